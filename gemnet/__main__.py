@@ -1,0 +1,3 @@
+from gemnet.cli import main
+
+main()

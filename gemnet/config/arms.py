@@ -1,0 +1,26 @@
+"""The rows of the paper's Table 5. An arm is a fusion and the sections that it switches on."""
+
+from typing import NamedTuple
+
+from gemnet.config.schema import Fusion
+
+
+class Arm(NamedTuple):
+    fusion: Fusion
+    sections: tuple[str, ...]
+
+
+_MATCHES = ("gazetteer", "matcher")
+
+ARMS = {
+    "none": Arm("none", ()),
+    "subtagger": Arm("none", ("gazetteer", "subtagger", "words")),
+    "binary": Arm("binary", _MATCHES),
+    "concat": Arm("concat", (*_MATCHES, "cgr")),
+    "concat-2stage": Arm("concat", (*_MATCHES, "cgr", "stage1")),
+    "moe": Arm("moe", (*_MATCHES, "cgr", "gate")),
+    "moe-2stage": Arm("moe", (*_MATCHES, "cgr", "gate", "stage1")),
+}
+
+ENCODER_SECTIONS = {"bilstm": ("bilstm", "words"), "transformer": ("transformer",)}
+COMMON_SECTIONS = ("data", "feedforward", "train")

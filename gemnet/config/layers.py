@@ -1,0 +1,148 @@
+"""From a preset, a config file and `--set` options to the config of one trial."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import yaml
+from pydantic import ValidationError
+
+from gemnet.config.arms import ARMS, COMMON_SECTIONS, ENCODER_SECTIONS
+from gemnet.config.schema import SECTIONS, TrialConfig
+from gemnet.data.files import read_lines
+from gemnet.errors import InputError, excerpt, unknown
+
+CONFIG_FORMAT = 1
+PRESETS = {path.stem: path for path in sorted(Path(__file__).with_name("presets").glob("*.yaml"))}
+
+
+@dataclass(frozen=True)
+class Assignment:
+    section: str
+    key: str
+    value: object
+    source: str
+    """Where the user wrote it, for messages."""
+    when: str = ""
+    """The kind of encoder or the arm that it is for. Empty for all."""
+
+    def __post_init__(self) -> None:
+        if self.section not in SECTIONS:
+            raise InputError(f"{self.source}: {unknown('section', self.section, SECTIONS)}")
+        if self.key not in (keys := SECTIONS[self.section].model_fields):
+            raise InputError(f"{self.source}: {unknown(f'{self.section} key', self.key, keys)}")
+
+
+@dataclass(frozen=True)
+class Settings:
+    """Assignments in order: a later one replaces an earlier one."""
+
+    preset: str
+    defaults: Sequence[Assignment]
+    overrides: Sequence[Assignment]
+
+    def resolve(self, encoder_kind: str, arm: str) -> TrialConfig:
+        """All sections are checked, but only those in use are kept and reach the trial's key."""
+        applies = ("", encoder_kind, arm)
+        chosen = {(a.section, a.key): a for a in self.defaults if a.when in applies}
+        overrides = {(a.section, a.key): a for a in self.overrides if a.when in applies}
+        # Whoever names a number of epochs gets that number, however small the data.
+        exact = {
+            (section, "min_updates"): Assignment(section, "min_updates", 0, assignment.source)
+            for (section, key), assignment in overrides.items()
+            if key == "epochs" and "min_updates" in SECTIONS[section].model_fields
+        }
+        chosen |= exact | overrides
+        values: dict[str, Any] = {section: {} for section in SECTIONS}
+        for (section, key), assignment in chosen.items():
+            values[section][key] = assignment.value
+        try:
+            whole = TrialConfig(fusion=ARMS[arm].fusion, **values)
+        except ValidationError as error:
+            problem = error.errors()[0]
+            wrong = chosen[str(problem["loc"][0]), str(problem["loc"][1])]
+            raise InputError(
+                f"{wrong.source}: {wrong.section}.{wrong.key} cannot be {wrong.value!r}. "
+                f"{problem['msg'].removeprefix('Value error, ')}."
+            ) from None
+        used = {*COMMON_SECTIONS, *ENCODER_SECTIONS[encoder_kind], *ARMS[arm].sections}
+        return whole.model_copy(update=dict.fromkeys(SECTIONS.keys() - used))
+
+    def describe(self, encoder_kind: str, arm: str) -> str:
+        """The preset, and where this trial departs from it."""
+        plain = Settings(self.preset, self.defaults, ()).resolve(encoder_kind, arm).model_dump()
+        actual = self.resolve(encoder_kind, arm).model_dump()
+        changes = [
+            f"{section}.{key}={_as_typed(actual[section][key])}"
+            for section, key in sorted({(a.section, a.key) for a in self.overrides})
+            if actual[section] and actual[section][key] != plain[section][key]
+        ]
+        return " ".join([self.preset, *changes])
+
+
+def load_settings(preset: str, config_file: Path | None, options: Sequence[str]) -> Settings:
+    if preset not in PRESETS:
+        raise InputError(f"--preset: {unknown('preset', preset, PRESETS)}")
+    overrides = _read_file(config_file) if config_file else []
+    return Settings(preset, _read_file(PRESETS[preset]), [*overrides, *map(_parse_option, options)])
+
+
+def _parse_option(option: str) -> Assignment:
+    source = f"--set {option}"
+    name, equals, value = option.partition("=")
+    section, dot, key = name.strip().partition(".")
+    if not equals or not dot:
+        raise InputError(f"{source}: write it as section.key=value, such as train.epochs=3.")
+    try:
+        return Assignment(section, key, yaml.safe_load(value), source)
+    except yaml.YAMLError:
+        raise InputError(
+            f"{source}: {excerpt(value)} is not a YAML value, such as 3, 1e-4, true or [a,b]."
+        ) from None
+
+
+def _read_file(path: Path) -> list[Assignment]:
+    try:
+        content = yaml.safe_load("\n".join(line for _, line in read_lines(path)))
+    except yaml.YAMLError as error:
+        mark = getattr(error, "problem_mark", None)
+        place = f"{path}, line {mark.line + 1}" if mark else path
+        problem = getattr(error, "problem", None) or error
+        raise InputError(f"{place}: not valid YAML ({problem}). Correct it.") from None
+    sections = _mapping(content, "the file", path)
+    if (version := sections.pop("format", CONFIG_FORMAT)) != CONFIG_FORMAT:
+        raise InputError(
+            f"{path}: format {version!r} is not {CONFIG_FORMAT}, the one that this version reads. "
+            "Upgrade gemnet."
+        )
+    conditional = _mapping(sections.pop("when", None), "when", path)
+    conditions = ["", *ENCODER_SECTIONS, *ARMS]
+    for when in conditional:
+        if when not in conditions[1:]:
+            raise InputError(f"{path}: {unknown('condition', when, conditions[1:])}")
+    # The more specific condition comes later and wins: all, then the encoder, then the arm.
+    conditional[""] = sections
+    return [
+        Assignment(section, key, value, str(path), when)
+        for when in conditions
+        for section, keys in _mapping(conditional.get(when), f"when.{when}", path).items()
+        for key, value in _mapping(keys, section, path).items()
+    ]
+
+
+def _mapping(value: object, name: str, path: Path) -> dict[str, Any]:
+    if value is None:
+        return {}
+    if not isinstance(value, dict):
+        raise InputError(
+            f"{path}: {name} holds {excerpt(str(value))}, not keys with values. "
+            "Write sections with their keys indented below, as in 'train:' and '  epochs: 3'."
+        )
+    return {str(key): item for key, item in value.items()}
+
+
+def _as_typed(value: object) -> str:
+    if isinstance(value, tuple):
+        return f"[{','.join(value)}]"
+    return "null" if value is None else str(value).lower()

@@ -1,0 +1,37 @@
+# Sized for a CPU. docs/settings.md explains each key.
+data: {lowercase: true, exclude_domains: []}
+gazetteer: {oracle: false}
+matcher: {overlaps: longest-per-type}
+words: {dim: 50, unknown_rate: 0.1, char_dim: 16, char_filters: 64, char_width: 3}
+bilstm: {hidden: 128, dropout: 0.25}
+transformer: {max_pieces: 512, train_embeddings: false, dropout: 0.1}
+cgr: {dim: 50, activation: relu, hidden: 128, dropout: 0.1}
+gate: {per_dimension: false}
+subtagger: {names: 50000, max_span: 8, hidden: 64, layers: 1, epochs: 3, batch_size: 256, lr: 3.0e-3}
+feedforward: {layers: 1, dim: 256, activation: linear}
+stage1:
+  epochs: 1
+  min_updates: 100
+  optimizer: adamw
+  lr: 3.0e-3
+  crf_lr: 2.0e-2
+  weight_decay: 0.01
+  schedule: linear
+  warmup: 0.05
+train:
+  min_updates: 250
+  optimizer: adamw
+  crf_lr: 2.0e-2
+  weight_decay: 0.01
+  schedule: linear
+  warmup: 0.05
+  batch_size: 32
+  max_grad_norm: 5
+  patience: 15
+  fraction: 1
+  precision: auto
+when:
+  bilstm:
+    train: {epochs: 5, lr: 3.0e-3, head_lr: null}
+  transformer:
+    train: {epochs: 3, lr: 2.0e-4, head_lr: 1.0e-3}

@@ -1,0 +1,153 @@
+"""Every setting and its legal values. The values themselves are in `presets/`.
+
+Trial keys leave out fields that are at their default here. So a new field takes as its default
+the behaviour from before it existed, and stored trials then keep their keys.
+"""
+
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, field_validator
+
+from gemnet.gazetteer.matcher import Overlaps
+
+
+def _not_a_flag(value: object) -> object:
+    if isinstance(value, bool):
+        raise ValueError("Input should be a number")
+    return value
+
+
+Count = Annotated[int, BeforeValidator(_not_a_flag), Field(ge=1)]
+Width = Annotated[Count, Field(le=16_384)]
+Number = Annotated[float, BeforeValidator(_not_a_flag), Field(ge=0, allow_inf_nan=False)]
+Positive = Annotated[Number, Field(gt=0)]
+Share = Annotated[Number, Field(lt=1)]
+Activation = Literal["linear", "tanh", "relu"]
+Fusion = Literal["none", "binary", "concat", "moe"]
+Precision = Literal["auto", "fp32", "bf16"]
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", coerce_numbers_to_str=True)
+
+
+class DataSettings(Section):
+    lowercase: bool
+    exclude_domains: tuple[str, ...]
+
+    @field_validator("exclude_domains", mode="before")
+    @classmethod
+    def _as_sorted_list(cls, value: object) -> object:
+        if isinstance(value, str):
+            value = [domain.strip() for domain in value.split(",")]
+        return sorted(set(map(str, value))) if isinstance(value, list) else value
+
+
+class GazetteerSettings(Section):
+    oracle: bool
+
+
+class MatcherSettings(Section):
+    overlaps: Overlaps
+
+
+class WordSettings(Section):
+    """The inputs of the BiLSTM and of the sub-tagger."""
+
+    dim: Width
+    unknown_rate: Share
+    char_dim: Width
+    char_filters: Width
+    char_width: Annotated[Count, Field(le=15)]
+
+
+class BiLstmSettings(Section):
+    hidden: Width
+    dropout: Share
+
+
+class TransformerSettings(Section):
+    max_pieces: Annotated[Count, Field(ge=8)]
+    train_embeddings: bool
+    dropout: Share
+
+
+class CgrSettings(Section):
+    dim: Width
+    activation: Activation
+    hidden: Width
+    dropout: Share
+
+
+class GateSettings(Section):
+    per_dimension: bool
+
+
+class FeedForwardSettings(Section):
+    layers: Annotated[int, BeforeValidator(_not_a_flag), Field(ge=0, le=16)]
+    dim: Width
+    activation: Activation
+
+
+class SubTaggerSettings(Section):
+    names: Count | None
+    max_span: Count | None
+    hidden: Width
+    layers: Annotated[Count, Field(le=16)]
+    epochs: Count
+    batch_size: Count
+    lr: Positive
+
+
+class StageSettings(Section):
+    epochs: Count
+    min_updates: Annotated[int, BeforeValidator(_not_a_flag), Field(ge=0)]
+    optimizer: Literal["adam", "adamw", "bert_adam"]
+    lr: Positive
+    crf_lr: Positive | None
+    weight_decay: Number
+    schedule: Literal["constant", "linear"]
+    warmup: Share
+
+
+class TrainSettings(StageSettings):
+    head_lr: Positive | None
+    batch_size: Count
+    max_grad_norm: Positive
+    patience: Count
+    fraction: Annotated[Positive, Field(le=1)]
+    precision: Precision
+
+
+class TrialConfig(Section):
+    """What one trial trains. A section that its arm and encoder do not use is None."""
+
+    fusion: Fusion
+    data: DataSettings
+    gazetteer: GazetteerSettings | None = None
+    matcher: MatcherSettings | None = None
+    words: WordSettings | None = None
+    bilstm: BiLstmSettings | None = None
+    transformer: TransformerSettings | None = None
+    cgr: CgrSettings | None = None
+    gate: GateSettings | None = None
+    subtagger: SubTaggerSettings | None = None
+    feedforward: FeedForwardSettings
+    stage1: StageSettings | None = None
+    train: TrainSettings
+
+
+SECTIONS: dict[str, type[Section]] = {
+    "data": DataSettings,
+    "gazetteer": GazetteerSettings,
+    "matcher": MatcherSettings,
+    "words": WordSettings,
+    "bilstm": BiLstmSettings,
+    "transformer": TransformerSettings,
+    "cgr": CgrSettings,
+    "gate": GateSettings,
+    "subtagger": SubTaggerSettings,
+    "feedforward": FeedForwardSettings,
+    "stage1": StageSettings,
+    "train": TrainSettings,
+}

@@ -1,0 +1,1 @@
+"""Sentences, spans and the files that hold them."""

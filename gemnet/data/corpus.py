@@ -1,0 +1,164 @@
+"""A data folder: its train, dev and test splits, and the test sets within them."""
+
+import logging
+import re
+from collections import Counter
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from gemnet.data.conll import read_conll
+from gemnet.data.sentence import Sentence, entity_types
+from gemnet.errors import InputError, unknown
+from gemnet.storage import digest, file_digest
+
+log = logging.getLogger(__name__)
+
+MAX_LABEL_TYPES = 500
+
+_SPLIT_WORDS = {"train": "train(?:ing)?", "dev": "dev|valid(?:ation)?|testa", "test": "testb?"}
+_EXTENSIONS = re.compile(r"(\.(gz|bz2|xz|conll|txt|tsv|iob2?|bio))+$", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Split:
+    sentences: Sequence[Sentence]
+
+    @cached_property
+    def digest(self) -> str:
+        """Of the content, so that compressing or moving a file repeats no work."""
+        return digest(self.sentences)
+
+
+@dataclass(frozen=True)
+class Corpus:
+    name: str
+    folder: Path
+    train: Split
+    dev: Split
+    test: Split
+    """All test files, one after the other. It may be empty."""
+    test_sets: dict[str, list[int]]
+    """Each test set's sentences, as positions in `test`."""
+    domains: frozenset[str]
+    """Every domain in the files, excluded ones too."""
+    files_digest: str
+
+    @cached_property
+    def test_digest(self) -> str:
+        return digest(self.test.digest, self.test_sets)
+
+
+def read_corpus(folder: Path, exclude_domains: Collection[str] = ()) -> Corpus:
+    files = _find_splits(folder)
+    read = {path: read_conll(path) for paths in files.values() for path in paths}
+    domains = frozenset(s.domain for sentences in read.values() for s in sentences) - {""}
+    kept = {path: [s for s in read[path] if s.domain not in exclude_domains] for path in read}
+    splits = {name: [s for path in paths for s in kept[path]] for name, paths in files.items()}
+    for name in ("train", "dev"):
+        where = ", ".join(map(str, files[name]))
+        if not splits[name]:
+            raise InputError(f"{where}: data.exclude_domains leaves no sentence. Exclude less.")
+        if not any(sentence.spans for sentence in splits[name]):
+            raise InputError(f"{where}: every tag is O. The {name} split needs entities.")
+        if len(files[name]) > 1:
+            log.warning("The %s split joins several files: %s.", name, where)
+    _check_types(splits["train"], kept)
+    return Corpus(
+        name=folder.resolve().name,
+        folder=folder.resolve(),
+        train=Split(splits["train"]),
+        dev=Split(splits["dev"]),
+        test=Split(splits["test"]),
+        test_sets=_test_sets({path: kept[path] for path in files["test"] if kept[path]}),
+        domains=domains,
+        files_digest=digest({path.name: file_digest(path) for path in read}),
+    )
+
+
+def check_domains_exist(excluded: Collection[str], corpora: Sequence[Corpus]) -> None:
+    """Refuse a misspelt domain, which would silently stay in the data."""
+    known = sorted(set().union(*(corpus.domains for corpus in corpora)))
+    for domain in excluded:
+        if not known:
+            log.warning("data.exclude_domains names %r, but the data marks no domains.", domain)
+        elif domain not in known:
+            raise InputError(f"data.exclude_domains: {unknown('domain', domain, known)}")
+
+
+def _find_splits(folder: Path) -> dict[str, list[Path]]:
+    if not folder.is_dir():
+        problem = "is a file" if folder.exists() else "no such folder"
+        raise InputError(f"{folder}: {problem}. --data takes a folder with train and dev files.")
+    files: dict[str, list[Path]] = {name: [] for name in _SPLIT_WORDS}
+    for path in sorted(folder.iterdir()):
+        is_leftover = path.name.startswith((".", "~")) or path.name.endswith(("~", ".bak"))
+        if path.is_file() and not is_leftover and (split := _split_of(path)):
+            files[split].append(path)
+    for name, words in (("train", "'train'"), ("dev", "'dev', 'valid' or 'testa'")):
+        if not files[name]:
+            raise InputError(f"{folder}: no {name} file. Add one with {words} in its name.")
+    return files
+
+
+def _split_of(path: Path) -> str | None:
+    """Whole words decide first, so `devices_train` is train; then parts, as in `engtrain`."""
+    for template in ("(?<![a-z])(?:{})(?![a-z])", "(?:{})"):
+        found = {
+            split
+            for split, words in _SPLIT_WORDS.items()
+            if re.search(template.format(words), path.name.lower())
+        }
+        if "testa" in path.name.lower() and "dev" in found:
+            found.discard("test")
+        if len(found) > 1:
+            raise InputError(f"{path}: could be {' or '.join(sorted(found))}. Rename the file.")
+        if found:
+            return found.pop()
+    return None
+
+
+def _check_types(train: Sequence[Sentence], files: dict[Path, list[Sentence]]) -> None:
+    known = entity_types(train)
+    spellings: dict[str, str] = {}
+    for path, sentences in files.items():
+        types = entity_types(sentences)
+        if len(types) > MAX_LABEL_TYPES:
+            raise InputError(
+                f"{path}: {len(types):,} entity types pass the limit of {MAX_LABEL_TYPES}. "
+                "Merge rare types."
+            )
+        for type_ in types:
+            if (other := spellings.setdefault(type_.lower(), type_)) != type_:
+                raise InputError(
+                    f"{path}: the types {other!r} and {type_!r} differ only in letter case. "
+                    "Spell them alike in every split."
+                )
+        if unseen := [type_ for type_ in types if type_ not in known]:
+            log.warning("%s: not in train, so counted as missed: %s.", path, ", ".join(unseen))
+
+
+def _test_sets(files: dict[Path, list[Sentence]]) -> dict[str, list[int]]:
+    """Each domain, each file where there are several, and all of them pooled as `test`."""
+    parts: dict[tuple[Path, str], list[int]] = {}
+    size = 0
+    for path, sentences in files.items():
+        for position, sentence in enumerate(sentences, start=size):
+            if sentence.domain:
+                parts.setdefault((path, sentence.domain), []).append(position)
+        if len(parts.get((path, "test"), ())) == len(sentences):
+            del parts[path, "test"]  # `domain=test` throughout only repeats the file.
+        if len(files) > 1:
+            parts[path, ""] = list(range(size, size + len(sentences)))
+        size += len(sentences)
+
+    short = {(path, domain): domain or _EXTENSIONS.sub("", path.name) for path, domain in parts}
+    uses = Counter([*short.values(), "dev", "test"])
+    sets = {}
+    for path, domain in sorted(parts):
+        name = short[path, domain]
+        if uses[name] > 1:
+            name = f"{path.name}:{domain or 'all'}"
+        sets[name] = parts[path, domain]
+    return {**sets, "test": list(range(size))} if size else {}

@@ -1,0 +1,41 @@
+"""Sentences, their entities, and the tags that spell them."""
+
+import unicodedata
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+
+class Span(NamedTuple):
+    """Words `start` up to, but not including, `end`."""
+
+    start: int
+    end: int
+    type: str
+
+
+class Sentence(NamedTuple):
+    words: tuple[str, ...]
+    spans: tuple[Span, ...]
+    domain: str = ""
+
+
+def normalise(text: str, lowercase: bool) -> str:
+    """The form in which models and the matcher see words, names and the words of a vector file."""
+    return unicodedata.normalize("NFC", text.lower() if lowercase else text)
+
+
+def entity_types(sentences: Iterable[Sentence]) -> list[str]:
+    return sorted({span.type for sentence in sentences for span in sentence.spans})
+
+
+def to_tags(spans: Iterable[Span], length: int) -> list[str]:
+    """IOB2 tags for spans that do not overlap."""
+    tags = ["O"] * length
+    for start, end, type_ in spans:
+        tags[start:end] = [f"B-{type_}"] + [f"I-{type_}"] * (end - start - 1)
+    return tags
+
+
+def tag_set(types: Sequence[str]) -> list[str]:
+    """Tags in the order of their ids: O is 0; type k begins with 2k + 1, goes on with 2k + 2."""
+    return ["O", *(f"{prefix}-{type_}" for type_ in types for prefix in "BI")]

@@ -1,0 +1,25 @@
+"""Failures that are explained to the user in one message, with no traceback."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class InputError(Exception):
+    """A file or option is wrong. The message gives the place, the value and the remedy."""
+
+
+class TrainingError(Exception):
+    """A trial cannot go on, for a reason that the message states in full."""
+
+
+def unknown(what: str, value: str, choices: Iterable[str]) -> str:
+    """Say that `value` is not one of `choices`, and which one was probably meant."""
+    choices = list(choices)
+    close = get_close_matches(value, choices, n=1)
+    guess = f" Did you mean {close[0]!r}?" if close else ""
+    return f"unknown {what} {value!r}.{guess} Choose from: {', '.join(choices)}."
+
+
+def excerpt(text: str) -> str:
+    """Quote a user's value, cut to fit in a message."""
+    return repr(text if len(text) <= 80 else f"{text[:77]}...")

@@ -1,0 +1,42 @@
+"""A linear-chain CRF over IOB2 tags, numbered as in `tag_set`."""
+
+import torch
+from torch import Tensor, nn
+from torchcrf import CRF
+
+from gemnet.model.batch import Batch
+
+
+class CrfDecoder(nn.Module):
+    """pytorch-crf gives the likelihood. Decoding is batched here, and admits only legal tags."""
+
+    def __init__(self, input_dim: int, types: int) -> None:
+        super().__init__()
+        self.emit = nn.Linear(input_dim, 2 * types + 1)
+        self.transitions = CRF(2 * types + 1, batch_first=True)
+
+    def loss(self, states: Tensor, batch: Batch) -> Tensor:
+        """The negative log-likelihood, summed over the sentences."""
+        return -self.transitions(self.emit(states), batch.tags, batch.mask)
+
+    def decode(self, states: Tensor, batch: Batch) -> Tensor:
+        """The best legal tags, [B, L]. Those on padding mean nothing."""
+        crf, mask = self.transitions, batch.mask
+        emissions = self.emit(states)  # [B, L, T]
+        tag = torch.arange(crf.num_tags, device=states.device)
+        is_inside = (tag > 0) & (tag % 2 == 0)
+        same_type = (tag[:, None] + 1) // 2 == (tag + 1) // 2
+        moves = crf.transitions.masked_fill(is_inside & ~same_type, -torch.inf)  # [from, to]
+
+        best = crf.start_transitions.masked_fill(is_inside, -torch.inf) + emissions[:, 0]
+        came_from = []
+        for word in range(1, mask.shape[1]):
+            reached, previous = (best[:, :, None] + moves).max(dim=1)
+            is_word = mask[:, word, None]
+            best = torch.where(is_word, reached + emissions[:, word], best)
+            came_from.append(torch.where(is_word, previous, tag))
+
+        path = [(best + crf.end_transitions).argmax(dim=1, keepdim=True)]
+        for previous in reversed(came_from):
+            path.append(previous.gather(1, path[-1]))
+        return torch.cat(path[::-1], dim=1)

@@ -1,0 +1,42 @@
+"""A word's vector beside a CNN over its characters (Ma and Hovy 2016)."""
+
+import torch
+from torch import Tensor, nn
+
+from gemnet.config.schema import WordSettings
+from gemnet.model.batch import PADDING, UNKNOWN, WordInputs
+from gemnet.model.shape import Lexicon
+
+
+class WordEmbedder(nn.Module):
+    """Vectors from a file are inputs, not weights: a word unseen in training still gets its own."""
+
+    def __init__(self, settings: WordSettings, lexicon: Lexicon) -> None:
+        super().__init__()
+        self.width = (lexicon.vector_dim or settings.dim) + settings.char_filters
+        self.unknown_rate = settings.unknown_rate
+        self.learned = None
+        if not lexicon.vector_dim:
+            self.learned = nn.Embedding(len(lexicon.words) + UNKNOWN + 1, settings.dim)
+            nn.init.normal_(self.learned.weight, std=0.1)
+        self.chars = nn.Embedding(len(lexicon.chars) + UNKNOWN + 1, settings.char_dim, PADDING)
+        self.char_width = settings.char_width
+        self.filters = nn.Linear(settings.char_width * settings.char_dim, settings.char_filters)
+
+    def forward(self, words: WordInputs) -> Tensor:
+        vectors = words.vectors
+        if self.learned is not None:
+            ids = words.ids
+            if self.training:  # Or the vector for unknown words would never be trained.
+                ids = ids.masked_fill(torch.rand_like(ids.float()) < self.unknown_rate, UNKNOWN)
+            vectors = self.learned(ids)
+        distinct = torch.cat([vectors, self._spelling(words.chars)], dim=-1)  # [U, width]
+        return nn.functional.embedding(words.which, distinct)  # [B, L, width]
+
+    def _spelling(self, chars: Tensor) -> Tensor:
+        # The convolution as a matrix product: a kernel would be compiled for each new shape.
+        padded = nn.functional.pad(chars, ((self.char_width - 1) // 2, self.char_width // 2))
+        windows = self.chars(padded.unfold(1, self.char_width, 1))  # [U, chars, width, dim]
+        responses = self.filters(windows.flatten(2))
+        responses = responses.masked_fill((chars == PADDING)[..., None], -torch.inf)
+        return responses.max(dim=1).values.float().tanh()  # [U, filters]

@@ -1,0 +1,1 @@
+"""Word experts: a contextual vector for each word."""

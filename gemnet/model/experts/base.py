@@ -1,0 +1,17 @@
+"""What the rest of the network knows of a word expert."""
+
+from abc import ABC, abstractmethod
+
+from torch import Tensor, nn
+
+from gemnet.model.batch import Batch
+
+
+class WordExpert(nn.Module, ABC):
+    width: int
+    output_dropout: float
+    """Applied by the network, so that it also reaches the cached vectors of a frozen expert."""
+
+    @abstractmethod
+    def forward(self, batch: Batch) -> Tensor:
+        """[B, L, width]. A sentence's vectors must not depend on the rest of its batch."""

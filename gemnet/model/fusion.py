@@ -1,0 +1,69 @@
+"""Ways to join the word expert's vectors with gazetteer matches (paper, section 4.2)."""
+
+import torch
+from torch import Tensor, nn
+
+from gemnet.config.schema import TrialConfig
+from gemnet.model.batch import Batch
+from gemnet.model.cgr import Cgr
+
+
+class Fusion(nn.Module):
+    """No gazetteer: the word vectors as they are."""
+
+    def __init__(self, word_width: int, gazetteer_tags: int, config: TrialConfig) -> None:
+        super().__init__()
+        self.width = word_width
+
+    def forward(self, h_word: Tensor, batch: Batch) -> Tensor:
+        return h_word  # [B, L, width]
+
+
+class BinaryConcatenation(Fusion):
+    """h = [h_word, M]"""
+
+    def __init__(self, word_width: int, gazetteer_tags: int, config: TrialConfig) -> None:
+        super().__init__(word_width, gazetteer_tags, config)
+        self.width += gazetteer_tags
+
+    def forward(self, h_word: Tensor, batch: Batch) -> Tensor:
+        assert batch.matches is not None
+        return torch.cat([h_word, batch.matches], dim=-1)
+
+
+class CgrConcatenation(Fusion):
+    """h = [h_word, h_CGR]"""
+
+    def __init__(self, word_width: int, gazetteer_tags: int, config: TrialConfig) -> None:
+        super().__init__(word_width, gazetteer_tags, config)
+        assert config.cgr is not None
+        self.cgr = Cgr(gazetteer_tags, config.cgr)
+        self.width += self.cgr.width
+
+    def forward(self, h_word: Tensor, batch: Batch) -> Tensor:
+        return torch.cat([h_word, self.cgr(batch.matches, batch.mask)], dim=-1)
+
+
+class MixtureOfExperts(Fusion):
+    """w = sigmoid(theta [h_word, h_CGR]);  h = w h_word + (1 - w) h_CGR"""
+
+    def __init__(self, word_width: int, gazetteer_tags: int, config: TrialConfig) -> None:
+        super().__init__(word_width, gazetteer_tags, config)
+        assert config.cgr is not None and config.gate is not None
+        self.cgr = Cgr(gazetteer_tags, config.cgr)
+        same_width = self.cgr.width == word_width
+        self.to_word_width = nn.Identity() if same_width else nn.Linear(self.cgr.width, word_width)
+        self.theta = nn.Linear(2 * word_width, word_width if config.gate.per_dimension else 1)
+
+    def forward(self, h_word: Tensor, batch: Batch) -> Tensor:
+        h_cgr = self.to_word_width(self.cgr(batch.matches, batch.mask))
+        w = torch.sigmoid(self.theta(torch.cat([h_word, h_cgr], dim=-1)))
+        return w * h_word + (1 - w) * h_cgr
+
+
+FUSIONS: dict[str, type[Fusion]] = {
+    "none": Fusion,
+    "binary": BinaryConcatenation,
+    "concat": CgrConcatenation,
+    "moe": MixtureOfExperts,
+}

@@ -1,0 +1,47 @@
+"""Small layers that several parts of the network share."""
+
+import torch
+from torch import Tensor, nn
+
+from gemnet.config.schema import FeedForwardSettings
+
+ACTIVATIONS: dict[str, type[nn.Module]] = {"linear": nn.Identity, "tanh": nn.Tanh, "relu": nn.ReLU}
+
+
+class BiLstm(nn.Module):
+    """A bidirectional LSTM whose outputs do not depend on padding.
+
+    The backward direction reads each sentence reversed in place, so padding stays on the right.
+    That keeps the fused kernels, which a packed sequence loses on a CPU.
+    """
+
+    def __init__(self, input_dim: int, hidden: int) -> None:
+        super().__init__()
+        self.rightward = nn.LSTM(input_dim, hidden, batch_first=True)
+        self.leftward = nn.LSTM(input_dim, hidden, batch_first=True)
+
+    def forward(self, inputs: Tensor, mask: Tensor) -> Tensor:
+        size, length = mask.shape
+        position = torch.arange(length, device=mask.device)
+        mirror = torch.where(mask, mask.sum(1, keepdim=True) - 1 - position, position)
+        mirror = (mirror + length * torch.arange(size, device=mask.device)[:, None]).flatten()
+
+        def reverse(states: Tensor) -> Tensor:
+            return states.flatten(0, 1).index_select(0, mirror).view(size, length, -1)
+
+        # CUDA's autocast may run an LSTM in fp16, whose gradients underflow without loss scaling.
+        with torch.autocast("cuda", enabled=False):
+            inputs = inputs.float()
+            rightward, _ = self.rightward(inputs)
+            leftward, _ = self.leftward(reverse(inputs))
+        return torch.cat([rightward, reverse(leftward)], dim=-1)  # [B, L, 2 * hidden]
+
+
+class FeedForward(nn.Sequential):
+    def __init__(self, input_dim: int, settings: FeedForwardSettings) -> None:
+        super().__init__()
+        self.width = input_dim
+        for _ in range(settings.layers):
+            self.append(nn.Linear(self.width, settings.dim))
+            self.append(ACTIVATIONS[settings.activation]())
+            self.width = settings.dim

@@ -1,0 +1,69 @@
+"""The whole tagger: word expert, fusion, feed-forward layer, decoder (paper, Figure 1)."""
+
+from dataclasses import replace
+
+import torch
+from torch import Tensor, nn
+
+from gemnet.config.schema import TrialConfig
+from gemnet.data.sentence import tag_set
+from gemnet.model.batch import Batch
+from gemnet.model.crf import CrfDecoder
+from gemnet.model.experts.base import WordExpert
+from gemnet.model.experts.bilstm import BiLstmExpert
+from gemnet.model.experts.transformer import TransformerExpert
+from gemnet.model.fusion import FUSIONS
+from gemnet.model.layers import FeedForward
+from gemnet.model.semicrf import SemiCrfDecoder
+from gemnet.model.shape import Shape
+from gemnet.model.subtagger import SubTagger
+
+
+class Network(nn.Module):
+    def __init__(self, config: TrialConfig, shape: Shape, encoder_location: str) -> None:
+        super().__init__()
+        self.labels = shape.labels
+        # First, so that all arms with one seed start from the same word expert.
+        self.word_expert = _word_expert(config, shape, encoder_location)
+        self.dropout = nn.Dropout(self.word_expert.output_dropout)
+        gazetteer_tags = len(tag_set(shape.gazetteer_types))
+        self.fusion = FUSIONS[config.fusion](self.word_expert.width, gazetteer_tags, config)
+        self.feedforward = FeedForward(self.fusion.width, config.feedforward)
+        width, types = self.feedforward.width, len(shape.labels)
+        self.subtagger: SubTagger | None = None
+        self.decoder: CrfDecoder | SemiCrfDecoder
+        if config.subtagger and config.words:
+            self.subtagger = SubTagger(config.subtagger, config.words, shape)
+            self.decoder = SemiCrfDecoder(width, types, shape.max_span, self.subtagger.feature_dim)
+        else:
+            self.decoder = CrfDecoder(width, types)
+
+    def loss(self, batch: Batch) -> Tensor:
+        """The negative log-likelihood of the gold tags, summed over the sentences."""
+        states, batch = self._encode(batch)
+        with _full_precision(states):
+            return self.decoder.loss(states.float(), batch)
+
+    def decode(self, batch: Batch) -> Tensor:
+        """Tag ids, [B, L]."""
+        states, batch = self._encode(batch)
+        with _full_precision(states):
+            return self.decoder.decode(states.float(), batch)
+
+    def _encode(self, batch: Batch) -> tuple[Tensor, Batch]:
+        if self.subtagger is not None and batch.span_features is None:
+            batch = replace(batch, span_features=self.subtagger.span_features(batch))
+        h_word = self.word_expert(batch) if batch.word_states is None else batch.word_states
+        return self.feedforward(self.fusion(self.dropout(h_word), batch)), batch
+
+
+def _word_expert(config: TrialConfig, shape: Shape, location: str) -> WordExpert:
+    if config.transformer:
+        return TransformerExpert(config.transformer, location)
+    assert config.bilstm and config.words and shape.lexicon
+    return BiLstmExpert(config.bilstm, config.words, shape.lexicon)
+
+
+def _full_precision(states: Tensor) -> torch.autocast:
+    """Sums over whole tag sequences need more digits than bf16 has."""
+    return torch.autocast(states.device.type, enabled=False)

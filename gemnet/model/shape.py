@@ -1,0 +1,21 @@
+"""What a network takes from its training data, beside its weights."""
+
+from pydantic import BaseModel
+
+
+class Lexicon(BaseModel, frozen=True):
+    """Words and characters in the order of their ids, which follow PADDING and UNKNOWN."""
+
+    chars: list[str]
+    words: list[str]
+    """Empty when vectors come from a file."""
+    vector_dim: int
+    """0 when vectors are learned."""
+
+
+class Shape(BaseModel, frozen=True):
+    labels: list[str]
+    gazetteer_types: list[str] = []
+    lexicon: Lexicon | None = None
+    phrase_lexicon: Lexicon | None = None
+    max_span: int = 0

@@ -1,0 +1,1 @@
+"""Which trials a study runs, and which tables it makes."""

@@ -1,0 +1,1 @@
+"""Running a list of trials in parallel, each of them once."""

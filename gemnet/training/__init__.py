@@ -1,0 +1,1 @@
+"""From sentences to a trained network and its predictions."""

@@ -1,0 +1,105 @@
+"""A training's state after its last whole epoch, in one safetensors file.
+
+The schedule is a function of the step, and each epoch seeds its own random numbers from the seed,
+the stage and its number. So the position in the training restores both.
+"""
+
+import time
+from pathlib import Path
+
+import torch
+from safetensors import safe_open
+from safetensors.torch import save
+from torch import Tensor, nn
+
+from gemnet.storage import replacing
+from gemnet.training.events import Epoch, History, Listener
+from gemnet.training.outcome import Versioned
+
+
+class Position(Versioned, frozen=True):
+    stage: int = -1
+    stage_epochs: int = 0
+    stage_is_over: bool = True
+    epochs: tuple[Epoch, ...] = ()
+    seconds: float = 0
+
+
+class Checkpoint:
+    """Opening one that exists puts its weights into `network`."""
+
+    def __init__(self, path: Path, network: nn.Module, listener: Listener) -> None:
+        self._path, self._network, self._listener = path, network, listener
+        self.position = Position()
+        self._best: dict[str, Tensor] = {}
+        if path.exists():
+            with safe_open(path, "pt") as file:
+                self.position = Position.model_validate_json(file.metadata()["position"])
+            self._best = self._read("best")
+            network.load_state_dict(self._read("network") or self._best)
+        self._clock_zero = time.monotonic() - self.position.seconds
+        listener(History(self.position.epochs))
+
+    @property
+    def seconds(self) -> float:
+        return time.monotonic() - self._clock_zero
+
+    def is_past(self, stage: int) -> bool:
+        return (self.position.stage, self.position.stage_is_over) >= (stage, True)
+
+    def resume(self, stage: int, optimiser: torch.optim.Optimizer) -> int:
+        """The number of this stage's epochs that are done. `optimiser` goes on from them."""
+        if self.position.stage != stage:
+            return 0
+        state: dict[int, dict[str, Tensor]] = {}
+        for name, tensor in self._read("optimiser").items():
+            parameter, _, moment = name.partition("/")
+            state.setdefault(int(parameter), {})[moment] = tensor
+        optimiser.load_state_dict(optimiser.state_dict() | {"state": state})
+        return self.position.stage_epochs
+
+    def save(
+        self,
+        stage: int,
+        optimiser: torch.optim.Optimizer,
+        epoch: Epoch | None = None,
+        *,
+        is_last: bool,
+    ) -> None:
+        """End an epoch. After a stage's last one, the network returns to its best weights."""
+        before = self.position
+        is_best = epoch is not None and all(epoch.dev_f1 > e.dev_f1 for e in before.epochs)
+        if is_best:
+            self._best = copied(self._network.state_dict())
+        elif is_last and self._best:
+            self._network.load_state_dict(self._best)
+        self.position = Position(
+            stage=stage,
+            stage_epochs=before.stage_epochs + 1 if before.stage == stage else 1,
+            stage_is_over=is_last,
+            epochs=(*before.epochs, epoch) if epoch else before.epochs,
+            seconds=self.seconds,
+        )
+        parts = {"best": self._best}
+        if not self._best or not (is_best or is_last):
+            parts["network"] = copied(self._network.state_dict())
+        if not is_last:
+            parts["optimiser"] = {
+                f"{parameter}/{moment}": tensor.cpu()
+                for parameter, moments in optimiser.state_dict()["state"].items()
+                for moment, tensor in moments.items()
+            }
+        tensors = {f"{part}/{name}": t for part in parts for name, t in parts[part].items()}
+        with replacing(self._path) as aside:
+            aside.write_bytes(save(tensors, {"position": self.position.model_dump_json()}))
+        self._listener(History(self.position.epochs))
+
+    def _read(self, part: str) -> dict[str, Tensor]:
+        with safe_open(self._path, "pt") as file:
+            names = [name for name in list(file.keys()) if name.startswith(f"{part}/")]
+            return {name.partition("/")[2]: file.get_tensor(name).clone() for name in names}
+
+
+def copied(weights: dict[str, Tensor]) -> dict[str, Tensor]:
+    """On the CPU, and apart: safetensors refuses tensors that share memory."""
+    return {name: tensor.to("cpu", copy=True).contiguous() for name, tensor in weights.items()}

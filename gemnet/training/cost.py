@@ -1,0 +1,43 @@
+"""A rough cost for each phase of a trial, to start long trials first and to tell the time left.
+
+The unit is about a second of one core. Only ratios matter: the display measures the real pace.
+"""
+
+import math
+
+from gemnet.training.loop import epochs_of
+from gemnet.training.prepared import Prepared
+
+PER_WEIGHT = 5e-11
+"""To train one weight on one word or piece. Running without training costs a third."""
+PER_STEP = 6e-3
+PER_SEGMENT = 1.2e-5
+
+
+def phase_costs(trial: Prepared) -> dict[str, float]:
+    """In the order in which they run."""
+    config, words = trial.config, int(trial.train.lengths.sum())
+    steps = math.ceil(len(trial.train) / config.train.batch_size)
+    expert_weights = trial.encoder_weights + (_lstm(config.bilstm.hidden) if config.bilstm else 0)
+    expert = PER_WEIGHT * expert_weights * int(trial.train.sizes.sum())
+    head_weights = config.feedforward.dim**2 + (_lstm(config.cgr.hidden) if config.cgr else 0)
+    head = words * (PER_WEIGHT * head_weights + PER_SEGMENT * trial.shape.max_span)
+    head += PER_STEP * steps
+
+    costs = {}
+    if config.subtagger and trial.phrases:
+        per_word = PER_WEIGHT * config.subtagger.layers * _lstm(config.subtagger.hidden)
+        phrase_words = int(trial.phrases.examples.lengths.sum())
+        costs["sub-tagger"] = 3 * per_word * phrase_words * config.subtagger.epochs
+        costs["span features"] = per_word * words * trial.shape.max_span**2 / 6
+    if config.stage1:
+        costs["frozen vectors"] = expert / 3
+        costs["stage 1"] = head * epochs_of(config.stage1, steps)
+    costs["training"] = (expert + head) * epochs_of(config.train, steps)
+    test_words = int(trial.test.lengths.sum()) if trial.test else 0
+    costs["scoring"] = (expert + head) / 3 * test_words / words
+    return costs
+
+
+def _lstm(hidden: int) -> int:
+    return 20 * hidden**2

@@ -1,0 +1,34 @@
+"""What a trial tells whoever runs it."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Epoch:
+    number: int
+    """From 1, through both stages."""
+    stage: int
+    """1 while the word expert is frozen, else 2."""
+    updates: int
+    train_loss: float
+    dev_f1: float
+
+
+@dataclass(frozen=True)
+class Progress:
+    phase: str
+    """A key of `phase_costs`."""
+    share: float
+    detail: str = ""
+
+
+@dataclass(frozen=True)
+class History:
+    """All epochs so far. Sent at the start and after each checkpoint, so none of them is redone."""
+
+    epochs: tuple[Epoch, ...]
+
+
+Event = Progress | History
+Listener = Callable[[Event], None]

@@ -1,0 +1,127 @@
+"""A split as flat arrays on disk, and the batches that are cut from them."""
+
+import json
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any, NamedTuple, Protocol
+
+import numpy as np
+import torch
+
+from gemnet.data.sentence import Sentence, Span
+from gemnet.model.batch import Batch
+from gemnet.storage import load_array, save_arrays
+
+
+class Rows(NamedTuple):
+    """The place of a batch's words in arrays that have an entry for each word of the split."""
+
+    sentences: np.ndarray  # [B]
+    positions: np.ndarray  # [B, L]; padding repeats its sentence's last word
+    mask: np.ndarray  # [B, L]
+
+
+class Column(Protocol):
+    """One field of a `Batch`, for a whole split."""
+
+    def take(self, rows: Rows, device: torch.device) -> Any: ...
+
+
+@dataclass(frozen=True)
+class Stored:
+    """Arrays in a folder, mapped on first use. It travels to a worker as the path alone."""
+
+    folder: Path
+    _arrays: dict[str, np.ndarray] = field(default_factory=dict, init=False, compare=False)
+
+    def __getitem__(self, name: str) -> np.ndarray:
+        if name not in self._arrays:
+            self._arrays[name] = load_array(self.folder, name)
+        return self._arrays[name]
+
+    def json(self, name: str = "value") -> Any:
+        return json.loads((self.folder / f"{name}.json").read_text())
+
+    def __reduce__(self) -> tuple[type, tuple[Path]]:
+        return type(self), (self.folder,)
+
+
+class PerWord(Stored):
+    """The column whose array `values` is used as it is."""
+
+    def take(self, rows: Rows, device: torch.device) -> torch.Tensor:
+        return on_device(self["values"][rows.positions], device)
+
+
+class PackedBits(Stored):
+    """The column of the match matrix, at a bit per entry."""
+
+    @staticmethod
+    def write(folder: Path, matrices: Iterable[np.ndarray], width: int) -> None:
+        bits = np.concatenate([np.packbits(matrix, axis=1) for matrix in matrices])
+        save_arrays(folder, bits=bits, width=np.array([width]))
+
+    def take(self, rows: Rows, device: torch.device) -> torch.Tensor:
+        bits = np.unpackbits(self["bits"][rows.positions], axis=-1, count=self["width"][0])
+        return on_device(bits, device).float()
+
+
+class Text(Stored):
+    """The sentences themselves, and where each starts among the split's words."""
+
+    @staticmethod
+    def write(folder: Path, sentences: Sequence[Sentence]) -> None:
+        save_arrays(folder, starts=np.cumsum([0, *(len(s.words) for s in sentences)]))
+        (folder / "sentences.json").write_text(json.dumps(sentences))
+
+    def sentences(self) -> list[Sentence]:
+        return [
+            Sentence(tuple(words), tuple(Span(*span) for span in spans), domain)
+            for words, spans, domain in self.json("sentences")
+        ]
+
+
+@dataclass(frozen=True)
+class Examples:
+    text: Text
+    columns: dict[str, Column]
+    """By the names of the fields of `Batch`."""
+
+    def __len__(self) -> int:
+        return len(self.lengths)
+
+    @cached_property
+    def lengths(self) -> np.ndarray:
+        return np.diff(self.text["starts"])
+
+    @cached_property
+    def sizes(self) -> np.ndarray:
+        """What batches are sorted by: pieces where a transformer runs, as they cost most."""
+        pieces = self.columns.get("pieces")
+        if isinstance(pieces, Stored):
+            return np.diff(pieces["word_starts"][self.text["starts"]])
+        return self.lengths
+
+    def rows(self, sentences: np.ndarray) -> Rows:
+        lengths = self.lengths[sentences, None]
+        word = np.arange(lengths.max())
+        positions = self.text["starts"][sentences, None] + np.minimum(word, lengths - 1)
+        return Rows(sentences, positions, word < lengths)
+
+    def batch(self, sentences: np.ndarray, device: torch.device) -> Batch:
+        rows = self.rows(sentences)
+        fields = {name: column.take(rows, device) for name, column in self.columns.items()}
+        return Batch(mask=on_device(rows.mask, device), **fields)
+
+    def only(self, *names: str) -> "Examples":
+        return replace(self, columns={n: c for n, c in self.columns.items() if n in names})
+
+    def swap(self, old: Sequence[str], **new: Column) -> "Examples":
+        kept = {name: column for name, column in self.columns.items() if name not in old}
+        return replace(self, columns=kept | new)
+
+
+def on_device(array: np.ndarray, device: torch.device) -> torch.Tensor:
+    return torch.from_numpy(array).to(device, non_blocking=True)

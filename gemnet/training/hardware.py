@@ -1,0 +1,36 @@
+"""Where a trial computes, and in which precision."""
+
+from dataclasses import dataclass
+
+import torch
+
+from gemnet.config.schema import Precision
+
+
+@dataclass(frozen=True)
+class Hardware:
+    device: torch.device
+    bf16: bool
+
+    @classmethod
+    def detect(cls, precision: Precision) -> "Hardware":
+        """`auto` takes bf16 only where there are instructions for it: emulated, it is slower."""
+        if torch.cuda.is_available():
+            device, native = "cuda", torch.cuda.is_bf16_supported(including_emulation=False)
+        else:
+            features = torch.cpu.get_capabilities()
+            device, native = "cpu", bool(features.get("avx512_bf16") or features.get("amx_bf16"))
+        return cls(torch.device(device), native if precision == "auto" else precision == "bf16")
+
+    def autocast(self) -> torch.autocast:
+        return torch.autocast(self.device.type, torch.bfloat16, enabled=self.bf16)
+
+    def describe(self) -> dict[str, str]:
+        """All that can change a result, though it is no setting."""
+        is_gpu = self.device.type == "cuda"
+        return {
+            "device": torch.cuda.get_device_name() if is_gpu else "cpu",
+            "precision": "bf16" if self.bf16 else "fp32",
+            "threads": str(torch.get_num_threads()),
+            "torch": str(torch.__version__),
+        }

@@ -1,0 +1,60 @@
+"""Adam, AdamW and BERT_Adam, all on torch's fused kernel, and their schedules."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import torch
+from torch import nn
+from torch.optim import Adam, AdamW, Optimizer
+
+from gemnet.config.schema import StageSettings
+
+
+class BertAdam(AdamW):
+    """AdamW with no bias correction, epsilon 1e-6, and each tensor's gradient clipped to norm 1."""
+
+    def __init__(self, groups: list[dict[str, Any]]) -> None:
+        super().__init__(groups, eps=1e-6, fused=True)
+        self._tensors = [tensor for group in self.param_groups for tensor in group["params"]]
+        for tensor in self._tensors:
+            # So late a step makes both corrections, 1 - beta ** step, exactly 1.
+            self.state[tensor] = {
+                "step": torch.tensor(1e6, device=tensor.device),
+                "exp_avg": torch.zeros_like(tensor),
+                "exp_avg_sq": torch.zeros_like(tensor),
+            }
+        self.register_step_pre_hook(lambda *_: self._clip_each())
+
+    def _clip_each(self) -> None:
+        gradients = [tensor.grad for tensor in self._tensors if tensor.grad is not None]
+        norms = torch.stack(torch._foreach_norm(gradients))
+        torch._foreach_div_(gradients, norms.clamp(min=1).unbind())
+
+
+def make_optimiser(
+    rates: Iterable[tuple[Iterable[nn.Parameter], float]], stage: StageSettings
+) -> Optimizer:
+    """Weight decay is decoupled, spares biases and norms, and is no part of plain Adam."""
+    decay = 0.0 if stage.optimizer == "adam" else stage.weight_decay
+    groups = []
+    for parameters, rate in rates:
+        trained = [parameter for parameter in parameters if parameter.requires_grad]
+        matrices, others = [p for p in trained if p.ndim > 1], [p for p in trained if p.ndim <= 1]
+        groups.append({"params": matrices, "peak_lr": rate, "weight_decay": decay})
+        groups.append({"params": others, "peak_lr": rate, "weight_decay": 0.0})
+    if stage.optimizer == "bert_adam":
+        return BertAdam(groups)
+    return (Adam if stage.optimizer == "adam" else AdamW)(groups, fused=True)
+
+
+def set_rates(optimiser: Optimizer, stage: StageSettings, update: int, updates: int) -> None:
+    """For the stage's update number `update`, counted from 0."""
+    warmup = round(stage.warmup * updates)
+    if stage.schedule == "constant" and stage.optimizer != "bert_adam":
+        factor = 1.0
+    elif update < warmup:
+        factor = (update + 1) / warmup
+    else:
+        factor = (updates - update) / (updates - warmup)
+    for group in optimiser.param_groups:
+        group["lr"] = factor * group["peak_lr"]

@@ -1,0 +1,70 @@
+"""The files that a finished trial leaves, which are also its MLflow artifacts."""
+
+from pathlib import Path
+from typing import Self
+
+from pydantic import BaseModel, field_validator
+
+from gemnet.errors import InputError
+from gemnet.evaluation.scores import Scores
+from gemnet.training.events import Epoch
+
+CHECKPOINT = "checkpoint.safetensors"
+MODEL = "model"
+TRAINING = f"{MODEL}/training.json"
+
+
+def evaluation_folder(evaluation_key: str) -> str:
+    return f"evaluations/{evaluation_key}"
+
+
+def scores_file(evaluation_key: str) -> str:
+    return f"{evaluation_folder(evaluation_key)}/scores.json"
+
+
+class Versioned(BaseModel, frozen=True):
+    """A stored JSON document. A change that old files do not satisfy raises `format`."""
+
+    format: int = 1
+
+    @field_validator("format")
+    @classmethod
+    def _is_known(cls, version: int) -> int:
+        if version > cls.model_fields["format"].default:
+            raise InputError(
+                f"a stored {cls.__name__.lower()} has the newer format {version}. Upgrade gemnet."
+            )
+        return version
+
+    @classmethod
+    def read(cls, path: Path) -> Self:
+        return cls.model_validate_json(path.read_bytes())
+
+    def write(self, path: Path) -> None:
+        path.write_text(self.model_dump_json(indent=1), encoding="utf-8")
+
+
+class Training(Versioned, frozen=True):
+    epochs: tuple[Epoch, ...]
+    seconds: float
+    entities_left_out: int
+    hardware: dict[str, str]
+
+    @property
+    def best(self) -> Epoch:
+        return best_of(self.epochs)
+
+    @property
+    def still_improving(self) -> bool:
+        """The last epoch was the best, so more epochs might score higher."""
+        return self.best == self.epochs[-1]
+
+
+class Evaluation(Versioned, frozen=True):
+    sets: dict[str, Scores]
+    """`dev`, then each test set."""
+
+
+def best_of(epochs: tuple[Epoch, ...]) -> Epoch:
+    """Of equals, the earliest."""
+    return max(epochs, key=lambda epoch: epoch.dev_f1)

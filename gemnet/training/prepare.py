@@ -1,0 +1,257 @@
+"""Turning a sweep's files into flat arrays: once, for all its trials, cached by content."""
+
+import json
+import logging
+import math
+import random
+from collections.abc import Callable, Iterator, Sequence
+from functools import cache, cached_property
+from pathlib import Path
+
+import numpy as np
+
+from gemnet.data.corpus import Split
+from gemnet.data.sentence import Sentence, entity_types, normalise, tag_set, to_tags
+from gemnet.data.vectors import Vectors, read_vectors
+from gemnet.errors import InputError
+from gemnet.gazetteer.entries import Gazetteer, read_gazetteer
+from gemnet.gazetteer.matcher import Matcher
+from gemnet.model.shape import Lexicon, Shape
+from gemnet.storage import build_once, digest, save_arrays
+from gemnet.training.examples import Column, Examples, PackedBits, PerWord, Stored, Text
+from gemnet.training.phrases import sample_phrases
+from gemnet.training.pieces import PieceColumn
+from gemnet.training.prepared import Phrases, Prepared
+from gemnet.training.pretrained import open_pretrained
+from gemnet.training.spec import RESULTS_VERSION, InputFile, TrainingSpec
+from gemnet.training.words import WordColumn, build_lexicon
+
+log = logging.getLogger(__name__)
+
+
+class Preparer:
+    """Reads each gazetteer, vector file and tokenizer at most once, and only on a cache miss."""
+
+    def __init__(self, folder: Path, specs: Sequence[TrainingSpec]) -> None:
+        self.folder = folder
+        self._corpora = list({id(spec.corpus): spec.corpus for spec in specs}.values())
+        self.pretrained = cache(open_pretrained)
+        self.gazetteer = cache(self._read_gazetteer)
+        self.matcher = cache(self._build_matcher)
+        self.vectors = cache(self._read_vectors)
+
+    def prepare(self, spec: TrainingSpec) -> Prepared:
+        return _Preparation(self, spec).result()
+
+    @cached_property
+    def _vocabulary(self) -> set[str]:
+        splits = [split for c in self._corpora for split in (c.train, c.dev, c.test)]
+        return {word for split in splits for sentence in split.sentences for word in sentence.words}
+
+    def _read_gazetteer(self, files: tuple[InputFile, ...]) -> Gazetteer:
+        return read_gazetteer([file.path for file in files])
+
+    def _build_matcher(self, files: tuple[InputFile, ...], lowercase: bool) -> Matcher:
+        return Matcher(self.gazetteer(files), lowercase, self._vocabulary)
+
+    def _read_vectors(
+        self, file: InputFile | None, lowercase: bool, also: frozenset[str] = frozenset()
+    ) -> Vectors:
+        if file is None:
+            return Vectors(0, {})
+        words = {normalise(word, lowercase) for word in self._vocabulary | also}
+        return read_vectors(file.path, words | {word.lower() for word in words}, lowercase)
+
+
+class _Preparation:
+    """One trial's arrays. Each folder's key holds exactly what its content depends on."""
+
+    def __init__(self, shared: Preparer, spec: TrainingSpec) -> None:
+        self.shared, self.spec, self.config = shared, spec, spec.config
+        self.lowercase = spec.config.data.lowercase
+        self.labels = entity_types(spec.corpus.train.sentences)
+        self.train = _subset(spec.corpus.train, spec.config.train.fraction, spec.seed)
+        self.max_span = self.entities_left_out = 0
+        if spec.config.subtagger:
+            self._limit_spans(spec.config.subtagger.max_span)
+
+    def result(self) -> Prepared:
+        spec, corpus = self.spec, self.spec.corpus
+        pretrained = self.shared.pretrained(spec.encoder) if self.config.transformer else None
+        return Prepared(
+            config=self.config,
+            seed=spec.seed,
+            evaluation_key=spec.evaluation_key,
+            encoder=spec.encoder,
+            encoder_weights=pretrained.layer_weights if pretrained else 0,
+            shape=Shape(
+                labels=self.labels,
+                gazetteer_types=self._gazetteer_types,
+                lexicon=self._lexicon if self.config.bilstm else None,
+                phrase_lexicon=self._phrase_lexicon if self.config.subtagger else None,
+                max_span=self.max_span,
+            ),
+            train=self._examples(self.train).swap([], tags=self._tags()),
+            dev=self._examples(corpus.dev),
+            test=self._examples(corpus.test) if corpus.test.sentences else None,
+            test_sets=self._json("test-sets", [corpus.test_digest], lambda: corpus.test_sets),
+            phrases=self._phrases() if self.config.subtagger else None,
+            entities_left_out=self.entities_left_out,
+        )
+
+    def _limit_spans(self, limit: int | None) -> None:
+        """A gold entity longer than any segment has no likelihood, so its sentence is left out."""
+        sentences = self.train.sentences
+        lengths = [end - start for sentence in sentences for start, end, _ in sentence.spans]
+        self.max_span = min(max(lengths), limit or max(lengths))
+        self.entities_left_out = sum(length > self.max_span for length in lengths)
+        if self.entities_left_out:
+            self.train = Split(
+                [s for s in sentences if all(end - at <= self.max_span for at, end, _ in s.spans)]
+            )
+            if not entity_types(self.train.sentences):
+                raise InputError(f"subtagger.max_span={limit} leaves no entity to learn. Raise it.")
+            log.warning(
+                "%s: the subtagger arm cannot tag more than subtagger.max_span=%d words. %d of %d "
+                "training entities are longer, and it leaves their sentences out.",
+                *(self.spec.corpus.name, self.max_span, self.entities_left_out, len(lengths)),
+            )
+
+    def _examples(self, split: Split) -> Examples:
+        columns: dict[str, Column] = {}
+        if self.config.bilstm:
+            columns["words"] = self._words(split, self._lexicon)
+        if self.config.transformer:
+            columns["pieces"] = self._pieces(split, self.config.transformer.max_pieces)
+        if self.config.matcher:
+            columns["matches"] = self._matches(split)
+        if self.config.subtagger:
+            columns["phrase_words"] = self._words(split, self._phrase_lexicon)
+        text = self._folder("text", [split.digest], lambda f: Text.write(f, split.sentences))
+        return Examples(Text(text), columns)
+
+    def _tags(self) -> PerWord:
+        def write(folder: Path) -> None:
+            id_of = {tag: id_ for id_, tag in enumerate(tag_set(self.labels))}
+            tags = (tag for s in self.train.sentences for tag in to_tags(s.spans, len(s.words)))
+            save_arrays(folder, values=np.fromiter(map(id_of.get, tags), np.int64))
+
+        return PerWord(self._folder("tags", [self.train.digest, self.labels], write))
+
+    def _words(self, split: Split, lexicon: Lexicon) -> WordColumn:
+        def write(folder: Path) -> None:
+            WordColumn.write(folder, self._forms(split.sentences), lexicon, self._vectors())
+
+        key = [split.digest, lexicon.model_dump(), self.spec.digests.get("vectors")]
+        return WordColumn(self._folder("words", key, write))
+
+    def _pieces(self, split: Split, max_pieces: int) -> PieceColumn:
+        def write(folder: Path) -> None:
+            pretrained = self.shared.pretrained(self.spec.encoder)
+            window = min(max_pieces, pretrained.max_pieces)
+            PieceColumn.write(folder, self._forms(split.sentences), pretrained.tokenizer, window)
+
+        key = [split.digest, self.spec.encoder.revision, max_pieces]
+        return PieceColumn(self._folder("pieces", key, write))
+
+    def _matches(self, split: Split) -> PackedBits:
+        assert self.config.matcher
+        overlaps = self.config.matcher.overlaps
+
+        def write(folder: Path) -> None:
+            matcher = self.shared.matcher(self.spec.gazetteers, self.lowercase)
+            matrices = (matcher.matrix(sentence.words, overlaps) for sentence in split.sentences)
+            PackedBits.write(folder, matrices, len(tag_set(matcher.types)))
+
+        key = [split.digest, self.spec.digests["gazetteer"], overlaps]
+        return PackedBits(self._folder("matches", key, write))
+
+    @cached_property
+    def _gazetteer_types(self) -> list[str]:
+        if not (files := self.spec.gazetteers):
+            return []
+        key = [self.spec.digests["gazetteer"]]
+        types = self._json("types", key, lambda: [*self.shared.gazetteer(files)]).json()
+        if not types:
+            names = ", ".join(str(file.path) for file in files)
+            if self.config.subtagger:
+                raise InputError(f"{names}: no names for the subtagger arm to learn. Add some.")
+            log.warning("%s: holds no names, so nothing will match.", names)
+        return types
+
+    @cached_property
+    def _lexicon(self) -> Lexicon:
+        def build() -> object:
+            forms = self._forms(self.train.sentences)
+            return build_lexicon(forms, self._vectors().dim).model_dump()
+
+        key = [self.train.digest, self.spec.digests.get("vectors")]
+        return Lexicon(**self._json("lexicon", key, build).json())
+
+    @cached_property
+    def _phrase_lexicon(self) -> Lexicon:
+        return Lexicon(**Stored(self._phrase_folder).json("lexicon"))
+
+    def _phrases(self) -> Phrases:
+        folder = self._phrase_folder
+        return Phrases(Examples(Text(folder), {"phrase_words": WordColumn(folder)}), Stored(folder))
+
+    @cached_property
+    def _phrase_folder(self) -> Path:
+        assert self.config.subtagger
+        names, files, digests = self.config.subtagger.names, self.spec.gazetteers, self.spec.digests
+
+        def write(folder: Path) -> None:
+            phrases, targets = sample_phrases(
+                self.shared.gazetteer(files),
+                self.shared.matcher(files, self.lowercase),
+                self.train.sentences,
+                names=names,
+                max_span=self.max_span,
+                lowercase=self.lowercase,
+            )
+            if not phrases:
+                raise InputError(
+                    f"{files[0].path}: no name is as short as the longest entity, of "
+                    f"{self.max_span} words, so the subtagger arm has nothing to learn."
+                )
+            sentences = [Sentence(phrase, ()) for phrase in phrases]
+            forms = list(self._forms(sentences))
+            vectors = self.shared.vectors(self.spec.vectors, self.lowercase, frozenset(forms))
+            lexicon = build_lexicon(forms, vectors.dim)
+            (folder / "lexicon.json").write_text(json.dumps(lexicon.model_dump()))
+            Text.write(folder, sentences)
+            WordColumn.write(folder, forms, lexicon, vectors)
+            save_arrays(folder, targets=targets)
+
+        inputs = [self.train.digest, digests["gazetteer"], digests.get("vectors")]
+        return self._folder("phrases", [*inputs, names, self.max_span], write)
+
+    def _forms(self, sentences: Sequence[Sentence]) -> Iterator[str]:
+        return (normalise(word, self.lowercase) for s in sentences for word in s.words)
+
+    def _vectors(self) -> Vectors:
+        return self.shared.vectors(self.spec.vectors, self.lowercase)
+
+    def _folder(self, kind: str, key: Sequence[object], write: Callable[[Path], None]) -> Path:
+        name = f"{kind}-{digest(RESULTS_VERSION, self.lowercase, key)}"
+        return build_once(self.shared.folder / name, write)
+
+    def _json(self, kind: str, key: Sequence[object], build: Callable[[], object]) -> Stored:
+        def write(folder: Path) -> None:
+            (folder / "value.json").write_text(json.dumps(build()))
+
+        return Stored(self._folder(kind, key, write))
+
+
+def _subset(train: Split, fraction: float, seed: int) -> Split:
+    """For one seed, a smaller fraction's sentences are among a larger one's."""
+    if fraction == 1:
+        return train
+    order = list(range(len(train.sentences)))
+    random.Random(seed).shuffle(order)
+    chosen = sorted(order[: math.ceil(round(fraction * len(order), 6))])
+    subset = Split([train.sentences[at] for at in chosen])
+    if not entity_types(subset.sentences):
+        raise InputError(f"train.fraction={fraction} leaves no entity to learn. Raise it.")
+    return subset

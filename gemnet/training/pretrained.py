@@ -1,0 +1,59 @@
+"""Fetching a transformer, and reading off what its inputs must be like."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+
+from gemnet.errors import InputError
+from gemnet.model.experts.transformer import load_transformer
+from gemnet.training.encoders import Encoder
+
+
+@dataclass(frozen=True)
+class Pretrained:
+    tokenizer: Any
+    max_pieces: int
+    layer_weights: int
+    """The number of weights outside the embedding table: a measure of a piece's cost."""
+
+
+def open_pretrained(encoder: Encoder) -> Pretrained:
+    """Load it once here, so that trials find it on disk and a broken one fails before them."""
+    from transformers import AutoTokenizer
+
+    location, revision = (
+        (encoder.name, encoder.revision) if encoder.from_hub else (encoder.folder, None)
+    )
+    try:
+        model = load_transformer(location, revision)
+        tokenizer = AutoTokenizer.from_pretrained(
+            location,
+            revision=revision,
+            trust_remote_code=False,
+            add_prefix_space=True,  # Words are cut one by one, and each follows a space.
+            split_special_tokens=True,  # The word "[SEP]" is text.
+        )
+        if len(tokenizer) <= len(tokenizer.all_special_ids):
+            raise ValueError("it has no tokenizer files")
+        with torch.inference_mode():
+            _ = model(input_ids=torch.tensor([tokenizer("a")["input_ids"]])).last_hidden_state
+        table = model.get_input_embeddings().weight
+    except Exception as error:  # Each format and architecture fails in its own way.
+        reason = str(error).strip().partition("\n")[0] or type(error).__name__
+        raise InputError(
+            f"--encoder {encoder.name}: cannot be used as a text encoder ({reason}). "
+            "Give a Hugging Face model with its weights and tokenizer."
+        ) from error
+    weights = sum(parameter.numel() for parameter in model.parameters()) - table.numel()
+    return Pretrained(tokenizer, min(tokenizer.model_max_length, _positions(model)), weights)
+
+
+def _positions(model: Any) -> int:
+    """Some tokenizers state no limit, and RoBERTa's positions start after its padding id."""
+    count = getattr(model.config, "max_position_embeddings", 0)
+    if count <= 0:  # Relative positions.
+        return 2**31
+    table = getattr(getattr(model, "embeddings", None), "position_embeddings", None)
+    padding = getattr(table, "padding_idx", None)
+    return count if padding is None else count - padding - 1

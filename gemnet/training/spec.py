@@ -1,0 +1,60 @@
+"""One training, named by a hash of all that decides its result."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from gemnet.config.schema import TrialConfig
+from gemnet.data.corpus import Corpus
+from gemnet.data.files import require_file
+from gemnet.storage import digest, file_digest
+from gemnet.training.encoders import Encoder
+
+RESULTS_VERSION = 1
+"""Part of every key. Raise it with any change in the code that alters a result."""
+
+
+@dataclass(frozen=True)
+class InputFile:
+    path: Path
+    digest: str
+
+    @classmethod
+    def at(cls, path: Path) -> "InputFile":
+        return cls(path, file_digest(require_file(path)))
+
+
+@dataclass(frozen=True)
+class TrainingSpec:
+    config: TrialConfig
+    seed: int
+    corpus: Corpus
+    encoder: Encoder
+    gazetteers: tuple[InputFile, ...]
+    """Empty when the arm uses none."""
+    vectors: InputFile | None
+
+    @property
+    def digests(self) -> dict[str, str]:
+        """Of what the training reads. Test data is not among it."""
+        digests = {
+            "train": self.corpus.train.digest,
+            "dev": self.corpus.dev.digest,
+            "gazetteer": "+".join(sorted({file.digest for file in self.gazetteers})),
+            "vectors": self.vectors.digest if self.vectors else "",
+            "encoder": self.encoder.revision,
+        }
+        return {name: value for name, value in digests.items() if value}
+
+    @cached_property
+    def config_key(self) -> str:
+        """The same for trainings that differ in seed alone."""
+        return digest(RESULTS_VERSION, self.config.model_dump(exclude_defaults=True), self.digests)
+
+    @property
+    def key(self) -> str:
+        return digest(self.config_key, self.seed)
+
+    @property
+    def evaluation_key(self) -> str:
+        return digest(self.key, self.corpus.test_digest)

@@ -1,0 +1,69 @@
+"""One trial: train, keep the best weights, score. Whatever its folder holds is not done again."""
+
+import tempfile
+from pathlib import Path
+
+from gemnet.data.conll import write_conll
+from gemnet.evaluation.scores import score, score_sets
+from gemnet.model.network import Network
+from gemnet.storage import build_once
+from gemnet.training.checkpoint import Checkpoint
+from gemnet.training.events import Listener, Progress
+from gemnet.training.hardware import Hardware
+from gemnet.training.inference import predict
+from gemnet.training.outcome import (
+    CHECKPOINT,
+    MODEL,
+    TRAINING,
+    Evaluation,
+    Training,
+    evaluation_folder,
+)
+from gemnet.training.prepared import Prepared
+from gemnet.training.stages import new_network, train
+from gemnet.training.weights import load_weights, save_weights
+
+
+def run_trial(trial: Prepared, folder: Path, listener: Listener) -> None:
+    folder.mkdir(parents=True, exist_ok=True)
+    hardware = Hardware.detect(trial.config.train.precision)
+    network = new_network(trial, hardware)
+
+    def train_into(aside: Path) -> None:
+        checkpoint = Checkpoint(folder / CHECKPOINT, network, listener)
+        # Not the system's temporary folder, which may be in memory.
+        with tempfile.TemporaryDirectory(prefix="scratch-", dir=trial.cache) as scratch:
+            train(network, trial, hardware, checkpoint, Path(scratch), listener)
+        save_weights(network, trial, aside)
+        Training(
+            epochs=checkpoint.position.epochs,
+            seconds=checkpoint.seconds,
+            entities_left_out=trial.entities_left_out,
+            hardware=hardware.describe(),
+        ).write(aside / Path(TRAINING).name)
+
+    if (folder / MODEL).exists():
+        load_weights(network, folder / MODEL)
+    else:
+        build_once(folder / MODEL, train_into)
+    (folder / CHECKPOINT).unlink(missing_ok=True)
+    build_once(
+        folder / evaluation_folder(trial.evaluation_key),
+        lambda aside: _evaluate(network, trial, hardware, aside, listener),
+    )
+
+
+def _evaluate(
+    network: Network, trial: Prepared, hardware: Hardware, folder: Path, listener: Listener
+) -> None:
+    sentences, predicted = trial.dev.text.sentences(), predict(network, trial.dev, hardware)
+    write_conll(folder / "dev.txt", sentences, predicted)
+    sets = {"dev": score(sentences, predicted)}
+    if trial.test is not None:
+        sentences = trial.test.text.sentences()
+        predicted = predict(
+            network, trial.test, hardware, lambda share: listener(Progress("scoring", share))
+        )
+        write_conll(folder / "test.txt", sentences, predicted)
+        sets |= score_sets(sentences, predicted, trial.test_sets.json())
+    Evaluation(sets=sets).write(folder / "scores.json")
