@@ -12,6 +12,16 @@ class TrainingError(Exception):
     """A trial cannot go on, for a reason that the message states in full."""
 
 
+class ServiceError(Exception):
+    """The MLflow store or the shared storage failed. Trying again later may work."""
+
+
+def first_line(error: BaseException) -> str:
+    """What another library's error says, cut to fit in a message."""
+    line = str(error).strip().partition("\n")[0] or type(error).__name__
+    return line if len(line) <= 300 else f"{line[:297]}..."
+
+
 def unknown(what: str, value: str, choices: Iterable[str]) -> str:
     """Say that `value` is not one of `choices`, and which one was probably meant."""
     choices = list(choices)

@@ -69,6 +69,9 @@ class Settings:
         used = {*COMMON_SECTIONS, *ENCODER_SECTIONS[encoder_kind], *ARMS[arm].sections}
         return whole.model_copy(update=dict.fromkeys(SECTIONS.keys() - used))
 
+    def plus(self, *assignments: Assignment) -> "Settings":
+        return Settings(self.preset, self.defaults, [*self.overrides, *assignments])
+
     def describe(self, encoder_kind: str, arm: str) -> str:
         """The preset, and where this trial departs from it."""
         plain = Settings(self.preset, self.defaults, ()).resolve(encoder_kind, arm).model_dump()

@@ -20,7 +20,7 @@ from gemnet.training.outcome import Versioned
 class Position(Versioned, frozen=True):
     stage: int = -1
     stage_epochs: int = 0
-    stage_is_over: bool = True
+    stage_epochs_left: int = 0
     epochs: tuple[Epoch, ...] = ()
     seconds: float = 0
 
@@ -38,14 +38,14 @@ class Checkpoint:
             self._best = self._read("best")
             network.load_state_dict(self._read("network") or self._best)
         self._clock_zero = time.monotonic() - self.position.seconds
-        listener(History(self.position.epochs))
+        self._tell()
 
     @property
     def seconds(self) -> float:
         return time.monotonic() - self._clock_zero
 
     def is_past(self, stage: int) -> bool:
-        return (self.position.stage, self.position.stage_is_over) >= (stage, True)
+        return (self.position.stage, not self.position.stage_epochs_left) >= (stage, True)
 
     def resume(self, stage: int, optimiser: torch.optim.Optimizer) -> int:
         """The number of this stage's epochs that are done. `optimiser` goes on from them."""
@@ -59,15 +59,10 @@ class Checkpoint:
         return self.position.stage_epochs
 
     def save(
-        self,
-        stage: int,
-        optimiser: torch.optim.Optimizer,
-        epoch: Epoch | None = None,
-        *,
-        is_last: bool,
+        self, stage: int, optimiser: torch.optim.Optimizer, left: int, epoch: Epoch | None = None
     ) -> None:
         """End an epoch. After a stage's last one, the network returns to its best weights."""
-        before = self.position
+        before, is_last = self.position, left == 0
         is_best = epoch is not None and all(epoch.dev_f1 > e.dev_f1 for e in before.epochs)
         if is_best:
             self._best = copied(self._network.state_dict())
@@ -76,7 +71,7 @@ class Checkpoint:
         self.position = Position(
             stage=stage,
             stage_epochs=before.stage_epochs + 1 if before.stage == stage else 1,
-            stage_is_over=is_last,
+            stage_epochs_left=left,
             epochs=(*before.epochs, epoch) if epoch else before.epochs,
             seconds=self.seconds,
         )
@@ -92,7 +87,10 @@ class Checkpoint:
         tensors = {f"{part}/{name}": t for part in parts for name, t in parts[part].items()}
         with replacing(self._path) as aside:
             aside.write_bytes(save(tensors, {"position": self.position.model_dump_json()}))
-        self._listener(History(self.position.epochs))
+        self._tell()
+
+    def _tell(self) -> None:
+        self._listener(History(self.position.epochs, self.position.stage_epochs_left))
 
     def _read(self, part: str) -> dict[str, Tensor]:
         with safe_open(self._path, "pt") as file:

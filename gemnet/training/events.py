@@ -28,6 +28,8 @@ class History:
     """All epochs so far. Sent at the start and after each checkpoint, so none of them is redone."""
 
     epochs: tuple[Epoch, ...]
+    left: int
+    """The most epochs that the latest stage may still run."""
 
 
 Event = Progress | History

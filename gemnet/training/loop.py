@@ -84,8 +84,8 @@ class Trainer:
             stage_best = best_of((*earlier, result)[-epoch:])
             is_stale = number - stage_best.number >= self.settings.patience
             stops_early = is_stale and epoch * per_epoch >= stage.settings.min_updates
-            is_last = stops_early or epoch == epochs
-            self.checkpoint.save(stage.number, optimiser, result, is_last=is_last)
+            left = 0 if stops_early else epochs - epoch
+            self.checkpoint.save(stage.number, optimiser, left, result)
 
     def _batches(self, stage: Stage, epoch: int) -> list[np.ndarray]:
         rng = seed_all(self.seed, stage.number, epoch)

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
-from gemnet.data.corpus import Split
+from gemnet.data.corpus import Corpus, Split
 from gemnet.data.sentence import Sentence, entity_types, normalise, tag_set, to_tags
 from gemnet.data.vectors import Vectors, read_vectors
 from gemnet.errors import InputError
@@ -32,16 +32,20 @@ log = logging.getLogger(__name__)
 class Preparer:
     """Reads each gazetteer, vector file and tokenizer at most once, and only on a cache miss."""
 
-    def __init__(self, folder: Path, specs: Sequence[TrainingSpec]) -> None:
+    def __init__(self, folder: Path, corpora: Sequence[Corpus]) -> None:
         self.folder = folder
-        self._corpora = list({id(spec.corpus): spec.corpus for spec in specs}.values())
+        self._corpora = corpora
+        self._prepared: dict[str, Prepared] = {}
+        self.warn_once = cache(log.warning)
         self.pretrained = cache(open_pretrained)
         self.gazetteer = cache(self._read_gazetteer)
         self.matcher = cache(self._build_matcher)
         self.vectors = cache(self._read_vectors)
 
     def prepare(self, spec: TrainingSpec) -> Prepared:
-        return _Preparation(self, spec).result()
+        if spec.evaluation_key not in self._prepared:
+            self._prepared[spec.evaluation_key] = _Preparation(self, spec).result()
+        return self._prepared[spec.evaluation_key]
 
     @cached_property
     def _vocabulary(self) -> set[str]:
@@ -111,7 +115,7 @@ class _Preparation:
             )
             if not entity_types(self.train.sentences):
                 raise InputError(f"subtagger.max_span={limit} leaves no entity to learn. Raise it.")
-            log.warning(
+            self.shared.warn_once(
                 "%s: the subtagger arm cannot tag more than subtagger.max_span=%d words. %d of %d "
                 "training entities are longer, and it leaves their sentences out.",
                 *(self.spec.corpus.name, self.max_span, self.entities_left_out, len(lengths)),
@@ -176,7 +180,7 @@ class _Preparation:
             names = ", ".join(str(file.path) for file in files)
             if self.config.subtagger:
                 raise InputError(f"{names}: no names for the subtagger arm to learn. Add some.")
-            log.warning("%s: holds no names, so nothing will match.", names)
+            self.shared.warn_once("%s: holds no names, so nothing will match.", names)
         return types
 
     @cached_property

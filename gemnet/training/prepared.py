@@ -1,7 +1,9 @@
 """A trial's inputs as training reads them."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, fields, is_dataclass, replace
 from pathlib import Path
+from typing import Any
 
 from gemnet.config.schema import TrialConfig
 from gemnet.model.shape import Shape
@@ -36,3 +38,20 @@ class Prepared:
     @property
     def cache(self) -> Path:
         return self.train.text.folder.parent
+
+    def moved(self, move: Callable[[Path], Path]) -> "Prepared":
+        """The same trial on another machine, which has each of its folders at `move(folder)`."""
+
+        def visit(value: Any) -> Any:
+            if isinstance(value, Stored):
+                return type(value)(move(value.folder))
+            if isinstance(value, Encoder) and value.folder:
+                return replace(value, folder=str(move(Path(value.folder))))
+            if isinstance(value, dict):
+                return {name: visit(item) for name, item in value.items()}
+            if is_dataclass(value) and not isinstance(value, type):
+                parts = {field.name: visit(getattr(value, field.name)) for field in fields(value)}
+                return replace(value, **parts)
+            return value
+
+        return visit(self)

@@ -5,7 +5,7 @@ from typing import Any
 
 import torch
 
-from gemnet.errors import InputError
+from gemnet.errors import InputError, first_line
 from gemnet.model.experts.transformer import load_transformer
 from gemnet.training.encoders import Encoder
 
@@ -40,9 +40,8 @@ def open_pretrained(encoder: Encoder) -> Pretrained:
             _ = model(input_ids=torch.tensor([tokenizer("a")["input_ids"]])).last_hidden_state
         table = model.get_input_embeddings().weight
     except Exception as error:  # Each format and architecture fails in its own way.
-        reason = str(error).strip().partition("\n")[0] or type(error).__name__
         raise InputError(
-            f"--encoder {encoder.name}: cannot be used as a text encoder ({reason}). "
+            f"--encoder {encoder.name}: cannot be used as a text encoder ({first_line(error)}). "
             "Give a Hugging Face model with its weights and tokenizer."
         ) from error
     weights = sum(parameter.numel() for parameter in model.parameters()) - table.numel()

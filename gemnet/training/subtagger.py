@@ -46,5 +46,5 @@ def train_subtagger(
             losses.append(loss.detach())
             on_share((epoch + done / len(batches)) / settings.epochs)
         require_finite(losses, epoch * len(batches) + 1, "sub-tagger")
-        checkpoint.save(STAGE, optimiser, is_last=epoch + 1 == settings.epochs)
+        checkpoint.save(STAGE, optimiser, left=settings.epochs - epoch - 1)
     subtagger.eval().requires_grad_(False)

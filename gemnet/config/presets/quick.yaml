@@ -1,7 +1,7 @@
 # Sized for a CPU. docs/settings.md explains each key.
 data: {lowercase: true, exclude_domains: []}
 gazetteer: {oracle: false}
-matcher: {overlaps: longest-per-type}
+matcher: {overlaps: longest}
 words: {dim: 50, unknown_rate: 0.1, char_dim: 16, char_filters: 64, char_width: 3}
 bilstm: {hidden: 128, dropout: 0.25}
 transformer: {max_pieces: 512, train_embeddings: false, dropout: 0.1}

@@ -1,0 +1,6 @@
+"""Rebuild the table CSVs from MLflow. The same as `gemnet tables`."""
+
+from gemnet.cli import main
+
+if __name__ == "__main__":
+    main(["tables"])

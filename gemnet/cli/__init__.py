@@ -1,0 +1,54 @@
+"""The `gemnet` command. Each command imports what it needs when it runs, so help is instant."""
+
+import logging
+import sys
+from collections.abc import Sequence
+
+import typer
+
+from gemnet import __version__
+from gemnet.cli import score, stores, sweeps
+from gemnet.cli.output import MessageHandler, say
+from gemnet.errors import InputError, ServiceError
+
+__all__ = ["main"]
+
+app = typer.Typer(
+    help="Find out whether, and how, a gazetteer improves entity recognition on short text.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+app.add_typer(sweeps.app, name="sweep")
+app.command()(stores.tables)
+app.command()(stores.ui)
+app.command()(score.score)
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        print(f"gemnet {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: bool = typer.Option(
+        False, "--version", callback=_print_version, is_eager=True, help="Show the version."
+    ),
+) -> None:
+    pass
+
+
+def main(command: Sequence[str] = ()) -> None:
+    """Run the command line, after the words of `command`, and exit with its status."""
+    logger = logging.getLogger("gemnet")
+    logger.handlers, logger.propagate = [MessageHandler()], False
+    logger.setLevel(logging.INFO)
+    try:
+        app([*command, *sys.argv[1:]], prog_name="gemnet")
+    except (InputError, ServiceError, OSError) as error:
+        say(f"Error: {error}")
+        sys.exit(2 if isinstance(error, InputError) else 1)

@@ -1,0 +1,90 @@
+"""The options that several commands share."""
+
+import functools
+import inspect
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Option
+
+from gemnet.config.arms import ARMS
+
+Out = Annotated[Path, Option(metavar="DIR", help="The folder for runs, tables and the cache.")]
+TrackingUri = Annotated[
+    str | None,
+    Option(metavar="URI", help="An MLflow server, or sqlite:///FILE. [default: OUT/mlflow.db]"),
+]
+DEFAULT_OUT = Path("runs")
+
+
+@dataclass(frozen=True)
+class SweepOptions:
+    data: Annotated[
+        list[Path] | None,
+        Option(metavar="DIR", help="Train, dev and test files. Repeatable. [default: the demo]"),
+    ] = None
+    gazetteer: Annotated[
+        list[Path] | None,
+        Option(metavar="FILE", help="A table of name and type. Several feed one model."),
+    ] = None
+    encoder: Annotated[
+        list[str] | None,
+        Option(
+            metavar="NAME",
+            help="bilstm, a Hugging Face model or its folder. Repeatable. "
+            "[default: bilstm and the preset's transformer]",
+        ),
+    ] = None
+    arm: Annotated[
+        list[str] | None, Option(metavar="NAME", help=f"{', '.join(ARMS)}. Repeatable.")
+    ] = None
+    vectors: Annotated[
+        Path | None, Option(metavar="FILE", help="Word vectors. [default: learn them]")
+    ] = None
+    seeds: Annotated[
+        int | None, Option(metavar="N", min=1, help="Seeds 1 to N. [default: 3; demo: 1]")
+    ] = None
+    preset: Annotated[str, Option(metavar="NAME", help="quick or paper.")] = "quick"
+    config: Annotated[
+        Path | None, Option(metavar="FILE", help="Settings in YAML, over the preset.")
+    ] = None
+    assignments: Annotated[
+        list[str] | None,
+        Option("--set", metavar="SECTION.KEY=VALUE", help="One setting, over both. Repeatable."),
+    ] = None
+    out: Out = DEFAULT_OUT
+    dry_run: Annotated[bool, Option("--dry-run", help="List the trials and stop.")] = False
+    tracking_uri: TrackingUri = None
+    address: Annotated[
+        str | None,
+        Option(metavar="HOST:PORT", help="A Ray cluster, or auto on its head. [default: local]"),
+    ] = None
+    storage: Annotated[
+        str | None,
+        Option(metavar="PLACE", help="A folder or s3:// URI that all nodes reach. [default: OUT]"),
+    ] = None
+    cpus_per_trial: Annotated[int, Option(metavar="N", min=1, help="Threads of a trial.")] = 1
+    gpus_per_trial: Annotated[
+        float | None,
+        Option(
+            metavar="SHARE",
+            help="From 0 to 1. A fraction packs trials on a GPU. [default: 1 if there is any]",
+        ),
+    ] = None
+
+
+def with_sweep_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Show typer the fields of `SweepOptions` in place of the command's first parameter."""
+    shared = inspect.signature(SweepOptions).parameters
+    _, *own = inspect.signature(command).parameters.values()
+
+    @functools.wraps(command)
+    def expanded(**values: Any) -> None:
+        command(SweepOptions(**{name: values.pop(name) for name in shared}), **values)
+
+    parameters = [*own, *shared.values()]
+    expanded.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    expanded.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+    return expanded

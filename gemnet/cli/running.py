@@ -1,0 +1,109 @@
+"""What every sweep command does before and after its study."""
+
+import shlex
+import tempfile
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import typer
+from rich import box
+from rich.table import Table
+
+from gemnet.cli.options import DEFAULT_OUT, SweepOptions
+from gemnet.cli.output import messages, results, say
+from gemnet.errors import InputError, ServiceError
+from gemnet.report.tables import write_tables
+from gemnet.report.terminal import print_results, print_table
+from gemnet.studies.design import Design, Request, make_design
+from gemnet.sweep.engine import Engine
+from gemnet.sweep.site import Site
+from gemnet.sweep.trial import Trial
+from gemnet.tracking.results import finished_evaluations, read_results
+from gemnet.tracking.store import Store, without_passwords
+
+
+@contextmanager
+def designing(options: SweepOptions, default_arms: Sequence[str]) -> Iterator[Design]:
+    gpus = options.gpus_per_trial
+    if gpus is not None and not (gpus == 0 or 0.01 <= gpus <= 1):
+        raise InputError(f"--gpus-per-trial {gpus:g}: give 0, or a share of a GPU from 0.01 to 1.")
+    request = Request(
+        data=options.data or (),
+        gazetteers=options.gazetteer or (),
+        encoders=options.encoder or (),
+        arms=options.arm or (),
+        vectors=options.vectors,
+        seeds=options.seeds,
+        preset=options.preset,
+        config=options.config,
+        assignments=options.assignments or (),
+    )
+    with tempfile.TemporaryDirectory() as elsewhere:  # A dry run leaves nothing behind.
+        demo_home = Path(elsewhere) if options.dry_run else options.out
+        yield make_design(request, demo_home, default_arms)
+
+
+def list_trials(trials: Sequence[Trial], options: SweepOptions) -> None:
+    done: set[str] = set()
+    if options.tracking_uri or (options.out / "mlflow.db").exists():
+        with suppress(InputError):  # A store with no runs yet.
+            done = finished_evaluations(Store(options.out, options.tracking_uri, create=False))
+    columns = ("key", "data", "encoder", "arm", "seed", "state", "config")
+    table = Table(*columns, box=box.SIMPLE_HEAD, pad_edge=False)
+    for entry in (trial.entry for trial in trials):
+        state = "done" if entry.evaluation_key in done else "to run"
+        labels = (entry.data, entry.encoder, entry.arm, str(entry.seed), state, entry.config)
+        table.add_row(entry.trial_key, *labels)
+    print_table(table, results)
+    missing = sum(trial.entry.evaluation_key not in done for trial in trials)
+    results.print(f"{len(trials)} trials, {missing} to run.")
+
+
+@dataclass
+class Run:
+    engine: Engine
+    shown: set[tuple[str, str]] = field(default_factory=set)
+
+    def show(self, study: str, trials: Sequence[Trial]) -> None:
+        """Have these in the table that ends the command."""
+        self.shown |= {(study, trial.entry.evaluation_key) for trial in trials}
+
+
+@contextmanager
+def running(design: Design, options: SweepOptions) -> Iterator[Run]:
+    site = Site(
+        out=options.out,
+        tracking_uri=options.tracking_uri,
+        address=options.address,
+        storage=options.storage,
+        cpus_per_trial=options.cpus_per_trial,
+        gpus_per_trial=options.gpus_per_trial,
+    )
+    with ExitStack() as stack:
+        run = Run(Engine(site, design.corpora, messages, stack))
+        try:
+            yield run
+        except KeyboardInterrupt:
+            with suppress(ServiceError):
+                write_tables(read_results(run.engine.store), options.out)
+            say("Interrupted. Finished epochs are kept: the same command goes on from them.")
+            raise typer.Exit(130) from None
+        everything = read_results(run.engine.store)
+        paths = write_tables(everything, options.out)
+        own = [r for r in everything if (r.study, r.entry.evaluation_key) in run.shown]
+        print_results(own, results)
+        results.print(f"\nWritten: {', '.join(map(str, paths))}", soft_wrap=True)
+        results.print(f"Compare the runs: {_ui_hint(options)}", soft_wrap=True)
+    if failed := run.engine.failed_trials:
+        say(f"Error: {failed} trial{'s' * (failed > 1)} failed, for the reasons above.")
+        raise typer.Exit(1)
+
+
+def _ui_hint(options: SweepOptions) -> str:
+    if options.tracking_uri and not options.tracking_uri.startswith("sqlite"):
+        return without_passwords(options.tracking_uri)
+    if options.tracking_uri:
+        return f"gemnet ui --tracking-uri {shlex.quote(options.tracking_uri)}"
+    return "gemnet ui" + f" --out {shlex.quote(str(options.out))}" * (options.out != DEFAULT_OUT)

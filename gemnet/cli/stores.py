@@ -1,0 +1,67 @@
+"""`gemnet tables` and `gemnet ui`: what a store holds."""
+
+import os
+import socket
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Option
+
+from gemnet.cli.options import DEFAULT_OUT, Out, TrackingUri
+from gemnet.cli.output import results, say
+from gemnet.errors import InputError
+
+if TYPE_CHECKING:
+    from gemnet.tracking.store import Store
+
+LOOPBACK = "127.0.0.1"
+
+
+def tables(out: Out = DEFAULT_OUT, tracking_uri: TrackingUri = None) -> None:
+    """Rebuild OUT/tables from MLflow alone."""
+    from gemnet.report.tables import write_tables
+    from gemnet.report.terminal import print_results
+    from gemnet.tracking.results import read_results
+
+    everything = read_results(_open(out, tracking_uri))
+    paths = write_tables(everything, out)
+    print_results([result for result in everything if result.study == "ablation"], results)
+    results.print(f"\nWritten: {', '.join(map(str, paths))}", soft_wrap=True)
+
+
+def ui(
+    out: Out = DEFAULT_OUT,
+    tracking_uri: TrackingUri = None,
+    port: Annotated[int, Option(min=1, max=65_535, metavar="N", help="On 127.0.0.1.")] = 5000,
+) -> None:
+    """Serve the MLflow UI for a store, on this machine only."""
+    store = _open(out, tracking_uri)
+    if store.file is None:
+        raise InputError(f"--tracking-uri {store.name}: a server has its own UI. Open it there.")
+    try:
+        socket.create_server((LOOPBACK, port)).close()
+    except OSError as error:
+        raise InputError(f"--port {port}: {os.strerror(error.errno or 0)}. Give another.") from None
+    say(
+        f"In about ten seconds, open http://{LOOPBACK}:{port}/#/experiments/{store.experiment_id}"
+        "/runs\nCtrl-C stops the server."
+    )
+    # Several workers and the job runner take 3 GB, and serve nothing that one user needs.
+    options = ["--host", LOOPBACK, "--port", str(port), "--workers", "1", "--no-serve-artifacts"]
+    options += ["--default-artifact-root", store.file.with_name("artifacts").as_uri()]
+    os.execve(
+        sys.executable,
+        [sys.executable, "-m", "mlflow", "server", "--backend-store-uri", store.uri, *options],
+        os.environ | {"MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false"},
+    )
+
+
+def _open(out: Path, tracking_uri: str | None) -> "Store":
+    from gemnet.tracking.ownership import close_dead_runs_if_idle
+    from gemnet.tracking.store import Store
+
+    store = Store(out, tracking_uri, create=False)
+    with store.explaining():
+        close_dead_runs_if_idle(store, out)
+    return store

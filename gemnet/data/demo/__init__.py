@@ -1,0 +1,67 @@
+"""A small synthetic corpus: templates slotted with invented names.
+
+No dev or test name occurs in training, and names of all types are spelt alike. So only the
+context, which short queries lack, or the gazetteer can tell their types.
+"""
+
+import random
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from gemnet.data.conll import write_conll
+from gemnet.data.sentence import Sentence, Span
+
+NAME = "demo-synthetic"
+GAZETTEER = "demo-names.tsv"
+COVERAGE = 0.85
+
+_SIZES = {
+    "train": {"sentences": 480, "questions": 240, "queries": 240},
+    "dev": {"sentences": 100, "questions": 50, "queries": 50},
+    "test": {"sentences": 200, "questions": 200, "queries": 200},
+}
+
+
+def write_demo(folder: Path) -> None:
+    """The three splits, and a gazetteer that holds `COVERAGE` of their names: an oracle."""
+    source = yaml.safe_load(Path(__file__).with_name("source.yaml").read_text(encoding="utf-8"))
+    rng = random.Random(0)
+    type_of: dict[tuple[str, ...], str] = {}
+
+    def slot(template: str, domain: str) -> Sentence:
+        words: list[str] = []
+        spans = []
+        for word in template.split():
+            if not word.startswith("<"):
+                words.append(word)
+                continue
+            type_ = rng.choice(source["types"]) if word == "<ANY>" else word.strip("<>")
+            while (name := _invent(source, rng)) in type_of:
+                pass
+            type_of[name] = type_
+            spans.append(Span(len(words), len(words) + len(name), type_))
+            words += name
+        return Sentence(tuple(words), tuple(spans), domain)
+
+    for split, sizes in _SIZES.items():
+        sentences = [
+            slot(rng.choice(source["templates"][domain]), domain)
+            for domain, size in sizes.items()
+            for _ in range(size)
+        ]
+        write_conll(folder / f"{split}.txt", sentences)
+    listed = [(" ".join(name), t) for name, t in type_of.items() if rng.random() < COVERAGE]
+    listed += [(word, rng.choice(source["types"])) for word in source["false_matches"]]
+    rows = [("name", "type"), *sorted(listed)]
+    (folder / GAZETTEER).write_text("".join(f"{n}\t{t}\n" for n, t in rows), encoding="utf-8")
+
+
+def _invent(source: dict[str, Any], rng: random.Random) -> tuple[str, ...]:
+    def word() -> str:
+        if rng.random() < 0.3:
+            return rng.choice(source["plain_words"])
+        return "".join(rng.choices(source["syllables"], k=rng.randint(2, 3)))
+
+    return tuple(word() for _ in range(rng.choice([1, 2, 2, 2, 3])))

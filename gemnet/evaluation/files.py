@@ -1,0 +1,54 @@
+"""Scoring one CoNLL-style file against another."""
+
+import logging
+from pathlib import Path
+
+from gemnet.data.conll import read_conll
+from gemnet.data.sentence import entity_types
+from gemnet.errors import InputError, excerpt
+from gemnet.evaluation.scores import Scores, score
+
+log = logging.getLogger(__name__)
+
+
+def score_files(gold_path: Path, predicted_path: Path) -> Scores:
+    """Words are paired by position, since some taggers rewrite the words that they print."""
+    gold, predicted = read_conll(gold_path), read_conll(predicted_path)
+    changed = words = 0
+    for number, (right, guess) in enumerate(zip(gold, predicted, strict=False), start=1):
+        if len(right.words) != len(guess.words):
+            raise InputError(
+                f"{predicted_path}, sentence {number}: {excerpt(' '.join(guess.words))} has "
+                f"{len(guess.words)} words, but {len(right.words)} in {gold_path}. "
+                "Give the same sentences in the same order."
+            )
+        words += len(right.words)
+        changed += sum(
+            a.lower() != b.lower() for a, b in zip(right.words, guess.words, strict=True)
+        )
+    if len(gold) != len(predicted):
+        raise InputError(
+            f"{predicted_path}: has {len(predicted):,} sentences, but {gold_path} has "
+            f"{len(gold):,}. Give the same sentences in the same order."
+        )
+    if 2 * changed > words:
+        raise InputError(
+            f"{predicted_path}: {changed:,} of {words:,} words are not those of {gold_path}. "
+            "Give the same sentences in the same order."
+        )
+    if changed:
+        log.warning(
+            "%s: %d of %d words differ from the gold file's.", predicted_path, changed, words
+        )
+    _check_spelling(entity_types(gold), entity_types(predicted), predicted_path)
+    return score(gold, (sentence.spans for sentence in predicted))
+
+
+def _check_spelling(gold_types: list[str], predicted_types: list[str], path: Path) -> None:
+    spelling = {type_.lower(): type_ for type_ in gold_types}
+    for type_ in predicted_types:
+        if type_ not in gold_types and type_.lower() in spelling:
+            raise InputError(
+                f"{path}: the type {type_!r} differs from the gold {spelling[type_.lower()]!r} "
+                "only in letter case. Spell them alike."
+            )

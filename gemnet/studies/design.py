@@ -1,0 +1,145 @@
+"""From a user's options to the cells of a study: data by encoder by arm."""
+
+import logging
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cache
+from itertools import product
+from pathlib import Path
+
+from gemnet.config.arms import ARMS
+from gemnet.config.layers import Assignment, Settings, load_settings
+from gemnet.data import demo
+from gemnet.data.corpus import Corpus, check_domains_exist, read_corpus
+from gemnet.errors import InputError, unknown
+from gemnet.storage import build_once
+from gemnet.sweep.trial import Trial
+from gemnet.training.encoders import BILSTM, Encoder, find_encoder
+from gemnet.training.spec import InputFile, TrainingSpec
+
+log = logging.getLogger(__name__)
+
+MAX_TRIALS = 20_000
+DEFAULT_SEEDS = 3
+DEMO_TRANSFORMER = "google/bert_uncased_L-2_H-128_A-2"
+PRESET_TRANSFORMERS = {
+    "quick": "sentence-transformers/all-MiniLM-L6-v2",
+    "paper": "google-bert/bert-base-uncased",
+}
+
+
+@dataclass(frozen=True)
+class Request:
+    data: Sequence[Path] = ()
+    gazetteers: Sequence[Path] = ()
+    encoders: Sequence[str] = ()
+    arms: Sequence[str] = ()
+    vectors: Path | None = None
+    seeds: int | None = None
+    preset: str = "quick"
+    config: Path | None = None
+    assignments: Sequence[str] = ()
+
+
+@dataclass(frozen=True)
+class Cell:
+    corpus: Corpus
+    encoder: Encoder
+    arm: str
+    settings: Settings
+    gazetteers: tuple[InputFile, ...]
+    vectors: InputFile | None
+
+    def trial(self, seed: int) -> Trial:
+        config = self.settings.resolve(self.encoder.kind, self.arm)
+        gazetteers = self.gazetteers if config.gazetteer else ()
+        vectors = self.vectors if config.words else None
+        spec = TrainingSpec(config, seed, self.corpus, self.encoder, gazetteers, vectors)
+        return Trial(spec, self.arm, self.settings.describe(self.encoder.kind, self.arm))
+
+    def with_settings(self, assignments: Sequence[Assignment]) -> "Cell":
+        return replace(self, settings=self.settings.plus(*assignments))
+
+
+@dataclass(frozen=True)
+class Design:
+    cells: list[Cell]
+    seeds: range
+
+    @property
+    def corpora(self) -> list[Corpus]:
+        return list({id(cell.corpus): cell.corpus for cell in self.cells}.values())
+
+    def trials(self) -> list[Trial]:
+        return [cell.trial(seed) for cell in self.cells for seed in self.seeds]
+
+
+def make_design(request: Request, demo_home: Path, default_arms: Sequence[str]) -> Design:
+    """The cheap checks come first. With no data, the demo's files are written below `demo_home`."""
+    settings = load_settings(request.preset.lower(), request.config, request.assignments)
+    arms = list(dict.fromkeys(arm.lower() for arm in request.arms or default_arms))
+    for arm in arms:
+        if arm not in ARMS:
+            raise InputError(f"--arm: {unknown('arm', arm, ARMS)}")
+    for kind, arm in product((BILSTM, "transformer"), arms):
+        settings.resolve(kind, arm)
+    if not request.data:
+        request, settings = _as_demo(request, settings, demo_home)
+    if not request.gazetteers and (needy := [a for a in arms if "gazetteer" in ARMS[a].sections]):
+        raise InputError(
+            f"these arms need a gazetteer: {', '.join(needy)}. "
+            "Give --gazetteer FILE, or run only --arm none."
+        )
+    names = request.encoders or [BILSTM, PRESET_TRANSFORMERS[settings.preset]]
+    seeds = request.seeds or DEFAULT_SEEDS
+    folders = list({folder.resolve(): folder for folder in request.data}.values())
+    check_size(len(folders) * len(names) * len(arms) * seeds)
+
+    gazetteers = tuple(map(InputFile.at, request.gazetteers))
+    vectors = InputFile.at(request.vectors) if request.vectors else None
+    read = cache(lambda folder, excluded: _read(folder, excluded, folders))
+    for folder in folders:
+        read(folder, settings.resolve(BILSTM, arms[0]).data.exclude_domains)
+    encoders = list(dict.fromkeys(map(find_encoder, names)))
+    cells, excluded = [], set[str]()
+    for folder, encoder, arm in product(folders, encoders, arms):
+        domains = settings.resolve(encoder.kind, arm).data.exclude_domains
+        excluded.update(domains)
+        cells.append(Cell(read(folder, domains), encoder, arm, settings, gazetteers, vectors))
+    design = Design(cells, range(1, seeds + 1))
+    check_domains_exist(sorted(excluded), design.corpora)
+    if vectors and not any(cell.trial(1).spec.vectors for cell in cells):
+        log.warning("--vectors is not used: only bilstm and the subtagger arm read word vectors.")
+    return design
+
+
+def check_size(trials: int) -> None:
+    if trials > MAX_TRIALS:
+        raise InputError(f"{trials:,} trials pass the limit of {MAX_TRIALS:,}. Split the sweep.")
+
+
+def _read(folder: Path, excluded: tuple[str, ...], folders: Sequence[Path]) -> Corpus:
+    corpus = read_corpus(folder, excluded)
+    is_ambiguous = Counter(other.resolve().name for other in folders)[corpus.name] > 1
+    return replace(corpus, name=str(folder)) if is_ambiguous else corpus
+
+
+def _as_demo(request: Request, settings: Settings, home: Path) -> tuple[Request, Settings]:
+    if request.gazetteers:
+        raise InputError("--gazetteer needs --data, a folder with your train and dev files.")
+    try:
+        folder = build_once(home / demo.NAME, demo.write_demo)
+    except OSError as error:
+        raise InputError(
+            f"--out {home}: cannot be written ({error.strerror}). Give another folder."
+        ) from None
+    log.info("No --data, so this is the demo: synthetic text, and a gazetteer of its own names.")
+    request = replace(
+        request,
+        data=[folder],
+        gazetteers=[folder / demo.GAZETTEER],
+        encoders=request.encoders or [BILSTM, DEMO_TRANSFORMER],
+        seeds=request.seeds or 1,
+    )
+    return request, settings.plus(Assignment("gazetteer", "oracle", True, "the demo"))

@@ -1,0 +1,141 @@
+"""A sweep: run the trials that are missing, and record them."""
+
+import shutil
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
+from functools import partial
+from itertools import chain
+from typing import TYPE_CHECKING
+
+from rich.console import Console
+
+from gemnet.data.corpus import Corpus
+from gemnet.errors import ServiceError
+from gemnet.storage import digest
+from gemnet.sweep.job import Judge, TrialJob
+from gemnet.sweep.ledger import Ledger
+from gemnet.sweep.progress import Display
+from gemnet.sweep.shelf import open_shelf
+from gemnet.sweep.site import Site
+from gemnet.sweep.trial import Trial
+from gemnet.sweep.workers import Workers
+from gemnet.tracking.manifest import Manifest
+from gemnet.tracking.ownership import close_dead_runs, holding, owner_of
+from gemnet.tracking.recorder import Recorder
+from gemnet.tracking.store import Store
+
+if TYPE_CHECKING:
+    from gemnet.sweep.worker import Order
+
+
+class Sweep:
+    """One parent run in MLflow, and the trials below it."""
+
+    def __init__(
+        self, recorder: Recorder, ledger: Ledger, workers: Workers, display: Display
+    ) -> None:
+        self.recorder, self.ledger = recorder, ledger
+        self._workers, self._display = workers, display
+        self.jobs: list[TrialJob] = []
+
+    def expect(self, study: str, trials: Iterable[Trial]) -> None:
+        """State all that the sweep's tables should hold."""
+        manifest = Manifest(study=study, entries=[trial.entry for trial in trials])
+        self.ledger.scribe.write("manifest", partial(self.recorder.expect, manifest))
+
+    def prepare(self, trials: Iterable[Trial]) -> None:
+        """Read every input, so that a bad one is refused before anything runs."""
+        if missing := [trial for trial in trials if not self.ledger.is_done(trial)]:
+            self._display.say("Preparing the inputs.")
+        for trial in missing:
+            self._workers.preparer.prepare(trial.spec)
+
+    def run(self, trials: Sequence[Trial]) -> None:
+        """The longest first, so that no worker starts one while the others are about to idle."""
+        self.ledger.reread()
+        unique = {trial.entry.evaluation_key: trial for trial in trials}.values()
+        missing = [trial for trial in unique if not self.ledger.is_done(trial)]
+        self._display.say(f"{len(unique) - len(missing)} of {len(unique)} trials are done already.")
+        while missing:
+            # Two test sets for one training take turns, and the second only scores.
+            jobs = [self._job(trial) for trial in {t.key: t for t in missing}.values()]
+            self._workers.run(iter(sorted(jobs, key=lambda job: -job.cost)), self._display)
+            self.ledger.reread()
+            taken = {job.trial.entry.evaluation_key for job in jobs}
+            missing = [trial for trial in missing if trial.entry.evaluation_key not in taken]
+
+    def run_chosen(self, trials: Iterator[Trial], judge: Judge, count: int) -> None:
+        """About `count` trials, each drawn when a worker is free for it."""
+
+        def draw() -> Iterator[TrialJob]:
+            for drawn, trial in enumerate(trials, start=1):
+                self._display.expect(max(0, count - drawn))
+                if self.ledger.is_done(trial):
+                    judge.finished(trial, self.ledger.epochs_of(trial))
+                else:
+                    yield self._job(trial, judge)
+            self._display.expect(0)
+
+        jobs = draw()
+        if first := next(jobs, None):
+            self._workers.run(chain([first], jobs), self._display)
+        self.ledger.reread()
+
+    def _job(self, trial: Trial, judge: Judge | None = None) -> TrialJob:
+        from gemnet.training.cost import phase_costs
+
+        prepared = self._workers.preparer.prepare(trial.spec)
+        costs = phase_costs(prepared)
+        if self.ledger.has_weights(trial):
+            costs = {"scoring": costs["scoring"]}
+        self._display.add(trial.key, trial.entry.name, costs)
+
+        def order() -> "Order":
+            self.ledger.lend_weights(trial)
+            return self._workers.order(trial, prepared)
+
+        job = TrialJob(trial, sum(costs.values()), order, self.ledger, self._display, judge)
+        self.jobs.append(job)
+        return job
+
+
+class Engine:
+    """Holds the output folder, the store and Ray for one command, which may run several sweeps."""
+
+    def __init__(
+        self, site: Site, corpora: Sequence[Corpus], console: Console, stack: ExitStack
+    ) -> None:
+        self.site, self.console = site, console
+        self._shelf = open_shelf(site.storage or str(site.out))
+        self._shelf.check()
+        stack.enter_context(holding(site.out))
+        self.store = Store(site.out, site.tracking_uri, create=True)
+        with self.store.explaining():
+            close_dead_runs(self.store, site.out)
+        site.cache.mkdir(exist_ok=True)
+        for leftover in site.cache.glob("scratch-*"):
+            shutil.rmtree(leftover, ignore_errors=True)
+        self._workers = Workers(site, self._shelf, corpora, stack)
+        self.failed_trials = 0
+
+    @contextmanager
+    def sweep(self, name: str, key: object) -> Iterator[Sweep]:
+        with self.store.explaining():
+            recorder = Recorder(self.store, owner_of(self.site.out), digest(key), name)
+        ledger = Ledger(self.store, recorder, self._shelf, self.site.cache)
+        sweep, state = Sweep(recorder, ledger, self._workers, Display(self.console)), "failed"
+        try:
+            yield sweep
+            failed = sum(job.state == "failed" for job in sweep.jobs)
+            self.failed_trials += failed
+            state = "failed" if failed else "finished"
+        except KeyboardInterrupt:
+            state = "interrupted"
+            raise
+        finally:
+            for job in sweep.jobs:
+                job.interrupt()
+            ledger.scribe.write("sweep", partial(recorder.close, state))
+            # After an interrupt, that is the news. The next sweep records what is left.
+            with suppress(*[ServiceError] * (state == "interrupted")):
+                ledger.scribe.flush()

@@ -1,0 +1,99 @@
+"""What is done already, and the way of results from the shelf into MLflow."""
+
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+
+from gemnet.sweep.scribe import Scribe
+from gemnet.sweep.shelf import Shelf
+from gemnet.sweep.trial import Trial
+from gemnet.tracking.recorder import Recorder
+from gemnet.tracking.store import KEY, TRAINED, Store, evaluated_tag
+from gemnet.training.events import Epoch
+from gemnet.training.outcome import MODEL, TRAINING, Training, evaluation_folder
+
+
+def place_of(trial: Trial) -> str:
+    return f"trials/{trial.key}"
+
+
+class Ledger:
+    def __init__(self, store: Store, recorder: Recorder, shelf: Shelf, scratch: Path) -> None:
+        self._store, self._recorder, self._shelf, self._scratch = store, recorder, shelf, scratch
+        self.scribe = Scribe(store)
+        self._finished: set[str] = set()
+        self.reread()
+
+    def reread(self) -> None:
+        self.scribe.flush()
+        with self._store.explaining():
+            self._runs = {run.data.tags[KEY]: run for run in self._store.runs("trial")}
+
+    def is_done(self, trial: Trial) -> bool:
+        """A result that an interrupted sweep left on the shelf counts, and is recorded now."""
+        if trial.entry.evaluation_key in self._finished:
+            return True
+        run = self._runs.get(trial.key)
+        if run and evaluated_tag(trial.entry.evaluation_key) in run.data.tags:
+            if run.info.status != "FINISHED":
+                self.stopped(trial, None, "finished")
+            return True
+        if all(self._shelf.has(f"{place_of(trial)}/{name}") for name in _results(trial)):
+            self.finished(trial)
+            return True
+        return False
+
+    def epochs_of(self, trial: Trial) -> tuple[Epoch, ...]:
+        """Of a trial that is done."""
+        self.reread()
+        with self._store.explaining():
+            return self._store.read(self._runs[trial.key], TRAINING, Training).epochs
+
+    def has_weights(self, trial: Trial) -> bool:
+        run = self._runs.get(trial.key)
+        return bool(run and TRAINED in run.data.tags) or self._shelf.has(_model(trial))
+
+    def lend_weights(self, trial: Trial) -> None:
+        """Put a trained model back on the shelf, so that new test data retrains nothing."""
+        run = self._runs.get(trial.key)
+        if run is None or TRAINED not in run.data.tags or self._shelf.has(_model(trial)):
+            return
+        with tempfile.TemporaryDirectory(prefix="scratch-", dir=self._scratch) as folder:
+            with self._store.explaining():
+                model = self._store.artifacts(run).download_artifacts(MODEL, folder)
+            self._shelf.put(Path(model), _model(trial))
+
+    def running(self, trial: Trial, epochs: Sequence[Epoch]) -> None:
+        self.scribe.write(
+            trial.key, lambda: self._recorder.running(trial.entry, trial.params, epochs)
+        )
+
+    def stopped(
+        self, trial: Trial, epochs: Sequence[Epoch] | None, state: str, error: str = ""
+    ) -> None:
+        def record() -> None:
+            self._recorder.stopped(trial.entry, trial.params, epochs, state, error)
+            if state in ("pruned", "finished"):
+                self._shelf.remove(place_of(trial))
+
+        self.scribe.write(trial.key, record)
+
+    def finished(self, trial: Trial) -> None:
+        self._finished.add(trial.entry.evaluation_key)
+
+        def record() -> None:
+            with self._shelf.workspace(place_of(trial), self._scratch) as folder:
+                for name in _results(trial):
+                    self._shelf.get(f"{place_of(trial)}/{name}", folder / name)
+                self._recorder.finished(trial.entry, trial.params, folder)
+            self._shelf.remove(place_of(trial))
+
+        self.scribe.write(trial.key, record)
+
+
+def _model(trial: Trial) -> str:
+    return f"{place_of(trial)}/{MODEL}"
+
+
+def _results(trial: Trial) -> tuple[str, str]:
+    return MODEL, evaluation_folder(trial.entry.evaluation_key)

@@ -1,0 +1,58 @@
+"""A training with the names under which its results appear."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+from gemnet.tracking.manifest import Entry
+from gemnet.training.spec import RESULTS_VERSION, TrainingSpec
+
+
+@dataclass(frozen=True)
+class Trial:
+    spec: TrainingSpec
+    arm: str
+    config: str
+    """The preset and the departures from it."""
+
+    @property
+    def key(self) -> str:
+        return self.entry.trial_key
+
+    @cached_property
+    def entry(self) -> Entry:
+        spec, corpus = self.spec, self.spec.corpus
+        oracle = bool(spec.config.gazetteer and spec.config.gazetteer.oracle)
+        inputs = {
+            "results": str(RESULTS_VERSION),
+            f"data {corpus.folder}": corpus.files_digest,
+            f"encoder {spec.encoder.name}": spec.encoder.revision,
+        }
+        for file in spec.gazetteers:
+            inputs[f"gazetteer {file.path.resolve()}"] = file.digest + " oracle" * oracle
+        if spec.vectors:
+            inputs[f"vectors {spec.vectors.path.resolve()}"] = spec.vectors.digest
+        return Entry(
+            data=corpus.name,
+            gazetteer=" + ".join(file.path.name for file in spec.gazetteers),
+            oracle=oracle,
+            vectors=spec.vectors.path.name if spec.vectors else "",
+            encoder=spec.encoder.name,
+            arm=self.arm,
+            config=self.config,
+            seed=spec.seed,
+            trial_key=spec.key,
+            config_key=spec.config_key,
+            evaluation_key=spec.evaluation_key,
+            test_digest=corpus.test_digest,
+            inputs=inputs,
+        )
+
+    @property
+    def params(self) -> dict[str, object]:
+        """As MLflow shows them."""
+        labels = {"data", "gazetteer", "oracle", "vectors", "encoder", "arm", "config", "seed"}
+        params = self.entry.model_dump(include=labels)
+        for section, values in self.spec.config.model_dump(mode="json").items():
+            if isinstance(values, dict):
+                params |= {f"{section}.{key}": value for key, value in values.items()}
+        return params | {f"digest.{name}": value for name, value in self.spec.digests.items()}

@@ -1,0 +1,69 @@
+"""Getting trials onto Ray. It and torch load only when there is something to run."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from gemnet.data.corpus import Corpus
+from gemnet.sweep.cluster import Cluster, connect
+from gemnet.sweep.job import TrialJob
+from gemnet.sweep.ledger import place_of
+from gemnet.sweep.progress import Display
+from gemnet.sweep.shelf import Shelf
+from gemnet.sweep.site import Site
+from gemnet.sweep.trial import Trial
+
+if TYPE_CHECKING:
+    from gemnet.sweep.worker import Order
+    from gemnet.training.prepare import Preparer
+    from gemnet.training.prepared import Prepared
+
+
+class Workers:
+    def __init__(
+        self, site: Site, shelf: Shelf, corpora: Sequence[Corpus], stack: ExitStack
+    ) -> None:
+        """Ray, once started, stays until `stack` closes."""
+        self._site, self._shelf, self._corpora, self._stack = site, shelf, corpora, stack
+        self._shipped: set[str] = set()
+
+    @cached_property
+    def preparer(self) -> "Preparer":
+        from gemnet.training.prepare import Preparer
+
+        return Preparer(self._site.cache, self._corpora)
+
+    @cached_property
+    def cluster(self) -> Cluster:
+        return self._stack.enter_context(connect(self._site, self._shelf))
+
+    def run(self, jobs: Iterator[TrialJob], display: Display) -> None:
+        cluster = self.cluster
+        from gemnet.sweep.tuning import run_jobs
+
+        cpus, gpus = cluster.request["CPU"], cluster.request["GPU"]
+        each = f"{cpus} CPU{'s' * (cpus > 1)}" + f" and {gpus:g} GPU" * bool(gpus)
+        display.say(f"Running up to {cluster.slots()} at once, each with {each}.")
+        with display.showing():
+            run_jobs(jobs, cluster, self._site.cache)
+
+    def order(self, trial: Trial, prepared: "Prepared") -> "Order":
+        from gemnet.sweep.worker import Order
+
+        inputs: dict[Path, str] = {}
+
+        def ship(folder: Path) -> Path:
+            encoder = prepared.encoder
+            name = f"encoder-{encoder.revision}" if str(folder) == encoder.folder else folder.name
+            inputs[folder] = name = f"inputs/{name}"
+            if name not in self._shipped and not self._shelf.has(name):
+                self._shelf.put(folder, name)
+            self._shipped.add(name)
+            return folder
+
+        if self._site.address and self._site.storage:
+            prepared.moved(ship)
+        threads, home = self._site.cpus_per_trial, self.cluster.worker_home
+        return Order(prepared, self._shelf, place_of(trial), inputs, threads, home)

@@ -1,0 +1,35 @@
+"""The trials that a sweep expects. Tables follow this list, not MLflow's nesting."""
+
+from pydantic import BaseModel
+
+from gemnet.training.outcome import Versioned
+
+MANIFEST = "manifest.json"
+
+
+class Entry(BaseModel, frozen=True):
+    data: str
+    gazetteer: str
+    oracle: bool
+    vectors: str
+    encoder: str
+    arm: str
+    config: str
+    seed: int
+    trial_key: str
+    config_key: str
+    evaluation_key: str
+    test_digest: str
+    inputs: dict[str, str]
+    """Each input's place, and the version of it that was there."""
+
+    @property
+    def name(self) -> str:
+        """Short and readable, but the key is what tells two trials apart."""
+        encoder = self.encoder.rpartition("/")[2]
+        return f"{encoder} {self.arm} seed {self.seed}{' oracle' if self.oracle else ''}"
+
+
+class Manifest(Versioned, frozen=True):
+    study: str
+    entries: list[Entry]

@@ -1,0 +1,52 @@
+"""One sweep at a time uses an output folder, so a run of that folder with no sweep is dead."""
+
+import socket
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from gemnet.errors import InputError
+from gemnet.storage import digest
+from gemnet.tracking.store import OWNER, STATE, Store
+
+
+def owner_of(out: Path) -> str:
+    return digest(socket.gethostname(), str(out.resolve()))
+
+
+@contextmanager
+def holding(out: Path) -> Iterator[None]:
+    """The system frees the lock when its holder dies, however it dies."""
+    lock = FileLock(out / "sweep.lock", timeout=2)
+    try:
+        lock.acquire()
+    except Timeout:
+        raise InputError(
+            f"--out {out}: another sweep is running there. Wait for it, or use another folder."
+        ) from None
+    except OSError as error:
+        raise InputError(
+            f"--out {out}: cannot be written ({error.strerror}). Give another folder."
+        ) from None
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+def close_dead_runs(store: Store, out: Path) -> None:
+    """For the holder of `out`. On a server, other folders' runs may be alive."""
+    condition = "attributes.status = 'RUNNING'"
+    if store.file is None or store.file.parent != out.resolve():
+        condition += f" and tags.`{OWNER}` = '{owner_of(out)}'"
+    for run in (*store.runs("trial", condition), *store.runs("sweep", condition)):
+        store.client.set_tag(run.info.run_id, STATE, "interrupted")
+        store.client.set_terminated(run.info.run_id, "KILLED")
+
+
+def close_dead_runs_if_idle(store: Store, out: Path) -> None:
+    if (out / "sweep.lock").exists():
+        with suppress(Timeout, PermissionError), FileLock(out / "sweep.lock", timeout=0):
+            close_dead_runs(store, out)

@@ -1,0 +1,30 @@
+"""Which code and command made a run."""
+
+import shlex
+import subprocess
+import sys
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+
+import gemnet
+from gemnet.storage import digest, file_digest
+from gemnet.tracking.store import without_passwords
+
+
+@cache
+def code_tags() -> dict[str, str]:
+    """The digest covers what a commit misses: edits, and installs that have no repository."""
+    package = Path(gemnet.__file__).parent
+    sources = sorted(path for path in package.rglob("*") if path.suffix in (".py", ".yaml"))
+    tags = {
+        "code.version": gemnet.__version__,
+        "code.digest": digest([file_digest(path) for path in sources]),
+        "command": without_passwords(shlex.join([Path(sys.argv[0]).name, *sys.argv[1:]]))[:5_000],
+    }
+    if (package.parent / ".git").exists():
+        with suppress(OSError, subprocess.CalledProcessError):
+            git = ["git", "-C", str(package), "rev-parse", "HEAD"]
+            commit = subprocess.run(git, capture_output=True, check=True, text=True).stdout
+            tags["mlflow.source.git.commit"] = commit.strip()
+    return tags

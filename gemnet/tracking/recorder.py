@@ -1,0 +1,174 @@
+"""Writing a sweep's runs. Every call can be repeated, and a trial's key has one run."""
+
+import re
+import time
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from mlflow.entities import Metric, Param, Run, RunTag
+
+from gemnet.storage import digest
+from gemnet.tracking.manifest import MANIFEST, Entry, Manifest
+from gemnet.tracking.provenance import code_tags
+from gemnet.tracking.store import (
+    ERROR,
+    KEY,
+    KIND,
+    OWNER,
+    STARTED,
+    STATE,
+    TRAINED,
+    Store,
+    evaluated_tag,
+)
+from gemnet.training.events import Epoch
+from gemnet.training.outcome import (
+    MODEL,
+    TRAINING,
+    Evaluation,
+    Training,
+    evaluation_folder,
+    scores_file,
+)
+
+_STATUS = {
+    "running": "RUNNING",
+    "finished": "FINISHED",
+    "failed": "FAILED",
+    "interrupted": "KILLED",
+    "pruned": "KILLED",
+}
+
+
+class Recorder:
+    def __init__(self, store: Store, owner: str, key: str, name: str) -> None:
+        """Open the sweep's parent run. The same command gets the same one."""
+        self._store, self._client, self._owner = store, store.client, owner
+        self.parent = store.find("sweep", key) or self._create("sweep", key, name, {})
+        self._set_state(self.parent, "running")
+
+    def expect(self, manifest: Manifest) -> None:
+        # A store may be read while this is written, so the tag that points to it comes after.
+        name = f"{digest(manifest.model_dump())}-{MANIFEST}"
+        before = self._client.get_run(self.parent.info.run_id).data.tags.get(MANIFEST)
+        if name != before:
+            self._store.write(self.parent, name, manifest)
+        self._log(self.parent, tags={MANIFEST: name, STARTED: time.time_ns()})
+        if before and name != before:
+            self._store.artifacts(self.parent).delete_artifacts(before)
+
+    def close(self, state: str) -> None:
+        self._set_state(self.parent, state)
+
+    def running(self, entry: Entry, params: Mapping[str, object], epochs: Sequence[Epoch]) -> Run:
+        run = self._trial_run(entry, params, epochs)
+        if run.info.status != "RUNNING" or run.data.tags.get(OWNER) != self._owner:
+            self._set_state(run, "running")
+        return run
+
+    def stopped(
+        self,
+        entry: Entry,
+        params: Mapping[str, object],
+        epochs: Sequence[Epoch] | None,
+        state: str,
+        error: str = "",
+    ) -> None:
+        """`epochs` is None when the trial stopped before it told how far it was."""
+        self._set_state(self._trial_run(entry, params, epochs), state, error)
+
+    def finished(self, entry: Entry, params: Mapping[str, object], folder: Path) -> None:
+        training = Training.read(folder / TRAINING)
+        evaluation = Evaluation.read(folder / scores_file(entry.evaluation_key))
+        run = self._trial_run(entry, params, training.epochs)
+        parts = [evaluation_folder(entry.evaluation_key)]
+        for part in parts if TRAINED in run.data.tags else [MODEL, *parts]:
+            self._store.artifacts(run).log_artifacts(str(folder / part), part)
+        metrics = {
+            f"{_metric_name(name)}/{_metric_name(metric)}": value
+            for name, scores in evaluation.sets.items()
+            for metric, value in scores.flat().items()
+            if metric in scores.overall or metric.startswith("ner_f1/")
+        }
+        metrics |= {
+            "best_epoch": training.best.number,
+            "updates": training.epochs[-1].updates,
+            "train_seconds": training.seconds,
+        }
+        self._log(run, metrics=[Metric(*item, _now(), 0) for item in metrics.items()])
+        # Last, because these say that all the rest is there.
+        done = {TRAINED: "true", evaluated_tag(entry.evaluation_key): entry.test_digest}
+        hardware = {f"hardware.{name}": value for name, value in training.hardware.items()}
+        self._log(run, tags=hardware | done | {"digest.test": entry.test_digest})
+        self._set_state(run, "finished")
+
+    def _trial_run(
+        self, entry: Entry, params: Mapping[str, object], epochs: Sequence[Epoch] | None
+    ) -> Run:
+        """The run of this key, with its curves brought up to `epochs`."""
+        run = self._store.find("trial", entry.trial_key)
+        if run and epochs is not None and _logged_epochs(run) > len(epochs):
+            if TRAINED in run.data.tags:
+                return run
+            # Its checkpoint is gone, and MLflow cannot take back the points of a curve.
+            self._client.delete_run(run.info.run_id)
+            run = None
+        if run is None:
+            tags = {"mlflow.parentRunId": self.parent.info.run_id}
+            run = self._create("trial", entry.trial_key, entry.name, tags)
+        if not run.data.params:
+            self._log(run, params=params)
+        now = _now()
+        points = [
+            Metric(f"curve/{name}", getattr(epoch, name), now, epoch.number)
+            for epoch in (epochs or ())[_logged_epochs(run) :]
+            for name in ("dev_f1", "train_loss", "stage", "updates")
+        ]
+        if epochs and points:
+            points.append(Metric("epochs", len(epochs), now, len(epochs)))
+            self._log(run, metrics=points)
+        return run
+
+    def _create(self, kind: str, key: str, name: str, tags: dict[str, str]) -> Run:
+        own = {KIND: kind, KEY: key, OWNER: self._owner, STATE: "running"}
+        tags = code_tags() | tags | own
+        return self._client.create_run(self._store.experiment_id, tags=tags, run_name=name[:250])
+
+    def _set_state(self, run: Run, state: str, error: str = "") -> None:
+        tags = {STATE: state, OWNER: self._owner}
+        if error or ERROR in run.data.tags:
+            tags[ERROR] = error
+        self._log(run, tags=tags)
+        if state == "running":
+            self._client.update_run(run.info.run_id, status="RUNNING")
+        else:
+            self._client.set_terminated(run.info.run_id, _STATUS[state])
+
+    def _log(
+        self,
+        run: Run,
+        metrics: Sequence[Metric] = (),
+        params: Mapping[str, object] | None = None,
+        tags: Mapping[str, object] | None = None,
+    ) -> None:
+        self._client.log_batch(
+            run.info.run_id,
+            metrics=list(metrics),
+            params=[Param(name, str(value)[:5_000]) for name, value in (params or {}).items()],
+            tags=[RunTag(name, str(value)) for name, value in (tags or {}).items()],
+        )
+
+
+def _logged_epochs(run: Run) -> int:
+    return int(run.data.metrics.get("epochs", 0))
+
+
+def _now() -> int:
+    return time.time_ns() // 1_000_000
+
+
+def _metric_name(name: str) -> str:
+    """MLflow admits few characters. The digest keeps two changed names apart."""
+    parts = [re.sub(r"[^\w\- .:]|^[. ]|[. ]$", "_", part) or "_" for part in name.split("/")]
+    safe = "/".join(parts)[:100]
+    return safe if safe == name else f"{safe}-{digest(name)[:6]}"

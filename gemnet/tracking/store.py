@@ -1,0 +1,147 @@
+"""An MLflow store, and the tags by which gemnet finds its runs there."""
+
+import re
+import sqlite3
+import tempfile
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import TypeVar
+
+from mlflow import MlflowClient
+from mlflow.entities import Run
+from mlflow.exceptions import MlflowException
+from mlflow.store.artifact.artifact_repo import ArtifactRepository
+from mlflow.store.artifact.artifact_repository_registry import get_artifact_repository
+from requests import RequestException
+from sqlalchemy.exc import SQLAlchemyError
+
+from gemnet.errors import InputError, ServiceError, first_line
+from gemnet.training.outcome import Versioned
+
+STORE_FORMAT = 1
+EXPERIMENT = "gemnet"
+PAGE_SIZE = 1_000
+
+FORMAT, KIND, KEY, OWNER, STATE, ERROR, TRAINED, STARTED = (
+    f"gemnet.{name}"
+    for name in ("format", "kind", "key", "owner", "state", "error", "trained", "started")
+)
+
+_SQLITE = "sqlite:///"
+Document = TypeVar("Document", bound=Versioned)
+
+
+def evaluated_tag(evaluation_key: str) -> str:
+    return f"gemnet.evaluated.{evaluation_key}"
+
+
+def without_passwords(text: str) -> str:
+    return re.sub(r"://[^/@\s]*@", "://", text)
+
+
+class Store:
+    def __init__(self, out: Path, uri: str | None, *, create: bool) -> None:
+        self.file: Path | None = None
+        if uri is None or uri.startswith(_SQLITE):
+            self.file = (Path(uri.removeprefix(_SQLITE)) if uri else out / "mlflow.db").resolve()
+            uri = _sqlite_uri(self.file, create)
+        elif not uri.startswith(("http://", "https://")):
+            raise InputError(
+                f"--tracking-uri {without_passwords(uri)}: give an MLflow server as "
+                "http://HOST:PORT or https://HOST, or a file as sqlite:///PATH."
+            )
+        self.uri, self.name = uri, str(self.file or without_passwords(uri))
+        with self.explaining():
+            self.client = MlflowClient(uri)
+            self.experiment_id = self._open_experiment(create)
+
+    @contextmanager
+    def explaining(self) -> Iterator[None]:
+        try:
+            yield
+        except (
+            MlflowException,
+            RequestException,
+            SQLAlchemyError,
+            sqlite3.Error,
+            OSError,
+        ) as error:
+            remedy = "the file and the free disk space" if self.file else "that the server is up"
+            raise ServiceError(
+                f"the MLflow store {self.name} cannot be used "
+                f"({without_passwords(first_line(error))}). Check {remedy}."
+            ) from error
+
+    def runs(self, kind: str, condition: str = "") -> list[Run]:
+        """Oldest first."""
+        found: list[Run] = []
+        query = " and ".join(filter(None, [f"tags.`{KIND}` = '{kind}'", condition]))
+        token, order = None, ["attributes.start_time ASC"]
+        while True:
+            page = self.client.search_runs(
+                [self.experiment_id], query, max_results=PAGE_SIZE, order_by=order, page_token=token
+            )
+            found += page
+            if not (token := page.token):
+                return found
+
+    def find(self, kind: str, key: str) -> Run | None:
+        return next(reversed(self.runs(kind, f"tags.`{KEY}` = '{key}'")), None)
+
+    def artifacts(self, run: Run) -> ArtifactRepository:
+        return get_artifact_repository(run.info.artifact_uri, tracking_uri=self.uri)
+
+    def read(self, run: Run, path: str, kind: type[Document]) -> Document:
+        with tempfile.TemporaryDirectory() as folder:
+            # A local store gives the stored file itself when no folder is named.
+            target = None if self.file else folder
+            return kind.read(Path(self.artifacts(run).download_artifacts(path, target)))
+
+    def write(self, run: Run, path: str, document: Versioned) -> None:
+        with tempfile.TemporaryDirectory() as folder:
+            document.write(Path(folder, path))
+            self.artifacts(run).log_artifact(str(Path(folder, path)))
+
+    def _open_experiment(self, create: bool) -> str:
+        artifacts = self.file.with_name("artifacts").as_uri() if self.file else None
+        experiment = self.client.get_experiment_by_name(EXPERIMENT)
+        if experiment is None:
+            if not create:
+                raise InputError(f"{self.name}: holds no gemnet run. Run a sweep first.")
+            tags = {FORMAT: STORE_FORMAT, "mlflow.experimentKind": "custom_model_development"}
+            return self.client.create_experiment(
+                EXPERIMENT, artifacts, {name: str(value) for name, value in tags.items()}
+            )
+        if experiment.lifecycle_stage != "active":
+            raise InputError(
+                f"{self.name}: the experiment {EXPERIMENT!r} was deleted. "
+                "Restore it with 'mlflow experiments restore', or use another --out."
+            )
+        if int(version := experiment.tags.get(FORMAT, STORE_FORMAT)) > STORE_FORMAT:
+            raise InputError(f"{self.name}: has the newer format {version}. Upgrade gemnet.")
+        if self.file and artifacts and experiment.artifact_location != artifacts:
+            _follow_move(
+                self.file, experiment.experiment_id, experiment.artifact_location, artifacts
+            )
+        return experiment.experiment_id
+
+
+def _sqlite_uri(file: Path, create: bool) -> str:
+    if re.search(r"[?%]", str(file)):
+        raise InputError(f"{file}: MLflow cannot open a path with '?' or '%'. Use another folder.")
+    if not create and not file.exists():
+        raise InputError(f"{file}: no such store. Run a sweep first, or give its folder as --out.")
+    return f"{_SQLITE}{file}"
+
+
+def _follow_move(file: Path, experiment_id: str, old: str, new: str) -> None:
+    """MLflow keeps absolute paths and has no call to change them, but users move their runs."""
+    if not file.with_name("artifacts").is_dir():
+        return
+    with closing(sqlite3.connect(file)) as database, database:
+        for table, column in (("experiments", "artifact_location"), ("runs", "artifact_uri")):
+            database.execute(
+                f"UPDATE {table} SET {column} = ? || substr({column}, ?) WHERE experiment_id = ?",
+                (new, len(old) + 1, int(experiment_id)),
+            )
