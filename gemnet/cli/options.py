@@ -11,10 +11,17 @@ from typer import Option
 
 from gemnet.config.arms import ARMS
 
-Out = Annotated[Path, Option(metavar="DIR", help="The folder for runs, tables and the cache.")]
+Out = Annotated[
+    Path,
+    Option(metavar="DIR", envvar="GEMNET_OUT", help="The folder for runs, tables and the cache."),
+]
 TrackingUri = Annotated[
     str | None,
-    Option(metavar="URI", help="An MLflow server, or sqlite:///FILE. [default: OUT/mlflow.db]"),
+    Option(
+        metavar="URI",
+        envvar="GEMNET_TRACKING_URI",
+        help="An MLflow server, or sqlite:///FILE. [default: OUT/mlflow.db]",
+    ),
 ]
 DEFAULT_OUT = Path("runs")
 
@@ -59,11 +66,19 @@ class SweepOptions:
     tracking_uri: TrackingUri = None
     address: Annotated[
         str | None,
-        Option(metavar="HOST:PORT", help="A Ray cluster, or auto on its head. [default: local]"),
+        Option(
+            metavar="HOST:PORT",
+            envvar="GEMNET_ADDRESS",
+            help="A Ray cluster, or auto on its head. [default: local]",
+        ),
     ] = None
     storage: Annotated[
         str | None,
-        Option(metavar="PLACE", help="A folder or s3:// URI that all nodes reach. [default: OUT]"),
+        Option(
+            metavar="PLACE",
+            envvar="GEMNET_STORAGE",
+            help="A folder or s3:// URI that all nodes reach. [default: OUT]",
+        ),
     ] = None
     cpus_per_trial: Annotated[int, Option(metavar="N", min=1, help="Threads of a trial.")] = 1
     gpus_per_trial: Annotated[

@@ -4,24 +4,20 @@ import shlex
 import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import typer
-from rich import box
-from rich.table import Table
 
 from gemnet.cli.options import DEFAULT_OUT, SweepOptions
 from gemnet.cli.output import messages, results, say
 from gemnet.errors import InputError, ServiceError
-from gemnet.report.tables import write_tables
-from gemnet.report.terminal import print_results, print_table
+from gemnet.report.tables import rebuild
+from gemnet.report.terminal import print_rebuilt
 from gemnet.studies.design import Design, Request, make_design
 from gemnet.sweep.engine import Engine
 from gemnet.sweep.site import Site
-from gemnet.sweep.trial import Trial
-from gemnet.tracking.results import finished_evaluations, read_results
-from gemnet.tracking.store import Store, without_passwords
+from gemnet.tracking.store import without_passwords
 
 
 @contextmanager
@@ -45,30 +41,14 @@ def designing(options: SweepOptions, default_arms: Sequence[str]) -> Iterator[De
         yield make_design(request, demo_home, default_arms)
 
 
-def list_trials(trials: Sequence[Trial], options: SweepOptions) -> None:
-    done: set[str] = set()
-    if options.tracking_uri or (options.out / "mlflow.db").exists():
-        with suppress(InputError):  # A store with no runs yet.
-            done = finished_evaluations(Store(options.out, options.tracking_uri, create=False))
-    columns = ("key", "data", "encoder", "arm", "seed", "state", "config")
-    table = Table(*columns, box=box.SIMPLE_HEAD, pad_edge=False)
-    for entry in (trial.entry for trial in trials):
-        state = "done" if entry.evaluation_key in done else "to run"
-        labels = (entry.data, entry.encoder, entry.arm, str(entry.seed), state, entry.config)
-        table.add_row(entry.trial_key, *labels)
-    print_table(table, results)
-    missing = sum(trial.entry.evaluation_key not in done for trial in trials)
-    results.print(f"{len(trials)} trials, {missing} to run.")
-
-
 @dataclass
 class Run:
-    engine: Engine
-    shown: set[tuple[str, str]] = field(default_factory=set)
+    """A command names here what its last output should show."""
 
-    def show(self, study: str, trials: Sequence[Trial]) -> None:
-        """Have these in the table that ends the command."""
-        self.shown |= {(study, trial.entry.evaluation_key) for trial in trials}
+    engine: Engine
+    shown_trials: set[tuple[str, str]] = field(default_factory=set)
+    """By study and evaluation key."""
+    shown_searches: set[str] = field(default_factory=set)
 
 
 @contextmanager
@@ -87,14 +67,18 @@ def running(design: Design, options: SweepOptions) -> Iterator[Run]:
             yield run
         except KeyboardInterrupt:
             with suppress(ServiceError):
-                write_tables(read_results(run.engine.store), options.out)
+                rebuild(run.engine.store, options.out)
             say("Interrupted. Finished epochs are kept: the same command goes on from them.")
             raise typer.Exit(130) from None
-        everything = read_results(run.engine.store)
-        paths = write_tables(everything, options.out)
-        own = [r for r in everything if (r.study, r.entry.evaluation_key) in run.shown]
-        print_results(own, results)
-        results.print(f"\nWritten: {', '.join(map(str, paths))}", soft_wrap=True)
+        whole = rebuild(run.engine.store, options.out)
+        own = replace(
+            whole,
+            results=[
+                r for r in whole.results if (r.study, r.entry.evaluation_key) in run.shown_trials
+            ],
+            searches=[s for s in whole.searches if s.search.key in run.shown_searches],
+        )
+        print_rebuilt(own, options.out, results)
         results.print(f"Compare the runs: {_ui_hint(options)}", soft_wrap=True)
     if failed := run.engine.failed_trials:
         say(f"Error: {failed} trial{'s' * (failed > 1)} failed, for the reasons above.")

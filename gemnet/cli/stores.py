@@ -20,14 +20,10 @@ LOOPBACK = "127.0.0.1"
 
 def tables(out: Out = DEFAULT_OUT, tracking_uri: TrackingUri = None) -> None:
     """Rebuild OUT/tables from MLflow alone."""
-    from gemnet.report.tables import write_tables
-    from gemnet.report.terminal import print_results
-    from gemnet.tracking.results import read_results
+    from gemnet.report.tables import rebuild
+    from gemnet.report.terminal import print_rebuilt
 
-    everything = read_results(_open(out, tracking_uri))
-    paths = write_tables(everything, out)
-    print_results([result for result in everything if result.study == "ablation"], results)
-    results.print(f"\nWritten: {', '.join(map(str, paths))}", soft_wrap=True)
+    print_rebuilt(rebuild(_open(out, tracking_uri), out), out, results)
 
 
 def ui(

@@ -27,6 +27,19 @@ class Assignment:
     when: str = ""
     """The kind of encoder or the arm that it is for. Empty for all."""
 
+    @classmethod
+    def of(cls, name: str, value: object, source: str) -> "Assignment":
+        section, _, key = name.partition(".")
+        return cls(section, key, value, source)
+
+    @property
+    def name(self) -> str:
+        return f"{self.section}.{self.key}"
+
+    @property
+    def is_option(self) -> bool:
+        return self.source.startswith("--set ")
+
     def __post_init__(self) -> None:
         if self.section not in SECTIONS:
             raise InputError(f"{self.source}: {unknown('section', self.section, SECTIONS)}")
@@ -72,14 +85,23 @@ class Settings:
     def plus(self, *assignments: Assignment) -> "Settings":
         return Settings(self.preset, self.defaults, [*self.overrides, *assignments])
 
+    def overridden(self, encoder_kind: str, arm: str) -> dict[str, dict[str, Any]]:
+        """By section, the values in use that do not come from the preset."""
+        actual = self.resolve(encoder_kind, arm).model_dump(mode="json")
+        sections: dict[str, dict[str, Any]] = {}
+        for item in sorted(self.overrides, key=lambda item: item.name):
+            if actual[item.section] and item.when in ("", encoder_kind, arm):
+                sections.setdefault(item.section, {})[item.key] = actual[item.section][item.key]
+        return sections
+
     def describe(self, encoder_kind: str, arm: str) -> str:
         """The preset, and where this trial departs from it."""
-        plain = Settings(self.preset, self.defaults, ()).resolve(encoder_kind, arm).model_dump()
-        actual = self.resolve(encoder_kind, arm).model_dump()
+        plain = Settings(self.preset, self.defaults, ()).resolve(encoder_kind, arm)
+        actual, preset = (c.model_dump() for c in (self.resolve(encoder_kind, arm), plain))
         changes = [
-            f"{section}.{key}={_as_typed(actual[section][key])}"
+            f"{section}.{key}={as_typed(actual[section][key])}"
             for section, key in sorted({(a.section, a.key) for a in self.overrides})
-            if actual[section] and actual[section][key] != plain[section][key]
+            if actual[section] and actual[section][key] != preset[section][key]
         ]
         return " ".join([self.preset, *changes])
 
@@ -87,25 +109,26 @@ class Settings:
 def load_settings(preset: str, config_file: Path | None, options: Sequence[str]) -> Settings:
     if preset not in PRESETS:
         raise InputError(f"--preset: {unknown('preset', preset, PRESETS)}")
-    overrides = _read_file(config_file) if config_file else []
-    return Settings(preset, _read_file(PRESETS[preset]), [*overrides, *map(_parse_option, options)])
+    overrides = read_assignments(config_file) if config_file else []
+    return Settings(
+        preset, read_assignments(PRESETS[preset]), [*overrides, *map(_parse_option, options)]
+    )
 
 
 def _parse_option(option: str) -> Assignment:
     source = f"--set {option}"
     name, equals, value = option.partition("=")
-    section, dot, key = name.strip().partition(".")
-    if not equals or not dot:
+    if not equals or "." not in name:
         raise InputError(f"{source}: write it as section.key=value, such as train.epochs=3.")
     try:
-        return Assignment(section, key, yaml.safe_load(value), source)
+        return Assignment.of(name.strip(), yaml.safe_load(value), source)
     except yaml.YAMLError:
         raise InputError(
             f"{source}: {excerpt(value)} is not a YAML value, such as 3, 1e-4, true or [a,b]."
         ) from None
 
 
-def _read_file(path: Path) -> list[Assignment]:
+def read_assignments(path: Path) -> list[Assignment]:
     try:
         content = yaml.safe_load("\n".join(line for _, line in read_lines(path)))
     except yaml.YAMLError as error:
@@ -145,7 +168,7 @@ def _mapping(value: object, name: str, path: Path) -> dict[str, Any]:
     return {str(key): item for key, item in value.items()}
 
 
-def _as_typed(value: object) -> str:
+def as_typed(value: object) -> str:
     if isinstance(value, tuple):
         return f"[{','.join(value)}]"
     return "null" if value is None else str(value).lower()

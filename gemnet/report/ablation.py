@@ -13,10 +13,10 @@ _METRICS = ("md_f1", "ner_f1", "macro_f1")
 
 
 def ablation_table(results: Sequence[Result]) -> pd.DataFrame:
-    return pd.DataFrame([_row(summary) for summary in summarise(results)])
+    return pd.DataFrame([summary_row(summary) for summary in summarise(results)])
 
 
-def _row(summary: Summary) -> dict[str, object]:
+def summary_row(summary: Summary) -> dict[str, object]:
     trainings = summary.trainings
     row: dict[str, object] = {name: getattr(summary.entry, name) for name in _LABELS}
     row |= {

@@ -1,21 +1,47 @@
-"""Every table of a store, rebuilt with no training."""
+"""Every table and plot of a store, rebuilt with no training."""
 
-from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
+
+import pandas as pd
 
 from gemnet.report.ablation import ablation_table
 from gemnet.report.files import write_csv
 from gemnet.report.scores import scores_table
-from gemnet.tracking.results import Result
+from gemnet.report.search import SearchReport, search_tables
+from gemnet.report.search_plots import plot_history, plot_importance
+from gemnet.tracking.results import Result, read_results, read_searches
+from gemnet.tracking.store import Store
 
 
-def write_tables(results: Sequence[Result], out: Path) -> list[Path]:
-    """Returns the files written."""
-    tables = {"scores": scores_table(results)}
-    ablation = [result for result in results if result.study == "ablation"]
-    if ablation or (out / "tables" / "ablation.csv").exists():
-        tables["ablation"] = ablation_table(ablation)
-    paths = [out / "tables" / f"{name}.csv" for name in tables]
-    for table, path in zip(tables.values(), paths, strict=True):
-        write_csv(table, path)
-    return paths
+@dataclass(frozen=True)
+class Rebuilt:
+    results: list[Result]
+    searches: list[SearchReport]
+    tables: list[Path]
+
+
+def rebuild(store: Store, out: Path) -> Rebuilt:
+    results = read_results(store)
+    searches = [SearchReport.of(search, results) for search in read_searches(store)]
+    tables: dict[str, pd.DataFrame] = {
+        "scores": scores_table(results),
+        "ablation": ablation_table([result for result in results if result.study == "ablation"]),
+        **search_tables(searches),
+    }
+    written = []
+    for name, table in tables.items():
+        path = out / "tables" / f"{name}.csv"
+        if table.columns.empty:
+            path.unlink(missing_ok=True)  # Its inputs were edited since.
+        else:
+            write_csv(table, path)
+            written.append(path)
+    for report in searches:
+        folder = report.folder(out)
+        folder.mkdir(parents=True, exist_ok=True)
+        plot_history(report, folder / "history.png")
+        plot_importance(report, folder / "importance.png")
+        if report.confirmed:
+            report.write_best_config(folder / "best.yaml")
+    return Rebuilt(results, searches, written)

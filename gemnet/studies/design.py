@@ -72,7 +72,10 @@ class Design:
         return list({id(cell.corpus): cell.corpus for cell in self.cells}.values())
 
     def trials(self) -> list[Trial]:
-        return [cell.trial(seed) for cell in self.cells for seed in self.seeds]
+        trials = [cell.trial(seed) for cell in self.cells for seed in self.seeds]
+        if len({cell.corpus.name for cell in self.cells}) == 1:
+            return trials
+        return [replace(trial, note=trial.spec.corpus.name) for trial in trials]
 
 
 def make_design(request: Request, demo_home: Path, default_arms: Sequence[str]) -> Design:

@@ -69,7 +69,7 @@ def _start(home: Path) -> None:
     os.environ.setdefault("PYTHONUSERBASE", python_site.getuserbase())
     os.environ.setdefault("RAY_AUTH_TOKEN", secrets.token_hex(32))
     # Ray lowers its workers' priority so far that any other busy program stalls a sweep.
-    os.environ.setdefault("RAY_worker_niceness", "0")  # noqa: SIM112
+    os.environ.setdefault("RAY_worker_niceness", "0")
     real_home, os.environ["HOME"] = str(Path.home()), str(home)
     try:
         ray.init(

@@ -19,7 +19,7 @@ from gemnet.sweep.shelf import open_shelf
 from gemnet.sweep.site import Site
 from gemnet.sweep.trial import Trial
 from gemnet.sweep.workers import Workers
-from gemnet.tracking.manifest import Manifest
+from gemnet.tracking.manifest import MANIFEST, Manifest
 from gemnet.tracking.ownership import close_dead_runs, holding, owner_of
 from gemnet.tracking.recorder import Recorder
 from gemnet.tracking.store import Store
@@ -41,7 +41,7 @@ class Sweep:
     def expect(self, study: str, trials: Iterable[Trial]) -> None:
         """State all that the sweep's tables should hold."""
         manifest = Manifest(study=study, entries=[trial.entry for trial in trials])
-        self.ledger.scribe.write("manifest", partial(self.recorder.expect, manifest))
+        self.ledger.scribe.write(MANIFEST, partial(self.recorder.attach, MANIFEST, manifest))
 
     def prepare(self, trials: Iterable[Trial]) -> None:
         """Read every input, so that a bad one is refused before anything runs."""
@@ -64,11 +64,11 @@ class Sweep:
             taken = {job.trial.entry.evaluation_key for job in jobs}
             missing = [trial for trial in missing if trial.entry.evaluation_key not in taken]
 
-    def run_chosen(self, trials: Iterator[Trial], judge: Judge, count: int) -> None:
+    def run_chosen(self, trials: Iterator[tuple[Trial, Judge]], count: int) -> None:
         """About `count` trials, each drawn when a worker is free for it."""
 
         def draw() -> Iterator[TrialJob]:
-            for drawn, trial in enumerate(trials, start=1):
+            for drawn, (trial, judge) in enumerate(trials, start=1):
                 self._display.expect(max(0, count - drawn))
                 if self.ledger.is_done(trial):
                     judge.finished(trial, self.ledger.epochs_of(trial))

@@ -41,6 +41,8 @@ class TrialJob:
         self.state = "running"
         if not isinstance(event, History):
             return True
+        if self.epochs is None and event.epochs:
+            self.display.say(f"{self.trial.entry.name}: goes on after epoch {len(event.epochs)}.")
         self.epochs = event.epochs
         if self.judge and self.judge.prunes(self.trial, event):
             self._stop("pruned", f"pruned after epoch {len(event.epochs)}{self._best}")

@@ -45,9 +45,10 @@ class Ledger:
 
     def epochs_of(self, trial: Trial) -> tuple[Epoch, ...]:
         """Of a trial that is done."""
-        self.reread()
+        self.scribe.flush()
         with self._store.explaining():
-            return self._store.read(self._runs[trial.key], TRAINING, Training).epochs
+            run = self._runs.get(trial.key) or self._store.find("trial", trial.key)
+            return self._store.read(run, TRAINING, Training).epochs
 
     def has_weights(self, trial: Trial) -> bool:
         run = self._runs.get(trial.key)

@@ -13,7 +13,7 @@ from rich.progress_bar import ProgressBar
 from rich.table import Table
 from rich.text import Text
 
-from gemnet.training.events import Event, History
+from gemnet.training.events import Event, History, Notice
 
 LOG_SECONDS = 30
 PACE_NEEDS_SECONDS = 5
@@ -40,6 +40,7 @@ class Display:
         self._console, self._lock = console, threading.Lock()
         self._rows: dict[str, _Row] = {}
         self._totals: list[float] = []
+        self._notices: set[Notice] = set()
         self._ended = self._unplanned = 0
         self._cost = self._seconds = 0.0
         self._started = self._logged = time.monotonic()
@@ -69,7 +70,11 @@ class Display:
     def hear(self, key: str, event: Event) -> None:
         row, now = self._rows[key], time.monotonic()
         row.is_running = True
-        if isinstance(event, History):
+        if isinstance(event, Notice):
+            if event not in self._notices:
+                self._notices.add(event)
+                self.say(f"Warning: {event.text}")
+        elif isinstance(event, History):
             if event.epochs:
                 row.best = f"dev {max(epoch.dev_f1 for epoch in event.epochs):.1f}"
         elif event.phase in row.costs:

@@ -13,6 +13,8 @@ class Trial:
     arm: str
     config: str
     """The preset and the departures from it."""
+    note: str = ""
+    """What else tells it from its neighbours in a list of runs."""
 
     @property
     def key(self) -> str:
@@ -45,6 +47,7 @@ class Trial:
             evaluation_key=spec.evaluation_key,
             test_digest=corpus.test_digest,
             inputs=inputs,
+            note=self.note,
         )
 
     @property

@@ -16,7 +16,7 @@ from ray import tune
 from gemnet.errors import InputError, TrainingError, first_line
 from gemnet.storage import digest
 from gemnet.sweep.shelf import Shelf
-from gemnet.training.events import Event, History, Progress
+from gemnet.training.events import Event, History, Notice, Progress
 from gemnet.training.outcome import CHECKPOINT, MODEL, evaluation_folder
 from gemnet.training.prepared import Prepared
 from gemnet.training.trial import run_trial
@@ -54,7 +54,7 @@ def trainable(config: dict[str, Any]) -> None:
     except (TrainingError, InputError) as error:
         ended = Ended(str(error), is_lasting=isinstance(error, TrainingError))
     except Exception as error:
-        if not (message := _shortage(error)):
+        if not (message := shortage(error)):
             raise
         ended = Ended(message)
     torch.cuda.empty_cache()  # For the trials that share this GPU.
@@ -65,11 +65,18 @@ def _work(order: Order) -> None:
     if order.home:
         os.environ["HOME"] = order.home
     torch.set_num_threads(order.threads)
+    if ray.get_gpu_ids() and not torch.cuda.is_available():
+        notice = (
+            f"node {ray.util.get_node_ip_address()} was asked for a GPU, but torch "
+            f"{torch.__version__} cannot use it, so trials run on the CPU. Check the driver."
+        )
+        tune.report({"event": Notice(notice)})
     shelf, trial = order.shelf, order.trial
     if order.inputs:
         trial = trial.moved(lambda folder: _fetch(shelf, order.inputs[folder]))
     results = (MODEL, evaluation_folder(trial.evaluation_key))
     next_progress = 0.0
+    is_fetched = True  # The first history tells of the checkpoint that was fetched, or of none.
 
     def listen(event: Event) -> None:
         nonlocal next_progress, is_fetched
@@ -79,14 +86,14 @@ def _work(order: Order) -> None:
             is_fetched = False
         elif time.monotonic() < next_progress:
             return
+        else:
+            next_progress = time.monotonic() + PROGRESS_SECONDS
         tune.report({"event": event})
-        next_progress = time.monotonic() + PROGRESS_SECONDS
 
     with shelf.workspace(order.place, trial.cache) as folder:
         had_model = shelf.has(f"{order.place}/{MODEL}")
         start_from = MODEL if had_model else CHECKPOINT
         shelf.get(f"{order.place}/{start_from}", folder / start_from)
-        is_fetched = True  # The first history tells of that checkpoint, or of none.
         run_trial(trial, folder, listen)
         for name in results[had_model:]:
             shelf.put(folder / name, f"{order.place}/{name}")
@@ -113,7 +120,8 @@ def _node_cache(shelf: Shelf) -> Path:
     return root / digest(str(shelf))
 
 
-def _shortage(error: Exception) -> str:
+def shortage(error: Exception) -> str:
+    """The message for a lack of memory or disk. Empty for any other error."""
     if isinstance(error, MemoryError | torch.OutOfMemoryError) or "can't allocate" in str(error):
         return (
             f"out of memory ({first_line(error)}). Lower train.batch_size, or run fewer trials at "

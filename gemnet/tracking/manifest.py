@@ -4,7 +4,7 @@ from pydantic import BaseModel
 
 from gemnet.training.outcome import Versioned
 
-MANIFEST = "manifest.json"
+MANIFEST = "manifest"
 
 
 class Entry(BaseModel, frozen=True):
@@ -22,12 +22,14 @@ class Entry(BaseModel, frozen=True):
     test_digest: str
     inputs: dict[str, str]
     """Each input's place, and the version of it that was there."""
+    note: str = ""
 
     @property
     def name(self) -> str:
         """Short and readable, but the key is what tells two trials apart."""
         encoder = self.encoder.rpartition("/")[2]
-        return f"{encoder} {self.arm} seed {self.seed}{' oracle' if self.oracle else ''}"
+        words = [self.arm, "oracle" * self.oracle, encoder, f"seed {self.seed}", self.note]
+        return " ".join(filter(None, words))
 
 
 class Manifest(Versioned, frozen=True):

@@ -8,7 +8,7 @@ from pathlib import Path
 from mlflow.entities import Metric, Param, Run, RunTag
 
 from gemnet.storage import digest
-from gemnet.tracking.manifest import MANIFEST, Entry, Manifest
+from gemnet.tracking.manifest import Entry
 from gemnet.tracking.provenance import code_tags
 from gemnet.tracking.store import (
     ERROR,
@@ -19,6 +19,7 @@ from gemnet.tracking.store import (
     STATE,
     TRAINED,
     Store,
+    attachment_tag,
     evaluated_tag,
 )
 from gemnet.training.events import Epoch
@@ -27,6 +28,7 @@ from gemnet.training.outcome import (
     TRAINING,
     Evaluation,
     Training,
+    Versioned,
     evaluation_folder,
     scores_file,
 )
@@ -45,17 +47,20 @@ class Recorder:
         """Open the sweep's parent run. The same command gets the same one."""
         self._store, self._client, self._owner = store, store.client, owner
         self.parent = store.find("sweep", key) or self._create("sweep", key, name, {})
+        self._attached = dict(self.parent.data.tags)
         self._set_state(self.parent, "running")
+        self._log(self.parent, tags={STARTED: time.time_ns()})
 
-    def expect(self, manifest: Manifest) -> None:
-        # A store may be read while this is written, so the tag that points to it comes after.
-        name = f"{digest(manifest.model_dump())}-{MANIFEST}"
-        before = self._client.get_run(self.parent.info.run_id).data.tags.get(MANIFEST)
-        if name != before:
-            self._store.write(self.parent, name, manifest)
-        self._log(self.parent, tags={MANIFEST: name, STARTED: time.time_ns()})
-        if before and name != before:
-            self._store.artifacts(self.parent).delete_artifacts(before)
+    def attach(self, name: str, document: Versioned) -> None:
+        """A store may be read meanwhile, so a tag turns to the new file once that is whole."""
+        file = f"{name}-{digest(document.model_dump_json())}.json"
+        before = self._attached.get(attachment_tag(name))
+        if file != before:
+            self._store.write(self.parent, file, document)
+            self._log(self.parent, tags={attachment_tag(name): file})
+            self._attached[attachment_tag(name)] = file
+            if before:
+                self._store.artifacts(self.parent).delete_artifacts(before)
 
     def close(self, state: str) -> None:
         self._set_state(self.parent, state)

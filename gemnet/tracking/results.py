@@ -1,12 +1,13 @@
 """Reading back what the sweeps in a store expected, and what became of it."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from mlflow.entities import Run
 
 from gemnet.tracking.manifest import MANIFEST, Entry, Manifest
-from gemnet.tracking.store import ERROR, KEY, STARTED, STATE, Store, evaluated_tag
+from gemnet.tracking.search import ATTACHMENT_PREFIX, Search
+from gemnet.tracking.store import ERROR, KEY, STARTED, STATE, Store, attachment_tag, evaluated_tag
 from gemnet.training.outcome import TRAINING, Evaluation, Training, scores_file
 
 
@@ -25,14 +26,27 @@ class Result:
 def read_results(store: Store) -> list[Result]:
     """Every trial that a sweep expected, less those whose inputs a later sweep found changed."""
     with store.explaining():
-        sweeps = [run for run in store.runs("sweep") if MANIFEST in run.data.tags]
-        sweeps.sort(key=lambda run: int(run.data.tags[STARTED]))
-        manifests = [store.read(run, run.data.tags[MANIFEST], Manifest) for run in sweeps]
+        expected = _expected(store)
+        is_current = _currency(expected)
         runs = {run.data.tags[KEY]: run for run in store.runs("trial")}
-        return [
-            _result(store, study, entry, runs.get(entry.trial_key))
-            for study, entry in _current(manifests)
-        ]
+        unique = {(s, e.data, e.evaluation_key): (s, e) for s, e in expected if is_current(e)}
+        return [_result(store, s, entry, runs.get(entry.trial_key)) for s, entry in unique.values()]
+
+
+def read_searches(store: Store, *, current_only: bool = True) -> list[Search]:
+    with store.explaining():
+        prefix = attachment_tag(ATTACHMENT_PREFIX)
+        latest = {
+            tag: (run, file)
+            for run in _sweeps(store)
+            for tag, file in run.data.tags.items()
+            if tag.startswith(prefix)
+        }
+        searches = [store.read(run, file, Search) for run, file in latest.values()]
+        if not searches or not current_only:
+            return searches
+        is_current = _currency(_expected(store))
+        return [search for search in searches if is_current(search.start)]
 
 
 def finished_evaluations(store: Store) -> set[str]:
@@ -42,14 +56,21 @@ def finished_evaluations(store: Store) -> set[str]:
         return {tag.removeprefix(prefix) for tag in tags if tag.startswith(prefix)}
 
 
-def _current(manifests: Sequence[Manifest]) -> Iterable[tuple[str, Entry]]:
-    expected = [(manifest.study, entry) for manifest in manifests for entry in manifest.entries]
+def _sweeps(store: Store) -> list[Run]:
+    """In the order in which they last ran."""
+    return sorted(store.runs("sweep"), key=lambda run: int(run.data.tags.get(STARTED, 0)))
+
+
+def _expected(store: Store) -> list[tuple[str, Entry]]:
+    files = [(run, run.data.tags.get(attachment_tag(MANIFEST))) for run in _sweeps(store)]
+    manifests = [store.read(run, file, Manifest) for run, file in files if file]
+    return [(manifest.study, entry) for manifest in manifests for entry in manifest.entries]
+
+
+def _currency(expected: Sequence[tuple[str, Entry]]) -> Callable[[Entry], bool]:
+    """Whether an entry's inputs are those that were last seen in their places."""
     latest = {place: seen for _, entry in expected for place, seen in entry.inputs.items()}
-    return {
-        (study, entry.data, entry.evaluation_key): (study, entry)
-        for study, entry in expected
-        if entry.inputs.items() <= latest.items()
-    }.values()
+    return lambda entry: entry.inputs.items() <= latest.items()
 
 
 def _result(store: Store, study: str, entry: Entry, run: Run | None) -> Result:

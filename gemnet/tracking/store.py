@@ -36,6 +36,10 @@ def evaluated_tag(evaluation_key: str) -> str:
     return f"gemnet.evaluated.{evaluation_key}"
 
 
+def attachment_tag(name: str) -> str:
+    return f"gemnet.file.{name}"
+
+
 def without_passwords(text: str) -> str:
     return re.sub(r"://[^/@\s]*@", "://", text)
 

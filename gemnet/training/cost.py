@@ -10,8 +10,8 @@ from gemnet.training.prepared import Prepared
 
 PER_WEIGHT = 5e-11
 """To train one weight on one word or piece. Running without training costs a third."""
-PER_STEP = 6e-3
-PER_SEGMENT = 1.2e-5
+PER_STEP = 1.8e-2
+PER_SEGMENT = 2e-6
 
 
 def phase_costs(trial: Prepared) -> dict[str, float]:
@@ -40,4 +40,4 @@ def phase_costs(trial: Prepared) -> dict[str, float]:
 
 
 def _lstm(hidden: int) -> int:
-    return 20 * hidden**2
+    return 32 * hidden**2

@@ -32,5 +32,12 @@ class History:
     """The most epochs that the latest stage may still run."""
 
 
-Event = Progress | History
+@dataclass(frozen=True)
+class Notice:
+    """A warning for the user."""
+
+    text: str
+
+
+Event = Progress | History | Notice
 Listener = Callable[[Event], None]

@@ -41,6 +41,7 @@ class Preparer:
         self.gazetteer = cache(self._read_gazetteer)
         self.matcher = cache(self._build_matcher)
         self.vectors = cache(self._read_vectors)
+        self.lexicon = cache(lambda folder, name: Lexicon(**Stored(folder).json(name)))
 
     def prepare(self, spec: TrainingSpec) -> Prepared:
         if spec.evaluation_key not in self._prepared:
@@ -190,11 +191,11 @@ class _Preparation:
             return build_lexicon(forms, self._vectors().dim).model_dump()
 
         key = [self.train.digest, self.spec.digests.get("vectors")]
-        return Lexicon(**self._json("lexicon", key, build).json())
+        return self.shared.lexicon(self._json("lexicon", key, build).folder, "value")
 
     @cached_property
     def _phrase_lexicon(self) -> Lexicon:
-        return Lexicon(**Stored(self._phrase_folder).json("lexicon"))
+        return self.shared.lexicon(self._phrase_folder, "lexicon")
 
     def _phrases(self) -> Phrases:
         folder = self._phrase_folder

@@ -1,0 +1,85 @@
+"""A search space: a config file whose values are ranges and lists of choices."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from pydantic import BaseModel
+
+from gemnet.config.layers import Assignment, Settings, as_typed, read_assignments
+from gemnet.errors import InputError
+
+PAPER_SPACE = Path(__file__).with_name("spaces") / "paper.yaml"
+
+Value = bool | int | float | str | None
+
+# These say what the task is. A search over them would only find the easiest task.
+_NOT_SEARCHED = ("data.lowercase", "data.exclude_domains", "gazetteer.oracle", "train.fraction")
+_REMEDY = "Write {low: 1, high: 3}, with log: true for a rate, or choices as [a, b]."
+
+
+class Range(BaseModel, frozen=True):
+    """Both ends are included. Whole ends make a range of whole numbers."""
+
+    low: int | float
+    high: int | float
+    log: bool = False
+
+
+Space = dict[str, Range | list[Value]]
+"""By `section.key`."""
+
+
+def describe(values: Range | list[Value]) -> str:
+    if isinstance(values, list):
+        return ", ".join(map(as_typed, values))
+    return f"{values.low:g} to {values.high:g}{' (log)' * values.log}"
+
+
+def read_space(path: Path) -> list[Assignment]:
+    assignments = read_assignments(path)
+    for item in assignments:
+        if item.name in _NOT_SEARCHED:
+            raise InputError(f"{path}: {item.name} cannot be searched. Give it with --set.")
+        keys = set(item.value) if isinstance(item.value, dict) else None
+        is_range = keys is not None and {"low", "high"} <= keys <= {"low", "high", "log"}
+        if not is_range and not (isinstance(item.value, list) and item.value):
+            raise InputError(f"{path}: {item.name} cannot be {item.value!r}. {_REMEDY}")
+    return assignments
+
+
+def space_for(items: Sequence[Assignment], settings: Settings, kind: str, arm: str) -> Space:
+    """The part that this encoder and arm use, less what `--set` has fixed."""
+    config = settings.resolve(kind, arm)
+    fixed = {item.name for item in settings.overrides if item.is_option}
+
+    def checked(item: Assignment, value: object) -> Value:
+        changed = settings.plus(replace(item, value=value, when="")).resolve(kind, arm)
+        return getattr(getattr(changed, item.section), item.key)
+
+    space: Space = {}
+    for item in items:
+        if item.when not in ("", kind, arm) or item.name in fixed:
+            continue
+        if getattr(config, item.section) is None:
+            continue
+        if isinstance(item.value, dict):
+            low, high = (checked(item, item.value[end]) for end in ("low", "high"))
+            space[item.name] = _range(item, low, high, item.value.get("log", False))
+        elif isinstance(item.value, list):
+            space[item.name] = list(dict.fromkeys(checked(item, value) for value in item.value))
+    return dict(sorted(space.items()))
+
+
+def _range(item: Assignment, low: Value, high: Value, log: object) -> Range:
+    if isinstance(low, bool | str | None) or isinstance(high, bool | str | None):
+        problem = "its ends are not numbers. List the choices, as [a, b]"
+    elif low > high:
+        problem = "low is above high. Swap them"
+    elif not isinstance(log, bool):
+        problem = "log is not true or false. Write one of those"
+    elif log and low <= 0:
+        problem = "a log range cannot reach 0. Raise low"
+    else:
+        return Range(low=low, high=high, log=log)
+    raise InputError(f"{item.source}: {item.name} cannot be {item.value!r}: {problem}.")

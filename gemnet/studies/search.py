@@ -1,0 +1,176 @@
+"""Search each cell's settings on dev, then confirm the best few over several seeds."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import chain
+from operator import attrgetter
+from pathlib import Path
+from statistics import fmean
+from typing import Any
+
+from gemnet.config.layers import Assignment
+from gemnet.config.space import Space, Value, read_space, space_for
+from gemnet.data.corpus import Corpus, Split
+from gemnet.errors import InputError
+from gemnet.storage import digest
+from gemnet.studies.design import Cell, Design, check_size
+from gemnet.sweep.engine import Engine, Sweep
+from gemnet.sweep.job import Judge
+from gemnet.sweep.searcher import Searcher
+from gemnet.sweep.trial import Trial
+from gemnet.tracking.results import read_searches
+from gemnet.tracking.search import Candidate, Search
+from gemnet.training.outcome import best_of
+
+SEARCH, CONFIRM = "search", "confirm"
+SEARCH_SEED = 1
+
+
+@dataclass(frozen=True)
+class Target:
+    cell: Cell
+    space: Space
+
+    @cached_property
+    def key(self) -> str:
+        ranges = {n: v if isinstance(v, list) else v.model_dump() for n, v in self.space.items()}
+        return digest(self.cell.trial(SEARCH_SEED).key, ranges)
+
+    def cell_with(self, values: dict[str, Value]) -> Cell:
+        assignments = [Assignment.of(name, value, "the search") for name, value in values.items()]
+        return self.cell.with_settings(assignments)
+
+    def dev_only(self, values: dict[str, Value]) -> Trial:
+        """A searched trial is never shown the test data, so that cannot steer it."""
+        return replace(self.cell_with(values), corpus=self._without_test).trial(SEARCH_SEED)
+
+    @cached_property
+    def _without_test(self) -> Corpus:
+        return replace(self.cell.corpus, test=Split([]), test_sets={})
+
+
+@dataclass(frozen=True)
+class Plan:
+    targets: list[Target]
+    budget: int
+    top: int
+    seeds: range
+
+
+def plan_search(design: Design, space_file: Path, budget: int, top: int) -> Plan:
+    check_size(len(design.cells) * (budget + (min(top, budget) + 1) * len(design.seeds)))
+    items, targets = read_space(space_file), []
+    for cell in design.cells:
+        space = space_for(items, cell.settings, cell.encoder.kind, cell.arm)
+        if cell.vectors:
+            space.pop("words.dim", None)  # The file sets it.
+        if not space:
+            raise InputError(
+                f"{space_file}: leaves nothing to search for {cell.encoder.name} {cell.arm}. "
+                "Give a range for a setting that this arm uses and that --set does not fix."
+            )
+        targets.append(Target(cell, space))
+    return Plan(targets, budget, top, design.seeds)
+
+
+def run_search(plan: Plan, engine: Engine) -> list[Cell]:
+    """Each cell with the settings that did best on dev, which may be those it had."""
+    targets = {target.key: target for target in plan.targets}
+    stored = {search.key: search for search in read_searches(engine.store, current_only=False)}
+    searchers = {
+        key: _open(targets[key], plan, engine.site.out, stored.get(key)) for key in targets
+    }
+    data = ", ".join(dict.fromkeys(target.cell.corpus.name for target in plan.targets))
+
+    with engine.sweep(f"search on {data}", [SEARCH, list(targets)]) as sweep:
+        sweep.prepare(target.cell.trial(SEARCH_SEED) for target in plan.targets)
+        missing = sum(searcher.missing for searcher in searchers.values())
+        sweep.run_chosen(_in_turns(list(searchers.values()), sweep), missing)
+
+    finalists = {key: _finalists(targets[key], searchers[key].search, plan) for key in targets}
+    trials = [trial for cell in finalists.values() for _, seeds in cell for trial in seeds]
+    with engine.sweep(f"confirmation on {data}", [CONFIRM, list(targets)]) as sweep:
+        sweep.expect(CONFIRM, trials)
+        sweep.run(trials)
+        for key, searcher in searchers.items():
+            searcher.save(sweep, candidates=_ranked(finalists[key], sweep))
+
+    def best(target: Target) -> Cell:
+        winner = next(iter(searchers[target.key].search.candidates), None)
+        return target.cell_with(winner.values) if winner and winner.number else target.cell
+
+    return [best(target) for target in plan.targets]
+
+
+def _open(target: Target, plan: Plan, out: Path, in_mlflow: Search | None) -> Searcher:
+    path = out / "cache" / "searches" / f"{target.key}.json"
+    known = [
+        search for search in (Search.read(path) if path.exists() else None, in_mlflow) if search
+    ]
+    search = Search(
+        key=target.key,
+        start=target.cell.trial(SEARCH_SEED).entry,
+        preset=target.cell.settings.preset,
+        space=target.space,
+        budget=plan.budget,
+        attempts=max((search.attempts for search in known), key=len, default=()),
+    )
+    return Searcher(search, path, target.dev_only)
+
+
+def _in_turns(searchers: Sequence[Searcher], sweep: Sweep) -> Iterator[tuple[Trial, Judge]]:
+    """One trial from each search in turn, so that each learns from more of its own."""
+
+    def expect() -> None:
+        sweep.expect(SEARCH, chain.from_iterable(searcher.trials for searcher in searchers))
+
+    expect()
+    waiting = [(searcher.draw(sweep), searcher) for searcher in searchers]
+    while waiting:
+        trials, searcher = waiting.pop(0)
+        if trial := next(trials, None):
+            waiting.append((trials, searcher))
+            expect()
+            yield trial, searcher
+
+
+def _finalists(target: Target, search: Search, plan: Plan) -> list[tuple[Candidate, list[Trial]]]:
+    """The starting config first, so that it wins a tie."""
+    finished = [(n, a) for n, a in enumerate(search.counted, start=1) if a.state == "finished"]
+    finished.sort(key=lambda pair: -pair[1].curve[-1])
+    chosen = [(None, {}), *((number, a.values) for number, a in finished[: plan.top])]
+    finalists = []
+    for number, values in chosen:
+        cell = target.cell_with(values)
+        note = f"search {number}" if number else ""
+        trials = [replace(cell.trial(seed), note=note) for seed in plan.seeds]
+        config = trials[0].spec.config
+        candidate = Candidate(
+            number=number,
+            evaluation_keys=[trial.entry.evaluation_key for trial in trials],
+            values={name: attrgetter(name)(config) for name in target.space},
+            config=_config_file(cell),
+        )
+        finalists.append((candidate, trials))
+    return finalists
+
+
+def _ranked(finalists: list[tuple[Candidate, list[Trial]]], sweep: Sweep) -> tuple[Candidate, ...]:
+    """By mean dev F1. A config with a failed seed is left out: its mean would not be comparable."""
+    ledger = sweep.ledger
+    scored = [
+        (fmean(best_of(ledger.epochs_of(trial)).dev_f1 for trial in trials), candidate)
+        for candidate, trials in finalists
+        if all(map(ledger.is_done, trials))
+    ]
+    return tuple(candidate for _, candidate in sorted(scored, key=lambda pair: -pair[0]))
+
+
+def _config_file(cell: Cell) -> dict[str, Any]:
+    """Less `train.fraction`: one searches on a part of the data to train on all of it."""
+    sections = cell.settings.overridden(cell.encoder.kind, cell.arm)
+    sections.get("train", {}).pop("fraction", None)
+    sections = {name: values for name, values in sections.items() if values}
+    task = {name: sections.pop(name) for name in ("data", "gazetteer") if name in sections}
+    return task | ({"when": {cell.encoder.kind: sections}} if sections else {})

@@ -1,0 +1,79 @@
+"""One search in progress: it draws trials, judges them, and stores every decision."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+from gemnet.config.space import Value
+from gemnet.storage import replacing
+from gemnet.sweep.engine import Sweep
+from gemnet.sweep.sampling import curve_of, propose, should_prune
+from gemnet.sweep.trial import Trial
+from gemnet.tracking.search import ATTACHMENT_PREFIX, Attempt, Search
+from gemnet.training.events import Epoch, History
+
+
+class Searcher:
+    def __init__(
+        self, search: Search, path: Path, make_trial: Callable[[dict[str, Value]], Trial]
+    ) -> None:
+        """`path` keeps the state while MLflow cannot be reached."""
+        self.search, self._path, self._make_trial = search, path, make_trial
+        self.trials = [self._trial(n, a.values) for n, a in enumerate(search.counted, start=1)]
+
+    @property
+    def missing(self) -> int:
+        ended = sum(attempt.state != "unfinished" for attempt in self.search.counted)
+        return self.search.budget - ended
+
+    def draw(self, sweep: Sweep) -> Iterator[Trial]:
+        """The trials that an earlier command left unfinished, then new ones."""
+        self._sweep = sweep
+        self.save(sweep)
+        for trial, attempt in zip(list(self.trials), self.search.counted, strict=True):
+            if attempt.state == "unfinished":
+                yield trial
+        while len(self.trials) < self.search.budget:
+            if (values := propose(self.search.attempts, self.search.space)) is None:
+                return
+            self.trials.append(self._trial(len(self.trials) + 1, values))
+            attempt = Attempt(values=values, trial_key=self.trials[-1].key)
+            self.save(sweep, attempts=(*self.search.attempts, attempt))
+            yield self.trials[-1]
+
+    def prunes(self, trial: Trial, history: History) -> bool:
+        attempt = self._attempt(trial, history.epochs, epochs_left=history.left)
+        if not should_prune(attempt, self.search.counted, self.search.space):
+            return False
+        self._end(attempt, "pruned")
+        return True
+
+    def finished(self, trial: Trial, epochs: tuple[Epoch, ...]) -> None:
+        self._end(self._attempt(trial, epochs), "finished")
+
+    def failed(self, trial: Trial, *, is_lasting: bool) -> None:
+        """Otherwise the machine was at fault, and the next command tries the same config."""
+        if is_lasting:
+            self._end(self._attempt(trial, ()), "failed")
+
+    def save(self, sweep: Sweep, **changes: object) -> None:
+        self.search = search = self.search.model_copy(update=changes)
+        self._path.parent.mkdir(exist_ok=True)
+        with replacing(self._path) as aside:
+            search.write(aside)
+        name = ATTACHMENT_PREFIX + search.key
+        sweep.ledger.scribe.write(name, partial(sweep.recorder.attach, name, search))
+
+    def _trial(self, number: int, values: dict[str, Value]) -> Trial:
+        return replace(self._make_trial(values), note=f"search {number}")
+
+    def _attempt(self, trial: Trial, epochs: tuple[Epoch, ...], epochs_left: int = 0) -> Attempt:
+        attempt = next(a for a in self.search.attempts if a.trial_key == trial.key)
+        changes = {"curve": curve_of(epochs), "epochs": len(epochs), "epochs_left": epochs_left}
+        return attempt.model_copy(update=changes)
+
+    def _end(self, attempt: Attempt, state: str) -> None:
+        ended = attempt.model_copy(update={"state": state})
+        attempts = (ended if a.trial_key == ended.trial_key else a for a in self.search.attempts)
+        self.save(self._sweep, attempts=tuple(attempts))

@@ -1,0 +1,54 @@
+"""The stored state of one search, from which it continues and its tables and plots are made."""
+
+from typing import Any, Literal
+
+from pydantic import BaseModel
+
+from gemnet.config.space import Space, Value
+from gemnet.tracking.manifest import Entry
+from gemnet.training.outcome import Versioned
+
+ATTACHMENT_PREFIX = "search-"
+
+
+class Attempt(BaseModel, frozen=True):
+    values: dict[str, Value]
+    trial_key: str
+    state: Literal["unfinished", "finished", "pruned", "failed"] = "unfinished"
+    curve: tuple[float, ...] = ()
+    """The best dev F1 so far, after each epoch with nothing frozen."""
+    epochs: int = 0
+    epochs_left: int = 0
+
+
+class Candidate(BaseModel, frozen=True):
+    """A config that was run again with every seed."""
+
+    number: int | None
+    """Of its attempt, from 1. None is the config that the search started from."""
+    evaluation_keys: list[str]
+    values: dict[str, Value]
+    config: dict[str, Any]
+    """As a config file holds it."""
+
+
+class Search(Versioned, frozen=True):
+    key: str
+    start: Entry
+    preset: str
+    space: Space
+    budget: int = 0
+    """Attempts past it, from an earlier and larger budget, are kept but not used."""
+    attempts: tuple[Attempt, ...] = ()
+    candidates: tuple[Candidate, ...] = ()
+    """The best on dev first. Empty until all of them are confirmed."""
+
+    @property
+    def counted(self) -> tuple[Attempt, ...]:
+        return self.attempts[: self.budget]
+
+    @property
+    def share_pruned(self) -> float:
+        """Of the epochs that the attempts were allowed."""
+        saved = sum(attempt.epochs_left for attempt in self.counted if attempt.state == "pruned")
+        return saved / max(1, saved + sum(attempt.epochs for attempt in self.counted))

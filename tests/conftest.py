@@ -1,0 +1,66 @@
+import os
+import string
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+import gemnet.tracking  # noqa: F401  (It switches off MLflow's telemetry before MLflow loads.)
+from gemnet.data.demo import write_demo
+
+for name in ("GEMNET_OUT", "GEMNET_ADDRESS", "GEMNET_STORAGE", "GEMNET_TRACKING_URI"):
+    os.environ.pop(name, None)
+os.environ["HF_HUB_OFFLINE"] = "1"
+os.environ["RAY_USAGE_STATS_ENABLED"] = "0"
+os.environ["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] = "0"  # Binds Ray to loopback.
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def real_data():
+    if not (folder := os.environ.get("GEMNET_TEST_DATA")):
+        pytest.skip("GEMNET_TEST_DATA is not set")
+    return Path(folder)
+
+
+@pytest.fixture(scope="session")
+def demo(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("data") / "toy"
+    folder.mkdir()
+    write_demo(folder)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def tiny_bert(tmp_path_factory):
+    """A real BERT and WordPiece tokenizer, with random weights and a limit of 48 pieces."""
+    import torch
+    from transformers import BertConfig, BertModel, BertTokenizer
+
+    folder = tmp_path_factory.mktemp("encoders") / "tiny-bert"
+    pieces = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", ".", "the", "is", "of", "in", "news"]
+    pieces += [prefix + letter for prefix in ("", "##") for letter in string.ascii_lowercase]
+    BertTokenizer(vocab={piece: id_ for id_, piece in enumerate(pieces)}).save_pretrained(folder)
+    torch.manual_seed(0)
+    config = BertConfig(
+        vocab_size=len(pieces),
+        hidden_size=16,
+        num_hidden_layers=1,
+        num_attention_heads=2,
+        intermediate_size=32,
+        max_position_embeddings=48,
+    )
+    BertModel(config).save_pretrained(folder)
+    return folder
+
+
+@pytest.fixture
+def write(tmp_path):
+    def write_file(name, content):
+        path = tmp_path / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(content if isinstance(content, bytes) else content.encode())
+        return path
+
+    return write_file

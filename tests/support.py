@@ -1,0 +1,145 @@
+"""Running the real command, and looking at what it stored."""
+
+import os
+import socket
+import subprocess
+import sys
+import time
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+import pandas as pd
+import psutil
+from mlflow import MlflowClient
+from mlflow.entities import ViewType
+from safetensors import safe_open
+
+from gemnet.training.checkpoint import Position
+
+ROOT = Path(__file__).parent.parent
+PATIENCE_SECONDS = 300
+
+SMALL = [
+    "bilstm.hidden=16",
+    "words.dim=8",
+    "words.char_filters=8",
+    "cgr.dim=8",
+    "cgr.hidden=8",
+    "feedforward.dim=16",
+    "subtagger.hidden=8",
+    "subtagger.epochs=2",
+    "train.fraction=0.25",
+    "train.batch_size=16",
+    "train.epochs=3",
+    "train.lr=0.02",
+    "train.precision=fp32",
+    "stage1.epochs=2",
+    "stage1.lr=0.02",
+]
+
+
+def repeated(option, values):
+    return [word for value in values for word in (option, str(value))]
+
+
+def sweep_options(data, out, encoders=("bilstm",), arms=("moe",), settings=(), seeds=1):
+    return [
+        *("--data", data, "--gazetteer", data / "demo-names.tsv", "--out", out, "--seeds", seeds),
+        *repeated("--encoder", encoders),
+        *repeated("--arm", arms),
+        *repeated("--set", [*SMALL, *settings]),
+        *("--gpus-per-trial", 0),
+    ]
+
+
+def command(*words):
+    is_script = str(words[0]).endswith(".py")
+    start = [str(ROOT / words[0])] if is_script else ["-m", "gemnet", words[0]]
+    return [sys.executable, *start, *map(str, words[1:])]
+
+
+def gemnet(*words, status=0, env=None):
+    done = subprocess.run(
+        command(*words), capture_output=True, text=True, timeout=PATIENCE_SECONDS, env=env
+    )
+    assert done.returncode == status, done.stderr
+    assert "Traceback" not in done.stderr, done.stderr
+    return done
+
+
+@contextmanager
+def started(words, log, env=None):
+    """A process in a group of its own, which ends with all its children."""
+    with log.open("a") as file:
+        process = psutil.Popen(words, stdout=file, stderr=file, start_new_session=True, env=env)
+    try:
+        yield process
+    finally:
+        with suppress(psutil.NoSuchProcess):
+            for member in (*process.children(recursive=True), process):
+                with suppress(psutil.NoSuchProcess):
+                    member.kill()
+        process.wait()
+
+
+def wait_for(condition, process=None):
+    deadline = time.monotonic() + PATIENCE_SECONDS
+    while not (value := condition()):
+        assert time.monotonic() < deadline, "waited in vain"
+        assert process is None or process.poll() is None, "the process ended too soon"
+        time.sleep(0.02)
+    return value
+
+
+def is_alive(process):
+    with suppress(psutil.NoSuchProcess):
+        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+    return False
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        return server.getsockname()[1]
+
+
+def is_listening(port):
+    with socket.socket() as client:
+        return client.connect_ex(("127.0.0.1", port)) == 0
+
+
+def mlflow_server(folder, port):
+    options = ["--backend-store-uri", f"sqlite:///{folder}/server.db", "--workers", "1"]
+    options += ["--artifacts-destination", str(folder / "artifacts")]
+    words = [sys.executable, "-m", "mlflow", "server", "--host", "127.0.0.1", "--port", str(port)]
+    env = os.environ | {"MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false"}
+    return started([*words, *options], folder / "mlflow.log", env)
+
+
+def client_of(store):
+    return MlflowClient(store if isinstance(store, str) else f"sqlite:///{store}/mlflow.db")
+
+
+def runs_of(store, kind="trial"):
+    """Deleted ones too."""
+    client = client_of(store)
+    experiment = client.get_experiment_by_name("gemnet").experiment_id
+    return client.search_runs([experiment], f"tags.`gemnet.kind` = '{kind}'", ViewType.ALL)
+
+
+def curve_of(store, run, metric="curve/train_loss"):
+    points = client_of(store).get_metric_history(run.info.run_id, metric)
+    return sorted((point.step, point.value) for point in points)
+
+
+def table(out, name):
+    return pd.read_csv(out / "tables" / f"{name}.csv")
+
+
+def scores_of(out):
+    rows = table(out, "scores")
+    return rows.set_index(["trial_key", "test_set", "metric"])["value"].to_dict()
+
+
+def position_in(path):
+    with safe_open(path, "pt") as file:
+        return Position.model_validate_json(file.metadata()["position"])

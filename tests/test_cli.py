@@ -1,0 +1,87 @@
+"""What happens before any training."""
+
+import subprocess
+import sys
+
+import pytest
+from support import free_port, gemnet
+
+from gemnet.cli import main
+
+
+@pytest.fixture
+def run(monkeypatch, capsys, tmp_path):
+    """In this process, which spares each case the imports."""
+
+    def run_main(*words):
+        monkeypatch.chdir(tmp_path)
+        monkeypatch.setattr(sys, "argv", ["gemnet", *map(str, words)])
+        with pytest.raises(SystemExit) as stop:
+            main()
+        return stop.value.code, *capsys.readouterr()
+
+    return run_main
+
+
+def test_help_loads_nothing_heavy():
+    code = "import sys, gemnet.cli; print({'torch', 'ray', 'mlflow'} & set(sys.modules))"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
+    assert "--gazetteer" in gemnet("sweeps/ablation.py", "--help").stdout
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        (["--data", "nowhere"], "nowhere: no such folder"),
+        (["--gazetteer", "nothing.tsv"], "nothing.tsv: no such file"),
+        (["--gazetteer", "broken.tsv"], "broken.tsv, line 3: 'rome'"),
+        (["--vectors", "broken.tsv"], "broken.tsv, line 1"),
+        (["--arm", "mo"], "Did you mean 'moe'?"),
+        (["--set", "train.epoch=1"], "Did you mean 'epochs'?"),
+        (["--set", "data.exclude_domains=[query]"], "Did you mean 'queries'?"),
+        (["--preset", "fast"], "unknown preset 'fast'"),
+        (["--encoder", "nobody/no-such-model"], "--encoder nobody/no-such-model: this is not"),
+        (["--encoder", "."], "no config.json"),
+        (["--seeds", "99999"], "pass the limit of 20,000"),
+        (["--out", "broken.tsv"], "cannot be written"),
+        (["--storage", "gs://bucket"], "give a folder, or s3://"),
+        (["--tracking-uri", "mlruns"], "give an MLflow server"),
+        (["--gpus-per-trial", "2"], "a share of a GPU"),
+        (["--space", "broken.tsv"], "Add --tune N"),
+    ],
+)
+def test_bad_input_gets_one_message_and_status_2(run, write, demo, words, message):
+    write("broken.tsv", "name\ttype\nann\tPER\nrome\n")
+    good = ["--data", demo, "--gazetteer", demo / "demo-names.tsv", "--encoder", "bilstm"]
+    status, out, err = run("sweep", "ablation", *good, "--arm", "moe", *words)
+    assert (status, out) == (2, "")
+    assert err.count("Error: ") == 1 and message in err.splitlines()[-1]
+    assert "Running" not in err
+
+
+def test_a_gazetteer_arm_needs_a_gazetteer(run, demo):
+    status, _, err = run("sweep", "ablation", "--data", demo, "--arm", "none", "--arm", "binary")
+    assert status == 2 and "these arms need a gazetteer: binary." in err
+
+
+def test_an_unreachable_mlflow_server_is_named_without_its_password(run):
+    uri = f"http://me:secret@127.0.0.1:{free_port()}"
+    status, _, err = run("sweep", "ablation", "--encoder", "bilstm", "--tracking-uri", uri)
+    assert status == 1 and "Check that the server is up" in err and "secret" not in err
+
+
+@pytest.mark.parametrize("command", ["tables", "ui"])
+def test_a_folder_with_no_store(run, tmp_path, command):
+    status, _, err = run(command)
+    assert status == 2 and "Run a sweep first" in err
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_dry_run_lists_the_trials_and_writes_nothing(run, tmp_path, tiny_bert):
+    encoders = ["--encoder", "bilstm", "--encoder", tiny_bert]
+    status, out, _ = run("sweep", "ablation", *encoders, "--seeds", 2, "--dry-run")
+    assert status == 0 and out.endswith("28 trials, 28 to run.\n")
+    assert len({line.split()[0] for line in out.splitlines() if "demo-synthetic" in line}) == 28
+    status, out, _ = run("sweep", "search", "--encoder", "bilstm", "--dry-run")
+    assert status == 0 and "0.0001 to 0.001 (log)" in out
+    assert not list(tmp_path.iterdir())

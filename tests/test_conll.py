@@ -1,0 +1,75 @@
+import gzip
+
+import pytest
+
+from gemnet.data.conll import read_conll, write_conll
+from gemnet.data.sentence import Sentence, Span
+from gemnet.errors import InputError
+
+CLEAN = "new B-LOC\nyork I-LOC\nrain O\n\nann B-PER\n"
+EXPECTED = [
+    Sentence(("new", "york", "rain"), (Span(0, 2, "LOC"),)),
+    Sentence(("ann",), (Span(0, 1, "PER"),)),
+]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        CLEAN,
+        CLEAN.replace(" ", "\t"),
+        CLEAN.replace(" ", " _ _ "),
+        CLEAN.replace("\n", "\r\n"),
+        CLEAN.replace("\n", "  \n"),
+        CLEAN.replace("\n\n", "\n \t\n\n\n"),
+        CLEAN.rstrip(),
+        "\ufeff" + CLEAN,
+        "-DOCSTART- -X- O O\n\n" + CLEAN,
+        "# id 7\n" + CLEAN,
+        CLEAN.replace("B-", "I-"),
+        CLEAN.replace("B-", "b-").replace(" O", " o"),
+        CLEAN.replace("I-LOC", "E-LOC").replace("B-PER", "S-PER"),
+        CLEAN.replace("I-LOC", "L-LOC").replace("B-PER", "U-PER"),
+    ],
+)
+def test_every_usual_form_gives_the_same_sentences(write, text):
+    assert read_conll(write("a.txt", text)) == EXPECTED
+
+
+def test_compressed(write):
+    assert read_conll(write("a.txt.gz", gzip.compress(CLEAN.encode()))) == EXPECTED
+
+
+def test_hashes_and_odd_spaces_are_words_and_only_headers_are_comments(write):
+    text = "# id 1\tdomain=web\n# _ _ O\n#tag _ _ B-creative-work\na\u00a0b _ _ O\n"
+    expected = Sentence(("#", "#tag", "a\u00a0b"), (Span(1, 2, "creative-work"),), "web")
+    assert read_conll(write("a.txt", text)) == [expected]
+
+
+def test_written_predictions_read_back(tmp_path):
+    predicted = [[Span(0, 1, "PER"), Span(1, 3, "PER")], []]
+    write_conll(tmp_path / "p.txt", EXPECTED, predicted)
+    assert [list(s.spans) for s in read_conll(tmp_path / "p.txt")] == predicted
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("a O\nb\n", r"line 2: 'b': a row needs a word and a tag"),
+        ("a O\nb PER\n", r"line 2: .*'PER', is not a tag"),
+        ("a O\nb c O\n", r"line 2: .*3 columns, but line 1 has 2"),
+        ("a O\ncaf\xe9 O\n".encode("latin-1"), "line 2: this is not UTF-8"),
+        ("a O\n".encode("utf-16"), "line 1: this is not UTF-8"),
+        ("\n\n", "holds no sentence"),
+        ("a O\n" * 5_001, "limit of 5,000 words"),
+    ],
+    ids=range(7),
+)
+def test_a_broken_file_is_named_with_its_line(write, content, message):
+    with pytest.raises(InputError, match=rf"a\.txt.*{message}"):
+        read_conll(write("a.txt", content))
+
+
+def test_a_truncated_archive_is_an_error(write):
+    with pytest.raises(InputError, match="cannot be read"):
+        read_conll(write("a.gz", gzip.compress(CLEAN.encode() * 50)[:-12]))

@@ -1,0 +1,100 @@
+import pytest
+
+from gemnet.data import demo as demo_data
+from gemnet.data.corpus import check_domains_exist, read_corpus
+from gemnet.errors import InputError
+from gemnet.gazetteer.entries import read_gazetteer
+
+ONE = "ann B-PER\n\n"
+
+
+def in_domain(domain):
+    return f"# id 1\tdomain={domain}\n{ONE}"
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        ("eng.train", "eng.testa", "eng.testb"),
+        ("TRAIN.txt", "Validation.txt", "Test.txt"),
+        ("devices_train.txt", "devices_dev.txt", "devices_test.txt"),
+        ("wnut17train.conll", "emerging.dev.conll", "emerging.test.annotated"),
+    ],
+)
+def test_splits_are_found_by_name(write, tmp_path, names):
+    for size, name in enumerate(names, start=1):
+        write(name, ONE * size)
+    corpus = read_corpus(tmp_path)
+    assert [len(s.sentences) for s in (corpus.train, corpus.dev, corpus.test)] == [1, 2, 3]
+
+
+def test_each_test_file_and_domain_is_a_set_and_all_are_pooled(write, tmp_path):
+    write("train.txt", ONE), write("dev.txt", ONE)
+    write("test_a.txt", in_domain("web") + in_domain("news") + in_domain("web"))
+    write("test_b.txt", ONE)
+    expected = {
+        "test_a": [0, 1, 2],
+        "news": [1],
+        "web": [0, 2],
+        "test_b": [3],
+        "test": [0, 1, 2, 3],
+    }
+    assert read_corpus(tmp_path).test_sets == expected
+
+
+def test_excluded_domains_leave_every_split_and_must_exist(write, tmp_path):
+    for split in ("train", "dev", "test"):
+        write(f"{split}.txt", in_domain("web") + in_domain("news"))
+    corpus = read_corpus(tmp_path, ["web"])
+    for split in (corpus.train, corpus.dev, corpus.test):
+        assert [sentence.domain for sentence in split.sentences] == ["news"]
+    with pytest.raises(InputError, match="Did you mean 'news'"):
+        check_domains_exist(["new"], [corpus])
+
+
+def test_a_type_that_train_lacks_is_a_warning(write, tmp_path, caplog):
+    write("train.txt", ONE), write("dev.txt", "rome B-LOC\n")
+    read_corpus(tmp_path)
+    assert "counted as missed: LOC" in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("dev", "message"),
+    [(None, "no dev file"), ("a O\n", "every tag is O"), ("a B-per\n", "only in letter case")],
+)
+def test_an_unusable_folder(write, tmp_path, dev, message):
+    write("train.txt", ONE)
+    if dev:
+        write("dev.txt", dev)
+    with pytest.raises(InputError, match=message):
+        read_corpus(tmp_path)
+
+
+def names_in(split):
+    return [" ".join(s.words[start:end]) for s in split.sentences for start, end, _ in s.spans]
+
+
+def test_the_demo_tests_on_unseen_names_that_its_gazetteer_mostly_holds(demo):
+    corpus = read_corpus(demo)
+    assert not set(names_in(corpus.train)) & {*names_in(corpus.dev), *names_in(corpus.test)}
+    listed = {n for names in read_gazetteer([demo / demo_data.GAZETTEER]).values() for n in names}
+    tested = names_in(corpus.test)
+    assert sum(name in listed for name in tested) / len(tested) == pytest.approx(0.85, abs=0.05)
+
+
+@pytest.mark.parametrize(
+    ("name", "train", "dev", "test"),
+    [
+        ("multiconer-en", 15_300, 800, 11_099),
+        ("multiconer-de", 15_300, 800, 0),
+        ("lowner", 13_424, 3_366, 0),
+        ("wnut17", 3_394, 1_009, 1_287),
+    ],
+)
+def test_published_sizes(real_data, name, train, dev, test):
+    corpus = read_corpus(real_data / name)
+    assert [len(s.sentences) for s in (corpus.train, corpus.dev, corpus.test)] == [train, dev, test]
+    if name == "multiconer-en":
+        assert len(names_in(corpus.train)) == 23_553
+        sizes = {name: len(members) for name, members in corpus.test_sets.items()}
+        assert sizes == {"en-lowner": 3_189, "en-msq": 2_215, "en-orcas": 5_695, "test": 11_099}

@@ -1,0 +1,94 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from gemnet.data.sentence import Span, tag_set
+from gemnet.errors import InputError
+from gemnet.gazetteer.entries import read_gazetteer
+from gemnet.gazetteer.matcher import Matcher
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "name\ttype\nNone\tCW\nN/A\tCW\nAnn, Jr.\tPER\n",
+        'Name,Type\r\nNone,cw\r\n,\r\nN/A,CW\r\n"Ann, Jr.",PER\r\n',
+        "\ufeffOur names\n\ntype;id;name\nCW;1;None\nCW;2;N/A\nPER;3;Ann, Jr.",
+        'name\ttype\nNone\tCW\nname\ttype\nN/A\tCW\n"Ann, Jr."\tPER\n',
+    ],
+)
+def test_tables_as_people_save_them(write, text):
+    assert read_gazetteer([write("g.txt", text)]) == {"CW": ["None", "N/A"], "PER": ["Ann, Jr."]}
+
+
+def test_several_files_merge_and_quotes_are_text(write):
+    first = write("a.tsv", 'name\ttype\n"heroes\tCW\nnan\tPER\n')
+    second = write("b.tsv", 'name\ttype\n"weird" al\tPER\n')
+    assert read_gazetteer([first, second]) == {"CW": ['"heroes'], "PER": ["nan", '"weird" al']}
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("ann\tPER\n", "line 1: .* is not a header"),
+        ("name\ttype\nann\tPER\nrome\n", "line 3: 'rome': a row needs a name and a type"),
+        ("name,type\nann, jr,PER\n", "line 2: .* more cells"),
+    ],
+)
+def test_a_broken_table(write, text, message):
+    with pytest.raises(InputError, match=message):
+        read_gazetteer([write("g.txt", text)])
+
+
+def test_table_3_of_the_paper():
+    names = {"PROD": ["Apple iPhone", "iPhone 12"], "CORP": ["Apple"]}
+    matcher = Matcher(names, lowercase=True)
+    assert tag_set(matcher.types) == ["O", "B-PROD", "I-PROD", "B-CORP", "I-CORP"]
+    words = ["How", "much", "is", "Apple", "iPhone", "12"]
+    assert matcher.matrix(words, "all").tolist() == [
+        [1, 0, 0, 0, 0],
+        [1, 0, 0, 0, 0],
+        [1, 0, 0, 0, 0],
+        [0, 1, 0, 1, 0],
+        [0, 1, 1, 0, 0],
+        [0, 0, 1, 0, 0],
+    ]
+
+
+def brute_force(names, words, overlaps):
+    found = {
+        Span(start, end, type_)
+        for start in range(len(words))
+        for end in range(start + 1, len(words) + 1)
+        for type_ in names
+        if " ".join(words[start:end]) in names[type_]
+    }
+
+    def clash(a, b):
+        are_rivals = overlaps == "longest" or (overlaps == "longest-per-type" and a.type == b.type)
+        return are_rivals and a[:2] != b[:2] and a.start < b.end and b.start < a.end
+
+    kept = []
+    while found:
+        kept.append(winner := max(found, key=lambda span: (span.end - span.start, -span.start)))
+        found = {span for span in found - {winner} if not clash(span, winner)}
+    return sorted(kept)
+
+
+WORDS = st.sampled_from(["a", "b", "ab", "ba"])
+NAMES = st.lists(st.lists(WORDS, min_size=1, max_size=3).map(" ".join), max_size=8)
+
+
+@pytest.mark.parametrize("overlaps", ["all", "longest-per-type", "longest"])
+@given(names=st.fixed_dictionaries({"X": NAMES, "Y": NAMES}), words=st.lists(WORDS, max_size=12))
+def test_the_matcher_equals_brute_force(overlaps, names, words):
+    expected = brute_force(names, words, overlaps)
+    assert Matcher(names, lowercase=True).find(words, overlaps) == expected
+    assert Matcher(names, lowercase=True, vocabulary=words).find(words, overlaps) == expected
+
+
+def test_names_match_however_the_text_was_cut_but_only_as_whole_words():
+    matcher = Matcher({"X": ["AT&T", "Cafe\u0301"]}, lowercase=True)
+    assert matcher.find(["at", "&", "t", "at&t"], "all") == [Span(0, 3, "X"), Span(3, 4, "X")]
+    assert matcher.find(["CAFÉ", "café-bar", "at&t's"], "all") == [Span(0, 1, "X")]
+    assert Matcher({"X": ["Rome"]}, lowercase=False).find(["rome"], "all") == []

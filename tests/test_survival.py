@@ -1,0 +1,110 @@
+"""Real processes, interrupted and killed in the middle of a stage."""
+
+import os
+import signal
+from contextlib import suppress
+
+import psutil
+import pytest
+import torch
+from support import (
+    command,
+    curve_of,
+    gemnet,
+    is_alive,
+    position_in,
+    runs_of,
+    scores_of,
+    started,
+    sweep_options,
+    table,
+    wait_for,
+)
+
+from gemnet.sweep.worker import shortage
+
+EPOCHS = ["stage1.epochs=25", "train.epochs=35", "train.patience=99"]
+
+
+class Watch:
+    """How far each trial's checkpoint is. It must never go back."""
+
+    def __init__(self, out):
+        self.out, self.epochs = out, {}
+
+    def furthest(self):
+        for path in self.out.glob("trials/*/checkpoint.safetensors"):
+            with suppress(FileNotFoundError):
+                epochs = len(position_in(path).epochs)
+                assert epochs >= self.epochs.get(path, 0)
+                self.epochs[path] = epochs
+        return max(self.epochs.values(), default=0)
+
+    def advance(self, epochs, driver):
+        target = self.furthest() + epochs
+        wait_for(lambda: self.furthest() >= target, driver)
+
+
+def workers_of(driver):
+    found = []
+    for process in driver.children(recursive=True):
+        with suppress(psutil.Error):
+            if "ImplicitFunc" in " ".join(process.cmdline()):
+                found.append(process)
+    return found
+
+
+def test_ctrl_c_a_killed_worker_and_a_killed_driver_change_no_score(demo, tmp_path):
+    calm, rough, log = tmp_path / "calm", tmp_path / "rough", tmp_path / "log"
+    options = {
+        out: sweep_options(demo, out, arms=["moe-2stage"], settings=EPOCHS, seeds=2)
+        for out in (calm, rough)
+    }
+    gemnet("sweep", "ablation", *options[calm])
+    sweep, watch = command("sweep", "ablation", *options[rough]), Watch(rough)
+
+    with started(sweep, log) as driver:
+        watch.advance(3, driver)
+        family = driver.children(recursive=True)
+        os.killpg(driver.pid, signal.SIGINT)
+        assert driver.wait(120) == 130
+        wait_for(lambda: not any(map(is_alive, family)))
+    assert {run.info.status for run in runs_of(rough) + runs_of(rough, "sweep")} == {"KILLED"}
+    assert "interrupted" in table(rough, "ablation")["status"][0]
+
+    with started(sweep, log) as driver:
+        watch.advance(3, driver)
+        for worker in workers_of(driver):
+            worker.kill()
+        wait_for(lambda: "its worker died" in log.read_text(), driver)
+        wait_for(lambda: watch.furthest() > 28, driver)
+        family = driver.children(recursive=True)
+        driver.kill()
+        wait_for(lambda: not any(map(is_alive, family)))
+    assert "RUNNING" in {run.info.status for run in runs_of(rough)}
+    gemnet("tables", "--out", rough)
+    assert "RUNNING" not in {run.info.status for run in runs_of(rough) + runs_of(rough, "sweep")}
+
+    reached = watch.furthest()
+    assert 28 < reached < 60
+    assert f"goes on after epoch {reached}." in gemnet(*sweep[3:]).stderr
+    assert "Traceback" not in log.read_text()
+    assert scores_of(rough) == scores_of(calm)
+    curves = [{r.info.run_name: curve_of(out, r) for r in runs_of(out)} for out in (calm, rough)]
+    assert curves[0] == curves[1]
+    assert [run.info.status for run in runs_of(rough)] == ["FINISHED", "FINISHED"]
+    assert not list((rough / "trials").iterdir())
+
+
+def test_a_lack_of_memory_is_explained():
+    with pytest.raises(RuntimeError) as caught:
+        torch.empty(2**60, dtype=torch.uint8)
+    assert "Lower train.batch_size" in shortage(caught.value)
+    assert shortage(RuntimeError("another fault")) == ""
+
+
+@pytest.mark.skipif(not os.access("/dev/full", os.W_OK), reason="needs /dev/full")
+def test_a_full_disk_is_explained():
+    with pytest.raises(OSError) as caught, open("/dev/full", "wb", 0) as full:  # noqa: PTH123
+        full.write(b"x")
+    assert "the disk is full" in shortage(caught.value)

@@ -1,0 +1,232 @@
+"""Every arm with both encoders, trained in this process on a small corpus."""
+
+import shutil
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import torch
+from safetensors.torch import load_file
+from support import SMALL
+
+from gemnet.config.arms import ARMS
+from gemnet.data.corpus import Split
+from gemnet.data.sentence import Sentence, Span
+from gemnet.errors import TrainingError
+from gemnet.evaluation.files import score_files
+from gemnet.studies.design import Request, make_design
+from gemnet.training.batching import training_batches
+from gemnet.training.events import History
+from gemnet.training.hardware import Hardware
+from gemnet.training.outcome import CHECKPOINT, TRAINING, Evaluation, Training, scores_file
+from gemnet.training.prepare import Preparer
+from gemnet.training.stages import new_network
+from gemnet.training.trial import run_trial
+from gemnet.training.weights import load_weights
+
+CPU = Hardware(torch.device("cpu"), bf16=False)
+HAS_CUDA = torch.cuda.is_available()
+
+
+@pytest.fixture(autouse=True)
+def on_one_cpu(request, monkeypatch):
+    torch.set_num_threads(1)
+    if "cuda" not in request.node.name:
+        monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
+
+
+@pytest.fixture(scope="module")
+def prepare(demo, tiny_bert, tmp_path_factory):
+    cache = tmp_path_factory.mktemp("cache")
+
+    def prepared(encoder, arm, *settings, seed=1, test=None, vectors=None):
+        request = Request(
+            data=[demo],
+            gazetteers=[demo / "demo-names.tsv"],
+            encoders=[str(tiny_bert) if encoder == "bert" else encoder],
+            arms=[arm],
+            vectors=vectors,
+            assignments=[*SMALL, *settings],
+        )
+        (cell,) = make_design(request, cache, []).cells
+        if test:
+            sets = {"test": list(range(len(test)))}
+            cell = replace(cell, corpus=replace(cell.corpus, test=Split(test), test_sets=sets))
+        return Preparer(cache, [cell.corpus]).prepare(cell.trial(seed).spec)
+
+    return prepared
+
+
+def trained(trial, folder, listener=lambda event: None):
+    run_trial(trial, folder, listener)
+    scores = Evaluation.read(folder / scores_file(trial.evaluation_key))
+    return Training.read(folder / TRAINING), scores.sets
+
+
+def weights_in(folder):
+    return load_file(folder / "model" / "weights.safetensors")
+
+
+def assert_same_weights(first, second):
+    torch.testing.assert_close(weights_in(first), weights_in(second), rtol=0, atol=0)
+
+
+@pytest.mark.parametrize("arm", ARMS)
+@pytest.mark.parametrize("encoder", ["bilstm", "bert"])
+def test_it_learns_keeps_its_best_epoch_and_tags_alike_in_any_batch(
+    prepare, tmp_path, encoder, arm
+):
+    trial = prepare(encoder, arm, "train.head_lr=0.02")
+    training, sets = trained(trial, tmp_path)
+    assert training.epochs[-1].train_loss < 0.9 * training.epochs[0].train_loss
+    assert sets["dev"].overall["ner_f1"] == max(epoch.dev_f1 for epoch in training.epochs)
+    assert list(sets) == ["dev", "queries", "questions", "sentences", "test"]
+
+    network = new_network(trial, CPU).eval()
+    load_weights(network, tmp_path / "model")
+    members = np.arange(0, len(trial.test), 15)
+    with torch.no_grad():
+        together = network.decode(trial.test.batch(members, CPU.device))
+        for row, sentence in enumerate(members):
+            (alone,) = network.decode(trial.test.batch(np.array([sentence]), CPU.device))
+            assert together[row, : len(alone)].tolist() == alone.tolist()
+
+
+def test_the_gazetteer_wins_on_unseen_names_and_stored_tags_give_the_scores(
+    prepare, demo, tmp_path
+):
+    f1 = {}
+    for arm in ("none", "moe"):
+        trial = prepare("bilstm", arm, "train.fraction=1")
+        _, sets = trained(trial, tmp_path / arm)
+        f1[arm] = sets["queries"].overall["ner_f1"]
+        (predictions,) = (tmp_path / arm).glob("evaluations/*/test.txt")
+        assert score_files(demo / "test.txt", predictions) == sets["test"]
+    assert f1["moe"] > f1["none"] + 30
+
+
+@pytest.mark.parametrize("arm", ["concat-2stage", "moe-2stage"])
+@pytest.mark.parametrize("encoder", ["bilstm", "bert"])
+def test_stage_1_leaves_the_word_expert_unchanged(prepare, tmp_path, encoder, arm):
+    trial = prepare(encoder, arm, "transformer.train_embeddings=true")
+    initial, changed = new_network(trial, CPU).state_dict(), {}
+
+    def listen(event):
+        if isinstance(event, History) and event.epochs:
+            stored = load_file(tmp_path / CHECKPOINT)
+            now = {n: stored.get(f"network/{n}", stored[f"best/{n}"]) for n in initial}
+            parts = {n.split(".")[0] for n in initial if not torch.equal(initial[n], now[n])}
+            changed.setdefault(event.epochs[-1].stage, set()).update(parts)
+
+    trained(trial, tmp_path, listen)
+    head = {"fusion", "feedforward", "decoder"}
+    assert changed == {1: head, 2: head | {"word_expert"}}
+
+
+@pytest.mark.parametrize(("encoder", "arm"), [("bilstm", "subtagger"), ("bert", "moe-2stage")])
+def test_a_seed_decides_the_result(prepare, tmp_path, encoder, arm):
+    first, again, other = (
+        trained(prepare(encoder, arm, seed=seed), tmp_path / name)
+        for name, seed in (("a", 1), ("b", 1), ("c", 2))
+    )
+    assert (first[0].epochs, first[1]) == (again[0].epochs, again[1])
+    assert_same_weights(tmp_path / "a", tmp_path / "b")
+    assert first[0].epochs != other[0].epochs
+
+
+@pytest.mark.parametrize(
+    ("encoder", "arm", "optimiser"),
+    [
+        ("bilstm", "subtagger", "adam"),
+        ("bilstm", "moe-2stage", "adamw"),
+        ("bert", "moe-2stage", "bert_adam"),
+    ],
+)
+def test_going_on_from_any_checkpoint_gives_the_same_weights(
+    prepare, tmp_path, encoder, arm, optimiser
+):
+    trial = prepare(encoder, arm, f"train.optimizer={optimiser}", "train.fraction=0.1")
+    whole, copies = tmp_path / "whole", []
+
+    def keep(event):
+        if isinstance(event, History) and (whole / CHECKPOINT).exists():
+            copies.append(tmp_path / str(len(copies)))
+            copies[-1].mkdir()
+            shutil.copy(whole / CHECKPOINT, copies[-1])
+
+    training, _ = trained(trial, whole, keep)
+    assert len(copies) == 5
+    for done, folder in enumerate(copies, start=1):
+        events = []
+        assert trained(trial, folder, events.append)[0].epochs == training.epochs
+        assert sum(isinstance(event, History) for event in events) == 1 + 5 - done
+        assert_same_weights(whole, folder)
+        assert not (folder / CHECKPOINT).exists()
+
+
+def test_training_stops_when_dev_stalls(prepare, tmp_path):
+    stalled = ["train.lr=1e-12", "train.crf_lr=1e-12", "train.epochs=9", "train.patience=2"]
+    training, _ = trained(prepare("bilstm", "none", *stalled), tmp_path)
+    assert (len(training.epochs), training.best.number, training.still_improving) == (3, 1, False)
+
+
+def test_a_nan_loss_names_its_step(prepare, tmp_path):
+    with pytest.raises(TrainingError, match=r"the loss became \w+ at step 2 \(training, epoch 1\)"):
+        trained(prepare("bilstm", "none", "train.lr=1e30"), tmp_path)
+
+
+@pytest.mark.parametrize("arm", ["subtagger", "moe-2stage"])
+def test_bf16_trains(prepare, tmp_path, arm):
+    training, _ = trained(prepare("bert", arm, "train.precision=bf16"), tmp_path)
+    assert training.hardware["precision"] == "bf16"
+    assert training.epochs[-1].train_loss < training.epochs[0].train_loss
+
+
+@pytest.mark.skipif(not HAS_CUDA, reason="needs a GPU")
+@pytest.mark.parametrize("arm", ARMS)
+@pytest.mark.parametrize("encoder", ["bilstm", "bert"])
+def test_on_cuda(prepare, tmp_path, encoder, arm):
+    training, _ = trained(prepare(encoder, arm, "train.precision=auto"), tmp_path)
+    assert training.hardware["device"] == torch.cuda.get_device_name()
+    assert training.epochs[-1].train_loss < training.epochs[0].train_loss
+
+
+def test_a_word_is_the_first_piece_that_the_tokenizer_gives_it(prepare, tiny_bert):
+    from transformers import AutoModel, AutoTokenizer
+
+    words = ("The", "falcon", "is", "news", ".")
+    trial = prepare("bert", "none", test=[Sentence(words, ())])
+    ours = new_network(trial, CPU).eval().word_expert(trial.test.batch(np.array([0]), CPU.device))
+    encoded = AutoTokenizer.from_pretrained(tiny_bert)(
+        list(words), is_split_into_words=True, return_tensors="pt"
+    )
+    states = AutoModel.from_pretrained(tiny_bert)(**encoded).last_hidden_state
+    first = [encoded.word_ids().index(word) for word in range(len(words))]
+    torch.testing.assert_close(ours, states[:, first])
+
+
+def test_long_sentences_and_words_with_no_piece_get_a_vector_each(prepare):
+    words = ("\u200b", *(letter + "xy" for letter in "abcdefghijklmnopqrstuvwxyz" * 4))
+    test = [Sentence(("the",), ()), Sentence(words, (Span(100, 105, "PER"),))]
+    trial = prepare("bert", "none", test=test)
+    ids, attend, first = trial.test.batch(np.array([0, 1]), CPU.device).pieces
+    assert ids.shape[1] == 48
+    assert ids.flatten()[first[1]].tolist() == [1, *list(range(11, 37)) * 4]
+    assert attend.flatten()[first].all()
+    # Away from the sentence's ends, a word has a quarter of a window on either side.
+    assert all(11 <= place <= 36 for place in (first[1, 8:-8] % 48).tolist())
+
+
+def test_a_word_unseen_in_training_gets_its_vector_from_the_file(prepare, write):
+    vectors = write("v.txt", "the 1 2\nzebra 3 4\n")
+    trial = prepare("bilstm", "none", test=[Sentence(("Zebra", "qqq"), ())], vectors=vectors)
+    words = trial.test.batch(np.array([0]), CPU.device).words
+    assert words.vectors[words.which].tolist() == [[[3, 4], [0, 0]]]
+
+
+def test_batches_hold_each_sentence_once_and_little_padding():
+    rng = np.random.default_rng(0)
+    sizes = rng.integers(1, 40, 2_000)
+    batches = training_batches(sizes, 32, rng)
+    assert sorted(np.concatenate(batches)) == list(range(2_000))
+    assert sum(len(batch) * sizes[batch].max() for batch in batches) < 1.03 * sizes.sum()
