@@ -1,10 +1,16 @@
 """Where a trial computes, and in which precision."""
 
+import os
 from dataclasses import dataclass
 
 import torch
 
 from gemnet.config.schema import Precision
+
+# torch keeps CPU kernels for each shape that it meets. Batches have so many shapes that, at the
+# default of 1,024 in each of these caches, the kernels take gigabytes.
+os.environ.setdefault("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "256")
+os.environ.setdefault("LRU_CACHE_CAPACITY", "16")
 
 
 @dataclass(frozen=True)
