@@ -81,8 +81,6 @@ def test_ctrl_c_a_killed_worker_and_a_killed_driver_change_no_score(demo, tmp_pa
         family = driver.children(recursive=True)
         driver.kill()
         wait_for(lambda: not any(map(is_alive, family)))
-    assert "RUNNING" in {run.info.status for run in runs_of(rough)}
-    gemnet("tables", "--out", rough)
     assert "RUNNING" not in {run.info.status for run in runs_of(rough) + runs_of(rough, "sweep")}
 
     reached = watch.furthest()

@@ -7,8 +7,6 @@ from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
-from seqeval.metrics.sequence_labeling import get_entities
-
 from gemnet.data.files import read_lines
 from gemnet.data.sentence import Sentence, Span, to_tags
 from gemnet.errors import InputError, excerpt
@@ -30,6 +28,9 @@ class _Row(NamedTuple):
 
 def read_conll(path: Path) -> list[Sentence]:
     """Read IOB1, IOB2, BIOES or BILOU. As in conlleval, a stray `I-` opens an entity."""
+    # Takes a second, which a worker that only writes predictions need not pay.
+    from seqeval.metrics.sequence_labeling import get_entities
+
     sentences = []
     first: _Row | None = None
     for domain, rows in _blocks(path):

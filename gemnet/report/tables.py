@@ -9,7 +9,6 @@ from gemnet.report.ablation import ablation_table
 from gemnet.report.files import write_csv
 from gemnet.report.scores import scores_table
 from gemnet.report.search import SearchReport, search_tables
-from gemnet.report.search_plots import plot_history, plot_importance
 from gemnet.tracking.results import Result, read_results, read_searches
 from gemnet.tracking.store import Store
 
@@ -38,6 +37,8 @@ def rebuild(store: Store, out: Path) -> Rebuilt:
             write_csv(table, path)
             written.append(path)
     for report in searches:
+        from gemnet.report.search_plots import plot_history, plot_importance  # Slow to load.
+
         folder = report.folder(out)
         folder.mkdir(parents=True, exist_ok=True)
         plot_history(report, folder / "history.png")

@@ -8,16 +8,18 @@ import socket
 import tempfile
 import uuid
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+import psutil
 import yaml
 
 from gemnet.errors import InputError, first_line
 from gemnet.sweep.capacity import Capacity, Resources, growth_of
 from gemnet.sweep.shelf import FolderShelf, Shelf
 from gemnet.sweep.site import Site
+from gemnet.sweep.will import if_killed
 
 BOOTSTRAP_CONFIG = "ray_bootstrap_config.yaml"
 PROBE_SECONDS = 120
@@ -54,6 +56,10 @@ def connect(site: Site, shelf: Shelf) -> Iterator[Cluster]:
             stand_in = stack.enter_context(tempfile.TemporaryDirectory(prefix="gemnet-home-"))
             stack.callback(ray.shutdown)
             _start(Path(stand_in))
+            # Ray ends with its driver, but its two agents take a minute to notice.
+            family = psutil.Process().children(recursive=True)
+            agents = [str(child.pid) for child in family if _is_agent(child)]
+            stack.enter_context(if_killed("sh", "-c", 'kill -9 "$@"', "sh", *agents))
         capacity = Capacity(_node_resources(), growth)
         request = capacity.request(site.cpus_per_trial, site.gpus_per_trial)
         if capacity.has_several_nodes:
@@ -81,6 +87,13 @@ def _start(home: Path) -> None:
         )
     finally:
         os.environ["HOME"] = real_home
+
+
+def _is_agent(process: psutil.Process) -> bool:
+    with suppress(psutil.Error):
+        words = " ".join(process.cmdline()).split()[:3]
+        return any(word.endswith(("Agent", "agent.py", "agent/main.py")) for word in words)
+    return False
 
 
 def _join(address: str) -> None:

@@ -18,9 +18,10 @@ from gemnet.sweep.progress import Display
 from gemnet.sweep.shelf import open_shelf
 from gemnet.sweep.site import Site
 from gemnet.sweep.trial import Trial
+from gemnet.sweep.will import if_killed
 from gemnet.sweep.workers import Workers
 from gemnet.tracking.manifest import MANIFEST, Manifest
-from gemnet.tracking.ownership import close_dead_runs, holding, owner_of
+from gemnet.tracking.ownership import close_dead_runs, closing_command, holding, owner_of
 from gemnet.tracking.recorder import Recorder
 from gemnet.tracking.store import Store
 
@@ -112,6 +113,7 @@ class Engine:
         self.store = Store(site.out, site.tracking_uri, create=True)
         with self.store.explaining():
             close_dead_runs(self.store, site.out)
+        stack.enter_context(if_killed(*closing_command(self.store, site.out)))
         site.cache.mkdir(exist_ok=True)
         for leftover in site.cache.glob("scratch-*"):
             shutil.rmtree(leftover, ignore_errors=True)

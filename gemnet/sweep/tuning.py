@@ -129,6 +129,7 @@ class _Dispatcher:
         if (live := self._live.get(trial_id)) is None:
             return
         live.failures += 1
+        print(error)  # With its traceback, to where Ray prints.
         if will_retry and live.failures < ATTEMPTS_WITHOUT_PROGRESS:
             live.job.retrying(_reason(error))
         else:

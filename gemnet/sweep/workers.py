@@ -1,7 +1,7 @@
 """Getting trials onto Ray. It and torch load only when there is something to run."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, redirect_stdout
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -46,7 +46,12 @@ class Workers:
         cpus, gpus = cluster.request["CPU"], cluster.request["GPU"]
         each = f"{cpus} CPU{'s' * (cpus > 1)}" + f" and {gpus:g} GPU" * bool(gpus)
         display.say(f"Running up to {cluster.slots()} at once, each with {each}.")
-        with display.showing():
+        # Ray prints pages about each lost worker, and to standard output.
+        with (
+            display.showing(),
+            (self._site.out / "ray.log").open("a", buffering=1) as log,
+            redirect_stdout(log),
+        ):
             run_jobs(jobs, cluster, self._site.cache)
 
     def order(self, trial: Trial, prepared: "Prepared") -> "Order":

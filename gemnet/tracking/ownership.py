@@ -1,6 +1,7 @@
 """One sweep at a time uses an output folder, so a run of that folder with no sweep is dead."""
 
 import socket
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -19,7 +20,7 @@ def owner_of(out: Path) -> str:
 @contextmanager
 def holding(out: Path) -> Iterator[None]:
     """The system frees the lock when its holder dies, however it dies."""
-    lock = FileLock(out / "sweep.lock", timeout=2)
+    lock = FileLock(out / "sweep.lock", timeout=3)
     try:
         lock.acquire()
     except Timeout:
@@ -50,3 +51,13 @@ def close_dead_runs_if_idle(store: Store, out: Path) -> None:
     if (out / "sweep.lock").exists():
         with suppress(Timeout, PermissionError), FileLock(out / "sweep.lock", timeout=0):
             close_dead_runs(store, out)
+
+
+def closing_command(store: Store, out: Path) -> list[str]:
+    """Does `close_dead_runs_if_idle` in a new process."""
+    return [sys.executable, "-m", __name__, str(out.resolve()), store.uri]
+
+
+if __name__ == "__main__":
+    folder = Path(sys.argv[1])
+    close_dead_runs_if_idle(Store(folder, sys.argv[2], create=False), folder)

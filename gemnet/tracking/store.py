@@ -74,7 +74,7 @@ class Store:
             remedy = "the file and the free disk space" if self.file else "that the server is up"
             raise ServiceError(
                 f"the MLflow store {self.name} cannot be used "
-                f"({without_passwords(first_line(error))}). Check {remedy}."
+                f"({without_passwords(first_line(_root(error)))}). Check {remedy}."
             ) from error
 
     def runs(self, kind: str, condition: str = "") -> list[Run]:
@@ -129,6 +129,12 @@ class Store:
                 self.file, experiment.experiment_id, experiment.artifact_location, artifacts
             )
         return experiment.experiment_id
+
+
+def _root(error: BaseException) -> BaseException:
+    """Each layer of the client wraps the reason in a longer message."""
+    inner = error.__cause__ or error.__context__
+    return _root(inner) if isinstance(inner, Exception) else error
 
 
 def _sqlite_uri(file: Path, create: bool) -> str:
