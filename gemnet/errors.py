@@ -1,5 +1,6 @@
 """Failures that are explained to the user in one message, with no traceback."""
 
+import errno
 from collections.abc import Iterable
 from difflib import get_close_matches
 
@@ -20,6 +21,13 @@ def first_line(error: BaseException) -> str:
     """What another library's error says, cut to fit in a message."""
     line = str(error).strip().partition("\n")[0] or type(error).__name__
     return line if len(line) <= 300 else f"{line[:297]}..."
+
+
+def lack_of_disk(error: BaseException) -> str:
+    """The message for a full disk. Empty for any other error."""
+    if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+        return f"the disk is full ({error.strerror}). Free some space and run the command again."
+    return ""
 
 
 def unknown(what: str, value: str, choices: Iterable[str]) -> str:

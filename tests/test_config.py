@@ -1,7 +1,9 @@
+from operator import attrgetter
+
 import pytest
 
 from gemnet.config.layers import load_settings
-from gemnet.config.space import PAPER_SPACE, Range, read_space, space_for
+from gemnet.config.space import SPACES, Range, read_space, space_for
 from gemnet.errors import InputError
 
 
@@ -32,6 +34,23 @@ def test_a_setting_changes_only_the_arms_that_use_it():
     plain, changed = (load_settings("quick", None, options) for options in ([], ["cgr.dim=7"]))
     assert changed.resolve("bilstm", "binary") == plain.resolve("bilstm", "binary")
     assert changed.resolve("bilstm", "moe").cgr.dim == 7
+    assert changed.unused_options([("bilstm", "binary")]) == ["--set cgr.dim=7"]
+    assert changed.unused_options([("bilstm", "binary"), ("bilstm", "moe")]) == []
+
+
+def test_a_label_shows_what_a_setting_implies():
+    settings = load_settings("quick", None, ["train.epochs=5"])
+    assert settings.describe("bilstm", "none") == "quick train.min_updates=0"
+
+
+@pytest.mark.parametrize("kind", ["bilstm", "transformer"])
+def test_the_quick_space_holds_the_quick_preset(kind):
+    settings = load_settings("quick", None, [])
+    for name, values in space_for(
+        read_space(SPACES["quick"]), settings, kind, "moe-2stage"
+    ).items():
+        start = attrgetter(name)(settings.resolve(kind, "moe-2stage"))
+        assert start in values if isinstance(values, list) else values.low <= start <= values.high
 
 
 @pytest.mark.parametrize(
@@ -44,6 +63,7 @@ def test_a_setting_changes_only_the_arms_that_use_it():
         ("train.epochs=true", "should be a number"),
         ("train.lr=.nan", "train.lr cannot be nan"),
         ("matcher.overlaps=some", "'all', 'longest-per-type' or 'longest'"),
+        ("train.lr=2020-13-45", "train.lr cannot be '2020-13-45'"),
         ("train.lr=[", "not a YAML value"),
     ],
 )
@@ -54,7 +74,12 @@ def test_a_wrong_option(option, message):
 
 @pytest.mark.parametrize(
     ("text", "message"),
-    [("train: 3", "not keys with values"), ("a: [", "line 1"), ("format: 2", "Upgrade gemnet")],
+    [
+        ("train: 3", "not keys with values"),
+        ("a: [", "line 1"),
+        ("format: 2", "Upgrade gemnet"),
+        ("train: {lr: 1}\ntrain: {epochs: 2}", "line 2: .*'train' is repeated"),
+    ],
 )
 def test_a_wrong_file(write, text, message):
     with pytest.raises(InputError, match=message):
@@ -63,7 +88,7 @@ def test_a_wrong_file(write, text, message):
 
 def test_a_space_holds_what_the_arm_and_encoder_use_and_no_option_fixed():
     settings = load_settings("quick", None, ["feedforward.layers=1"])
-    items = read_space(PAPER_SPACE)
+    items = read_space(SPACES["paper"])
     baseline = space_for(items, settings, "transformer", "none")
     assert baseline == {
         "feedforward.activation": ["linear", "tanh", "relu"],

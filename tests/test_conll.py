@@ -1,4 +1,5 @@
 import gzip
+import re
 
 import pytest
 
@@ -30,6 +31,14 @@ EXPECTED = [
         CLEAN.replace("B-", "b-").replace(" O", " o"),
         CLEAN.replace("I-LOC", "E-LOC").replace("B-PER", "S-PER"),
         CLEAN.replace("I-LOC", "L-LOC").replace("B-PER", "U-PER"),
+        "B-LOC new\nI-LOC york\nO rain\n\nB-PER ann\n",
+        "1 new B-LOC\n2 york I-LOC\n3 rain O\n\n1 ann B-PER\n",
+        "0\tnew\tJJ\tB-LOC\n1\tyork\tNN\tI-LOC\n2\train\tNN\tO\n\n0\tann\tNN\tB-PER\n",
+        CLEAN.replace(" ", " NN\t"),
+        re.sub(r"(\S+) (\S+)", r'"\1"\t"\2"', CLEAN),
+        CLEAN.replace(" ", ","),
+        "Our queries;\n;\nWord;Tag\n" + CLEAN.replace(" ", ";").replace("\n\n", "\n;\n"),
+        "token\tlabel\n" + CLEAN.replace(" ", "\t"),
     ],
 )
 def test_every_usual_form_gives_the_same_sentences(write, text):
@@ -46,6 +55,19 @@ def test_hashes_and_odd_spaces_are_words_and_only_headers_are_comments(write):
     assert read_conll(write("a.txt", text)) == [expected]
 
 
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ('1 O\n2 O\n" O\n, O\n', ("1", "2", '"', ",")),
+        ('""""\tO\nnew york\tO\n"\tO\n', ('"', "new york", '"')),
+        ('",",O\n"""",O\na b,O\n', (",", '"', "a b")),
+        ("1 _ _ O\n", ("1",)),
+    ],
+)
+def test_words_that_look_like_layout(write, text, words):
+    assert read_conll(write("a.txt", text)) == [Sentence(words, ())]
+
+
 def test_written_predictions_read_back(tmp_path):
     predicted = [[Span(0, 1, "PER"), Span(1, 3, "PER")], []]
     write_conll(tmp_path / "p.txt", EXPECTED, predicted)
@@ -56,6 +78,7 @@ def test_written_predictions_read_back(tmp_path):
     ("content", "message"),
     [
         ("a O\nb\n", r"line 2: 'b': a row needs a word and a tag"),
+        ("a O\n,\nb O\n", r"line 2: ',': a row needs a word and a tag"),
         ("a O\nb PER\n", r"line 2: .*'PER', is not a tag"),
         ("a O\nb c O\n", r"line 2: .*3 columns, but line 1 has 2"),
         ("a O\ncaf\xe9 O\n".encode("latin-1"), "line 2: this is not UTF-8"),
@@ -63,7 +86,7 @@ def test_written_predictions_read_back(tmp_path):
         ("\n\n", "holds no sentence"),
         ("a O\n" * 5_001, "limit of 5,000 words"),
     ],
-    ids=range(7),
+    ids=range(8),
 )
 def test_a_broken_file_is_named_with_its_line(write, content, message):
     with pytest.raises(InputError, match=rf"a\.txt.*{message}"):

@@ -1,3 +1,5 @@
+import gzip
+
 import pytest
 
 from gemnet.data import demo as demo_data
@@ -24,8 +26,15 @@ def in_domain(domain):
 def test_splits_are_found_by_name(write, tmp_path, names):
     for size, name in enumerate(names, start=1):
         write(name, ONE * size)
+    write("latest_batch.txt", "no corpus"), write("latest.txt", ""), write("devices.tsv", "")
     corpus = read_corpus(tmp_path)
     assert [len(s.sentences) for s in (corpus.train, corpus.dev, corpus.test)] == [1, 2, 3]
+
+
+def test_compressing_or_renaming_a_file_is_no_new_version(write, tmp_path):
+    write("a/train.txt", ONE), write("a/dev.txt", ONE * 2)
+    write("b/my.train.gz", gzip.compress(ONE.encode())), write("b/valid.txt", ONE * 2)
+    assert read_corpus(tmp_path / "a").versions == read_corpus(tmp_path / "b").versions
 
 
 def test_each_test_file_and_domain_is_a_set_and_all_are_pooled(write, tmp_path):

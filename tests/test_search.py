@@ -1,6 +1,6 @@
 import pytest
 import yaml
-from support import gemnet, runs_of, sweep_options, table
+from support import client_of, gemnet, runs_of, sweep_options, table
 
 from gemnet.config.space import Range
 from gemnet.sweep.sampling import curve_of, propose, should_prune
@@ -82,7 +82,7 @@ def test_a_search_continues_confirms_and_hands_its_best_to_the_ablation(demo, sp
     assert set(trials["status"]) == {"finished", "pruned"}
     pruned = trials.query("status == 'pruned'")
     assert (pruned["epochs"] > 2).all() and (pruned["epochs"] + pruned["epochs_saved"] == 5).all()
-    assert f"Pruning saved {pruned['epochs_saved'].sum() / 70:.0%}" in done.stdout
+    assert f"Pruning saved up to {pruned['epochs_saved'].sum() / 70:.0%}" in done.stdout
     scores = table(tmp_path, "scores")
     assert set(scores.query("study == 'search'")["test_set"].dropna()) == {"dev"}
     keys = [run.data.tags["gemnet.key"] for run in runs_of(tmp_path)]
@@ -106,6 +106,20 @@ def test_a_search_continues_confirms_and_hands_its_best_to_the_ablation(demo, sp
     for how in (["--config", folder / "best.yaml"], ["--tune", 14, "--space", space, "--top", 2]):
         assert "Running" not in gemnet("sweeps/ablation.py", *options, *how).stderr
         assert list(table(tmp_path, "ablation")["config_key"]) == [confirmed["config_key"][0]]
+
+    # As if MLflow had been away when this trial was pruned.
+    (lost,) = (r for r in runs_of(tmp_path) if pruned["trial_key"].iloc[0] in r.data.tags.values())
+    client_of(tmp_path).set_tag(lost.info.run_id, "gemnet.state", "interrupted")
+    gemnet("sweeps/search.py", *search, "--trials", 14, "--seeds", 1)
+    assert (
+        table(tmp_path, "scores").query("run_id == @lost.info.run_id")["status"].item() == "pruned"
+    )
+    # That smaller command left the larger one's results as they were.
+    assert table(tmp_path, "search_confirmed").equals(confirmed)
+
+    winner = table(tmp_path, "scores").query("study == 'ablation'")["run_id"].iloc[0]
+    client_of(tmp_path).delete_run(winner)
+    assert "Best config" not in gemnet("tables", "--out", tmp_path).stdout
 
 
 def test_tune_gives_every_arm_the_same_budget(demo, space, tmp_path):

@@ -28,9 +28,10 @@ def epochs(*scores):
 
 def finish(recorder, entry, f1, folder, test_set="dev"):
     overall = dict.fromkeys(["ner_f1", "md_f1", "macro_f1"], f1)
+    sets = dict.fromkeys(["dev", test_set], Scores(overall, {}, {}))
     for path, document in {
         TRAINING: Training(epochs=epochs(f1), seconds=1, entities_left_out=0, hardware={}),
-        scores_file(entry.evaluation_key): Evaluation(sets={test_set: Scores(overall, {}, {})}),
+        scores_file(entry.evaluation_key): Evaluation(sets=sets),
     }.items():
         (folder / path).parent.mkdir(parents=True, exist_ok=True)
         document.write(folder / path)
@@ -65,7 +66,21 @@ def test_any_test_set_name_is_stored_and_stays_text(store, recorder, tmp_path, n
     recorder.attach(MANIFEST, Manifest(study="ablation", entries=[entry(1)]))
     finish(recorder, entry(1), 50, tmp_path / "work", name)
     rebuild(store, tmp_path)
-    assert set(table(tmp_path, "scores")["test_set"]) == {f"'{name}" if name[0] == "=" else name}
+    assert table(tmp_path, "scores")["test_set"].iloc[-1] == "'" * (name[0] == "=") + name
+
+
+def test_other_test_data_leaves_the_scores_of_a_run_alone(store, recorder, tmp_path):
+    other = entry(1).model_copy(update={"evaluation_key": "other", "test_digest": "u"})
+    recorder.attach(MANIFEST, Manifest(study="ablation", entries=[entry(1), other]))
+    for scored, f1 in ((entry(1), 50), (other, 20), (other, 20)):
+        finish(recorder, scored, f1, tmp_path / "work", "test")
+    shown = [
+        (run.data.tags["digest.test"], run.data.metrics["test/ner_f1"])
+        for run in runs_of(tmp_path) + runs_of(tmp_path, "scoring")
+    ]
+    assert shown == [("t", 50), ("u", 20)]
+    rebuild(store, tmp_path)
+    assert list(table(tmp_path, "ablation")["test_ner_f1_mean"]) == [50, 20]
 
 
 def test_a_curve_grows_in_one_run_unless_the_training_began_anew(recorder, tmp_path):

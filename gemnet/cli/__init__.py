@@ -9,7 +9,7 @@ import typer
 from gemnet import __version__
 from gemnet.cli import score, stores, sweeps
 from gemnet.cli.output import MessageHandler, say
-from gemnet.errors import InputError, ServiceError
+from gemnet.errors import InputError, ServiceError, lack_of_disk
 
 __all__ = ["main"]
 
@@ -50,5 +50,5 @@ def main(command: Sequence[str] = ()) -> None:
     try:
         app([*command, *sys.argv[1:]], prog_name="gemnet")
     except (InputError, ServiceError, OSError) as error:
-        say(f"Error: {error}")
+        say(f"Error: {lack_of_disk(error) or error}")
         sys.exit(2 if isinstance(error, InputError) else 1)

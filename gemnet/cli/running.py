@@ -1,6 +1,7 @@
 """What every sweep command does before and after its study."""
 
 import shlex
+import signal
 import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
@@ -62,6 +63,8 @@ def running(design: Design, options: SweepOptions) -> Iterator[Run]:
         gpus_per_trial=options.gpus_per_trial,
     )
     with ExitStack() as stack:
+        before = signal.signal(signal.SIGTERM, signal.default_int_handler)
+        stack.callback(signal.signal, signal.SIGTERM, before)
         run = Run(Engine(site, design.corpora, messages, stack))
         try:
             yield run

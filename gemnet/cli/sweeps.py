@@ -1,7 +1,6 @@
 """`gemnet sweep ...`"""
 
 from dataclasses import replace
-from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -9,13 +8,12 @@ from typer import Option
 
 from gemnet.cli.options import SweepOptions, with_sweep_options
 from gemnet.config.arms import ARMS
-from gemnet.config.space import PAPER_SPACE
 from gemnet.errors import InputError
 
 app = typer.Typer(help="Run a study as parallel trials.", no_args_is_help=True)
 
 SpaceFile = Annotated[
-    Path | None, Option(metavar="FILE", help="Ranges in YAML. [default: the paper's]")
+    str | None, Option(metavar="FILE", help="Ranges in YAML, or paper or quick. [default: paper]")
 ]
 Top = Annotated[int, Option(metavar="K", min=1, help="Searched configs to confirm over the seeds.")]
 
@@ -42,7 +40,7 @@ def ablation(
     from gemnet.studies.search import plan_search, run_search
 
     with designing(options, default_arms=list(ARMS)) as design:
-        plan = plan_search(design, space or PAPER_SPACE, tune, top) if tune else None
+        plan = plan_search(design, space or "paper", tune, top) if tune else None
         if options.dry_run:
             list_searches(plan) if plan else list_trials(design.trials(), options)
             return
@@ -72,7 +70,7 @@ def search(
     from gemnet.studies.search import plan_search, run_search
 
     with designing(options, default_arms=["moe-2stage"]) as design:
-        plan = plan_search(design, space or PAPER_SPACE, trials, top)
+        plan = plan_search(design, space or "paper", trials, top)
         if options.dry_run:
             list_searches(plan)
             return

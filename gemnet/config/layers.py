@@ -1,6 +1,6 @@
 """From a preset, a config file and `--set` options to the config of one trial."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -85,6 +85,15 @@ class Settings:
     def plus(self, *assignments: Assignment) -> "Settings":
         return Settings(self.preset, self.defaults, [*self.overrides, *assignments])
 
+    def unused_options(self, cells: Iterable[tuple[str, str]]) -> list[str]:
+        """The `--set` options that none of these kinds of encoder with these arms reads."""
+        configs = [self.resolve(kind, arm) for kind, arm in set(cells)]
+        return [
+            item.source
+            for item in self.overrides
+            if item.is_option and not any(getattr(config, item.section) for config in configs)
+        ]
+
     def overridden(self, encoder_kind: str, arm: str) -> dict[str, dict[str, Any]]:
         """By section, the values in use that do not come from the preset."""
         actual = self.resolve(encoder_kind, arm).model_dump(mode="json")
@@ -100,10 +109,27 @@ class Settings:
         actual, preset = (c.model_dump() for c in (self.resolve(encoder_kind, arm), plain))
         changes = [
             f"{section}.{key}={as_typed(actual[section][key])}"
-            for section, key in sorted({(a.section, a.key) for a in self.overrides})
-            if actual[section] and actual[section][key] != preset[section][key]
+            for section in sorted(SECTIONS)
+            for key in sorted(actual[section] or ())
+            if actual[section][key] != preset[section][key]
         ]
         return " ".join([self.preset, *changes])
+
+
+class _Loader(yaml.SafeLoader):
+    """Refuses a repeated key, of which YAML would keep the last alone. A date stays text."""
+
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
+        seen = set()
+        for key, _ in node.value:
+            if str(key.value) in seen:
+                problem = f"{key.value!r} is repeated; put all that it holds in one place"
+                raise yaml.MarkedYAMLError(problem=problem, problem_mark=key.start_mark)
+            seen.add(str(key.value))
+        return super().construct_mapping(node, deep)
+
+
+_Loader.add_constructor("tag:yaml.org,2002:timestamp", _Loader.construct_yaml_str)
 
 
 def load_settings(preset: str, config_file: Path | None, options: Sequence[str]) -> Settings:
@@ -121,7 +147,7 @@ def _parse_option(option: str) -> Assignment:
     if not equals or "." not in name:
         raise InputError(f"{source}: write it as section.key=value, such as train.epochs=3.")
     try:
-        return Assignment.of(name.strip(), yaml.safe_load(value), source)
+        return Assignment.of(name.strip(), yaml.load(value, _Loader), source)
     except yaml.YAMLError:
         raise InputError(
             f"{source}: {excerpt(value)} is not a YAML value, such as 3, 1e-4, true or [a,b]."
@@ -130,7 +156,7 @@ def _parse_option(option: str) -> Assignment:
 
 def read_assignments(path: Path) -> list[Assignment]:
     try:
-        content = yaml.safe_load("\n".join(line for _, line in read_lines(path)))
+        content = yaml.load("\n".join(line for _, line in read_lines(path)), _Loader)
     except yaml.YAMLError as error:
         mark = getattr(error, "problem_mark", None)
         place = f"{path}, line {mark.line + 1}" if mark else path

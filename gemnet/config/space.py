@@ -9,7 +9,7 @@ from pydantic import BaseModel
 from gemnet.config.layers import Assignment, Settings, as_typed, read_assignments
 from gemnet.errors import InputError
 
-PAPER_SPACE = Path(__file__).with_name("spaces") / "paper.yaml"
+SPACES = {path.stem: path for path in Path(__file__).with_name("spaces").glob("*.yaml")}
 
 Value = bool | int | float | str | None
 

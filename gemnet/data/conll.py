@@ -1,12 +1,13 @@
-"""CoNLL-style files: a word per line, its tag in the last column, blank lines between sentences."""
+"""CoNLL-style files: a word and its tag on each line, and blank lines between sentences."""
 
 import re
 import sys
 from collections.abc import Iterable, Iterator, Sequence
-from functools import cache
+from itertools import chain, islice
 from pathlib import Path
 from typing import NamedTuple
 
+from gemnet.data.columns import Layout, find_layout, parse_tag
 from gemnet.data.files import read_lines
 from gemnet.data.sentence import Sentence, Span, to_tags
 from gemnet.errors import InputError, excerpt
@@ -16,14 +17,15 @@ MAX_SENTENCE_WORDS = 5_000
 # `#`, `#tag` and `# _ _ O` are words. Only these, above a sentence, are comments.
 _HEADER = re.compile(r"#[ \t]+(?:id\b|newdoc\b|newpar\b|\w[\w.-]* ?[=:])", re.IGNORECASE)
 _DOMAIN = re.compile(r"\bdomain ?= ?([^\t]*?) *(?:\t|$| [\w.-]+ ?=)", re.IGNORECASE)
-_TAG = re.compile(r"([BIESLU])-(.+)", re.IGNORECASE)
-_BILOU_AS_BIOES = {"L": "E", "U": "S"}
+_COLUMN_NAME = re.compile(r"(ner[ _]?)?(tag|label)s?|ner", re.IGNORECASE)
+_LAYOUT_WITHIN_SENTENCES = 20
 
 
-class _Row(NamedTuple):
+class _Block(NamedTuple):
+    domain: str
     number: int
-    line: str
-    columns: list[str]
+    """Of its first line."""
+    lines: list[str]
 
 
 def read_conll(path: Path) -> list[Sentence]:
@@ -31,16 +33,25 @@ def read_conll(path: Path) -> list[Sentence]:
     # Takes a second, which a worker that only writes predictions need not pay.
     from seqeval.metrics.sequence_labeling import get_entities
 
-    sentences = []
-    first: _Row | None = None
-    for domain, rows in _blocks(path):
-        first = first or rows[0]
-        tags = [_tag_of(row, first, path) for row in rows]
-        spans = (Span(start, last + 1, type_) for type_, start, last in get_entities(tags))
-        words = tuple(sys.intern(row.columns[0]) for row in rows)
-        sentences.append(Sentence(words, tuple(spans), domain))
-    if not sentences:
+    blocks = _blocks(path)
+    start = list(islice(blocks, _LAYOUT_WITHIN_SENTENCES))
+    layout = find_layout([block.lines for block in start])
+    if not (start := _below_column_names(start, layout)):
         raise InputError(f"{path}: holds no sentence. Write a word and its tag on each line.")
+    width = len(layout.split(start[0].lines[0]))
+    sentences = []
+    for block in chain(start, blocks):
+        rows = list(map(layout.split, block.lines))
+        tags = [parse_tag(row[layout.tag_at]) if len(row) == width > 1 else None for row in rows]
+        if None in tags:
+            at = tags.index(None)
+            problem = _problem(rows[at], layout, f"line {start[0].number} has {width}")
+            raise InputError(
+                f"{path}, line {block.number + at}: {excerpt(block.lines[at])}: {problem}."
+            )
+        spans = (Span(first, last + 1, sys.intern(of)) for of, first, last in get_entities(tags))
+        words = tuple([sys.intern(row[layout.word_at]) for row in rows])
+        sentences.append(Sentence(words, tuple(spans), block.domain))
     return sentences
 
 
@@ -59,61 +70,57 @@ def write_conll(
             file.write("\n")
 
 
-def _blocks(path: Path) -> Iterator[tuple[str, list[_Row]]]:
-    """Each sentence's domain and rows."""
-    domain = ""
-    rows: list[_Row] = []
+def _blocks(path: Path) -> Iterator[_Block]:
+    domain, first = "", 0
+    lines: list[str] = []
     for number, line in read_lines(path):
-        if not line.strip() or line.startswith("-DOCSTART-"):
-            if rows:
-                yield domain, rows
-                domain, rows = "", []
-        elif not rows and _HEADER.match(line):
+        if not line.strip() or line.startswith("-DOCSTART-") or _is_empty_row(line, lines):
+            if lines:
+                yield _Block(domain, first, lines)
+                domain, lines = "", []
+        elif not lines and _HEADER.match(line):
             if found := _DOMAIN.search(line):
                 domain = sys.intern(found[1])
-        elif len(rows) == MAX_SENTENCE_WORDS:
+        elif len(lines) == MAX_SENTENCE_WORDS:
             raise InputError(
-                f"{path}, line {rows[0].number}: this sentence passes the limit of "
+                f"{path}, line {first}: this sentence passes the limit of "
                 f"{MAX_SENTENCE_WORDS:,} words. Put a blank line between sentences."
             )
         else:
-            rows.append(_Row(number, line, _columns(line)))
-    if rows:
-        yield domain, rows
+            first = first if lines else number
+            lines.append(line)
+    if lines:
+        yield _Block(domain, first, lines)
 
 
-def _columns(line: str) -> list[str]:
-    # Not str.split(): a no-break space is part of its word. Beside tabs, so is a plain space.
-    line = line.rstrip(" \t")
-    cells = (cell.strip(" ") for cell in line.split("\t" if "\t" in line else " "))
-    return [cell for cell in cells if cell]
+def _is_empty_row(line: str, above: list[str]) -> bool:
+    """As a spreadsheet saves one. In a file that commas do not separate, it is a lone word."""
+    mark = line[0]
+    return mark in ",;|" and not line.strip(mark) and (not above or mark in above[-1][1:])
 
 
-def _tag_of(row: _Row, first: _Row, path: Path) -> str:
-    tag = _parse_tag(row.columns[-1])
-    if len(row.columns) < 2:
-        problem = "a row needs a word and a tag, separated by a tab or a space"
-    elif tag is None:
-        problem = (
-            f"the last column, {excerpt(row.columns[-1])}, is not a tag. "
-            "Put the word first and O, B-TYPE or I-TYPE last"
+def _below_column_names(blocks: list[_Block], layout: Layout) -> list[_Block]:
+    """Without a row such as `word, tag` at the top, and the title above that."""
+    rows = ((at, row) for at, block in enumerate(blocks) for row in range(len(block.lines)))
+    for at, row in rows:
+        domain, number, lines = blocks[at]
+        if layout.fits(lines[row]):
+            break
+        if len(cells := layout.split(lines[row])) > 1 and _COLUMN_NAME.fullmatch(
+            cells[layout.tag_at]
+        ):
+            rest = _Block(domain, number + row + 1, lines[row + 1 :])
+            return [block for block in (rest, *blocks[at + 1 :]) if block.lines]
+    return blocks
+
+
+def _problem(cells: list[str], layout: Layout, expected: str) -> str:
+    if len(cells) < 2:
+        return "a row needs a word and a tag, separated by a tab or a space"
+    if parse_tag(cells[layout.tag_at]) is None:
+        place = "last" if layout.tag_at else "first"
+        return (
+            f"the {place} column, {excerpt(cells[layout.tag_at])}, is not a tag. "
+            "Write O, B-TYPE or I-TYPE there"
         )
-    elif len(row.columns) != len(first.columns):
-        problem = (
-            f"{len(row.columns)} columns, but line {first.number} has {len(first.columns)}. "
-            "Give every row the same columns"
-        )
-    else:
-        return tag
-    raise InputError(f"{path}, line {row.number}: {excerpt(row.line)}: {problem}.")
-
-
-@cache
-def _parse_tag(text: str) -> str | None:
-    text = text.strip()
-    if text in ("O", "o"):
-        return "O"
-    if found := _TAG.fullmatch(text):
-        prefix = found[1].upper()
-        return f"{_BILOU_AS_BIOES.get(prefix, prefix)}-{found[2]}"
-    return None
+    return f"{len(cells)} columns, but {expected}. Give every row the same columns"

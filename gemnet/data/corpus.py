@@ -11,13 +11,15 @@ from pathlib import Path
 from gemnet.data.conll import read_conll
 from gemnet.data.sentence import Sentence, entity_types
 from gemnet.errors import InputError, unknown
-from gemnet.storage import digest, file_digest
+from gemnet.storage import digest
 
 log = logging.getLogger(__name__)
 
 MAX_LABEL_TYPES = 500
 
-_SPLIT_WORDS = {"train": "train(?:ing)?", "dev": "dev|valid(?:ation)?|testa", "test": "testb?"}
+_SPLIT_WORDS = {"train": "train", "dev": "dev|valid(?:ation)?|testa", "test": "testb?"}
+_WHOLE_WORD = "(?<![a-z])(?:{})(?:ing|elopment|set|data)?(?![a-z])"
+_WORD_END = "(?:{})(?![a-z])"
 _EXTENSIONS = re.compile(r"(\.(gz|bz2|xz|conll|txt|tsv|iob2?|bio))+$", re.IGNORECASE)
 
 
@@ -43,7 +45,8 @@ class Corpus:
     """Each test set's sentences, as positions in `test`."""
     domains: frozenset[str]
     """Every domain in the files, excluded ones too."""
-    files_digest: str
+    versions: dict[str, str]
+    """A digest of each split's files as they were read, before any domain was excluded."""
 
     @cached_property
     def test_digest(self) -> str:
@@ -73,7 +76,10 @@ def read_corpus(folder: Path, exclude_domains: Collection[str] = ()) -> Corpus:
         test=Split(splits["test"]),
         test_sets=_test_sets({path: kept[path] for path in files["test"] if kept[path]}),
         domains=domains,
-        files_digest=digest({path.name: file_digest(path) for path in read}),
+        versions={
+            name: digest([Split(read[path]).digest for path in paths])
+            for name, paths in files.items()
+        },
     )
 
 
@@ -91,32 +97,37 @@ def _find_splits(folder: Path) -> dict[str, list[Path]]:
     if not folder.is_dir():
         problem = "is a file" if folder.exists() else "no such folder"
         raise InputError(f"{folder}: {problem}. --data takes a folder with train and dev files.")
-    files: dict[str, list[Path]] = {name: [] for name in _SPLIT_WORDS}
-    for path in sorted(folder.iterdir()):
-        is_leftover = path.name.startswith((".", "~")) or path.name.endswith(("~", ".bak"))
-        if path.is_file() and not is_leftover and (split := _split_of(path)):
-            files[split].append(path)
+    paths = [
+        path
+        for path in sorted(folder.iterdir())
+        if path.is_file()
+        and not (path.name.startswith((".", "~")) or path.name.endswith(("~", ".bak")))
+    ]
+    # A name such as `engtrain` counts only where no whole word names that split: `latest` is one.
+    whole = {path: _split_of(path, _WHOLE_WORD) for path in paths}
+    files = {
+        name: [path for path in paths if whole[path] == name]
+        or [path for path in paths if not whole[path] and _split_of(path, _WORD_END) == name]
+        for name in _SPLIT_WORDS
+    }
+    for name in files:
+        if files[name] and not whole[files[name][0]]:
+            log.info("Reading %s as the %s split.", ", ".join(map(str, files[name])), name)
     for name, words in (("train", "'train'"), ("dev", "'dev', 'valid' or 'testa'")):
         if not files[name]:
             raise InputError(f"{folder}: no {name} file. Add one with {words} in its name.")
     return files
 
 
-def _split_of(path: Path) -> str | None:
-    """Whole words decide first, so `devices_train` is train; then parts, as in `engtrain`."""
-    for template in ("(?<![a-z])(?:{})(?![a-z])", "(?:{})"):
-        found = {
-            split
-            for split, words in _SPLIT_WORDS.items()
-            if re.search(template.format(words), path.name.lower())
-        }
-        if "testa" in path.name.lower() and "dev" in found:
-            found.discard("test")
-        if len(found) > 1:
-            raise InputError(f"{path}: could be {' or '.join(sorted(found))}. Rename the file.")
-        if found:
-            return found.pop()
-    return None
+def _split_of(path: Path, template: str) -> str | None:
+    found = sorted(
+        split
+        for split, words in _SPLIT_WORDS.items()
+        if re.search(template.format(words), path.name.lower())
+    )
+    if len(found) > 1:
+        raise InputError(f"{path}: could be {' or '.join(found)}. Rename the file.")
+    return next(iter(found), None)
 
 
 def _check_types(train: Sequence[Sentence], files: dict[Path, list[Sentence]]) -> None:

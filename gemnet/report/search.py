@@ -31,7 +31,7 @@ class SearchReport:
 
     @classmethod
     def of(cls, search: Search, results: Sequence[Result]) -> "SearchReport":
-        by_key = {result.entry.evaluation_key: result for result in results}
+        by_key = {result.entry.evaluation_key: result for result in results if result.evaluation}
         confirmed = [
             (candidate, Summary([by_key[key] for key in candidate.evaluation_keys]))
             for candidate in search.candidates
@@ -40,10 +40,14 @@ class SearchReport:
         return cls(search, confirmed)
 
     @property
+    def has_winner(self) -> bool:
+        """Not before a confirmation has ended, nor once one of the winner's runs is deleted."""
+        return bool(self.confirmed) and self.confirmed[0][0] == self.search.candidates[0]
+
+    @property
     def title(self) -> str:
         entry = self.search.start
-        encoder = entry.encoder.rpartition("/")[2]
-        return f"{entry.data} {encoder} {entry.arm}{' oracle' * entry.oracle}"
+        return f"{entry.data} {entry.short_encoder} {entry.arm}{' oracle' * entry.oracle}"
 
     def folder(self, out: Path) -> Path:
         name = re.sub(r"[^\w.]+", "-", self.title)[-150:].strip("-.")
@@ -52,7 +56,7 @@ class SearchReport:
     @cached_property
     def importances(self) -> dict[str, float]:
         """fANOVA over the finished attempts. Empty when they are too few, or all score alike."""
-        finished = [attempt for attempt in self.search.counted if attempt.state == "finished"]
+        finished = [attempt for attempt in self.search.attempts if attempt.state == "finished"]
         if len(finished) < MIN_FINISHED_FOR_IMPORTANCE or len({a.curve[-1] for a in finished}) < 2:
             return {}
         with warnings.catch_warnings(action="ignore"):
@@ -97,7 +101,7 @@ def search_tables(reports: Sequence[SearchReport]) -> dict[str, pd.DataFrame]:
         names = ("data", "gazetteer", "oracle", "encoder", "arm")
         labels = {"search": search.key} | {name: getattr(search.start, name) for name in names}
         optima += [labels | row for row in report.optima()]
-        for number, attempt in enumerate(search.counted, start=1):
+        for number, attempt in enumerate(search.attempts, start=1):
             outcome = {
                 "trial": number,
                 "trial_key": attempt.trial_key,

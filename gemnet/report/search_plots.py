@@ -14,7 +14,7 @@ from gemnet.storage import replacing
 
 def plot_history(report: SearchReport, path: Path) -> None:
     figure, axes = _figure(f"Search history: {report.title}", height=4)
-    numbered = list(enumerate(report.search.counted, start=1))
+    numbered = list(enumerate(report.search.attempts, start=1))
     points = {
         state: [(n, a.curve[-1]) for n, a in numbered if a.state == state and a.curve]
         for state in ("finished", "pruned")
@@ -52,7 +52,7 @@ def plot_importance(report: SearchReport, path: Path) -> None:
         axes.bar_label(bars, fmt="%.2f", padding=3)
         axes.invert_yaxis()
         axes.margins(x=0.1)
-        finished = sum(attempt.state == "finished" for attempt in report.search.counted)
+        finished = sum(attempt.state == "finished" for attempt in report.search.attempts)
         axes.set_xlabel(f"share of the variance in dev F1 (fANOVA, {finished} finished trials)")
     else:
         axes.set_axis_off()

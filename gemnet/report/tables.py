@@ -18,10 +18,11 @@ class Rebuilt:
     results: list[Result]
     searches: list[SearchReport]
     tables: list[Path]
+    outdated: int
 
 
 def rebuild(store: Store, out: Path) -> Rebuilt:
-    results = read_results(store)
+    results, outdated = read_results(store)
     searches = [SearchReport.of(search, results) for search in read_searches(store)]
     tables: dict[str, pd.DataFrame] = {
         "scores": scores_table(results),
@@ -43,6 +44,6 @@ def rebuild(store: Store, out: Path) -> Rebuilt:
         folder.mkdir(parents=True, exist_ok=True)
         plot_history(report, folder / "history.png")
         plot_importance(report, folder / "importance.png")
-        if report.confirmed:
+        if report.has_winner:
             report.write_best_config(folder / "best.yaml")
-    return Rebuilt(results, searches, written)
+    return Rebuilt(results, searches, written, outdated)

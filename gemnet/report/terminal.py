@@ -21,6 +21,12 @@ def print_rebuilt(rebuilt: Rebuilt, out: Path, console: Console) -> None:
     summaries = summarise([result for result in rebuilt.results if result.study == "ablation"])
     for data, group in groupby(summaries, lambda summary: summary.entry.data):
         _print_ablation(data, list(group), console)
+    if rebuilt.outdated:
+        _line(
+            f"\n{rebuilt.outdated} trial(s) on other versions of these files are left out of the "
+            "tables. Their runs stay in MLflow.",
+            console,
+        )
     _line(f"\nTables: {', '.join(map(str, rebuilt.tables))}", console)
 
 
@@ -48,7 +54,7 @@ def _print_ablation(data: str, summaries: Sequence[Summary], console: Console) -
         is_whole = summary.status == "finished"
         rows.append(
             {
-                "encoder": entry.encoder.rpartition("/")[2],
+                "encoder": entry.short_encoder,
                 "arm": f"{entry.arm} (oracle)" if entry.oracle else entry.arm,
                 "seeds": seeds if is_whole else f"{seeds}/{len(summary.results)}",
                 **_scores(summary, sets),
@@ -63,10 +69,11 @@ def _print_ablation(data: str, summaries: Sequence[Summary], console: Console) -
 
 def _print_search(report: SearchReport, out: Path, console: Console) -> None:
     search, folder = report.search, report.folder(out)
-    states = Counter(attempt.state for attempt in search.counted)
+    states = Counter(attempt.state for attempt in search.attempts)
     counts = ", ".join(f"{count} {state}" for state, count in sorted(states.items()))
     _line(f"\nSearch on {report.title}", console, "bold")
-    _line(f"Trials: {counts}. Pruning saved {search.share_pruned:.0%} of their epochs.\n", console)
+    saved = f"Pruning saved up to {search.share_pruned:.0%} of their epochs."
+    _line(f"Trials: {counts}. {saved}\n", console)
     print_table(report.optima(), console)
     if report.confirmed:
         summaries = [summary for _, summary in report.confirmed]
@@ -81,6 +88,7 @@ def _print_search(report: SearchReport, out: Path, console: Console) -> None:
         ]
         _line(f"Confirmed, the best on dev first: {_units(summaries)}\n", console)
         print_table(rows, console, numbers=_scores(summaries[0], sets))
+    if report.has_winner:
         _line(f"Best config: {folder / 'best.yaml'}", console)
     _line(f"Plots: {folder / 'history.png'}, {folder / 'importance.png'}", console)
 

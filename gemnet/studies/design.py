@@ -114,6 +114,8 @@ def make_design(request: Request, demo_home: Path, default_arms: Sequence[str]) 
     check_domains_exist(sorted(excluded), design.corpora)
     if vectors and not any(cell.trial(1).spec.vectors for cell in cells):
         log.warning("--vectors is not used: only bilstm and the subtagger arm read word vectors.")
+    for option in settings.unused_options((cell.encoder.kind, cell.arm) for cell in cells):
+        log.warning("%s is not used by these encoders and arms.", option)
     return design
 
 

@@ -1,5 +1,6 @@
 """Search each cell's settings on dev, then confirm the best few over several seeds."""
 
+import logging
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -10,7 +11,7 @@ from statistics import fmean
 from typing import Any
 
 from gemnet.config.layers import Assignment
-from gemnet.config.space import Space, Value, read_space, space_for
+from gemnet.config.space import SPACES, Space, Value, read_space, space_for
 from gemnet.data.corpus import Corpus, Split
 from gemnet.errors import InputError
 from gemnet.storage import digest
@@ -20,8 +21,10 @@ from gemnet.sweep.job import Judge
 from gemnet.sweep.searcher import Searcher
 from gemnet.sweep.trial import Trial
 from gemnet.tracking.results import read_searches
-from gemnet.tracking.search import Candidate, Search
+from gemnet.tracking.search import Attempt, Candidate, Search
 from gemnet.training.outcome import best_of
+
+log = logging.getLogger(__name__)
 
 SEARCH, CONFIRM = "search", "confirm"
 SEARCH_SEED = 1
@@ -37,6 +40,9 @@ class Target:
         ranges = {n: v if isinstance(v, list) else v.model_dump() for n, v in self.space.items()}
         return digest(self.cell.trial(SEARCH_SEED).key, ranges)
 
+    def __str__(self) -> str:
+        return f"{self.cell.encoder.name} {self.cell.arm}"
+
     def cell_with(self, values: dict[str, Value]) -> Cell:
         assignments = [Assignment.of(name, value, "the search") for name, value in values.items()]
         return self.cell.with_settings(assignments)
@@ -47,7 +53,9 @@ class Target:
 
     @cached_property
     def _without_test(self) -> Corpus:
-        return replace(self.cell.corpus, test=Split([]), test_sets={})
+        corpus = self.cell.corpus
+        versions = {split: corpus.versions[split] for split in ("train", "dev")}
+        return replace(corpus, test=Split([]), test_sets={}, versions=versions)
 
 
 @dataclass(frozen=True)
@@ -57,8 +65,14 @@ class Plan:
     top: int
     seeds: range
 
+    @property
+    def effort(self) -> tuple[int, int, int]:
+        return self.budget, len(self.seeds), self.top
 
-def plan_search(design: Design, space_file: Path, budget: int, top: int) -> Plan:
+
+def plan_search(design: Design, space_name: str, budget: int, top: int) -> Plan:
+    """`space_name` is a bundled space, or a file."""
+    space_file = SPACES.get(space_name.lower(), Path(space_name))
     check_size(len(design.cells) * (budget + (min(top, budget) + 1) * len(design.seeds)))
     items, targets = read_space(space_file), []
     for cell in design.cells:
@@ -71,6 +85,11 @@ def plan_search(design: Design, space_file: Path, budget: int, top: int) -> Plan
                 "Give a range for a setting that this arm uses and that --set does not fix."
             )
         targets.append(Target(cell, space))
+    if space_file == SPACES["paper"] and design.cells[0].settings.preset != "paper":
+        log.warning(
+            "These are the paper's ranges. Their learning rates suit 50 epochs, and are below "
+            "the quick preset's. --space quick searches around that preset instead."
+        )
     return Plan(targets, budget, top, design.seeds)
 
 
@@ -88,16 +107,24 @@ def run_search(plan: Plan, engine: Engine) -> list[Cell]:
         missing = sum(searcher.missing for searcher in searchers.values())
         sweep.run_chosen(_in_turns(list(searchers.values()), sweep), missing)
 
-    finalists = {key: _finalists(targets[key], searchers[key].search, plan) for key in targets}
+    finalists = {key: _finalists(targets[key], searchers[key].counted, plan) for key in targets}
     trials = [trial for cell in finalists.values() for _, seeds in cell for trial in seeds]
-    with engine.sweep(f"confirmation on {data}", [CONFIRM, list(targets)]) as sweep:
+    with engine.sweep(f"confirmation on {data}", [CONFIRM, list(targets), plan.effort]) as sweep:
         sweep.expect(CONFIRM, trials)
         sweep.run(trials)
+        ranked = {key: _ranked(finalists[key], sweep) for key in targets}
         for key, searcher in searchers.items():
-            searcher.save(sweep, candidates=_ranked(finalists[key], sweep))
+            if plan.effort >= searcher.search.effort:
+                searcher.save(sweep, candidates=ranked[key], effort=plan.effort)
+            else:
+                log.info(
+                    "%s: the search's tables and best.yaml stay those of a larger one, with %d "
+                    "trials, %d seed(s) and --top %d.",
+                    *(targets[key], *searcher.search.effort),
+                )
 
     def best(target: Target) -> Cell:
-        winner = next(iter(searchers[target.key].search.candidates), None)
+        winner = next(iter(ranked[target.key]), None)
         return target.cell_with(winner.values) if winner and winner.number else target.cell
 
     return [best(target) for target in plan.targets]
@@ -105,18 +132,13 @@ def run_search(plan: Plan, engine: Engine) -> list[Cell]:
 
 def _open(target: Target, plan: Plan, out: Path, in_mlflow: Search | None) -> Searcher:
     path = out / "cache" / "searches" / f"{target.key}.json"
+    start, preset = target.dev_only({}).entry, target.cell.settings.preset
     known = [
-        search for search in (Search.read(path) if path.exists() else None, in_mlflow) if search
+        Search(key=target.key, start=start, preset=preset, space=target.space),
+        *filter(None, [Search.read(path) if path.exists() else None, in_mlflow]),
     ]
-    search = Search(
-        key=target.key,
-        start=target.cell.trial(SEARCH_SEED).entry,
-        preset=target.cell.settings.preset,
-        space=target.space,
-        budget=plan.budget,
-        attempts=max((search.attempts for search in known), key=len, default=()),
-    )
-    return Searcher(search, path, target.dev_only)
+    search = max(known, key=lambda search: search.progress).model_copy(update={"start": start})
+    return Searcher(search, plan.budget, path, target.dev_only)
 
 
 def _in_turns(searchers: Sequence[Searcher], sweep: Sweep) -> Iterator[tuple[Trial, Judge]]:
@@ -135,9 +157,11 @@ def _in_turns(searchers: Sequence[Searcher], sweep: Sweep) -> Iterator[tuple[Tri
             yield trial, searcher
 
 
-def _finalists(target: Target, search: Search, plan: Plan) -> list[tuple[Candidate, list[Trial]]]:
+def _finalists(
+    target: Target, attempts: Sequence[Attempt], plan: Plan
+) -> list[tuple[Candidate, list[Trial]]]:
     """The starting config first, so that it wins a tie."""
-    finished = [(n, a) for n, a in enumerate(search.counted, start=1) if a.state == "finished"]
+    finished = [(n, a) for n, a in enumerate(attempts, start=1) if a.state == "finished"]
     finished.sort(key=lambda pair: -pair[1].curve[-1])
     chosen = [(None, {}), *((number, a.values) for number, a in finished[: plan.top])]
     finalists = []

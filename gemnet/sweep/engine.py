@@ -38,6 +38,7 @@ class Sweep:
         self.recorder, self.ledger = recorder, ledger
         self._workers, self._display = workers, display
         self.jobs: list[TrialJob] = []
+        self.failed_earlier = 0
 
     def expect(self, study: str, trials: Iterable[Trial]) -> None:
         """State all that the sweep's tables should hold."""
@@ -45,11 +46,19 @@ class Sweep:
         self.ledger.scribe.write(MANIFEST, partial(self.recorder.attach, MANIFEST, manifest))
 
     def prepare(self, trials: Iterable[Trial]) -> None:
-        """Read every input, so that a bad one is refused before anything runs."""
+        """Read every input and start Ray, so that what cannot work leaves no row in a table."""
         if missing := [trial for trial in trials if not self.ledger.is_done(trial)]:
             self._display.say("Preparing the inputs.")
-        for trial in missing:
-            self._workers.preparer.prepare(trial.spec)
+            for trial in missing:
+                self._workers.preparer.prepare(trial.spec)
+            self._workers.start()
+
+    def recall(self, trial: Trial, state: str) -> None:
+        """A trial that ended in an earlier command, and is not run again however it ended."""
+        self.ledger.settle(trial, state)
+        if state == "failed":
+            self.failed_earlier += 1
+            self._display.say(f"{trial.entry.name}: failed in an earlier command.")
 
     def run(self, trials: Sequence[Trial]) -> None:
         """The longest first, so that no worker starts one while the others are about to idle."""
@@ -128,7 +137,7 @@ class Engine:
         sweep, state = Sweep(recorder, ledger, self._workers, Display(self.console)), "failed"
         try:
             yield sweep
-            failed = sum(job.state == "failed" for job in sweep.jobs)
+            failed = sweep.failed_earlier + sum(job.state == "failed" for job in sweep.jobs)
             self.failed_trials += failed
             state = "failed" if failed else "finished"
         except KeyboardInterrupt:

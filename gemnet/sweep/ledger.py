@@ -8,7 +8,7 @@ from gemnet.sweep.scribe import Scribe
 from gemnet.sweep.shelf import Shelf
 from gemnet.sweep.trial import Trial
 from gemnet.tracking.recorder import Recorder
-from gemnet.tracking.store import KEY, TRAINED, Store, evaluated_tag
+from gemnet.tracking.store import KEY, STATE, TRAINED, Store, evaluated_tag
 from gemnet.training.events import Epoch
 from gemnet.training.outcome import MODEL, TRAINING, Training, evaluation_folder
 
@@ -42,6 +42,13 @@ class Ledger:
             self.finished(trial)
             return True
         return False
+
+    def settle(self, trial: Trial, state: str) -> None:
+        """Record how a trial ended, if MLflow was away or the sweep was killed at the time."""
+        run = self._runs.get(trial.key)
+        is_recorded = run is not None and run.data.tags[STATE] == state
+        if not self.is_done(trial) and state != "finished" and not is_recorded:
+            self.stopped(trial, None, state)
 
     def epochs_of(self, trial: Trial) -> tuple[Epoch, ...]:
         """Of a trial that is done."""

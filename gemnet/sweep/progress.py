@@ -107,7 +107,7 @@ class Display:
         text = f"{self._ended}/{self._count} trials ended, {elapsed} elapsed"
         running = sum(row.is_running for row in self._rows.values())
         if not running:
-            return f"{text}, waiting for a worker"
+            return text + ", waiting for a worker" * (self._ended < self._count)
         if self._seconds < PACE_NEEDS_SECONDS or not self._cost:
             return text
         left = [row.total - row.done for row in self._rows.values()]

@@ -16,25 +16,35 @@ from gemnet.training.events import Epoch, History
 
 class Searcher:
     def __init__(
-        self, search: Search, path: Path, make_trial: Callable[[dict[str, Value]], Trial]
+        self,
+        search: Search,
+        budget: int,
+        path: Path,
+        make_trial: Callable[[dict[str, Value]], Trial],
     ) -> None:
         """`path` keeps the state while MLflow cannot be reached."""
-        self.search, self._path, self._make_trial = search, path, make_trial
-        self.trials = [self._trial(n, a.values) for n, a in enumerate(search.counted, start=1)]
+        self.search, self._budget, self._path, self._make_trial = search, budget, path, make_trial
+        self.trials = [self._trial(n, a.values) for n, a in enumerate(search.attempts, start=1)]
+
+    @property
+    def counted(self) -> tuple[Attempt, ...]:
+        """Attempts past the budget, from an earlier and larger one, play no part."""
+        return self.search.attempts[: self._budget]
 
     @property
     def missing(self) -> int:
-        ended = sum(attempt.state != "unfinished" for attempt in self.search.counted)
-        return self.search.budget - ended
+        return self._budget - sum(attempt.state != "unfinished" for attempt in self.counted)
 
     def draw(self, sweep: Sweep) -> Iterator[Trial]:
         """The trials that an earlier command left unfinished, then new ones."""
         self._sweep = sweep
         self.save(sweep)
-        for trial, attempt in zip(list(self.trials), self.search.counted, strict=True):
+        for trial, attempt in zip(list(self.trials), self.counted, strict=False):
             if attempt.state == "unfinished":
                 yield trial
-        while len(self.trials) < self.search.budget:
+            else:
+                sweep.recall(trial, attempt.state)
+        while len(self.trials) < self._budget:
             if (values := propose(self.search.attempts, self.search.space)) is None:
                 return
             self.trials.append(self._trial(len(self.trials) + 1, values))
@@ -44,7 +54,7 @@ class Searcher:
 
     def prunes(self, trial: Trial, history: History) -> bool:
         attempt = self._attempt(trial, history.epochs, epochs_left=history.left)
-        if not should_prune(attempt, self.search.counted, self.search.space):
+        if not should_prune(attempt, self.counted, self.search.space):
             return False
         self._end(attempt, "pruned")
         return True
@@ -58,6 +68,7 @@ class Searcher:
             self._end(self._attempt(trial, ()), "failed")
 
     def save(self, sweep: Sweep, **changes: object) -> None:
+        changes["revision"] = self.search.revision + 1
         self.search = search = self.search.model_copy(update=changes)
         self._path.parent.mkdir(exist_ok=True)
         with replacing(self._path) as aside:

@@ -26,11 +26,12 @@ class Trial:
         oracle = bool(spec.config.gazetteer and spec.config.gazetteer.oracle)
         inputs = {
             "results": str(RESULTS_VERSION),
-            f"data {corpus.folder}": corpus.files_digest,
             f"encoder {spec.encoder.name}": spec.encoder.revision,
+            **{f"{split} {corpus.folder}": version for split, version in corpus.versions.items()},
+            **{f"gazetteer {file.path.resolve()}": file.digest for file in spec.gazetteers},
         }
-        for file in spec.gazetteers:
-            inputs[f"gazetteer {file.path.resolve()}"] = file.digest + " oracle" * oracle
+        if spec.gazetteers:  # Calling the same names an oracle later corrects their label.
+            inputs[f"oracle {spec.digests['gazetteer']}"] = str(oracle)
         if spec.vectors:
             inputs[f"vectors {spec.vectors.path.resolve()}"] = spec.vectors.digest
         return Entry(

@@ -92,6 +92,7 @@ class _Dispatcher:
         self._slots, self._counted = 0, -float("inf")
         self.interrupted = threading.Event()
         self.error: Exception | None = None
+        """The driver's own. It is raised after the running trials, which are paid for."""
 
     def __reduce__(self) -> tuple[type, tuple[()]]:
         """Tune pickles its searcher and callbacks, for a restore that the keys make needless."""
@@ -100,13 +101,15 @@ class _Dispatcher:
     def suggest(self, trial_id: str) -> dict[str, Any] | str | None:
         if time.monotonic() > self._counted + RECOUNT_SLOTS_SECONDS:
             self._slots, self._counted = self._cluster.slots(), time.monotonic()
+        if self.error:
+            return tune.search.Searcher.FINISHED
         if len(self._live) >= self._slots:
             return None
         try:
             self._live[trial_id] = _Attempts(next(self._jobs))
         except StopIteration:
             return tune.search.Searcher.FINISHED
-        except Exception as error:  # Raised after the running trials, which are paid for.
+        except Exception as error:
             self.error = error
             return tune.search.Searcher.FINISHED
         return {"order": self._live[trial_id].order}
@@ -117,10 +120,13 @@ class _Dispatcher:
             return False
         if isinstance(event, History) and len(event.epochs) > live.epochs:
             live.epochs, live.failures = len(event.epochs), 0
-        if isinstance(event, Ended):
-            live.job.end(event)
-        elif live.job.hear(event):
-            return True
+        try:
+            if isinstance(event, Ended):
+                live.job.end(event)
+            elif live.job.hear(event):
+                return True
+        except Exception as error:
+            self.error = error
         del self._live[trial_id]
         return False
 

@@ -1,6 +1,5 @@
 """The Ray Tune trainable: one trial, on whichever node Ray chose."""
 
-import errno
 import os
 import tempfile
 import time
@@ -13,7 +12,7 @@ import ray
 import torch
 from ray import tune
 
-from gemnet.errors import InputError, TrainingError, first_line
+from gemnet.errors import InputError, TrainingError, first_line, lack_of_disk
 from gemnet.storage import digest
 from gemnet.sweep.shelf import Shelf
 from gemnet.training.events import Event, History, Notice, Progress
@@ -127,6 +126,4 @@ def shortage(error: Exception) -> str:
             f"out of memory ({first_line(error)}). Lower train.batch_size, or run fewer trials at "
             "once with a higher --cpus-per-trial or --gpus-per-trial."
         )
-    if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
-        return f"the disk is full ({error.strerror}). Free some space and run the command again."
-    return ""
+    return lack_of_disk(error)

@@ -28,6 +28,7 @@ class Workers:
         """Ray, once started, stays until `stack` closes."""
         self._site, self._shelf, self._corpora, self._stack = site, shelf, corpora, stack
         self._shipped: set[str] = set()
+        self._cluster: Cluster | None = None
 
     @cached_property
     def preparer(self) -> "Preparer":
@@ -35,12 +36,13 @@ class Workers:
 
         return Preparer(self._site.cache, self._corpora)
 
-    @cached_property
-    def cluster(self) -> Cluster:
-        return self._stack.enter_context(connect(self._site, self._shelf))
+    def start(self) -> Cluster:
+        if self._cluster is None:
+            self._cluster = self._stack.enter_context(connect(self._site, self._shelf))
+        return self._cluster
 
     def run(self, jobs: Iterator[TrialJob], display: Display) -> None:
-        cluster = self.cluster
+        cluster = self.start()
         from gemnet.sweep.tuning import run_jobs
 
         cpus, gpus = cluster.request["CPU"], cluster.request["GPU"]
@@ -70,5 +72,5 @@ class Workers:
 
         if self._site.address and self._site.storage:
             prepared.moved(ship)
-        threads, home = self._site.cpus_per_trial, self.cluster.worker_home
+        threads, home = self._site.cpus_per_trial, self.start().worker_home
         return Order(prepared, self._shelf, place_of(trial), inputs, threads, home)

@@ -25,10 +25,14 @@ class Entry(BaseModel, frozen=True):
     note: str = ""
 
     @property
+    def short_encoder(self) -> str:
+        return self.encoder.rpartition("/")[2]
+
+    @property
     def name(self) -> str:
         """Short and readable, but the key is what tells two trials apart."""
-        encoder = self.encoder.rpartition("/")[2]
-        words = [self.arm, "oracle" * self.oracle, encoder, f"seed {self.seed}", self.note]
+        oracle = "oracle" * self.oracle
+        words = [self.arm, oracle, self.short_encoder, f"seed {self.seed}", self.note]
         return " ".join(filter(None, words))
 
 

@@ -33,6 +33,7 @@ from gemnet.training.outcome import (
     scores_file,
 )
 
+_TEST_DIGEST = "digest.test"
 _STATUS = {
     "running": "RUNNING",
     "finished": "FINISHED",
@@ -89,6 +90,10 @@ class Recorder:
         parts = [evaluation_folder(entry.evaluation_key)]
         for part in parts if TRAINED in run.data.tags else [MODEL, *parts]:
             self._store.artifacts(run).log_artifacts(str(folder / part), part)
+        # A run shows the scores of one set of test data, so that no column mixes two.
+        shown = run.data.tags.get(_TEST_DIGEST, entry.test_digest)
+        is_own = shown == entry.test_digest or len(evaluation.sets) == 1
+        scored = run if is_own else self._scoring_run(run, entry, params)
         metrics = {
             f"{_metric_name(name)}/{_metric_name(metric)}": value
             for name, scores in evaluation.sets.items()
@@ -100,12 +105,22 @@ class Recorder:
             "updates": training.epochs[-1].updates,
             "train_seconds": training.seconds,
         }
-        self._log(run, metrics=[Metric(*item, _now(), 0) for item in metrics.items()])
+        tags = {f"hardware.{name}": value for name, value in training.hardware.items()}
+        if len(evaluation.sets) > 1:
+            tags[_TEST_DIGEST] = entry.test_digest
+        self._log(scored, [Metric(*item, _now(), 0) for item in metrics.items()], tags=tags)
         # Last, because these say that all the rest is there.
         done = {TRAINED: "true", evaluated_tag(entry.evaluation_key): entry.test_digest}
-        hardware = {f"hardware.{name}": value for name, value in training.hardware.items()}
-        self._log(run, tags=hardware | done | {"digest.test": entry.test_digest})
+        self._set_state(run, "finished", tags=done)
+
+    def _scoring_run(self, trial: Run, entry: Entry, params: Mapping[str, object]) -> Run:
+        key, name = entry.evaluation_key, f"{entry.name} scored on {entry.test_digest[:6]}"
+        parent = {"mlflow.parentRunId": trial.info.run_id}
+        run = self._store.find("scoring", key) or self._create("scoring", key, name, parent)
         self._set_state(run, "finished")
+        if not run.data.params:
+            self._log(run, params=params)
+        return run
 
     def _trial_run(
         self, entry: Entry, params: Mapping[str, object], epochs: Sequence[Epoch] | None
@@ -139,8 +154,10 @@ class Recorder:
         tags = code_tags() | tags | own
         return self._client.create_run(self._store.experiment_id, tags=tags, run_name=name[:250])
 
-    def _set_state(self, run: Run, state: str, error: str = "") -> None:
-        tags = {STATE: state, OWNER: self._owner}
+    def _set_state(
+        self, run: Run, state: str, error: str = "", tags: Mapping[str, str] | None = None
+    ) -> None:
+        tags = {**(tags or {}), STATE: state, OWNER: self._owner}
         if error or ERROR in run.data.tags:
             tags[ERROR] = error
         self._log(run, tags=tags)

@@ -23,26 +23,28 @@ class Result:
     evaluation: Evaluation | None = None
 
 
-def read_results(store: Store) -> list[Result]:
-    """Every trial that a sweep expected, less those whose inputs a later sweep found changed."""
+def read_results(store: Store) -> tuple[list[Result], int]:
+    """Every trial that a sweep expected, and the number left out because an input has changed."""
     with store.explaining():
         expected = _expected(store)
         is_current = _currency(expected)
         runs = {run.data.tags[KEY]: run for run in store.runs("trial")}
         unique = {(s, e.data, e.evaluation_key): (s, e) for s, e in expected if is_current(e)}
-        return [_result(store, s, entry, runs.get(entry.trial_key)) for s, entry in unique.values()]
+        results = [_result(store, s, e, runs.get(e.trial_key)) for s, e in unique.values()]
+    outdated = {e.trial_key for _, e in expected} - {e.trial_key for _, e in unique.values()}
+    return results, len(outdated & runs.keys())
 
 
 def read_searches(store: Store, *, current_only: bool = True) -> list[Search]:
     with store.explaining():
-        prefix = attachment_tag(ATTACHMENT_PREFIX)
-        latest = {
-            tag: (run, file)
+        stored = [
+            store.read(run, file, Search)
             for run in _sweeps(store)
             for tag, file in run.data.tags.items()
-            if tag.startswith(prefix)
-        }
-        searches = [store.read(run, file, Search) for run, file in latest.values()]
+            if tag.startswith(attachment_tag(ATTACHMENT_PREFIX))
+        ]
+        latest = {search.key: search for search in sorted(stored, key=lambda s: s.progress)}
+        searches = [latest[key] for key in dict.fromkeys(search.key for search in stored)]
         if not searches or not current_only:
             return searches
         is_current = _currency(_expected(store))

@@ -37,18 +37,20 @@ class Search(Versioned, frozen=True):
     start: Entry
     preset: str
     space: Space
-    budget: int = 0
-    """Attempts past it, from an earlier and larger budget, are kept but not used."""
     attempts: tuple[Attempt, ...] = ()
     candidates: tuple[Candidate, ...] = ()
-    """The best on dev first. Empty until all of them are confirmed."""
+    """Of the most thorough confirmation that has ended, the best on dev first."""
+    effort: tuple[int, int, int] = (0, 0, 0)
+    """That confirmation's numbers of attempts, seeds and top configs."""
+    revision: int = 0
 
     @property
-    def counted(self) -> tuple[Attempt, ...]:
-        return self.attempts[: self.budget]
+    def progress(self) -> tuple[int, int]:
+        """Of several stored copies, the one with the most is the latest."""
+        return len(self.attempts), self.revision
 
     @property
     def share_pruned(self) -> float:
-        """Of the epochs that the attempts were allowed."""
-        saved = sum(attempt.epochs_left for attempt in self.counted if attempt.state == "pruned")
-        return saved / max(1, saved + sum(attempt.epochs for attempt in self.counted))
+        """Of the epochs that the attempts were allowed. Early stopping might have saved some."""
+        saved = sum(attempt.epochs_left for attempt in self.attempts if attempt.state == "pruned")
+        return saved / max(1, saved + sum(attempt.epochs for attempt in self.attempts))

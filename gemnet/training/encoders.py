@@ -21,10 +21,6 @@ class Encoder:
     def kind(self) -> str:
         return "transformer" if self.folder else BILSTM
 
-    @property
-    def short_name(self) -> str:
-        return Path(self.name).name
-
 
 def find_encoder(name: str) -> Encoder:
     """Pin the revision. Of a hub model, this fetches the config alone."""

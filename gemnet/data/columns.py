@@ -1,0 +1,77 @@
+"""How a CoNLL-style file lays out its rows: the separator, and the columns of word and tag."""
+
+import csv
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import cache, partial
+
+_TAG = re.compile(r"([BIESLU])-([^\t]+)", re.IGNORECASE)
+_BILOU_AS_BIOES = {"L": "E", "U": "S"}
+_SPREADSHEET_QUOTED = re.compile(r'"((?:[^"]|"")*""(?:[^"]|"")*)"')
+
+
+@cache
+def parse_tag(text: str) -> str | None:
+    """As BIOES spells it. None for what is no tag."""
+    text = text.strip()
+    if text in ("O", "o"):
+        return "O"
+    if found := _TAG.fullmatch(text):
+        prefix = found[1].upper()
+        return f"{_BILOU_AS_BIOES.get(prefix, prefix)}-{found[2]}"
+    return None
+
+
+def _by_tabs_or_spaces(line: str) -> list[str]:
+    # Not str.split(): a no-break space is part of its word. Beside tabs, so is a plain space.
+    line = line.rstrip(" \t")
+    if "\t" not in line:
+        return [cell for cell in line.split(" ") if cell]
+    cells = [bare for cell in line.split("\t") if (bare := cell.strip(" "))]
+    return list(map(_unquoted, cells)) if '""' in line else cells
+
+
+def _unquoted(cell: str) -> str:
+    """A spreadsheet doubles a cell's quotes, and puts two more around it."""
+    found = _SPREADSHEET_QUOTED.fullmatch(cell)
+    return found[1].replace('""', '"') if found else cell
+
+
+def _by_both(line: str) -> list[str]:
+    return _by_tabs_or_spaces(line.replace("\t", " "))
+
+
+def _as_csv(delimiter: str, line: str) -> list[str]:
+    cells = next(csv.reader([line[: csv.field_size_limit()]], delimiter=delimiter))
+    return [bare for cell in cells if (bare := cell.strip(" "))]
+
+
+@dataclass(frozen=True)
+class Layout:
+    split: Callable[[str], list[str]]
+    word_at: int = 0
+    tag_at: int = -1
+
+    def fits(self, line: str) -> bool:
+        cells = self.split(line)
+        return len(cells) > 1 and parse_tag(cells[self.tag_at]) is not None
+
+
+_SPLITS = [_by_tabs_or_spaces, *(partial(_as_csv, delimiter) for delimiter in "\t,;|")]
+_LAYOUTS = [*map(Layout, _SPLITS), *(Layout(split, 1, 0) for split in _SPLITS)]
+
+
+def find_layout(sentences: Sequence[Sequence[str]]) -> Layout:
+    """From the lines of a file's first sentences: the usual one, unless another fits more."""
+    lines = [line for sentence in sentences for line in sentence]
+    layout = max(_LAYOUTS, key=lambda layout: sum(map(layout.fits, lines)))
+    if all("\t" in line and " " in line.partition("\t")[0].strip() for line in lines):
+        layout = replace(layout, split=_by_both) if len(lines) > 1 else layout
+    rows = [[layout.split(line) for line in lines if layout.fits(line)] for lines in sentences]
+    numbers = [(at, row) for sentence in rows for at, row in enumerate(sentence)]
+    for first in (0, 1):
+        is_numbered = all(len(row) > 2 and row[0] == str(first + at) for at, row in numbers)
+        if is_numbered and any(at for at, _ in numbers):
+            return replace(layout, word_at=1)
+    return layout
