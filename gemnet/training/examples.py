@@ -124,4 +124,6 @@ class Examples:
 
 
 def on_device(array: np.ndarray, device: torch.device) -> torch.Tensor:
-    return torch.from_numpy(array).to(device, non_blocking=True)
+    """A copy from pinned memory is queued behind the GPU's work, and the host does not wait."""
+    tensor = torch.from_numpy(array)
+    return (tensor.pin_memory() if device.type == "cuda" else tensor).to(device, non_blocking=True)

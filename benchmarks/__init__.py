@@ -1,0 +1,1 @@
+"""Speed and memory, beside the peers. docs/speed.md gives the method."""

@@ -1,0 +1,78 @@
+"""What every benchmark is given, how it times a process, and what it gives back."""
+
+import json
+import subprocess
+import sys
+import tempfile
+import time
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import psutil
+
+ROOT = Path(__file__).parent.parent
+SAMPLE_SECONDS = 1.0
+
+
+@dataclass(frozen=True)
+class Setup:
+    data: Path
+    gazetteer: Path
+    encoder: str
+    flair_python: Path | None
+    quick: bool
+    folder: Path
+    """Empty, and this benchmark's own."""
+
+
+@dataclass(frozen=True)
+class Row:
+    work: str
+    target: str
+    measured: str
+    met: bool | None
+    """None when it was not measured, or at too small a size to tell."""
+    figures: dict[str, Any] = field(default_factory=dict)
+    """The numbers behind `measured`, for `--json`."""
+
+
+@dataclass(frozen=True)
+class Timed:
+    seconds: float
+    peak_bytes: int
+    """Of the process and all its children together, shared pages counted once. 0 unless asked."""
+    output: str
+
+    def json(self) -> Any:
+        """The last line that the process printed."""
+        return json.loads(self.output.splitlines()[-1])
+
+
+def timed(*words: object, python: object = sys.executable, memory: bool = False) -> Timed:
+    """Run `python -m WORDS` to its end."""
+    command = [str(word) for word in (python, "-m", *words)]
+    with tempfile.TemporaryFile("w+") as output, tempfile.TemporaryFile("w+") as errors:
+        started, peak = time.monotonic(), 0
+        process = subprocess.Popen(command, stdout=output, stderr=errors, cwd=ROOT)
+        while process.returncode is None:
+            peak = max(peak, _memory_of(process.pid) if memory else 0)
+            with suppress(subprocess.TimeoutExpired):
+                process.wait(SAMPLE_SECONDS)
+        seconds = time.monotonic() - started
+        output.seek(0)
+        errors.seek(0)
+        if process.returncode:
+            sys.exit(f"{' '.join(command)} failed:\n{errors.read()[-4000:]}")
+        return Timed(seconds, peak, output.read())
+
+
+def _memory_of(pid: int) -> int:
+    total = 0
+    with suppress(psutil.Error):
+        root = psutil.Process(pid)
+        for process in (root, *root.children(recursive=True)):
+            with suppress(psutil.Error):
+                total += process.memory_full_info().pss
+    return total
