@@ -1,24 +1,23 @@
 """Finding a gazetteer's names in a sentence (paper, section 4.1)."""
 
-import re
 from collections.abc import Iterable, Sequence
-from functools import lru_cache
+from functools import cache, lru_cache
+from itertools import accumulate, islice
 from typing import Literal
 
 import ahocorasick
 import numpy as np
 
-from gemnet.data.sentence import Span, normalise
+from gemnet.data.sentence import Span
+from gemnet.gazetteer.codes import Codes
 from gemnet.gazetteer.entries import Gazetteer
 
 Overlaps = Literal["all", "longest-per-type", "longest"]
 
-_ATOM = re.compile(r"\w+|[^\w\s]")
+NAMES_AT_ONCE = 2_048
 
-
-def _atoms(text: str, lowercase: bool) -> list[str]:
-    """Set punctuation apart, so that a name matches however the corpus was cut into words."""
-    return _ATOM.findall(normalise(text, lowercase).replace("\u2019", "'"))
+_Entry = tuple[int, tuple[str, ...]]
+"""The length of a name's code, and its types."""
 
 
 class Matcher:
@@ -33,61 +32,76 @@ class Matcher:
     ) -> None:
         self.types = list(gazetteer)
         self._begin_column = {type_: 2 * index + 1 for index, type_ in enumerate(self.types)}
-        self._form = lru_cache(maxsize=2**18)(lambda word: " ".join(_atoms(word, lowercase)))
-        possible = None
-        if vocabulary is not None:
-            possible = {atom for word in vocabulary for atom in _atoms(word, lowercase)}
+        codes = Codes(lowercase, vocabulary)
+        self._code = lru_cache(maxsize=2**18)(codes.of_word)
         self._automaton = ahocorasick.Automaton()
-        for type_, names in gazetteer.items():
-            for name in names:
-                atoms = _atoms(name, lowercase)
-                if atoms and (possible is None or possible.issuperset(atoms)):
-                    key = f" {' '.join(atoms)} "
-                    _, types = self._automaton.get(key, (0, ()))
-                    if type_ not in types:
-                        self._automaton.add_word(key, (len(key), (*types, type_)))
+        seen = np.zeros(8 * sum(map(len, gazetteer.values())) + 1, dtype=bool)
+        for type_, listed in gazetteer.items():
+            names = iter(listed)
+            while some := list(islice(names, NAMES_AT_ONCE)):
+                self._add(codes.of_names(some), type_, seen)
         self._automaton.make_automaton()
+
+    def _add(self, keys: list[str], type_: str, seen: np.ndarray) -> None:
+        """`seen` marks the hashes of earlier keys, which spares most of the searches for them."""
+        add, get = self._automaton.add_word, self._automaton.get
+        slots = np.fromiter(map(hash, keys), np.int64, len(keys)) % len(seen)
+        for key, may_be_known in zip(keys, seen[slots].tolist(), strict=True):
+            add(key, _entry(len(key), type_, get(key, None) if may_be_known else None))
+        seen[slots] = True
 
     def find(self, words: Sequence[str], overlaps: Overlaps) -> list[Span]:
         if not len(self._automaton):
             return []
-        forms = [self._form(word) for word in words]
-        # A match starts and ends on a space, and counts only where both spaces part two words.
-        word_after_space, position = {0: 0}, 0
-        for index, form in enumerate(forms, start=1):
-            position += len(form) + 1
-            word_after_space[position] = index
+        codes = list(map(self._code, words))
+        # A match counts only where both its ends part two words.
+        word_at = {at: word for word, at in enumerate(accumulate(map(len, codes), initial=0))}
         matches = [
-            Span(word_after_space[last - size + 1], word_after_space[last], type_)
-            for last, (size, types) in self._automaton.iter(f" {' '.join(forms)} ")
-            if last in word_after_space and last - size + 1 in word_after_space
+            Span(word_at[last + 1 - size], word_at[last + 1], type_)
+            for last, (size, types) in self._automaton.iter("".join(codes))
+            if last + 1 in word_at and last + 1 - size in word_at
             for type_ in types
         ]
         return sorted(_resolve(matches, overlaps))
 
     def matrix(self, words: Sequence[str], overlaps: Overlaps) -> np.ndarray:
         """The match matrix M: a row per word, and a column per tag of `tag_set(self.types)`."""
-        matrix = np.zeros((len(words), 2 * len(self.types) + 1), dtype=bool)
-        matrix[:, 0] = True
-        for start, end, type_ in self.find(words, overlaps):
-            begin = self._begin_column[type_]
-            matrix[start:end, 0] = False
-            matrix[start, begin] = True
-            matrix[start + 1 : end, begin + 1] = True
-        return matrix
+        return self.matrices([words], overlaps)
+
+    def matrices(self, sentences: Iterable[Sequence[str]], overlaps: Overlaps) -> np.ndarray:
+        """The sentences' matrices, one below the other."""
+        width = 2 * len(self.types) + 1
+        # Single cells are set several times faster in bytes than in an array.
+        cells, outside = bytearray(), b"\1".ljust(width, b"\0")
+        for words in sentences:
+            top = len(cells)
+            cells += outside * len(words)
+            for start, end, type_ in self.find(words, overlaps):
+                first, begin = top + start * width, self._begin_column[type_]
+                for row in range(first, top + end * width, width):
+                    cells[row], cells[row + begin + (row > first)] = 0, 1
+        return np.frombuffer(cells, dtype=bool).reshape(-1, width)
+
+
+@cache
+def _entry(size: int, type_: str, earlier: _Entry | None) -> _Entry:
+    """Cached, so that millions of names share a few hundred tuples."""
+    types = earlier[1] if earlier else ()
+    return size, types if type_ in types else (*types, type_)
 
 
 def _resolve(matches: list[Span], overlaps: Overlaps) -> list[Span]:
     """Longer, then earlier matches win. A winning name keeps all of its types."""
-    if overlaps == "all":
+    if overlaps == "all" or len(matches) < 2:
         return matches
     kept = []
-    owner: dict[tuple[str, int], tuple[int, int]] = {}
+    taken: dict[str, int] = {}  # A bit for each word.
+    winner = None
     for match in sorted(matches, key=lambda span: (span.start - span.end, span.start)):
-        rivals = match.type if overlaps == "longest-per-type" else ""
-        words = [(rivals, word) for word in range(match.start, match.end)]
-        extent = (match.start, match.end)
-        if all(owner.get(word, extent) == extent for word in words):
-            owner.update(dict.fromkeys(words, extent))
+        start, end, type_ = match
+        rivals = type_ if overlaps == "longest-per-type" else ""
+        words, others = (1 << end) - (1 << start), taken.get(rivals, 0)
+        if not words & others or winner == (rivals, words):
+            taken[rivals], winner = words | others, (rivals, words)
             kept.append(match)
     return kept

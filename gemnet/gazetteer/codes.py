@@ -1,0 +1,71 @@
+"""Spelling text in two letters for each atom, so that an automaton of millions of names is small.
+
+An atom is a run of letters and digits, or one punctuation mark. A name is thus spelt alike however
+a corpus was cut into words. Its code has a letter from each of two alphabets, so that a match can
+only start where an atom does. They have hundreds of letters, not more, because pyahocorasick looks
+through a node's children one by one.
+"""
+
+import re
+import string
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from itertools import count, repeat
+
+import numpy as np
+
+from gemnet.data.sentence import normalise
+
+ALPHABET = 512
+
+_ATOM = re.compile(r"\w+|[^\w\s]")
+_MARK = re.compile(r"[^\w\s]")
+_NO_MARKS = f"{string.ascii_letters}{string.digits} \n".encode()
+_END_OF_NAME = "??"  # Two marks are never one atom.
+_END, _UNKNOWN = 0, 1
+
+
+def _spell(number: int) -> str:
+    return chr(ALPHABET + number // ALPHABET) + chr(number % ALPHABET)
+
+
+class Codes:
+    """Numbers the atoms of `vocabulary`, or without one, those of the names that it is given."""
+
+    def __init__(self, lowercase: bool, vocabulary: Iterable[str] | None) -> None:
+        self._lowercase, self._is_open = lowercase, vocabulary is None
+        self._numbers = defaultdict(count(_UNKNOWN + 1).__next__, {_END_OF_NAME: _END})
+        for word in vocabulary or ():
+            for atom in _ATOM.findall(self._normal(word)):
+                self._numbers[atom]
+
+    def of_word(self, word: str) -> str:
+        numbers = [self._numbers.get(atom, _UNKNOWN) for atom in _ATOM.findall(self._normal(word))]
+        return "".join(map(_spell, numbers or [_UNKNOWN]))
+
+    def of_names(self, names: Sequence[str]) -> list[str]:
+        """As `of_word` spells them, less those that cannot occur. All at once is much faster."""
+        atoms = self._atoms_of(names)
+        if self._is_open:
+            numbers = np.fromiter(map(self._numbers.__getitem__, atoms), np.uint32, len(atoms))
+        else:
+            known = map(self._numbers.get, atoms, repeat(_UNKNOWN))
+            numbers = np.fromiter(known, np.uint32, len(atoms))
+            name = np.cumsum(numbers == _END)
+            numbers = numbers[~np.isin(name, name[numbers == _UNKNOWN])]
+        letters = np.stack([ALPHABET + numbers // ALPHABET, numbers % ALPHABET], axis=1)
+        text = letters.astype("<u4").tobytes().decode("utf-32-le", "surrogatepass")
+        return list(filter(None, text.split(_spell(_END))))
+
+    def _atoms_of(self, names: Sequence[str]) -> list[str]:
+        text = "\n".join(names)
+        if text.count("\n") >= len(names):
+            text = "\n".join(name.replace("\n", " ") for name in names)
+        text = self._normal(text)
+        unusual = text.encode(errors="surrogatepass").translate(None, _NO_MARKS)
+        for mark in _MARK.findall("".join(set(unusual.decode(errors="surrogatepass")))):
+            text = text.replace(mark, f" {mark} ")
+        return text.replace("\n", f" {_END_OF_NAME} ").split()
+
+    def _normal(self, text: str) -> str:
+        return normalise(text, self._lowercase).replace("\u2019", "'")
