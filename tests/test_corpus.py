@@ -6,6 +6,7 @@ from gemnet.data import demo as demo_data
 from gemnet.data.corpus import check_domains_exist, read_corpus
 from gemnet.errors import InputError
 from gemnet.gazetteer.entries import read_gazetteer
+from gemnet.studies import design
 
 ONE = "ann B-PER\n\n"
 
@@ -48,7 +49,7 @@ def test_each_test_file_and_domain_is_a_set_and_all_are_pooled(write, tmp_path):
         "test_b": [3],
         "test": [0, 1, 2, 3],
     }
-    assert read_corpus(tmp_path).test_sets == expected
+    assert {name: [*at] for name, at in read_corpus(tmp_path).test_sets.items()} == expected
 
 
 def test_excluded_domains_leave_every_split_and_must_exist(write, tmp_path):
@@ -77,6 +78,24 @@ def test_an_unusable_folder(write, tmp_path, dev, message):
         write("dev.txt", dev)
     with pytest.raises(InputError, match=message):
         read_corpus(tmp_path)
+
+
+def test_a_file_is_parsed_once_until_it_is_edited(write, tmp_path, monkeypatch):
+    def corpus():
+        request = design.Request(data=[tmp_path / "data"], encoders=["bilstm"])
+        return design.make_design(request, tmp_path / "out", ["none"]).corpora[0]
+
+    write("data/train.txt", in_domain("web")), write("data/dev.txt", ONE)
+    first = corpus()
+    with monkeypatch.context() as patch:
+        patch.setattr(design, "read_packed", None)
+        again = corpus()
+    assert (list(again.train.sentences), again.versions) == (
+        [*first.train.sentences],
+        first.versions,
+    )
+    write("data/dev.txt", ONE * 2)
+    assert len(corpus().dev.sentences) == 2
 
 
 def names_in(split):

@@ -38,8 +38,8 @@ def designing(options: SweepOptions, default_arms: Sequence[str]) -> Iterator[De
         assignments=options.assignments or (),
     )
     with tempfile.TemporaryDirectory() as elsewhere:  # A dry run leaves nothing behind.
-        demo_home = Path(elsewhere) if options.dry_run else options.out
-        yield make_design(request, demo_home, default_arms)
+        out = Path(elsewhere) if options.dry_run else options.out
+        yield make_design(request, out, default_arms)
 
 
 @dataclass

@@ -2,7 +2,8 @@
 
 import re
 import sys
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
+from functools import lru_cache
 from itertools import chain, islice
 from pathlib import Path
 from typing import NamedTuple
@@ -13,6 +14,8 @@ from gemnet.data.sentence import Sentence, Span, to_tags
 from gemnet.errors import InputError, excerpt
 
 MAX_SENTENCE_WORDS = 5_000
+REMEMBERED = 2**17
+"""Rows, and runs of tags. Most of a corpus repeats one of either."""
 
 # `#`, `#tag` and `# _ _ O` are words. Only these, above a sentence, are comments.
 _HEADER = re.compile(r"#[ \t]+(?:id\b|newdoc\b|newpar\b|\w[\w.-]* ?[=:])", re.IGNORECASE)
@@ -29,6 +32,10 @@ class _Block(NamedTuple):
 
 
 def read_conll(path: Path) -> list[Sentence]:
+    return list(stream_conll(path))
+
+
+def stream_conll(path: Path) -> Iterator[Sentence]:
     """Read IOB1, IOB2, BIOES or BILOU. As in conlleval, a stray `I-` opens an entity."""
     # Takes a second, which a worker that only writes predictions need not pay.
     from seqeval.metrics.sequence_labeling import get_entities
@@ -39,42 +46,50 @@ def read_conll(path: Path) -> list[Sentence]:
     if not (start := _below_column_names(start, layout)):
         raise InputError(f"{path}: holds no sentence. Write a word and its tag on each line.")
     width = len(layout.split(start[0].lines[0]))
-    sentences = []
+
+    @lru_cache(REMEMBERED)
+    def word_and_tag(line: str) -> tuple[str, str | None]:
+        row = layout.split(line)
+        if len(row) == width > 1:
+            return sys.intern(row[layout.word_at]), parse_tag(row[layout.tag_at])
+        return "", None
+
+    @lru_cache(REMEMBERED)
+    def spans_of(tags: tuple[str, ...]) -> tuple[Span, ...]:
+        found = get_entities(list(tags))
+        return tuple(Span(first, last + 1, sys.intern(of)) for of, first, last in found)
+
     for block in chain(start, blocks):
-        rows = list(map(layout.split, block.lines))
-        tags = [parse_tag(row[layout.tag_at]) if len(row) == width > 1 else None for row in rows]
+        words, tags = zip(*map(word_and_tag, block.lines), strict=True)
         if None in tags:
-            at = tags.index(None)
-            problem = _problem(rows[at], layout, f"line {start[0].number} has {width}")
-            raise InputError(
-                f"{path}, line {block.number + at}: {excerpt(block.lines[at])}: {problem}."
-            )
-        spans = (Span(first, last + 1, sys.intern(of)) for of, first, last in get_entities(tags))
-        words = tuple([sys.intern(row[layout.word_at]) for row in rows])
-        sentences.append(Sentence(words, tuple(spans), block.domain))
-    return sentences
+            line = block.lines[at := tags.index(None)]
+            problem = _problem(layout.split(line), layout, f"line {start[0].number} has {width}")
+            raise InputError(f"{path}, line {block.number + at}: {excerpt(line)}: {problem}.")
+        yield Sentence(words, spans_of(tags), block.domain)
 
 
 def write_conll(
-    path: Path, sentences: Sequence[Sentence], predicted: Sequence[Iterable[Span]] | None = None
+    path: Path, sentences: Iterable[Sentence], predicted: Iterable[Iterable[Span]] | None = None
 ) -> None:
     """Write words and IOB2 tags. Predictions, when given, follow the gold tags as a last column."""
+    guesses = None if predicted is None else iter(predicted)
     with path.open("w", encoding="utf-8") as file:
-        for index, (words, spans, domain) in enumerate(sentences):
+        for number, (words, spans, domain) in enumerate(sentences, start=1):
             columns = [words, to_tags(spans, len(words))]
-            if predicted is not None:
-                columns.append(to_tags(predicted[index], len(words)))
-            if domain:
-                file.write(f"# id {index + 1}\tdomain={domain}\n")
-            file.writelines("\t".join(row) + "\n" for row in zip(*columns, strict=True))
-            file.write("\n")
+            if guesses is not None:
+                columns.append(to_tags(next(guesses), len(words)))
+            header = f"# id {number}\tdomain={domain}\n" if domain else ""
+            rows = "\n".join(map("\t".join, zip(*columns, strict=True)))
+            file.write(f"{header}{rows}\n\n")
 
 
 def _blocks(path: Path) -> Iterator[_Block]:
     domain, first = "", 0
     lines: list[str] = []
     for number, line in read_lines(path):
-        if not line.strip() or line.startswith("-DOCSTART-") or _is_empty_row(line, lines):
+        if 0 < len(lines) < MAX_SENTENCE_WORDS and line[:1].isalnum():  # Most lines, at once.
+            lines.append(line)
+        elif not line.strip() or line.startswith("-DOCSTART-") or _is_empty_row(line, lines):
             if lines:
                 yield _Block(domain, first, lines)
                 domain, lines = "", []

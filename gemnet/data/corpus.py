@@ -1,15 +1,20 @@
 """A data folder: its train, dev and test splits, and the test sets within them."""
 
+import hashlib
 import logging
 import re
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import chain
 from pathlib import Path
 
-from gemnet.data.conll import read_conll
-from gemnet.data.sentence import Sentence, entity_types
+import numpy as np
+
+from gemnet.data.conll import stream_conll
+from gemnet.data.packed import Packed
+from gemnet.data.sentence import Sentence
 from gemnet.errors import InputError, unknown
 from gemnet.storage import digest
 
@@ -23,14 +28,18 @@ _WORD_END = "(?:{})(?![a-z])"
 _EXTENSIONS = re.compile(r"(\.(gz|bz2|xz|conll|txt|tsv|iob2?|bio))+$", re.IGNORECASE)
 
 
-@dataclass(frozen=True)
 class Split:
-    sentences: Sequence[Sentence]
+    def __init__(self, sentences: Iterable[Sentence]) -> None:
+        self.sentences = sentences if isinstance(sentences, Packed) else Packed.of(sentences)
+
+    @property
+    def types(self) -> list[str]:
+        return sorted(self.sentences.types)
 
     @cached_property
     def digest(self) -> str:
         """Of the content, so that compressing or moving a file repeats no work."""
-        return digest(self.sentences)
+        return self.sentences.digest()
 
 
 @dataclass(frozen=True)
@@ -41,7 +50,7 @@ class Corpus:
     dev: Split
     test: Split
     """All test files, one after the other. It may be empty."""
-    test_sets: dict[str, list[int]]
+    test_sets: dict[str, np.ndarray]
     """Each test set's sentences, as positions in `test`."""
     domains: frozenset[str]
     """Every domain in the files, excluded ones too."""
@@ -50,20 +59,29 @@ class Corpus:
 
     @cached_property
     def test_digest(self) -> str:
-        return digest(self.test.digest, self.test_sets)
+        sets = {n: hashlib.sha256(np.asarray(at)).hexdigest() for n, at in self.test_sets.items()}
+        return digest(self.test.digest, sets)
 
 
-def read_corpus(folder: Path, exclude_domains: Collection[str] = ()) -> Corpus:
+def read_packed(path: Path) -> Packed:
+    return Packed.of(stream_conll(path))
+
+
+def read_corpus(
+    folder: Path,
+    exclude_domains: Collection[str] = (),
+    read_file: Callable[[Path], Packed] = read_packed,
+) -> Corpus:
     files = _find_splits(folder)
-    read = {path: read_conll(path) for paths in files.values() for path in paths}
-    domains = frozenset(s.domain for sentences in read.values() for s in sentences) - {""}
-    kept = {path: [s for s in read[path] if s.domain not in exclude_domains] for path in read}
-    splits = {name: [s for path in paths for s in kept[path]] for name, paths in files.items()}
+    read = {path: Split(read_file(path)) for paths in files.values() for path in paths}
+    domains = frozenset(name for file in read.values() for name in file.sentences.domain_names)
+    kept = {path: _without(exclude_domains, file) for path, file in read.items()}
+    splits = {name: _joined([kept[path] for path in paths]) for name, paths in files.items()}
     for name in ("train", "dev"):
         where = ", ".join(map(str, files[name]))
-        if not splits[name]:
+        if not splits[name].sentences:
             raise InputError(f"{where}: data.exclude_domains leaves no sentence. Exclude less.")
-        if not any(sentence.spans for sentence in splits[name]):
+        if not splits[name].types:
             raise InputError(f"{where}: every tag is O. The {name} split needs entities.")
         if len(files[name]) > 1:
             log.warning("The %s split joins several files: %s.", name, where)
@@ -71,15 +89,12 @@ def read_corpus(folder: Path, exclude_domains: Collection[str] = ()) -> Corpus:
     return Corpus(
         name=folder.resolve().name,
         folder=folder.resolve(),
-        train=Split(splits["train"]),
-        dev=Split(splits["dev"]),
-        test=Split(splits["test"]),
-        test_sets=_test_sets({path: kept[path] for path in files["test"] if kept[path]}),
-        domains=domains,
-        versions={
-            name: digest([Split(read[path]).digest for path in paths])
-            for name, paths in files.items()
-        },
+        train=splits["train"],
+        dev=splits["dev"],
+        test=splits["test"],
+        test_sets=_test_sets({p: kept[p].sentences for p in files["test"] if kept[p].sentences}),
+        domains=domains - {""},
+        versions={name: digest([read[p].digest for p in paths]) for name, paths in files.items()},
     )
 
 
@@ -91,6 +106,16 @@ def check_domains_exist(excluded: Collection[str], corpora: Sequence[Corpus]) ->
             log.warning("data.exclude_domains names %r, but the data marks no domains.", domain)
         elif domain not in known:
             raise InputError(f"data.exclude_domains: {unknown('domain', domain, known)}")
+
+
+def _without(domains: Collection[str], file: Split) -> Split:
+    if set(domains).isdisjoint(file.sentences.domain_names):
+        return file
+    return Split(sentence for sentence in file.sentences if sentence.domain not in domains)
+
+
+def _joined(files: Sequence[Split]) -> Split:
+    return files[0] if len(files) == 1 else Split(chain(*(file.sentences for file in files)))
 
 
 def _find_splits(folder: Path) -> dict[str, list[Path]]:
@@ -130,11 +155,11 @@ def _split_of(path: Path, template: str) -> str | None:
     return next(iter(found), None)
 
 
-def _check_types(train: Sequence[Sentence], files: dict[Path, list[Sentence]]) -> None:
-    known = entity_types(train)
+def _check_types(train: Split, files: dict[Path, Split]) -> None:
+    known = train.types
     spellings: dict[str, str] = {}
-    for path, sentences in files.items():
-        types = entity_types(sentences)
+    for path, file in files.items():
+        types = file.types
         if len(types) > MAX_LABEL_TYPES:
             raise InputError(
                 f"{path}: {len(types):,} entity types pass the limit of {MAX_LABEL_TYPES}. "
@@ -150,18 +175,20 @@ def _check_types(train: Sequence[Sentence], files: dict[Path, list[Sentence]]) -
             log.warning("%s: not in train, so counted as missed: %s.", path, ", ".join(unseen))
 
 
-def _test_sets(files: dict[Path, list[Sentence]]) -> dict[str, list[int]]:
+def _test_sets(files: dict[Path, Packed]) -> dict[str, np.ndarray]:
     """Each domain, each file where there are several, and all of them pooled as `test`."""
-    parts: dict[tuple[Path, str], list[int]] = {}
+    parts: dict[tuple[Path, str], np.ndarray] = {}
     size = 0
     for path, sentences in files.items():
-        for position, sentence in enumerate(sentences, start=size):
-            if sentence.domain:
-                parts.setdefault((path, sentence.domain), []).append(position)
+        order = np.argsort(sentences.domains, kind="stable")
+        groups = np.split(size + order, np.cumsum(np.bincount(sentences.domains))[:-1])
+        for domain, members in zip(sentences.domain_names, groups, strict=True):
+            if domain:
+                parts[path, domain] = members
         if len(parts.get((path, "test"), ())) == len(sentences):
             del parts[path, "test"]  # `domain=test` throughout only repeats the file.
         if len(files) > 1:
-            parts[path, ""] = list(range(size, size + len(sentences)))
+            parts[path, ""] = np.arange(size, size + len(sentences))
         size += len(sentences)
 
     short = {(path, domain): domain or _EXTENSIONS.sub("", path.name) for path, domain in parts}
@@ -172,4 +199,4 @@ def _test_sets(files: dict[Path, list[Sentence]]) -> dict[str, list[int]]:
         if uses[name] > 1:
             name = f"{path.name}:{domain or 'all'}"
         sets[name] = parts[path, domain]
-    return {**sets, "test": list(range(size))} if size else {}
+    return {**sets, "test": np.arange(size)} if size else {}

@@ -1,10 +1,13 @@
 """Entity-level precision, recall and F1, in percent."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
 from statistics import fmean
 
+import numpy as np
+
+from gemnet.data.packed import Packed
 from gemnet.data.sentence import Sentence, Span
 
 MEASURES = ("precision", "recall", "f1")
@@ -27,7 +30,7 @@ class Scores:
         }
 
 
-def score(sentences: Sequence[Sentence], predicted: Iterable[Iterable[Span]]) -> Scores:
+def score(sentences: Iterable[Sentence], predicted: Iterable[Iterable[Span]]) -> Scores:
     """An entity is right when start, end and type agree; a mention, when start and end do."""
     gold, guessed, right, mentioned = (Counter[str]() for _ in range(4))
     gold_forms, guessed_forms, right_forms = (set[tuple[object, str]]() for _ in range(3))
@@ -38,12 +41,12 @@ def score(sentences: Sequence[Sentence], predicted: Iterable[Iterable[Span]]) ->
             gold_forms.add((words[start:end], type_))
         for start, end, type_ in guesses:
             guessed[type_] += 1
-            guessed_forms.add((words[start:end], type_))
+            guessed_forms.add(form := (words[start:end], type_))
             if gold_type := type_at.get((start, end)):
                 mentioned[gold_type] += 1
             if gold_type == type_:
                 right[type_] += 1
-                right_forms.add((words[start:end], type_))
+                right_forms.add(form)
 
     per_type = {
         type_: _measures("ner", right[type_], guessed[type_], gold[type_])
@@ -63,14 +66,9 @@ def score(sentences: Sequence[Sentence], predicted: Iterable[Iterable[Span]]) ->
     return Scores(overall, per_type, {type_: gold[type_] for type_ in per_type})
 
 
-def score_sets(
-    sentences: Sequence[Sentence], predicted: Sequence[Iterable[Span]], sets: dict[str, list[int]]
-) -> dict[str, Scores]:
+def score_sets(gold: Packed, predicted: Packed, sets: dict[str, np.ndarray]) -> dict[str, Scores]:
     """Score each named subset, given as positions."""
-    return {
-        name: score([sentences[at] for at in members], (predicted[at] for at in members))
-        for name, members in sets.items()
-    }
+    return {name: score(gold.pick(at), predicted.pick_spans(at)) for name, at in sets.items()}
 
 
 def _measures(prefix: str, right: int, guessed: int, gold: int) -> dict[str, float]:

@@ -3,20 +3,23 @@
 import logging
 from collections import Counter
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, partial
 from itertools import product
 from pathlib import Path
 
 from gemnet.config.arms import ARMS
 from gemnet.config.layers import Assignment, Settings, load_settings
 from gemnet.data import demo
-from gemnet.data.corpus import Corpus, check_domains_exist, read_corpus
+from gemnet.data.corpus import Corpus, check_domains_exist, read_corpus, read_packed
+from gemnet.data.packed import Packed
 from gemnet.errors import InputError, unknown
-from gemnet.storage import build_once
+from gemnet.storage import build_once, digest, file_digest
+from gemnet.sweep.site import Site
 from gemnet.sweep.trial import Trial
 from gemnet.training.encoders import BILSTM, Encoder, find_encoder
-from gemnet.training.spec import InputFile, TrainingSpec
+from gemnet.training.spec import RESULTS_VERSION, InputFile, TrainingSpec
 
 log = logging.getLogger(__name__)
 
@@ -78,8 +81,8 @@ class Design:
         return [replace(trial, note=trial.spec.corpus.name) for trial in trials]
 
 
-def make_design(request: Request, demo_home: Path, default_arms: Sequence[str]) -> Design:
-    """The cheap checks come first. With no data, the demo's files are written below `demo_home`."""
+def make_design(request: Request, out: Path, default_arms: Sequence[str]) -> Design:
+    """The cheap checks come first. Parsed files, and the demo's, are kept below `out`."""
     settings = load_settings(request.preset.lower(), request.config, request.assignments)
     arms = list(dict.fromkeys(arm.lower() for arm in request.arms or default_arms))
     for arm in arms:
@@ -88,7 +91,7 @@ def make_design(request: Request, demo_home: Path, default_arms: Sequence[str]) 
     for kind, arm in product((BILSTM, "transformer"), arms):
         settings.resolve(kind, arm)
     if not request.data:
-        request, settings = _as_demo(request, settings, demo_home)
+        request, settings = _as_demo(request, settings, out)
     if not request.gazetteers and (needy := [a for a in arms if "gazetteer" in ARMS[a].sections]):
         raise InputError(
             f"these arms need a gazetteer: {', '.join(needy)}. "
@@ -101,7 +104,7 @@ def make_design(request: Request, demo_home: Path, default_arms: Sequence[str]) 
 
     gazetteers = tuple(map(InputFile.at, request.gazetteers))
     vectors = InputFile.at(request.vectors) if request.vectors else None
-    read = cache(lambda folder, excluded: _read(folder, excluded, folders))
+    read = cache(lambda folder, excluded: _read(folder, excluded, folders, Site(out).cache))
     for folder in folders:
         read(folder, settings.resolve(BILSTM, arms[0]).data.exclude_domains)
     encoders = list(dict.fromkeys(map(find_encoder, names)))
@@ -124,10 +127,24 @@ def check_size(trials: int) -> None:
         raise InputError(f"{trials:,} trials pass the limit of {MAX_TRIALS:,}. Split the sweep.")
 
 
-def _read(folder: Path, excluded: tuple[str, ...], folders: Sequence[Path]) -> Corpus:
-    corpus = read_corpus(folder, excluded)
+def _read(folder: Path, excluded: tuple[str, ...], folders: Sequence[Path], kept: Path) -> Corpus:
+    corpus = read_corpus(folder, excluded, partial(_parse_once, kept))
     is_ambiguous = Counter(other.resolve().name for other in folders)[corpus.name] > 1
     return replace(corpus, name=str(folder)) if is_ambiguous else corpus
+
+
+def _parse_once(kept: Path, path: Path) -> Packed:
+    """A file or folder that cannot be used is explained by the reader, or by the sweep."""
+    try:
+        folder = kept / f"parsed-{digest(RESULTS_VERSION, file_digest(path), path.suffix)}"
+        if folder.exists():
+            return Packed.load(folder)
+    except OSError:
+        return read_packed(path)
+    sentences = read_packed(path)
+    with suppress(OSError):
+        build_once(folder, sentences.save)
+    return sentences
 
 
 def _as_demo(request: Request, settings: Settings, home: Path) -> tuple[Request, Settings]:

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 import torch
 
-from gemnet.data.sentence import Sentence, Span
+from gemnet.data.packed import Packed
 from gemnet.model.batch import Batch
 from gemnet.storage import load_array, save_arrays
 
@@ -71,16 +71,20 @@ class PackedBits(Stored):
 class Text(Stored):
     """The sentences themselves, and where each starts among the split's words."""
 
-    @staticmethod
-    def write(folder: Path, sentences: Sequence[Sentence]) -> None:
-        save_arrays(folder, starts=np.cumsum([0, *(len(s.words) for s in sentences)]))
-        (folder / "sentences.json").write_text(json.dumps(sentences))
+    def sentences(self) -> Packed:
+        return Packed.load(self.folder)
 
-    def sentences(self) -> list[Sentence]:
-        return [
-            Sentence(tuple(words), tuple(Span(*span) for span in spans), domain)
-            for words, spans, domain in self.json("sentences")
-        ]
+
+class TestSets(Stored):
+    """Each test set's sentences, as positions in the test split."""
+
+    @staticmethod
+    def write(folder: Path, sets: dict[str, np.ndarray]) -> None:
+        (folder / "value.json").write_text(json.dumps(list(sets)))
+        save_arrays(folder, **{str(at): np.asarray(sets[name]) for at, name in enumerate(sets)})
+
+    def members(self) -> dict[str, np.ndarray]:
+        return {name: self[str(at)] for at, name in enumerate(self.json())}
 
 
 @dataclass(frozen=True)

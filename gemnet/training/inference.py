@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import torch
 
+from gemnet.data.packed import Packed
 from gemnet.data.sentence import Span
 from gemnet.model.batch import Batch
 from gemnet.model.network import Network
@@ -20,12 +21,20 @@ OnShare = Callable[[float], None]
 def predict(
     network: Network, examples: Examples, hardware: Hardware, on_share: OnShare | None = None
 ) -> list[list[Span]]:
+    tagged = tag(network, examples, hardware, on_share)
+    return list(map(list, tagged.pick_spans(range(len(tagged)))))
+
+
+def tag(
+    network: Network, examples: Examples, hardware: Hardware, on_share: OnShare | None = None
+) -> Packed:
+    """The sentences with the network's entities. Decoders give only legal IOB2."""
     network.eval()
-    spans: list[list[Span]] = [[] for _ in range(len(examples))]
-    for sentences, tags in _outputs(network.decode, examples, hardware, on_share):
-        for sentence, row in zip(sentences.tolist(), tags.tolist(), strict=True):
-            spans[sentence] = _spans(row[: examples.lengths[sentence]], network.labels)
-    return spans
+    tags = np.zeros(examples.lengths.sum(), dtype=np.int32)
+    for sentences, output in _outputs(network.decode, examples, hardware, on_share):
+        rows = examples.rows(sentences)
+        tags[rows.positions[rows.mask]] = output.numpy()[rows.mask]
+    return examples.text.sentences().retagged(tags, network.labels)
 
 
 def store_outputs(
@@ -63,14 +72,3 @@ def _outputs(
         yield sentences, output.cpu()
         if on_share:
             on_share(done / len(batches))
-
-
-def _spans(tags: list[int], labels: list[str]) -> list[Span]:
-    """Decoders give only legal IOB2, so an inside tag always extends the last span."""
-    spans: list[Span] = []
-    for word, tag in enumerate(tags):
-        if tag % 2:
-            spans.append(Span(word, word + 1, labels[tag // 2]))
-        elif tag:
-            spans[-1] = spans[-1]._replace(end=word + 1)
-    return spans

@@ -5,20 +5,21 @@ import logging
 import math
 import random
 from collections.abc import Callable, Iterator, Sequence
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 from pathlib import Path
 
 import numpy as np
 
 from gemnet.data.corpus import Corpus, Split
-from gemnet.data.sentence import Sentence, entity_types, normalise, tag_set, to_tags
+from gemnet.data.packed import Packed
+from gemnet.data.sentence import Sentence, normalise, tag_set
 from gemnet.data.vectors import Vectors, read_vectors
 from gemnet.errors import InputError
 from gemnet.gazetteer.entries import Gazetteer, read_gazetteer
 from gemnet.gazetteer.matcher import Matcher
 from gemnet.model.shape import Lexicon, Shape
 from gemnet.storage import build_once, digest, save_arrays
-from gemnet.training.examples import Column, Examples, PackedBits, PerWord, Stored, Text
+from gemnet.training.examples import Column, Examples, PackedBits, PerWord, Stored, TestSets, Text
 from gemnet.training.phrases import sample_phrases
 from gemnet.training.pieces import PieceColumn
 from gemnet.training.prepared import Phrases, Prepared
@@ -51,7 +52,7 @@ class Preparer:
     @cached_property
     def _vocabulary(self) -> set[str]:
         splits = [split for c in self._corpora for split in (c.train, c.dev, c.test)]
-        return {word for split in splits for sentence in split.sentences for word in sentence.words}
+        return {word for split in splits for word in split.sentences.vocabulary}
 
     def _read_gazetteer(self, files: tuple[InputFile, ...]) -> Gazetteer:
         return read_gazetteer([file.path for file in files])
@@ -74,7 +75,7 @@ class _Preparation:
     def __init__(self, shared: Preparer, spec: TrainingSpec) -> None:
         self.shared, self.spec, self.config = shared, spec, spec.config
         self.lowercase = spec.config.data.lowercase
-        self.labels = entity_types(spec.corpus.train.sentences)
+        self.labels = spec.corpus.train.types
         self.train = _subset(spec.corpus.train, spec.config.train.fraction, spec.seed)
         self.max_span = self.entities_left_out = 0
         if spec.config.subtagger:
@@ -82,13 +83,12 @@ class _Preparation:
 
     def result(self) -> Prepared:
         spec, corpus = self.spec, self.spec.corpus
-        pretrained = self.shared.pretrained(spec.encoder) if self.config.transformer else None
         return Prepared(
             config=self.config,
             seed=spec.seed,
             evaluation_key=spec.evaluation_key,
             encoder=spec.encoder,
-            encoder_weights=pretrained.layer_weights if pretrained else 0,
+            encoder_weights=self._encoder_weights() if self.config.transformer else 0,
             shape=Shape(
                 labels=self.labels,
                 gazetteer_types=self._gazetteer_types,
@@ -99,10 +99,29 @@ class _Preparation:
             train=self._examples(self.train).swap([], tags=self._tags()),
             dev=self._examples(corpus.dev),
             test=self._examples(corpus.test) if corpus.test.sentences else None,
-            test_sets=self._json("test-sets", [corpus.test_digest], lambda: corpus.test_sets),
+            test_sets=self._test_sets(),
             phrases=self._phrases() if self.config.subtagger else None,
             entities_left_out=self.entities_left_out,
         )
+
+    def _encoder_weights(self) -> int:
+        """An encoder that was checked once is not loaded again, unless its files have gone."""
+        encoder = self.spec.encoder
+
+        def key() -> list[object]:
+            return [encoder.revision, sorted(path.name for path in Path(encoder.folder).iterdir())]
+
+        if not self._place("encoder", key()).exists():
+            self.shared.pretrained(encoder)  # It may fetch files, which changes the key.
+        checked = self._json(
+            "encoder", key(), lambda: self.shared.pretrained(encoder).layer_weights
+        )
+        return checked.json()
+
+    def _test_sets(self) -> TestSets:
+        corpus = self.spec.corpus
+        write = partial(TestSets.write, sets=corpus.test_sets)
+        return TestSets(self._folder("test-sets", [corpus.test_digest], write))
 
     def _limit_spans(self, limit: int | None) -> None:
         """A gold entity longer than any segment has no likelihood, so its sentence is left out."""
@@ -114,7 +133,7 @@ class _Preparation:
             self.train = Split(
                 [s for s in sentences if all(end - at <= self.max_span for at, end, _ in s.spans)]
             )
-            if not entity_types(self.train.sentences):
+            if not self.train.types:
                 raise InputError(f"subtagger.max_span={limit} leaves no entity to learn. Raise it.")
             self.shared.warn_once(
                 "%s: the subtagger arm cannot tag more than subtagger.max_span=%d words. %d of %d "
@@ -132,14 +151,14 @@ class _Preparation:
             columns["matches"] = self._matches(split)
         if self.config.subtagger:
             columns["phrase_words"] = self._words(split, self._phrase_lexicon)
-        text = self._folder("text", [split.digest], lambda f: Text.write(f, split.sentences))
+        text = self._folder("text", [split.digest], split.sentences.save)
         return Examples(Text(text), columns)
 
     def _tags(self) -> PerWord:
         def write(folder: Path) -> None:
             id_of = {tag: id_ for id_, tag in enumerate(tag_set(self.labels))}
-            tags = (tag for s in self.train.sentences for tag in to_tags(s.spans, len(s.words)))
-            save_arrays(folder, values=np.fromiter(map(id_of.get, tags), np.int64))
+            ids = np.array([id_of[tag] for tag in tag_set(self.train.sentences.types)], np.int64)
+            save_arrays(folder, values=ids[self.train.sentences.tags])
 
         return PerWord(self._folder("tags", [self.train.digest, self.labels], write))
 
@@ -165,7 +184,7 @@ class _Preparation:
 
         def write(folder: Path) -> None:
             matcher = self.shared.matcher(self.spec.gazetteers, self.lowercase)
-            matrices = (matcher.matrix(sentence.words, overlaps) for sentence in split.sentences)
+            matrices = (matcher.matrices(some, overlaps) for some in split.sentences.word_blocks())
             PackedBits.write(folder, matrices, len(tag_set(matcher.types)))
 
         key = [split.digest, self.spec.digests["gazetteer"], overlaps]
@@ -210,7 +229,7 @@ class _Preparation:
             phrases, targets = sample_phrases(
                 self.shared.gazetteer(files),
                 self.shared.matcher(files, self.lowercase),
-                self.train.sentences,
+                list(self.train.sentences),
                 names=names,
                 max_span=self.max_span,
                 lowercase=self.lowercase,
@@ -220,27 +239,29 @@ class _Preparation:
                     f"{files[0].path}: no name is as short as the longest entity, of "
                     f"{self.max_span} words, so the subtagger arm has nothing to learn."
                 )
-            sentences = [Sentence(phrase, ()) for phrase in phrases]
+            sentences = Packed.of(Sentence(phrase, ()) for phrase in phrases)
             forms = list(self._forms(sentences))
             vectors = self.shared.vectors(self.spec.vectors, self.lowercase, frozenset(forms))
             lexicon = build_lexicon(forms, vectors.dim)
             (folder / "lexicon.json").write_text(json.dumps(lexicon.model_dump()))
-            Text.write(folder, sentences)
+            sentences.save(folder)
             WordColumn.write(folder, forms, lexicon, vectors)
             save_arrays(folder, targets=targets)
 
         inputs = [self.train.digest, digests["gazetteer"], digests.get("vectors")]
         return self._folder("phrases", [*inputs, names, self.max_span], write)
 
-    def _forms(self, sentences: Sequence[Sentence]) -> Iterator[str]:
-        return (normalise(word, self.lowercase) for s in sentences for word in s.words)
+    def _forms(self, sentences: Packed) -> Iterator[str]:
+        return sentences.forms(partial(normalise, lowercase=self.lowercase))
 
     def _vectors(self) -> Vectors:
         return self.shared.vectors(self.spec.vectors, self.lowercase)
 
     def _folder(self, kind: str, key: Sequence[object], write: Callable[[Path], None]) -> Path:
-        name = f"{kind}-{digest(RESULTS_VERSION, self.lowercase, key)}"
-        return build_once(self.shared.folder / name, write)
+        return build_once(self._place(kind, key), write)
+
+    def _place(self, kind: str, key: Sequence[object]) -> Path:
+        return self.shared.folder / f"{kind}-{digest(RESULTS_VERSION, self.lowercase, key)}"
 
     def _json(self, kind: str, key: Sequence[object], build: Callable[[], object]) -> Stored:
         def write(folder: Path) -> None:
@@ -256,7 +277,7 @@ def _subset(train: Split, fraction: float, seed: int) -> Split:
     order = list(range(len(train.sentences)))
     random.Random(seed).shuffle(order)
     chosen = sorted(order[: math.ceil(round(fraction * len(order), 6))])
-    subset = Split([train.sentences[at] for at in chosen])
-    if not entity_types(subset.sentences):
+    subset = Split(train.sentences.pick(chosen))
+    if not subset.types:
         raise InputError(f"train.fraction={fraction} leaves no entity to learn. Raise it.")
     return subset

@@ -8,7 +8,7 @@ from typing import Any
 from gemnet.config.schema import TrialConfig
 from gemnet.model.shape import Shape
 from gemnet.training.encoders import Encoder
-from gemnet.training.examples import Examples, Stored
+from gemnet.training.examples import Examples, Stored, TestSets
 
 
 @dataclass(frozen=True)
@@ -30,7 +30,7 @@ class Prepared:
     train: Examples
     dev: Examples
     test: Examples | None
-    test_sets: Stored
+    test_sets: TestSets
     phrases: Phrases | None
     entities_left_out: int
     """Training entities longer than the semi-Markov CRF's longest segment."""

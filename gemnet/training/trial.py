@@ -3,14 +3,16 @@
 import tempfile
 from pathlib import Path
 
+import numpy as np
+
 from gemnet.data.conll import write_conll
-from gemnet.evaluation.scores import score, score_sets
+from gemnet.evaluation.scores import score_sets
 from gemnet.model.network import Network
 from gemnet.storage import build_once
 from gemnet.training.checkpoint import Checkpoint
 from gemnet.training.events import Listener, Progress
 from gemnet.training.hardware import Hardware
-from gemnet.training.inference import predict
+from gemnet.training.inference import tag
 from gemnet.training.outcome import (
     CHECKPOINT,
     MODEL,
@@ -56,14 +58,17 @@ def run_trial(trial: Prepared, folder: Path, listener: Listener) -> None:
 def _evaluate(
     network: Network, trial: Prepared, hardware: Hardware, folder: Path, listener: Listener
 ) -> None:
-    sentences, predicted = trial.dev.text.sentences(), predict(network, trial.dev, hardware)
-    write_conll(folder / "dev.txt", sentences, predicted)
-    sets = {"dev": score(sentences, predicted)}
+    splits = [("dev", trial.dev, {"dev": np.arange(len(trial.dev))})]
     if trial.test is not None:
-        sentences = trial.test.text.sentences()
-        predicted = predict(
-            network, trial.test, hardware, lambda share: listener(Progress("scoring", share))
-        )
-        write_conll(folder / "test.txt", sentences, predicted)
-        sets |= score_sets(sentences, predicted, trial.test_sets.json())
+        splits.append(("test", trial.test, trial.test_sets.members()))
+
+    def on_share(share: float) -> None:
+        listener(Progress("scoring", share))
+
+    sets = {}
+    for name, examples, members in splits:
+        gold = examples.text.sentences()
+        predicted = tag(network, examples, hardware, on_share if name == "test" else None)
+        write_conll(folder / f"{name}.txt", gold, predicted.pick_spans(range(len(gold))))
+        sets |= score_sets(gold, predicted, members)
     Evaluation(sets=sets).write(folder / "scores.json")

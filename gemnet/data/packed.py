@@ -1,0 +1,125 @@
+"""Many sentences as flat arrays: a million take 100 MB so, and ten times that as objects."""
+
+import hashlib
+import json
+from array import array
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import chain, count, islice, pairwise
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from gemnet.data.sentence import Sentence, Span
+from gemnet.storage import digest, load_array, save_arrays
+
+AT_ONCE = 8_192
+"""The sentences that are unpacked together."""
+
+_ARRAYS = ("starts", "words", "tags", "domains")
+_NAMES = ("vocabulary", "types", "domain_names")
+
+
+@dataclass(frozen=True, eq=False)
+class Packed(Sequence[Sentence]):
+    starts: np.ndarray  # [sentences + 1], among the words
+    words: np.ndarray  # [words], in `vocabulary`
+    tags: np.ndarray  # [words], in `tag_set(types)`; always legal IOB2
+    domains: np.ndarray  # [sentences], in `domain_names`
+    vocabulary: list[str]
+    types: list[str]
+    domain_names: list[str]
+
+    @classmethod
+    def of(cls, sentences: Iterable[Sentence]) -> "Packed":
+        """Entities may not overlap. Equal sentences give equal arrays, however they were made."""
+        starts, words, tags, domains = array("q", [0]), array("i"), array("i"), array("i")
+        word_id, type_id, domain_id = (defaultdict[str, int](count().__next__) for _ in range(3))
+        for sentence in sentences:
+            own = [0] * len(sentence.words)
+            for start, end, type_ in sentence.spans:
+                begin = 2 * type_id[type_] + 1
+                own[start:end] = [begin] + [begin + 1] * (end - start - 1)
+            tags.fromlist(own)
+            words.extend(map(word_id.__getitem__, sentence.words))
+            starts.append(len(words))
+            domains.append(domain_id[sentence.domain])
+        return cls(
+            starts=np.array(starts),
+            words=np.array(words),
+            tags=np.array(tags),
+            domains=np.array(domains),
+            vocabulary=list(word_id),
+            types=list(type_id),
+            domain_names=list(domain_id),
+        )
+
+    @classmethod
+    def load(cls, folder: Path) -> "Packed":
+        names = json.loads((folder / "names.json").read_bytes())
+        return cls(**{name: load_array(folder, name) for name in _ARRAYS}, **names)
+
+    def save(self, folder: Path) -> None:
+        save_arrays(folder, **{name: getattr(self, name) for name in _ARRAYS})
+        (folder / "names.json").write_text(json.dumps({n: getattr(self, n) for n in _NAMES}))
+
+    def digest(self) -> str:
+        arrays = [hashlib.sha256(getattr(self, name)).hexdigest() for name in _ARRAYS]
+        return digest(arrays, [getattr(self, name) for name in _NAMES])
+
+    def __len__(self) -> int:
+        return len(self.domains)
+
+    def __getitem__(self, at: Any) -> Any:
+        positions = range(len(self))[at]
+        return list(self.pick(positions)) if isinstance(at, slice) else next(self.pick([positions]))
+
+    def __iter__(self) -> Iterator[Sentence]:
+        return self.pick(range(len(self)))
+
+    def pick(self, positions: Sequence[int] | np.ndarray) -> Iterator[Sentence]:
+        for part in self._parts(positions):
+            domains = map(self.domain_names.__getitem__, part.domains.tolist())
+            yield from map(Sentence, part._words(), part._spans(), domains)
+
+    def pick_spans(self, positions: Sequence[int] | np.ndarray) -> Iterator[tuple[Span, ...]]:
+        return chain.from_iterable(part._spans() for part in self._parts(positions))
+
+    def word_blocks(self) -> Iterator[list[tuple[str, ...]]]:
+        """The sentences' words alone, a few thousand sentences at a time."""
+        return (part._words() for part in self._parts(range(len(self))))
+
+    def forms(self, form: Callable[[str], str]) -> Iterator[str]:
+        """`form` of each word in turn. It is called once for each distinct word."""
+        forms = list(map(form, self.vocabulary))
+        return map(forms.__getitem__, self.words.data)
+
+    def retagged(self, tags: np.ndarray, types: list[str]) -> "Packed":
+        """The same text with other entities."""
+        return replace(self, tags=tags, types=types)
+
+    def _parts(self, positions: Sequence[int] | np.ndarray) -> Iterator["Packed"]:
+        for first in range(0, len(positions), AT_ONCE):
+            chosen = np.asarray(positions[first : first + AT_ONCE])
+            lengths = self.starts[chosen + 1] - self.starts[chosen]
+            starts = np.concatenate([[0], np.cumsum(lengths)])
+            at = np.arange(starts[-1]) + np.repeat(self.starts[chosen] - starts[:-1], lengths)
+            words, tags, domains = self.words[at], self.tags[at], self.domains[chosen]
+            yield replace(self, starts=starts, words=words, tags=tags, domains=domains)
+
+    def _words(self) -> list[tuple[str, ...]]:
+        words = tuple(map(self.vocabulary.__getitem__, self.words.tolist()))
+        return [words[start:end] for start, end in pairwise(self.starts.tolist())]
+
+    def _spans(self) -> list[tuple[Span, ...]]:
+        begins = np.flatnonzero(self.tags % 2)
+        # An entity ends at the next word that is not inside one.
+        others = np.flatnonzero(np.append((self.tags % 2 == 1) | (self.tags == 0), True))
+        ends = others[np.searchsorted(others, begins) + 1]
+        counts = np.diff(np.searchsorted(begins, self.starts))
+        offsets = np.repeat(self.starts[:-1], counts)
+        types = map(self.types.__getitem__, (self.tags[begins] // 2).tolist())
+        spans = map(Span, (begins - offsets).tolist(), (ends - offsets).tolist(), types)
+        return [tuple(islice(spans, size)) for size in counts.tolist()]
