@@ -11,6 +11,7 @@ from gemnet.data.demo import write_demo
 for name in ("GEMNET_OUT", "GEMNET_ADDRESS", "GEMNET_STORAGE", "GEMNET_TRACKING_URI"):
     os.environ.pop(name, None)
 os.environ["HF_HUB_OFFLINE"] = "1"
+os.environ["USE_HUB_KERNELS"] = "0"
 os.environ["RAY_USAGE_STATS_ENABLED"] = "0"
 os.environ["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] = "0"  # Binds Ray to loopback.
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)

@@ -1,6 +1,7 @@
 """Every arm with both encoders, trained in this process on a small corpus."""
 
 import shutil
+from contextlib import nullcontext
 from dataclasses import replace
 
 import numpy as np
@@ -191,16 +192,34 @@ def test_on_cuda(prepare, tmp_path, encoder, arm):
     assert training.epochs[-1].train_loss < training.epochs[0].train_loss
 
 
-def test_a_word_is_the_first_piece_that_the_tokenizer_gives_it(prepare, tiny_bert):
-    from transformers import AutoModel, AutoTokenizer
+@pytest.mark.parametrize("arm", ARMS)
+@pytest.mark.parametrize("encoder", ["bilstm", "bert"])
+def test_a_step_never_reads_a_value_back_from_its_device(prepare, monkeypatch, encoder, arm):
+    """On a GPU that would make the host wait. Tensors on `meta` have no values, so it raises."""
+    monkeypatch.setattr("gemnet.model.network._full_precision", nullcontext)
+    trial, meta = prepare(encoder, arm), Hardware(torch.device("meta"), bf16=False)
+    network = new_network(trial, meta).train()
+    network.loss(trial.train.batch(np.arange(8), meta.device)).backward()
+    assert all(parameter.grad.is_meta for parameter in network.feedforward.parameters())
 
+
+@pytest.mark.parametrize("model_type", ["bert", "electra"])
+def test_a_word_is_the_first_piece_that_the_tokenizer_gives_it(
+    prepare, tiny_bert, tmp_path, model_type
+):
+    """The first takes the fast pass, and the second the library's."""
+    from transformers import AutoConfig, AutoModel, AutoTokenizer
+
+    sizes = {"hidden_size": 16, "num_hidden_layers": 1, "num_attention_heads": 2, "vocab_size": 63}
+    AutoModel.from_config(AutoConfig.for_model(model_type, **sizes)).save_pretrained(tmp_path)
+    AutoTokenizer.from_pretrained(tiny_bert).save_pretrained(tmp_path)
     words = ("The", "falcon", "is", "news", ".")
-    trial = prepare("bert", "none", test=[Sentence(words, ())])
+    trial = prepare(str(tmp_path), "none", test=[Sentence(words, ())])
     ours = new_network(trial, CPU).eval().word_expert(trial.test.batch(np.array([0]), CPU.device))
     encoded = AutoTokenizer.from_pretrained(tiny_bert)(
         list(words), is_split_into_words=True, return_tensors="pt"
     )
-    states = AutoModel.from_pretrained(tiny_bert)(**encoded).last_hidden_state
+    states = AutoModel.from_pretrained(tmp_path)(**encoded).last_hidden_state
     first = [encoded.word_ids().index(word) for word in range(len(words))]
     torch.testing.assert_close(ours, states[:, first])
 
@@ -209,7 +228,8 @@ def test_long_sentences_and_words_with_no_piece_get_a_vector_each(prepare):
     words = ("\u200b", *(letter + "xy" for letter in "abcdefghijklmnopqrstuvwxyz" * 4))
     test = [Sentence(("the",), ()), Sentence(words, (Span(100, 105, "PER"),))]
     trial = prepare("bert", "none", test=test)
-    ids, attend, first = trial.test.batch(np.array([0, 1]), CPU.device).pieces
+    ids, attend, first, which = trial.test.batch(np.array([0, 1]), CPU.device).pieces
+    first = first[which]
     assert ids.shape[1] == 48
     assert ids.flatten()[first[1]].tolist() == [1, *list(range(11, 37)) * 4]
     assert attend.flatten()[first].all()

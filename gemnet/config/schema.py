@@ -69,6 +69,7 @@ class BiLstmSettings(Section):
 class TransformerSettings(Section):
     max_pieces: Annotated[Count, Field(ge=8)]
     train_embeddings: bool
+    compile: bool = False
     dropout: Share
 
 

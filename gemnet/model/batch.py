@@ -22,7 +22,8 @@ class PieceInputs(NamedTuple):
 
     ids: Tensor  # [W, P]
     attend: Tensor  # [W, P]
-    first: Tensor  # [B, L], each word's first piece, into W * P
+    first: Tensor  # [N], the first piece of each of the batch's N words, into W * P
+    which: Tensor  # [B, L], into N
 
 
 @dataclass(frozen=True)

@@ -3,6 +3,7 @@
 from torch import Tensor, nn
 
 from gemnet.config.schema import CgrSettings
+from gemnet.model.dropout import Dropout
 from gemnet.model.layers import ACTIVATIONS, BiLstm
 
 
@@ -13,7 +14,7 @@ class Cgr(nn.Module):
         self.dense = nn.Linear(gazetteer_tags, settings.dim)
         self.activation = ACTIVATIONS[settings.activation]()
         self.lstm = BiLstm(settings.dim, settings.hidden)
-        self.dropout = nn.Dropout(settings.dropout)
+        self.dropout = Dropout(settings.dropout)
 
     def forward(self, matches: Tensor, mask: Tensor) -> Tensor:
         h_gaz = self.activation(self.dense(matches))  # [B, L, dim]

@@ -5,10 +5,11 @@ from torch import Tensor, nn
 from torchcrf import CRF
 
 from gemnet.model.batch import Batch
+from gemnet.model.chain import negative_log_likelihood
 
 
 class CrfDecoder(nn.Module):
-    """pytorch-crf gives the likelihood. Decoding is batched here, and admits only legal tags."""
+    """pytorch-crf's model, with a faster likelihood, and decoding that admits only legal tags."""
 
     def __init__(self, input_dim: int, types: int) -> None:
         super().__init__()
@@ -17,7 +18,10 @@ class CrfDecoder(nn.Module):
 
     def loss(self, states: Tensor, batch: Batch) -> Tensor:
         """The negative log-likelihood, summed over the sentences."""
-        return -self.transitions(self.emit(states), batch.tags, batch.mask)
+        assert batch.tags is not None
+        crf = self.transitions
+        scores = crf.start_transitions, crf.transitions, crf.end_transitions
+        return negative_log_likelihood(self.emit(states), batch.tags, batch.mask, *scores)
 
     def decode(self, states: Tensor, batch: Batch) -> Tensor:
         """The best legal tags, [B, L]. Those on padding mean nothing."""

@@ -9,6 +9,7 @@ from gemnet.config.schema import TrialConfig
 from gemnet.data.sentence import tag_set
 from gemnet.model.batch import Batch
 from gemnet.model.crf import CrfDecoder
+from gemnet.model.dropout import Dropout
 from gemnet.model.experts.base import WordExpert
 from gemnet.model.experts.bilstm import BiLstmExpert
 from gemnet.model.experts.transformer import TransformerExpert
@@ -25,7 +26,7 @@ class Network(nn.Module):
         self.labels = shape.labels
         # First, so that all arms with one seed start from the same word expert.
         self.word_expert = _word_expert(config, shape, encoder_location)
-        self.dropout = nn.Dropout(self.word_expert.output_dropout)
+        self.dropout = Dropout(self.word_expert.output_dropout)
         gazetteer_tags = len(tag_set(shape.gazetteer_types))
         self.fusion = FUSIONS[config.fusion](self.word_expert.width, gazetteer_tags, config)
         self.feedforward = FeedForward(self.fusion.width, config.feedforward)

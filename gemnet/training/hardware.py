@@ -1,16 +1,26 @@
 """Where a trial computes, and in which precision."""
 
+import ctypes
 import os
+import platform
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import torch
 
-from gemnet.config.schema import Precision
+if TYPE_CHECKING:  # benchmarks/step.py runs where only torch is installed.
+    from gemnet.config.schema import Precision
 
 # torch keeps CPU kernels for each shape that it meets. Batches have so many shapes that, at the
 # default of 1,024 in each of these caches, the kernels take gigabytes.
 os.environ.setdefault("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "256")
 os.environ.setdefault("LRU_CACHE_CAPACITY", "16")
+
+# glibc gives large blocks back to the system at once, so each step would fault their pages in anew.
+if platform.libc_ver()[0] == "glibc":
+    _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
+    ctypes.CDLL(None).mallopt(_M_MMAP_THRESHOLD, 32 * 2**20)
+    ctypes.CDLL(None).mallopt(_M_TRIM_THRESHOLD, 512 * 2**20)
 
 
 @dataclass(frozen=True)
@@ -19,7 +29,7 @@ class Hardware:
     bf16: bool
 
     @classmethod
-    def detect(cls, precision: Precision) -> "Hardware":
+    def detect(cls, precision: "Precision") -> "Hardware":
         """`auto` takes bf16 only where there are instructions for it: emulated, it is slower."""
         if torch.cuda.is_available():
             device, native = "cuda", torch.cuda.is_bf16_supported(including_emulation=False)

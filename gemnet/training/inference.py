@@ -1,6 +1,6 @@
 """Running a network, or a frozen part of it, over a whole split."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
@@ -31,9 +31,7 @@ def tag(
     """The sentences with the network's entities. Decoders give only legal IOB2."""
     network.eval()
     tags = np.zeros(examples.lengths.sum(), dtype=np.int32)
-    for sentences, output in _outputs(network.decode, examples, hardware, on_share):
-        rows = examples.rows(sentences)
-        tags[rows.positions[rows.mask]] = output.numpy()[rows.mask]
+    _run(network.decode, examples, hardware, tags.put, on_share)
     return examples.text.sentences().retagged(tags, network.labels)
 
 
@@ -48,27 +46,35 @@ def store_outputs(
 
     def write(aside: Path) -> None:
         stored = None
-        for sentences, output in _outputs(part, examples, hardware, on_share):
-            values = (output.float() if output.dtype == torch.bfloat16 else output).numpy()
+
+        def keep(positions: np.ndarray, values: np.ndarray) -> None:
+            nonlocal stored
             if stored is None:
-                shape = (int(examples.lengths.sum()), *values.shape[2:])
+                shape = (int(examples.lengths.sum()), *values.shape[1:])
                 stored = np.lib.format.open_memmap(aside / "values.npy", "w+", values.dtype, shape)
-            rows = examples.rows(sentences)
-            stored[rows.positions[rows.mask]] = values[rows.mask]
+            stored[positions] = values
+
+        _run(part, examples, hardware, keep, on_share)
 
     return PerWord(build_once(folder, write))
 
 
-def _outputs(
+def _run(
     part: Callable[[Batch], torch.Tensor],
     examples: Examples,
     hardware: Hardware,
+    keep: Callable[[np.ndarray, np.ndarray], None],
     on_share: OnShare | None,
-) -> Iterator[tuple[np.ndarray, torch.Tensor]]:
+) -> None:
+    """`keep` gets the positions of a batch's words in the split, and the output for each."""
     batches = inference_batches(examples.sizes, hardware.device.type)
-    for done, sentences in enumerate(batches, start=1):
-        with torch.no_grad(), hardware.autocast():
-            output = part(examples.batch(sentences, hardware.device))
-        yield sentences, output.cpu()
-        if on_share:
-            on_share(done / len(batches))
+    with torch.no_grad(), hardware.autocast():  # One for all batches: the weights are cast once.
+        for done, sentences in enumerate(batches, start=1):
+            output, rows = (
+                part(examples.batch(sentences, hardware.device)),
+                examples.rows(sentences),
+            )
+            values = (output.float() if output.dtype == torch.bfloat16 else output).cpu().numpy()
+            keep(rows.positions[rows.mask], values[rows.mask])
+            if on_share:
+                on_share(done / len(batches))

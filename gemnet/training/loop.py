@@ -20,6 +20,7 @@ from gemnet.training.hardware import Hardware
 from gemnet.training.inference import predict
 from gemnet.training.optimisers import make_optimiser, set_rates
 from gemnet.training.outcome import best_of
+from gemnet.training.update import update
 
 CHECK_LOSS_EVERY = 20
 """Steps. Looking at a loss makes a GPU wait."""
@@ -96,19 +97,15 @@ class Trainer:
     ) -> float:
         """Returns the mean loss of a sentence. `updates` were made before, in any stage."""
         self.network.train()
-        trained = [tensor for group in optimiser.param_groups for tensor in group["params"]]
         batches = self._batches(stage, epoch)
         total, unchecked = 0.0, []
         for done, sentences in enumerate(batches, start=1):
             with self.hardware.autocast():
                 loss = self.network.loss(stage.train.batch(sentences, self.hardware.device))
-            # By the full size, so that a sentence in a short batch weighs no more than another.
-            (loss / self.settings.batch_size).backward()
-            nn.utils.clip_grad_norm_(trained, self.settings.max_grad_norm, foreach=True)
             step, steps = (epoch - 1) * len(batches) + done, epochs * len(batches)
             set_rates(optimiser, stage.settings, step - 1, steps)
-            optimiser.step()
-            optimiser.zero_grad()
+            # By the full size, so that a sentence in a short batch weighs no more than another.
+            update(loss / self.settings.batch_size, optimiser, self.settings.max_grad_norm)
             unchecked.append(loss.detach())
             if len(unchecked) == CHECK_LOSS_EVERY or done == len(batches):
                 first_step = updates + done - len(unchecked) + 1

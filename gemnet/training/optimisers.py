@@ -28,7 +28,8 @@ class BertAdam(AdamW):
     def _clip_each(self) -> None:
         gradients = [tensor.grad for tensor in self._tensors if tensor.grad is not None]
         norms = torch.stack(torch._foreach_norm(gradients))
-        torch._foreach_div_(gradients, norms.clamp(min=1).unbind())
+        scale = getattr(self, "grad_scale", 1)  # The step will divide by it: see `update`.
+        torch._foreach_div_(gradients, (norms / scale).clamp(min=1).unbind())
 
 
 def make_optimiser(

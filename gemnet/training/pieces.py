@@ -44,25 +44,28 @@ class PieceColumn(Stored):
     def take(self, rows: Rows, device: torch.device) -> PieceInputs:
         before, after, (room, padding) = self["before"], self["after"], self["room_and_padding"]
         first = self["word_starts"][rows.positions]  # [B, L], among the split's pieces
-        begins, ends = first[:, 0], self["word_starts"][rows.positions[:, -1] + 1]
-        width = len(before) + min(room, (ends - begins).max()) + len(after)
-        windows: list[np.ndarray] = []
-        for sentence, (begin, end) in enumerate(zip(begins, ends, strict=True)):
-            starts = _window_starts(begin, end, room)
-            # Each word is read from the window whose centre is nearest.
-            own = np.searchsorted((starts[:-1] + starts[1:] + room) / 2, first[sentence], "right")
-            first[sentence] += (len(windows) + own) * width + len(before) - starts[own]
-            windows += [
-                np.concatenate([before, self["ids"][start : min(start + room, end)], after])
-                for start in starts
-            ]
-        attend = np.arange(width) < np.array([len(window) for window in windows])[:, None]
-        ids = np.full(attend.shape, padding, dtype=np.int64)
-        ids[attend] = np.concatenate(windows)
-        return PieceInputs(*(on_device(array, device) for array in (ids, attend, first)))
+        begins, ends = first[:, :1], self["word_starts"][rows.positions[:, -1:] + 1]  # [B, 1]
 
+        # A sentence's windows overlap by half, and the last one ends with it.
+        stride, last = max(1, room // 2), np.maximum(begins, ends - room)
+        counts = -((begins - last) // stride) + 1
+        earlier = np.cumsum(counts)[:, None] - counts
+        sentence = np.repeat(np.arange(len(counts)), counts[:, 0])  # [W]
+        nth = np.arange(len(sentence))[:, None] - earlier[sentence]
+        starts = np.minimum(begins[sentence] + nth * stride, last[sentence])  # [W, 1]
+        sizes = np.minimum(room, ends[sentence] - starts)
 
-def _window_starts(begin: int, end: int, room: int) -> np.ndarray:
-    """Windows overlap by half, and the last one ends with the sentence."""
-    last = max(begin, end - room)
-    return np.array([*range(begin, last, max(1, room // 2)), last])
+        place = np.arange(len(before) + sizes.max() + len(after)) - len(before)
+        ids = self["ids"].take(starts + place, mode="clip").astype(np.int64)
+        ids[:, : len(before)] = before
+        np.put_along_axis(ids, len(before) + sizes + np.arange(len(after)), after, axis=1)
+        attend = place < sizes + len(after)
+        ids[~attend] = padding
+
+        # Each word is read from the window whose centre is nearest: one of two.
+        left = earlier + np.clip((2 * (first - begins) - room) // (2 * stride), 0, counts - 1)
+        right = np.minimum(left + 1, earlier + counts - 1)
+        own = np.where(2 * first < starts[left, 0] + starts[right, 0] + room, left, right)
+        first = (own * len(place) + len(before) + first - starts[own, 0])[rows.mask]
+        which = np.cumsum(rows.mask).reshape(rows.mask.shape) - 1
+        return PieceInputs(*(on_device(array, device) for array in (ids, attend, first, which)))

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from gemnet.data.conll import write_conll
-from gemnet.evaluation.scores import score_sets
+from gemnet.evaluation.scores import Scores, score_sets
 from gemnet.model.network import Network
 from gemnet.storage import build_once
 from gemnet.training.checkpoint import Checkpoint
@@ -65,7 +65,7 @@ def _evaluate(
     def on_share(share: float) -> None:
         listener(Progress("scoring", share))
 
-    sets = {}
+    sets: dict[str, Scores] = {}
     for name, examples, members in splits:
         gold = examples.text.sentences()
         predicted = tag(network, examples, hardware, on_share if name == "test" else None)

@@ -5,7 +5,7 @@ gazetteer: {oracle: false}
 matcher: {overlaps: longest}
 words: {dim: 50, unknown_rate: 0.1, char_dim: 16, char_filters: 128, char_width: 3}
 bilstm: {hidden: 256, dropout: 0.25}
-transformer: {max_pieces: 512, train_embeddings: true, dropout: 0.1}
+transformer: {max_pieces: 512, train_embeddings: true, dropout: 0.1, compile: false}
 cgr: {activation: relu, hidden: 384, dropout: 0.1}
 gate: {per_dimension: false}
 subtagger: {names: null, max_span: null, hidden: 200, layers: 2, epochs: 3, batch_size: 256, lr: 1.0e-3}

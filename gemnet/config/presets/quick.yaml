@@ -4,7 +4,7 @@ gazetteer: {oracle: false}
 matcher: {overlaps: longest}
 words: {dim: 50, unknown_rate: 0.1, char_dim: 16, char_filters: 64, char_width: 3}
 bilstm: {hidden: 128, dropout: 0.25}
-transformer: {max_pieces: 512, train_embeddings: false, dropout: 0.1}
+transformer: {max_pieces: 512, train_embeddings: false, dropout: 0.1, compile: false}
 cgr: {dim: 50, activation: relu, hidden: 128, dropout: 0.1}
 gate: {per_dimension: false}
 subtagger: {names: 50000, max_span: 8, hidden: 64, layers: 1, epochs: 3, batch_size: 256, lr: 3.0e-3}

@@ -1,5 +1,6 @@
 """Any Hugging Face encoder. A word is represented by the last layer at its first piece."""
 
+import os
 from typing import Any
 
 import torch
@@ -7,10 +8,13 @@ from torch import Tensor, nn
 
 from gemnet.config.schema import TransformerSettings
 from gemnet.model.batch import Batch
+from gemnet.model.bert import bert_states, is_bert
 from gemnet.model.experts.base import WordExpert
 
 
 def load_transformer(location: str, revision: str | None = None) -> Any:
+    # Else transformers may fetch compiled code from the hub, and swap it into the model.
+    os.environ.setdefault("USE_HUB_KERNELS", "0")
     import transformers  # Takes seconds, which a BiLSTM trial need not pay.
 
     transformers.logging.set_verbosity_error()
@@ -27,10 +31,15 @@ class TransformerExpert(WordExpert):
         self.model = load_transformer(location)
         self.width = self.model.config.hidden_size
         self.output_dropout = settings.dropout
+        self.compiled = settings.compile
         self.model.get_input_embeddings().requires_grad_(settings.train_embeddings)
 
     def forward(self, batch: Batch) -> Tensor:
         assert batch.pieces is not None
-        ids, attend, first = batch.pieces
-        states = self.model(input_ids=ids, attention_mask=attend).last_hidden_state  # [W, P, width]
-        return nn.functional.embedding(first, states.flatten(0, 1))
+        ids, attend, first, which = batch.pieces
+        if is_bert(self.model):
+            words = bert_states(self.model, ids, attend, first, compiled=self.compiled)
+        else:
+            states = self.model(input_ids=ids, attention_mask=attend).last_hidden_state
+            words = states.flatten(0, 1).index_select(0, first)
+        return nn.functional.embedding(which, words)

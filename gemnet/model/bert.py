@@ -1,0 +1,82 @@
+"""A faster pass through the weights of a Hugging Face BERT, RoBERTa or XLM-R. It needs only torch.
+
+Beside the library's, it has cheaper dropout, attention made for short inputs, a last layer that
+skips the pieces that nobody reads, and no look at the mask that would make a GPU wait.
+"""
+
+from collections.abc import Callable
+from functools import cache
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from gemnet.model.dropout import dropout
+
+MODEL_TYPES = ("bert", "roberta", "xlm-roberta", "camembert")
+SHORT = 64
+"""Pieces. Up to here, attention written out is faster on a CPU than torch's fused kernel."""
+
+
+def is_bert(model: Any) -> bool:
+    return model.config.model_type in MODEL_TYPES and not model.config.is_decoder
+
+
+def bert_states(
+    model: Any, ids: Tensor, attend: Tensor, wanted: Tensor, *, compiled: bool = False
+) -> Tensor:
+    """The last layer, [N, width], at the `wanted` places among the W * P pieces."""
+    states = model.embeddings(input_ids=ids).flatten(0, 1)
+    if ids.device.type == "cpu" and torch.is_autocast_enabled("cpu"):
+        states = states.bfloat16()  # Else each sum is widened, and narrowed for the next product.
+    penalty = torch.where(attend, 0.0, -torch.inf)[:, None, None]  # [W, 1, 1, P]
+    run = _compiled_layer() if compiled else _layer
+    *layers, last = model.encoder.layer
+    for layer in layers:
+        states = run(layer, states, penalty, None)
+    return run(last, states, penalty, wanted)
+
+
+@cache
+def _compiled_layer() -> Callable[..., Tensor]:
+    """All layers share the compiled code, for batches of any shape."""
+    return torch.compile(_layer, dynamic=True)
+
+
+def _layer(layer: Any, states: Tensor, penalty: Tensor, wanted: Tensor | None) -> Tensor:
+    context = _attention(layer.attention.self, states, penalty)  # [W * P, width]
+    if wanted is not None:
+        context, states = context.index_select(0, wanted), states.index_select(0, wanted)
+    states = _add_and_norm(layer.attention.output, context, states)
+    inner = layer.intermediate.intermediate_act_fn(_linear(layer.intermediate.dense, states))
+    return _add_and_norm(layer.output, inner, states)
+
+
+def _attention(attention: Any, states: Tensor, penalty: Tensor) -> Tensor:
+    shape = (len(penalty), penalty.shape[-1], attention.num_attention_heads, -1)
+    query, key, value = (  # [W, heads, P, width of a head]
+        _linear(part, states).view(shape).transpose(1, 2)
+        for part in (attention.query, attention.key, attention.value)
+    )
+    rate, penalty = attention.dropout.p * attention.training, penalty.to(query.dtype)
+    if states.device.type == "cpu" and penalty.shape[-1] <= SHORT:
+        # Keys first, so that softmax runs along all queries at once and not on many short rows.
+        scores = (key @ query.mT).permute(2, 0, 1, 3).contiguous()  # [P, W, heads, P]
+        scores = torch.add(penalty.permute(3, 0, 1, 2), scores, alpha=query.shape[-1] ** -0.5)
+        context = dropout(scores.softmax(dim=0), rate, training=True).permute(1, 2, 3, 0) @ value
+    else:
+        context = nn.functional.scaled_dot_product_attention(query, key, value, penalty, rate)
+    return context.transpose(1, 2).reshape(states.shape)
+
+
+def _add_and_norm(output: Any, inputs: Tensor, residual: Tensor) -> Tensor:
+    update = dropout(_linear(output.dense, inputs), output.dropout.p, output.training)
+    return output.LayerNorm(update + residual)
+
+
+def _linear(layer: nn.Linear, inputs: Tensor) -> Tensor:
+    """A CPU's bf16 product is a fifth slower when it is given the bias."""
+    if inputs.device.type != "cpu":
+        return layer(inputs)
+    product = nn.functional.linear(inputs, layer.weight)
+    return product.add_(layer.bias.to(product.dtype))
