@@ -1,5 +1,7 @@
 """The `gemnet` command. Each command imports what it needs when it runs, so help is instant."""
 
+import atexit
+import gc
 import logging
 import sys
 from collections.abc import Sequence
@@ -47,6 +49,9 @@ def main(command: Sequence[str] = ()) -> None:
     logger = logging.getLogger("gemnet")
     logger.handlers, logger.propagate = [MessageHandler()], False
     logger.setLevel(logging.INFO)
+    # The libraries make millions of lasting objects, which the collector need not search so often.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     try:
         app([*command, *sys.argv[1:]], prog_name="gemnet")
     except (InputError, ServiceError, OSError) as error:

@@ -58,7 +58,8 @@ class Layout:
         return len(cells) > 1 and parse_tag(cells[self.tag_at]) is not None
 
 
-_SPLITS = [_by_tabs_or_spaces, *(partial(_as_csv, delimiter) for delimiter in "\t,;|")]
+_SPLITS: list[Callable[[str], list[str]]] = [_by_tabs_or_spaces]
+_SPLITS += [partial(_as_csv, delimiter) for delimiter in "\t,;|"]
 _LAYOUTS = [*map(Layout, _SPLITS), *(Layout(split, 1, 0) for split in _SPLITS)]
 
 

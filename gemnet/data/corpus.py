@@ -59,7 +59,9 @@ class Corpus:
 
     @cached_property
     def test_digest(self) -> str:
-        sets = {n: hashlib.sha256(np.asarray(at)).hexdigest() for n, at in self.test_sets.items()}
+        sets = {
+            n: hashlib.sha256(np.array(at).data).hexdigest() for n, at in self.test_sets.items()
+        }
         return digest(self.test.digest, sets)
 
 

@@ -59,7 +59,7 @@ class Packed(Sequence[Sentence]):
     @classmethod
     def load(cls, folder: Path) -> "Packed":
         names = json.loads((folder / "names.json").read_bytes())
-        return cls(**{name: load_array(folder, name) for name in _ARRAYS}, **names)
+        return cls(**names | {name: load_array(folder, name) for name in _ARRAYS})
 
     def save(self, folder: Path) -> None:
         save_arrays(folder, **{name: getattr(self, name) for name in _ARRAYS})

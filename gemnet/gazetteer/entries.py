@@ -42,7 +42,7 @@ class Names(Collection[str]):
         return self._count
 
     def __contains__(self, name: object) -> bool:
-        return name in iter(self)
+        return any(name == own for own in self)
 
 
 class _Header(NamedTuple):
