@@ -1,10 +1,12 @@
 """What every benchmark is given, how it times a process, and what it gives back."""
 
 import json
+import os
 import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -22,6 +24,8 @@ class Setup:
     gazetteer: Path
     encoder: str
     flair_python: Path | None
+    precisions: tuple[str, ...]
+    """Those that this machine has instructions for, the fastest first."""
     quick: bool
     folder: Path
     """Empty, and this benchmark's own."""
@@ -50,14 +54,22 @@ class Timed:
         return json.loads(self.output.splitlines()[-1])
 
 
-def timed(*words: object, python: object = sys.executable, memory: bool = False) -> Timed:
-    """Run `python -m WORDS` to its end."""
+def timed(
+    *words: object,
+    python: object = sys.executable,
+    variables: dict[str, str] | None = None,
+    memory: bool = False,
+    watch: Callable[[psutil.Process], None] | None = None,
+) -> Timed:
+    """Run `python -m WORDS` to its end. `watch` sees it and each child, once a second."""
     command = [str(word) for word in (python, "-m", *words)]
+    env = os.environ | (variables or {})
     with tempfile.TemporaryFile("w+") as output, tempfile.TemporaryFile("w+") as errors:
         started, peak = time.monotonic(), 0
-        process = subprocess.Popen(command, stdout=output, stderr=errors, cwd=ROOT)
+        process = subprocess.Popen(command, stdout=output, stderr=errors, cwd=ROOT, env=env)
         while process.returncode is None:
-            peak = max(peak, _memory_of(process.pid) if memory else 0)
+            if memory or watch:
+                peak = max(peak, _visit(process.pid, memory, watch))
             with suppress(subprocess.TimeoutExpired):
                 process.wait(SAMPLE_SECONDS)
         seconds = time.monotonic() - started
@@ -68,11 +80,13 @@ def timed(*words: object, python: object = sys.executable, memory: bool = False)
         return Timed(seconds, peak, output.read())
 
 
-def _memory_of(pid: int) -> int:
+def _visit(pid: int, memory: bool, watch: Callable[[psutil.Process], None] | None) -> int:
     total = 0
     with suppress(psutil.Error):
         root = psutil.Process(pid)
         for process in (root, *root.children(recursive=True)):
             with suppress(psutil.Error):
-                total += process.memory_full_info().pss
+                total += process.memory_full_info().pss if memory else 0
+                if watch:
+                    watch(process)
     return total

@@ -1,43 +1,51 @@
-"""What a trial costs apart from its training: Ray, MLflow, checkpoints and the tables.
+"""The share of a real sweep that goes to Ray, MLflow and checkpoints. It is an upper bound.
 
-Runs a sweep of trivial trials, then rebuilds its tables. Usage: overhead.py [TRIALS]
+It has two parts. A hollow sweep, of the same trials on four sentences, pays for every start,
+checkpoint and record, and for loading Python's libraries too. Beyond that, the driver and Ray's own
+processes take processor time for as long as the real sweep lasts.
 """
 
-import subprocess
-import sys
-import tempfile
-import time
-from pathlib import Path
+import psutil
 
-TINY = ["bilstm.hidden=2", "words.dim=2", "words.char_filters=2", "feedforward.layers=0"]
+from benchmarks.beside_plain import six_arms
+from benchmarks.harness import Row, Setup, Timed, timed
+from benchmarks.subset import excluded_domains, write_subset
 
-
-def timed(*words: object) -> float:
-    started = time.monotonic()
-    done = subprocess.run([sys.executable, "-m", "gemnet", *map(str, words)], capture_output=True)
-    if done.returncode:
-        sys.exit(done.stderr.decode())
-    return time.monotonic() - started
+SHARE = 0.05
 
 
-def main(trials: int) -> None:
-    with tempfile.TemporaryDirectory() as folder:
-        data, out = Path(folder, "data"), Path(folder, "runs")
-        data.mkdir()
-        for split in ("train", "dev", "test"):
-            (data / f"{split}.txt").write_text("ann B-PER\nsings O\n\nin O\nrome B-LOC\n")
-        sweep = ["sweep", "ablation", "--data", data, "--out", out, "--seeds", trials]
-        sweep += ["--encoder", "bilstm", "--arm", "none"]
-        sweep += [f"--set={setting}" for setting in (*TINY, "train.epochs=1")]
-        seconds = timed(*sweep)
-        print(
-            f"{trials} trials: {seconds:.1f} s from start to table, {seconds / trials:.2f} s each"
-        )
-        print(f"The same command again: {timed(*sweep):.1f} s")
-        print(f"Rebuilding the tables: {timed('tables', '--out', out):.1f} s")
-        rows = (out / "tables" / "scores.csv").read_text().count(",finished,dev,ner_f1,")
-        print(f"Finished trials in scores.csv: {rows}")
+def measure(setup: Setup) -> list[Row]:
+    work, target = "Ray, MLflow and checkpoints", f"under {SHARE:.0%} of a real sweep"
+    if setup.quick:
+        return [Row(work, target, "not in a quick run", None)]
+    out, few = setup.folder / "runs", setup.folder / "few"
+    excluded = f"data.exclude_domains=[{', '.join(excluded_domains(setup.data))}]"
+    real, real_upkeep = _watched(six_arms(setup, setup.data, out, [excluded]), memory=True)
+
+    write_subset(setup.data, few, 4, 4, 4, 0)
+    (names := few.parent / "names.tsv").write_text("name\ttype\nrome\tLOC\n")
+    words = six_arms(setup, few, few / "runs", ["train.min_updates=0", "stage1.min_updates=0"])
+    hollow, hollow_upkeep = _watched([names if w == setup.gazetteer else w for w in words])
+
+    upkeep = max(0, real_upkeep - hollow_upkeep) / psutil.cpu_count()
+    share = (hollow.seconds + upkeep) / real.seconds
+    measured = (
+        f"at most {share:.1%}: {hollow.seconds:.0f} s + {upkeep:.0f} s of {real.seconds:.0f} s"
+    )
+    figures = {"seconds": real.seconds, "peak_bytes": real.peak_bytes}
+    figures |= {"hollow_seconds": hollow.seconds, "upkeep_seconds": upkeep}
+    return [Row(work, target, measured, share < SHARE, figures)]
 
 
-if __name__ == "__main__":
-    main(int(sys.argv[1]) if len(sys.argv) > 1 else 500)
+def _watched(words: list[object], memory: bool = False) -> tuple[Timed, float]:
+    """Also the processor seconds of all processes but those that train."""
+    seconds: dict[int, float] = {}
+    trainers = set()
+
+    def watch(process: psutil.Process) -> None:
+        seconds[process.pid] = sum(process.cpu_times()[:2])
+        if process.name().startswith("ray::Implicit"):
+            trainers.add(process.pid)
+
+    run = timed(*words, memory=memory, watch=watch)
+    return run, sum(used for pid, used in seconds.items() if pid not in trainers)

@@ -63,13 +63,14 @@ def test_a_small_space_is_tried_once_over():
 def space(tmp_path_factory):
     path = tmp_path_factory.mktemp("space") / "space.yaml"
     path.write_text(
-        "train: {head_lr: {low: 1e-5, high: 5e-2, log: true}}\ngate: {per_dimension: [true, false]}"
+        "train: {head_lr: {low: 1e-5, high: 5e-2, log: true}}\ncgr: {dropout: [0.1, 0.11]}"
     )
     return path
 
 
 def test_a_search_continues_confirms_and_hands_its_best_to_the_ablation(demo, space, tmp_path):
-    options = sweep_options(demo, tmp_path, arms=["moe-2stage"], seeds=2)
+    settings = ["stage1.lr=0.05", "train.lr=1e-3"]  # So that the median scores above zero.
+    options = sweep_options(demo, tmp_path, arms=["moe-2stage"], settings=settings, seeds=2)
     search = [*options, "--space", space, "--top", 2]
     gemnet("sweeps/search.py", *search, "--trials", 5)
     first = table(tmp_path, "search_trials")

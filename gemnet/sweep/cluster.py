@@ -25,8 +25,8 @@ BOOTSTRAP_CONFIG = "ray_bootstrap_config.yaml"
 PROBE_SECONDS = 120
 
 # Ray reads these when it is imported, so this module imports it late.
-_EVERYWHERE = {"RAY_USAGE_STATS_ENABLED": "0", "RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0"}
-_LOOPBACK_ONLY = {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}
+EVERYWHERE = {"RAY_USAGE_STATS_ENABLED": "0", "RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0"}
+LOOPBACK_ONLY = {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}
 
 
 @dataclass(frozen=True)
@@ -42,7 +42,7 @@ class Cluster:
 
 @contextmanager
 def connect(site: Site, shelf: Shelf) -> Iterator[Cluster]:
-    os.environ.update(_EVERYWHERE | ({} if site.address else _LOOPBACK_ONLY))
+    os.environ.update(EVERYWHERE | ({} if site.address else LOOPBACK_ONLY))
     import ray
 
     with ExitStack() as stack:

@@ -1,0 +1,61 @@
+"""Six transformer arms from the command's start to its table, beside the plain baseline."""
+
+from pathlib import Path
+from statistics import mean
+
+import pandas as pd
+from huggingface_hub.constants import HF_HOME
+
+from benchmarks.beside_flair import F1_COST
+from benchmarks.harness import Row, Setup, timed
+from benchmarks.runners.job import ARMS, Job
+from benchmarks.subset import write_subset
+from gemnet.sweep.cluster import BOOTSTRAP_CONFIG, EVERYWHERE, LOOPBACK_ONLY
+
+RATIOS = {"fp32": 5, "bf16": 2.5}
+
+
+def six_arms(setup: Setup, data: Path, out: Path, settings: list[str]) -> list[object]:
+    """The words of the sweep's command."""
+    words = ["gemnet", "sweep", "ablation", "--data", data, "--gazetteer", setup.gazetteer]
+    words += ["--encoder", setup.encoder, "--seeds", 1, "--out", out]
+    return [*words, *(f"--arm={arm}" for arm in ARMS), *(f"--set={s}" for s in settings)]
+
+
+def _offline_ray(setup: Setup) -> dict[str, str]:
+    """The baseline's only departure from Ray's defaults: it too keeps to loopback."""
+    (setup.folder / BOOTSTRAP_CONFIG).write_text("{}")
+    return {"HOME": str(setup.folder), "HF_HOME": HF_HOME} | EVERYWHERE | LOOPBACK_ONLY
+
+
+def measure(setup: Setup) -> list[Row]:
+    data, epochs = setup.folder / "data", 1 if setup.quick else 3
+    sizes = (480, 100, 100, 0) if setup.quick else (3_000, 800, 1_000, 0)
+    sentences = write_subset(setup.data, data, *sizes)
+
+    def job(precision: str) -> Job:
+        out = str(setup.folder / f"plain-{precision}")
+        return Job(str(data), str(setup.gazetteer), setup.encoder, epochs, precision, out)
+
+    out = setup.folder / "runs"
+    ours = timed(*six_arms(setup, data, out, job(setup.precisions[0]).settings))
+    our_f1 = pd.read_csv(out / "tables/ablation.csv", index_col="arm")["dev_ner_f1_mean"].to_dict()
+    rows = []
+    for precision, target in RATIOS.items():
+        work = f"Six arms on {sentences:,} sentences, start to table"
+        aim = f"{target} x the baseline in {precision}"
+        if precision not in setup.precisions:
+            rows.append(Row(work, aim, f"no {precision} instructions here", None))
+            continue
+        plain = timed("benchmarks.runners.plain", job(precision), variables=_offline_ray(setup))
+        ratio = plain.seconds / ours.seconds
+        f1, plain_f1 = mean(our_f1.values()), mean(plain.json().values())
+        measured = f"{ratio:.1f} x: {ours.seconds:.0f} s, mean dev F1 {f1:.1f}; "
+        measured += f"baseline {plain.seconds:.0f} s, {plain_f1:.1f}"
+        is_met = None if setup.quick else ratio >= target and f1 >= plain_f1 - F1_COST
+        figures = {
+            "gemnet": {"seconds": ours.seconds, "dev_f1": our_f1},
+            "plain": {"seconds": plain.seconds, "dev_f1": plain.json()},
+        }
+        rows.append(Row(work, aim, measured, is_met, figures))
+    return rows
