@@ -102,7 +102,7 @@ def test_a_search_continues_confirms_and_hands_its_best_to_the_ablation(demo, sp
     best = yaml.safe_load((folder / "best.yaml").read_text())["when"]["bilstm"]
     optima = table(tmp_path, "search").set_index("setting")
     assert optima["importance"].idxmax() == "train.head_lr"
-    assert optima["best"].fillna("None")["train.head_lr"] == str(best["train"].get("head_lr"))
+    assert optima["best"].fillna(0)["train.head_lr"] == (best["train"].get("head_lr") or 0)
 
     for how in (["--config", folder / "best.yaml"], ["--tune", 14, "--space", space, "--top", 2]):
         assert "Running" not in gemnet("sweeps/ablation.py", *options, *how).stderr

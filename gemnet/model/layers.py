@@ -4,6 +4,7 @@ import torch
 from torch import Tensor, nn
 
 from gemnet.config.schema import FeedForwardSettings
+from gemnet.model.precision import run_lstm
 
 ACTIVATIONS: dict[str, type[nn.Module]] = {"linear": nn.Identity, "tanh": nn.Tanh, "relu": nn.ReLU}
 
@@ -29,11 +30,8 @@ class BiLstm(nn.Module):
         def reverse(states: Tensor) -> Tensor:
             return states.flatten(0, 1).index_select(0, mirror).view(size, length, -1)
 
-        # CUDA's autocast may run an LSTM in fp16, whose gradients underflow without loss scaling.
-        with torch.autocast("cuda", enabled=False):
-            inputs = inputs.float()
-            rightward, _ = self.rightward(inputs)
-            leftward, _ = self.leftward(reverse(inputs))
+        rightward = run_lstm(self.rightward, inputs)
+        leftward = run_lstm(self.leftward, reverse(inputs))
         return torch.cat([rightward, reverse(leftward)], dim=-1)  # [B, L, 2 * hidden]
 
 

@@ -6,6 +6,7 @@ from torch import Tensor, nn
 from gemnet.config.schema import SubTaggerSettings, WordSettings
 from gemnet.model.batch import Batch
 from gemnet.model.embedder import WordEmbedder
+from gemnet.model.precision import run_lstm
 from gemnet.model.semicrf import OFFSET_DIM, ROLES, roles
 from gemnet.model.shape import Shape
 
@@ -56,7 +57,6 @@ class SubTagger(nn.Module):
         return features
 
     def _word_logits(self, phrases: Tensor) -> Tensor:
-        with torch.autocast("cuda", enabled=False):  # As in BiLstm.
-            states, _ = self.lstm(phrases)
+        states = run_lstm(self.lstm, phrases)
         offsets = self.offsets.weight[: phrases.shape[1]].expand(len(phrases), -1, -1)
         return self.classify(torch.cat([states, offsets], dim=-1))  # [phrases, words, features]

@@ -8,6 +8,8 @@ from typing import TYPE_CHECKING
 
 import torch
 
+from gemnet.model.precision import cpu_has_bf16
+
 if TYPE_CHECKING:  # benchmarks/step.py runs where only torch is installed.
     from gemnet.config.schema import Precision
 
@@ -34,8 +36,7 @@ class Hardware:
         if torch.cuda.is_available():
             device, native = "cuda", torch.cuda.is_bf16_supported(including_emulation=False)
         else:
-            features = torch.cpu.get_capabilities()
-            device, native = "cpu", bool(features.get("avx512_bf16") or features.get("amx_bf16"))
+            device, native = "cpu", cpu_has_bf16()
         return cls(torch.device(device), native if precision == "auto" else precision == "bf16")
 
     def autocast(self) -> torch.autocast:
