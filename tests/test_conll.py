@@ -3,6 +3,7 @@ import re
 
 import pytest
 
+from gemnet.data import files
 from gemnet.data.conll import read_conll, write_conll
 from gemnet.data.sentence import Sentence, Span
 from gemnet.errors import InputError
@@ -96,3 +97,12 @@ def test_a_broken_file_is_named_with_its_line(write, content, message):
 def test_a_truncated_archive_is_an_error(write):
     with pytest.raises(InputError, match="cannot be read"):
         read_conll(write("a.gz", gzip.compress(CLEAN.encode() * 50)[:-12]))
+
+
+@pytest.mark.parametrize("size", [1, 2, 5, 1_000])
+def test_reading_in_blocks_numbers_the_lines_as_python_does(write, monkeypatch, size):
+    monkeypatch.setattr(files, "BLOCK_CHARACTERS", size)
+    text = "ab\r\n\r\né c\n\n\nlong line\r\nend"
+    assert list(files.read_lines(write("a.txt", text))) == list(enumerate(text.splitlines(), 1))
+    with pytest.raises(InputError, match="line 8: this is not UTF-8"):
+        list(files.read_lines(write("b.txt", text.encode() + b"\n\xff\n")))

@@ -66,10 +66,21 @@ def test_the_bert_pass_gives_the_librarys_states_and_gradients(model_type, lengt
 def test_in_bf16_the_bert_pass_is_about_as_exact_as_the_librarys():
     model = encoder("bert")
     inputs = pieces(model, 20)
-    exact = library_states(model, *inputs)
-    with torch.autocast("cpu", torch.bfloat16):
-        ours = bert_states(model, *inputs)
-    assert (ours - exact).norm() < 2**-6 * exact.norm()
+
+    def outputs(run, is_bf16):
+        with torch.autocast("cpu", torch.bfloat16, enabled=is_bf16):
+            states = run(model, *inputs)
+        states, gradients = with_gradients(states.float(), model)
+        parts = {True: [], False: []}
+        for (name, _), gradient in zip(model.named_parameters(), gradients, strict=True):
+            parts["LayerNorm" in name].append(gradient.flatten())
+        return states.detach(), torch.cat(parts[False]), torch.cat(parts[True])
+
+    runs = outputs(library_states, False), outputs(bert_states, True), outputs(library_states, True)
+    *others, (exact, ours, _) = zip(*runs, strict=True)
+    assert (ours - exact).norm() < 0.1 * exact.norm()  # torch sums a layer norm's in bf16.
+    for exact, ours, theirs in others:
+        assert (ours - exact).norm() < 4 * (theirs - exact).norm()
 
 
 @pytest.mark.parametrize("rate", ["attention_probs_dropout_prob", "hidden_dropout_prob"])

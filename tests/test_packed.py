@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+import torch
 from hypothesis import given
 from hypothesis import strategies as st
 from seqeval.metrics.sequence_labeling import get_entities
@@ -8,6 +9,7 @@ from gemnet.data import packed
 from gemnet.data.packed import Packed
 from gemnet.data.sentence import Sentence, Span
 from gemnet.evaluation.scores import score, score_sets
+from gemnet.training.examples import PackedBits, Rows
 
 TAGS = st.sampled_from(["O", "B-X", "I-X", "B-Y", "I-Y"])
 ROWS = st.lists(st.tuples(st.sampled_from(["a", "A", "b c"]), TAGS, TAGS), min_size=1, max_size=6)
@@ -53,3 +55,12 @@ def test_a_subset_scores_as_its_list_does(text):
     gold, guess = sentences_of(text), sentences_of(text, column=2)
     scores = score_sets(Packed.of(gold), Packed.of(guess), {"even": np.arange(0, len(gold), 2)})
     assert scores == {"even": score(gold[::2], (sentence.spans for sentence in guess[::2]))}
+
+
+@pytest.mark.parametrize("width", [3, 8, 13, 17])
+def test_match_matrices_come_back_from_their_bits(tmp_path, width):
+    matrices = [np.random.default_rng(size).random((size, width)) < 0.5 for size in (4, 1, 6)]
+    PackedBits.write(tmp_path, matrices, width)
+    positions = np.array([[5, 6, 10], [0, 1, 4]])
+    taken = PackedBits(tmp_path).take(Rows(np.arange(2), positions, None), torch.device("cpu"))
+    assert (taken.numpy() == np.concatenate(matrices)[positions]).all()

@@ -19,6 +19,7 @@ from gemnet.studies.design import Request, make_design
 from gemnet.training.batching import training_batches
 from gemnet.training.events import History
 from gemnet.training.hardware import Hardware
+from gemnet.training.inference import store_outputs
 from gemnet.training.outcome import CHECKPOINT, TRAINING, Evaluation, Training, scores_file
 from gemnet.training.prepare import Preparer
 from gemnet.training.stages import new_network
@@ -181,6 +182,21 @@ def test_bf16_trains(prepare, tmp_path, arm):
     training, _ = trained(prepare("bert", arm, "train.precision=bf16"), tmp_path)
     assert training.hardware["precision"] == "bf16"
     assert training.epochs[-1].train_loss < training.epochs[0].train_loss
+
+
+@pytest.mark.parametrize("encoder", ["bilstm", "bert"])
+@pytest.mark.parametrize("field", ["word_states", "span_features"])
+def test_stored_outputs_of_a_frozen_part_give_the_live_loss(prepare, tmp_path, encoder, field):
+    trial = prepare(encoder, "moe-2stage" if field == "word_states" else "subtagger")
+    network = new_network(trial, CPU).eval()
+    part = network.word_expert if field == "word_states" else network.subtagger.span_features
+    train, some = trial.train, np.arange(0, len(trial.train), 7)
+    stored = train.swap([], **{field: store_outputs(part, train, CPU, tmp_path / "kept")})
+    live, kept = (examples.batch(some, CPU.device) for examples in (train, stored))
+    torch.testing.assert_close(
+        getattr(kept, field)[live.mask], part(live)[live.mask], atol=2e-3, rtol=1e-3
+    )
+    torch.testing.assert_close(network.loss(kept), network.loss(live), atol=0, rtol=1e-4)
 
 
 @pytest.mark.skipif(not HAS_CUDA, reason="needs a GPU")

@@ -19,8 +19,7 @@ def run_lstm(lstm: nn.LSTM, inputs: Tensor) -> Tensor:
     Other CPUs may have no such kernel. CUDA's autocast may choose fp16 for an LSTM, whose
     gradients underflow without loss scaling.
     """
-    device = inputs.device.type
-    follows = device == "cpu" and cpu_has_bf16()
-    with nullcontext() if follows else torch.autocast(device, enabled=False):
+    on_cpu = nullcontext() if cpu_has_bf16() else torch.autocast("cpu", enabled=False)
+    with on_cpu, torch.autocast("cuda", enabled=False):
         states, _ = lstm(inputs.float())
     return states

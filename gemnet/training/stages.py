@@ -76,9 +76,10 @@ def train(
 def _shared_folder(trial: Prepared, inputs: Examples, hardware: Hardware) -> Path | None:
     """A pretrained expert's frozen vectors are the same for every arm and seed."""
     pieces = inputs.columns.get("pieces")
-    if not isinstance(pieces, Stored):
+    if not (isinstance(pieces, Stored) and trial.config.transformer):
         return None
-    return trial.cache / f"states-{digest(pieces.folder.name, hardware.describe())}"
+    key = digest(pieces.folder.name, hardware.describe(), trial.config.transformer.compile)
+    return trial.cache / f"states-{key}"
 
 
 def _parameters_except(network: Network, *parts: nn.Module) -> list[nn.Parameter]:
