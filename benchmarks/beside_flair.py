@@ -12,7 +12,7 @@ F1_COST = 0.5
 
 def measure(setup: Setup) -> list[Row]:
     data, epochs = setup.folder / "data", 1 if setup.quick else 3
-    sizes = (640, 100, 1, 1_000) if setup.quick else (2_000, 800, 1, 5_000)
+    sizes = (480, 100, 1, 1_000) if setup.quick else (1_500, 800, 1, 5_000)
     seen = epochs * write_subset(setup.data, data, *sizes)
     precision, *_ = setup.precisions
     job = Job(str(data), str(setup.gazetteer), setup.encoder, epochs, precision, "")
@@ -32,9 +32,12 @@ def measure(setup: Setup) -> list[Row]:
     if flair:
         name, peer = min(flair.items(), key=lambda item: item[1]["seconds"])
         ratio = peer["seconds"] / ours["seconds"]
-        trains = ratio >= TRAINING_RATIO and ours["dev_f1"] >= peer["dev_f1"] - F1_COST
+        if not setup.quick:
+            trains = ratio >= TRAINING_RATIO and ours["dev_f1"] >= peer["dev_f1"] - F1_COST
         training = f"{ratio:.1f} x: {training}; flair in {name} {seen / peer['seconds']:.0f}"
-        training += f", dev F1 {peer['dev_f1']:.1f}"
+        whole = ours["with_embeddings"]
+        training += f", dev F1 {peer['dev_f1']:.1f}. Tuning the table of pieces too, as flair does:"
+        training += f" {peer['seconds'] / whole['seconds']:.1f} x, dev F1 {whole['dev_f1']:.1f}"
         name, peer = max(flair.items(), key=lambda item: item[1]["queries_per_second"])
         ratio = ours["queries_per_second"] / peer["queries_per_second"]
         tags = ratio >= TAGGING_RATIO

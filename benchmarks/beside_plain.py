@@ -1,6 +1,5 @@
 """Six transformer arms from the command's start to its table, beside the plain baseline."""
 
-from pathlib import Path
 from statistics import mean
 
 import pandas as pd
@@ -15,13 +14,6 @@ from gemnet.sweep.cluster import BOOTSTRAP_CONFIG, EVERYWHERE, LOOPBACK_ONLY
 RATIOS = {"fp32": 5, "bf16": 2.5}
 
 
-def six_arms(setup: Setup, data: Path, out: Path, settings: list[str]) -> list[object]:
-    """The words of the sweep's command."""
-    words = ["gemnet", "sweep", "ablation", "--data", data, "--gazetteer", setup.gazetteer]
-    words += ["--encoder", setup.encoder, "--seeds", 1, "--out", out]
-    return [*words, *(f"--arm={arm}" for arm in ARMS), *(f"--set={s}" for s in settings)]
-
-
 def _offline_ray(setup: Setup) -> dict[str, str]:
     """The baseline's only departure from Ray's defaults: it too keeps to loopback."""
     (setup.folder / BOOTSTRAP_CONFIG).write_text("{}")
@@ -30,7 +22,7 @@ def _offline_ray(setup: Setup) -> dict[str, str]:
 
 def measure(setup: Setup) -> list[Row]:
     data, epochs = setup.folder / "data", 1 if setup.quick else 3
-    sizes = (480, 100, 100, 0) if setup.quick else (3_000, 800, 1_000, 0)
+    sizes = (320, 100, 100, 0) if setup.quick else (1_200, 800, 400, 0)
     sentences = write_subset(setup.data, data, *sizes)
 
     def job(precision: str) -> Job:
@@ -38,7 +30,10 @@ def measure(setup: Setup) -> list[Row]:
         return Job(str(data), str(setup.gazetteer), setup.encoder, epochs, precision, out)
 
     out = setup.folder / "runs"
-    ours = timed(*six_arms(setup, data, out, job(setup.precisions[0]).settings))
+    words = ["gemnet", "sweep", "ablation", "--data", data, "--gazetteer", setup.gazetteer]
+    words += ["--encoder", setup.encoder, "--seeds", 1, "--out", out]
+    words += [f"--set={setting}" for setting in job(setup.precisions[0]).settings]
+    ours = timed(*words, *(f"--arm={arm}" for arm in ARMS))
     our_f1 = pd.read_csv(out / "tables/ablation.csv", index_col="arm")["dev_ner_f1_mean"].to_dict()
     rows = []
     for precision, target in RATIOS.items():
@@ -50,8 +45,8 @@ def measure(setup: Setup) -> list[Row]:
         plain = timed("benchmarks.runners.plain", job(precision), variables=_offline_ray(setup))
         ratio = plain.seconds / ours.seconds
         f1, plain_f1 = mean(our_f1.values()), mean(plain.json().values())
-        measured = f"{ratio:.1f} x: {ours.seconds:.0f} s, mean dev F1 {f1:.1f}; "
-        measured += f"baseline {plain.seconds:.0f} s, {plain_f1:.1f}"
+        measured = f"{ratio:.1f} x: {ours.seconds:.0f} s in {setup.precisions[0]}, "
+        measured += f"mean dev F1 {f1:.1f}; baseline {plain.seconds:.0f} s, {plain_f1:.1f}"
         is_met = None if setup.quick else ratio >= target and f1 >= plain_f1 - F1_COST
         figures = {
             "gemnet": {"seconds": ours.seconds, "dev_f1": our_f1},

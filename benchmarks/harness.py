@@ -22,6 +22,7 @@ SAMPLE_SECONDS = 1.0
 class Setup:
     data: Path
     gazetteer: Path
+    vectors: Path | None
     encoder: str
     flair_python: Path | None
     precisions: tuple[str, ...]

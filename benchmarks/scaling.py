@@ -5,6 +5,8 @@ from collections.abc import Iterator
 from itertools import cycle, islice
 from pathlib import Path
 
+import psutil
+
 from benchmarks.harness import Row, Setup, Timed, timed
 from gemnet.data.conll import write_conll
 from gemnet.data.corpus import Corpus, read_corpus
@@ -44,7 +46,7 @@ def _sentences(setup: Setup) -> list[Row]:
         runs[size] = _sweep(data, SMALL, *options, memory=True)
     run = runs[size]
     scoring = Row(
-        f"Scoring {size:,} test sentences",
+        f"Scoring {size:,} test sentences with a small BiLSTM",
         f"{SENTENCES:,} within {SCORING_BYTES / 1e9:.0f} GB",
         f"{run.peak_bytes / 1e9:.1f} GB, {run.seconds:.0f} s",
         None if setup.quick else run.peak_bytes <= SCORING_BYTES,
@@ -81,7 +83,7 @@ def _trials(setup: Setup) -> list[Row]:
     overhead = Row(
         f"A sweep of {size} trivial trials, start to table",
         f"under {TRIAL_SECONDS} s each, of {TRIALS}",
-        f"{each:.2f} s each",
+        f"{each:.2f} s each, up to {psutil.cpu_count()} at a time",
         None if setup.quick else each < TRIAL_SECONDS,
         {"trials": size, "seconds": runs[size].seconds},
     )

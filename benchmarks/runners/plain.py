@@ -1,7 +1,8 @@
 """The ablation as a competent user would write it: transformers, pytorch-crf and Ray Tune.
 
-It has the same networks, rates and stages as gemnet's quick preset. Batches are shuffled and
-padded, and every library is at its defaults. Names are matched once, with gemnet's matcher.
+It has the networks, rates and stages of gemnet's quick preset, but also tunes the table of word
+pieces, which that preset freezes. Batches are shuffled and padded, and every library is at its
+defaults. Names are matched once, with gemnet's matcher.
 """
 
 import copy
@@ -92,7 +93,12 @@ class Tagger(nn.Module):
     @torch.no_grad()
     def f1(self, examples: list[Example]) -> float:
         self.eval()
-        paths = [path for batch in _batches(examples) for path in self.crf.decode(*self(batch))]
+        crf = copy.deepcopy(self.crf)  # It decodes only legal IOB2, as gemnet does.
+        for id_, tag in enumerate(self.tags):
+            if tag.startswith("I-"):
+                crf.start_transitions[id_] = -1e4
+                crf.transitions[[before[2:] != tag[2:] for before in self.tags], id_] = -1e4
+        paths = [path for batch in _batches(examples) for path in crf.decode(*self(batch))]
         guessed = [[self.tags[id_] for id_ in path] for path in paths]
         return 100 * f1_score([tags for _, tags, _ in examples], guessed)
 
@@ -135,7 +141,8 @@ def trial(config: dict, job: Job, splits: dict[str, list[Example]], tags: list[s
 
 def main(job: Job) -> None:
     read = {name: read_conll(Path(job.data, f"{name}.txt")) for name in ("train", "dev", "test")}
-    matcher = Matcher(read_gazetteer([Path(job.gazetteer)]), lowercase=True)
+    vocabulary = {word for split in read.values() for sentence in split for word in sentence.words}
+    matcher = Matcher(read_gazetteer([Path(job.gazetteer)]), True, vocabulary)
     splits = {
         name: [
             (list(words), to_tags(spans, len(words)), matcher.matrix(words, "longest"))
@@ -150,6 +157,8 @@ def main(job: Job) -> None:
         param_space={"arm": tune.grid_search(list(ARMS))},
         run_config=tune.RunConfig(storage_path=job.out, verbose=0),
     ).fit()
+    if results.errors:
+        raise results.errors[0]
     print(json.dumps({result.config["arm"]: result.metrics["dev_f1"] for result in results}))
 
 

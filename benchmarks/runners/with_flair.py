@@ -38,6 +38,9 @@ def main(job: Job) -> None:
         reproject_embeddings=False,
         tag_format="BIO",
     )
+    # flair draws them with a spread of 1, which a short run cannot undo. Forbidden ones stay.
+    transitions = tagger.crf.transitions.data
+    transitions[transitions > -100] *= 0.05
     started = time.perf_counter()
     ModelTrainer(tagger, corpus).fine_tune(
         job.out,
@@ -45,6 +48,7 @@ def main(job: Job) -> None:
         decoder_learning_rate=HEAD_LR,
         warmup_fraction=WARMUP,
         mini_batch_size=BATCH_SIZE,
+        eval_batch_size=BATCH_SIZE,
         max_epochs=job.epochs,
         use_amp=is_bf16,
         save_final_model=False,

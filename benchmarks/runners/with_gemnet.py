@@ -27,8 +27,8 @@ from gemnet.training.stages import new_network, train
 
 
 def trained(job: Job, arm: str, *settings: str) -> tuple[Network, Pretrained, dict[str, float]]:
-    """As for flair, the time covers word pieces, training and dev scores, and not the loading."""
-    out = Path(job.out, arm)
+    """The time covers word pieces, loading the encoder, training, dev scores and checkpoints."""
+    out = Path(tempfile.mkdtemp(dir=job.out))
     request = Request(
         data=[Path(job.data)],
         gazetteers=[Path(job.gazetteer)],
@@ -70,8 +70,10 @@ def tagging_rate(job: Job) -> float:
 
 def main(job: Job) -> None:
     torch.set_num_threads(1)
+    Path(job.out).mkdir()
     _, _, figures = trained(job, "none")
-    print(json.dumps(figures | {"queries_per_second": tagging_rate(job)}))
+    _, _, whole = trained(job, "none", "transformer.train_embeddings=true")
+    print(json.dumps(figures | {"with_embeddings": whole, "queries_per_second": tagging_rate(job)}))
 
 
 if __name__ == "__main__":
