@@ -1,8 +1,9 @@
 """An estimate of the share of a real sweep that goes to Ray, MLflow and checkpoints.
 
 A hollow sweep, of the same trials on four sentences, pays for every start, checkpoint and record,
-and for loading Python's libraries too. Beyond that, the driver and Ray's own processes take
-processor time for as long as the real sweep lasts. A trial's wait for the driver is not counted.
+and for loading Python's libraries too. To that comes the further processor time that the driver
+and Ray's own processes take in the real sweep, which includes preparing its inputs. A trial's wait
+for the driver is not counted.
 """
 
 from pathlib import Path
@@ -11,35 +12,45 @@ import psutil
 
 from benchmarks.harness import Row, Setup, Timed, timed
 from benchmarks.subset import excluded_domains, write_subset
+from gemnet.config.arms import ARMS
 
 SHARE = 0.05
+WORK, TARGET = "Ray, MLflow and checkpoints", f"under {SHARE:.0%}"
+TRANSFORMER_ARMS = ["none", "concat-2stage", "moe", "moe-2stage"]
 
 
 def measure(setup: Setup) -> list[Row]:
-    work, target = "Ray, MLflow and checkpoints, in seven BiLSTM arms", f"under {SHARE:.0%}"
     if setup.quick:
-        return [Row(work, target, "not in a quick run", None)]
+        return [Row(WORK, TARGET, "not in a quick run", None)]
+    return [
+        _share(setup, "bilstm", "bilstm", list(ARMS)),
+        _share(setup, "transformer", setup.encoder, TRANSFORMER_ARMS),
+    ]
+
+
+def _share(setup: Setup, kind: str, encoder: str, arms: list[str]) -> Row:
+    trials: list[object] = ["--encoder", encoder, "--seeds", 1, *(f"--arm={arm}" for arm in arms)]
     excluded = f"data.exclude_domains=[{', '.join(excluded_domains(setup.data))}]"
     inputs = ["--data", setup.data, "--gazetteer", setup.gazetteer, "--set", excluded]
-    inputs += ["--vectors", setup.vectors] if setup.vectors else []
-    real, real_upkeep = _sweep(setup.folder / "runs", inputs, memory=True)
+    inputs += ["--vectors", setup.vectors] if setup.vectors and kind == "bilstm" else []
+    real, real_upkeep = _sweep(setup.folder / kind, [*trials, *inputs], memory=True)
 
-    few = setup.folder / "few"
+    few = setup.folder / f"{kind}-hollow"
     write_subset(setup.data, few, 4, 4, 4, 0)
     (names := setup.folder / "names.tsv").write_text("name\ttype\nrome\tLOC\n")
     inputs = ["--data", few, "--gazetteer", names]
     inputs += ["--set=train.min_updates=0", "--set=stage1.min_updates=0"]
-    hollow, hollow_upkeep = _sweep(few / "runs", inputs)
+    hollow, hollow_upkeep = _sweep(few / "runs", [*trials, *inputs])
 
     upkeep = max(0, real_upkeep - hollow_upkeep) / psutil.cpu_count()
     share = (hollow.seconds + upkeep) / real.seconds
     measured = f"about {share:.1%}: {hollow.seconds:.0f} s + {upkeep:.0f} s of {real.seconds:.0f} s"
     figures = {"seconds": real.seconds, "peak_bytes": real.peak_bytes}
     figures |= {"hollow_seconds": hollow.seconds, "upkeep_seconds": upkeep}
-    return [Row(work, target, measured, share < SHARE, figures)]
+    return Row(f"{WORK}, in {len(arms)} {kind} arms", TARGET, measured, share < SHARE, figures)
 
 
-def _sweep(out: Path, inputs: list[object], memory: bool = False) -> tuple[Timed, float]:
+def _sweep(out: Path, options: list[object], memory: bool = False) -> tuple[Timed, float]:
     """Also the processor seconds of all processes but those that train."""
     seconds: dict[int, float] = {}
     trainers = set()
@@ -49,8 +60,7 @@ def _sweep(out: Path, inputs: list[object], memory: bool = False) -> tuple[Timed
         if process.name().startswith("ray::Implicit"):
             trainers.add(process.pid)
 
-    words = ["gemnet", "sweep", "ablation", "--encoder", "bilstm", "--seeds", 1, "--out", out]
-    run = timed(*words, *inputs, memory=memory, watch=watch)
+    run = timed("gemnet", "sweep", "ablation", "--out", out, *options, memory=memory, watch=watch)
     if not trainers:
         raise RuntimeError("None of Ray's processes was recognised as a trial's.")
     return run, sum(used for pid, used in seconds.items() if pid not in trainers)
