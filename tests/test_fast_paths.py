@@ -81,6 +81,8 @@ def test_in_bf16_the_bert_pass_is_about_as_exact_as_the_librarys():
     assert (ours - exact).norm() < 0.1 * exact.norm()  # torch sums a layer norm's in bf16.
     for exact, ours, theirs in others:
         assert (ours - exact).norm() < 4 * (theirs - exact).norm()
+    exact, ours, _ = others[0]  # The states.
+    assert (ours - exact).norm() < 2**-6 * exact.norm()
 
 
 @pytest.mark.parametrize("rate", ["attention_probs_dropout_prob", "hidden_dropout_prob"])
