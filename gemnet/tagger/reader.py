@@ -11,10 +11,10 @@ from gemnet.config.schema import Precision
 from gemnet.data.sentence import Span, normalise, tag_set
 from gemnet.data.vectors import Vectors
 from gemnet.gazetteer.matcher import match_matrices, resolve
+from gemnet.model.embeddings.table import VECTORS, read_saved_vectors
 from gemnet.model.experts.transformer import blank_transformer, transformer_config
 from gemnet.model.network import Network
-from gemnet.tagger.parts import read_saved_vectors
-from gemnet.tagger.saved import ENCODER, VECTORS, WEIGHTS, Model
+from gemnet.tagger.saved import ENCODER, WEIGHTS, Model
 from gemnet.training.examples import Column, Examples, PackedBits, Text
 from gemnet.training.hardware import Hardware
 from gemnet.training.inference import run_batches

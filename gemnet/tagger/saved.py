@@ -14,7 +14,6 @@ from gemnet.training.outcome import Versioned
 DOCUMENT = "gemnet.json"
 WEIGHTS = "weights.safetensors"
 ENCODER = "encoder"
-VECTORS, VECTOR_WORDS = "vectors.safetensors", "vectors.json"
 GAZETTEER = "gazetteer.json.gz"
 
 

@@ -8,10 +8,11 @@ from gemnet.data.vectors import Vectors
 from gemnet.errors import InputError, first_line
 from gemnet.gazetteer.entries import Gazetteer
 from gemnet.gazetteer.live import NamesByType
+from gemnet.model.embeddings.table import write_vectors
 from gemnet.model.experts.transformer import transformer_config
 from gemnet.storage import file_digest, new_folder
 from gemnet.tagger.card import write_card
-from gemnet.tagger.parts import write_names, write_vectors
+from gemnet.tagger.parts import write_names
 from gemnet.tagger.saved import DOCUMENT, ENCODER, GAZETTEER, WEIGHTS, Model, Origin
 from gemnet.tagger.serving import write_mlflow_files
 from gemnet.training import weights

@@ -1,0 +1,1 @@
+"""Frozen word embeddings, read from the files that their authors published."""
