@@ -1,17 +1,19 @@
 """What every frozen embedding offers, and the document that describes a converted one."""
 
 import json
+import shutil
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 import torch
+from safetensors.torch import load_file, save_file
 from torch import Tensor, nn
 
 from gemnet.errors import InputError
 
-DOCUMENT = "embedding.json"
+DOCUMENT, TENSORS = "embedding.json", "embedding.safetensors"
 FORMAT = 1
 
 
@@ -65,3 +67,14 @@ def distinct_words(sentences: Sequence[Sequence[str]]) -> tuple[list[str], Tenso
         for words in sentences
     ]
     return list(index), torch.tensor(rows)
+
+
+def write_tensors(folder: Path, tensors: Mapping[str, Tensor]) -> None:
+    """After `write_document`."""
+    save_file({name: own.float().contiguous() for name, own in tensors.items()}, folder / TENSORS)
+    shutil.copymode(folder / DOCUMENT, folder / TENSORS)  # Else only its owner could read it.
+
+
+def read_tensors(folder: Path) -> dict[str, Tensor]:
+    """Mapped, so that parallel trials share one copy in memory."""
+    return load_file(folder / TENSORS)
