@@ -103,3 +103,7 @@ def save_arrays(folder: Path, **arrays: np.ndarray) -> None:
 def load_array(folder: Path, name: str) -> np.ndarray:
     """Map an array read-only, so that parallel trials share one copy in memory."""
     return np.asarray(np.load(folder / f"{name}.npy", mmap_mode="r"))
+
+
+def size_in_words(size: int) -> str:
+    return f"{size / 1e9:,.1f} GB" if size >= 1e9 else f"{size / 1e6:,.1f} MB"

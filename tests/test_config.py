@@ -28,7 +28,10 @@ def test_an_option_beats_a_file_and_an_arm_beats_an_encoder(write):
     settings = load_settings("quick", write("c.yaml", text), ["train.patience=7"])
     cells = [("transformer", "none"), ("bilstm", "none"), ("bilstm", "moe")]
     assert [settings.resolve(*cell).train.lr for cell in cells] == [0.1, 0.2, 0.3]
-    assert settings.describe("bilstm", "moe") == "quick train.lr=0.3 train.patience=7"
+    assert (
+        settings.describe("bilstm", "moe", settings.resolve("bilstm", "moe"))
+        == "quick train.lr=0.3 train.patience=7"
+    )
 
 
 def test_a_setting_changes_only_the_arms_that_use_it():
@@ -42,7 +45,10 @@ def test_a_setting_changes_only_the_arms_that_use_it():
 
 def test_a_label_shows_what_a_setting_implies():
     settings = load_settings("quick", None, ["train.epochs=5"])
-    assert settings.describe("bilstm", "none") == "quick train.min_updates=0"
+    assert (
+        settings.describe("bilstm", "none", settings.resolve("bilstm", "none"))
+        == "quick train.min_updates=0"
+    )
 
 
 @pytest.mark.parametrize("kind", ["bilstm", "transformer"])

@@ -9,7 +9,7 @@ from gemnet.config.space import describe
 from gemnet.errors import InputError
 from gemnet.report.terminal import print_table
 from gemnet.studies.search import Plan
-from gemnet.sweep.trial import Trial
+from gemnet.sweep.trial import Trial, with_parents
 from gemnet.tracking.results import finished_evaluations
 from gemnet.tracking.store import Store
 
@@ -27,7 +27,7 @@ def list_trials(trials: Sequence[Trial], options: SweepOptions) -> None:
             **({"target": entry.axes.get("target")} if has_targets else {}),
             "state": "done" if entry.evaluation_key in done else "to run",
         }
-        for entry in (trial.entry for trial in trials)
+        for entry in (trial.entry for trial in with_parents(trials))
     ]
     print_table(rows, results)
     results.print(f"{len(rows)} trials, {sum(row['state'] != 'done' for row in rows)} to run.")

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 from typer import Option
 
-from gemnet.cli.options import DEFAULT_OUT, Encoding, Out, TrackingUri
+from gemnet.cli.options import DEFAULT_OUT, Embeddings, Encoding, Out, TrackingUri
 from gemnet.cli.output import messages, results, say
 from gemnet.config.arms import ARMS
 from gemnet.data.files import Encodings
@@ -40,6 +40,7 @@ def train(
     vectors: Annotated[
         Path | None, Option(metavar="FILE", help="Word vectors. [default: learn them]")
     ] = None,
+    embedding: Embeddings = None,
     seeds: Annotated[
         int, Option(metavar="N", min=1, help="Train seeds 1 to N, and save the best on dev.")
     ] = 1,
@@ -69,6 +70,7 @@ def train(
         encoders=[encoder],
         arms=[arm] if arm else (),
         vectors=vectors,
+        embeddings=embedding or (),
         seeds=seeds,
         preset=preset,
         config=config,
@@ -114,6 +116,10 @@ def export(
     vectors: Annotated[
         Path | None, Option(metavar="FILE", help="The run's vectors, if they have moved.")
     ] = None,
+    embedding: Annotated[
+        list[str] | None,
+        Option(metavar="KIND=PLACE", help="One of the run's embeddings, if it has moved."),
+    ] = None,
     encoding: Encoding = None,
 ) -> None:
     """Save a sweep's best model on dev. An oracle run is never chosen."""
@@ -129,7 +135,7 @@ def export(
     result = choose(record, Wanted(data, encoder, arm, run))
     from gemnet.shipping.export import Places, export_model
 
-    places = Places(gazetteers, vectors, encoder, encodings)
+    places = Places(gazetteers, vectors, encoder, embedding or (), encodings)
     _print_saved(export_model(store, result, places, save), save)
 
 

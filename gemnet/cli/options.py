@@ -31,6 +31,14 @@ Encoding = Annotated[
         "Repeatable. [default: utf-8]",
     ),
 ]
+Embeddings = Annotated[
+    list[str] | None,
+    Option(
+        metavar="KIND=PLACE",
+        help="A frozen input of the BiLSTM: vectors, fasttext or flair=FILE, elmo=DIR, or a "
+        "Hugging Face model as frozen=NAME, or as tuned=NAME to fine-tune it first. Repeatable.",
+    ),
+]
 DEFAULT_OUT = Path("runs")
 
 
@@ -62,6 +70,7 @@ class SweepOptions:
     vectors: Annotated[
         Path | None, Option(metavar="FILE", help="Word vectors. [default: learn them]")
     ] = None
+    embedding: Embeddings = None
     encoding: Encoding = None
     seeds: Annotated[
         int | None, Option(metavar="N", min=1, help="Seeds 1 to N. [default: 3; demo: 1]")

@@ -45,6 +45,7 @@ def designing(
         encoders=options.encoder or (),
         arms=options.arm or (),
         vectors=options.vectors,
+        embeddings=options.embedding or (),
         encodings=Encodings.parse(options.encoding),
         seeds=options.seeds,
         preset=options.preset,

@@ -9,7 +9,8 @@ from typer import Option
 
 from gemnet.cli.options import SweepOptions, with_sweep_options
 from gemnet.config.arms import ARMS
-from gemnet.errors import InputError
+from gemnet.config.variants import CHOICES, JOINED
+from gemnet.errors import InputError, unknown
 
 app = typer.Typer(help="Run a study as parallel trials.", no_args_is_help=True)
 
@@ -159,3 +160,45 @@ def transfer(
     run_sweep(
         TRANSFER, with_transformer(options), arms, lambda d, out: on_targets(d, target or (), out)
     )
+
+
+@app.command()
+@with_sweep_options
+def ace(
+    options: SweepOptions,
+    variant: Annotated[
+        list[str] | None,
+        Option(metavar="NAME", help=f"{', '.join(CHOICES)}. Repeatable. [default: all]"),
+    ] = None,
+) -> None:
+    """Fine-tune each --encoder, and search for the best concatenation of embeddings (ACE).
+
+    The candidates are those encoders, each --embedding, word vectors and a character CNN.
+    Given a gazetteer, joined trains each --arm (moe-2stage by default) and none on the choice.
+    """
+    asked = [name.lower() for name in variant or ()]
+    for name in asked:
+        if name not in CHOICES:
+            raise InputError(f"--variant: {unknown('variant', name, CHOICES)}")
+    has_names = bool(options.gazetteer or not options.data)
+    variants = [name for name in CHOICES if name in (asked or CHOICES)]
+    if not (asked or has_names or options.arm):
+        variants.remove(JOINED)
+    if options.arm and JOINED not in variants:
+        raise InputError("--arm is for the variant joined. Add --variant joined, or leave it out.")
+    from gemnet.cli.running import run_sweep, with_transformer
+    from gemnet.studies.ace import PAPER_TRANSFORMERS
+    from gemnet.studies.ace import ace as with_variants
+    from gemnet.tracking.manifest import ACE
+
+    encoders = with_transformer(options).encoder or []
+    if options.data and not options.encoder and options.preset.lower() == "paper":
+        encoders = PAPER_TRANSFORMERS
+    tuned = [f"tuned={name}" for name in encoders if name.lower() != "bilstm"]
+    options = replace(
+        options,
+        encoder=["bilstm"],
+        embedding=[*tuned, *(options.embedding or ())],
+        arm=["none", *((options.arm or [GEMNET]) if JOINED in variants else ())],
+    )
+    run_sweep(ACE, options, (), lambda design, _: with_variants(design, variants))

@@ -8,6 +8,7 @@ from typing import Annotated, Literal
 from typer import Argument, Option
 
 from gemnet.cli.options import Encoding
+from gemnet.cli.output import say
 from gemnet.data.files import Encodings, require_file
 from gemnet.data.published import locate_gazetteer
 from gemnet.data.stream import Kind, read_inputs
@@ -29,6 +30,10 @@ def tag(
         Kind,
         Option("--input", case_sensitive=False, help="What FILE holds."),
     ] = "auto",
+    document: Annotated[
+        bool,
+        Option("--document", help="The inputs are one text's sentences: read each in its context."),
+    ] = False,
     encoding: Encoding = None,
     precision: Annotated[
         Literal["auto", "fp32"] | None,
@@ -51,16 +56,21 @@ def tag(
     saved, names = open_model(model), None
     if gazetteer:
         names = gazetteer_for(saved, list(map(locate_gazetteer, gazetteer)), encodings.gazetteer)
+    block = saved.config.context.sentences if document and saved.config.context else 1
+    if document and block == 1:
+        say("Warning: --document changes nothing: this model was trained without context.")
     if address:
         from gemnet.compute.tagging import Job, tag_on_cluster
 
-        job = Job(model, saved, names, precision, format_)
+        job = Job(model, saved, names, precision, format_, block)
         parts = tag_on_cluster(job, path, encodings.data, kind, address)
     else:
         tagger = Tagger(model, saved, names, precision)
         parts = (
-            printed(inputs, tagger.tag_many(given.content for given in inputs), format_)
-            for inputs in read_inputs(path, encodings.data, kind)
+            printed(
+                inputs, tagger.tag_many((i.content for i in inputs), document=document), format_
+            )
+            for inputs in read_inputs(path, encodings.data, kind, block)
         )
     output = sys.stdout.buffer
     with closing(parts):

@@ -35,6 +35,8 @@ class Job:
     gazetteer: Gazetteer | None
     precision: str | None
     format: str
+    block: int
+    """The inputs that are each other's context. 1 where each is read alone."""
 
 
 def tag_on_cluster(
@@ -77,9 +79,11 @@ def _dataset(job: Job, path: Path, encoding: str, kind: Kind) -> Any:
     limits = context.execution_options.resource_limits
     context.execution_options.resource_limits = limits.copy(object_store_memory=BUFFER_BYTES)
 
+    block = job.block  # The job is too large to travel with this function.
+
     def chunks(_: Rows) -> Iterator[Rows]:
         try:
-            for inputs in read_inputs(path, encoding, kind):
+            for inputs in read_inputs(path, encoding, kind, block):
                 yield _row(pickle.dumps(inputs))
         except InputError as error:  # As a row, so that it follows the results before it.
             yield _row(b"", str(error))
@@ -117,10 +121,10 @@ class _Worker:
                 (own.folder / name).parent.mkdir(exist_ok=True)
                 ray.get(content).tofile(own.folder / name)
             self._tagger = Tagger(own.folder, own.model, own.gazetteer, own.precision)
-        self._format = own.format
+        self._format, self._is_document = own.format, own.block > 1
 
     def __call__(self, rows: Rows) -> Iterator[Rows]:
         for chunk, fault in zip(rows["chunk"], rows["fault"], strict=True):
             inputs = pickle.loads(chunk) if chunk else []  # Made by `chunks`, not a user's file.
-            tagged = self._tagger.tag_many(given.content for given in inputs)
+            tagged = self._tagger.tag_many((i.content for i in inputs), document=self._is_document)
             yield _row(printed(inputs, tagged, self._format), fault)

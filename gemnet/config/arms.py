@@ -24,3 +24,7 @@ ARMS = {
 
 ENCODER_SECTIONS = {"bilstm": ("bilstm", "words"), "transformer": ("transformer",)}
 COMMON_SECTIONS = ("data", "feedforward", "train")
+
+ROLES = ACE, FINE_TUNE, EPISODES = "ace", "fine-tune", "episodes"
+"""Conditions beside encoders and arms: any trial of the ACE study, the fine-tuning of an
+embedding, and that study's searches."""

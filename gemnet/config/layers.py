@@ -1,20 +1,21 @@
 """From a preset, a config file and `--set` options to the config of one trial."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import yaml
 from pydantic import ValidationError
 
-from gemnet.config.arms import ARMS, COMMON_SECTIONS, ENCODER_SECTIONS
+from gemnet.config.arms import ARMS, COMMON_SECTIONS, ENCODER_SECTIONS, ROLES
 from gemnet.config.schema import SECTIONS, TrialConfig
 from gemnet.data.files import read_lines
 from gemnet.errors import InputError, excerpt, unknown
 
 CONFIG_FORMAT = 1
 PRESETS = {path.stem: path for path in sorted(Path(__file__).with_name("presets").glob("*.yaml"))}
+_SWITCHED_OFF = [("augment.times", 1), ("context.sentences", 1), ("decoder.transitions", True)]
 
 
 @dataclass(frozen=True)
@@ -25,7 +26,7 @@ class Assignment:
     source: str
     """Where the user wrote it, for messages."""
     when: str = ""
-    """The kind of encoder or the arm that it is for. Empty for all."""
+    """The kind of encoder, the arm or the role that it is for. Empty for all."""
 
     @classmethod
     def of(cls, name: str, value: object, source: str) -> "Assignment":
@@ -54,18 +55,26 @@ class Settings:
     preset: str
     defaults: Sequence[Assignment]
     overrides: Sequence[Assignment]
+    roles: tuple[str, ...] = ()
 
     def resolve(self, encoder_kind: str, arm: str) -> TrialConfig:
         """All sections are checked, but only those in use are kept and reach the trial's key."""
         whole = self.whole(encoder_kind, arm)
         used = {*COMMON_SECTIONS, *ENCODER_SECTIONS[encoder_kind], *ARMS[arm].sections}
-        if "matcher" in used and whole.coverage and whole.coverage.percent is not None:
-            used.add("coverage")
+        assert whole.coverage and whole.augment and whole.context and whole.ace and whole.decoder
+        switches = {
+            "coverage": "matcher" in used and whole.coverage.percent is not None,
+            "augment": whole.augment.times > 1,
+            "context": whole.context.sentences > 1,
+            "ace": "bilstm" in used and whole.ace.search is not None,
+            "decoder": not whole.decoder.transitions,
+        }
+        used.update(section for section, is_on in switches.items() if is_on)
         return whole.model_copy(update=dict.fromkeys(SECTIONS.keys() - used))
 
     def whole(self, encoder_kind: str, arm: str) -> TrialConfig:
         """With every section, used or not."""
-        applies = ("", encoder_kind, arm)
+        applies = ("", encoder_kind, arm, *self.roles)
         chosen = {(a.section, a.key): a for a in self.defaults if a.when in applies}
         overrides = {(a.section, a.key): a for a in self.overrides if a.when in applies}
         # Whoever names a number of epochs gets that number, however small the data.
@@ -89,7 +98,10 @@ class Settings:
             ) from None
 
     def plus(self, *assignments: Assignment) -> "Settings":
-        return Settings(self.preset, self.defaults, [*self.overrides, *assignments])
+        return replace(self, overrides=[*self.overrides, *assignments])
+
+    def in_role(self, role: str) -> "Settings":
+        return replace(self, roles=(*self.roles, role))
 
     def unused_options(self, configs: Sequence[TrialConfig]) -> list[str]:
         """The `--set` options that none of these trials reads."""
@@ -99,6 +111,7 @@ class Settings:
             # The real gazetteer's coverage is measured with the labels too.
             for section in ["gazetteer" if item.name == "coverage.labels" else item.section]
             if item.is_option and not any(getattr(config, section) for config in configs)
+            if (item.name, item.value) not in _SWITCHED_OFF
         ]
 
     def overridden(self, encoder_kind: str, arm: str) -> dict[str, dict[str, Any]]:
@@ -110,10 +123,10 @@ class Settings:
                 sections.setdefault(item.section, {})[item.key] = actual[item.section][item.key]
         return sections
 
-    def describe(self, encoder_kind: str, arm: str) -> str:
+    def describe(self, encoder_kind: str, arm: str, config: TrialConfig) -> str:
         """The preset, and where this trial departs from it."""
         plain = Settings(self.preset, self.defaults, ()).whole(encoder_kind, arm)
-        actual, preset = (c.model_dump() for c in (self.resolve(encoder_kind, arm), plain))
+        actual, preset = (c.model_dump() for c in (config, plain))
         changes = [
             f"{section}.{key}={as_typed(actual[section][key])}"
             for section in sorted(SECTIONS)
@@ -176,11 +189,11 @@ def read_assignments(path: Path) -> list[Assignment]:
             "Upgrade gemnet."
         )
     conditional = _mapping(sections.pop("when", None), "when", path)
-    conditions = ["", *ENCODER_SECTIONS, *ARMS]
+    conditions = ["", *ENCODER_SECTIONS, *ARMS, *ROLES]
     for when in conditional:
         if when not in conditions[1:]:
             raise InputError(f"{path}: {unknown('condition', when, conditions[1:])}")
-    # The more specific condition comes later and wins: all, then the encoder, then the arm.
+    # The more specific condition comes later and wins: all, the encoder, the arm, the role.
     conditional[""] = sections
     return [
         Assignment(section, key, value, str(path), when)

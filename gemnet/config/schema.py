@@ -74,6 +74,27 @@ class CoverageSettings(Section):
         return sorted({f"{type_key(type_)}={label}" for type_, label in pairs})
 
 
+class AugmentSettings(Section):
+    times: Annotated[Count, Field(le=100)]
+
+
+class ContextSettings(Section):
+    sentences: Annotated[Count, Field(le=1_000)]
+    pieces: Annotated[Count, Field(le=16_384)]
+    shuffled: bool
+
+
+class AceSettings(Section):
+    """The search for the BiLSTM's inputs. `random` and `all` are controls, at the same budget."""
+
+    search: Literal["controller", "random", "all"] | None
+    episodes: Annotated[Count, Field(le=1_000)]
+    metric: Literal["ner_f1", "macro_f1"]
+    rate: Positive
+    momentum: Share
+    discount: Annotated[Number, Field(le=1)]
+
+
 class WordSettings(Section):
     """The inputs of the BiLSTM and of the sub-tagger."""
 
@@ -113,6 +134,10 @@ class FeedForwardSettings(Section):
     activation: Activation
 
 
+class DecoderSettings(Section):
+    transitions: bool
+
+
 class SubTaggerSettings(Section):
     names: Count | None
     max_span: Count | None
@@ -126,11 +151,11 @@ class SubTaggerSettings(Section):
 class StageSettings(Section):
     epochs: Count
     min_updates: Annotated[int, BeforeValidator(_not_a_flag), Field(ge=0)]
-    optimizer: Literal["adam", "adamw", "bert_adam"]
+    optimizer: Literal["adam", "adamw", "bert_adam", "sgd"]
     lr: Positive
     crf_lr: Positive | None
     weight_decay: Number
-    schedule: Literal["constant", "linear"]
+    schedule: Literal["constant", "linear", "plateau"]
     warmup: Share
 
 
@@ -151,6 +176,9 @@ class TrialConfig(Section):
     gazetteer: GazetteerSettings | None = None
     matcher: MatcherSettings | None = None
     coverage: CoverageSettings | None = None
+    augment: AugmentSettings | None = None
+    context: ContextSettings | None = None
+    ace: AceSettings | None = None
     words: WordSettings | None = None
     bilstm: BiLstmSettings | None = None
     transformer: TransformerSettings | None = None
@@ -158,6 +186,7 @@ class TrialConfig(Section):
     gate: GateSettings | None = None
     subtagger: SubTaggerSettings | None = None
     feedforward: FeedForwardSettings
+    decoder: DecoderSettings | None = None
     stage1: StageSettings | None = None
     train: TrainSettings
 
@@ -179,6 +208,9 @@ SECTIONS: dict[str, type[Section]] = {
     "gazetteer": GazetteerSettings,
     "matcher": MatcherSettings,
     "coverage": CoverageSettings,
+    "augment": AugmentSettings,
+    "context": ContextSettings,
+    "ace": AceSettings,
     "words": WordSettings,
     "bilstm": BiLstmSettings,
     "transformer": TransformerSettings,
@@ -186,6 +218,7 @@ SECTIONS: dict[str, type[Section]] = {
     "gate": GateSettings,
     "subtagger": SubTaggerSettings,
     "feedforward": FeedForwardSettings,
+    "decoder": DecoderSettings,
     "stage1": StageSettings,
     "train": TrainSettings,
 }

@@ -16,6 +16,10 @@ Value = bool | int | float | str | None
 # These say what the task is. A search over them would only find the easiest task.
 _NOT_SEARCHED = ("data.lowercase", "data.exclude_domains", "gazetteer.oracle", "train.fraction")
 _NOT_SEARCHED_SECTION = "coverage"  # It changes dev's gazetteer, so scores would not compare.
+_SWITCHES = (
+    "augment.times",
+    "context.sentences",
+)  # Their sections are off at 1, so may be off now.
 _REMEDY = "Write {low: 1, high: 3}, with log: true for a rate, or choices as [a, b]."
 
 
@@ -55,14 +59,15 @@ def space_for(items: Sequence[Assignment], settings: Settings, kind: str, arm: s
     fixed = {item.name for item in settings.overrides if item.is_option}
 
     def checked(item: Assignment, value: object) -> Value:
-        changed = settings.plus(replace(item, value=value, when="")).resolve(kind, arm)
+        changed = settings.plus(replace(item, value=value, when="")).whole(kind, arm)
         return getattr(getattr(changed, item.section), item.key)
 
+    switched = {item.section for item in items if item.name in _SWITCHES}
     space: Space = {}
     for item in items:
         if item.when not in ("", kind, arm) or item.name in fixed:
             continue
-        if getattr(config, item.section) is None:
+        if getattr(config, item.section) is None and item.section not in switched:
             continue
         if isinstance(item.value, dict):
             low, high = (checked(item, item.value[end]) for end in ("low", "high"))

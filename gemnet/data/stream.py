@@ -26,11 +26,13 @@ class Input(NamedTuple):
     id: str | int | None = None
 
 
-def read_inputs(path: Path | None, encoding: str, kind: Kind) -> Iterator[list[Input]]:
+def read_inputs(
+    path: Path | None, encoding: str, kind: Kind, block: int = 1
+) -> Iterator[list[Input]]:
     """One input for each line of a text, or each sentence or record of a corpus.
 
-    A file's chunks are always the same. Those of a pipe also end where it pauses. A fault is
-    raised once all the inputs before it were given.
+    A file's chunks are always the same. Those of a pipe also end where it pauses. Each but the
+    last holds whole blocks. A fault is raised once all the inputs before it were given.
     """
     chunk: list[Input] = []
     size = 0
@@ -40,7 +42,8 @@ def read_inputs(path: Path | None, encoding: str, kind: Kind) -> Iterator[list[I
                 chunk.append(item)
                 content = item.content
                 size += len(content) if isinstance(content, str) else sum(map(len, content))
-            if chunk and (not item or len(chunk) == CHUNK_INPUTS or size >= CHUNK_CHARACTERS):
+            is_due = not item or len(chunk) >= CHUNK_INPUTS or size >= CHUNK_CHARACTERS
+            if is_due and chunk and not len(chunk) % block:
                 yield chunk
                 chunk, size = [], 0
     except InputError:

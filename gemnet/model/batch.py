@@ -35,5 +35,6 @@ class Batch:
     matches: Tensor | None = None  # [B, L, gazetteer tags]
     phrase_words: WordInputs | None = None  # in the sub-tagger's lexicon
     # The outputs of frozen parts, which are then not run.
+    embeddings: dict[int, Tensor] | None = None  # [B, L, layers, width], by place in the shape's
     word_states: Tensor | None = None  # [B, L, width]
     span_features: Tensor | None = None  # [B, L, M, roles, features]

@@ -41,6 +41,9 @@ class Network(nn.Module):
             self.decoder = SemiCrfDecoder(width, types, shape.max_span, self.subtagger.feature_dim)
         else:
             self.decoder = CrfDecoder(width, types)
+        if config.decoder:  # With transitions of zero, a CRF is a softmax for each word.
+            for scores in self.decoder.transitions.parameters():
+                scores.requires_grad_(False).zero_()
 
     def loss(self, batch: Batch) -> Tensor:
         """The negative log-likelihood of the gold tags, summed over the sentences."""
@@ -80,8 +83,8 @@ class Network(nn.Module):
 def _word_expert(config: TrialConfig, shape: Shape, transformer: Any) -> WordExpert:
     if config.transformer:
         return TransformerExpert(config.transformer, transformer)
-    assert config.bilstm and config.words and shape.lexicon
-    return BiLstmExpert(config.bilstm, config.words, shape.lexicon)
+    assert config.bilstm and config.words
+    return BiLstmExpert(config.bilstm, config.words, shape)
 
 
 def _full_precision(states: Tensor) -> torch.autocast:

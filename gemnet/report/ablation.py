@@ -30,7 +30,7 @@ def summary_row(summary: Summary, axes: Sequence[str] = ()) -> dict[str, object]
         "still_improving": sum(training.still_improving for training in trainings),
         "train_seconds": round(fmean(t.seconds for t in trainings), 1) if trainings else None,
     }
-    for test_set in summary.test_sets:
+    for test_set in summary.shown_sets:
         for metric in _METRICS:
             row |= spread(f"{test_set}_{metric}", summary.values(test_set, metric))
     return row | {"runs": run_ids(summary.results)}

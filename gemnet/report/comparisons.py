@@ -31,6 +31,12 @@ class Gain:
             return "unclear"
         return "better" if self.interval.gain > 0 else "worse"
 
+    @property
+    def columns(self) -> dict[str, object]:
+        interval = self.interval
+        ends = {"gain_low": interval.low, "gain_high": interval.high}
+        return {"gain": interval.gain, **ends, "verdict": self.verdict}
+
 
 @dataclass(frozen=True)
 class Comparison:
@@ -55,24 +61,34 @@ class Comparison:
 
 
 def compare(record: Record) -> list[Comparison]:
-    paired = []
-    for model in record.finished:
-        if baseline := record.baseline_of(model):
-            by_seed = {result.entry.seed: result for result in baseline.finished}
-            pairs = [(r, by_seed[r.entry.seed]) for r in model.finished if r.entry.seed in by_seed]
-            paired += [(model, baseline, pairs)] if pairs else []
+    paired = [
+        (model, baseline, pairs)
+        for model in record.finished
+        if (baseline := record.baseline_of(model)) and (pairs := _pairs(model, baseline))
+    ]
     families = Counter(_family(model) for model, _, _ in paired)
-    comparisons = []
-    for model, baseline, pairs in paired:
-        profile, family, gains = record.profile_of(model), families[_family(model)], {}
-        sides = [[tally(record, pair[side], profile).groups for pair in pairs] for side in (0, 1)]
-        for name in model.test_sets:
-            if all(name in groups for side in sides for groups in side):
-                ours, theirs = (np.array([groups[name] for groups in side]) for side in sides)
-                f1 = [float(f1_of(counts.sum(axis=1)).mean()) for counts in (theirs, ours)]
-                gains[name] = Gain(f1[0], f1[1], paired_interval(ours, theirs, family))
-        comparisons.append(Comparison(model, baseline, pairs, family, gains))
-    return comparisons
+    return [
+        Comparison(model, baseline, pairs, family, gains_over(record, model, baseline, family))
+        for model, baseline, pairs in paired
+        for family in [families[_family(model)]]
+    ]
+
+
+def gains_over(record: Record, model: Summary, baseline: Summary, family: int) -> dict[str, Gain]:
+    """By set, over the seeds that both have finished."""
+    profile, pairs, gains = record.profile_of(model), _pairs(model, baseline), {}
+    sides = [[tally(record, pair[side], profile).groups for pair in pairs] for side in (0, 1)]
+    for name in model.test_sets if pairs else ():
+        if all(name in groups for side in sides for groups in side):
+            ours, theirs = (np.array([groups[name] for groups in side]) for side in sides)
+            f1 = [float(f1_of(counts.sum(axis=1)).mean()) for counts in (theirs, ours)]
+            gains[name] = Gain(f1[0], f1[1], paired_interval(ours, theirs, family))
+    return gains
+
+
+def _pairs(model: Summary, baseline: Summary) -> list[tuple[Result, Result]]:
+    by_seed = {result.entry.seed: result for result in baseline.finished}
+    return [(r, by_seed[r.entry.seed]) for r in model.finished if r.entry.seed in by_seed]
 
 
 def _family(model: Summary) -> tuple[str, str]:
@@ -87,10 +103,7 @@ def significance_table(comparisons: Sequence[Comparison]) -> pd.DataFrame:
             "test_set": test_set,
             "baseline_f1": gain.baseline_f1,
             "ner_f1": gain.ner_f1,
-            "gain": gain.interval.gain,
-            "gain_low": gain.interval.low,
-            "gain_high": gain.interval.high,
-            "verdict": gain.verdict,
+            **gain.columns,
             "comparisons": comparison.family,
             "covers": "sentences and seeds" if len(comparison.pairs) > 1 else "sentences only",
             "status": comparison.model.status,

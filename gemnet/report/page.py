@@ -77,7 +77,11 @@ def _sections(rebuilt: Rebuilt, out: Path) -> Iterator[dict[str, Any]]:
 
 def _blocks(name: str, table: pd.DataFrame) -> list[Block]:
     """The page has a section for costs, and no room for a third score of each set."""
-    hidden = [] if name == "cost" else table.filter(regex=_ONLY_IN_FILES).columns
+    hidden = (
+        []
+        if name in ("cost", "ace_encoders", "ace_types")
+        else table.filter(regex=_ONLY_IN_FILES).columns
+    )
     return list(blocks_of(table.drop(columns=hidden)))
 
 

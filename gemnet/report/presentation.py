@@ -9,7 +9,7 @@ import pandas as pd
 _KEYS = ["config_key", "trial_key", "test_digest", "run_id", "runs", "seeds_expected"]
 _HOISTED = ["data", "gazetteer", "vectors", "encoder", "baseline_differs", "hardware", "search"]
 _HOISTED += ["study", "seed", "seeds", "comparisons", "covers", "chosen_among", "paper_encoder"]
-_HOISTED += ["settings"]
+_HOISTED += ["settings", "test_is"]
 _ONLY_FOR_SOME_ROWS = ("gazetteer", "vectors")
 _IN_TENTHS = re.compile(r"(f1|precision|recall|^gain\w*|typed_coverage|seconds|^value)(_mean)?$")
 _METRIC = re.compile(r"(?:(.*)_)?(ner|md|macro)_(f1|precision|recall)")

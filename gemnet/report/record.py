@@ -19,6 +19,7 @@ from gemnet.training.outcome import evaluation_folder
 BASELINE = "none"
 
 _SAME_TASK = ("digest.train", "digest.dev", "digest.encoder", "train.fraction", "data.lowercase")
+_SAME_INPUTS = ("digest.embeddings", "digest.selection")
 
 
 @dataclass(frozen=True)
@@ -89,4 +90,5 @@ def _task(model: Summary) -> tuple[object, ...]:
     entry = model.entry
     # Beside a transformer, only the sub-tagger reads word vectors.
     vectors = model.params.get("digest.vectors") if entry.encoder == "bilstm" else None
-    return entry.data, entry.test_digest, entry.encoder, vectors, *map(model.params.get, _SAME_TASK)
+    settings = map(model.params.get, (*_SAME_TASK, *_SAME_INPUTS))
+    return entry.data, entry.test_digest, entry.encoder, vectors, *settings

@@ -42,4 +42,6 @@ def _scores(result: Result) -> Iterator[tuple[str, Scores, float | None]]:
             percent = None if name == REAL else float(name)
             yield from ((test_set, cell.scores, percent) for test_set, cell in cells.items())
     elif result.evaluation:
-        yield from ((test_set, scores, None) for test_set, scores in result.evaluation.sets.items())
+        yield from (
+            (test_set, scores, None) for test_set, scores in result.evaluation.shown.items()
+        )

@@ -41,6 +41,23 @@
     Mention detection on corpora that the model was not trained on (the paper's Table 4). Types are
     ignored, but corpora also differ in what they count as an entity.
   tables: {transfer: }
+- title: Concatenated embeddings
+  text: >-
+    The MultiCoNER system built on ACE. First the fine-tuned encoder that is best on dev against the
+    selected concatenation (that paper's Table 1), with each seed's selection, then the
+    concatenation's scores by type (its Table 2). A set marked alone was read without document
+    context, as a saved model reads single texts.
+  tables: {ace_encoders: , ace_types: , ace_episodes: Every episode, ace: Every model}
+- title: What the concatenation owes its score to
+  text: >-
+    The same search without context or augmentation, with neighbours drawn at random, and with all
+    embeddings or random masks for as many episodes. The gain is over the full system, on test.
+  tables: {ace_ablation: }
+- title: The concatenation with a gazetteer
+  text: >-
+    GEMNET with the selected concatenation as its word expert, against the same expert with no
+    gazetteer. A gap is how far a set scores below dev.
+  tables: {ace_gazetteer: }
 - title: Your studies
   text: Those that were made with gemnet.Study.
   own_studies: true

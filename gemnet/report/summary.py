@@ -72,9 +72,14 @@ class Summary:
     def test_sets(self) -> list[str]:
         return list(self.evaluations[0].sets) if self.evaluations else []
 
+    @property
+    def shown_sets(self) -> list[str]:
+        """With document context, each set a second time, read alone."""
+        return list(self.evaluations[0].shown) if self.evaluations else []
+
     def values(self, test_set: str, metric: str) -> list[float]:
         """One for each finished seed."""
-        return [evaluation.sets[test_set].overall[metric] for evaluation in self.evaluations]
+        return [evaluation.shown[test_set].overall[metric] for evaluation in self.evaluations]
 
     def score(self, test_set: str, metric: str) -> tuple[float, float | None]:
         return mean_and_std(self.values(test_set, metric))

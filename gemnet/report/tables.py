@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 import pandas as pd
 
 from gemnet.report.ablation import ablation_table
+from gemnet.report.ace import ace_tables
 from gemnet.report.breakdowns import cost_table, per_name_table, per_type_table
 from gemnet.report.comparisons import Comparison, compare, significance_table
 from gemnet.report.coverage import coverage_tables, grids_of
@@ -85,6 +86,7 @@ def _tables(record: Record, comparisons: list[Comparison]) -> dict[str, pd.DataF
         "low_resource": ablation_table(record.of_study(LOW_RESOURCE)),
         "benchmarks": ablation_table(record.of_study(BENCHMARKS)),
         "transfer": transfer_table(record.of_study(TRANSFER)),
+        **ace_tables(record, comparisons),
         **{OWN_STUDY + study: ablation_table(record.of_study(study)) for study in own},
         "significance": significance_table(comparisons),
         "paper": paper_table(record),

@@ -19,7 +19,7 @@ from gemnet.report.search import SearchReport
 from gemnet.report.summary import Summary, summarise
 from gemnet.report.tables import Rebuilt
 from gemnet.report.transfer import transfer_table
-from gemnet.tracking.manifest import CONFIRM, COVERAGE, SEARCH, TRANSFER
+from gemnet.tracking.manifest import ACE, CONFIRM, COVERAGE, SEARCH, TRANSFER
 from gemnet.training.outcome import REAL, coverage_name
 
 
@@ -36,6 +36,9 @@ def print_rebuilt(rebuilt: Rebuilt, out: Path, console: Console) -> None:
         elif study not in (SEARCH, CONFIRM):
             for data, group in groupby(summarise(results), lambda summary: summary.entry.data):
                 _print_ablation(f"{study} of {data}", list(group), console)
+        if study == ACE:
+            title = "The best fine-tuned encoder against the concatenation: macro-F1"
+            _print_blocks(title, rebuilt.tables.get("ace_encoders", pd.DataFrame()), console)
     _print_gains(rebuilt, console)
     if rebuilt.outdated:
         _line(
@@ -64,7 +67,7 @@ def print_table(
 
 
 def _print_blocks(title: str, table: pd.DataFrame, console: Console) -> None:
-    for block in blocks_of(table):
+    for block in () if table.empty else blocks_of(table):
         _line(f"\n{title}", console, "bold")
         _line(f"{block.caption}\n", console)
         rows = [dict(zip(block.headers, row, strict=True)) for row in block.rows]
@@ -108,7 +111,7 @@ def _print_grid(grid: Grid, console: Console) -> None:
 
 
 def _print_ablation(title: str, summaries: Sequence[Summary], console: Console) -> None:
-    sets = list(dict.fromkeys(name for summary in summaries for name in summary.test_sets))
+    sets = list(dict.fromkeys(name for summary in summaries for name in summary.shown_sets))
     axes = list(dict.fromkeys(name for summary in summaries for name in summary.entry.axes))
     footnotes: dict[str, int] = {}
     rows = []
@@ -142,7 +145,7 @@ def _print_search(report: SearchReport, out: Path, console: Console) -> None:
     print_table(report.optima(), console)
     if report.confirmed:
         summaries = [summary for _, summary in report.confirmed]
-        sets = summaries[0].test_sets
+        sets = list(dict.fromkeys(name for own in summaries for name in own.shown_sets))
         rows = [
             {
                 "config": f"trial {candidate.number}" if candidate.number else "start",
@@ -174,7 +177,7 @@ def _units(summaries: Sequence[Summary]) -> str:
 def _scores(summary: Summary, sets: Sequence[str]) -> dict[str, str]:
     """The space keeps a test set apart from another column of its name."""
     cells = {f"{name} ": "-" for name in sets}
-    for name in summary.test_sets:
+    for name in summary.shown_sets:
         mean, std = summary.score(name, "ner_f1")
         cells[f"{name} "] = f"{mean:.1f}" if std is None else f"{mean:.1f} ± {std:.1f}"
     return cells

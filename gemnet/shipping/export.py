@@ -1,20 +1,23 @@
 """A stored run as a saved model. MLflow has its weights; the files that it read supply the rest."""
 
-from collections.abc import Sequence
-from contextlib import ExitStack
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from gemnet.data.files import Encodings
 from gemnet.data.vectors import read_vectors
 from gemnet.errors import InputError
 from gemnet.gazetteer.entries import read_gazetteer
+from gemnet.shipping.embeddings import Packer
 from gemnet.shipping.origin import origin_of
 from gemnet.tagger.saved import Origin
 from gemnet.tagger.saving import save_model
 from gemnet.tracking.manifest import Entry
 from gemnet.tracking.results import Result
-from gemnet.tracking.store import Store
+from gemnet.tracking.store import TRAINED, Store
+from gemnet.training.embeddings import Embedding, find_embedding
 from gemnet.training.encoders import BILSTM, Encoder, find_encoder
 from gemnet.training.outcome import MODEL
 from gemnet.training.spec import InputFile
@@ -27,6 +30,7 @@ class Places:
     gazetteers: Sequence[Path]
     vectors: Path | None
     encoder: str | None
+    embeddings: Sequence[str]
     encodings: Encodings
 
 
@@ -42,11 +46,37 @@ def export_model(store: Store, result: Result, places: Places, target: Path) -> 
     encoder = _same_encoder(entry, places.encoder)
     gazetteer = read_gazetteer(names, encodings.gazetteer)
     origin = origin_of(entry, result.training, result.evaluation, result.run_id)
+    known = [find_embedding(option, encodings.vectors) for option in places.embeddings]
+    pack = Packer([*known, *_embeddings(entry, encodings.vectors)], partial(_weights, store))
+    with _weights(store, entry.trial_key) as trained:
+        save_model(target, trained, origin, encoder, gazetteer, vectors, pack)
+    return origin
+
+
+@contextmanager
+def _weights(store: Store, key: str) -> Iterator[Path]:
     with ExitStack() as stack:
         with store.explaining():
-            trained = stack.enter_context(store.fetched(result.run, MODEL))
-        save_model(target, trained, origin, encoder, gazetteer, vectors)
-    return origin
+            if not (run := store.find("trial", key)) or TRAINED not in run.data.tags:
+                raise InputError(
+                    f"{store.name}: the run with the key {key} was deleted, and this model needs "
+                    "its weights. Restore it with 'mlflow runs restore'."
+                )
+            folder = stack.enter_context(store.fetched(run, MODEL))
+        yield folder
+
+
+def _embeddings(entry: Entry, encoding: str) -> Iterator[Embedding]:
+    """Those that are still where the run read them. One that its search dropped need not be."""
+    for read, revision in entry.inputs.items():
+        what, _, option = read.partition(" ")
+        kind, _, place = option.partition("=")
+        if what == "embedding" and Path(place).is_absolute():
+            with suppress(InputError):
+                yield find_embedding(option, encoding)
+        elif what == "embedding":
+            encoder = Encoder(place, revision, from_hub=True)
+            yield Embedding(kind, place, revision, place, encoder=encoder)
 
 
 def _same_files(entry: Entry, kind: str, given: Sequence[Path], encoding: str) -> list[Path]:

@@ -14,5 +14,5 @@ def origin_of(entry: Entry, training: Training, evaluation: Evaluation, run_id: 
         run_id=run_id,
         hardware=training.hardware,
         sentences=evaluation.sentences,
-        scores={name: scores.flat() for name, scores in (real or evaluation.sets).items()},
+        scores={name: scores.flat() for name, scores in (real or evaluation.shown).items()},
     )

@@ -1,7 +1,7 @@
 """One model, trained in this process with no Ray and no MLflow."""
 
 import shutil
-from contextlib import ExitStack
+from contextlib import ExitStack, nullcontext
 from pathlib import Path
 
 import torch
@@ -9,25 +9,28 @@ from filelock import FileLock, Timeout
 
 from gemnet.data.vectors import read_vectors
 from gemnet.errors import InputError
+from gemnet.shipping.embeddings import Packer
 from gemnet.shipping.origin import origin_of
 from gemnet.studies.design import Design
 from gemnet.sweep.progress import Display
 from gemnet.sweep.site import Site
-from gemnet.sweep.trial import Trial, input_warnings
+from gemnet.sweep.trial import Trial, input_warnings, with_parents
 from gemnet.tagger.saved import Origin
 from gemnet.tagger.saving import save_model
 from gemnet.training.cost import phase_costs
 from gemnet.training.events import Event, History
-from gemnet.training.outcome import MODEL, TRAINING, Evaluation, Training, scores_file
+from gemnet.training.outcome import MODEL, TRAINING, Evaluation, Training, resumption, scores_file
 from gemnet.training.prepare import Preparer
 from gemnet.training.trial import run_trial
+from gemnet.training.vector_cache import announce
 
 
 def train_model(
     design: Design, work: Path, target: Path, threads: int | None, display: Display
 ) -> Origin:
     """Saves the best on dev of the design's seeds. Until then, `work` keeps each epoch."""
-    trials, preparer = design.trials(), Preparer(Site(work).cache, design.corpora)
+    own, preparer = design.trials(), Preparer(Site(work).cache, design.corpora)
+    trials = with_parents(own)
     folders = {trial.key: work / "trials" / trial.key for trial in trials}
     if threads:
         torch.set_num_threads(threads)
@@ -37,16 +40,19 @@ def train_model(
         display.say("Preparing the inputs.")
         for trial in trials:
             display.add(trial.key, trial.entry.name, phase_costs(preparer.prepare(trial.spec)))
+        announce([preparer.prepare(trial.spec) for trial in trials], display.say)
         for warning in input_warnings(trials, preparer.folder, lambda: preparer):
             display.say(f"Warning: {warning}")
         with display.showing():
-            origins = [_train(trial, preparer, folders[trial.key], display) for trial in trials]
-        best = max(origins, key=lambda origin: origin.scores["dev"]["ner_f1"])
-        spec, vectors = trials[0].spec, None
+            origins = [_train(trial, preparer, folders, display) for trial in trials]
+        best = max(origins[-len(own) :], key=lambda origin: origin.scores["dev"]["ner_f1"])
+        spec, vectors = own[0].spec, None
         if file := spec.vectors:
             vectors = read_vectors(file.path, None, spec.config.data.lowercase, file.encoding)
         gazetteer = preparer.gazetteer(spec.gazetteers) if spec.gazetteers else {}
-        save_model(target, folders[best.trial_key] / MODEL, best, spec.encoder, gazetteer, vectors)
+        pack = Packer(spec.embeddings, lambda key: nullcontext(folders[key] / MODEL))
+        trained = folders[best.trial_key] / MODEL
+        save_model(target, trained, best, spec.encoder, gazetteer, vectors, pack)
         for folder in folders.values():
             shutil.rmtree(folder)
     return best
@@ -64,18 +70,19 @@ def _hold(folder: Path, stack: ExitStack) -> None:
         ) from None
 
 
-def _train(trial: Trial, preparer: Preparer, folder: Path, display: Display) -> Origin:
-    is_first = True
+def _train(trial: Trial, preparer: Preparer, folders: dict[str, Path], display: Display) -> Origin:
+    folder, is_first = folders[trial.key], True
 
     def listen(event: Event) -> None:
         nonlocal is_first
         display.hear(trial.key, event)
         if isinstance(event, History):
             if is_first and event.epochs:
-                display.say(f"{trial.entry.name}: goes on after epoch {len(event.epochs)}.")
+                display.say(f"{trial.entry.name}: {resumption(event.epochs)}")
             is_first = False
 
-    run_trial(preparer.prepare(trial.spec), folder, listen)
+    models = {key: folders[key] / MODEL for key in trial.entry.parents}
+    run_trial(preparer.prepare(trial.spec).given(models), folder, listen)
     training = Training.read(folder / TRAINING)
     display.end(trial.key, f"finished, dev F1 {training.best.dev_f1:.1f}")
     evaluation = Evaluation.read(folder / scores_file(trial.entry.evaluation_key))

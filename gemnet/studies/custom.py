@@ -52,6 +52,7 @@ class Study:
         preset: str = "quick",
         config: Place | None = None,
         settings: Mapping[str, object] | None = None,
+        embedding: str | Iterable[str] = (),
     ) -> None:
         if name in BUILT_IN_STUDIES or not re.fullmatch(r"[a-z0-9_-]{1,60}", name):
             raise InputError(
@@ -68,6 +69,7 @@ class Study:
             encoders=list(map(str, _several(encoder))),
             vectors=Path(vectors) if vectors else None,
             encodings=Encodings.parse(list(map(str, _several(encoding)))),
+            embeddings=list(map(str, _several(embedding))),
             seeds=seeds,
             preset=preset,
             config=Path(config) if config else None,

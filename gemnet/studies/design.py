@@ -9,8 +9,9 @@ from functools import cache, cached_property, partial
 from itertools import product
 from pathlib import Path
 
-from gemnet.config.arms import ARMS
+from gemnet.config.arms import ARMS, FINE_TUNE
 from gemnet.config.layers import Assignment, Settings, load_settings
+from gemnet.config.schema import TrialConfig
 from gemnet.data import demo
 from gemnet.data.corpus import Corpus, check_domains_exist, name_of_corpus, read_corpus
 from gemnet.data.files import UTF8, Encodings
@@ -23,6 +24,7 @@ from gemnet.sweep.profiling import Subject
 from gemnet.sweep.site import Site
 from gemnet.sweep.trial import Trial
 from gemnet.tracking.manifest import Axis
+from gemnet.training.embeddings import TUNED, Embedding, find_embeddings
 from gemnet.training.encoders import BILSTM, Encoder, find_encoder
 from gemnet.training.spec import RESULTS_VERSION, InputFile, TrainingSpec
 
@@ -51,6 +53,8 @@ class Request:
     """As `--set` spells them."""
     settings: Sequence[Assignment] = ()
     encodings: Encodings = field(default_factory=Encodings)
+    embeddings: Sequence[str] = ()
+    """As `--embedding` spells them."""
 
 
 @dataclass(frozen=True)
@@ -62,18 +66,62 @@ class Cell:
     gazetteers: tuple[InputFile, ...]
     vectors: InputFile | None
     axes: dict[str, Axis] = field(default_factory=dict)
+    embeddings: tuple[Embedding, ...] = ()
+    tuning: Settings | None = None
+    """Those of its embeddings' fine-tuning, which a search or a study does not vary."""
+    selection: "Cell | None" = None
+    """The search whose choice of inputs it takes."""
+
+    @cached_property
+    def config(self) -> TrialConfig:
+        config = self.settings.resolve(self.encoder.kind, self.arm)
+        if config.transformer or any(own.encoder for own in self.embeddings):
+            return config
+        return config.model_copy(update={"context": None})  # Only transformers read it.
 
     def trial(self, seed: int) -> Trial:
-        config = self.settings.resolve(self.encoder.kind, self.arm)
-        gazetteers = self.gazetteers if config.gazetteer else ()
-        vectors = self.vectors if config.words else None
-        spec = TrainingSpec(config, seed, self.corpus, self.encoder, gazetteers, vectors)
-        label, axes = self.settings.describe(self.encoder.kind, self.arm), self.axes
+        config, tunings = self.config, tuple(cell.trial(seed) for cell in self.tunings())
+        selection = self.selection.trial(seed) if self.selection else None
+        spec = TrainingSpec(
+            config=config,
+            seed=seed,
+            corpus=self.corpus,
+            encoder=self.encoder,
+            gazetteers=self.gazetteers if config.gazetteer else (),
+            vectors=self.vectors if config.words else None,
+            embeddings=self.embeddings,
+            tunings=tuple(trial.spec for trial in tunings),
+            selection=selection.spec if selection else None,
+        )
+        label, axes = self.settings.describe(self.encoder.kind, self.arm, config), self.axes
         if config.coverage and config.coverage.percent is not None:
             percent = config.coverage.percent
             axes = axes | {"train_coverage": int(percent) if percent.is_integer() else percent}
         subject = None if "target" in axes else self._subject
-        return Trial(spec, self.arm, label, axes=axes, subject=subject)
+        parents = (*tunings, selection) if selection else tunings
+        return Trial(spec, self.arm, label, axes=axes, subject=subject, parents=parents)
+
+    def tunings(self) -> list["Cell"]:
+        """They see the sentences that this cell does and no more, or a subset's score would lie."""
+        encoders = [own.encoder for own in self.embeddings if own.kind == TUNED and own.encoder]
+        if not (encoders and self.tuning):
+            return []
+        data, fraction = self.config.data, self.config.train.fraction
+        same = {f"data.{key}": value for key, value in data} | {"train.fraction": fraction}
+        settings = self.tuning.plus(*(Assignment.of(*item, "") for item in same.items()))
+        plain = replace(self, arm="none", embeddings=(), selection=None)
+        return [
+            replace(plain, encoder=own, settings=settings.in_role(FINE_TUNE)) for own in encoders
+        ]
+
+    def retuned(self) -> "Cell":
+        """With this cell's context and augmentation for its fine-tunings as well."""
+        changes = [a for a in self.settings.overrides if a.section in ("context", "augment")]
+        return replace(self, tuning=self.tuning and self.tuning.plus(*changes))
+
+    def in_role(self, role: str) -> "Cell":
+        tuning = self.tuning and self.tuning.in_role(role)
+        return replace(self, settings=self.settings.in_role(role), tuning=tuning)
 
     def with_settings(self, assignments: Sequence[Assignment]) -> "Cell":
         return replace(self, settings=self.settings.plus(*assignments))
@@ -81,7 +129,7 @@ class Cell:
     def varied(self, settings: Mapping[str, object], source: str, /, **axes: Axis) -> "Cell":
         """A study's variant of this cell. `source` names where `settings` came from."""
         cell = self.with_settings([Assignment.of(*item, source) for item in settings.items()])
-        before, after = (c.settings.resolve(c.encoder.kind, c.arm) for c in (self, cell))
+        before, after = self.config, cell.config
         if before.data.exclude_domains != after.data.exclude_domains:
             raise InputError(f"{source}: data.exclude_domains cannot vary. Set it for the study.")
         return replace(cell, axes=self.axes | axes)
@@ -119,7 +167,7 @@ class Design:
         cells = self.cells
         if cells[0].vectors and not any(cell.trial(1).spec.vectors for cell in cells):
             log.warning("--vectors is not used: only bilstm and the subtagger arm read them.")
-        configs = [cell.settings.resolve(cell.encoder.kind, cell.arm) for cell in cells]
+        configs = [own.config for cell in cells for own in (cell, *cell.tunings())]
         for option in cells[0].settings.unused_options(configs):
             log.warning("%s is not used by these encoders and arms.", option)
 
@@ -170,11 +218,17 @@ def make_design(request: Request, out: Path, default_arms: Sequence[str]) -> Des
     for folder in folders:
         read(folder, settings.resolve(BILSTM, arms[0]).data.exclude_domains)
     encoders = list(dict.fromkeys(map(find_encoder, names)))
+    embeddings = find_embeddings(request.embeddings, encodings.vectors)
+    if embeddings and all(encoder.kind != BILSTM for encoder in encoders):
+        raise InputError("--embedding is an input of the BiLSTM. Add --encoder bilstm.")
     cells, excluded = [], set[str]()
     for folder, encoder, arm in product(folders, encoders, arms):
         domains = settings.resolve(encoder.kind, arm).data.exclude_domains
         excluded.update(domains)
-        cells.append(Cell(read(folder, domains), encoder, arm, settings, gazetteers, vectors))
+        cell = Cell(read(folder, domains), encoder, arm, settings, gazetteers, vectors)
+        if encoder.kind == BILSTM:
+            cell = replace(cell, embeddings=embeddings, tuning=settings)
+        cells.append(cell)
     design = Design(cells, range(1, seeds + 1), encodings)
     for warning in dict.fromkeys(text for corpus in design.corpora for text in corpus.warnings):
         log.warning("%s", warning)

@@ -79,6 +79,8 @@ def plan_search(design: Design, space_name: str, budget: int, top: int) -> Plan:
         space = space_for(items, cell.settings, cell.encoder.kind, cell.arm)
         if cell.vectors:
             space.pop("words.dim", None)  # The file sets it.
+        if not (cell.encoder.folder or any(own.encoder for own in cell.embeddings)):
+            space = {name: space[name] for name in space if not name.startswith("context.")}
         if not space:
             raise InputError(
                 f"{space_file}: leaves nothing to search for {cell.encoder.name} {cell.arm}. "
@@ -103,7 +105,8 @@ def run_search(plan: Plan, engine: Engine) -> list[Cell]:
     data = ", ".join(dict.fromkeys(target.cell.corpus.name for target in plan.targets))
 
     with engine.sweep(f"search on {data}", [SEARCH, list(targets)]) as sweep:
-        sweep.prepare([target.cell.trial(SEARCH_SEED) for target in plan.targets])
+        sweep.prepare(starts := [target.cell.trial(SEARCH_SEED) for target in plan.targets])
+        sweep.run_parents(starts)
         missing = sum(searcher.missing for searcher in searchers.values())
         sweep.run_chosen(_in_turns(list(searchers.values()), sweep), missing)
 

@@ -12,14 +12,14 @@ from rich.console import Console
 
 from gemnet.compute.will import if_killed
 from gemnet.data.corpus import Corpus
-from gemnet.errors import ServiceError
+from gemnet.errors import InputError, ServiceError
 from gemnet.storage import digest
 from gemnet.sweep.job import Judge, TrialJob
 from gemnet.sweep.ledger import Ledger
 from gemnet.sweep.progress import Display
 from gemnet.sweep.shelf import open_shelf
 from gemnet.sweep.site import Site
-from gemnet.sweep.trial import Trial, input_warnings
+from gemnet.sweep.trial import Trial, input_warnings, with_parents
 from gemnet.sweep.workers import Workers
 from gemnet.tracking.manifest import MANIFEST, Manifest
 from gemnet.tracking.ownership import close_dead_runs, closing_command, holding, owner_of
@@ -57,10 +57,9 @@ class Sweep:
     def prepare(self, trials: Sequence[Trial]) -> None:
         """Read every input and start Ray, so that what cannot work leaves no row in a table."""
         self._check_oracles(trials)
-        if missing := [trial for trial in trials if not self.ledger.is_done(trial)]:
+        if missing := self._missing(trials):
             self._display.say("Preparing the inputs.")
-        for trial in missing:
-            self._workers.preparer.prepare(trial.spec)
+            self._workers.prepare(missing, self._display)
         for subject in {t.subject.key: t.subject for t in trials if t.subject}.values():
             if not self.recorder.has(name := PROFILE_PREFIX + subject.key):
                 profile = subject.profile(self._cache, lambda: self._workers.preparer)
@@ -83,16 +82,27 @@ class Sweep:
         """The longest first, so that no worker starts one while the others are about to idle."""
         self.ledger.reread()
         unique = {trial.entry.evaluation_key: trial for trial in trials}.values()
-        missing = [trial for trial in unique if not self.ledger.is_done(trial)]
-        self._display.say(f"{len(unique) - len(missing)} of {len(unique)} trials are done already.")
+        done, missing = sum(map(self.ledger.is_done, unique)), self._missing(list(unique))
+        self._display.say(f"{done} of {done + len(missing)} trials are done already.")
         while missing:
+            untrained = {trial.key for trial in missing}
+            ready = [t for t in missing if untrained.isdisjoint(t.entry.parents)]
             # Two test sets for one training take turns, and the second only scores.
             firsts: dict[str, Trial] = {}
-            jobs = [self._job(t) for t in missing if firsts.setdefault(t.key, t) is t]
-            self._workers.run(iter(sorted(jobs, key=lambda job: -job.cost)), self._display)
+            jobs = [self._job(t) for t in ready if firsts.setdefault(t.key, t) is t]
+            self._display.expect(len(missing) - len(jobs))
+            if able := [job for job in jobs if self._has_parents(job)]:
+                self._workers.run(iter(sorted(able, key=lambda job: -job.cost)), self._display)
             self.ledger.reread()
             taken = {job.trial.entry.evaluation_key for job in jobs}
             missing = [trial for trial in missing if trial.entry.evaluation_key not in taken]
+
+    def run_parents(self, trials: Sequence[Trial]) -> None:
+        """What `run_chosen` needs first, where its trials are variants of these."""
+        if parents := [parent for trial in trials for parent in trial.parents]:
+            self.run(parents)
+        if failed := [parent for parent in parents if not self.ledger.has_weights(parent)]:
+            raise InputError(f"the search needs {failed[0].entry.name}, which failed. See above.")
 
     def run_chosen(self, trials: Iterator[tuple[Trial, Judge]], count: int) -> None:
         """About `count` trials, each drawn when a worker is free for it."""
@@ -110,6 +120,18 @@ class Sweep:
         if first := next(jobs, None):
             self._workers.run(chain([first], jobs), self._display)
         self.ledger.reread()
+
+    def _missing(self, trials: Sequence[Trial]) -> list[Trial]:
+        missing = [trial for trial in trials if not self.ledger.is_done(trial)]
+        asked = set(map(id, missing))
+        return [t for t in with_parents(missing) if id(t) in asked or not self.ledger.is_done(t)]
+
+    def _has_parents(self, job: TrialJob) -> bool:
+        for parent in job.trial.parents:
+            if not self.ledger.has_weights(parent):
+                job.give_up(f"it needs {parent.entry.name}, which failed.")
+                return False
+        return True
 
     def _check_oracles(self, trials: Sequence[Trial]) -> None:
         called_real = {
@@ -135,7 +157,8 @@ class Sweep:
 
         def order() -> "Order":
             self.ledger.lend_weights(trial)
-            return self._workers.order(trial, prepared)
+            models = {parent.key: self.ledger.copy_weights(parent) for parent in trial.parents}
+            return self._workers.order(trial, prepared.given(models))
 
         job = TrialJob(trial, sum(costs.values()), order, self.ledger, self._display, judge)
         self.jobs.append(job)

@@ -8,7 +8,7 @@ from gemnet.sweep.ledger import Ledger
 from gemnet.sweep.progress import Display
 from gemnet.sweep.trial import Trial
 from gemnet.training.events import Epoch, Event, History
-from gemnet.training.outcome import best_of
+from gemnet.training.outcome import best_of, resumption
 
 if TYPE_CHECKING:
     from gemnet.sweep.worker import Ended, Order
@@ -42,7 +42,7 @@ class TrialJob:
         if not isinstance(event, History):
             return True
         if self.epochs is None and event.epochs:
-            self.display.say(f"{self.trial.entry.name}: goes on after epoch {len(event.epochs)}.")
+            self.display.say(f"{self.trial.entry.name}: {resumption(event.epochs)}")
         self.epochs = event.epochs
         if self.judge and self.judge.prunes(self.trial, event):
             self._stop("pruned", f"pruned after epoch {len(event.epochs)}{self._best}")
@@ -55,7 +55,7 @@ class TrialJob:
 
     def end(self, ended: "Ended") -> None:
         if ended.error:
-            self._stop("failed", f"failed: {ended.error}", ended.error)
+            self.give_up(ended.error)
             if self.judge:
                 self.judge.failed(self.trial, is_lasting=ended.is_lasting)
             return
@@ -64,6 +64,9 @@ class TrialJob:
         self.display.end(self.trial.key, f"finished{self._best}")
         if self.judge:
             self.judge.finished(self.trial, self.epochs or self.ledger.epochs_of(self.trial))
+
+    def give_up(self, error: str) -> None:
+        self._stop("failed", f"failed: {error}", error)
 
     def interrupt(self) -> None:
         if self.state == "running":

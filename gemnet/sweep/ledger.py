@@ -1,9 +1,11 @@
 """What is done already, and the way of results from the shelf into MLflow."""
 
+import shutil
 import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
+from gemnet.storage import build_once, digest
 from gemnet.sweep.scribe import Scribe
 from gemnet.sweep.shelf import Shelf
 from gemnet.sweep.trial import Trial
@@ -74,6 +76,16 @@ class Ledger:
             with self._store.explaining():
                 model = self._store.artifacts(run).download_artifacts(MODEL, folder)
             self._shelf.put(Path(model), _model(trial))
+
+    def copy_weights(self, trial: Trial) -> Path:
+        """A recorded trial's weights in the cache, for the trials that build on them."""
+        run = self._runs[trial.key]
+
+        def fetch(folder: Path) -> None:
+            with self._store.explaining(), self._store.fetched(run, MODEL) as model:
+                shutil.copytree(model, folder, dirs_exist_ok=True)
+
+        return build_once(self._scratch / f"trained-{trial.key}-{digest(run.info.run_id)}", fetch)
 
     def running(self, trial: Trial, epochs: Sequence[Epoch]) -> None:
         self.scribe.write(

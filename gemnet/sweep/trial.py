@@ -1,6 +1,6 @@
 """A training with the names under which its results appear."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -24,6 +24,8 @@ class Trial:
     """What else tells it from its neighbours in a list of runs."""
     axes: dict[str, Axis] = field(default_factory=dict)
     subject: Subject | None = None
+    parents: tuple["Trial", ...] = ()
+    """Those whose weights it needs: fine-tunings, and the search that chose its inputs."""
 
     @property
     def key(self) -> str:
@@ -43,11 +45,13 @@ class Trial:
             inputs[f"oracle {spec.digests['gazetteer']}"] = str(is_called_oracle)
         if spec.vectors:
             inputs[f"vectors {spec.vectors.path.resolve()}"] = spec.vectors.digest
+        inputs |= {f"embedding {own.option}": own.revision for own in spec.embeddings}
+        vectors = [spec.vectors.path.name] if spec.vectors else []
         return Entry(
             data=corpus.name,
             gazetteer=" + ".join(file.path.name for file in spec.gazetteers),
             oracle=spec.config.is_oracle,
-            vectors=spec.vectors.path.name if spec.vectors else "",
+            vectors=" + ".join([*vectors, *(own.name for own in spec.embeddings)]),
             encoder=spec.encoder.name,
             arm=self.arm,
             config=self.config,
@@ -60,6 +64,7 @@ class Trial:
             note=self.note,
             axes=self.axes,
             profile=self.subject.key if self.subject else "",
+            parents=[parent.key for parent in self.parents],
         )
 
     @property
@@ -71,6 +76,13 @@ class Trial:
             if isinstance(values, dict):
                 params |= {f"{section}.{key}": value for key, value in values.items()}
         return params | {f"digest.{name}": value for name, value in self.spec.digests.items()}
+
+
+def with_parents(trials: Sequence[Trial]) -> list[Trial]:
+    """Each after those that it builds on."""
+    listed = {trial.key for trial in trials}
+    more = {p.key: p for trial in trials for p in trial.parents if p.key not in listed}
+    return sorted([*more.values(), *trials], key=lambda trial: len(trial.parents))
 
 
 def input_warnings(

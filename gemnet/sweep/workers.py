@@ -36,6 +36,16 @@ class Workers:
 
         return Preparer(self._site.cache, self._corpora)
 
+    def prepare(self, trials: Sequence[Trial], display: Display) -> None:
+        from gemnet.training.vector_cache import announce
+
+        prepared = [self.preparer.prepare(trial.spec) for trial in trials]
+        announce(prepared, display.say, on_other_nodes=self._ships)
+
+    @property
+    def _ships(self) -> bool:
+        return bool(self._site.address and self._site.storage)
+
     def start(self) -> Cluster:
         if self._cluster is None:
             self._cluster = self._stack.enter_context(connect(self._site, self._shelf))
@@ -60,17 +70,17 @@ class Workers:
         from gemnet.sweep.worker import Order
 
         inputs: dict[Path, str] = {}
+        encoders = [prepared.encoder, *(files.encoder for files in prepared.sources.values())]
+        names = {own.folder: f"encoder-{own.revision}" for own in encoders if own}
 
         def ship(folder: Path) -> Path:
-            encoder = prepared.encoder
-            name = f"encoder-{encoder.revision}" if str(folder) == encoder.folder else folder.name
-            inputs[folder] = name = f"inputs/{name}"
+            inputs[folder] = name = f"inputs/{names.get(str(folder), folder.name)}"
             if name not in self._shipped and not self._shelf.has(name):
                 self._shelf.put(folder, name)
             self._shipped.add(name)
             return folder
 
-        if self._site.address and self._site.storage:
+        if self._ships:
             prepared.moved(ship)
         threads, home = self._site.cpus_per_trial, self.start().worker_home
         return Order(prepared, self._shelf, place_of(trial), inputs, threads, home)

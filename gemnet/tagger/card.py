@@ -5,6 +5,7 @@ from pathlib import Path
 
 from gemnet import __version__, markdown
 from gemnet.tagger.saved import Model
+from gemnet.training.outcome import ALONE
 
 _METRICS = {
     "ner_precision": "Precision",
@@ -30,6 +31,7 @@ def _lines(model: Model) -> Iterator[str]:
         "Arm": origin.arm,
         "Encoder": origin.encoder,
         "Word vectors": origin.vectors,
+        "Embeddings in use": ", ".join(model.shape.embeddings[at].name for at in model.embeddings),
         "Gazetteer in training": origin.gazetteer,
         "Names": names,
         "Letter case": "ignored" if model.config.data.lowercase else "counts",
@@ -45,7 +47,11 @@ def _lines(model: Model) -> Iterator[str]:
     yield from _table(
         ["Set", "Sentences", *_METRICS.values()],
         [
-            [name, f"{origin.sentences.get(name, 0):,}", *(f"{of[m]:.2f}" for m in _METRICS)]
+            [
+                name,
+                f"{origin.sentences.get(name.removesuffix(ALONE), 0):,}",
+                *(f"{of[m]:.2f}" for m in _METRICS),
+            ]
             for name, of in origin.scores.items()
         ],
     )
@@ -54,7 +60,12 @@ def _lines(model: Model) -> Iterator[str]:
 
 def _notes(model: Model) -> Iterator[str]:
     yield "Scores are in percent, of this one seed. It was chosen on dev, which flatters that row."
-    if len(model.origin.scores) == 1:
+    if model.config.context:
+        yield (
+            "It tags each text as in the rows marked alone. The others read adjacent sentences "
+            "together, as 'gemnet tag --document' does."
+        )
+    if "test" not in model.origin.scores:
         yield "There was no test set."
     if model.origin.oracle:
         yield "Its training gazetteer was given gold entities, so new text may score far lower."

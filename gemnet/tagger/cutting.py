@@ -10,7 +10,6 @@ from gemnet.data.text import MAX_TEXT_CHARACTERS, Tokens, tokenise
 from gemnet.errors import InputError, excerpt
 from gemnet.tagger.output import Text
 
-WORDS_AT_ONCE = 2**20
 OWN_WORDS, MARGIN_WORDS = 192, 32
 
 
@@ -31,11 +30,14 @@ class Window(NamedTuple):
     """It answers for the entities that start on these words."""
 
 
-def cut_in_groups(texts: Iterable[Text], joiner: Joiner) -> Iterator[list[Cut]]:
+def cut_in_groups(
+    texts: Iterable[Text], joiner: Joiner, most_words: int, block: int
+) -> Iterator[list[Cut]]:
+    """Each group but the last holds whole blocks of texts."""
     group, words = [], 0
     for number, text in enumerate(texts, start=1):
         group.append(_cut(text, number, joiner))
-        if (words := words + len(group[-1].words)) >= WORDS_AT_ONCE:
+        if (words := words + len(group[-1].words)) >= most_words and not number % block:
             yield group
             group, words = [], 0
     yield group

@@ -17,6 +17,10 @@ ENCODER = "encoder"
 GAZETTEER = "gazetteer.json.gz"
 
 
+def embedding_folder(at: int) -> str:
+    return f"embedding-{at}"
+
+
 class Origin(BaseModel, frozen=True):
     """The training that made a model. The first fields are as in `scores.csv`."""
 
@@ -45,6 +49,8 @@ class Model(Versioned, frozen=True):
     """How many the gazetteer has of each type."""
     names_changed: bool = False
     """They are not those that the scores were measured with."""
+    embeddings: list[int] = Field(default_factory=list)
+    """The places in `shape.embeddings` of those that it reads, and so holds."""
     files: dict[str, str] = Field(default_factory=dict)
     """The digest of each file that tagging reads."""
 

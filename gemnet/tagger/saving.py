@@ -1,6 +1,7 @@
 """From a finished training to a folder that needs nothing else."""
 
 import shutil
+from collections.abc import Callable
 from pathlib import Path
 
 from gemnet.config.schema import TrialConfig
@@ -13,7 +14,15 @@ from gemnet.model.experts.transformer import transformer_config
 from gemnet.storage import file_digest, new_folder
 from gemnet.tagger.card import write_card
 from gemnet.tagger.parts import write_names
-from gemnet.tagger.saved import DOCUMENT, ENCODER, GAZETTEER, WEIGHTS, Model, Origin
+from gemnet.tagger.saved import (
+    DOCUMENT,
+    ENCODER,
+    GAZETTEER,
+    WEIGHTS,
+    Model,
+    Origin,
+    embedding_folder,
+)
 from gemnet.tagger.serving import write_mlflow_files
 from gemnet.training import weights
 from gemnet.training.encoders import Encoder
@@ -27,17 +36,27 @@ def save_model(
     encoder: Encoder,
     gazetteer: Gazetteer,
     vectors: Vectors | None,
+    pack: Callable[[weights.Model, int, Path], None],
 ) -> None:
-    """`trained` is a trial's folder of weights."""
+    """`trained` is a trial's folder of weights. `pack` writes one of its embeddings."""
     stored = weights.Model.read(trained / weights.DOCUMENT)
     config = TrialConfig(**stored.config)
-    model = Model(origin=origin, config=config, shape=stored.shape, joining=stored.joining)
+    model = Model(
+        origin=origin,
+        config=config,
+        shape=stored.shape,
+        joining=stored.joining,
+        embeddings=list(stored.embeddings),
+    )
     with new_folder(target) as folder:
         shutil.copyfile(trained / weights.WEIGHTS, folder / WEIGHTS)
         if model.config.transformer:
             _write_encoder(folder / ENCODER, encoder)
         if vectors:
             write_vectors(folder, vectors)
+        for at in stored.embeddings:
+            (folder / embedding_folder(at)).mkdir()
+            pack(stored, at, folder / embedding_folder(at))
         _finish(folder, model, gazetteer if model.config.gazetteer else None)
 
 

@@ -17,6 +17,7 @@ from gemnet.errors import InputError, excerpt
 from gemnet.tagger.output import Text, record
 from gemnet.tagger.saved import Model
 from gemnet.tagger.tagger import Tagger, is_table
+from gemnet.training.embeddings import TRANSFORMER_KINDS
 
 # What serving imports. gemnet itself travels in the folder, so no index has to have it.
 _LIBRARIES = ["mlflow", "filelock", "numpy", "pyahocorasick", "pydantic", "pytorch-crf", "pyyaml"]
@@ -40,7 +41,9 @@ def write_mlflow_files(folder: Path, model: Model) -> None:
         ignore=shutil.ignore_patterns("__pycache__"),
         copy_function=shutil.copyfile,
     )
-    libraries = [*_LIBRARIES, *["transformers"] * bool(model.config.transformer)]
+    kinds = {model.shape.embeddings[at].kind for at in model.embeddings}
+    has_transformer = bool(model.config.transformer or kinds.intersection(TRANSFORMER_KINDS))
+    libraries = [*_LIBRARIES, *["transformers"] * has_transformer]
     pins = [f"{name}=={version(name).partition('+')[0]}" for name in libraries]
     (folder / "requirements.txt").write_text("".join(f"{pin}\n" for pin in pins))
     python = platform.python_version()

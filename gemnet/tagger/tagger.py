@@ -73,16 +73,25 @@ class Tagger:
         return self.tag_many([text], extra_names)[0]
 
     def tag_many(
-        self, texts: Iterable[Text], extra_names: NamesByType | None = None
+        self,
+        texts: Iterable[Text],
+        extra_names: NamesByType | None = None,
+        *,
+        document: bool = False,
     ) -> list[list[Entity]]:
-        """As `tag` for each text, and many times faster."""
+        """As `tag` for each text, and many times faster.
+
+        If they are a `document`'s sentences, a model that was trained with context uses theirs.
+        """
         if is_table(texts) or isinstance(texts, str) or not isinstance(texts, Iterable):
             raise InputError("tag_many takes a list or one column of texts. For one, use tag.")
         extra = Changes(self._model.config.data.lowercase)
         if extra_names:
             extra.set(_checked(self._model, extra_names), present=True)
-        names, groups = self._names, cut_in_groups(texts, self._joiner)
-        return [found for group in groups for found in self._tag(group, names, extra)]
+        names, context = self._names, self._model.config.context
+        block = context.sentences if document and context else 1
+        groups = cut_in_groups(texts, self._joiner, self._reader.words_at_once, block)
+        return [found for group in groups for found in self._tag(group, names, extra, block)]
 
     def add_names(self, names: NamesByType) -> None:
         self._names.changes.set(_checked(self._model, names), present=True)
@@ -109,11 +118,14 @@ class Tagger:
         changed = self._is_swapped or self._names.changes
         save_copy(Path(folder), self._folder, self._model, names if changed else None)
 
-    def _tag(self, texts: list[Cut], names: LiveNames, extra: Changes) -> list[list[Entity]]:
+    def _tag(
+        self, texts: list[Cut], names: LiveNames, extra: Changes, block: int
+    ) -> list[list[Entity]]:
         parts = [(at, w) for at, cut in enumerate(texts) for w in windows_of(len(cut.words))]
         sentences = [texts[at].words[window.start : window.end] for at, window in parts]
         matches = [extra.apply(words, names.find(words)) for words in sentences]
-        scored = self._reader.read(sentences, matches)
+        blocks = [at // block for at, _ in parts] if block > 1 else None
+        scored = self._reader.read(sentences, matches, blocks)
         found: list[list[Entity]] = [[] for _ in texts]
         for (at, window), listed, spans in zip(parts, matches, scored, strict=True):
             cut, entities, known = texts[at], found[at], {match[:2] for match in listed}

@@ -8,7 +8,9 @@ MANIFEST = "manifest"
 
 ABLATION, COVERAGE, LOW_RESOURCE = "ablation", "coverage", "low-resource"
 BENCHMARKS, TRANSFER, SEARCH, CONFIRM = "benchmarks", "transfer", "search", "confirm"
-BUILT_IN_STUDIES = (ABLATION, COVERAGE, LOW_RESOURCE, BENCHMARKS, TRANSFER, SEARCH, CONFIRM)
+ACE = "ACE"
+"""In capitals, which no name of a user's own study has."""
+BUILT_IN_STUDIES = (ABLATION, COVERAGE, LOW_RESOURCE, BENCHMARKS, TRANSFER, SEARCH, CONFIRM, ACE)
 
 Axis = bool | int | float | str
 
@@ -33,6 +35,8 @@ class Entry(BaseModel, frozen=True):
     """Its place in its study. Each is a column of the tables."""
     profile: str = ""
     """The key of its corpus's and gazetteer's profile."""
+    parents: list[str] = []
+    """The keys of the trials whose weights it builds on."""
 
     @property
     def short_encoder(self) -> str:

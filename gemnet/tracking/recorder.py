@@ -22,7 +22,7 @@ from gemnet.tracking.store import (
     attachment_tag,
     evaluated_tag,
 )
-from gemnet.training.events import Epoch
+from gemnet.training.events import Episode, Epoch
 from gemnet.training.outcome import (
     MODEL,
     TRAINING,
@@ -99,7 +99,7 @@ class Recorder:
         scored = run if is_own else self._scoring_run(run, entry, params)
         metrics = {
             f"{_metric_name(name)}/{_metric_name(metric)}": value
-            for name, scores in evaluation.sets.items()
+            for name, scores in evaluation.shown.items()
             for metric, value in scores.flat().items()
             if metric in scores.overall or metric.startswith("ner_f1/")
         }
@@ -152,6 +152,8 @@ class Recorder:
             for epoch in (epochs or ())[_logged_epochs(run) :]
             for name in ("dev_f1", "train_loss", "stage", "updates")
         ]
+        for epoch in (epochs or ())[_logged_epochs(run) :]:
+            points += _episode_points(epoch.episode, now) if epoch.episode else []
         if epochs and points:
             points.append(Metric("epochs", len(epochs), now, len(epochs)))
             self._log(run, metrics=points)
@@ -187,6 +189,13 @@ class Recorder:
             params=[Param(name, str(value)[:5_000]) for name, value in (params or {}).items()],
             tags=[RunTag(name, str(value)) for name, value in (tags or {}).items()],
         )
+
+
+def _episode_points(episode: Episode, now: int) -> list[Metric]:
+    values = {"score": episode.score}
+    for kind, by_name in (("mask", episode.mask), ("probability", episode.probabilities)):
+        values |= {f"{kind}/{_metric_name(name)}": float(by_name[name]) for name in by_name}
+    return [Metric(f"episode/{name}", value, now, episode.number) for name, value in values.items()]
 
 
 def _logged_epochs(run: Run) -> int:

@@ -23,6 +23,25 @@ def inference_batches(sizes: np.ndarray, device_type: str) -> list[np.ndarray]:
     return _cut(order, sizes, len(sizes), INFERENCE_WORDS[device_type])
 
 
+def block_batches(
+    blocks: np.ndarray, windows: np.ndarray, batch_size: int, rng: np.random.Generator
+) -> list[np.ndarray]:
+    """For training with context. A block's sentences stay together, as they share windows."""
+    pieces = np.diff(np.unique(windows, axis=0)).sum()
+    size = min(batch_size, max(1, MAX_TRAINING_WORDS * len(blocks) // pieces))
+    order = np.argsort(rng.permutation(blocks.max() + 1)[blocks], kind="stable")
+    batches = np.split(order, range(size, len(order), size))
+    return [batches[at] for at in rng.permutation(len(batches))]
+
+
+def window_batches(windows: np.ndarray, device_type: str) -> list[np.ndarray]:
+    """For inference with context. Each window is in one batch, with all its sentences."""
+    distinct, own, counts = np.unique(windows, axis=0, return_inverse=True, return_counts=True)
+    members = np.split(np.argsort(own, kind="stable"), np.cumsum(counts)[:-1])
+    batches = inference_batches(np.diff(distinct)[:, 0], device_type)
+    return [np.concatenate([members[at] for at in batch]) for batch in batches]
+
+
 def _cut(order: np.ndarray, sizes: np.ndarray, sentences: int, words: int) -> list[np.ndarray]:
     """Cut from the long end, where a batch's last sentence sets its padded size."""
     batches, end = [], len(order)

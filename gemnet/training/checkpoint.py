@@ -59,14 +59,24 @@ class Checkpoint:
         return self.position.stage_epochs
 
     def save(
-        self, stage: int, optimiser: torch.optim.Optimizer, left: int, epoch: Epoch | None = None
+        self,
+        stage: int,
+        optimiser: torch.optim.Optimizer,
+        left: int,
+        epoch: Epoch | None = None,
+        *,
+        carries_over: bool = False,
     ) -> None:
-        """End an epoch. After a stage's last one, the network returns to its best weights."""
+        """End an epoch. After a stage's last one, the network returns to its best weights.
+
+        Where it `carries_over`, the next stage starts from the latest ones instead.
+        """
         before, is_last = self.position, left == 0
+        returns = is_last and not carries_over
         is_best = epoch is not None and all(epoch.dev_f1 > e.dev_f1 for e in before.epochs)
         if is_best:
             self._best = copied(self._network.state_dict())
-        elif is_last and self._best:
+        elif returns and self._best:
             self._network.load_state_dict(self._best)
         self.position = Position(
             stage=stage,
@@ -76,7 +86,7 @@ class Checkpoint:
             seconds=self.seconds,
         )
         parts = {"best": self._best}
-        if not self._best or not (is_best or is_last):
+        if not self._best or not (is_best or returns):
             parts["network"] = copied(self._network.state_dict())
         if not is_last:
             parts["optimiser"] = {

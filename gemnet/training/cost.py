@@ -19,12 +19,17 @@ def phase_costs(trial: Prepared) -> dict[str, float]:
     config, words = trial.config, int(trial.train.lengths.sum())
     steps = math.ceil(len(trial.train) / config.train.batch_size)
     expert_weights = trial.encoder_weights + (_lstm(config.bilstm.hidden) if config.bilstm else 0)
+    if config.bilstm:
+        expert_weights += 8 * config.bilstm.hidden * sum(e.width for e in trial.shape.embeddings)
     expert = PER_WEIGHT * expert_weights * int(trial.train.sizes.sum())
     head_weights = config.feedforward.dim**2 + (_lstm(config.cgr.hidden) if config.cgr else 0)
     head = words * (PER_WEIGHT * head_weights + PER_SEGMENT * trial.shape.max_span)
     head += PER_STEP * steps
 
     costs = {}
+    embedding = PER_WEIGHT / 3 * sum(files.layer_weights for files in trial.sources.values())
+    if trial.sources:
+        costs["embeddings"] = embedding * words
     if config.subtagger and trial.phrases:
         per_word = PER_WEIGHT * config.subtagger.layers * _lstm(config.subtagger.hidden)
         phrase_words = int(trial.phrases.examples.lengths.sum())
@@ -34,8 +39,11 @@ def phase_costs(trial: Prepared) -> dict[str, float]:
         costs["frozen vectors"] = expert / 3
         costs["stage 1"] = head * epochs_of(config.stage1, steps)
     costs["training"] = (expert + head) * epochs_of(config.train, steps)
+    costs["training"] *= config.ace.episodes if config.ace else 1
     test_words = int(trial.test.lengths.sum()) if trial.test else 0
     passes = len(trial.grid["dev"].columns) if trial.grid else 1
+    if trial.sources:
+        costs["test embeddings"] = embedding * test_words
     costs["scoring"] = (expert + passes * head) / 3 * test_words / words
     return costs
 

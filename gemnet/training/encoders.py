@@ -27,7 +27,7 @@ class Encoder:
         return (self.name, self.revision) if self.from_hub else (self.folder, None)
 
 
-def find_encoder(name: str) -> Encoder:
+def find_encoder(name: str, option: str = "--encoder ") -> Encoder:
     """Pin the revision. Of a hub model, this fetches the config alone."""
     if name.lower() == BILSTM:
         return Encoder(BILSTM)
@@ -43,8 +43,9 @@ def find_encoder(name: str) -> Encoder:
     try:
         snapshot = Path(str(hf_hub_download(name, "config.json"))).parent
     except Exception as error:  # The hub's errors share no base class.
+        bilstm = "'bilstm', " * option.startswith("--encoder")
         raise InputError(
-            f"--encoder {name}: this is not 'bilstm', a folder, or a Hugging Face model that can "
+            f"{option}{name}: this is not {bilstm}a folder, or a Hugging Face model that can "
             f"be reached or is cached ({type(error).__name__}). Check the name and the network."
         ) from error
     return Encoder(name, snapshot.name, str(snapshot.absolute()), from_hub=True)

@@ -13,8 +13,9 @@ from gemnet.training.events import Listener, Progress
 from gemnet.training.hardware import Hardware
 from gemnet.training.inference import tag, tag_with_each
 from gemnet.training.insight import look_inside
-from gemnet.training.outcome import Evaluation, GridCell, coverage_name
+from gemnet.training.outcome import ALONE, Evaluation, GridCell, coverage_name
 from gemnet.training.prepared import Prepared
+from gemnet.training.vector_cache import with_embeddings
 
 
 def evaluate(
@@ -27,9 +28,21 @@ def evaluate(
     def on_test_share(share: float) -> None:
         listener(Progress("scoring", share))
 
+    inputs = {split: examples for split, examples, _ in splits}
+    inputs |= {split + ALONE: examples for split, examples in trial.alone.items()}
+    inputs = with_embeddings(
+        trial,
+        inputs,
+        network.word_expert.in_use(),
+        hardware,
+        lambda share: listener(Progress("test embeddings", share)),
+    )
+
     sets: dict[str, Scores] = {}
     grid: dict[str, dict[str, GridCell]] = {}
-    for split, examples, members in splits:
+    alone: dict[str, Scores] = {}
+    for split, _, members in splits:
+        examples = inputs[split]
         gold, on_share = examples.text.sentences(), on_test_share if split == "test" else None
         if coverage := trial.config.coverage:
             gazetteers, pace = trial.grid[split], None
@@ -46,10 +59,13 @@ def evaluate(
             predicted = tag(network, examples, hardware, on_share)
             pace = len(gold) / (time.monotonic() - started)
             sets |= score_sets(gold, predicted, members)
+        if split in trial.alone:
+            alone |= score_sets(gold, tag(network, inputs[split + ALONE], hardware), members)
         write_conll(folder / f"{split}.txt", gold, predicted.pick_spans(range(len(gold))))
     Evaluation(
         sets=sets,
         sentences={name: len(at) for _, _, members in splits for name, at in members.items()},
+        alone=alone,
         grid=grid,
         sentences_per_second=pace,
         insight=look_inside(network, examples, trial.shape.gazetteer_types, hardware),

@@ -5,6 +5,17 @@ from dataclasses import dataclass
 
 
 @dataclass(frozen=True)
+class Episode:
+    number: int
+    mask: dict[str, bool]
+    """By the names of the BiLSTM's inputs."""
+    probabilities: dict[str, float]
+    """The controller's, when it drew the mask."""
+    score: float = 0
+    """The best of its epochs on dev."""
+
+
+@dataclass(frozen=True)
 class Epoch:
     number: int
     """From 1, through both stages."""
@@ -13,6 +24,8 @@ class Epoch:
     updates: int
     train_loss: float
     dev_f1: float
+    episode: Episode | None = None
+    """The one that it ends."""
 
 
 @dataclass(frozen=True)

@@ -13,6 +13,7 @@ import torch
 from gemnet.data.packed import Packed
 from gemnet.model.batch import Batch
 from gemnet.storage import load_array, save_arrays
+from gemnet.training import batching
 
 
 class Rows(NamedTuple):
@@ -103,6 +104,8 @@ class Examples:
     text: Text
     columns: dict[str, Column]
     """By the names of the fields of `Batch`."""
+    blocks: Stored | None = None
+    """With document context, its `values` are each sentence's block."""
 
     def __len__(self) -> int:
         return len(self.lengths)
@@ -118,6 +121,22 @@ class Examples:
         if isinstance(pieces, Stored):
             return np.diff(pieces["word_starts"][self.text["starts"]])
         return self.lengths
+
+    @property
+    def windows(self) -> np.ndarray | None:
+        """Where a transformer runs with context: each sentence's first and last piece to read."""
+        pieces = self.columns.get("pieces")
+        return pieces["windows"] if self.blocks and isinstance(pieces, Stored) else None
+
+    def training_batches(self, size: int, rng: np.random.Generator) -> list[np.ndarray]:
+        if self.blocks and self.windows is not None:
+            return batching.block_batches(self.blocks["values"], self.windows, size, rng)
+        return batching.training_batches(self.sizes, size, rng)
+
+    def inference_batches(self, device_type: str) -> list[np.ndarray]:
+        if self.windows is not None:
+            return batching.window_batches(self.windows, device_type)
+        return batching.inference_batches(self.sizes, device_type)
 
     def rows(self, sentences: np.ndarray) -> Rows:
         lengths = self.lengths[sentences, None]

@@ -11,7 +11,6 @@ from gemnet.data.sentence import Span
 from gemnet.model.batch import Batch
 from gemnet.model.network import Network
 from gemnet.storage import build_once
-from gemnet.training.batching import inference_batches
 from gemnet.training.examples import Examples, PerWord
 from gemnet.training.hardware import Hardware
 from gemnet.training.oracles import Gazetteers
@@ -84,7 +83,7 @@ def run_batches(
     on_share: OnShare | None,
 ) -> None:
     """`keep` gets the positions of a batch's words in the split, and the output for each."""
-    batches = inference_batches(examples.sizes, hardware.device.type)
+    batches = examples.inference_batches(hardware.device.type)
     with torch.no_grad(), hardware.autocast():  # One for all batches: the weights are cast once.
         for done, sentences in enumerate(batches, start=1):
             output, rows = (

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import torch
@@ -12,9 +12,8 @@ from gemnet.config.schema import StageSettings, TrainSettings
 from gemnet.errors import TrainingError
 from gemnet.evaluation.scores import score
 from gemnet.model.network import Network
-from gemnet.training.batching import training_batches
 from gemnet.training.checkpoint import Checkpoint
-from gemnet.training.events import Epoch, Listener, Progress
+from gemnet.training.events import Episode, Epoch, Listener, Progress
 from gemnet.training.examples import Examples
 from gemnet.training.hardware import Hardware
 from gemnet.training.inference import predict
@@ -34,6 +33,17 @@ class Stage:
     rates: Iterable[tuple[Iterable[nn.Parameter], float]]
     train: Examples
     dev: Examples
+    episode: Episode | None = None
+    """Each episode of a search is a stage, numbered on from 2."""
+    episodes: int = 1
+
+    def progress(self, share: float, epoch: str) -> Progress:
+        if not self.episode:
+            return Progress(self.phase, share, epoch)
+        number, count = self.episode.number, self.episodes
+        return Progress(
+            self.phase, (number - 1 + share) / count, f"episode {number}/{count} {epoch}"
+        )
 
 
 def epochs_of(stage: StageSettings, updates_per_epoch: int) -> int:
@@ -68,6 +78,7 @@ class Trainer:
     seed: int
     checkpoint: Checkpoint
     listener: Listener
+    metric: str = "ner_f1"
 
     def run(self, stage: Stage) -> None:
         gold = stage.dev.text.sentences()
@@ -80,17 +91,20 @@ class Trainer:
             earlier = self.checkpoint.position.epochs
             number, updates = len(earlier) + 1, earlier[-1].updates if earlier else 0
             loss = self._train_epoch(stage, optimiser, epoch, epochs, updates)
-            f1 = score(gold, predict(self.network, stage.dev, self.hardware)).overall["ner_f1"]
-            result = Epoch(number, stage.number, updates + per_epoch, loss, f1)
+            f1 = score(gold, predict(self.network, stage.dev, self.hardware)).overall[self.metric]
+            result = Epoch(number, min(stage.number, 2), updates + per_epoch, loss, f1)
             stage_best = best_of((*earlier, result)[-epoch:])
             is_stale = number - stage_best.number >= self.settings.patience
             stops_early = is_stale and epoch * per_epoch >= stage.settings.min_updates
             left = 0 if stops_early else epochs - epoch
-            self.checkpoint.save(stage.number, optimiser, left, result)
+            if stage.episode and not left:
+                result = replace(result, episode=replace(stage.episode, score=stage_best.dev_f1))
+            goes_on = bool(stage.episode and stage.episode.number < stage.episodes)
+            self.checkpoint.save(stage.number, optimiser, left, result, carries_over=goes_on)
 
     def _batches(self, stage: Stage, epoch: int) -> list[np.ndarray]:
         rng = seed_all(self.seed, stage.number, epoch)
-        return training_batches(stage.train.sizes, self.settings.batch_size, rng)
+        return stage.train.training_batches(self.settings.batch_size, rng)
 
     def _train_epoch(
         self, stage: Stage, optimiser: torch.optim.Optimizer, epoch: int, epochs: int, updates: int
@@ -98,12 +112,14 @@ class Trainer:
         """Returns the mean loss of a sentence. `updates` were made before, in any stage."""
         self.network.train()
         batches = self._batches(stage, epoch)
+        earlier = self.checkpoint.position.epochs
+        scores = [own.dev_f1 for own in earlier[len(earlier) - epoch + 1 :]]  # Of this stage.
         total, unchecked = 0.0, []
         for done, sentences in enumerate(batches, start=1):
             with self.hardware.autocast():
                 loss = self.network.loss(stage.train.batch(sentences, self.hardware.device))
             step, steps = (epoch - 1) * len(batches) + done, epochs * len(batches)
-            set_rates(optimiser, stage.settings, step - 1, steps)
+            set_rates(optimiser, stage.settings, step - 1, steps, scores)
             # By the full size, so that a sentence in a short batch weighs no more than another.
             update(loss / self.settings.batch_size, optimiser, self.settings.max_grad_norm)
             unchecked.append(loss.detach())
@@ -111,5 +127,5 @@ class Trainer:
                 first_step = updates + done - len(unchecked) + 1
                 total += require_finite(unchecked, first_step, f"{stage.phase}, epoch {epoch}")
                 unchecked.clear()
-            self.listener(Progress(stage.phase, step / steps, f"epoch {epoch}/{epochs}"))
+            self.listener(stage.progress(step / steps, f"epoch {epoch}/{epochs}"))
         return total / len(stage.train)

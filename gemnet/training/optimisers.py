@@ -1,13 +1,15 @@
-"""Adam, AdamW and BERT_Adam, all on torch's fused kernel, and their schedules."""
+"""Adam, AdamW, BERT_Adam and SGD, all on torch's fused kernel, and their schedules."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import torch
 from torch import nn
-from torch.optim import Adam, AdamW, Optimizer
+from torch.optim import SGD, Adam, AdamW, Optimizer
 
 from gemnet.config.schema import StageSettings
+
+PLATEAU_EPOCHS = 5
 
 
 class BertAdam(AdamW):
@@ -35,8 +37,8 @@ class BertAdam(AdamW):
 def make_optimiser(
     rates: Iterable[tuple[Iterable[nn.Parameter], float]], stage: StageSettings
 ) -> Optimizer:
-    """Weight decay is decoupled, spares biases and norms, and is no part of plain Adam."""
-    decay = 0.0 if stage.optimizer == "adam" else stage.weight_decay
+    """Weight decay is decoupled, spares biases and norms, and is no part of Adam or SGD."""
+    decay = 0.0 if stage.optimizer in ("adam", "sgd") else stage.weight_decay
     groups = []
     for parameters, rate in rates:
         trained = [parameter for parameter in parameters if parameter.requires_grad]
@@ -45,17 +47,33 @@ def make_optimiser(
         groups.append({"params": others, "peak_lr": rate, "weight_decay": 0.0})
     if stage.optimizer == "bert_adam":
         return BertAdam(groups)
-    return (Adam if stage.optimizer == "adam" else AdamW)(groups, fused=True)
+    return {"adam": Adam, "adamw": AdamW, "sgd": SGD}[stage.optimizer](groups, fused=True)
 
 
-def set_rates(optimiser: Optimizer, stage: StageSettings, update: int, updates: int) -> None:
-    """For the stage's update number `update`, counted from 0."""
+def set_rates(
+    optimiser: Optimizer,
+    stage: StageSettings,
+    update: int,
+    updates: int,
+    scores: Sequence[float] = (),
+) -> None:
+    """For the stage's update number `update`, counted from 0, after epochs with these `scores`."""
     warmup = round(stage.warmup * updates)
-    if stage.schedule == "constant" and stage.optimizer != "bert_adam":
-        factor = 1.0
+    if stage.schedule != "linear" and stage.optimizer != "bert_adam":
+        factor = 0.5 ** _plateaus(scores) if stage.schedule == "plateau" else 1.0
     elif update < warmup:
         factor = (update + 1) / warmup
     else:
         factor = (updates - update) / (updates - warmup)
     for group in optimiser.param_groups:
         group["lr"] = factor * group["peak_lr"]
+
+
+def _plateaus(scores: Sequence[float]) -> int:
+    """How often more than PLATEAU_EPOCHS in a row were no better than the best before them."""
+    best, stale, count = -1.0, 0, 0
+    for score in scores:
+        best, stale = (score, 0) if score > best else (best, stale + 1)
+        if stale > PLATEAU_EPOCHS:
+            stale, count = 0, count + 1
+    return count

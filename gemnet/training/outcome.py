@@ -1,5 +1,6 @@
 """The files that a finished trial leaves, which are also its MLflow artifacts."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
@@ -9,12 +10,14 @@ from pydantic import BaseModel, field_validator
 from gemnet.errors import InputError
 from gemnet.evaluation.scores import Scores
 from gemnet.gazetteer.coverage import Coverage
-from gemnet.training.events import Epoch
+from gemnet.training.events import Episode, Epoch
 
 CHECKPOINT = "checkpoint.safetensors"
 MODEL = "model"
 TRAINING = f"{MODEL}/training.json"
+WEIGHTS = "weights.safetensors"
 REAL = "real"
+ALONE = " alone"
 
 
 def coverage_name(percent: float | None) -> str:
@@ -63,6 +66,12 @@ class Training(Versioned, frozen=True):
         return best_of(self.epochs)
 
     @property
+    def best_episode(self) -> Episode | None:
+        """That of the best epoch. None with no search, or where stage 1 was never bettered."""
+        ended = episodes_of(self.epochs[self.best.number - 1 :])
+        return ended[0] if ended and self.best.stage == 2 else None
+
+    @property
     def still_improving(self) -> bool:
         """The last epoch was the best, so more epochs might score higher."""
         return self.best == self.epochs[-1]
@@ -99,8 +108,23 @@ class Evaluation(Versioned, frozen=True):
     sentences_per_second: float | None = None
     """Of tagging the test split, or without one, dev."""
     insight: Insight | None = None
+    alone: dict[str, Scores] = {}
+    """With document context, the same sets when each sentence is read without its neighbours."""
+
+    @property
+    def shown(self) -> dict[str, Scores]:
+        return self.sets | {name + ALONE: scores for name, scores in self.alone.items()}
+
+
+def episodes_of(epochs: Sequence[Epoch]) -> list[Episode]:
+    return [epoch.episode for epoch in epochs if epoch.episode]
 
 
 def best_of(epochs: tuple[Epoch, ...]) -> Epoch:
     """Of equals, the earliest."""
     return max(epochs, key=lambda epoch: epoch.dev_f1)
+
+
+def resumption(epochs: Sequence[Epoch]) -> str:
+    episodes = len(episodes_of(epochs))
+    return f"goes on after epoch {len(epochs)}{f' and episode {episodes}' * bool(episodes)}."

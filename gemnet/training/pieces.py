@@ -2,14 +2,12 @@
 
 from collections.abc import Iterable
 from itertools import chain
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
 
 from gemnet.model.batch import PieceInputs
-from gemnet.storage import save_arrays
 from gemnet.training.examples import Rows, Stored, on_device
 
 MAX_WORD_PIECES = 32
@@ -47,23 +45,25 @@ class PieceCoder:
 
 
 class PieceColumn(Stored):
-    @staticmethod
-    def write(folder: Path, words: Iterable[str], tokenizer: Any, window: int) -> None:
-        save_arrays(folder, **PieceCoder(tokenizer, window).arrays(words))
+    def _places(self, rows: Rows) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Each word's first piece, [B, L]; the runs of pieces to read, [R, 2]; each sentence's."""
+        first = self["word_starts"][rows.positions]
+        ends = self["word_starts"][rows.positions[:, -1] + 1]
+        return first, np.stack([first[:, 0], ends], axis=1), np.arange(len(first))
 
     def take(self, rows: Rows, device: torch.device) -> PieceInputs:
         before, after, (room, padding) = self["before"], self["after"], self["room_and_padding"]
-        first = self["word_starts"][rows.positions]  # [B, L], among the split's pieces
-        begins, ends = first[:, :1], self["word_starts"][rows.positions[:, -1:] + 1]  # [B, 1]
+        first, runs, own_run = self._places(rows)
+        begins, ends = runs[:, :1], runs[:, 1:]
 
-        # A sentence's windows overlap by half, and the last one ends with it.
+        # A run's windows overlap by half, and the last one ends with it.
         stride, last = max(1, room // 2), np.maximum(begins, ends - room)
         counts = -((begins - last) // stride) + 1
         earlier = np.cumsum(counts)[:, None] - counts
-        sentence = np.repeat(np.arange(len(counts)), counts[:, 0])  # [W]
-        nth = np.arange(len(sentence))[:, None] - earlier[sentence]
-        starts = np.minimum(begins[sentence] + nth * stride, last[sentence])  # [W, 1]
-        sizes = np.minimum(room, ends[sentence] - starts)
+        run = np.repeat(np.arange(len(counts)), counts[:, 0])  # [W]
+        nth = np.arange(len(run))[:, None] - earlier[run]
+        starts = np.minimum(begins[run] + nth * stride, last[run])  # [W, 1]
+        sizes = np.minimum(room, ends[run] - starts)
 
         place = np.arange(len(before) + sizes.max() + len(after)) - len(before)
         ids = self["ids"].take(starts + place, mode="clip").astype(np.int64)
@@ -73,6 +73,7 @@ class PieceColumn(Stored):
         ids[~attend] = padding
 
         # Each word is read from the window whose centre is nearest: one of two.
+        begins, counts, earlier = begins[own_run], counts[own_run], earlier[own_run]  # [B, 1]
         left = earlier + np.clip((2 * (first - begins) - room) // (2 * stride), 0, counts - 1)
         right = np.minimum(left + 1, earlier + counts - 1)
         own = np.where(2 * first < starts[left, 0] + starts[right, 0] + room, left, right)

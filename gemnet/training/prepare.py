@@ -10,6 +10,8 @@ from pathlib import Path
 
 import numpy as np
 
+from gemnet.data.augment import with_swapped_entities
+from gemnet.data.blocks import form_blocks
 from gemnet.data.corpus import Corpus, Split
 from gemnet.data.files import UTF8
 from gemnet.data.packed import Packed
@@ -21,13 +23,16 @@ from gemnet.gazetteer.entries import Gazetteer, read_gazetteer
 from gemnet.gazetteer.matcher import Matcher
 from gemnet.model.shape import Lexicon, Shape
 from gemnet.storage import build_once, digest, save_arrays
+from gemnet.training.context import Context, ContextColumn
+from gemnet.training.encoders import Encoder
 from gemnet.training.examples import Column, Examples, PackedBits, PerWord, Stored, TestSets, Text
 from gemnet.training.oracles import CoveredBits, Gazetteers
 from gemnet.training.outcome import coverage_name
 from gemnet.training.phrases import sample_phrases
-from gemnet.training.pieces import PieceColumn
-from gemnet.training.prepared import Phrases, Prepared
-from gemnet.training.pretrained import open_pretrained
+from gemnet.training.pieces import PieceCoder, PieceColumn
+from gemnet.training.prepared import Phrases, Prepared, awaited
+from gemnet.training.pretrained import Sizes, open_pretrained
+from gemnet.training.source_files import prepare_sources
 from gemnet.training.spec import RESULTS_VERSION, InputFile, TrainingSpec
 from gemnet.training.words import WordColumn, build_lexicon
 
@@ -46,6 +51,7 @@ class Preparer:
         self.gazetteer = cache(self._read_gazetteer)
         self.matcher = cache(self._build_matcher)
         self.vectors = cache(self._read_vectors)
+        self.training_split = cache(_training_split)
         self.lexicon = cache(lambda folder, name: Lexicon(**Stored(folder).json(name)))
 
     def prepare(self, spec: TrainingSpec) -> Prepared:
@@ -81,7 +87,10 @@ class _Preparation:
         self.shared, self.spec, self.config = shared, spec, spec.config
         self.lowercase = spec.config.data.lowercase
         self.labels = spec.corpus.train.types
-        self.train = _subset(spec.corpus.train, spec.config.train.fraction, spec.seed)
+        fraction, times = self.config.train.fraction, 1
+        if self.config.augment:
+            times = self.config.augment.times
+        self.train = shared.training_split(spec.corpus.train, fraction, times, spec.seed)
         self.max_span = self.entities_left_out = 0
         self._oracle = cache(self._build_oracle)
         if spec.config.subtagger:
@@ -90,18 +99,23 @@ class _Preparation:
     def result(self) -> Prepared:
         spec, corpus, covered = self.spec, self.spec.corpus, self.config.coverage
         scored = {"dev": corpus.dev} | ({"test": corpus.test} if corpus.test.sentences else {})
+        sources = prepare_sources(spec, self._folder, self._checked)
         return Prepared(
             config=self.config,
             seed=spec.seed,
             evaluation_key=spec.evaluation_key,
             encoder=spec.encoder,
-            encoder_weights=self._encoder_weights() if self.config.transformer else 0,
+            encoder_weights=self._checked(spec.encoder).layer_weights
+            if self.config.transformer
+            else 0,
             shape=Shape(
                 labels=self.labels,
                 gazetteer_types=self._labels.types if covered else self._gazetteer_types,
                 lexicon=self._lexicon if self.config.bilstm else None,
                 phrase_lexicon=self._phrase_lexicon if self.config.subtagger else None,
                 max_span=self.max_span,
+                embeddings=[embedded for embedded, _ in sources],
+                has_selection=bool(self.config.ace or spec.selection),
             ),
             train=self._examples(self.train).swap([], tags=self._tags()),
             dev=self._examples(corpus.dev),
@@ -110,21 +124,23 @@ class _Preparation:
             grid={name: self._grid(split) for name, split in scored.items() if covered},
             phrases=self._phrases() if self.config.subtagger else None,
             entities_left_out=self.entities_left_out,
+            alone={
+                n: self._examples(s, alone=True) for n, s in scored.items() if self.config.context
+            },
+            sources={at: files for at, (_, files) in enumerate(sources)},
+            selection=Stored(awaited(spec.selection.key)) if spec.selection else None,
         )
 
-    def _encoder_weights(self) -> int:
+    def _checked(self, encoder: Encoder) -> Sizes:
         """An encoder that was checked once is not loaded again, unless its files have gone."""
-        encoder = self.spec.encoder
 
         def key() -> list[object]:
             return [encoder.revision, sorted(path.name for path in Path(encoder.folder).iterdir())]
 
-        if not self._place("encoder", key()).exists():
+        if not self._place("sizes", key()).exists():
             self.shared.pretrained(encoder)  # It may fetch files, which changes the key.
-        checked = self._json(
-            "encoder", key(), lambda: self.shared.pretrained(encoder).layer_weights
-        )
-        return checked.json()
+        checked = self._json("sizes", key(), lambda: self.shared.pretrained(encoder).sizes)
+        return Sizes(*checked.json())
 
     def _test_sets(self) -> TestSets:
         corpus = self.spec.corpus
@@ -149,12 +165,13 @@ class _Preparation:
                 *(self.spec.corpus.name, self.max_span, self.entities_left_out, len(lengths)),
             )
 
-    def _examples(self, split: Split) -> Examples:
+    def _examples(self, split: Split, *, alone: bool = False) -> Examples:
         columns: dict[str, Column] = {}
+        blocks = None if alone else self._blocks(split)
         if self.config.bilstm:
             columns["words"] = self._words(split, self._lexicon)
         if self.config.transformer:
-            columns["pieces"] = self._pieces(split, self.config.transformer.max_pieces)
+            columns["pieces"] = self._pieces(split, self.config.transformer.max_pieces, blocks)
         if coverage := self.config.coverage:
             has_all = coverage.dynamic and split is self.train  # The network hides the rest.
             columns["matches"] = self._covered(split, 100.0 if has_all else coverage.percent)
@@ -163,7 +180,20 @@ class _Preparation:
         if self.config.subtagger:
             columns["phrase_words"] = self._words(split, self._phrase_lexicon)
         text = self._folder("text", [split.digest], split.sentences.save)
-        return Examples(Text(text), columns)
+        return Examples(Text(text), columns, blocks)
+
+    def _blocks(self, split: Split) -> Stored | None:
+        if not (context := self.config.context):
+            return None
+        corpus, seed = self.spec.corpus, self.spec.seed if context.shuffled else None
+        sets = corpus.test_sets.values() if split is corpus.test else ()
+
+        def write(folder: Path) -> None:
+            blocks = form_blocks(split.sentences.domains, sets, context.sentences, seed)
+            save_arrays(folder, values=blocks)
+
+        key = [corpus.test_digest if sets else split.digest, context.sentences, seed]
+        return Stored(self._folder("blocks", key, write))
 
     def _tags(self) -> PerWord:
         def write(folder: Path) -> None:
@@ -180,13 +210,21 @@ class _Preparation:
         key = [split.digest, lexicon.model_dump(), self.spec.digests.get("vectors")]
         return WordColumn(self._folder("words", key, write))
 
-    def _pieces(self, split: Split, max_pieces: int) -> PieceColumn:
+    def _pieces(self, split: Split, max_pieces: int, blocks: Stored | None) -> PieceColumn:
+        room = self.config.context.pieces if self.config.context else 0
+
         def write(folder: Path) -> None:
             pretrained = self.shared.pretrained(self.spec.encoder)
             window = min(max_pieces, pretrained.max_pieces)
-            PieceColumn.write(folder, self._forms(split.sentences), pretrained.tokenizer, window)
+            arrays = PieceCoder(pretrained.tokenizer, window).arrays(self._forms(split.sentences))
+            if blocks:
+                context = Context(blocks["values"], room)
+                arrays = ContextColumn.arrays(arrays, split.sentences.starts, context)
+            save_arrays(folder, **arrays)
 
         key = [split.digest, self.spec.encoder.revision, max_pieces]
+        if blocks:
+            return ContextColumn(self._folder("pieces", [*key, blocks.folder.name, room], write))
         return PieceColumn(self._folder("pieces", key, write))
 
     def _matches(self, split: Split) -> PackedBits:
@@ -318,6 +356,11 @@ class _Preparation:
             (folder / "value.json").write_text(json.dumps(build()))
 
         return Stored(self._folder(kind, key, write))
+
+
+def _training_split(train: Split, fraction: float, times: int, seed: int) -> Split:
+    subset = _subset(train, fraction, seed)
+    return subset if times == 1 else Split(with_swapped_entities(subset.sentences, times, seed))
 
 
 def _subset(train: Split, fraction: float, seed: int) -> Split:

@@ -19,6 +19,22 @@ class Phrases:
 
 
 @dataclass(frozen=True)
+class SourceFiles:
+    """Where an embedding's weights are."""
+
+    encoder: Encoder | None
+    stored: Stored | None
+    """A published file, converted. Or beside an encoder, the weights of its fine-tuning."""
+    layer_weights: int
+    weight_bytes: int = 0
+
+
+def awaited(key: str) -> Path:
+    """Stands for the folder of an earlier trial's weights, until `Prepared.given` names it."""
+    return Path(f"awaited-{key}")
+
+
+@dataclass(frozen=True)
 class Prepared:
     """All that a trial needs. The arrays stay on disk, so this is cheap to send to a worker."""
 
@@ -37,10 +53,21 @@ class Prepared:
     phrases: Phrases | None
     entities_left_out: int
     """Training entities longer than the semi-Markov CRF's longest segment."""
+    alone: dict[str, Examples]
+    """With document context, `dev` and `test` without it."""
+    sources: dict[int, SourceFiles]
+    """By place in `shape.embeddings`."""
+    selection: Stored | None
+    """The weights of the search whose choice of inputs this trial takes."""
 
     @property
     def cache(self) -> Path:
         return self.train.text.folder.parent
+
+    def given(self, models: dict[str, Path]) -> "Prepared":
+        """With the folders of the weights of the trials that it builds on, by their keys."""
+        folders = {awaited(key): folder for key, folder in models.items()}
+        return self.moved(lambda folder: folders.get(folder, folder)) if folders else self
 
     def moved(self, move: Callable[[Path], Path]) -> "Prepared":
         """The same trial on another machine, which has each of its folders at `move(folder)`."""

@@ -1,7 +1,7 @@
 """Fetching a transformer, and reading off what its inputs must be like."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 
@@ -10,12 +10,19 @@ from gemnet.model.experts.transformer import load_transformer
 from gemnet.training.encoders import Encoder
 
 
+class Sizes(NamedTuple):
+    weights: int
+    layer_weights: int
+    """Those outside the embedding table: a measure of a piece's cost."""
+    width: int
+    layers: int = 1
+
+
 @dataclass(frozen=True)
 class Pretrained:
     tokenizer: Any
     max_pieces: int
-    layer_weights: int
-    """The number of weights outside the embedding table: a measure of a piece's cost."""
+    sizes: Sizes
 
 
 def open_pretrained(encoder: Encoder) -> Pretrained:
@@ -27,11 +34,12 @@ def open_pretrained(encoder: Encoder) -> Pretrained:
         table = model.get_input_embeddings().weight
     except Exception as error:  # Each format and architecture fails in its own way.
         raise InputError(
-            f"--encoder {encoder.name}: cannot be used as a text encoder ({first_line(error)}). "
+            f"{encoder.name}: cannot be used as a text encoder ({first_line(error)}). "
             "Give a Hugging Face model with its weights and tokenizer."
         ) from error
-    weights = sum(parameter.numel() for parameter in model.parameters()) - table.numel()
-    return Pretrained(tokenizer, most_pieces(tokenizer, model), weights)
+    weights = sum(parameter.numel() for parameter in model.parameters())
+    sizes = Sizes(weights, weights - table.numel(), model.config.hidden_size)
+    return Pretrained(tokenizer, most_pieces(tokenizer, model), sizes)
 
 
 def load_tokenizer(location: str, revision: str | None = None) -> Any:

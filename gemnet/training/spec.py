@@ -9,6 +9,7 @@ from gemnet.data.corpus import Corpus
 from gemnet.data.files import UTF8, codec_name, require_file
 from gemnet.gazetteer.lists import lists_in
 from gemnet.storage import digest, file_digest
+from gemnet.training.embeddings import Embedding
 from gemnet.training.encoders import Encoder
 
 RESULTS_VERSION = 1
@@ -41,16 +42,25 @@ class TrainingSpec:
     gazetteers: tuple[InputFile, ...]
     """Empty when the arm uses none."""
     vectors: InputFile | None
+    embeddings: tuple[Embedding, ...] = ()
+    tunings: tuple["TrainingSpec", ...] = ()
+    """Those that fine-tune `embeddings`, with the same seed."""
+    selection: "TrainingSpec | None" = None
+    """The search whose choice of inputs it takes, with the same seed."""
 
     @property
     def digests(self) -> dict[str, str]:
         """Of what the training reads. Test data is not among it."""
+        sources = [(own.kind, own.revision) for own in self.embeddings]
+        tunings = [tuning.config_key for tuning in self.tunings]
         digests = {
             "train": self.corpus.train.digest,
             "dev": self.corpus.dev.digest,
             "gazetteer": "+".join(sorted({file.digest for file in self.gazetteers})),
             "vectors": self.vectors.digest if self.vectors else "",
             "encoder": self.encoder.revision,
+            "embeddings": digest(sources, tunings) if sources else "",
+            "selection": self.selection.config_key if self.selection else "",
         }
         return {name: value for name, value in digests.items() if value}
 

@@ -2,27 +2,36 @@
 
 from pathlib import Path
 
+from safetensors import safe_open
 from torch import nn
 
+from gemnet.model.experts.bilstm import BiLstmExpert
 from gemnet.model.experts.transformer import load_transformer
 from gemnet.model.network import Network
 from gemnet.storage import digest
 from gemnet.training.checkpoint import Checkpoint
+from gemnet.training.episodes import run_episodes
 from gemnet.training.events import Listener, Progress
 from gemnet.training.examples import Examples, Stored
 from gemnet.training.hardware import Hardware
 from gemnet.training.inference import OnShare, store_outputs
 from gemnet.training.loop import Stage, Trainer, seed_all
+from gemnet.training.outcome import WEIGHTS
 from gemnet.training.prepared import Prepared
 from gemnet.training.subtagger import train_subtagger
+from gemnet.training.vector_cache import with_embeddings
 
-EXPERT_INPUTS = ("words", "pieces")
+EXPERT_INPUTS = ("words", "embeddings", "pieces")
 
 
 def new_network(trial: Prepared, hardware: Hardware) -> Network:
     seed_all(trial.seed)
     transformer = load_transformer(trial.encoder.folder) if trial.config.transformer else None
-    return Network(trial.config, trial.shape, transformer).to(hardware.device)
+    network = Network(trial.config, trial.shape, transformer)
+    if trial.selection and isinstance(network.word_expert, BiLstmExpert):
+        with safe_open(trial.selection.folder / WEIGHTS, "pt") as file:
+            network.word_expert.select(file.get_tensor("word_expert.selected"))
+    return network.to(hardware.device)
 
 
 def train(
@@ -40,6 +49,9 @@ def train(
     def reporter(phase: str, split: str = "train") -> OnShare:
         return lambda share: listener(Progress(phase, share if split == "train" else 1))
 
+    wanted = list(trial.sources) if config.ace else network.word_expert.in_use()
+    splits = with_embeddings(trial, splits, wanted, hardware, reporter("embeddings"))
+
     if network.subtagger is not None and trial.phrases and config.subtagger:
         subtagger, on_share = network.subtagger, reporter("sub-tagger")
         train_subtagger(
@@ -53,7 +65,8 @@ def train(
 
     expert, transitions = network.word_expert, network.decoder.transitions
     head = _parameters_except(network, expert, transitions)
-    trainer = Trainer(network, config.train, hardware, trial.seed, checkpoint, listener)
+    metric = config.ace.metric if config.ace else "ner_f1"
+    trainer = Trainer(network, config.train, hardware, trial.seed, checkpoint, listener, metric)
 
     if (first := config.stage1) and not checkpoint.is_past(1):
         frozen = {}
@@ -64,7 +77,7 @@ def train(
             stored = store_outputs(expert.eval(), inputs, hardware, folder, on_share)
             frozen[name] = split.swap(EXPERT_INPUTS, word_states=stored)
         rates = [(head, first.lr), ([*transitions.parameters()], first.crf_lr or first.lr)]
-        trainer.run(Stage(1, "stage 1", first, rates, **frozen))
+        trainer.run(Stage(1, "stage 1", first, rates, frozen["train"], frozen["dev"]))
 
     head_lr = config.train.head_lr or config.train.lr
     rates = [
@@ -72,7 +85,11 @@ def train(
         (head, head_lr),
         ([*transitions.parameters()], config.train.crf_lr or head_lr),
     ]
-    trainer.run(Stage(2, "training", config.train, rates, **splits))
+    stage = Stage(2, "training", config.train, rates, splits["train"], splits["dev"])
+    if config.ace:
+        run_episodes(trainer, stage, config.ace)
+    else:
+        trainer.run(stage)
 
 
 def _shared_folder(trial: Prepared, inputs: Examples, hardware: Hardware) -> Path | None:

@@ -11,6 +11,7 @@ from gemnet.training.hardware import Hardware
 from gemnet.training.outcome import CHECKPOINT, MODEL, TRAINING, Training, evaluation_folder
 from gemnet.training.prepared import Prepared
 from gemnet.training.stages import new_network, train
+from gemnet.training.vector_cache import tuned_digest
 from gemnet.training.weights import load_weights, save_weights
 
 
@@ -33,7 +34,9 @@ def run_trial(trial: Prepared, folder: Path, listener: Listener) -> None:
         ).write(aside / Path(TRAINING).name)
 
     if (folder / MODEL).exists():
-        load_weights(network, folder / MODEL)
+        stored = load_weights(network, folder / MODEL)
+        for at in stored.embeddings:
+            stored.require_tuned(at, tuned_digest(trial.sources[at]))
     else:
         build_once(folder / MODEL, train_into)
     (folder / CHECKPOINT).unlink(missing_ok=True)

@@ -1,9 +1,14 @@
 # Tables 14 and 15 (LOWNER column) and appendix C of Meng et al. 2021; the sub-tagger's size is
-# from Liu et al. 2019. docs/settings.md marks the values that neither paper gives.
+# from Liu et al. 2019; the last three conditions are from the MultiCoNER system built on ACE, and
+# from Wang et al. 2021. docs/settings.md marks the values that no paper gives.
 data: {lowercase: true, exclude_domains: []}
 gazetteer: {oracle: false}
 matcher: {overlaps: longest, dropout: 0}
 coverage: {percent: null, dynamic: false, labels: []}
+augment: {times: 1}
+context: {sentences: 1, pieces: 510, shuffled: false}
+ace: {search: null, episodes: 25, metric: ner_f1, rate: 0.1, momentum: 0.9, discount: 0.5}
+decoder: {transitions: true}
 words: {dim: 50, unknown_rate: 0.1, char_dim: 16, char_filters: 128, char_width: 3}
 bilstm: {hidden: 256, dropout: 0.25}
 transformer: {max_pieces: 512, train_embeddings: true, dropout: 0.1, compile: false}
@@ -41,3 +46,14 @@ when:
     feedforward: {dim: 768}
     stage1: {lr: 3.0e-4}
     train: {optimizer: bert_adam, lr: 3.0e-5, schedule: linear, batch_size: 25}
+  ace:
+    augment: {times: 3}
+    context: {sentences: 30}
+  fine-tune:
+    feedforward: {layers: 0}
+    decoder: {transitions: false}
+    train: {epochs: 10, batch_size: 1, optimizer: adamw, lr: 5.0e-6}
+  episodes:
+    bilstm: {hidden: 800}
+    feedforward: {layers: 0}
+    train: {epochs: 70, batch_size: 32, optimizer: sgd, lr: 0.1, schedule: plateau}

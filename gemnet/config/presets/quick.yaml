@@ -3,6 +3,10 @@ data: {lowercase: true, exclude_domains: []}
 gazetteer: {oracle: false}
 matcher: {overlaps: longest, dropout: 0}
 coverage: {percent: null, dynamic: false, labels: []}
+augment: {times: 1}
+context: {sentences: 1, pieces: 510, shuffled: false}
+ace: {search: null, episodes: 10, metric: ner_f1, rate: 0.1, momentum: 0.9, discount: 0.5}
+decoder: {transitions: true}
 words: {dim: 50, unknown_rate: 0.1, char_dim: 16, char_filters: 64, char_width: 3}
 bilstm: {hidden: 128, dropout: 0.25}
 transformer: {max_pieces: 512, train_embeddings: false, dropout: 0.1, compile: false}
@@ -36,3 +40,8 @@ when:
     train: {epochs: 5, lr: 3.0e-3, head_lr: null}
   transformer:
     train: {epochs: 3, lr: 2.0e-4, head_lr: 1.0e-3}
+  ace:
+    augment: {times: 3}
+    context: {sentences: 30}
+  episodes:
+    train: {epochs: 1, min_updates: 100}

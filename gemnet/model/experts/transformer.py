@@ -65,6 +65,7 @@ class TransformerExpert(WordExpert):
         if is_bert(self.model):
             words = bert_states(self.model, ids, attend, first, compiled=self.compiled)
         else:
-            states = self.model(input_ids=ids, attention_mask=attend).last_hidden_state
+            mask = attend.long()  # XLNet subtracts it from 1.
+            states = self.model(input_ids=ids, attention_mask=mask).last_hidden_state
             words = states.flatten(0, 1).index_select(0, first)
         return nn.functional.embedding(which, words)

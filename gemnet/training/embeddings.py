@@ -1,0 +1,72 @@
+"""What `--embedding` names: a frozen source of vectors, at one revision."""
+
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from gemnet.data.files import UTF8, codec_name, require_file
+from gemnet.errors import InputError, unknown
+from gemnet.storage import digest, file_digest
+from gemnet.training.encoders import Encoder, find_encoder
+
+TUNED = "tuned"
+TRANSFORMER_KINDS = ("frozen", TUNED)
+KINDS = ("vectors", "fasttext", "elmo", "flair", *TRANSFORMER_KINDS)
+MAX_EMBEDDINGS = 18
+"""The controller lists every mask of them, the word vectors and the characters."""
+
+
+@dataclass(frozen=True)
+class Embedding:
+    kind: str
+    place: str
+    """An absolute path, or a hub name."""
+    revision: str
+    name: str
+    encoding: str = UTF8
+    encoder: Encoder | None = None
+
+    @property
+    def option(self) -> str:
+        return f"{self.kind}={self.place}"
+
+
+def find_embeddings(options: Iterable[str], encoding: str) -> tuple[Embedding, ...]:
+    """In an order that depends on their content alone, each with a name of its own."""
+    found = {
+        (own.kind, own.revision): own for own in (find_embedding(o, encoding) for o in options)
+    }
+    if len(found) > MAX_EMBEDDINGS:
+        raise InputError(f"{len(found)} embeddings pass the limit of {MAX_EMBEDDINGS}. Give fewer.")
+    uses = Counter(own.name for own in found.values())
+    return tuple(
+        own if uses[own.name] == 1 else replace(own, name=f"{own.name} {own.revision[:6]}")
+        for _, own in sorted(found.items())
+    )
+
+
+def find_embedding(option: str, encoding: str) -> Embedding:
+    kind, equals, place = (part.strip() for part in option.partition("="))
+    if not (equals and place):
+        raise InputError(
+            f"--embedding {option}: write it as KIND=PLACE, such as flair=news-forward.pt. "
+            f"The kinds are: {', '.join(KINDS)}."
+        )
+    if (kind := kind.lower()) not in KINDS:
+        raise InputError(f"--embedding {option}: {unknown('kind', kind, KINDS)}")
+    if kind in TRANSFORMER_KINDS:
+        encoder = find_encoder(str(Path(place).expanduser()), f"--embedding {kind}=")
+        if not encoder.folder:
+            raise InputError(f"--embedding {option}: give a Hugging Face model or its folder.")
+        name = f"{kind} {Path(encoder.name).name}"
+        return Embedding(kind, encoder.name, encoder.revision, name, encoder=encoder)
+    path = Path(place).expanduser()  # No shell expands a tilde that follows `=`.
+    if kind == "elmo":
+        from gemnet.model.embeddings.elmo import elmo_files  # Loads torch.
+
+        files = elmo_files(path)
+    encoding = codec_name(encoding) if kind == "vectors" else UTF8
+    contents = map(file_digest, files if kind == "elmo" else [require_file(path)])
+    path = path.absolute()
+    return Embedding(kind, str(path), digest(*contents, encoding), f"{kind} {path.name}", encoding)

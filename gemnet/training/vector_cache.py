@@ -1,0 +1,170 @@
+"""Embeddings' vectors on disk: made once, one source at a time, and mapped by all trials."""
+
+import shutil
+from collections.abc import Callable, Collection, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cache, partial
+from pathlib import Path
+
+import numpy as np
+import torch
+
+from gemnet.data.sentence import normalise
+from gemnet.errors import InputError
+from gemnet.model.shape import Embedded
+from gemnet.storage import DIGEST_LENGTH, build_once, digest, file_digest, size_in_words
+from gemnet.training.context import Context
+from gemnet.training.embeddings import TRANSFORMER_KINDS
+from gemnet.training.examples import Examples, PerWord, Rows
+from gemnet.training.hardware import Hardware
+from gemnet.training.inference import OnShare
+from gemnet.training.outcome import WEIGHTS
+from gemnet.training.prepared import Prepared, SourceFiles
+from gemnet.training.sources import STORED_AS, Passages, Source, TransformerSource, load_source
+
+
+@dataclass(frozen=True)
+class Embeddings:
+    """The column of several embeddings' vectors, by their places in `Shape.embeddings`."""
+
+    columns: dict[int, PerWord]
+
+    def take(self, rows: Rows, device: torch.device) -> dict[int, torch.Tensor]:
+        return {at: column.take(rows, device) for at, column in self.columns.items()}
+
+
+def only_embeddings(examples: Examples, wanted: Collection[int]) -> Examples:
+    if not isinstance(every := examples.columns.get("embeddings"), Embeddings):
+        return examples
+    return examples.swap([], embeddings=Embeddings({at: every.columns[at] for at in wanted}))
+
+
+def with_embeddings(
+    trial: Prepared,
+    splits: dict[str, Examples],
+    wanted: Collection[int],
+    hardware: Hardware,
+    on_share: OnShare,
+) -> dict[str, Examples]:
+    """The splits with the vectors of the `wanted` embeddings, computed where they are missing."""
+    if not wanted:
+        return splits
+    precision = hardware.device.type, hardware.bf16
+    folders = {
+        (at, name): trial.cache / f"{_stem(trial, at, split)}-{digest(precision, tuned)}"
+        for at in wanted
+        for tuned in [tuned_digest(trial.sources[at])]
+        for name, split in splits.items()
+    }
+    sizes = {(at, name): _bytes(trial.shape.embeddings[at], splits[name]) for at, name in folders}
+    missing = {folder: sizes[key] for key, folder in folders.items() if not folder.exists()}
+    require_room(sum(missing.values()), trial.cache)
+    waiting, done = list(wanted), 0
+    while waiting:
+        # Not first what another trial is computing, which this one would only wait for.
+        at = min(waiting, key=lambda at: any(_is_begun(folders[at, name]) for name in splits))
+        waiting.remove(at)
+        source = cache(partial(_open, trial.shape.embeddings[at], trial.sources[at]))
+        for name, split in splits.items():
+
+            def report(share: float, before: int = done, size: int = sizes[at, name]) -> None:
+                on_share((before + share * size) / sum(sizes.values()))
+
+            write = partial(_write, source, trial, at, split, hardware, report)
+            build_once(folders[at, name], write)
+            done += sizes[at, name]
+    return {
+        name: split.swap(
+            [], embeddings=Embeddings({at: PerWord(folders[at, name]) for at in wanted})
+        )
+        for name, split in splits.items()
+    }
+
+
+def announce(
+    trials: Sequence[Prepared], say: Callable[[str], None], *, on_other_nodes: bool = False
+) -> None:
+    """Say what the cache will grow by, and refuse if that does not fit. Nodes check their own.
+
+    It is a bound: the test vectors of an embedding that a search drops are never made.
+    """
+    sizes = {place: size for trial in trials for place, size in _needs(trial)}
+    made = "-" + "?" * DIGEST_LENGTH
+    if size := sum(sizes[at] for at in sizes if not any(at.parent.glob(at.name + made))):
+        where = "each node's temporary folder" if on_other_nodes else trials[0].cache
+        if not on_other_nodes:
+            require_room(size, trials[0].cache)
+        say(f"The embeddings will take up to {size_in_words(size)} more in {where}.")
+
+
+def require_room(size: int, folder: Path) -> None:
+    if size > (free := shutil.disk_usage(folder).free):
+        raise InputError(
+            f"{folder}: the embeddings need up to {size_in_words(size)} there, and "
+            f"{size_in_words(free)} are free. Free some space, give another --out, or use fewer "
+            "embeddings or seeds, or a lower augment.times."
+        )
+
+
+def tuned_digest(files: SourceFiles) -> str:
+    """Of a fine-tuned encoder's weights, which its key does not fix: hardware changes them too."""
+    if not (files.encoder and files.stored):
+        return ""
+    path = files.stored.folder / WEIGHTS
+    return _digest_of(path, path.stat().st_mtime_ns)
+
+
+@cache
+def _digest_of(path: Path, modified: int) -> str:
+    return file_digest(path)
+
+
+def _needs(trial: Prepared) -> Iterator[tuple[Path, int]]:
+    for at, embedding in enumerate(trial.shape.embeddings):
+        for split in (trial.train, trial.dev, trial.test, *trial.alone.values()):
+            if split is not None:
+                yield trial.cache / _stem(trial, at, split), _bytes(embedding, split)
+        if embedding.tuned_by:  # Its weights, in the store and in the cache.
+            yield trial.cache / f"trained-{embedding.tuned_by}", 2 * trial.sources[at].weight_bytes
+
+
+def _stem(trial: Prepared, at: int, split: Examples) -> str:
+    embedding, context = trial.shape.embeddings[at], None
+    if embedding.kind in TRANSFORMER_KINDS and split.blocks and trial.config.context:
+        context = split.blocks.folder.name, trial.config.context.pieces
+    source = embedding.kind, embedding.revision, embedding.tuned_by
+    return f"vectors-{digest(source, split.text.folder.name, context)}"
+
+
+def _bytes(embedding: Embedded, split: Examples) -> int:
+    return int(split.lengths.sum()) * embedding.layers * embedding.width * STORED_AS.itemsize
+
+
+def _is_begun(folder: Path) -> bool:
+    return folder.with_name(f"{folder.name}.partial").exists()
+
+
+def _open(embedding: Embedded, files: SourceFiles) -> Source:
+    if files.encoder:
+        return TransformerSource.of(files.encoder, files.stored.folder if files.stored else None)
+    assert files.stored
+    return load_source(embedding.kind, files.stored.folder)
+
+
+def _write(
+    source: Callable[[], Source],
+    trial: Prepared,
+    at: int,
+    split: Examples,
+    hardware: Hardware,
+    on_share: OnShare,
+    folder: Path,
+) -> None:
+    config, embedding, sentences = trial.config, trial.shape.embeddings[at], split.text.sentences()
+    words = list(sentences.forms(partial(normalise, lowercase=config.data.lowercase)))
+    context = None
+    if split.blocks and config.context:
+        context = Context(split.blocks["values"], config.context.pieces)
+    shape = len(words), embedding.layers, embedding.width
+    table = np.lib.format.open_memmap(folder / "values.npy", "w+", STORED_AS, shape)
+    source().fill(table, Passages(words, sentences.starts, context), hardware, on_share)
