@@ -22,7 +22,7 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 
 SLOWEST_FIRST = ["test_cluster", "test_studies", "test_search", "test_survival", "test_sweep"]
-SLOWEST_FIRST += ["test_training", "test_tagger", "test_tutorial"]
+SLOWEST_FIRST += ["test_ace_sweep", "test_training", "test_tagger", "test_tutorial", "test_ace"]
 
 
 def pytest_collection_modifyitems(items):

@@ -1,6 +1,5 @@
 """Every arm with both encoders, trained in this process on a small corpus."""
 
-import shutil
 from contextlib import nullcontext
 from dataclasses import replace
 
@@ -9,6 +8,7 @@ import pytest
 import torch
 from safetensors.torch import load_file
 from support import SMALL
+from trials import CPU, assert_same_weights, checkpoints_of, trained
 
 from gemnet.config.arms import ARMS
 from gemnet.data.corpus import Split
@@ -22,13 +22,11 @@ from gemnet.training.events import History
 from gemnet.training.hardware import Hardware
 from gemnet.training.inference import store_outputs, tag, tag_with_each
 from gemnet.training.insight import look_inside
-from gemnet.training.outcome import CHECKPOINT, TRAINING, Evaluation, Training, scores_file
+from gemnet.training.outcome import CHECKPOINT
 from gemnet.training.prepare import Preparer
 from gemnet.training.stages import new_network
-from gemnet.training.trial import run_trial
 from gemnet.training.weights import load_weights
 
-CPU = Hardware(torch.device("cpu"), bf16=False)
 HAS_CUDA = torch.cuda.is_available()
 
 
@@ -59,20 +57,6 @@ def prepare(demo, tiny_bert, tmp_path_factory):
         return Preparer(cache, [cell.corpus]).prepare(cell.trial(seed).spec)
 
     return prepared
-
-
-def trained(trial, folder, listener=lambda event: None):
-    run_trial(trial, folder, listener)
-    scores = Evaluation.read(folder / scores_file(trial.evaluation_key))
-    return Training.read(folder / TRAINING), scores.sets
-
-
-def weights_in(folder):
-    return load_file(folder / "model" / "weights.safetensors")
-
-
-def assert_same_weights(first, second):
-    torch.testing.assert_close(weights_in(first), weights_in(second), rtol=0, atol=0)
 
 
 @pytest.mark.parametrize("arm", ARMS)
@@ -150,15 +134,8 @@ def test_going_on_from_any_checkpoint_gives_the_same_weights(
     prepare, tmp_path, encoder, arm, optimiser
 ):
     trial = prepare(encoder, arm, f"train.optimizer={optimiser}", "train.fraction=0.1")
-    whole, copies = tmp_path / "whole", []
-
-    def keep(event):
-        if isinstance(event, History) and (whole / CHECKPOINT).exists():
-            copies.append(tmp_path / str(len(copies)))
-            copies[-1].mkdir()
-            shutil.copy(whole / CHECKPOINT, copies[-1])
-
-    training, _ = trained(trial, whole, keep)
+    whole = tmp_path / "whole"
+    training, copies = checkpoints_of(trial, whole)
     assert len(copies) == 5
     for done, folder in enumerate(copies, start=1):
         events = []

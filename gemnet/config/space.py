@@ -16,10 +16,8 @@ Value = bool | int | float | str | None
 # These say what the task is. A search over them would only find the easiest task.
 _NOT_SEARCHED = ("data.lowercase", "data.exclude_domains", "gazetteer.oracle", "train.fraction")
 _NOT_SEARCHED_SECTION = "coverage"  # It changes dev's gazetteer, so scores would not compare.
-_SWITCHES = (
-    "augment.times",
-    "context.sentences",
-)  # Their sections are off at 1, so may be off now.
+# Their sections are off at 1, so may be off now.
+_SWITCHES = ("augment.times", "context.sentences")
 _REMEDY = "Write {low: 1, high: 3}, with log: true for a rate, or choices as [a, b]."
 
 

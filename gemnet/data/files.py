@@ -27,7 +27,7 @@ _NO_TEXT = {
     **dict.fromkeys((".zip", ".tar", ".tgz", ".7z"), "Unpack it"),
     **dict.fromkeys((".xlsx", ".xls", ".ods"), "Save the sheet as CSV"),
     **dict.fromkeys((".parquet", ".arrow"), "Write it as JSON Lines"),
-    ".bin": "Vectors are read in their text form, such as fastText's .vec",
+    ".bin": "Give vectors in their text form, or a fastText model as --embedding fasttext=FILE",
 }
 
 # No text holds a NUL, so one quick search finds both it and what could not be decoded.

@@ -113,7 +113,7 @@ def _gazetteer(comparison: Comparison) -> Iterator[Row]:
     if not dev or _variant(model) != JOINED:
         return
     for test_set, gain in comparison.gains.items():
-        row = model.labels | {"test_set": test_set}
+        row = model.labels | _labels(model) | {"test_set": test_set}
         row |= {"without_f1": gain.baseline_f1, "with_f1": gain.ner_f1} | gain.columns
         row["gap_without_f1"] = dev.baseline_f1 - gain.baseline_f1
         row["gap_with_f1"] = dev.ner_f1 - gain.ner_f1

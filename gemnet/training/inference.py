@@ -86,10 +86,8 @@ def run_batches(
     batches = examples.inference_batches(hardware.device.type)
     with torch.no_grad(), hardware.autocast():  # One for all batches: the weights are cast once.
         for done, sentences in enumerate(batches, start=1):
-            output, rows = (
-                part(examples.batch(sentences, hardware.device)),
-                examples.rows(sentences),
-            )
+            output = part(examples.batch(sentences, hardware.device))
+            rows = examples.rows(sentences)
             values = (output.float() if output.dtype == torch.bfloat16 else output).cpu().numpy()
             keep(rows.positions[rows.mask], values[rows.mask])
             if on_share:

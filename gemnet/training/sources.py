@@ -1,5 +1,6 @@
 """Every embedding behind one interface: from the words of a split to a vector for each."""
 
+import shutil
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from pathlib import Path
@@ -81,10 +82,8 @@ class WordSource(Source):
         self, text: Passages, hardware: Hardware, keep: Keep, on_share: OnShare | None
     ) -> None:
         words, starts, _ = text
-        model, examples = (
-            self._model.to(hardware.device),
-            Examples(Text.in_memory(starts=starts), {}),
-        )
+        model = self._model.to(hardware.device)
+        examples = Examples(Text.in_memory(starts=starts), {})
         batches = inference_batches(examples.lengths, hardware.device.type)
         for done, sentences in enumerate(batches, start=1):
             with torch.no_grad():
@@ -122,9 +121,7 @@ class TransformerSource(Source):
         for part in (self._expert.model.config, self._tokenizer):
             part.save_pretrained(folder)
         save_file(copied(self._expert.model.state_dict()), folder / WEIGHTS)
-        (folder / WEIGHTS).chmod(
-            (folder / "config.json").stat().st_mode
-        )  # Or only its owner reads.
+        shutil.copymode(folder / "config.json", folder / WEIGHTS)  # Or only its owner reads.
 
     def _run(
         self, text: Passages, hardware: Hardware, keep: Keep, on_share: OnShare | None

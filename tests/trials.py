@@ -1,0 +1,40 @@
+"""Running a trial in this process, and looking at its folder."""
+
+import shutil
+
+import torch
+from safetensors.torch import load_file
+
+from gemnet.training.events import History
+from gemnet.training.hardware import Hardware
+from gemnet.training.outcome import CHECKPOINT, TRAINING, Evaluation, Training, scores_file
+from gemnet.training.trial import run_trial
+
+CPU = Hardware(torch.device("cpu"), bf16=False)
+
+
+def trained(trial, folder, listener=lambda event: None):
+    run_trial(trial, folder, listener)
+    scores = Evaluation.read(folder / scores_file(trial.evaluation_key))
+    return Training.read(folder / TRAINING), scores.sets
+
+
+def weights_in(folder):
+    return load_file(folder / "model" / "weights.safetensors")
+
+
+def assert_same_weights(first, second):
+    torch.testing.assert_close(weights_in(first), weights_in(second), rtol=0, atol=0)
+
+
+def checkpoints_of(trial, folder):
+    """Its training, and beside `folder` one for each epoch, as a kill would have left it."""
+    copies = []
+
+    def keep(event):
+        if isinstance(event, History) and (folder / CHECKPOINT).exists():
+            copies.append(folder.with_name(str(len(copies))))
+            copies[-1].mkdir()
+            shutil.copy(folder / CHECKPOINT, copies[-1])
+
+    return trained(trial, folder, keep)[0], copies
