@@ -137,6 +137,7 @@ def test_every_kind_is_searched_on_cuda(prepare, tiny_bert, tmp_path):
     ("words", "message"),
     [
         ("--embedding flair=gone.pt", "gone.pt: no such file"),
+        ("--embedding flair=~models/x.pt", "~models/x.pt: no such file"),
         ("--embedding elmo=gone", "gone: no such"),
         ("--embedding fasttext=cut.bin", "cut.bin: cannot be read as a fastText model"),
         ("--embedding frozen=./gone", "gone"),

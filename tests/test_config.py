@@ -116,7 +116,7 @@ def test_a_space_holds_what_the_arm_and_encoder_use_and_no_option_fixed():
         ("train: {lr: {low: 2, high: 1}}", "low is above high"),
         ("train: {batch_size: {low: 0, high: 4}}", "batch_size cannot be 0"),
         ("train: {warmup: {low: 0, high: 0.5, log: true}}", "cannot reach 0"),
-        ("train: {optimizer: [adam, sgd]}", "cannot be 'sgd'"),
+        ("train: {optimizer: [adam, lion]}", "cannot be 'lion'"),
         ("train: {fraction: [0.5, 1]}", "cannot be searched"),
     ],
 )

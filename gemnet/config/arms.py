@@ -24,6 +24,13 @@ ARMS = {
 
 ENCODER_SECTIONS = {"bilstm": ("bilstm", "words"), "transformer": ("transformer",)}
 COMMON_SECTIONS = ("data", "feedforward", "train")
+SWITCHED_OFF = {
+    "augment.times": 1,
+    "context.sentences": 1,
+    "ace.search": None,
+    "decoder.transitions": True,
+}
+"""At these values a section is left out of a trial, and of its key."""
 
 ROLES = ACE, FINE_TUNE, EPISODES = "ace", "fine-tune", "episodes"
 """Conditions beside encoders and arms: any trial of the ACE study, the fine-tuning of an

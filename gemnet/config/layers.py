@@ -2,20 +2,20 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
 import yaml
 from pydantic import ValidationError
 
-from gemnet.config.arms import ARMS, COMMON_SECTIONS, ENCODER_SECTIONS, ROLES
+from gemnet.config.arms import ARMS, COMMON_SECTIONS, ENCODER_SECTIONS, ROLES, SWITCHED_OFF
 from gemnet.config.schema import SECTIONS, TrialConfig
 from gemnet.data.files import read_lines
 from gemnet.errors import InputError, excerpt, unknown
 
 CONFIG_FORMAT = 1
 PRESETS = {path.stem: path for path in sorted(Path(__file__).with_name("presets").glob("*.yaml"))}
-_SWITCHED_OFF = [("augment.times", 1), ("context.sentences", 1), ("decoder.transitions", True)]
 
 
 @dataclass(frozen=True)
@@ -46,6 +46,10 @@ class Assignment:
             raise InputError(f"{self.source}: {unknown('section', self.section, SECTIONS)}")
         if self.key not in (keys := SECTIONS[self.section].model_fields):
             raise InputError(f"{self.source}: {unknown(f'{self.section} key', self.key, keys)}")
+        if self.when in ROLES and self.name == "data.exclude_domains":
+            raise InputError(
+                f"{self.source}: {self.name} cannot differ for {self.when}. Set it outside 'when'."
+            )
 
 
 @dataclass(frozen=True)
@@ -61,15 +65,12 @@ class Settings:
         """All sections are checked, but only those in use are kept and reach the trial's key."""
         whole = self.whole(encoder_kind, arm)
         used = {*COMMON_SECTIONS, *ENCODER_SECTIONS[encoder_kind], *ARMS[arm].sections}
-        assert whole.coverage and whole.augment and whole.context and whole.ace and whole.decoder
-        switches = {
-            "coverage": "matcher" in used and whole.coverage.percent is not None,
-            "augment": whole.augment.times > 1,
-            "context": whole.context.sentences > 1,
-            "ace": "bilstm" in used and whole.ace.search is not None,
-            "decoder": not whole.decoder.transitions,
-        }
-        used.update(section for section, is_on in switches.items() if is_on)
+        assert whole.coverage
+        if "matcher" in used and whole.coverage.percent is not None:
+            used.add("coverage")
+        for name, off in SWITCHED_OFF.items():
+            if attrgetter(name)(whole) != off and (name != "ace.search" or "bilstm" in used):
+                used.add(name.partition(".")[0])
         return whole.model_copy(update=dict.fromkeys(SECTIONS.keys() - used))
 
     def whole(self, encoder_kind: str, arm: str) -> TrialConfig:
@@ -111,7 +112,7 @@ class Settings:
             # The real gazetteer's coverage is measured with the labels too.
             for section in ["gazetteer" if item.name == "coverage.labels" else item.section]
             if item.is_option and not any(getattr(config, section) for config in configs)
-            if (item.name, item.value) not in _SWITCHED_OFF
+            if (item.name, item.value) not in SWITCHED_OFF.items()
         ]
 
     def overridden(self, encoder_kind: str, arm: str) -> dict[str, dict[str, Any]]:
@@ -119,7 +120,7 @@ class Settings:
         actual = self.resolve(encoder_kind, arm).model_dump(mode="json")
         sections: dict[str, dict[str, Any]] = {}
         for item in sorted(self.overrides, key=lambda item: item.name):
-            if actual[item.section] and item.when in ("", encoder_kind, arm):
+            if actual[item.section] and item.when in ("", encoder_kind, arm, *self.roles):
                 sections.setdefault(item.section, {})[item.key] = actual[item.section][item.key]
         return sections
 

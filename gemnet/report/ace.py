@@ -5,6 +5,7 @@ from statistics import fmean
 
 import pandas as pd
 
+from gemnet.config.arms import SWITCHED_OFF
 from gemnet.config.variants import CHOICES, FULL, JOINED, TUNING, VARIANTS
 from gemnet.report.ablation import summary_row
 from gemnet.report.comparisons import Comparison, gains_over
@@ -14,6 +15,7 @@ from gemnet.tracking.manifest import ACE
 from gemnet.training.outcome import episodes_of
 
 Row = dict[str, object]
+_Recipe = tuple[object, ...]
 
 
 def ace_tables(record: Record, comparisons: Sequence[Comparison]) -> dict[str, pd.DataFrame]:
@@ -39,19 +41,13 @@ def _variant(model: Summary) -> str:
 
 
 def _labels(model: Summary) -> Row:
-    entry = model.entry
-    return {"data": entry.data, "config": entry.config, "test_is": entry.axes.get("test_is")}
+    labels = {name: model.labels[name] for name in ("data", "vectors", "config")}
+    return labels | {"test_is": model.entry.axes.get("test_is")}
 
 
 def _encoders(system: Summary, models: Sequence[Summary]) -> Iterator[Row]:
     """Table 1. Of the encoders that this system concatenates, dev chooses the best."""
-    parents = {key for result in system.results for key in result.entry.parents}
-    tuned = [
-        model
-        for model in models
-        if _same_data(model, system) and any(r.entry.trial_key in parents for r in model.results)
-    ]
-    rows = [(f"{m.entry.short_encoder}, fine-tuned", m) for m in tuned]
+    rows = [(f"{m.entry.short_encoder}, fine-tuned", m) for m in _tunings(system, models)]
     rows = [max(rows, key=lambda row: row[1].dev_f1)] if rows else []
     for name, model in [*rows, ("concatenation", system)]:
         row = _labels(system) | {"model": name}
@@ -74,33 +70,48 @@ def _types(system: Summary) -> Iterator[Row]:
 
 
 def _ablation(record: Record, system: Summary, models: Sequence[Summary]) -> Iterator[Row]:
-    """Each variant, and on the pooled test set its difference from the full system."""
-    variants = [
-        model
-        for model in models
-        if _variant(model) in VARIANTS
-        and _same_data(model, system)
-        and model.entry.vectors == system.entry.vectors
-        and _rest(model, _variant(model)) == _rest(system, _variant(model))
-    ]
-    for model in variants if len(variants) > 1 else ():
-        row = _labels(system) | {"variant": _variant(model)}
-        for test_set in (*model.test_sets, *model.shown_sets[len(model.test_sets) :][-1:]):
+    """Each variant, and on the pooled test set its difference from the full system.
+
+    A variant is known by its settings: one that two systems share has the label of only one.
+    """
+    by_recipe = {_recipe(own, models, {}): own for own in models if _same_data(own, system)}
+    names: dict[_Recipe, str] = {}
+    for name, changes in VARIANTS.items():
+        if (recipe := _recipe(system, models, changes)) in by_recipe:
+            names.setdefault(recipe, name)
+    for recipe, name in names.items() if len(names) > 1 else ():
+        model, row = by_recipe[recipe], _labels(system) | {"variant": name}
+        for test_set in model.test_sets:
             row |= spread(f"{test_set}_ner_f1", model.values(test_set, "ner_f1"))
-        gains = {} if model is system else gains_over(record, model, system, len(variants) - 1)
+        if system.has_context:
+            row["test alone_ner_f1_mean"] = model.f1_alone("test")
+        gains = {} if model is system else gains_over(record, model, system, len(names) - 1)
         if gain := gains.get("test"):
             row |= gain.columns
         yield row | model.trace | {"runs": run_ids([*model.results, *system.results])}
 
 
-def _rest(model: Summary, variant: str) -> dict[str, str]:
-    """Its settings and inputs, less those that the variant changes."""
-    sections = {name.partition(".")[0] for name in VARIANTS[variant]}
-    return {
-        name: value
-        for name, value in model.params.items()
-        if name != "digest.embeddings" and name.partition(".")[0] not in sections
-    }
+def _recipe(model: Summary, models: Sequence[Summary], changes: dict[str, object]) -> _Recipe:
+    """Its inputs, its settings and those of its fine-tunings, after `changes`."""
+
+    def varied(own: Summary, changes: dict[str, object]) -> frozenset[tuple[str, str]]:
+        params = own.params | {name: str(value) for name, value in changes.items()}
+        off = [name for name, value in SWITCHED_OFF.items() if params[name] == str(value)]
+        unused = ("digest.embeddings", *(name.partition(".")[0] + "." for name in off))
+        return frozenset(item for item in params.items() if not item[0].startswith(unused))
+
+    retuned = {name: value for name, value in changes.items() if not name.startswith("ace.")}
+    tunings = frozenset(varied(own, retuned) for own in _tunings(model, models))
+    return model.entry.vectors, varied(model, changes), tunings
+
+
+def _tunings(system: Summary, models: Sequence[Summary]) -> list[Summary]:
+    parents = {key for result in system.results for key in result.entry.parents}
+    return [
+        model
+        for model in models
+        if _same_data(model, system) and any(r.entry.trial_key in parents for r in model.results)
+    ]
 
 
 def _same_data(one: Summary, other: Summary) -> bool:
@@ -117,6 +128,9 @@ def _gazetteer(comparison: Comparison) -> Iterator[Row]:
         row |= {"without_f1": gain.baseline_f1, "with_f1": gain.ner_f1} | gain.columns
         row["gap_without_f1"] = dev.baseline_f1 - gain.baseline_f1
         row["gap_with_f1"] = dev.ner_f1 - gain.ner_f1
+        if model.has_context:
+            row["without_alone_f1"] = comparison.baseline.f1_alone(test_set)
+            row["with_alone_f1"] = model.f1_alone(test_set)
         yield row | model.trace | {"runs": comparison.runs}
 
 

@@ -72,7 +72,7 @@ def _answer(record: Record, models: list[Summary], compared: dict[int, Compariso
 
 def rank(model: Summary) -> tuple[bool, float, bool]:
     """The seeds that survive a failure flatter a mean. Of equals, the baseline is simpler."""
-    return "failed" in model.status, -model.dev_f1, model.entry.arm != BASELINE
+    return "failed" in model.status, -model.f1_alone("dev"), model.entry.arm != BASELINE
 
 
 def _name(model: Summary) -> str:
@@ -89,9 +89,10 @@ def _chosen(best: Summary, among: int) -> str:
 
 
 def _scores(model: Summary) -> str:
-    scores = f"F1 {model.dev_f1:.1f} on dev"
+    scores = f"F1 {model.f1_alone('dev'):.1f} on dev"
     if "test" in model.test_sets:
-        scores += f" and {model.score('test', 'ner_f1')[0]:.1f} on test"
+        scores += f" and {model.f1_alone('test'):.1f} on test"
+    scores += ", with each sentence read alone" * model.has_context
     return f"{scores}. Config: {model.entry.config}."
 
 
@@ -118,6 +119,10 @@ def _limits(comparison: Comparison) -> list[str]:
         limits.append(
             f"The baseline has other settings ({differences}), so not all of the difference need "
             "be the gazetteer's. Run --arm none with the same ones."
+        )
+    if comparison.model.has_context:
+        limits.append(
+            "The gain and its table are with document context, which a single text does not have."
         )
     if seeds < max(len(comparison.model.finished), len(comparison.baseline.finished)):
         limits.append(f"The difference is over the {seeds} seed(s) that both arms have finished.")

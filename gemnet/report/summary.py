@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import fmean, stdev
 
-from gemnet.config.arms import ARMS
+from gemnet.config.arms import ARMS, SWITCHED_OFF
 from gemnet.tracking.manifest import Entry
 from gemnet.tracking.results import Result
-from gemnet.training.outcome import Evaluation, Training
+from gemnet.training.outcome import ALONE, Evaluation, Training
 
 LABELS = ("data", "gazetteer", "oracle", "vectors", "encoder", "arm", "config")
 
@@ -43,7 +43,8 @@ class Summary:
     def params(self) -> dict[str, str]:
         """Its settings and the digests of its inputs. Empty while no seed has started."""
         params = next((result.params for result in self.results if result.params), {})
-        return {name: value for name, value in params.items() if "." in name}
+        off = {name: str(value) for name, value in SWITCHED_OFF.items()} if params else {}
+        return off | {name: value for name, value in params.items() if "." in name}
 
     @property
     def labels(self) -> dict[str, object]:
@@ -87,6 +88,14 @@ class Summary:
     @property
     def dev_f1(self) -> float:
         return self.score("dev", "ner_f1")[0]
+
+    @property
+    def has_context(self) -> bool:
+        return self.shown_sets != self.test_sets
+
+    def f1_alone(self, test_set: str) -> float:
+        """As a saved model reads single texts."""
+        return self.score(test_set + ALONE * self.has_context, "ner_f1")[0]
 
 
 def summarise(results: Sequence[Result]) -> list[Summary]:

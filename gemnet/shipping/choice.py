@@ -47,8 +47,8 @@ def choose(record: Record, wanted: Wanted) -> Result:
     if len(fair) < len(models):
         log.info("Left out: %d config(s) with an oracle gazetteer.", len(models) - len(fair))
     _require_one_dev_set(fair)
-    best = min(fair, key=rank)
-    log.info("Of %d config(s), the best on dev has a mean F1 of %.1f.", len(fair), best.dev_f1)
+    f1 = (best := min(fair, key=rank)).f1_alone("dev")
+    log.info("Of %d config(s), the best on dev has a mean F1 of %.1f.", len(fair), f1)
     return max(best.finished, key=lambda result: result.training.best.dev_f1)  # type: ignore[union-attr]
 
 

@@ -10,7 +10,7 @@ from itertools import product
 from pathlib import Path
 
 from gemnet.config.arms import ARMS, FINE_TUNE
-from gemnet.config.layers import Assignment, Settings, load_settings
+from gemnet.config.layers import Assignment, Settings, as_typed, load_settings
 from gemnet.config.schema import TrialConfig
 from gemnet.data import demo
 from gemnet.data.corpus import Corpus, check_domains_exist, name_of_corpus, read_corpus
@@ -94,6 +94,8 @@ class Cell:
             selection=selection.spec if selection else None,
         )
         label, axes = self.settings.describe(self.encoder.kind, self.arm, config), self.axes
+        for item in self.tuning.overrides if self.tuning and tunings else ():
+            label += f" {FINE_TUNE}:{item.name}={as_typed(item.value)}" * (item.when == FINE_TUNE)
         if config.coverage and config.coverage.percent is not None:
             percent = config.coverage.percent
             axes = axes | {"train_coverage": int(percent) if percent.is_integer() else percent}

@@ -10,6 +10,7 @@ from pathlib import Path
 from statistics import fmean
 from typing import Any
 
+from gemnet.config.arms import FINE_TUNE
 from gemnet.config.layers import Assignment
 from gemnet.config.space import SPACES, Space, Value, read_space, space_for
 from gemnet.data.corpus import Corpus
@@ -172,7 +173,7 @@ def _finalists(
         cell = target.cell_with(values)
         note = f"search {number}" if number else ""
         trials = [replace(cell.trial(seed), note=note) for seed in plan.seeds]
-        config = trials[0].spec.config
+        config = cell.settings.whole(cell.encoder.kind, cell.arm)
         candidate = Candidate(
             number=number,
             evaluation_keys=[trial.entry.evaluation_key for trial in trials],
@@ -196,8 +197,13 @@ def _ranked(finalists: list[tuple[Candidate, list[Trial]]], sweep: Sweep) -> tup
 
 def _config_file(cell: Cell) -> dict[str, Any]:
     """Less `train.fraction`: one searches on a part of the data to train on all of it."""
-    sections = cell.settings.overridden(cell.encoder.kind, cell.arm)
-    sections.get("train", {}).pop("fraction", None)
-    sections = {name: values for name, values in sections.items() if values}
-    task = {name: sections.pop(name) for name in _TASK if name in sections}
-    return task | ({"when": {cell.encoder.kind: sections}} if sections else {})
+    task: dict[str, Any] = {}
+    when: dict[str, Any] = {}
+    for condition, own in [(cell.encoder.kind, cell), *((FINE_TUNE, t) for t in cell.tunings())]:
+        sections = own.settings.overridden(own.encoder.kind, own.arm)
+        sections.get("train", {}).pop("fraction", None)
+        sections = {name: values for name, values in sections.items() if values}
+        shared = {name: sections.pop(name) for name in _TASK if name in sections}
+        task |= shared if own is cell else {}
+        when |= {condition: sections} if sections else {}
+    return task | ({"when": when} if when else {})

@@ -62,7 +62,7 @@ def _notes(model: Model) -> Iterator[str]:
     yield "Scores are in percent, of this one seed. It was chosen on dev, which flatters that row."
     if model.config.context:
         yield (
-            "It tags each text as in the rows marked alone. The others read adjacent sentences "
+            "It tags each text alone. Rows that are not marked so read adjacent sentences "
             "together, as 'gemnet tag --document' does."
         )
     if "test" not in model.origin.scores:

@@ -1,5 +1,6 @@
 """What `--embedding` names: a frozen source of vectors, at one revision."""
 
+import os
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
@@ -55,13 +56,14 @@ def find_embedding(option: str, encoding: str) -> Embedding:
         )
     if (kind := kind.lower()) not in KINDS:
         raise InputError(f"--embedding {option}: {unknown('kind', kind, KINDS)}")
+    # No shell expands a tilde that follows `=`, and `Path.expanduser` fails on `~models`.
+    path = Path(os.path.expanduser(place))  # noqa: PTH111
     if kind in TRANSFORMER_KINDS:
-        encoder = find_encoder(str(Path(place).expanduser()), f"--embedding {kind}=")
+        encoder = find_encoder(str(path), f"--embedding {kind}=")
         if not encoder.folder:
             raise InputError(f"--embedding {option}: give a Hugging Face model or its folder.")
         name = f"{kind} {Path(encoder.name).name}"
         return Embedding(kind, encoder.name, encoder.revision, name, encoder=encoder)
-    path = Path(place).expanduser()  # No shell expands a tilde that follows `=`.
     if kind == "elmo":
         from gemnet.model.embeddings.elmo import elmo_files  # Loads torch.
 

@@ -124,8 +124,8 @@ def _needs(trial: Prepared) -> Iterator[tuple[Path, int]]:
         for split in (trial.train, trial.dev, trial.test, *trial.alone.values()):
             if split is not None:
                 yield trial.cache / _stem(trial, at, split), _bytes(embedding, split)
-        if embedding.tuned_by:  # Its weights, in the store and in the cache.
-            yield trial.cache / f"trained-{embedding.tuned_by}", 2 * trial.sources[at].weight_bytes
+        if embedding.tuned_by:  # Its checkpoint, which is larger than the two copies that follow.
+            yield trial.cache / f"trained-{embedding.tuned_by}", 4 * trial.sources[at].weight_bytes
 
 
 def _stem(trial: Prepared, at: int, split: Examples) -> str:
