@@ -8,13 +8,13 @@ from itertools import combinations, product
 import pytest
 
 from gemnet.builders import queries
-from gemnet.builders.queries import QueryLog
 from gemnet.builders.template_counts import counted, spill
 from gemnet.builders.template_file import read_templates, write_templates
-from gemnet.builders.template_finders import Mention
 from gemnet.data.conll import read_conll
 from gemnet.data.corpus import read_corpus
+from gemnet.data.queries import QueryLog
 from gemnet.errors import InputError
+from gemnet.gazetteer.finder import Mention
 
 TYPES = ["CW", "LOC", "PER", "PROD"]
 NAMES = {t: [f"{t.lower()}{n}" + " bay" * (n % 2) for n in range(100)] for t in TYPES}

@@ -7,8 +7,8 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import NamedTuple
 
-from gemnet.builders.template_finders import Found
 from gemnet.data.slotting import Template, slot
+from gemnet.gazetteer.finder import Found
 
 PARTS = 128
 NAMES_KEPT = 200

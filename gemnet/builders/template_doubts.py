@@ -4,8 +4,8 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import pairwise, takewhile
 
-from gemnet.builders.queries import Words
 from gemnet.builders.template_counts import Mined
+from gemnet.data.queries import Words
 from gemnet.data.slotting import Template, slot_types, type_of
 from gemnet.gazetteer.entries import Gazetteer
 

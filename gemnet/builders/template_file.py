@@ -7,8 +7,8 @@ from functools import partial
 from itertools import takewhile
 from pathlib import Path
 
-from gemnet.builders.queries import cells_of, words_of
 from gemnet.data.files import read_lines
+from gemnet.data.queries import cells_of, words_of
 from gemnet.data.sentence import type_key
 from gemnet.data.slotting import Template, slot
 from gemnet.errors import InputError, excerpt, unknown

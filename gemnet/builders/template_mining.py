@@ -3,25 +3,30 @@
 import logging
 import tempfile
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
-from gemnet.builders.queries import QueryLog
 from gemnet.builders.template_counts import counted, spill
 from gemnet.builders.template_doubts import doubts
-from gemnet.builders.template_finders import NameFinder, function_words, tagged
 from gemnet.builders.template_splits import SPLITS
+from gemnet.data.queries import QueryLog, Words
 from gemnet.data.sentence import type_key
 from gemnet.data.slotting import Template, slot_types
 from gemnet.errors import InputError
 from gemnet.gazetteer.entries import Gazetteer
+from gemnet.gazetteer.finder import Found, Mention, NameFinder, function_words
 from gemnet.gazetteer.matcher import Matcher
 
 if TYPE_CHECKING:
     from gemnet.tagger.tagger import Tagger
 
 log = logging.getLogger(__name__)
+
+MIN_CONFIDENCE = 0.5
+TAGGED_AT_ONCE = 4_096
 
 
 class Mining(NamedTuple):
@@ -50,7 +55,7 @@ class Miner:
         """Needs about the size of the plain log in `folder`, for a while."""
         lines, sample, vocabulary = queries.survey()
         if self.tagger:
-            found, is_loose = tagged(queries.queries(lines), self.tagger), self.is_wary
+            found, is_loose = _tagged(queries.queries(lines), self.tagger), self.is_wary
             common, suspects = function_words(sample), None
         else:
             finder = NameFinder(Matcher(self.gazetteer, True, vocabulary), sample * self.is_wary)
@@ -71,6 +76,18 @@ class Miner:
             fate = f"template left out: {reasons[template]}" if template in reasons else "kept"
             fates[fate] += count
         return Mining(counts, reasons, dict((fates + queries.unusable).most_common()))
+
+
+def _tagged(queries: Iterator[Words], tagger: "Tagger") -> Iterator[Found]:
+    while some := list(islice(queries, TAGGED_AT_ONCE)):
+        distinct = list(dict.fromkeys(some))
+        entities = dict(zip(distinct, tagger.tag_many(map(list, distinct)), strict=True))
+        for words in some:
+            is_sure = all(entity.confidence >= MIN_CONFIDENCE for entity in entities[words])
+            found = [
+                Mention(e.start_word, e.end_word, (type_key(e.type),)) for e in entities[words]
+            ]
+            yield words, found if is_sure else None
 
 
 def _tell_of(ordinary: Counter[tuple[str, ...]]) -> None:

@@ -7,8 +7,8 @@ from collections.abc import Collection, Iterator, Mapping
 from itertools import accumulate, pairwise
 from pathlib import Path
 
-from gemnet.builders.queries import Words, words_of
 from gemnet.data.conll import write_conll
+from gemnet.data.queries import Words, words_of
 from gemnet.data.sentence import Sentence
 from gemnet.data.slotting import Template, fill, slot_types
 from gemnet.errors import InputError

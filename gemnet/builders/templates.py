@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
-from gemnet.builders.queries import QueryLog
 from gemnet.builders.template_file import read_templates, write_templates
 from gemnet.builders.template_mining import Miner, Mining
 from gemnet.builders.template_splits import MIN_SENTENCES, write_splits
 from gemnet.data.files import Encodings
+from gemnet.data.queries import QueryLog
 from gemnet.data.slotting import Template, slot_types
 from gemnet.errors import InputError
 from gemnet.gazetteer.entries import read_gazetteer

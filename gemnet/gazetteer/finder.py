@@ -1,4 +1,4 @@
-"""Finding the entities of unlabelled queries, with a tagger or with a gazetteer alone.
+"""Finding the entities of unlabelled queries, with a gazetteer alone.
 
 A large gazetteer lists most ordinary words, as a film or a village. The log itself tells them from
 names: an ordinary word is frequent, and does not stand where the rare names of its type stand.
@@ -6,15 +6,11 @@ names: an ordinary word is frequent, and does not stand where the rare names of 
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import islice
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
-from gemnet.builders.queries import Words
-from gemnet.data.sentence import Span, type_key
+from gemnet.data.queries import Words
+from gemnet.data.sentence import Span
 from gemnet.gazetteer.matcher import Matcher, resolve
-
-if TYPE_CHECKING:
-    from gemnet.tagger.tagger import Tagger
 
 MOST = 3 / 4
 FREQUENT = 1 / 4_000
@@ -26,8 +22,6 @@ STANDS_AS_NAME = 1 / 50
 """Of a frequent name's queries. Most have a frame that is too rare to tell."""
 LOOSE_FROM_WORDS = 50
 """A gazetteer that lists so many of a log's ordinary words lists rarer ones too."""
-MIN_CONFIDENCE = 0.5
-TAGGED_AT_ONCE = 4_096
 
 _FIRST_IDEOGRAPH = "\u2e80"
 
@@ -45,18 +39,6 @@ class Mention(NamedTuple):
 
 Found = tuple[Words, list[Mention] | None]
 """A query and its entities. None where they are in doubt."""
-
-
-def tagged(queries: Iterator[Words], tagger: "Tagger") -> Iterator[Found]:
-    while some := list(islice(queries, TAGGED_AT_ONCE)):
-        distinct = list(dict.fromkeys(some))
-        entities = dict(zip(distinct, tagger.tag_many(map(list, distinct)), strict=True))
-        for words in some:
-            is_sure = all(entity.confidence >= MIN_CONFIDENCE for entity in entities[words])
-            found = [
-                Mention(e.start_word, e.end_word, (type_key(e.type),)) for e in entities[words]
-            ]
-            yield words, found if is_sure else None
 
 
 def function_words(sample: Sequence[Words]) -> set[str]:
