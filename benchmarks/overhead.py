@@ -10,7 +10,7 @@ import psutil
 
 from benchmarks.harness import Row, Setup, Timed, ablation, timed
 from benchmarks.subset import excluded_domains, write_subset
-from gemnet.config.arms import ARMS
+from gemnet.config.arms import PAPER_ARMS
 
 SHARE = 0.05
 WORK, TARGET = "Ray, MLflow and checkpoints", f"under {SHARE:.0%}"
@@ -21,7 +21,7 @@ def measure(setup: Setup) -> list[Row]:
     if setup.quick:
         return [Row(WORK, TARGET, "not in a quick run", None)]
     return [
-        _share(setup, "bilstm", "bilstm", list(ARMS)),
+        _share(setup, "bilstm", "bilstm", list(PAPER_ARMS)),
         _share(setup, "transformer", setup.encoder, TRANSFORMER_ARMS),
     ]
 

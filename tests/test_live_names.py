@@ -23,7 +23,7 @@ def test_changed_names_match_as_a_new_gazetteer_would(first, changes, parts):
     live = LiveNames(by_type([(" ".join(name), type_) for name, type_ in first]), lowercase=True)
     now = {(" ".join(map(SPELLINGS.get, name)), type_) for name, type_ in first}
     for (name, type_), present in changes:
-        live.changes.set({type_: [" ".join(name)]}, present=present)
+        live.change({type_: [" ".join(name)]}, present=present)
         (now.add if present else now.discard)((" ".join(map(SPELLINGS.get, name)), type_))
     sentence = [word for part in parts + [name for (name, _), _ in changes] for word in part]
     expected = Matcher(by_type(now), lowercase=True).find(sentence, "all")
@@ -36,6 +36,6 @@ def test_changed_names_match_as_a_new_gazetteer_would(first, changes, parts):
 def test_any_name_matches_itself_in_raw_text(name):
     words = tokenise(f"buy {name} now").words
     listed, added = LiveNames({"A": [name]}, lowercase=True), LiveNames({}, lowercase=True)
-    added.changes.set({"A": [name]}, present=True)
+    added.change({"A": [name]}, present=True)
     for names in (listed, added):
         assert ((1, len(words) - 1, "A") in names.find(words)) == bool(name.strip())

@@ -128,12 +128,14 @@ def test_a_seed_decides_the_result(prepare, tmp_path, encoder, arm):
         ("bilstm", "subtagger", "adam"),
         ("bilstm", "moe-2stage", "adamw"),
         ("bert", "moe-2stage", "bert_adam"),
+        ("bilstm", "moe-robust", "adamw"),
     ],
 )
 def test_going_on_from_any_checkpoint_gives_the_same_weights(
     prepare, tmp_path, encoder, arm, optimiser
 ):
-    trial = prepare(encoder, arm, f"train.optimizer={optimiser}", "train.fraction=0.1")
+    longer = ["train.epochs=5"] * (arm == "moe-robust")  # It has no first stage.
+    trial = prepare(encoder, arm, f"train.optimizer={optimiser}", "train.fraction=0.1", *longer)
     whole = tmp_path / "whole"
     training, copies = checkpoints_of(trial, whole)
     assert len(copies) == 5

@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 from typer import Option
 
-from gemnet.cli.options import DEFAULT_OUT, Embeddings, Encoding, Out, TrackingUri
+from gemnet.cli.options import DEFAULT_OUT, Embeddings, Encoding, Out, TrackingUri, Unlabelled
 from gemnet.cli.output import messages, results, say
-from gemnet.config.arms import ARMS
+from gemnet.config.arms import ARMS, ROBUST
 from gemnet.data.files import Encodings
 from gemnet.data.published import locate_corpus, locate_gazetteer
 from gemnet.errors import TrainingError
@@ -35,12 +35,17 @@ def train(
     ] = "bilstm",
     arm: Annotated[
         str | None,
-        Option(metavar="NAME", help=f"{', '.join(ARMS)}. [default: moe-2stage, given a gazetteer]"),
+        Option(
+            metavar="NAME",
+            help=f"{', '.join(ARMS)}. "
+            "[default: moe-2stage, given a gazetteer; moe-robust, given a log too]",
+        ),
     ] = None,
     vectors: Annotated[
         Path | None, Option(metavar="FILE", help="Word vectors. [default: learn them]")
     ] = None,
     embedding: Embeddings = None,
+    unlabelled: Unlabelled = None,
     seeds: Annotated[
         int, Option(metavar="N", min=1, help="Train seeds 1 to N, and save the best on dev.")
     ] = 1,
@@ -71,6 +76,7 @@ def train(
         arms=[arm] if arm else (),
         vectors=vectors,
         embeddings=embedding or (),
+        unlabelled=unlabelled or (),
         seeds=seeds,
         preset=preset,
         config=config,
@@ -78,7 +84,8 @@ def train(
         encodings=Encodings.parse(encoding),
     )
     work = out / "train"
-    design = make_design(request, work, ["none" if data and not gazetteer else "moe-2stage"])
+    default = "none" if data and not gazetteer else "moe-2stage"
+    design = make_design(request, work, [ROBUST if unlabelled else default])
     design.warn_of_unused_options()
     from gemnet.shipping.train import train_model
     from gemnet.sweep.progress import Display

@@ -27,8 +27,8 @@ Encoding = Annotated[
     list[str] | None,
     Option(
         metavar="[KIND=]NAME",
-        help="Of your text files, such as cp1252, or of one kind: data, gazetteer or vectors. "
-        "Repeatable. [default: utf-8]",
+        help="Of your text files, such as cp1252, or of one kind: data, gazetteer, vectors or "
+        "unlabelled. Repeatable. [default: utf-8]",
     ),
 ]
 Embeddings = Annotated[
@@ -37,6 +37,13 @@ Embeddings = Annotated[
         metavar="KIND=PLACE",
         help="A frozen input of the BiLSTM: vectors, fasttext or flair=FILE, elmo=DIR, or a "
         "Hugging Face model as frozen=NAME, or as tuned=NAME to fine-tune it first. Repeatable.",
+    ),
+]
+Unlabelled = Annotated[
+    list[Path] | None,
+    Option(
+        metavar="FILE",
+        help="A log of queries, one on each line, for the arm moe-robust. Repeatable.",
     ),
 ]
 DEFAULT_OUT = Path("runs")
@@ -71,6 +78,7 @@ class SweepOptions:
         Path | None, Option(metavar="FILE", help="Word vectors. [default: learn them]")
     ] = None
     embedding: Embeddings = None
+    unlabelled: Unlabelled = None
     encoding: Encoding = None
     seeds: Annotated[
         int | None, Option(metavar="N", min=1, help="Seeds 1 to N. [default: 3; demo: 1]")

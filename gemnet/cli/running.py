@@ -46,6 +46,7 @@ def designing(
         arms=options.arm or (),
         vectors=options.vectors,
         embeddings=options.embedding or (),
+        unlabelled=options.unlabelled or (),
         encodings=Encodings.parse(options.encoding),
         seeds=options.seeds,
         preset=options.preset,

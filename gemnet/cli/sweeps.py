@@ -8,7 +8,7 @@ import typer
 from typer import Option
 
 from gemnet.cli.options import SweepOptions, with_sweep_options
-from gemnet.config.arms import ARMS
+from gemnet.config.arms import PAPER_ARMS, ROBUST
 from gemnet.config.variants import CHOICES, JOINED
 from gemnet.errors import InputError, unknown
 
@@ -32,7 +32,7 @@ def ablation(
     space: SpaceFile = None,
     top: Top = 1,
 ) -> None:
-    """Compare ways to use a gazetteer: encoders by arms (all by default) by seeds.
+    """Compare ways to use a gazetteer: encoders by arms (the paper's by default) by seeds.
 
     With no options, run the demo. Running a command again runs only what is missing.
     """
@@ -43,7 +43,7 @@ def ablation(
     from gemnet.studies.search import plan_search, run_search
     from gemnet.tracking.manifest import ABLATION
 
-    with designing(options, default_arms=list(ARMS)) as design:
+    with designing(options, _and_robust(options, *PAPER_ARMS)) as design:
         plan = plan_search(design, space or "paper", tune, top) if tune else None
         if options.dry_run:
             list_searches(plan) if plan else list_trials(design.trials(), options)
@@ -72,7 +72,7 @@ def search(
     from gemnet.cli.running import designing, running
     from gemnet.studies.search import plan_search, run_search
 
-    with designing(options, default_arms=[GEMNET]) as design:
+    with designing(options, _and_robust(options, GEMNET)) as design:
         plan = plan_search(design, space or "paper", trials, top)
         if options.dry_run:
             list_searches(plan)
@@ -121,7 +121,8 @@ def low_resource(
     from gemnet.tracking.manifest import LOW_RESOURCE
 
     percents = train_percent or ()
-    run_sweep(LOW_RESOURCE, options, ["none", GEMNET], lambda d, _: subsets(d, percents))
+    arms = _and_robust(options, "none", GEMNET)
+    run_sweep(LOW_RESOURCE, options, arms, lambda d, _: subsets(d, percents))
 
 
 @app.command()
@@ -134,7 +135,7 @@ def benchmarks(options: SweepOptions) -> None:
     from gemnet.cli.running import run_sweep, with_transformer
     from gemnet.tracking.manifest import BENCHMARKS
 
-    run_sweep(BENCHMARKS, with_transformer(options), ["none", GEMNET])
+    run_sweep(BENCHMARKS, with_transformer(options), _and_robust(options, "none", GEMNET))
 
 
 @app.command()
@@ -156,7 +157,8 @@ def transfer(
     from gemnet.studies.transfer import transfer as on_targets
     from gemnet.tracking.manifest import TRANSFER
 
-    arms = ["none"] if options.data and not options.gazetteer else ["none", GEMNET]
+    has_names = options.gazetteer or not options.data
+    arms = _and_robust(options, "none", *([GEMNET] if has_names else []))
     run_sweep(
         TRANSFER, with_transformer(options), arms, lambda d, out: on_targets(d, target or (), out)
     )
@@ -195,10 +197,18 @@ def ace(
     if options.data and not options.encoder and options.preset.lower() == "paper":
         encoders = PAPER_TRANSFORMERS
     tuned = [f"tuned={name}" for name in encoders if name.lower() != "bilstm"]
+    joined = options.arm or _and_robust(options, GEMNET)
     options = replace(
         options,
         encoder=["bilstm"],
         embedding=[*tuned, *(options.embedding or ())],
-        arm=["none", *((options.arm or [GEMNET]) if JOINED in variants else ())],
+        arm=[
+            "none",
+            *(joined if JOINED in variants else ()),
+        ],
     )
     run_sweep(ACE, options, (), lambda design, _: with_variants(design, variants))
+
+
+def _and_robust(options: SweepOptions, *arms: str) -> list[str]:
+    return [*arms, ROBUST] if options.unlabelled else list(arms)

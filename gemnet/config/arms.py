@@ -1,4 +1,4 @@
-"""The rows of the paper's Table 5. An arm is a fusion and the sections that it switches on."""
+"""An arm is a fusion and the sections that it switches on."""
 
 from typing import NamedTuple
 
@@ -12,7 +12,7 @@ class Arm(NamedTuple):
 
 _MATCHES = ("gazetteer", "matcher")
 
-ARMS = {
+PAPER_ARMS = {
     "none": Arm("none", ()),
     "subtagger": Arm("none", ("gazetteer", "subtagger", "words")),
     "binary": Arm("binary", _MATCHES),
@@ -21,6 +21,9 @@ ARMS = {
     "moe": Arm("moe", (*_MATCHES, "cgr", "gate")),
     "moe-2stage": Arm("moe", (*_MATCHES, "cgr", "gate", "stage1")),
 }
+"""The rows of its Table 5."""
+ROBUST = "moe-robust"
+ARMS = PAPER_ARMS | {ROBUST: Arm("moe", (*_MATCHES, "cgr", "gate", "robust"))}
 
 ENCODER_SECTIONS = {"bilstm": ("bilstm", "words"), "transformer": ("transformer",)}
 COMMON_SECTIONS = ("data", "feedforward", "train")

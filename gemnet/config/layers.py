@@ -88,6 +88,7 @@ class Settings:
         values: dict[str, Any] = {section: {} for section in SECTIONS}
         for (section, key), assignment in chosen.items():
             values[section][key] = assignment.value
+        values["robust"].setdefault("labels", values["coverage"]["labels"])
         try:
             return TrialConfig(fusion=ARMS[arm].fusion, **values)
         except ValidationError as error:

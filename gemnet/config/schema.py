@@ -53,25 +53,27 @@ class MatcherSettings(Section):
     dropout: Share = 0
 
 
+def _as_sorted_pairs(value: object) -> object:
+    if isinstance(value, dict):
+        value = [f"{type_}={label}" for type_, label in value.items()]
+    items = value.split(",") if isinstance(value, str) else value
+    if not isinstance(items, list | tuple):
+        return value
+    pairs = [[side.strip() for side in str(item).split("=", 1)] for item in items]
+    if not all(len(pair) == 2 and all(pair) for pair in pairs):
+        raise ValueError("Write pairs of a type and a label, as [PER=person,LOC=location]")
+    return sorted({f"{type_key(type_)}={label}" for type_, label in pairs})
+
+
+Pairs = Annotated[tuple[str, ...], BeforeValidator(_as_sorted_pairs)]
+
+
 class CoverageSettings(Section):
     """With a `percent`, each split gets an oracle gazetteer in place of the real one."""
 
     percent: Annotated[Number, Field(le=100)] | None = None
     dynamic: bool = False
-    labels: tuple[str, ...] = ()
-
-    @field_validator("labels", mode="before")
-    @classmethod
-    def _as_sorted_pairs(cls, value: object) -> object:
-        if isinstance(value, dict):
-            value = [f"{type_}={label}" for type_, label in value.items()]
-        items = value.split(",") if isinstance(value, str) else value
-        if not isinstance(items, list | tuple):
-            return value
-        pairs = [[side.strip() for side in str(item).split("=", 1)] for item in items]
-        if not all(len(pair) == 2 and all(pair) for pair in pairs):
-            raise ValueError("Write pairs of a type and a label, as [PER=person,LOC=location]")
-        return sorted({f"{type_key(type_)}={label}" for type_, label in pairs})
+    labels: Pairs = ()
 
 
 class AugmentSettings(Section):
@@ -93,6 +95,20 @@ class AceSettings(Section):
     rate: Positive
     momentum: Share
     discount: Annotated[Number, Field(le=1)]
+
+
+class RobustSettings(Section):
+    partial: bool
+    glance: Annotated[int, BeforeValidator(_not_a_flag), Field(ge=0, le=4_096)]
+    queries: Annotated[int, BeforeValidator(_not_a_flag), Field(ge=0, le=1_000_000)]
+    listed: Annotated[Number, Field(le=1)]
+    cropped: Number
+    random: Number
+    hidden: Annotated[Number, Field(le=1)]
+    blackout: Share
+    word_loss: Number
+    labels: Pairs = ()
+    """Unless it is set, `coverage.labels`."""
 
 
 class WordSettings(Section):
@@ -179,6 +195,7 @@ class TrialConfig(Section):
     augment: AugmentSettings | None = None
     context: ContextSettings | None = None
     ace: AceSettings | None = None
+    robust: RobustSettings | None = None
     words: WordSettings | None = None
     bilstm: BiLstmSettings | None = None
     transformer: TransformerSettings | None = None
@@ -193,6 +210,10 @@ class TrialConfig(Section):
     @property
     def is_oracle(self) -> bool:
         return bool(self.coverage or (self.gazetteer and self.gazetteer.oracle))
+
+    @property
+    def has_partials(self) -> bool:
+        return bool(self.robust and self.robust.partial)
 
     @property
     def match_dropout(self) -> float:
@@ -211,6 +232,7 @@ SECTIONS: dict[str, type[Section]] = {
     "augment": AugmentSettings,
     "context": ContextSettings,
     "ace": AceSettings,
+    "robust": RobustSettings,
     "words": WordSettings,
     "bilstm": BiLstmSettings,
     "transformer": TransformerSettings,

@@ -52,6 +52,7 @@ class Encodings:
     data: str = UTF8
     gazetteer: str = UTF8
     vectors: str = UTF8
+    unlabelled: str = UTF8
 
     @classmethod
     def parse(cls, options: Sequence[str] | None) -> "Encodings":

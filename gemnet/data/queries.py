@@ -50,9 +50,12 @@ class Survey(NamedTuple):
 
 
 class QueryLog:
-    def __init__(self, paths: Sequence[Path], encoding: str, column: int | None) -> None:
+    def __init__(
+        self, paths: Sequence[Path], encoding: str, column: int | None, ask: str = "Give --column"
+    ) -> None:
+        """`ask` is the remedy where several columns could hold the queries."""
         self._encoding = encoding
-        self._files = {path: _layout(require_file(path), encoding, column) for path in paths}
+        self._files = {path: _layout(require_file(path), encoding, column, ask) for path in paths}
         self.unusable = Counter[str]()
 
     def survey(self) -> Survey:
@@ -99,7 +102,9 @@ def words_of(text: str) -> Words:
     return tokenise(normalise(text, lowercase=True).replace("\u2019", "'")).words
 
 
-def _layout(path: Path, encoding: str, column: int | None) -> tuple[int, Callable[[str], str]]:
+def _layout(
+    path: Path, encoding: str, column: int | None, ask: str
+) -> tuple[int, Callable[[str], str]]:
     """The line of the header, or 0, and how to take the text from a line."""
     filled = (row for row in read_lines(path, encoding) if row[1].strip(" \t,;"))
     start = list(islice(filled, _LAYOUT_WITHIN_LINES))
@@ -129,7 +134,7 @@ def _layout(path: Path, encoding: str, column: int | None) -> tuple[int, Callabl
     cut = partial(cells_of, delimiter=delimiter, is_quoted=is_quoted)
     rows = [cut(line) for number, line in start if number > header_line]
     width = Counter(map(len, rows)).most_common(1)[0][0] if rows else 0
-    at = column - 1 if column else _text_column(rows, width, path) if at is None else at
+    at = column - 1 if column else _text_column(rows, width, path, ask) if at is None else at
     if rows and at >= width:
         raise InputError(f"{path}: has {width} columns, so none is number {at + 1}. Set --column.")
     own = slice(at, None if at == width - 1 else at + 1)  # The last may hold the delimiter.
@@ -164,7 +169,7 @@ def _header(start: list[tuple[int, str]], mark: str) -> tuple[int, int | None]:
     return 0, None
 
 
-def _text_column(rows: list[list[str]], width: int, path: Path) -> int:
+def _text_column(rows: list[list[str]], width: int, path: Path, ask: str) -> int:
     columns = list(zip(*(row for row in rows if len(row) == width), strict=True))
     found = [
         at
@@ -174,7 +179,7 @@ def _text_column(rows: list[list[str]], width: int, path: Path) -> int:
     found = [at for at in found if any(" " in cell.strip() for cell in columns[at])] or found
     if len(found) != 1:
         choices = "; ".join(f"{at + 1}: {excerpt(cells[0])}" for at, cells in enumerate(columns))
-        raise InputError(f"{path}: which column holds the queries? Give --column ({choices}).")
+        raise InputError(f"{path}: which column holds the queries? {ask} ({choices}).")
     return found[0]
 
 

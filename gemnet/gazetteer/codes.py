@@ -44,6 +44,12 @@ def _spell(number: int) -> str:
     return chr(ALPHABET + number // ALPHABET) + chr(number % ALPHABET)
 
 
+def numbers_of(code: str) -> np.ndarray:
+    """Of its atoms."""
+    letters = np.frombuffer(code.encode("utf-32-le", "surrogatepass"), "<u4").astype(np.int64)
+    return (letters[::2] - ALPHABET) * ALPHABET + letters[1::2]
+
+
 class Codes:
     """Numbers the atoms of `vocabulary`, or without one, those of the names that it is given."""
 

@@ -35,27 +35,27 @@ class Labels:
 
     def __init__(self, types: Sequence[str], labels: Iterable[str], pairs: Sequence[str]) -> None:
         spelt = {type_key(label): label for label in labels}
-        self._label_of = {type_: spelt.get(type_) for type_ in types}
+        self.label_of = {type_: spelt.get(type_) for type_ in types}
         for type_, _, label in (pair.partition("=") for pair in pairs):
             if type_ not in types:
                 raise InputError(f"coverage.labels: {unknown('gazetteer type', type_, types)}")
             # One command may have corpora with different labels, each with its own pairs.
-            self._label_of[type_] = spelt.get(type_key(label), self._label_of[type_])
-        self.without_type = sorted(set(spelt.values()) - set(self._label_of.values()))
+            self.label_of[type_] = spelt.get(type_key(label), self.label_of[type_])
+        self.without_type = sorted(set(spelt.values()) - set(self.label_of.values()))
         for label in self.without_type:
-            if self._label_of.get(type_ := type_key(label)):
+            if self.label_of.get(type_ := type_key(label)):
                 raise InputError(
                     f"coverage.labels: the type {type_} stands for another label, which "
                     f"leaves none for the label {label!r}. Give that a type too."
                 )
-            self._label_of[type_] = label
-        self.types = list(self._label_of)
+            self.label_of[type_] = label
+        self.types = list(self.label_of)
         """The gazetteer's, then one for each label that had none."""
-        self.type_of = {label: type_ for type_, label in reversed(self._label_of.items()) if label}
+        self.type_of = {label: type_ for type_, label in reversed(self.label_of.items()) if label}
 
     def held(self, spans: Sequence[Span], matches: Sequence[Span]) -> tuple[int, int, int]:
         """The numbers of gold mentions, of those matched with their type, and with any."""
-        typed = {(start, end, self._label_of[type_]) for start, end, type_ in matches}
+        typed = {(start, end, self.label_of[type_]) for start, end, type_ in matches}
         places = {match[:2] for match in typed}
         return len(spans), len(typed.intersection(spans)), sum(s[:2] in places for s in spans)
 

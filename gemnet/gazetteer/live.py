@@ -2,12 +2,14 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from threading import Lock
 
 from gemnet.data.sentence import Span, type_key
 from gemnet.errors import InputError, excerpt, unknown
 from gemnet.gazetteer.codes import spelling
 from gemnet.gazetteer.entries import MAX_NAME_CHARACTERS, Gazetteer
 from gemnet.gazetteer.matcher import Matcher
+from gemnet.gazetteer.partial import Partials
 
 NamesByType = Mapping[str, Iterable[str]]
 
@@ -71,9 +73,26 @@ def _descend(node: _Node | None, atoms: Sequence[str]) -> _Node | None:
 
 
 class LiveNames:
-    def __init__(self, gazetteer: Gazetteer, lowercase: bool) -> None:
+    def __init__(
+        self, gazetteer: Gazetteer, lowercase: bool, partial_types: Sequence[str] | None = None
+    ) -> None:
         self._gazetteer, self._matcher = gazetteer, Matcher(gazetteer, lowercase)
-        self.changes = Changes(lowercase)
+        self._lowercase, self._lock = lowercase, Lock()
+        self.changes, self.partials = Changes(lowercase), None
+        if partial_types:
+            self.partials = Partials(self._matcher, partial_types, lowercase)
+
+    def change(self, names: Gazetteer, *, present: bool) -> None:
+        if not self.partials:
+            self.changes.set(names, present=present)
+            return
+        for type_, listed in names.items():
+            for name in listed:
+                atoms = spelling([name], self._lowercase).split()
+                with self._lock:
+                    if (Span(0, len(atoms), type_) in self.find(atoms)) != present:
+                        self.partials.count(atoms, type_, 1 if present else -1)
+                    self.changes.set({type_: [name]}, present=present)
 
     def find(self, words: Sequence[str]) -> list[Span]:
         """Every match, overlapping ones too."""

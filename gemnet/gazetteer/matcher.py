@@ -1,6 +1,6 @@
 """Finding a gazetteer's names in a sentence (paper, section 4.1)."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cache, lru_cache
 from itertools import accumulate, islice
 from typing import Literal
@@ -32,7 +32,7 @@ class Matcher:
     ) -> None:
         self.types = list(gazetteer)
         codes = Codes(lowercase, vocabulary)
-        self._code = lru_cache(maxsize=2**18)(codes.of_word)
+        self.code = lru_cache(maxsize=2**18)(codes.of_word)
         self._automaton = ahocorasick.Automaton()
         seen = np.zeros(8 * sum(map(len, gazetteer.values())) + 1, dtype=bool)
         for type_, listed in gazetteer.items():
@@ -49,10 +49,14 @@ class Matcher:
             add(key, _entry(len(key), type_, get(key, None) if may_be_known else None))
         seen[slots] = True
 
+    def entries(self) -> Iterator[tuple[str, tuple[str, ...]]]:
+        """The code of each distinct name, and its types."""
+        return ((code, types) for code, (_, types) in self._automaton.items())
+
     def find(self, words: Sequence[str], overlaps: Overlaps) -> list[Span]:
         if not len(self._automaton):
             return []
-        codes = list(map(self._code, words))
+        codes = list(map(self.code, words))
         # A match counts only where both its ends part two words.
         word_at = {at: word for word, at in enumerate(accumulate(map(len, codes), initial=0))}
         matches = [

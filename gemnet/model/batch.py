@@ -33,6 +33,7 @@ class Batch:
     words: WordInputs | None = None
     pieces: PieceInputs | None = None
     matches: Tensor | None = None  # [B, L, gazetteer tags]
+    partials: Tensor | None = None  # [B, L, gazetteer types * roles]
     phrase_words: WordInputs | None = None  # in the sub-tagger's lexicon
     # The outputs of frozen parts, which are then not run.
     embeddings: dict[int, Tensor] | None = None  # [B, L, layers, width], by place in the shape's

@@ -4,6 +4,7 @@ import torch
 from torch import Tensor, nn
 
 from gemnet.config.schema import TrialConfig
+from gemnet.gazetteer.partial import ROLES
 from gemnet.model.batch import Batch
 from gemnet.model.cgr import Cgr
 
@@ -45,12 +46,19 @@ class CgrConcatenation(Fusion):
 
 
 class MixtureOfExperts(Fusion):
-    """w = sigmoid(theta [h_word, h_CGR]);  h = w h_word + (1 - w) h_CGR"""
+    """w = sigmoid(theta [h_word, h_CGR]);  h = w h_word + (1 - w) h_CGR
+
+    In `moe-robust`, the CGR also reads partial matches, and a glance at h_word.
+    """
 
     def __init__(self, word_width: int, gazetteer_tags: int, config: TrialConfig) -> None:
         super().__init__(word_width, gazetteer_tags, config)
         assert config.cgr is not None and config.gate is not None
-        self.cgr = Cgr(gazetteer_tags, config.cgr)
+        partials = len(ROLES) * (gazetteer_tags // 2) * config.has_partials
+        glance = config.robust.glance if config.robust else 0
+        self.is_robust = bool(config.robust)
+        self.glance = nn.Linear(word_width, glance) if glance else None
+        self.cgr = Cgr(gazetteer_tags + partials + glance, config.cgr)
         same_width = self.cgr.width == word_width
         self.to_word_width = nn.Identity() if same_width else nn.Linear(self.cgr.width, word_width)
         self.theta = nn.Linear(2 * word_width, word_width if config.gate.per_dimension else 1)
@@ -60,8 +68,13 @@ class MixtureOfExperts(Fusion):
         return w * h_word + (1 - w) * h_cgr
 
     def gate(self, h_word: Tensor, batch: Batch) -> tuple[Tensor, Tensor]:
-        h_cgr = self.to_word_width(self.cgr(batch.matches, batch.mask))
+        h_cgr = self.to_word_width(self.represent(h_word, batch))
         return torch.sigmoid(self.theta(torch.cat([h_word, h_cgr], dim=-1))), h_cgr
+
+    def represent(self, h_word: Tensor, batch: Batch) -> Tensor:
+        parts = batch.matches, batch.partials, self.glance(h_word) if self.glance else None
+        inputs = torch.cat([part.float() for part in parts if part is not None], dim=-1)
+        return self.cgr(inputs, batch.mask)
 
 
 FUSIONS: dict[str, type[Fusion]] = {

@@ -10,7 +10,7 @@ from gemnet.config.schema import TrialConfig
 from gemnet.data.sentence import tag_set
 from gemnet.model.batch import Batch
 from gemnet.model.crf import CrfDecoder
-from gemnet.model.dropout import Dropout, drop_matches
+from gemnet.model.dropout import Dropout, black_out, without_some_matches
 from gemnet.model.experts.base import WordExpert
 from gemnet.model.experts.bilstm import BiLstmExpert
 from gemnet.model.experts.transformer import TransformerExpert
@@ -30,6 +30,8 @@ class Network(nn.Module):
         self.word_expert = _word_expert(config, shape, transformer)
         self.dropout = Dropout(self.word_expert.output_dropout)
         self.match_dropout = config.match_dropout
+        self.blackout = config.robust.blackout if config.robust else 0
+        self.word_loss = config.robust.word_loss if config.robust else 0
         gazetteer_tags = len(tag_set(shape.gazetteer_types))
         self.fusion = FUSIONS[config.fusion](self.word_expert.width, gazetteer_tags, config)
         self.feedforward = FeedForward(self.fusion.width, config.feedforward)
@@ -46,8 +48,17 @@ class Network(nn.Module):
                 scores.requires_grad_(False).zero_()
 
     def loss(self, batch: Batch) -> Tensor:
-        """The negative log-likelihood of the gold tags, summed over the sentences."""
-        states, batch = self._encode(batch)
+        """The negative log-likelihood of the gold tags, summed over the sentences.
+
+        `word_loss` weighs a second one, of the word expert alone, which so stays able to tag.
+        """
+        if not self.word_loss:
+            return self._loss(*self._encode(batch))
+        h_word = self.word_expert(batch)
+        both = self._loss(*self._encode(replace(batch, word_states=h_word)))
+        return both + self.word_loss * self._loss(self.feedforward(self.dropout(h_word)), batch)
+
+    def _loss(self, states: Tensor, batch: Batch) -> Tensor:
         with _full_precision(states):
             return self.decoder.loss(states.float(), batch)
 
@@ -73,7 +84,9 @@ class Network(nn.Module):
 
     def _encode(self, batch: Batch) -> tuple[Tensor, Batch]:
         if self.training and self.match_dropout and batch.matches is not None:
-            batch = replace(batch, matches=drop_matches(batch.matches, self.match_dropout))
+            batch = without_some_matches(batch, self.match_dropout)
+        if self.training and self.blackout:
+            batch = black_out(batch, self.blackout)
         if self.subtagger is not None and batch.span_features is None:
             batch = replace(batch, span_features=self.subtagger.span_features(batch))
         h_word = self.word_expert(batch) if batch.word_states is None else batch.word_states

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from gemnet.config.arms import ARMS
+from gemnet.config.arms import PAPER_ARMS
 from gemnet.errors import InputError
 from gemnet.gazetteer.coverage import GRID
 from gemnet.studies.design import Design
@@ -10,8 +10,8 @@ from gemnet.studies.design import Design
 
 def coverage_grid(design: Design, percents: Sequence[float], dynamic: bool) -> Design:
     for cell in design.cells:
-        if "matcher" not in ARMS[cell.arm].sections:
-            able = ", ".join(arm for arm in ARMS if "matcher" in ARMS[arm].sections)
+        if cell.arm in PAPER_ARMS and "matcher" not in PAPER_ARMS[cell.arm].sections:
+            able = ", ".join(arm for arm in PAPER_ARMS if "matcher" in PAPER_ARMS[arm].sections)
             raise InputError(
                 f"--arm {cell.arm}: reads no matches, so its gazetteer cannot change after "
                 f"training. Choose from: {able}."

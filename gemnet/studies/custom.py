@@ -53,6 +53,7 @@ class Study:
         config: Place | None = None,
         settings: Mapping[str, object] | None = None,
         embedding: str | Iterable[str] = (),
+        unlabelled: Place | Iterable[Place] = (),
     ) -> None:
         if name in BUILT_IN_STUDIES or not re.fullmatch(r"[a-z0-9_-]{1,60}", name):
             raise InputError(
@@ -70,6 +71,7 @@ class Study:
             vectors=Path(vectors) if vectors else None,
             encodings=Encodings.parse(list(map(str, _several(encoding)))),
             embeddings=list(map(str, _several(embedding))),
+            unlabelled=list(map(Path, _several(unlabelled))),
             seeds=seeds,
             preset=preset,
             config=Path(config) if config else None,

@@ -14,7 +14,7 @@ from gemnet.config.layers import Assignment, Settings, as_typed, load_settings
 from gemnet.config.schema import TrialConfig
 from gemnet.data import demo
 from gemnet.data.corpus import Corpus, check_domains_exist, name_of_corpus, read_corpus
-from gemnet.data.files import UTF8, Encodings
+from gemnet.data.files import UTF8, Encodings, require_file
 from gemnet.data.formats import read_packed
 from gemnet.data.packed import Packed
 from gemnet.data.published import locate_corpus, locate_gazetteer
@@ -55,6 +55,7 @@ class Request:
     encodings: Encodings = field(default_factory=Encodings)
     embeddings: Sequence[str] = ()
     """As `--embedding` spells them."""
+    unlabelled: Sequence[Path] = ()
 
 
 @dataclass(frozen=True)
@@ -71,10 +72,16 @@ class Cell:
     """Those of its embeddings' fine-tuning, which a search or a study does not vary."""
     selection: "Cell | None" = None
     """The search whose choice of inputs it takes."""
+    unlabelled: tuple[InputFile, ...] = ()
 
     @cached_property
     def config(self) -> TrialConfig:
         config = self.settings.resolve(self.encoder.kind, self.arm)
+        if config.robust and config.coverage:
+            raise InputError(
+                f"{self.arm} trains with your real gazetteer, so it takes no coverage.percent. "
+                "Use moe-2stage for that."
+            )
         if config.transformer or any(own.encoder for own in self.embeddings):
             return config
         return config.model_copy(update={"context": None})  # Only transformers read it.
@@ -92,8 +99,10 @@ class Cell:
             embeddings=self.embeddings,
             tunings=tuple(trial.spec for trial in tunings),
             selection=selection.spec if selection else None,
+            unlabelled=self.unlabelled if config.robust and config.robust.queries else (),
         )
         label, axes = self.settings.describe(self.encoder.kind, self.arm, config), self.axes
+        label += "".join(f" unlabelled={file.path.name}" for file in spec.unlabelled)
         for item in self.tuning.overrides if self.tuning and tunings else ():
             label += f" {FINE_TUNE}:{item.name}={as_typed(item.value)}" * (item.when == FINE_TUNE)
         if config.coverage and config.coverage.percent is not None:
@@ -169,6 +178,8 @@ class Design:
         cells = self.cells
         if cells[0].vectors and not any(cell.trial(1).spec.vectors for cell in cells):
             log.warning("--vectors is not used: only bilstm and the subtagger arm read them.")
+        if cells[0].unlabelled and not any(cell.trial(1).spec.unlabelled for cell in cells):
+            log.warning("--unlabelled is not used: only the queries of moe-robust come from it.")
         configs = [own.config for cell in cells for own in (cell, *cell.tunings())]
         for option in cells[0].settings.unused_options(configs):
             log.warning("%s is not used by these encoders and arms.", option)
@@ -215,6 +226,8 @@ def make_design(request: Request, out: Path, default_arms: Sequence[str]) -> Des
     gazetteers = tuple(InputFile.at(path, encodings.gazetteer) for path in paths)
     gazetteers = gazetteers if needy else ()
     vectors = InputFile.at(request.vectors, encodings.vectors) if request.vectors else None
+    logs = [InputFile.at(require_file(path), encodings.unlabelled) for path in request.unlabelled]
+    unlabelled = tuple(file for _, file in sorted({file.digest: file for file in logs}.items()))
     parse = partial(parse_once, Site(out).cache, encodings.data)
     read = cache(lambda folder, excluded: _read(folder, excluded, folders, parse))
     for folder in folders:
@@ -228,6 +241,7 @@ def make_design(request: Request, out: Path, default_arms: Sequence[str]) -> Des
         domains = settings.resolve(encoder.kind, arm).data.exclude_domains
         excluded.update(domains)
         cell = Cell(read(folder, domains), encoder, arm, settings, gazetteers, vectors)
+        cell = replace(cell, unlabelled=unlabelled)
         if encoder.kind == BILSTM:
             cell = replace(cell, embeddings=embeddings, tuning=settings)
         cells.append(cell)

@@ -45,6 +45,7 @@ class Trial:
             inputs[f"oracle {spec.digests['gazetteer']}"] = str(is_called_oracle)
         if spec.vectors:
             inputs[f"vectors {spec.vectors.path.resolve()}"] = spec.vectors.digest
+        inputs |= {f"unlabelled {file.path.resolve()}": file.digest for file in spec.unlabelled}
         inputs |= {f"embedding {own.option}": own.revision for own in spec.embeddings}
         vectors = [spec.vectors.path.name] if spec.vectors else []
         return Entry(

@@ -67,6 +67,7 @@ class Reader:
         self,
         sentences: Sequence[Sequence[str]],
         matches: Sequence[list[Span]],
+        partials: np.ndarray | None,
         blocks: Sequence[int] | None,
     ) -> list[list[Scored]]:
         """No sentence may be empty. `matches` may overlap. Those of a block are read together."""
@@ -77,6 +78,8 @@ class Reader:
         output = np.zeros((starts[-1], 2))
         with self._lock:
             examples = self._examples(sentences, starts, matches, blocks)
+            if partials is not None:
+                examples = examples.swap([], partials=PerWord.in_memory(values=partials))
             decode = self._network.decode_with_confidence
             run_batches(decode, examples, self._hardware, output.__setitem__, None)
 

@@ -10,6 +10,7 @@ from gemnet.data.joining import Joiner
 from gemnet.errors import InputError, first_line, unknown
 from gemnet.gazetteer.entries import Gazetteer, read_gazetteer
 from gemnet.gazetteer.live import Changes, LiveNames, NamesByType, checked_names, require_types
+from gemnet.gazetteer.partial import Matched
 from gemnet.tagger.cutting import Cut, cut_in_groups, windows_of
 from gemnet.tagger.output import Entity, Text
 from gemnet.tagger.parts import read_names
@@ -39,7 +40,7 @@ class Tagger:
                 f"{folder}: the model cannot be loaded ({first_line(error)}). "
                 "Copy it again, or install the versions in its requirements.txt."
             ) from error
-        self._names = LiveNames(gazetteer, model.config.data.lowercase)
+        self._names = self._live(gazetteer)
         self._joiner = Joiner(model.joining)
 
     @classmethod
@@ -94,19 +95,19 @@ class Tagger:
         return [found for group in groups for found in self._tag(group, names, extra, block)]
 
     def add_names(self, names: NamesByType) -> None:
-        self._names.changes.set(_checked(self._model, names), present=True)
+        self._names.change(_checked(self._model, names), present=True)
 
     def remove_names(self, names: NamesByType | Iterable[str]) -> None:
         """By type, or from a plain list, under every type. An absent name is no fault."""
         if isinstance(names, Iterable) and not isinstance(names, Mapping):
             listed = [names] if isinstance(names, str) else list(names)
             names = dict.fromkeys(self.gazetteer_types, listed)
-        self._names.changes.set(_checked(self._model, names), present=False)
+        self._names.change(_checked(self._model, names), present=False)
 
     def set_gazetteer(self, gazetteer: GazetteerSource, *, encoding: str = UTF8) -> None:
         """Replace every name, added ones too, by those of files or of a mapping from type."""
         names = gazetteer_for(self._model, gazetteer, encoding)
-        self._names, self._is_swapped = LiveNames(names, self._model.config.data.lowercase), True
+        self._names, self._is_swapped = self._live(names), True
 
     def save(self, folder: Location) -> None:
         """Save it in a new folder, with the names that it has now."""
@@ -118,14 +119,21 @@ class Tagger:
         changed = self._is_swapped or self._names.changes
         save_copy(Path(folder), self._folder, self._model, names if changed else None)
 
+    def _live(self, gazetteer: Gazetteer) -> LiveNames:
+        config, types = self._model.config, self._model.shape.gazetteer_types
+        return LiveNames(gazetteer, config.data.lowercase, types if config.has_partials else None)
+
     def _tag(
         self, texts: list[Cut], names: LiveNames, extra: Changes, block: int
     ) -> list[list[Entity]]:
         parts = [(at, w) for at, cut in enumerate(texts) for w in windows_of(len(cut.words))]
         sentences = [texts[at].words[window.start : window.end] for at, window in parts]
-        matches = [extra.apply(words, names.find(words)) for words in sentences]
+        own = list(map(names.find, sentences))
+        matches, partials = list(map(extra.apply, sentences, own)), None
+        if names.partials:
+            partials = names.partials.features(map(Matched, sentences, own, matches))
         blocks = [at // block for at, _ in parts] if block > 1 else None
-        scored = self._reader.read(sentences, matches, blocks)
+        scored = self._reader.read(sentences, matches, partials, blocks)
         found: list[list[Entity]] = [[] for _ in texts]
         for (at, window), listed, spans in zip(parts, matches, scored, strict=True):
             cut, entities, known = texts[at], found[at], {match[:2] for match in listed}

@@ -16,12 +16,13 @@ PER_SEGMENT = 2e-6
 
 def phase_costs(trial: Prepared) -> dict[str, float]:
     """In the order in which they run."""
-    config, words = trial.config, int(trial.train.lengths.sum())
-    steps = math.ceil(len(trial.train) / config.train.batch_size)
+    config, each_epoch = trial.config, trial.train.of_epoch(1)
+    words = int(trial.train.lengths[each_epoch].sum())
+    steps = math.ceil(len(each_epoch) / config.train.batch_size)
     expert_weights = trial.encoder_weights + (_lstm(config.bilstm.hidden) if config.bilstm else 0)
     if config.bilstm:
         expert_weights += 8 * config.bilstm.hidden * sum(e.width for e in trial.shape.embeddings)
-    expert = PER_WEIGHT * expert_weights * int(trial.train.sizes.sum())
+    expert = PER_WEIGHT * expert_weights * int(trial.train.sizes[each_epoch].sum())
     head_weights = config.feedforward.dim**2 + (_lstm(config.cgr.hidden) if config.cgr else 0)
     head = words * (PER_WEIGHT * head_weights + PER_SEGMENT * trial.shape.max_span)
     head += PER_STEP * steps

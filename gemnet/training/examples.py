@@ -106,6 +106,8 @@ class Examples:
     """By the names of the fields of `Batch`."""
     blocks: Stored | None = None
     """With document context, its `values` are each sentence's block."""
+    rounds: Stored | None = None
+    """Its `rounds` say in which epoch, from 1 and then over again, each is read. 0 is in all."""
 
     def __len__(self) -> int:
         return len(self.lengths)
@@ -128,10 +130,25 @@ class Examples:
         pieces = self.columns.get("pieces")
         return pieces["windows"] if self.blocks and isinstance(pieces, Stored) else None
 
-    def training_batches(self, size: int, rng: np.random.Generator) -> list[np.ndarray]:
+    def of_epoch(self, epoch: int) -> np.ndarray:
+        if not self.rounds:
+            return np.arange(len(self))
+        rounds = self.rounds["rounds"]
+        return np.flatnonzero((rounds == 0) | (rounds == (epoch - 1) % rounds.max() + 1))
+
+    def without_rounds(self) -> Packed:
+        """The sentences that every epoch reads."""
+        sentences = self.text.sentences()
+        if not self.rounds:
+            return sentences
+        return Packed.of(sentences.pick(np.flatnonzero(self.rounds["rounds"] == 0)))
+
+    def training_batches(self, size: int, rng: np.random.Generator, epoch: int) -> list[np.ndarray]:
+        own = self.of_epoch(epoch)
         if self.blocks and self.windows is not None:
-            return batching.block_batches(self.blocks["values"], self.windows, size, rng)
-        return batching.training_batches(self.sizes, size, rng)
+            blocks, windows = self.blocks["values"][own], self.windows[own]
+            return [own[at] for at in batching.block_batches(blocks, windows, size, rng)]
+        return [own[at] for at in batching.training_batches(self.sizes[own], size, rng)]
 
     def inference_batches(self, device_type: str) -> list[np.ndarray]:
         if self.windows is not None:

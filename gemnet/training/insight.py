@@ -1,9 +1,12 @@
 """What a trained network does with its gazetteer: the gate's weights, and the CGR's vectors."""
 
+from collections.abc import Callable
+
 import numpy as np
 import torch
 
 from gemnet.data.sentence import tag_set, to_tags
+from gemnet.model.batch import Batch
 from gemnet.model.fusion import CgrConcatenation, MixtureOfExperts
 from gemnet.model.network import Network
 from gemnet.training.batching import inference_batches
@@ -25,25 +28,29 @@ def look_inside(
         return None
     sample = np.random.default_rng(0).permutation(len(examples))[:SAMPLED_SENTENCES]
     with torch.no_grad(), hardware.autocast():
-        vectors = _tag_vectors(fusion, examples.only("matches"), sample, len(tags), device)
+        if isinstance(fusion, MixtureOfExperts) and (fusion.is_robust):
+            inputs, cgr = examples, lambda own: fusion.represent(network.word_expert(own), own)
+        else:
+            inputs, cgr = examples.only("matches"), lambda own: fusion.cgr(own.matches, own.mask)
+        vectors = _tag_vectors(cgr, inputs, sample, (len(tags), fusion.cgr.width), device)
         is_gated = isinstance(fusion, MixtureOfExperts)
         gates = _gates(network, examples, sample, tags, device) if is_gated else []
     return Insight({tags[at]: vector for at, vector in vectors.items()}, gates)
 
 
 def _tag_vectors(
-    fusion: CgrConcatenation | MixtureOfExperts,
+    cgr: Callable[[Batch], torch.Tensor],
     examples: Examples,
     sample: np.ndarray,
-    tags: int,
+    shape: tuple[int, int],
     device: torch.device,
 ) -> dict[int, list[float]]:
     """The mean CGR of the words that carry each tag (paper, appendix D)."""
-    sums, counts = np.zeros((tags, fusion.cgr.width)), np.zeros(tags)
+    sums, counts = np.zeros(shape), np.zeros(tags := shape[0])
     for some in inference_batches(examples.lengths[sample], device.type):
         batch = examples.batch(sample[some], device)
         assert batch.matches is not None
-        states = fusion.cgr(batch.matches, batch.mask)[batch.mask].float().cpu().numpy()
+        states = cgr(batch)[batch.mask].float().cpu().numpy()
         matches = batch.matches[batch.mask].cpu().numpy()  # [words, tags]
         sums += matches.T @ states
         counts += matches.sum(axis=0)

@@ -104,7 +104,7 @@ class Trainer:
 
     def _batches(self, stage: Stage, epoch: int) -> list[np.ndarray]:
         rng = seed_all(self.seed, stage.number, epoch)
-        return stage.train.training_batches(self.settings.batch_size, rng)
+        return stage.train.training_batches(self.settings.batch_size, rng, epoch)
 
     def _train_epoch(
         self, stage: Stage, optimiser: torch.optim.Optimizer, epoch: int, epochs: int, updates: int
@@ -128,4 +128,4 @@ class Trainer:
                 total += require_finite(unchecked, first_step, f"{stage.phase}, epoch {epoch}")
                 unchecked.clear()
             self.listener(stage.progress(step / steps, f"epoch {epoch}/{epochs}"))
-        return total / len(stage.train)
+        return total / sum(map(len, batches))

@@ -2,82 +2,53 @@
 
 import json
 import logging
-import math
-import random
 from collections.abc import Callable, Iterator, Sequence
 from functools import cache, cached_property, partial
 from pathlib import Path
 
 import numpy as np
 
-from gemnet.data.augment import with_swapped_entities
+from gemnet.config.schema import RobustSettings
 from gemnet.data.blocks import form_blocks
 from gemnet.data.corpus import Corpus, Split
-from gemnet.data.files import UTF8
 from gemnet.data.packed import Packed
 from gemnet.data.sentence import Sentence, normalise, tag_set
-from gemnet.data.vectors import Vectors, read_vectors
+from gemnet.data.vectors import Vectors
 from gemnet.errors import InputError
 from gemnet.gazetteer.coverage import GRID, Labels, Oracle
-from gemnet.gazetteer.entries import Gazetteer, read_gazetteer
 from gemnet.gazetteer.matcher import Matcher
 from gemnet.model.shape import Lexicon, Shape
 from gemnet.storage import build_once, digest, save_arrays
 from gemnet.training.context import Context, ContextColumn
 from gemnet.training.encoders import Encoder
 from gemnet.training.examples import Column, Examples, PackedBits, PerWord, Stored, TestSets, Text
+from gemnet.training.hiding import write_matches
 from gemnet.training.oracles import CoveredBits, Gazetteers
 from gemnet.training.outcome import coverage_name
 from gemnet.training.phrases import sample_phrases
 from gemnet.training.pieces import PieceCoder, PieceColumn
 from gemnet.training.prepared import Phrases, Prepared, awaited
-from gemnet.training.pretrained import Sizes, open_pretrained
+from gemnet.training.pretrained import Sizes
+from gemnet.training.readings import Readings
+from gemnet.training.slotted import Slotter, rounds_of
 from gemnet.training.source_files import prepare_sources
-from gemnet.training.spec import RESULTS_VERSION, InputFile, TrainingSpec
+from gemnet.training.spec import RESULTS_VERSION, TrainingSpec
 from gemnet.training.words import WordColumn, build_lexicon
 
 log = logging.getLogger(__name__)
 
 
-class Preparer:
-    """Reads each gazetteer, vector file and tokenizer at most once, and only on a cache miss."""
-
+class Preparer(Readings):
     def __init__(self, folder: Path, corpora: Sequence[Corpus]) -> None:
+        super().__init__(corpora)
         self.folder = folder
-        self._corpora = corpora
         self._prepared: dict[str, Prepared] = {}
         self.warn_once = cache(log.warning)
-        self.pretrained = cache(open_pretrained)
-        self.gazetteer = cache(self._read_gazetteer)
-        self.matcher = cache(self._build_matcher)
-        self.vectors = cache(self._read_vectors)
-        self.training_split = cache(_training_split)
-        self.lexicon = cache(lambda folder, name: Lexicon(**Stored(folder).json(name)))
 
     def prepare(self, spec: TrainingSpec) -> Prepared:
         if spec.evaluation_key not in self._prepared:
             self._prepared[spec.evaluation_key] = _Preparation(self, spec).result()
         return self._prepared[spec.evaluation_key]
-
-    @cached_property
-    def _vocabulary(self) -> set[str]:
-        splits = [split for c in self._corpora for split in (c.train, c.dev, c.test)]
-        return {word for split in splits for word in split.sentences.vocabulary}
-
-    def _read_gazetteer(self, files: tuple[InputFile, ...]) -> Gazetteer:
-        return read_gazetteer([file.path for file in files], files[0].encoding if files else UTF8)
-
-    def _build_matcher(self, files: tuple[InputFile, ...], lowercase: bool) -> Matcher:
-        return Matcher(self.gazetteer(files), lowercase, self._vocabulary)
-
-    def _read_vectors(
-        self, file: InputFile | None, lowercase: bool, also: frozenset[str] = frozenset()
-    ) -> Vectors:
-        if file is None:
-            return Vectors(0, {})
-        words = {normalise(word, lowercase) for word in self._vocabulary | also}
-        wanted = words | {word.lower() for word in words}
-        return read_vectors(file.path, wanted, lowercase, file.encoding)
 
 
 class _Preparation:
@@ -93,6 +64,9 @@ class _Preparation:
         self.train = shared.training_split(spec.corpus.train, fraction, times, spec.seed)
         self.max_span = self.entities_left_out = 0
         self._oracle = cache(self._build_oracle)
+        self._slotted: Stored | None = None
+        if spec.config.robust and spec.config.robust.queries:
+            self._add_slotted(spec.config.robust)
         if spec.config.subtagger:
             self._limit_spans(spec.config.subtagger.max_span)
 
@@ -147,6 +121,48 @@ class _Preparation:
         write = partial(TestSets.write, sets=corpus.test_sets)
         return TestSets(self._folder("test-sets", [corpus.test_digest], write))
 
+    def _add_slotted(self, settings: RobustSettings) -> None:
+        spec, rounds = self.spec, rounds_of(settings, self.config.train.epochs)
+        labels = Labels(self._gazetteer_types, self.labels, settings.labels)
+        if labels.without_type:
+            self.shared.warn_once(
+                "%s: no type of the gazetteer stands for %s, so moe-robust slots only the training "
+                "set's names there. Pair them as in coverage.labels=[PER=%s].",
+                *(spec.corpus.name, ", ".join(labels.without_type), labels.without_type[0]),
+            )
+
+        def write(folder: Path) -> None:
+            slotter = Slotter(self.train.sentences, self.shared.gazetteer(spec.gazetteers), labels)
+            slotter.mine(self.shared.queries(spec.unlabelled), self._real)
+            if spec.unlabelled and not slotter.mined:
+                raise InputError(
+                    f"{', '.join(str(file.path) for file in spec.unlabelled)}: no query has a "
+                    f"listed name of {', '.join(self.labels)} among common words, so it gives no "
+                    "frame. Give a larger log, set coverage.labels, or leave out --unlabelled."
+                )
+            slotter.write(folder, settings, rounds, spec.seed)
+
+        inputs = [self.train.digest, spec.digests["gazetteer"], spec.digests.get("unlabelled")]
+        used = settings.model_dump(include={"queries", "listed", "cropped", "random", "labels"})
+        self._slotted = Stored(self._folder("slotted", [inputs, used, rounds, spec.seed], write))
+        self.train = Split(Packed.load(self._slotted.folder))
+
+    def _robust_columns(self, split: Split, settings: RobustSettings) -> dict[str, Column]:
+        assert self.config.matcher
+        overlaps, hidden = self.config.matcher.overlaps, np.zeros(len(split.sentences), bool)
+        if self._slotted and split is self.train:
+            hidden = self._slotted["draws"] < settings.hidden
+
+        def write(folder: Path) -> None:
+            whole = self._real
+            partials = self.shared.partials(whole, self.lowercase) if settings.partial else None
+            write_matches(folder, split.sentences, hidden, whole, partials, overlaps)
+
+        inputs = [split.digest, self.spec.digests["gazetteer"], overlaps, settings.partial]
+        folder = self._folder("partials", [inputs, np.flatnonzero(hidden).tolist()], write)
+        columns: dict[str, Column] = {"matches": PackedBits(folder)}
+        return columns | ({"partials": PerWord(folder)} if settings.partial else {})
+
     def _limit_spans(self, limit: int | None) -> None:
         """A gold entity longer than any segment has no likelihood, so its sentence is left out."""
         sentences = self.train.sentences
@@ -175,12 +191,14 @@ class _Preparation:
         if coverage := self.config.coverage:
             has_all = coverage.dynamic and split is self.train  # The network hides the rest.
             columns["matches"] = self._covered(split, 100.0 if has_all else coverage.percent)
+        elif self.config.robust:
+            columns |= self._robust_columns(split, self.config.robust)
         elif self.config.matcher:
             columns["matches"] = self._matches(split)
         if self.config.subtagger:
             columns["phrase_words"] = self._words(split, self._phrase_lexicon)
         text = self._folder("text", [split.digest], split.sentences.save)
-        return Examples(Text(text), columns, blocks)
+        return Examples(Text(text), columns, blocks, self._slotted if split is self.train else None)
 
     def _blocks(self, split: Split) -> Stored | None:
         if not (context := self.config.context):
@@ -264,7 +282,8 @@ class _Preparation:
 
     @property
     def _real(self) -> Matcher:
-        return self.shared.matcher(self.spec.gazetteers, self.lowercase)
+        build = self.shared.whole_matcher if self.config.robust else self.shared.matcher
+        return build(self.spec.gazetteers, self.lowercase)
 
     @cached_property
     def _labels(self) -> Labels:
@@ -343,7 +362,8 @@ class _Preparation:
         return sentences.forms(partial(normalise, lowercase=self.lowercase))
 
     def _vectors(self) -> Vectors:
-        return self.shared.vectors(self.spec.vectors, self.lowercase)
+        also = frozenset(self.train.sentences.vocabulary if self._slotted else ())
+        return self.shared.vectors(self.spec.vectors, self.lowercase, also)
 
     def _folder(self, kind: str, key: Sequence[object], write: Callable[[Path], None]) -> Path:
         return build_once(self._place(kind, key), write)
@@ -356,21 +376,3 @@ class _Preparation:
             (folder / "value.json").write_text(json.dumps(build()))
 
         return Stored(self._folder(kind, key, write))
-
-
-def _training_split(train: Split, fraction: float, times: int, seed: int) -> Split:
-    subset = _subset(train, fraction, seed)
-    return subset if times == 1 else Split(with_swapped_entities(subset.sentences, times, seed))
-
-
-def _subset(train: Split, fraction: float, seed: int) -> Split:
-    """For one seed, a smaller fraction's sentences are among a larger one's."""
-    if fraction == 1:
-        return train
-    order = list(range(len(train.sentences)))
-    random.Random(seed).shuffle(order)
-    chosen = sorted(order[: math.ceil(round(fraction * len(order), 6))])
-    subset = Split(train.sentences.pick(chosen))
-    if not subset.types:
-        raise InputError(f"train.fraction={fraction} leaves no entity to learn. Raise it.")
-    return subset

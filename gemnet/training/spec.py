@@ -47,6 +47,7 @@ class TrainingSpec:
     """Those that fine-tune `embeddings`, with the same seed."""
     selection: "TrainingSpec | None" = None
     """The search whose choice of inputs it takes, with the same seed."""
+    unlabelled: tuple[InputFile, ...] = ()
 
     @property
     def digests(self) -> dict[str, str]:
@@ -58,6 +59,7 @@ class TrainingSpec:
             "dev": self.corpus.dev.digest,
             "gazetteer": "+".join(sorted({file.digest for file in self.gazetteers})),
             "vectors": self.vectors.digest if self.vectors else "",
+            "unlabelled": "+".join(file.digest for file in self.unlabelled),
             "encoder": self.encoder.revision,
             "embeddings": digest(sources, tunings) if sources else "",
             "selection": self.selection.config_key if self.selection else "",

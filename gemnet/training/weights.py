@@ -42,7 +42,7 @@ def save_weights(network: Network, trial: Prepared, folder: Path) -> None:
         encoder_revision=trial.encoder.revision,
         config=trial.config.model_dump(),
         shape=trial.shape,
-        joining=Joining.of(trial.train.text.sentences()),
+        joining=Joining.of(trial.train.without_rounds()),
         embeddings={at: tuned_digest(trial.sources[at]) for at in network.word_expert.in_use()},
     ).write(folder / DOCUMENT)
 

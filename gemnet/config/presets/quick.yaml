@@ -6,6 +6,16 @@ coverage: {percent: null, dynamic: false, labels: []}
 augment: {times: 1}
 context: {sentences: 1, pieces: 510, shuffled: false}
 ace: {search: null, episodes: 10, metric: ner_f1, rate: 0.1, momentum: 0.9, discount: 0.5}
+robust:
+  partial: true
+  glance: 32
+  queries: 30000
+  listed: 0.7
+  cropped: 0.15
+  random: 0.25
+  hidden: 0.6
+  blackout: 0.25
+  word_loss: 0.5
 decoder: {transitions: true}
 words: {dim: 50, unknown_rate: 0.1, char_dim: 16, char_filters: 64, char_width: 3}
 bilstm: {hidden: 128, dropout: 0.25}
