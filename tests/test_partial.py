@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from gemnet.data.packed import Packed
@@ -72,6 +72,7 @@ def test_a_word_with_punctuation_counts_by_its_longest_part():
     assert rows[:, 0] == pytest.approx([math.log(3) / 4, math.log(2) / 4, 0], abs=1e-3)
 
 
+@example(set(), (("İstanbul",), "A"))
 @given(st.sets(entries), entries)
 def test_a_hidden_name_looks_as_if_the_gazetteer_lacked_it(tmp_path_factory, others, entry):
     name, type_ = entry

@@ -89,10 +89,11 @@ def inputs(demo, tmp_path_factory):
     return data, demo / "demo-names.tsv", log
 
 
-def prepared(inputs, cache, *settings, log=None, seed=1):
+def prepared(inputs, cache, *settings, log=None, seed=1, encoder="bilstm"):
     data, names, own_log = inputs
+    files = names if isinstance(names, list) else [names]
     request = Request(
-        [data], [names], ["bilstm"], assignments=[*SMALL, *settings], unlabelled=[log or own_log]
+        [data], files, [encoder], assignments=[*SMALL, *settings], unlabelled=[log or own_log]
     )
     design = make_design(request, cache, ["moe-robust"])
     return Preparer(cache, design.corpora).prepare(design.cells[0].trial(seed).spec)
@@ -205,3 +206,21 @@ def test_bad_input_is_explained(inputs, run, write, content, more, message):
     log = write("log.txt", content)
     status, _, error = run("train", *options(inputs), "--unlabelled", log, *more, "--save", "m")
     assert status == 2 and message in error
+
+
+def test_a_cased_model_mines_its_log_and_files_give_the_same_queries_in_any_order(inputs, write):
+    data, names, log = inputs
+    header, *rows = names.read_text().title().splitlines(keepends=True)
+    halves = [write(f"{at}.tsv", header + "".join(rows[at::2])) for at in (0, 1)]
+    trains = []
+    for at, files in enumerate((halves, halves[::-1])):
+        cache = files[0].with_name(f"cache-{at}")
+        trial = prepared((data, files, log), cache, "data.lowercase=false")
+        trains.append(list(trial.train.text.sentences()))
+    assert trains[0] == trains[1] and any(s.words[:2] == ("how", "old") for s in trains[0])
+
+
+def test_with_context_a_slotted_query_has_no_neighbours(inputs, tiny_bert, tmp_path):
+    train = prepared(inputs, tmp_path, "context.sentences=4", encoder=str(tiny_bert)).train
+    sizes = np.bincount(blocks := train.blocks["values"])[blocks]
+    assert set(sizes[:120]) == {4} and set(sizes[120:]) == {1}

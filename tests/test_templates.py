@@ -7,9 +7,9 @@ from itertools import combinations, product
 
 import pytest
 
-from gemnet.builders import queries
 from gemnet.builders.template_counts import counted, spill
 from gemnet.builders.template_file import read_templates, write_templates
+from gemnet.data import queries
 from gemnet.data.conll import read_conll
 from gemnet.data.corpus import read_corpus
 from gemnet.data.queries import QueryLog

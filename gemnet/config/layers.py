@@ -46,6 +46,8 @@ class Assignment:
             raise InputError(f"{self.source}: {unknown('section', self.section, SECTIONS)}")
         if self.key not in (keys := SECTIONS[self.section].model_fields):
             raise InputError(f"{self.source}: {unknown(f'{self.section} key', self.key, keys)}")
+        if self.name == "robust.labels":
+            raise InputError(f"{self.source}: that is a copy of coverage.labels. Set those.")
         if self.when in ROLES and self.name == "data.exclude_domains":
             raise InputError(
                 f"{self.source}: {self.name} cannot differ for {self.when}. Set it outside 'when'."
@@ -88,7 +90,7 @@ class Settings:
         values: dict[str, Any] = {section: {} for section in SECTIONS}
         for (section, key), assignment in chosen.items():
             values[section][key] = assignment.value
-        values["robust"].setdefault("labels", values["coverage"]["labels"])
+        values["robust"]["labels"] = values["coverage"]["labels"]
         try:
             return TrialConfig(fusion=ARMS[arm].fusion, **values)
         except ValidationError as error:
@@ -130,7 +132,7 @@ class Settings:
         plain = Settings(self.preset, self.defaults, ()).whole(encoder_kind, arm)
         actual, preset = (c.model_dump() for c in (config, plain))
         changes = [
-            f"{section}.{key}={as_typed(actual[section][key])}"
+            f"{'coverage' if key == 'labels' else section}.{key}={as_typed(actual[section][key])}"
             for section in sorted(SECTIONS)
             for key in sorted(actual[section] or ())
             if actual[section][key] != preset[section][key]

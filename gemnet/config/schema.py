@@ -108,7 +108,7 @@ class RobustSettings(Section):
     blackout: Share
     word_loss: Number
     labels: Pairs = ()
-    """Unless it is set, `coverage.labels`."""
+    """A copy of `coverage.labels`, since that section is not in this arm's key."""
 
 
 class WordSettings(Section):

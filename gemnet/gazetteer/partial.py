@@ -79,7 +79,7 @@ class Partials:
             top = len(keys)
             keys += map(self._key, words)
             for start, end, type_ in listed:
-                if end - start > 1 or not words[start].isalnum():
+                if end - start > 1 or len(self._matcher.code(words[start])) > 2:
                     roles = _roles(spelling(words[start:end], self._lowercase).split())
                     own += (
                         at * width + column_of[type_] + role

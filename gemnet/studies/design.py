@@ -26,7 +26,7 @@ from gemnet.sweep.trial import Trial
 from gemnet.tracking.manifest import Axis
 from gemnet.training.embeddings import TUNED, Embedding, find_embeddings
 from gemnet.training.encoders import BILSTM, Encoder, find_encoder
-from gemnet.training.spec import RESULTS_VERSION, InputFile, TrainingSpec
+from gemnet.training.spec import RESULTS_VERSION, InputFile, TrainingSpec, in_one_order
 
 log = logging.getLogger(__name__)
 
@@ -227,7 +227,7 @@ def make_design(request: Request, out: Path, default_arms: Sequence[str]) -> Des
     gazetteers = gazetteers if needy else ()
     vectors = InputFile.at(request.vectors, encodings.vectors) if request.vectors else None
     logs = [InputFile.at(require_file(path), encodings.unlabelled) for path in request.unlabelled]
-    unlabelled = tuple(file for _, file in sorted({file.digest: file for file in logs}.items()))
+    unlabelled = in_one_order(logs)
     parse = partial(parse_once, Site(out).cache, encodings.data)
     read = cache(lambda folder, excluded: _read(folder, excluded, folders, parse))
     for folder in folders:

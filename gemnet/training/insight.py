@@ -28,7 +28,7 @@ def look_inside(
         return None
     sample = np.random.default_rng(0).permutation(len(examples))[:SAMPLED_SENTENCES]
     with torch.no_grad(), hardware.autocast():
-        if isinstance(fusion, MixtureOfExperts) and (fusion.is_robust):
+        if isinstance(fusion, MixtureOfExperts) and fusion.is_robust:
             inputs, cgr = examples, lambda own: fusion.represent(network.word_expert(own), own)
         else:
             inputs, cgr = examples.only("matches"), lambda own: fusion.cgr(own.matches, own.mask)

@@ -32,7 +32,7 @@ from gemnet.training.pretrained import Sizes
 from gemnet.training.readings import Readings
 from gemnet.training.slotted import Slotter, rounds_of
 from gemnet.training.source_files import prepare_sources
-from gemnet.training.spec import RESULTS_VERSION, TrainingSpec
+from gemnet.training.spec import RESULTS_VERSION, TrainingSpec, in_one_order
 from gemnet.training.words import WordColumn, build_lexicon
 
 log = logging.getLogger(__name__)
@@ -123,8 +123,9 @@ class _Preparation:
 
     def _add_slotted(self, settings: RobustSettings) -> None:
         spec, rounds = self.spec, rounds_of(settings, self.config.train.epochs)
+        files = in_one_order(spec.gazetteers)
         labels = Labels(self._gazetteer_types, self.labels, settings.labels)
-        if labels.without_type:
+        if labels.without_type and self._gazetteer_types:
             self.shared.warn_once(
                 "%s: no type of the gazetteer stands for %s, so moe-robust slots only the training "
                 "set's names there. Pair them as in coverage.labels=[PER=%s].",
@@ -132,8 +133,10 @@ class _Preparation:
             )
 
         def write(folder: Path) -> None:
-            slotter = Slotter(self.train.sentences, self.shared.gazetteer(spec.gazetteers), labels)
-            slotter.mine(self.shared.queries(spec.unlabelled), self._real)
+            slotter = Slotter(self.train.sentences, self.shared.gazetteer(files), labels)
+            if spec.unlabelled:  # A log is read in lower case, whatever the model reads.
+                matcher = self.shared.whole_matcher(files, True)
+                slotter.mine(self.shared.queries(spec.unlabelled), matcher)
             if spec.unlabelled and not slotter.mined:
                 raise InputError(
                     f"{', '.join(str(file.path) for file in spec.unlabelled)}: no query has a "
@@ -208,7 +211,10 @@ class _Preparation:
 
         def write(folder: Path) -> None:
             blocks = form_blocks(split.sentences.domains, sets, context.sentences, seed)
-            save_arrays(folder, values=blocks)
+            if self._slotted and split is self.train:  # A query has no neighbours.
+                own = blocks.max() + 1 + np.arange(len(blocks))
+                blocks = np.where(self._slotted["rounds"] > 0, own, blocks)
+            save_arrays(folder, values=np.unique(blocks, return_inverse=True)[1])
 
         key = [corpus.test_digest if sets else split.digest, context.sentences, seed]
         return Stored(self._folder("blocks", key, write))

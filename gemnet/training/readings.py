@@ -3,7 +3,7 @@
 import math
 import random
 from collections.abc import Sequence
-from functools import cache, cached_property
+from functools import cache, cached_property, lru_cache
 
 from gemnet.data.augment import with_swapped_entities
 from gemnet.data.corpus import Corpus, Split
@@ -22,7 +22,7 @@ from gemnet.training.spec import InputFile
 
 
 class Readings:
-    """Reads each gazetteer, vector file, log and tokenizer at most once."""
+    """Reads each gazetteer, log and tokenizer at most once."""
 
     def __init__(self, corpora: Sequence[Corpus]) -> None:
         self._corpora = corpora
@@ -31,7 +31,7 @@ class Readings:
         self.matcher = cache(self._build_matcher)
         self.whole_matcher = cache(lambda files, lower: Matcher(self.gazetteer(files), lower))
         self.partials = cache(lambda whole, lowercase: Partials(whole, whole.types, lowercase))
-        self.vectors = cache(self._read_vectors)
+        self.vectors = lru_cache(4)(self._read_vectors)  # Slotted words differ by seed.
         self.queries = cache(_read_queries)
         self.training_split = cache(_training_split)
         self.lexicon = cache(lambda folder, name: Lexicon(**Stored(folder).json(name)))

@@ -1,5 +1,6 @@
 """One training, named by a hash of all that decides its result."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -31,6 +32,11 @@ class InputFile:
             content = file_digest(require_file(path))
         encoding = codec_name(encoding)
         return cls(path, content if encoding == UTF8 else digest(content, encoding), encoding)
+
+
+def in_one_order(files: Iterable[InputFile]) -> tuple[InputFile, ...]:
+    """Whichever they were given in, and each content once."""
+    return tuple(file for _, file in sorted({file.digest: file for file in files}.items()))
 
 
 @dataclass(frozen=True)

@@ -17,7 +17,7 @@ robust:
   random: 0.25
   hidden: 0.6
   blackout: 0.25
-  word_loss: 0.5
+  word_loss: 1
 decoder: {transitions: true}
 words: {dim: 50, unknown_rate: 0.1, char_dim: 16, char_filters: 128, char_width: 3}
 bilstm: {hidden: 256, dropout: 0.25}
