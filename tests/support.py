@@ -28,8 +28,6 @@ SMALL = [
     "feedforward.dim=16",
     "subtagger.hidden=8",
     "subtagger.epochs=2",
-    "robust.queries=60",
-    "robust.glance=4",
     "train.fraction=0.25",
     "train.batch_size=16",
     "train.epochs=3",
@@ -38,6 +36,9 @@ SMALL = [
     "stage1.epochs=2",
     "stage1.lr=0.02",
 ]
+FEW_QUERIES = "robust.queries=60"
+ONE_WORKER = os.environ | {"RAY_OVERRIDE_RESOURCES": '{"CPU": 1}'}
+"""For a sweep whose trials need not run side by side: each worker takes seconds to start."""
 
 
 def repeated(option, values):

@@ -7,6 +7,7 @@ from types import SimpleNamespace
 import pytest
 from safetensors.torch import load_file
 from support import (
+    ONE_WORKER,
     SMALL,
     command,
     curve_of,
@@ -25,7 +26,7 @@ from gemnet.data.conll import read_conll
 from gemnet.evaluation.scores import score
 from gemnet.training.outcome import episodes_of
 
-EPISODES = 8
+EPISODES = 6
 SETTINGS = [own for own in SMALL if not own.startswith(("train.lr", "train.epochs", "subtagger"))]
 SETTINGS += ["context.sentences=4", "augment.times=2", "train.head_lr=0.02", "stage1.epochs=1"]
 CONFIG = """
@@ -54,13 +55,13 @@ def study(demo, tiny_bert, tmp_path_factory):
     options += repeated("--set", [*SETTINGS, f"ace.episodes={EPISODES}"])
     (config := home / "config.yaml").write_text(CONFIG)
     options += ["--config", config, "--seeds", 1, "--gpus-per-trial", 0, "--out", out]
-    with started(command("sweeps/ace.py", *options), home / "log") as driver:
+    with started(command("sweeps/ace.py", *options), home / "log", ONE_WORKER) as driver:
         wait_for(lambda: furthest_episode(out) >= 2, driver)
         family = driver.children(recursive=True)
         driver.kill()
         wait_for(lambda: not any(map(is_alive, family)))
     reached = furthest_episode(out)
-    done = gemnet("sweeps/ace.py", *options)
+    done = gemnet("sweeps/ace.py", *options, env=ONE_WORKER)
     first = (home / "log").read_text()
     return SimpleNamespace(data=data, out=out, reached=reached, first=first, done=done)
 

@@ -8,7 +8,7 @@ from collections import Counter
 import numpy as np
 import pytest
 import torch
-from support import SMALL, repeated
+from support import FEW_QUERIES, SMALL, repeated
 from trials import CPU
 
 from gemnet import Tagger
@@ -93,7 +93,11 @@ def prepared(inputs, cache, *settings, log=None, seed=1, encoder="bilstm"):
     data, names, own_log = inputs
     files = names if isinstance(names, list) else [names]
     request = Request(
-        [data], files, [encoder], assignments=[*SMALL, *settings], unlabelled=[log or own_log]
+        [data],
+        files,
+        [encoder],
+        assignments=[*SMALL, FEW_QUERIES, *settings],
+        unlabelled=[log or own_log],
     )
     design = make_design(request, cache, ["moe-robust"])
     return Preparer(cache, design.corpora).prepare(design.cells[0].trial(seed).spec)
@@ -152,7 +156,7 @@ def test_the_word_loss_is_that_of_a_gate_that_takes_the_words_alone(inputs, tmp_
 
 def options(inputs, *settings):
     words = ["--data", inputs[0], "--gazetteer", inputs[1], "--encoder", "bilstm"]
-    return words + repeated("--set", [*SMALL, *settings])
+    return words + repeated("--set", [*SMALL, FEW_QUERIES, *settings])
 
 
 def test_a_log_teaches_questions_to_a_model_of_sentences(inputs, run, tmp_path):

@@ -1,6 +1,6 @@
 import pytest
 import yaml
-from support import client_of, gemnet, runs_of, sweep_options, table
+from support import ONE_WORKER, client_of, gemnet, runs_of, sweep_options, table
 
 from gemnet.config.space import Range
 from gemnet.sweep.sampling import curve_of, propose, should_prune
@@ -72,7 +72,7 @@ def test_a_search_continues_confirms_and_hands_its_best_to_the_ablation(demo, sp
     settings = ["stage1.lr=0.05", "train.lr=1e-3"]  # So that the median scores above zero.
     options = sweep_options(demo, tmp_path, arms=["moe-2stage"], settings=settings, seeds=2)
     search = [*options, "--space", space, "--top", 2]
-    gemnet("sweeps/search.py", *search, "--trials", 5)
+    gemnet("sweeps/search.py", *search, "--trials", 5, env=ONE_WORKER)
     first = table(tmp_path, "search_trials")
     for state in (tmp_path / "cache" / "searches").iterdir():
         state.unlink()  # MLflow alone is enough to go on.
@@ -127,7 +127,7 @@ def test_a_search_continues_confirms_and_hands_its_best_to_the_ablation(demo, sp
 
 def test_tune_gives_every_arm_the_same_budget(demo, space, run, tmp_path):
     options = sweep_options(demo, tmp_path, arms=["none", "moe"])
-    gemnet("sweeps/ablation.py", *options, "--tune", 3, "--space", space)
+    gemnet("sweeps/ablation.py", *options, "--tune", 3, "--space", space, env=ONE_WORKER)
     assert table(tmp_path, "search_trials")["arm"].value_counts().to_dict() == {"none": 3, "moe": 3}
     assert list(table(tmp_path, "search")["arm"]) == ["none", "moe", "moe"]
     winners = table(tmp_path, "search_confirmed").query("rank == 1")

@@ -9,7 +9,7 @@ from statistics import fmean
 
 import pandas as pd
 import pytest
-from support import ROOT, SMALL, client_of, gemnet, repeated, runs_of, table
+from support import ONE_WORKER, ROOT, SMALL, client_of, gemnet, repeated, runs_of, table
 
 import gemnet as package
 from gemnet.data.conll import read_conll, write_conll
@@ -39,7 +39,7 @@ class Lab:
     def sweep(self, script, *more, status=0):
         options = ["--data", self.data, "--gazetteer", self.names, "--out", self.out, "--seeds", 2]
         options += ["--encoder", "bilstm", "--gpus-per-trial", 0, *repeated("--set", SETTINGS)]
-        return gemnet(f"sweeps/{script}.py", *options, *more, status=status)
+        return gemnet(f"sweeps/{script}.py", *options, *more, status=status, env=ONE_WORKER)
 
     def predictions(self, run_id):
         """Gold sentences, and predicted spans, by the ordinary reader."""

@@ -8,20 +8,23 @@ import psutil
 import pytest
 import torch
 from support import (
+    SMALL,
     command,
     curve_of,
     gemnet,
     is_alive,
     position_in,
     runs_of,
-    scores_of,
     started,
     sweep_options,
     table,
     wait_for,
 )
+from trials import trained
 
+from gemnet.studies.design import Request, make_design
 from gemnet.sweep.worker import shortage
+from gemnet.training.prepare import Preparer
 
 FROZEN, EPOCHS = 16, 36
 SETTINGS = [f"stage1.epochs={FROZEN}", f"train.epochs={EPOCHS - FROZEN}", "train.patience=99"]
@@ -55,14 +58,10 @@ def workers_of(driver):
     return found
 
 
-def test_ctrl_c_a_killed_worker_and_a_killed_driver_change_no_score(demo, tmp_path):
+def test_ctrl_c_a_killed_worker_and_a_killed_driver_change_no_score(demo, tmp_path, monkeypatch):
     calm, rough, log = tmp_path / "calm", tmp_path / "rough", tmp_path / "log"
-    options = {
-        out: sweep_options(demo, out, arms=["moe-2stage"], settings=SETTINGS, seeds=2)
-        for out in (calm, rough)
-    }
-    gemnet("sweep", "ablation", *options[calm])
-    sweep, watch = command("sweep", "ablation", *options[rough]), Watch(rough)
+    options = sweep_options(demo, rough, arms=["moe-2stage"], settings=SETTINGS, seeds=2)
+    sweep, watch = command("sweep", "ablation", *options), Watch(rough)
 
     with started(sweep, log) as driver:
         watch.advance(3, driver)
@@ -88,9 +87,16 @@ def test_ctrl_c_a_killed_worker_and_a_killed_driver_change_no_score(demo, tmp_pa
     assert FROZEN + 2 < reached < EPOCHS
     assert f"goes on after epoch {reached}." in gemnet(*sweep[3:]).stderr
     assert "Traceback" not in log.read_text()
-    assert scores_of(rough) == scores_of(calm)
-    curves = [{r.info.run_name: curve_of(out, r) for r in runs_of(out)} for out in (calm, rough)]
-    assert curves[0] == curves[1]
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
+    settings, runs = [*SMALL, *SETTINGS], {run.info.run_name: run for run in runs_of(rough)}
+    request = Request([demo], [demo / "demo-names.tsv"], ["bilstm"], seeds=2, assignments=settings)
+    design = make_design(request, calm, ["moe-2stage"])
+    for trial in design.trials():
+        prepared = Preparer(calm, design.corpora).prepare(trial.spec)
+        (training, sets), run = trained(prepared, calm / trial.key), runs[trial.entry.name]
+        assert curve_of(rough, run) == [(own.number, own.train_loss) for own in training.epochs]
+        for name, scores in sets.items():
+            assert run.data.metrics[f"{name}/ner_f1"] == scores.overall["ner_f1"]
     assert [run.info.status for run in runs_of(rough)] == ["FINISHED", "FINISHED"]
     assert not list((rough / "trials").iterdir())
 

@@ -13,7 +13,7 @@ import pytest
 import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from support import SMALL, command, repeated
+from support import FEW_QUERIES, SMALL, command, repeated
 
 from gemnet import InputError, Tagger
 from gemnet.cli import app
@@ -42,7 +42,7 @@ def train(demo, tiny_bert, tmp_path_factory):
         options += ["--encoder", inputs if encoder == "bert" else "bilstm"]
         options += ["--vectors", shutil.copy(home / "vectors.txt", inputs)] * (encoder != "bilstm")
         options += repeated(
-            "--set", [*SMALL, "train.head_lr=0.02", "train.fraction=0.5", *settings]
+            "--set", [*SMALL, FEW_QUERIES, "train.head_lr=0.02", "train.fraction=0.5", *settings]
         )
         options += ["--save", folder / "new"]
         with redirect_stdout(None):

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 import torch
 from safetensors.torch import load_file
-from support import SMALL
+from support import FEW_QUERIES, SMALL
 from trials import CPU, assert_same_weights, checkpoints_of, trained
 
 from gemnet.config.arms import ARMS
@@ -48,7 +48,7 @@ def prepare(demo, tiny_bert, tmp_path_factory):
             encoders=[str(tiny_bert) if encoder == "bert" else encoder],
             arms=[arm],
             vectors=vectors,
-            assignments=[*SMALL, *settings],
+            assignments=[*SMALL, FEW_QUERIES, *settings],
         )
         (cell,) = make_design(request, cache, []).cells
         if test:
