@@ -1,4 +1,4 @@
-"""`moe-robust` against the paper's best arm on dev, from a finished sweep on one corpus.
+"""`moe-robust` against the paper's best arm on dev, from a finished sweep.
 
 Each seed is exported and tags the test file with its own names, with none, and with an oracle's.
 Times are CPU seconds on one thread.
@@ -78,8 +78,11 @@ def main(out: Path, test_file: Path, encoder: str = "bilstm") -> None:
     store = Store(out, None, create=False)
     results, _ = read_results(store)
     record = Record(store, out / "cache", results, read_profiles(store, results))
-    models = [model for model in record.finished if model.entry.encoder == encoder]
+    wanted = test_file.resolve().parent.name, encoder
+    models = [m for m in record.finished if (m.entry.data, m.entry.encoder) == wanted]
     rival = min((m for m in models if m.entry.arm in PAPER_ARMS.keys() - {BASELINE}), key=rank)
+    for model in (model for model in models if model.entry.arm == BASELINE):
+        print(BASELINE, *(f"{name}: F1 {model.f1_alone(name):.1f}" for name in sets), sep="\n  ")
     for model in (rival, *(model for model in models if model.entry.arm == ROBUST)):
         print(f"{model.entry.arm} ({model.entry.config}), {len(model.finished)} seed(s)")
         gains = {} if model is rival else gains_over(record, model, rival, family=1)

@@ -1,6 +1,5 @@
 """Every study on the demo, into one store, and then its tables and its report in a browser."""
 
-import os
 import re
 import shutil
 import subprocess
@@ -238,7 +237,7 @@ def test_the_study_in_the_docs_runs(lab, tmp_path):
     write_conll(tmp_path / "my-corpus/train.txt", read_conll(lab.data / "train.txt")[::8])
     shutil.copy(lab.names, tmp_path)
     (tmp_path / "study.py").write_text(program)
-    env = os.environ | {"CUDA_VISIBLE_DEVICES": ""}
+    env = ONE_WORKER | {"CUDA_VISIBLE_DEVICES": ""}
     done = subprocess.run(
         [sys.executable, "study.py"], cwd=tmp_path, env=env, capture_output=True, text=True
     )

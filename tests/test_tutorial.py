@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 import requests
-from support import ROOT, free_port, started, wait_for
+from support import ONE_WORKER, ROOT, free_port, started, wait_for
 
 
 @pytest.mark.skipif(not shutil.which("curl"), reason="curl is not on the PATH")
@@ -19,7 +19,7 @@ def test_from_a_csv_and_json_lines_to_a_served_model(tmp_path, run, monkeypatch)
     blocks = re.findall(r"```sh\n(.*?)```", page.replace("5001", str(port)), re.S)
     steps = [f"{{\n{block}}} > {at}.out" for at, block in enumerate(blocks)]
     script = "\n".join(["set -e", *steps, "touch done", "wait"])
-    env = os.environ | {"PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}"}
+    env = ONE_WORKER | {"PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}"}
     env |= {"NO_PROXY": "127.0.0.1"}
     monkeypatch.chdir(tmp_path)
     with started(["bash", "-c", script], tmp_path / "log", env) as shell:
