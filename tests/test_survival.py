@@ -1,6 +1,7 @@
 """Real processes, interrupted and killed in the middle of a stage."""
 
 import os
+import resource
 import signal
 from contextlib import suppress
 
@@ -24,6 +25,7 @@ from trials import trained
 
 from gemnet.studies.design import Request, make_design
 from gemnet.sweep.worker import shortage
+from gemnet.training.memory import write_tensors
 from gemnet.training.prepare import Preparer
 
 FROZEN, EPOCHS = 16, 36
@@ -108,8 +110,18 @@ def test_a_lack_of_memory_is_explained():
     assert shortage(RuntimeError("another fault")) == ""
 
 
-@pytest.mark.skipif(not os.access("/dev/full", os.W_OK), reason="needs /dev/full")
-def test_a_full_disk_is_explained():
-    with pytest.raises(OSError) as caught, open("/dev/full", "wb", 0) as full:  # noqa: PTH123
-        full.write(b"x")
+def test_a_full_disk_is_explained(tmp_path):
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (2**10, limits[1]))
+    try:
+        with pytest.raises(OSError) as caught:
+            write_tensors(tmp_path / "weights", {"a": torch.zeros(2**10)})
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
     assert "the disk is full" in shortage(caught.value)
+
+
+def test_weights_are_as_readable_as_any_new_file(tmp_path):
+    write_tensors(tmp_path / "weights", {"a": torch.zeros(1)})
+    (tmp_path / "plain").touch()
+    assert (tmp_path / "weights").stat().st_mode == (tmp_path / "plain").stat().st_mode

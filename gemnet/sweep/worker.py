@@ -16,6 +16,7 @@ from gemnet.errors import InputError, TrainingError, first_line, lack_of_disk
 from gemnet.storage import digest
 from gemnet.sweep.shelf import Shelf
 from gemnet.training.events import Event, History, Notice, Progress
+from gemnet.training.memory import release
 from gemnet.training.outcome import CHECKPOINT, MODEL, evaluation_folder
 from gemnet.training.prepared import Prepared
 from gemnet.training.trial import run_trial
@@ -56,6 +57,7 @@ def trainable(config: dict[str, Any]) -> None:
         if not (message := shortage(error)):
             raise
         ended = Ended(message)
+    release()  # This process takes the next trial.
     torch.cuda.empty_cache()  # For the trials that share this GPU.
     tune.report({"event": ended, "done": True})
 

@@ -9,11 +9,11 @@ from pathlib import Path
 
 import torch
 from safetensors import safe_open
-from safetensors.torch import save
 from torch import Tensor, nn
 
 from gemnet.storage import replacing
 from gemnet.training.events import Epoch, History, Listener
+from gemnet.training.memory import LARGE_BYTES, release, write_tensors
 from gemnet.training.outcome import Versioned
 
 
@@ -74,7 +74,10 @@ class Checkpoint:
         before, is_last = self.position, left == 0
         returns = is_last and not carries_over
         is_best = epoch is not None and all(epoch.dev_f1 > e.dev_f1 for e in before.epochs)
+        if sum(own.nbytes for own in self._network.parameters()) > LARGE_BYTES:
+            release()
         if is_best:
+            self._best.clear()
             self._best = copied(self._network.state_dict())
         elif returns and self._best:
             self._network.load_state_dict(self._best)
@@ -96,7 +99,7 @@ class Checkpoint:
             }
         tensors = {f"{part}/{name}": t for part in parts for name, t in parts[part].items()}
         with replacing(self._path) as aside:
-            aside.write_bytes(save(tensors, {"position": self.position.model_dump_json()}))
+            write_tensors(aside, tensors, {"position": self.position.model_dump_json()})
         self._tell()
 
     def _tell(self) -> None:

@@ -25,13 +25,14 @@ def run_trial(trial: Prepared, folder: Path, listener: Listener) -> None:
         # Not the system's temporary folder, which may be in memory.
         with tempfile.TemporaryDirectory(prefix="scratch-", dir=trial.cache) as scratch:
             train(network, trial, hardware, checkpoint, Path(scratch), listener)
-        save_weights(network, trial, aside)
         Training(
             epochs=checkpoint.position.epochs,
             seconds=checkpoint.seconds,
             entities_left_out=trial.entities_left_out,
             hardware=hardware.describe(),
         ).write(aside / Path(TRAINING).name)
+        del checkpoint  # With its copy of the weights.
+        save_weights(network, trial, aside)
 
     if (folder / MODEL).exists():
         stored = load_weights(network, folder / MODEL)

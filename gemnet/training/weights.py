@@ -4,13 +4,14 @@ from pathlib import Path
 from typing import Any
 
 from pydantic import Field
-from safetensors.torch import load_file, save
+from safetensors.torch import load_file
 
 from gemnet.data.joining import Joining
 from gemnet.errors import InputError
 from gemnet.model.network import Network
 from gemnet.model.shape import Shape
 from gemnet.training.checkpoint import copied
+from gemnet.training.memory import write_tensors
 from gemnet.training.outcome import WEIGHTS, Versioned
 from gemnet.training.prepared import Prepared
 from gemnet.training.vector_cache import tuned_digest
@@ -36,7 +37,7 @@ class Model(Versioned, frozen=True):
 
 
 def save_weights(network: Network, trial: Prepared, folder: Path) -> None:
-    (folder / WEIGHTS).write_bytes(save(copied(network.state_dict())))
+    write_tensors(folder / WEIGHTS, copied(network.state_dict()))
     Model(
         encoder=trial.encoder.name,
         encoder_revision=trial.encoder.revision,
