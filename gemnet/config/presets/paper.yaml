@@ -52,6 +52,7 @@ when:
     stage1: {lr: 1.0e-3}
     train: {optimizer: adam, lr: 1.0e-3, schedule: constant, batch_size: 32}
   transformer:
+    robust: {queries: 15000, blackout: 0.15, word_loss: 0}
     cgr: {dim: 50}
     feedforward: {dim: 768}
     stage1: {lr: 3.0e-4}

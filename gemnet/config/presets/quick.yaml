@@ -49,6 +49,7 @@ when:
   bilstm:
     train: {epochs: 5, lr: 3.0e-3, head_lr: null}
   transformer:
+    robust: {queries: 15000, blackout: 0.15, word_loss: 0}
     train: {epochs: 3, lr: 2.0e-4, head_lr: 1.0e-3}
   ace:
     augment: {times: 3}
