@@ -49,7 +49,7 @@ def test_a_workbook_is_named_as_one(write):
 def test_an_encoding_for_one_kind_wins_over_that_for_all():
     assert Encodings.parse(None) == Encodings("utf-8", "utf-8", "utf-8")
     parsed = Encodings.parse(["Data=UTF8", "windows-1252"])
-    assert parsed == Encodings("utf-8", "cp1252", "cp1252")
+    assert parsed == Encodings("utf-8", "cp1252", "cp1252", "cp1252")
 
 
 @pytest.mark.parametrize(

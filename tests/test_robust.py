@@ -18,7 +18,7 @@ from gemnet.data.packed import Packed
 from gemnet.data.sentence import Sentence, Span
 from gemnet.gazetteer.coverage import Labels
 from gemnet.gazetteer.matcher import Matcher
-from gemnet.model.dropout import black_out, without_some_matches
+from gemnet.model.masking import black_out, without_some_matches
 from gemnet.studies.design import Request, make_design
 from gemnet.training.frames import cropped
 from gemnet.training.prepare import Preparer
@@ -166,6 +166,7 @@ def test_a_log_teaches_questions_to_a_model_of_sentences(inputs, run, tmp_path):
         ("robust", ["--unlabelled", inputs[2]]),
     ):
         words = options(inputs, "train.fraction=1", "robust.queries=500", "cgr.dim=32")
+        words += repeated("--set", ["robust.glance=4", "train.epochs=4"])
         assert run("train", *words, *more, "--threads", 1, "--save", name)[0] == 0
         origin = json.loads((tmp_path / name / "gemnet.json").read_text())["origin"]
         f1[name] = origin["scores"]["questions"]["ner_f1"]

@@ -1,13 +1,8 @@
 """Dropout whose random numbers are cheap on a CPU."""
 
-from dataclasses import replace
-
 import numpy as np
 import torch
 from torch import Tensor, nn
-
-from gemnet.gazetteer.partial import COVERED, ROLES
-from gemnet.model.batch import Batch
 
 LEVELS = 2**16
 
@@ -41,23 +36,3 @@ def drop_matches(matches: Tensor, rate: float) -> Tensor:
     is_dropped = torch.rand(group.shape, device=matches.device).gather(1, group) < rate
     outside = torch.arange(matches.shape[-1], device=matches.device) == 0
     return torch.where(is_dropped[..., None], outside.to(matches.dtype), matches)
-
-
-def without_some_matches(batch: Batch, rate: float) -> Batch:
-    """Partial matches no longer say that a dropped match covers its words."""
-    assert batch.matches is not None
-    matches, partials = drop_matches(batch.matches, rate), batch.partials
-    if partials is not None:
-        partials = partials.clone()
-        partials[..., COVERED :: len(ROLES)] *= (matches == batch.matches).all(-1, keepdim=True)
-    return replace(batch, matches=matches, partials=partials)
-
-
-def black_out(batch: Batch, rate: float) -> Batch:
-    """Some sentences as an empty gazetteer would leave them."""
-    assert batch.matches is not None
-    device, partials = batch.matches.device, batch.partials
-    kept = torch.rand(len(batch.mask), 1, 1, device=device) >= rate
-    outside = (torch.arange(batch.matches.shape[-1], device=device) == 0).to(batch.matches.dtype)
-    matches = torch.where(kept, batch.matches, outside)
-    return replace(batch, matches=matches, partials=None if partials is None else partials * kept)

@@ -10,12 +10,13 @@ from gemnet.config.schema import TrialConfig
 from gemnet.data.sentence import tag_set
 from gemnet.model.batch import Batch
 from gemnet.model.crf import CrfDecoder
-from gemnet.model.dropout import Dropout, black_out, without_some_matches
+from gemnet.model.dropout import Dropout
 from gemnet.model.experts.base import WordExpert
 from gemnet.model.experts.bilstm import BiLstmExpert
 from gemnet.model.experts.transformer import TransformerExpert
 from gemnet.model.fusion import FUSIONS
 from gemnet.model.layers import FeedForward
+from gemnet.model.masking import black_out, without_some_matches
 from gemnet.model.semicrf import SemiCrfDecoder
 from gemnet.model.shape import Shape
 from gemnet.model.subtagger import SubTagger
