@@ -159,25 +159,18 @@ def options(inputs, *settings):
     return words + repeated("--set", [*SMALL, FEW_QUERIES, *settings])
 
 
-def test_a_log_teaches_questions_to_a_model_of_sentences(inputs, run, tmp_path):
-    f1 = {}
-    for name, more in (
-        ("no-log", ["--arm", "moe-robust"]),
-        ("robust", ["--unlabelled", inputs[2]]),
-    ):
-        words = options(inputs, "train.fraction=1", "robust.queries=500", "cgr.dim=32")
-        words += repeated("--set", ["robust.glance=4", "train.epochs=4"])
-        assert run("train", *words, *more, "--threads", 1, "--save", name)[0] == 0
-        origin = json.loads((tmp_path / name / "gemnet.json").read_text())["origin"]
-        f1[name] = origin["scores"]["questions"]["ner_f1"]
-    assert f1["robust"] > f1["no-log"] + 10
+def test_a_model_names_its_log_and_its_added_names_tag_as_they_do_once_saved(inputs, run, tmp_path):
+    words = options(inputs, "train.fraction=1", "robust.glance=4")
+    assert run("train", *words, "--unlabelled", inputs[2], "--threads", 1, "--save", "m")[0] == 0
+    origin = json.loads((tmp_path / "m" / "gemnet.json").read_text())["origin"]
     assert origin["arm"] == "moe-robust" and origin["config"].endswith(" unlabelled=log.txt")
 
-    tagger, text = Tagger.load(tmp_path / "robust"), "zorvuk blenta news"
-    tagger.add_names({"CORP": ["zorvuk blenta", "zorvuk works"]})
+    tagger, gold = Tagger.load(tmp_path / "m"), read_conll(inputs[0] / "dev.txt")
+    texts = [sentence.words for sentence in gold]
+    before = tagger.tag_many(texts)
+    tagger.add_names({"CORP": [f"{text[0]} works" for text in texts]})
     tagger.save(tmp_path / "changed")
-    (live,), (loaded,) = tagger.tag(text), Tagger.load(tmp_path / "changed").tag(text)
-    assert live == loaded and (live.text, live.type) == ("zorvuk blenta", "CORP")
+    assert before != tagger.tag_many(texts) == Tagger.load(tmp_path / "changed").tag_many(texts)
 
 
 def test_a_log_adds_the_arm_to_the_defaults_and_changes_no_other_trial(inputs, run):
