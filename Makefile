@@ -2,13 +2,16 @@ PYTHON ?= python3
 VENV ?= .venv
 PIP ?= $(VENV)/bin/python -m pip
 
-.PHONY: run test lint install
+.PHONY: run test test-fast lint install
 
 run: $(VENV)/installed
 	$(VENV)/bin/python sweeps/ablation.py $(ARGS)
 
 test: $(VENV)/installed-dev
 	$(VENV)/bin/python -m pytest -n 2 --dist loadfile --no-loadscope-reorder $(ARGS)
+
+test-fast:
+	$(MAKE) test ARGS="-m 'not slow' $(ARGS)"
 
 lint: $(VENV)/installed-dev
 	$(VENV)/bin/ruff check .

@@ -16,10 +16,10 @@ from rich.table import Table
 
 from benchmarks import beside_flair, beside_plain, names, overhead, scaling, utilisation
 from benchmarks.harness import Row, Setup
+from gemnet.core.errors import InputError
 from gemnet.data.files import require_file
-from gemnet.errors import InputError
-from gemnet.studies.design import PRESET_TRANSFORMERS
-from gemnet.training.hardware import Hardware
+from gemnet.model.hardware import Hardware
+from gemnet.studies.options import PRESET_TRANSFORMERS
 
 PARTS = {
     "flair": beside_flair,

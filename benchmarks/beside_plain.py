@@ -9,7 +9,7 @@ from benchmarks.beside_flair import F1_COST
 from benchmarks.harness import Row, Setup, ablation, timed
 from benchmarks.runners.job import ARMS, Job
 from benchmarks.subset import write_subset
-from gemnet.compute.start import BOOTSTRAP_CONFIG, EVERYWHERE, LOOPBACK_ONLY
+from gemnet.sweep.ray_start import BOOTSTRAP_CONFIG, EVERYWHERE, LOOPBACK_ONLY
 
 RATIOS = {"fp32": 5, "bf16": 2.5}
 

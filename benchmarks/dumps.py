@@ -15,7 +15,7 @@ import psutil
 
 from benchmarks.harness import timed
 from gemnet.builders import shards
-from gemnet.builders.wikidata_entities import Entities
+from gemnet.builders.wikidata_entities import WikidataReader
 from gemnet.builders.wikipedia_pages import Pages
 
 FULL_ENTITIES = 120_000_000
@@ -43,7 +43,7 @@ def cpu_seconds(work: Callable[[], object]) -> float:
     return min(times)
 
 
-def rates(sample: Path, reader: shards.Reader, folder: Path) -> tuple[int, dict[str, float]]:
+def rates(sample: Path, reader: shards.DumpReader, folder: Path) -> tuple[int, dict[str, float]]:
     """The sample's records, and how many of them each step takes in a second of one core."""
     packed, text = sample.read_bytes(), bz2.decompress(sample.read_bytes())
     plain, zipped, long = folder / "plain", folder / "zipped.gz", folder / "long.bz2"
@@ -137,7 +137,7 @@ def show_rates(what: str, measured: dict[str, float], full: float) -> None:
 
 
 def wikidata(sample: Path, folder: Path) -> None:
-    reader = Entities.of(sample, "en")
+    reader = WikidataReader.of(sample, "en")
     records, measured = rates(sample, reader, folder)
     show_rates(f"Wikidata entities (target: {TARGET_ENTITIES:,})", measured, FULL_ENTITIES)
     command: list[object] = ["gazetteer", "build"]

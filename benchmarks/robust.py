@@ -26,7 +26,7 @@ from gemnet.report.answer import rank
 from gemnet.report.comparisons import gains_over
 from gemnet.report.record import BASELINE, Record
 from gemnet.report.summary import Summary
-from gemnet.shipping.export import Places, export_model
+from gemnet.studies.shipping.export import Places, export_model
 from gemnet.tracking.results import read_profiles, read_results
 from gemnet.tracking.store import Store
 
@@ -89,7 +89,7 @@ def main(out: Path, test_file: Path, encoder: str = "bilstm") -> None:
         for name, gain in gains.items():
             ends = f"{gain.interval.low:+.1f} to {gain.interval.high:+.1f}"
             print(f"  {name}: F1 {gain.ner_f1:.1f}, {gain.interval.gain:+.1f} ({ends})")
-        if model is rival or "digest.unlabelled" in model.params:
+        if model is rival or "digest.unlabelled" in model.settings:
             show_exported(store, model, sets)
 
 

@@ -14,7 +14,7 @@ from transformers import BertConfig, BertModel
 
 from gemnet.model.bert import bert_states
 from gemnet.model.chain import negative_log_likelihood
-from gemnet.training.hardware import Hardware
+from gemnet.model.hardware import Hardware
 from gemnet.training.update import update
 
 BATCH_SIZE, TAGS = 32, 13

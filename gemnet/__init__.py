@@ -7,17 +7,34 @@ Modules are internal.
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from gemnet.errors import InputError, ServiceError
+from gemnet.core.errors import InputError, ServiceError
 
 if TYPE_CHECKING:
+    from gemnet.config.plugins import register_arm
     from gemnet.studies.custom import Study
+    from gemnet.studies.tuner import trainable
     from gemnet.tagger.output import Entity
     from gemnet.tagger.tagger import Tagger
 
-__all__ = ["Entity", "InputError", "ServiceError", "Study", "Tagger", "__version__"]
+__all__ = [
+    "Entity",
+    "InputError",
+    "ServiceError",
+    "Study",
+    "Tagger",
+    "__version__",
+    "register_arm",
+    "trainable",
+]
 __version__ = "0.1.0"
 
-_HOMES = {"Study": "studies.custom", "Entity": "tagger.output", "Tagger": "tagger.tagger"}
+_HOMES = {
+    "Study": "studies.custom",
+    "Entity": "tagger.output",
+    "Tagger": "tagger.tagger",
+    "register_arm": "config.plugins",
+    "trainable": "studies.tuner",
+}
 
 
 def __getattr__(name: str) -> object:

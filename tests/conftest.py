@@ -1,18 +1,18 @@
-import logging
 import os
 import string
-import sys
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
 
-import gemnet.tracking  # noqa: F401  (It switches off MLflow's telemetry before MLflow loads.)
-from gemnet.cli import main
+from gemnet.config.arms import ARMS
+from gemnet.config.plugins import PLUGINS
 from gemnet.data.demo import write_demo
+from gemnet.tracking.store import quiet_mlflow
 
-for name in ("GEMNET_OUT", "GEMNET_ADDRESS", "GEMNET_STORAGE", "GEMNET_TRACKING_URI"):
-    os.environ.pop(name, None)
+quiet_mlflow()
+for name in ("OUT", "ADDRESS", "STORAGE", "TRACKING_URI", "PLUGIN"):
+    os.environ.pop(f"GEMNET_{name}", None)
 os.environ["HF_HUB_OFFLINE"] = "1"
 os.environ["USE_HUB_KERNELS"] = "0"
 os.environ["OMP_NUM_THREADS"] = "1"  # The other core has tests of its own.
@@ -21,8 +21,8 @@ os.environ["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] = "0"  # Binds Ray to loopback.
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 
-SLOWEST_FIRST = ["test_cluster", "test_studies", "test_search", "test_survival", "test_sweep"]
-SLOWEST_FIRST += ["test_ace_sweep", "test_training", "test_tagger", "test_tutorial", "test_ace"]
+SLOWEST_FIRST = ["test_cluster", "test_trainable", "test_survival", "test_sweep", "test_executors"]
+SLOWEST_FIRST += ["test_tutorial", "test_release", "test_studies", "test_training", "test_tagger"]
 
 
 def pytest_collection_modifyitems(items):
@@ -83,15 +83,17 @@ def write(tmp_path):
 @pytest.fixture
 def run(monkeypatch, capsys, tmp_path):
     """A command's status, output and messages. In this process, which spares the imports."""
+    from support import status_of
 
     def run_main(*words):
         monkeypatch.chdir(tmp_path)
-        monkeypatch.setattr(sys, "argv", ["gemnet", *map(str, words)])
-        with pytest.raises(SystemExit) as stop, monkeypatch.context() as patch:
-            logger = logging.getLogger("gemnet")
-            for name in ("handlers", "propagate"):  # Or `caplog` would hear nothing afterwards.
-                patch.setattr(logger, name, getattr(logger, name))
-            main()
-        return stop.value.code, *capsys.readouterr()
+        return status_of(*words), *capsys.readouterr()
 
     return run_main
+
+
+@pytest.fixture(autouse=True)
+def only_built_in_arms():
+    yield
+    for name in list(PLUGINS):
+        del PLUGINS[name], ARMS[name]

@@ -1,19 +1,27 @@
 """Running the real command, and looking at what it stored."""
 
 import json
+import logging
 import os
+import re
+import runpy
 import socket
 import subprocess
 import sys
 import time
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, redirect_stderr, redirect_stdout, suppress
+from io import BytesIO, StringIO, TextIOWrapper
 from pathlib import Path
+from types import SimpleNamespace
 
 import pandas as pd
 import psutil
+import pytest
 from mlflow import MlflowClient
 from mlflow.entities import ViewType
 
+from gemnet.cli import main
+from gemnet.sweep.in_process import InProcessExecutor
 from gemnet.training.checkpoint import Position
 
 ROOT = Path(__file__).parent.parent
@@ -68,6 +76,36 @@ def gemnet(*words, status=0, env=None):
     assert done.returncode == status, done.stderr
     assert "Traceback" not in done.stderr, done.stderr
     return done
+
+
+@contextmanager
+def without_ray():
+    """Sweeps run their trials in this process."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("gemnet.sweep.engine.executor_for", lambda *_: InProcessExecutor(1))
+        yield patch
+
+
+def status_of(*words):
+    with without_ray() as patch, pytest.raises(SystemExit) as stop:
+        patch.setattr(sys, "argv", ["gemnet", *map(str, words)])
+        logger = logging.getLogger("gemnet")
+        for name in ("handlers", "propagate"):  # Or `caplog` would hear nothing afterwards.
+            patch.setattr(logger, name, getattr(logger, name))
+        if str(words[0]).endswith(".py"):
+            del sys.argv[1]
+            runpy.run_path(str(ROOT / words[0]), run_name="__main__")
+        main()
+    return stop.value.code
+
+
+def here(*words, status=0):
+    """As `gemnet`, in this process."""
+    out = TextIOWrapper(BytesIO(), "utf-8", write_through=True)
+    with redirect_stdout(out), redirect_stderr(StringIO()) as err:
+        ended = status_of(*words)
+    assert ended == status, err.getvalue()
+    return SimpleNamespace(stdout=out.buffer.getvalue().decode(), stderr=err.getvalue())
 
 
 @contextmanager
@@ -148,3 +186,7 @@ def position_in(path):
     with path.open("rb") as file:
         header = json.loads(file.read(int.from_bytes(file.read(8), "little")))
     return Position.model_validate_json(header["__metadata__"]["position"])
+
+
+def examples_in(page):
+    return re.findall(r"```python\n(.*?)```", (ROOT / "docs" / page).read_text(), re.S)

@@ -4,9 +4,15 @@ import shutil
 
 import torch
 from safetensors.torch import load_file
+from support import FEW_QUERIES, SMALL
 
+from gemnet.data.corpus import Split
+from gemnet.data.sentence import Sentence
+from gemnet.inputs.base import Sentences
+from gemnet.model.hardware import Hardware
+from gemnet.studies.design import make_design
+from gemnet.studies.options import Options
 from gemnet.training.events import History
-from gemnet.training.hardware import Hardware
 from gemnet.training.outcome import CHECKPOINT, TRAINING, Evaluation, Training, scores_file
 from gemnet.training.trial import run_trial
 
@@ -38,3 +44,21 @@ def checkpoints_of(trial, folder):
             shutil.copy(folder / CHECKPOINT, copies[-1])
 
     return trained(trial, folder, keep)[0], copies
+
+
+def unlabelled(sentences, **more):
+    """Lists of words as an input takes them, in their letter case."""
+    return Sentences(Split(Sentence(tuple(words), ()) for words in sentences), False, **more)
+
+
+def design_of(data, out, *settings, arm="moe", encoder="bilstm", seeds=1, **more):
+    options = Options(
+        [data],
+        [data / "demo-names.tsv"],
+        [str(encoder)],
+        [arm],
+        seeds=seeds,
+        assignments=[*SMALL, FEW_QUERIES, *settings],
+        **more,
+    )
+    return make_design(options, out, [])

@@ -10,19 +10,20 @@ from rich.console import Console
 
 from benchmarks.runners.job import Job
 from gemnet import Tagger
-from gemnet.shipping.train import train_model
-from gemnet.studies.design import Design, Request, make_design
+from gemnet.model.hardware import Hardware
+from gemnet.model.pretrained import pretrained
+from gemnet.studies.design import Design, make_design
+from gemnet.studies.options import Options
+from gemnet.studies.shipping.train import train_model
 from gemnet.sweep.progress import Display
-from gemnet.training.checkpoint import Checkpoint
-from gemnet.training.hardware import Hardware
-from gemnet.training.outcome import CHECKPOINT, best_of
+from gemnet.training.outcome import CHECKPOINT
 from gemnet.training.prepare import Preparer
-from gemnet.training.stages import new_network, train
+from gemnet.training.trial import new_network, train
 
 
 def design_of(job: Job, arm: str, *settings: str) -> tuple[Design, Path]:
     out = Path(tempfile.mkdtemp(dir=job.out))
-    request = Request(
+    request = Options(
         data=[Path(job.data)],
         gazetteers=[Path(job.gazetteer)],
         encoders=[job.encoder],
@@ -37,16 +38,14 @@ def trained(job: Job, *settings: str) -> dict[str, float]:
     design, out = design_of(job, "none", *settings)
     (cell,) = design.cells
     preparer = Preparer(out, [cell.corpus])
-    preparer.pretrained(cell.encoder)
+    pretrained(cell.encoder, preparer.shared)
 
     started = time.perf_counter()
     trial = preparer.prepare(cell.trial(1).spec)
     hardware = Hardware.detect(trial.config.train.precision)
     network = new_network(trial, hardware)
-    checkpoint = Checkpoint(out / CHECKPOINT, network, lambda _: None)
-    train(network, trial, hardware, checkpoint, out, lambda _: None)
-    seconds, best = time.perf_counter() - started, best_of(checkpoint.position.epochs)
-    return {"seconds": seconds, "dev_f1": best.dev_f1}
+    training = train(network, trial, hardware, out / CHECKPOINT, lambda _: None)
+    return {"seconds": time.perf_counter() - started, "dev_f1": training.best.dev_f1}
 
 
 def tagging_rate(job: Job) -> float:

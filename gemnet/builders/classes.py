@@ -11,8 +11,8 @@ from typing import Any
 import yaml
 
 from gemnet.builders.wikidata_entities import item_number
+from gemnet.core.errors import InputError, excerpt, first_line, unknown
 from gemnet.data.files import read_lines
-from gemnet.errors import InputError, excerpt, first_line, unknown
 from gemnet.gazetteer.names import MAX_TYPES
 
 FORMAT = 1
@@ -34,7 +34,7 @@ class Classes:
 def read_classes(path: Path) -> Classes:
     try:
         # Every value stays text, so that a type may be called NO.
-        return _parsed(yaml.load("\n".join(line for _, line in read_lines(path)), _Loader))
+        return _parsed(yaml.load("\n".join(line for _, line in read_lines(path)), _TextLoader))
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
         raise InputError(f"{path}, line {line}: {error.problem}. Mend the YAML.") from error
@@ -42,7 +42,7 @@ def read_classes(path: Path) -> Classes:
         raise InputError(f"{path}: {first_line(error)} For an example, see {PACKAGED}") from error
 
 
-class _Loader(yaml.BaseLoader):
+class _TextLoader(yaml.BaseLoader):
     def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict:
         """Or the second of two equal keys would silently replace the first."""
         seen = set()

@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 from gemnet.builders.titles import read_titles
 from gemnet.builders.wikipedia_pages import page_title
+from gemnet.core.errors import InputError
 from gemnet.data.sentence import Span
 from gemnet.data.text import tokenise
-from gemnet.errors import InputError
 from gemnet.gazetteer.entries import read_gazetteer
 
 log = logging.getLogger(__name__)

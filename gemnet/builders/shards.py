@@ -18,8 +18,8 @@ from typing import Any, BinaryIO, NamedTuple, Protocol
 import msgspec
 
 from gemnet.builders import bzip
+from gemnet.core.errors import InputError, first_line
 from gemnet.data.files import require_file
-from gemnet.errors import InputError, first_line
 
 SHARD_BYTES = 4 * 2**20
 MAX_RECORD_BYTES = 64 * 2**20
@@ -35,42 +35,42 @@ class CutShortError(InputError):
 
 
 @dataclass
-class Tally:
+class ShardCounts:
     counts: Counter[str] = field(default_factory=Counter)
     damaged: list[str] = field(default_factory=list)
     """The place and fault of the first few such records."""
 
-    def add(self, other: "Tally") -> None:
+    def add(self, other: "ShardCounts") -> None:
         self.counts.update(other.counts)
         self.damaged = (self.damaged + other.damaged)[:DAMAGED_SHOWN]
 
     def damage(self, record: str, error: Exception) -> None:
-        self.add(Tally(Counter(damaged=1), [f"{record}: {first_line(error)}"]))
+        self.add(ShardCounts(Counter(damaged=1), [f"{record}: {first_line(error)}"]))
 
 
-class Packed(NamedTuple):
-    tally: Tally
+class ShardResult(NamedTuple):
+    tally: ShardCounts
     pairs: bytes
     rows: bytes
 
 
 @dataclass
-class Found(Tally):
+class Found(ShardCounts):
     """`pairs` relate records, as a class to its parent. All are needed before any row is used."""
 
     pairs: list[tuple] = field(default_factory=list)
     rows: list[tuple] = field(default_factory=list)
 
-    def packed(self) -> Packed:
+    def packed(self) -> ShardResult:
         parts = (zlib.compress(msgspec.msgpack.encode(part), 1) for part in (self.pairs, self.rows))
-        return Packed(Tally(self.counts, self.damaged), *parts)
+        return ShardResult(ShardCounts(self.counts, self.damaged), *parts)
 
 
 def unpacked(part: bytes) -> list[list]:
     return msgspec.msgpack.decode(zlib.decompress(part))
 
 
-class Reader(Protocol):
+class DumpReader(Protocol):
     """One kind of dump. Its `repr` holds every option that changes what it finds."""
 
     @property
@@ -95,7 +95,7 @@ class Shard(NamedTuple):
 
 class Read(NamedTuple):
     head: bytes
-    found: Packed
+    found: ShardResult
     tail: bytes
     """Empty when no record starts in the shard."""
 
@@ -123,7 +123,7 @@ def cut(dump: Path, position: int) -> Iterator[Shard]:
             yield Shard(data, None, position, file.tell())
 
 
-def read_shard(dump: Path, reader: Reader, shard: Shard) -> Read:
+def read_shard(dump: Path, reader: DumpReader, shard: Shard) -> Read:
     found, head, rest = Found(), None, b""
     with _reading(dump):
         texts = bzip.decompress_blocks(shard.data, *shard.bits) if shard.bits else [shard.data]
@@ -137,7 +137,7 @@ def read_shard(dump: Path, reader: Reader, shard: Shard) -> Read:
     return Read(rest, found.packed(), b"") if head is None else Read(head, found.packed(), rest)
 
 
-def read_all_but_last(reader: Reader, text: bytes, found: Found) -> bytes:
+def read_all_but_last(reader: DumpReader, text: bytes, found: Found) -> bytes:
     """Give back the last record, which may go on in the next text."""
     last = max(text.rfind(reader.marker), 0)
     reader.read(text[:last], found)

@@ -7,11 +7,11 @@ from functools import partial
 from itertools import takewhile
 from pathlib import Path
 
+from gemnet.core.errors import InputError, excerpt, unknown
 from gemnet.data.files import read_lines
 from gemnet.data.queries import cells_of, words_of
 from gemnet.data.sentence import type_key
 from gemnet.data.slotting import Template, slot
-from gemnet.errors import InputError, excerpt, unknown
 
 FORMAT = 1
 DEFAULT_COUNT = 100

@@ -12,10 +12,10 @@ from typing import TYPE_CHECKING, NamedTuple
 from gemnet.builders.template_counts import counted, spill
 from gemnet.builders.template_doubts import doubts
 from gemnet.builders.template_splits import SPLITS
+from gemnet.core.errors import InputError
 from gemnet.data.queries import QueryLog, Words
 from gemnet.data.sentence import type_key
 from gemnet.data.slotting import Template, slot_types
-from gemnet.errors import InputError
 from gemnet.gazetteer.entries import Gazetteer
 from gemnet.gazetteer.finder import Found, Mention, NameFinder, function_words
 from gemnet.gazetteer.matcher import Matcher

@@ -7,11 +7,11 @@ from collections.abc import Collection, Iterator, Mapping
 from itertools import accumulate, pairwise
 from pathlib import Path
 
+from gemnet.core.errors import InputError
 from gemnet.data.conll import write_conll
 from gemnet.data.queries import Words, words_of
 from gemnet.data.sentence import Sentence
 from gemnet.data.slotting import Template, fill, slot_types
-from gemnet.errors import InputError
 from gemnet.gazetteer.entries import Gazetteer
 
 log = logging.getLogger(__name__)

@@ -9,18 +9,18 @@ from typing import NamedTuple
 from gemnet.builders.template_file import read_templates, write_templates
 from gemnet.builders.template_mining import Miner, Mining
 from gemnet.builders.template_splits import MIN_SENTENCES, write_splits
+from gemnet.core.errors import InputError
+from gemnet.core.files import new_folder, require_new_folder
 from gemnet.data.files import Encodings
 from gemnet.data.queries import QueryLog
 from gemnet.data.slotting import Template, slot_types
-from gemnet.errors import InputError
 from gemnet.gazetteer.entries import read_gazetteer
-from gemnet.storage import new_folder, require_new_folder
 
 DEFAULT_MAX_SENTENCES = 1_000_000
 
 
 @dataclass(frozen=True)
-class Request:
+class TemplateOptions:
     queries: Sequence[Path]
     templates: Sequence[Path]
     gazetteers: Sequence[Path]
@@ -41,7 +41,7 @@ class Built(NamedTuple):
     splits: dict[str, int]
 
 
-def build_corpus(request: Request, save: Path) -> Built:
+def build_corpus(request: TemplateOptions, save: Path) -> Built:
     """The quick checks come first: mining a large log takes minutes or hours."""
     if not request.queries and (request.tagger or not request.templates):
         raise InputError("give a file of queries to mine, or only --templates FILE with your own.")

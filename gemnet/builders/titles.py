@@ -4,11 +4,11 @@ from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
 
+from gemnet.core.errors import InputError, excerpt
 from gemnet.data.files import read_lines, suffix_of
 from gemnet.data.records import JSON_SUFFIXES
 from gemnet.data.sentence import type_key
-from gemnet.errors import InputError, excerpt
-from gemnet.gazetteer.headers import Table, find_header
+from gemnet.gazetteer.headers import TableLayout, find_header
 from gemnet.gazetteer.tables import first_lines, is_blank
 
 
@@ -23,7 +23,9 @@ def read_titles(path: Path, encoding: str) -> Iterator[tuple[str, str]] | None:
     return None
 
 
-def _rows(path: Path, encoding: str, table: Table, title_at: int) -> Iterator[tuple[str, str]]:
+def _rows(
+    path: Path, encoding: str, table: TableLayout, title_at: int
+) -> Iterator[tuple[str, str]]:
     earlier = None
     for number, line in islice(read_lines(path, encoding), table.first_line - 1, None):
         cells = [] if is_blank(line) else [cell.strip() for cell in table.cells(line)]

@@ -12,10 +12,10 @@ from pathlib import Path
 from typing import Any
 
 from gemnet.builders.classes import EXCLUDED, Classes, Closure
-from gemnet.builders.wikidata_entities import Entities
-from gemnet.builders.work import Job, working
-from gemnet.errors import InputError
-from gemnet.storage import replacing
+from gemnet.builders.wikidata_entities import WikidataReader
+from gemnet.builders.work import DumpJob, working
+from gemnet.core.errors import InputError
+from gemnet.core.files import replacing
 
 log = logging.getLogger(__name__)
 
@@ -39,12 +39,12 @@ _OTHER_FORMATS = (".zip", ".zst", ".lz4", ".7z", ".xlsx", ".json", ".jsonl", ".p
 
 
 def build_gazetteer(
-    job: Job, classes: Classes, language: str = "en", only_articles: bool = False
+    job: DumpJob, classes: Classes, language: str = "en", only_articles: bool = False
 ) -> tuple[dict[str, int], Counter[str]]:
     """Write the file. Give back what became of the records, and the names of each type."""
     if job.save.is_dir() or job.save.suffix.lower() in _OTHER_FORMATS:
         raise InputError(f"{job.save}: --save takes a .tsv file, or a .tsv.gz, .bz2 or .xz one.")
-    reader = Entities.of(job.dump, language)
+    reader = WikidataReader.of(job.dump, language)
     names: Counter[str] = Counter()
     with working(job, reader) as (work, aside):
         counts = work.read_dump().counts

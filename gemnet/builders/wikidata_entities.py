@@ -11,7 +11,7 @@ import msgspec
 from msgspec import Struct
 
 from gemnet.builders.shards import Found, opening
-from gemnet.errors import InputError, excerpt
+from gemnet.core.errors import InputError, excerpt
 from gemnet.gazetteer.names import MAX_NAME_CHARACTERS
 
 ANY_LANGUAGE = "mul"
@@ -71,7 +71,7 @@ def _decoder(language: str) -> msgspec.json.Decoder:
 
 
 @dataclass(frozen=True)
-class Entities:
+class WikidataReader:
     """Finds pairs (parent, subclass), and rows (number, classes, parents, title, names)."""
 
     language: str
@@ -80,7 +80,7 @@ class Entities:
     marker = b"\n{"
 
     @classmethod
-    def of(cls, dump: Path, language: str) -> "Entities":
+    def of(cls, dump: Path, language: str) -> "WikidataReader":
         code = language.strip().lower().replace("_", "-")
         if not _LANGUAGE.fullmatch(code) or code == ANY_LANGUAGE:
             raise InputError(f"--language {excerpt(language)}: give a code such as en or pt-br.")

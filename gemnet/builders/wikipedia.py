@@ -15,12 +15,12 @@ import msgspec
 
 from gemnet.builders.links import Links
 from gemnet.builders.wikipedia_pages import Pages
-from gemnet.builders.work import Job, working
+from gemnet.builders.work import DumpJob, working
+from gemnet.core.errors import InputError, excerpt
+from gemnet.core.files import new_folder
 from gemnet.data.conll import write_conll
 from gemnet.data.files import UTF8
 from gemnet.data.sentence import Sentence, normalise
-from gemnet.errors import InputError, excerpt
-from gemnet.storage import new_folder
 
 log = logging.getLogger(__name__)
 
@@ -40,13 +40,13 @@ REASONS = (
 )
 
 
-class Sizes(NamedTuple):
+class SplitSizes(NamedTuple):
     train: int
     dev: int
     test: int
 
     @classmethod
-    def parse(cls, text: str) -> "Sizes":
+    def parse(cls, text: str) -> "SplitSizes":
         found = re.fullmatch(" *, *".join([r"([1-9]\d{0,11})"] * 3), text.strip())
         if not found:
             raise InputError(
@@ -57,10 +57,10 @@ class Sizes(NamedTuple):
 
 
 def build_corpus(
-    job: Job,
+    job: DumpJob,
     gazetteers: Sequence[Path],
     seed: int = 1,
-    sizes: Sizes | None = None,
+    sizes: SplitSizes | None = None,
     encoding: str = UTF8,
 ) -> dict[str, Any]:
     """Write the folder. Give back the content of its counts.json."""
@@ -120,8 +120,8 @@ def _shuffled(
     return added.rowcount, (decode(sentence) for (sentence,) in ordered)
 
 
-def _checked(sizes: Sizes | None, kept: int, counts: Counter[str], dump: Path) -> Sizes:
-    if kept < len(Sizes._fields):
+def _checked(sizes: SplitSizes | None, kept: int, counts: Counter[str], dump: Path) -> SplitSizes:
+    if kept < len(SplitSizes._fields):
         raise InputError(
             f"{dump}: {kept} of {counts['sentences']:,} sentences are left, too few for three "
             f"splits. {counts['an unresolved link']:,} were dropped for a link with no type. "
@@ -130,7 +130,7 @@ def _checked(sizes: Sizes | None, kept: int, counts: Counter[str], dump: Path) -
     if sizes is None:
         total = min(kept, DEFAULT_SENTENCES)
         tenth = max(1, total // 10)
-        return Sizes(total - 2 * tenth, tenth, tenth)
+        return SplitSizes(total - 2 * tenth, tenth, tenth)
     if sum(sizes) > kept:
         raise InputError(f"--sizes asks for {sum(sizes):,} sentences of {kept:,}. Ask for fewer.")
     return sizes

@@ -12,7 +12,7 @@ from mwparserfromhell.parser import ParserError
 from gemnet.builders.prose import linked_sentences
 from gemnet.builders.shards import Found, opening
 from gemnet.builders.wikitext import Article
-from gemnet.errors import InputError, excerpt
+from gemnet.core.errors import InputError, excerpt
 
 _FILES, _CATEGORIES = ("6", "-2"), ("14",)
 _REDIRECT = re.compile(r"\s*#(\w+)\s*:?\s*\[\[([^\]|]*)")

@@ -18,10 +18,10 @@ import msgspec
 from filelock import FileLock, Timeout
 
 from gemnet.builders import shards
-from gemnet.builders.shards import Found, Read, Reader, Shard, Tally
-from gemnet.compute.start import using_ray
-from gemnet.errors import InputError, ServiceError, first_line
-from gemnet.storage import DIGEST_LENGTH, digest
+from gemnet.builders.shards import DumpReader, Found, Read, Shard, ShardCounts
+from gemnet.core.errors import InputError, ServiceError, first_line
+from gemnet.core.keys import DIGEST_LENGTH, digest
+from gemnet.sweep.ray_start import using_ray
 
 log = logging.getLogger(__name__)
 
@@ -38,7 +38,7 @@ _SCRATCH = "PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; PRAGMA cache_si
 
 
 @dataclass(frozen=True)
-class Job:
+class DumpJob:
     dump: Path
     save: Path
     address: str | None = None
@@ -58,18 +58,22 @@ class _State(msgspec.Struct):
 
 class Work:
     def __init__(
-        self, job: Job, reader: Reader, store: sqlite3.Connection, scratch: sqlite3.Connection
+        self,
+        job: DumpJob,
+        reader: DumpReader,
+        store: sqlite3.Connection,
+        scratch: sqlite3.Connection,
     ) -> None:
         self.scratch = scratch
         """An empty database, for what would not fit in memory."""
         self._job, self._reader, self._store = job, reader, store
         stored = store.executescript(_TABLES).execute("SELECT state FROM state").fetchone()
         self._state = msgspec.msgpack.decode(stored[0], type=_State) if stored else _State()
-        self.tally = Tally()
+        self.tally = ShardCounts()
         self.tally.counts.update(self._state.counts)
         self.tally.damaged += self._state.damaged
 
-    def read_dump(self) -> Tally:
+    def read_dump(self) -> ShardCounts:
         """Store what the reader finds, in the order of the dump."""
         dump, state = self._job.dump, self._state
         if state.position:
@@ -113,7 +117,7 @@ class Work:
         state.position, state.file_offset = shard.following, shard.file_offset
         self._commit(seam.packed(), read.found)
 
-    def _commit(self, *parts: shards.Packed) -> None:
+    def _commit(self, *parts: shards.ShardResult) -> None:
         with self._store as store:
             for tally, pairs, rows in parts:
                 self.tally.add(tally)
@@ -124,7 +128,7 @@ class Work:
 
 
 @contextmanager
-def working(job: Job, reader: Reader) -> Iterator[tuple[Work, Path]]:
+def working(job: DumpJob, reader: DumpReader) -> Iterator[tuple[Work, Path]]:
     """The work on a dump, and a path to write to, which becomes `job.save` once it is whole."""
     save = job.save.resolve()
     _refuse_to_replace(job.save)
@@ -177,7 +181,7 @@ def _refuse_to_replace(save: Path) -> None:
         raise InputError(f"{save}: exists. Move it away, or give --save another path.")
 
 
-def _key(dump: Path, reader: Reader) -> str:
+def _key(dump: Path, reader: DumpReader) -> str:
     """Hashing all of a dump would take many minutes."""
     status = dump.stat()
     with dump.open("rb") as file:
@@ -185,7 +189,9 @@ def _key(dump: Path, reader: Reader) -> str:
     return digest(FORMAT, repr(reader), dump.suffix, status.st_size, status.st_mtime_ns, start)
 
 
-def _read_on_ray(dump: Path, reader: Reader, cut: Iterator[Shard]) -> Iterator[tuple[Shard, Read]]:
+def _read_on_ray(
+    dump: Path, reader: DumpReader, cut: Iterator[Shard]
+) -> Iterator[tuple[Shard, Read]]:
     """A shard is cut only when there is room for it, and travels with its task."""
     import ray
 

@@ -12,7 +12,7 @@ import typer
 from gemnet import __version__
 from gemnet.cli import check, gazetteer, models, score, stores, sweeps, tag, templates, wikipedia
 from gemnet.cli.output import MessageHandler, say
-from gemnet.errors import InputError, ServiceError, lack_of_disk
+from gemnet.core.errors import InputError, ServiceError, lack_of_disk
 
 __all__ = ["main"]
 

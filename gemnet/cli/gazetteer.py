@@ -68,9 +68,9 @@ def build(
     """Write the labels and aliases of Wikidata's entities, each with its type."""
     from gemnet.builders.classes import PACKAGED, read_classes
     from gemnet.builders.wikidata import build_gazetteer
-    from gemnet.builders.work import Job
+    from gemnet.builders.work import DumpJob
 
-    job, mapping = Job(dump, save, address, keep_work), read_classes(classes or PACKAGED)
+    job, mapping = DumpJob(dump, save, address, keep_work), read_classes(classes or PACKAGED)
     with interruptible():
         fates, names = build_gazetteer(job, mapping, language, only_articles)
     print_counts("In the dump", "records", fates)

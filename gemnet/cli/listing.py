@@ -6,9 +6,9 @@ from contextlib import suppress
 from gemnet.cli.options import SweepOptions
 from gemnet.cli.output import results
 from gemnet.config.space import describe
-from gemnet.errors import InputError
+from gemnet.core.errors import InputError
 from gemnet.report.terminal import print_table
-from gemnet.studies.search import Plan
+from gemnet.studies.search.study import SearchPlan
 from gemnet.sweep.trial import Trial, with_parents
 from gemnet.tracking.results import finished_evaluations
 from gemnet.tracking.store import Store
@@ -19,7 +19,7 @@ def list_trials(trials: Sequence[Trial], options: SweepOptions) -> None:
     if options.tracking_uri or (options.out / "mlflow.db").exists():
         with suppress(InputError):  # A store with no runs yet.
             done = finished_evaluations(Store(options.out, options.tracking_uri, create=False))
-    has_targets = any("target" in trial.axes for trial in trials)
+    has_targets = any(trial.entry.is_foreign for trial in trials)
     rows = [
         {
             "key": entry.trial_key,
@@ -33,7 +33,7 @@ def list_trials(trials: Sequence[Trial], options: SweepOptions) -> None:
     results.print(f"{len(rows)} trials, {sum(row['state'] != 'done' for row in rows)} to run.")
 
 
-def list_searches(plan: Plan) -> None:
+def list_searches(plan: SearchPlan) -> None:
     for target in plan.targets:
         cell = target.cell
         results.print(f"{cell.corpus.name} {cell.encoder.name} {cell.arm}", style="bold")

@@ -8,13 +8,22 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 from typer import Option
 
-from gemnet.cli.options import DEFAULT_OUT, Embeddings, Encoding, Out, TrackingUri, Unlabelled
+from gemnet.cli.options import (
+    DEFAULT_OUT,
+    EmbeddingOption,
+    Encoding,
+    Out,
+    Plugins,
+    TrackingUri,
+    Unlabelled,
+)
 from gemnet.cli.output import messages, results, say
-from gemnet.config.arms import ARMS, ROBUST
+from gemnet.config.arms import ARMS, BUILT_IN_ARMS
+from gemnet.config.plugins import load_plugins
+from gemnet.core.errors import TrainingError
+from gemnet.core.files import require_new_folder
 from gemnet.data.files import Encodings
 from gemnet.data.published import locate_corpus, locate_gazetteer
-from gemnet.errors import TrainingError
-from gemnet.storage import require_new_folder
 
 if TYPE_CHECKING:
     from gemnet.tagger.saved import Origin
@@ -44,8 +53,9 @@ def train(
     vectors: Annotated[
         Path | None, Option(metavar="FILE", help="Word vectors. [default: learn them]")
     ] = None,
-    embedding: Embeddings = None,
+    embedding: EmbeddingOption = None,
     unlabelled: Unlabelled = None,
+    plugin: Plugins = None,
     seeds: Annotated[
         int, Option(metavar="N", min=1, help="Train seeds 1 to N, and save the best on dev.")
     ] = 1,
@@ -67,9 +77,11 @@ def train(
 ) -> None:
     """Train one model, with no Ray and no MLflow, and save it."""
     require_new_folder(save)
-    from gemnet.studies.design import Request, make_design
+    from gemnet.studies.design import make_design
+    from gemnet.studies.options import Options
 
-    request = Request(
+    load_plugins(plugin or ())
+    options = Options(
         data=[locate_corpus(data)] if data else (),
         gazetteers=list(map(locate_gazetteer, gazetteer or ())),
         encoders=[encoder],
@@ -84,10 +96,9 @@ def train(
         encodings=Encodings.parse(encoding),
     )
     work = out / "train"
-    default = "none" if data and not gazetteer else "moe-2stage"
-    design = make_design(request, work, [ROBUST if unlabelled else default])
+    design = make_design(options, work, [options.single_arm])
     design.warn_of_unused_options()
-    from gemnet.shipping.train import train_model
+    from gemnet.studies.shipping.train import train_model
     from gemnet.sweep.progress import Display
 
     before = signal.signal(signal.SIGTERM, signal.default_int_handler)
@@ -132,15 +143,14 @@ def export(
     """Save a sweep's best model on dev. An oracle run is never chosen."""
     require_new_folder(save)
     encodings, gazetteers = Encodings.parse(encoding), list(map(locate_gazetteer, gazetteer or ()))
-    from gemnet.report.record import Record
-    from gemnet.shipping.choice import Wanted, choose
-    from gemnet.tracking.results import read_results
+    from gemnet.report.tables import read_record
+    from gemnet.studies.kinds import REPORTS
+    from gemnet.studies.shipping.choice import RunFilter, choose
     from gemnet.tracking.store import Store
 
     store = Store(out, tracking_uri, create=False)
-    record = Record(store, out / "cache", read_results(store)[0], {})
-    result = choose(record, Wanted(data, encoder, arm, run))
-    from gemnet.shipping.export import Places, export_model
+    result = choose(read_record(store, out, REPORTS), RunFilter(data, encoder, arm, run))
+    from gemnet.studies.shipping.export import Places, export_model
 
     places = Places(gazetteers, vectors, encoder, embedding or (), encodings)
     _print_saved(export_model(store, result, places, save), save)
@@ -148,9 +158,10 @@ def export(
 
 def _print_saved(origin: "Origin", folder: Path) -> None:
     scores = ", ".join(f"{name} {of['ner_f1']:.2f}" for name, of in origin.scores.items())
+    plugin = "" if origin.arm in BUILT_IN_ARMS else " --plugin FILE.py"
     for line in (
         f"Saved {origin.arm} with {origin.encoder}, seed {origin.seed} ({origin.config}).",
-        f"F1{' (oracle)' * origin.oracle}: {scores}",
-        f"Tag with it: gemnet tag {shlex.quote(str(folder))} FILE",
+        f"F1{' (oracle)' if origin.oracle else ''}: {scores}",
+        f"Tag with it: gemnet tag {shlex.quote(str(folder))} FILE{plugin}",
     ):
         results.print(line, soft_wrap=True)

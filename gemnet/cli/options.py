@@ -31,7 +31,7 @@ Encoding = Annotated[
         "unlabelled. Repeatable. [default: utf-8]",
     ),
 ]
-Embeddings = Annotated[
+EmbeddingOption = Annotated[
     list[str] | None,
     Option(
         metavar="KIND=PLACE",
@@ -44,6 +44,14 @@ Unlabelled = Annotated[
     Option(
         metavar="FILE",
         help="A log of queries, one on each line, for the arm moe-robust. Repeatable.",
+    ),
+]
+Plugins = Annotated[
+    list[Path] | None,
+    Option(
+        metavar="FILE.py",
+        envvar="GEMNET_PLUGIN",
+        help="Python that calls gemnet.register_arm. It is run. Repeatable.",
     ),
 ]
 DEFAULT_OUT = Path("runs")
@@ -74,10 +82,11 @@ class SweepOptions:
     arm: Annotated[
         list[str] | None, Option(metavar="NAME", help=f"{', '.join(ARMS)}. Repeatable.")
     ] = None
+    plugin: Plugins = None
     vectors: Annotated[
         Path | None, Option(metavar="FILE", help="Word vectors. [default: learn them]")
     ] = None
-    embedding: Embeddings = None
+    embedding: EmbeddingOption = None
     unlabelled: Unlabelled = None
     encoding: Encoding = None
     seeds: Annotated[

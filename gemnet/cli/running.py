@@ -3,9 +3,9 @@
 import shlex
 import signal
 import tempfile
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import typer
@@ -13,33 +13,27 @@ import typer
 from gemnet.cli.listing import list_trials
 from gemnet.cli.options import DEFAULT_OUT, SweepOptions
 from gemnet.cli.output import messages, results, say
+from gemnet.config.plugins import load_plugins
+from gemnet.core.errors import ServiceError
 from gemnet.data.files import Encodings
-from gemnet.errors import ServiceError
-from gemnet.report.tables import rebuild
-from gemnet.report.terminal import print_rebuilt
-from gemnet.studies.design import (
-    DEMO_TRANSFORMER,
-    PRESET_TRANSFORMERS,
-    Design,
-    Request,
-    make_design,
-)
+from gemnet.report.tables import print_rebuilt, rebuild
+from gemnet.studies.design import Design
+from gemnet.studies.kind import StudyKind
+from gemnet.studies.kinds import REPORTS
+from gemnet.studies.options import Options
 from gemnet.studies.run import run_study
 from gemnet.sweep.engine import Engine
-from gemnet.sweep.site import Site
-from gemnet.tracking.manifest import COVERAGE, LOW_RESOURCE
+from gemnet.sweep.placement import Placement
+from gemnet.sweep.trial import Trial
+from gemnet.tracking.results import Result
 from gemnet.tracking.store import without_passwords
-
-Variation = Callable[[Design, Path], Design]
-"""What a study makes of the options' design. The folder is for the files that it parses."""
 
 
 @contextmanager
-def designing(
-    options: SweepOptions, default_arms: Sequence[str], vary: Variation | None = None
-) -> Iterator[Design]:
-    _site(options)  # Checks them, in a dry run too.
-    request = Request(
+def designing(kind: StudyKind, options: SweepOptions, **choices: object) -> Iterator[Design]:
+    _placement(options)  # Checks them, in a dry run too.
+    load_plugins(options.plugin or ())
+    asked = Options(
         data=options.data or (),
         gazetteers=options.gazetteer or (),
         encoders=options.encoder or (),
@@ -54,76 +48,63 @@ def designing(
         assignments=options.assignments or (),
     )
     with tempfile.TemporaryDirectory() as elsewhere:  # A dry run leaves nothing behind.
-        out = Path(elsewhere) if options.dry_run else options.out
-        design = make_design(request, out, default_arms)
-        design = vary(design, out) if vary else design
+        design = kind.design(asked, Path(elsewhere) if options.dry_run else options.out, **choices)
         design.warn_of_unused_options()
         yield design
 
 
-def with_transformer(options: SweepOptions) -> SweepOptions:
-    """For the studies that the paper ran with BERT alone."""
-    default = PRESET_TRANSFORMERS.get(options.preset.lower()) if options.data else DEMO_TRANSFORMER
-    return replace(options, encoder=options.encoder or ([default] if default else None))
-
-
-def run_sweep(
-    study: str, options: SweepOptions, default_arms: Sequence[str], vary: Variation | None = None
-) -> None:
-    with designing(options, default_arms, vary) as design:
+def run_sweep(kind: StudyKind, options: SweepOptions, **choices: object) -> None:
+    with designing(kind, options, **choices) as design:
         if options.dry_run:
             list_trials(design.trials(), options)
             return
         with running(design, options) as run:
-            run.study(study, design)
+            run.study(kind, design)
 
 
 @dataclass
-class Run:
-    """A command names here what its last output should show."""
+class Command:
+    """It notes what its last output should show."""
 
     engine: Engine
-    shown_trials: set[tuple[str, str]] = field(default_factory=set)
+    shown: set[tuple[str, str]] = field(default_factory=set)
     """By study and evaluation key."""
-    shown_searches: set[str] = field(default_factory=set)
 
-    def study(self, study: str, design: Design) -> None:
-        trials = run_study(study, design, self.engine)
-        self.shown_trials |= {(study, trial.entry.evaluation_key) for trial in trials}
+    def study(self, kind: StudyKind, design: Design) -> None:
+        self.show(kind, run_study(kind.name, design, self.engine))
+
+    def show(self, kind: StudyKind, trials: Iterable[Trial]) -> None:
+        self.shown |= {(kind.name, trial.entry.evaluation_key) for trial in trials}
+
+    def shows(self, result: Result) -> bool:
+        return (result.study, result.entry.evaluation_key) in self.shown
 
 
 @contextmanager
-def running(design: Design, options: SweepOptions) -> Iterator[Run]:
+def running(design: Design, options: SweepOptions) -> Iterator[Command]:
     with ExitStack() as stack:
         before = signal.signal(signal.SIGTERM, signal.default_int_handler)
         stack.callback(signal.signal, signal.SIGTERM, before)
-        run = Run(Engine(_site(options), design.corpora, messages, stack))
+        run = Command(Engine(_placement(options), design.corpora, messages, stack))
         try:
             yield run
         except KeyboardInterrupt:
             with suppress(ServiceError):
-                rebuild(run.engine.store, options.out)
+                rebuild(run.engine.store, options.out, REPORTS)
             say("Interrupted. Finished epochs are kept: the same command goes on from them.")
             raise typer.Exit(130) from None
-        has_figures = any(study in (COVERAGE, LOW_RESOURCE) for study, _ in run.shown_trials)
-        whole = rebuild(run.engine.store, options.out, figures=has_figures)
-        own = replace(
-            whole,
-            results=[
-                r for r in whole.results if (r.study, r.entry.evaluation_key) in run.shown_trials
-            ],
-            searches=[s for s in whole.searches if s.search.key in run.shown_searches],
-        )
-        print_rebuilt(own, options.out, results)
+        has_figures = any(REPORTS[study].figures for study, _ in run.shown)
+        rebuilt = rebuild(run.engine.store, options.out, REPORTS, figures=has_figures)
+        print_rebuilt(rebuilt, options.out, results, run.shows)
         results.print(f"Read the answer: gemnet report{_store_options(options)}", soft_wrap=True)
         results.print(f"Compare the runs: {_ui_hint(options)}", soft_wrap=True)
     if failed := run.engine.failed_trials:
-        say(f"Error: {failed} trial{'s' * (failed > 1)} failed, for the reasons above.")
+        say(f"Error: {failed} trial{'s' if failed > 1 else ''} failed, for the reasons above.")
         raise typer.Exit(1)
 
 
-def _site(options: SweepOptions) -> Site:
-    return Site(
+def _placement(options: SweepOptions) -> Placement:
+    return Placement(
         out=options.out,
         tracking_uri=options.tracking_uri,
         address=options.address,
@@ -140,7 +121,7 @@ def _ui_hint(options: SweepOptions) -> str:
 
 
 def _store_options(options: SweepOptions) -> str:
-    words = ["--out", str(options.out)] * (options.out != DEFAULT_OUT)
+    words = [] if options.out == DEFAULT_OUT else ["--out", str(options.out)]
     if options.tracking_uri:
         words += ["--tracking-uri", without_passwords(options.tracking_uri)]
     return "".join(f" {shlex.quote(word)}" for word in words)

@@ -10,7 +10,7 @@ from typer import Option
 
 from gemnet.cli.options import DEFAULT_OUT, Out, TrackingUri
 from gemnet.cli.output import results, say
-from gemnet.errors import InputError
+from gemnet.core.errors import InputError
 
 if TYPE_CHECKING:
     from gemnet.tracking.store import Store
@@ -20,18 +20,19 @@ LOOPBACK = "127.0.0.1"
 
 def tables(out: Out = DEFAULT_OUT, tracking_uri: TrackingUri = None) -> None:
     """Rebuild OUT/tables and OUT/figures from MLflow alone."""
-    from gemnet.report.tables import rebuild
-    from gemnet.report.terminal import print_rebuilt
+    from gemnet.report.tables import print_rebuilt, rebuild
+    from gemnet.studies.kinds import REPORTS
 
-    print_rebuilt(rebuild(_open(out, tracking_uri), out, figures=True), out, results)
+    print_rebuilt(rebuild(_open(out, tracking_uri), out, REPORTS, figures=True), out, results)
 
 
 def report(out: Out = DEFAULT_OUT, tracking_uri: TrackingUri = None) -> None:
     """Write OUT/report.html from MLflow alone: the answer, then every table and figure."""
     from gemnet.report.page import write_page
     from gemnet.report.tables import rebuild
+    from gemnet.studies.kinds import REPORTS
 
-    rebuilt = rebuild(_open(out, tracking_uri), out, figures=True)
+    rebuilt = rebuild(_open(out, tracking_uri), out, REPORTS, figures=True)
     results.print(f"Report: {write_page(rebuilt, out)}", soft_wrap=True)
 
 

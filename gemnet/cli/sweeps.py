@@ -8,13 +8,11 @@ import typer
 from typer import Option
 
 from gemnet.cli.options import SweepOptions, with_sweep_options
-from gemnet.config.arms import PAPER_ARMS, ROBUST
-from gemnet.config.variants import CHOICES, JOINED
-from gemnet.errors import InputError, unknown
+from gemnet.core.errors import InputError
+from gemnet.studies.ace.variants import CHOICES
 
 app = typer.Typer(help="Run a study as parallel trials.", no_args_is_help=True)
 
-GEMNET = "moe-2stage"
 
 SpaceFile = Annotated[
     str | None, Option(metavar="FILE", help="Ranges in YAML, or paper or quick. [default: paper]")
@@ -40,17 +38,17 @@ def ablation(
         raise InputError("--space is for a search. Add --tune N, or leave it out.")
     from gemnet.cli.listing import list_searches, list_trials
     from gemnet.cli.running import designing, running
-    from gemnet.studies.search import plan_search, run_search
-    from gemnet.tracking.manifest import ABLATION
+    from gemnet.studies.ablation import ABLATION
+    from gemnet.studies.search.study import plan_search, run_search
 
-    with designing(options, _and_robust(options, *PAPER_ARMS)) as design:
+    with designing(ABLATION, options) as design:
         plan = plan_search(design, space or "paper", tune, top) if tune else None
         if options.dry_run:
             list_searches(plan) if plan else list_trials(design.trials(), options)
             return
         with running(design, options) as run:
             if plan:
-                design = replace(design, cells=run_search(plan, run.engine))
+                design = replace(design, cells=run_search(plan, run.engine)[0])
             run.study(ABLATION, design)
 
 
@@ -70,16 +68,16 @@ def search(
     """
     from gemnet.cli.listing import list_searches
     from gemnet.cli.running import designing, running
-    from gemnet.studies.search import plan_search, run_search
+    from gemnet.studies.search.study import SEARCH, plan_search, run_search
 
-    with designing(options, _and_robust(options, GEMNET)) as design:
+    with designing(SEARCH, options) as design:
         plan = plan_search(design, space or "paper", trials, top)
         if options.dry_run:
             list_searches(plan)
             return
         with running(design, options) as run:
-            run_search(plan, run.engine)
-            run.shown_searches = {target.key for target in plan.targets}
+            _, attempts = run_search(plan, run.engine)
+            run.show(SEARCH, attempts)
 
 
 @app.command()
@@ -99,11 +97,9 @@ def coverage(
     Each training is scored at all the coverages, and with your own gazetteer.
     """
     from gemnet.cli.running import run_sweep
-    from gemnet.studies.coverage import coverage_grid
-    from gemnet.tracking.manifest import COVERAGE
+    from gemnet.studies.coverage.study import COVERAGE
 
-    percents = train_coverage or ()
-    run_sweep(COVERAGE, options, [GEMNET], lambda d, _: coverage_grid(d, percents, dynamic))
+    run_sweep(COVERAGE, options, percents=train_coverage or (), dynamic=dynamic)
 
 
 @app.command()
@@ -117,12 +113,9 @@ def low_resource(
 ) -> None:
     """Train on nested subsets of the training sentences (none and moe-2stage by default)."""
     from gemnet.cli.running import run_sweep
-    from gemnet.studies.low_resource import low_resource as subsets
-    from gemnet.tracking.manifest import LOW_RESOURCE
+    from gemnet.studies.low_resource import LOW_RESOURCE
 
-    percents = train_percent or ()
-    arms = _and_robust(options, "none", GEMNET)
-    run_sweep(LOW_RESOURCE, options, arms, lambda d, _: subsets(d, percents))
+    run_sweep(LOW_RESOURCE, options, percents=train_percent or ())
 
 
 @app.command()
@@ -132,10 +125,10 @@ def benchmarks(options: SweepOptions) -> None:
 
     The default encoder is the preset's transformer alone.
     """
-    from gemnet.cli.running import run_sweep, with_transformer
-    from gemnet.tracking.manifest import BENCHMARKS
+    from gemnet.cli.running import run_sweep
+    from gemnet.studies.ablation import BENCHMARKS
 
-    run_sweep(BENCHMARKS, with_transformer(options), _and_robust(options, "none", GEMNET))
+    run_sweep(BENCHMARKS, options)
 
 
 @app.command()
@@ -151,17 +144,10 @@ def transfer(
 
     The defaults are the preset's transformer, with none and, given a gazetteer, moe-2stage.
     """
-    if options.data and not target:
-        raise InputError("transfer needs --target, a corpus folder or a labelled file to score on.")
-    from gemnet.cli.running import run_sweep, with_transformer
-    from gemnet.studies.transfer import transfer as on_targets
-    from gemnet.tracking.manifest import TRANSFER
+    from gemnet.cli.running import run_sweep
+    from gemnet.studies.transfer import TRANSFER
 
-    has_names = options.gazetteer or not options.data
-    arms = _and_robust(options, "none", *([GEMNET] if has_names else []))
-    run_sweep(
-        TRANSFER, with_transformer(options), arms, lambda d, out: on_targets(d, target or (), out)
-    )
+    run_sweep(TRANSFER, options, targets=target or ())
 
 
 @app.command()
@@ -178,37 +164,7 @@ def ace(
     The candidates are those encoders, each --embedding, word vectors and a character CNN.
     Given a gazetteer, joined trains each --arm (moe-2stage by default) and none on the choice.
     """
-    asked = [name.lower() for name in variant or ()]
-    for name in asked:
-        if name not in CHOICES:
-            raise InputError(f"--variant: {unknown('variant', name, CHOICES)}")
-    has_names = bool(options.gazetteer or not options.data)
-    variants = [name for name in CHOICES if name in (asked or CHOICES)]
-    if not (asked or has_names or options.arm):
-        variants.remove(JOINED)
-    if options.arm and JOINED not in variants:
-        raise InputError("--arm is for the variant joined. Add --variant joined, or leave it out.")
-    from gemnet.cli.running import run_sweep, with_transformer
-    from gemnet.studies.ace import PAPER_TRANSFORMERS
-    from gemnet.studies.ace import ace as with_variants
-    from gemnet.tracking.manifest import ACE
+    from gemnet.cli.running import run_sweep
+    from gemnet.studies.ace.study import ACE
 
-    encoders = with_transformer(options).encoder or []
-    if options.data and not options.encoder and options.preset.lower() == "paper":
-        encoders = PAPER_TRANSFORMERS
-    tuned = [f"tuned={name}" for name in encoders if name.lower() != "bilstm"]
-    joined = options.arm or _and_robust(options, GEMNET)
-    options = replace(
-        options,
-        encoder=["bilstm"],
-        embedding=[*tuned, *(options.embedding or ())],
-        arm=[
-            "none",
-            *(joined if JOINED in variants else ()),
-        ],
-    )
-    run_sweep(ACE, options, (), lambda design, _: with_variants(design, variants))
-
-
-def _and_robust(options: SweepOptions, *arms: str) -> list[str]:
-    return [*arms, ROBUST] if options.unlabelled else list(arms)
+    run_sweep(ACE, options, variants=variant or ())

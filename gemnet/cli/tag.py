@@ -7,8 +7,9 @@ from typing import Annotated, Literal
 
 from typer import Argument, Option
 
-from gemnet.cli.options import Encoding
+from gemnet.cli.options import Encoding, Plugins
 from gemnet.cli.output import say
+from gemnet.config.plugins import load_plugins
 from gemnet.data.files import Encodings, require_file
 from gemnet.data.published import locate_gazetteer
 from gemnet.data.stream import Kind, read_inputs
@@ -43,10 +44,11 @@ def tag(
         str | None,
         Option(metavar="HOST:PORT", help="Spread the work over this Ray cluster, or auto."),
     ] = None,
+    plugin: Plugins = None,
 ) -> None:
     """Print the entities of each line or sentence, in order."""
     from gemnet.tagger.output import printed
-    from gemnet.tagger.saved import open_model
+    from gemnet.tagger.saved import open_model, require_plugin
     from gemnet.tagger.tagger import Tagger, gazetteer_for
 
     encodings = Encodings.parse(encoding)
@@ -54,15 +56,17 @@ def tag(
     if path and (path.is_dir() or not path.exists()):  # Before the model loads. A pipe is fine.
         require_file(path)
     saved, names = open_model(model), None
+    load_plugins(plugin or ())
     if gazetteer:
         names = gazetteer_for(saved, list(map(locate_gazetteer, gazetteer)), encodings.gazetteer)
     block = saved.config.context.sentences if document and saved.config.context else 1
     if document and block == 1:
         say("Warning: --document changes nothing: this model was trained without context.")
     if address:
-        from gemnet.compute.tagging import Job, tag_on_cluster
+        require_plugin(model, saved)
+        from gemnet.sweep.tagging import TaggingJob, tag_on_cluster
 
-        job = Job(model, saved, names, precision, format_, block)
+        job = TaggingJob(model, saved, names, precision, format_, block)
         parts = tag_on_cluster(job, path, encodings.data, kind, address)
     else:
         tagger = Tagger(model, saved, names, precision)

@@ -60,7 +60,7 @@ def templates(
     encoding: Encoding = None,
 ) -> None:
     """Turn queries into templates and fill them with names, as the paper's ORCAS-NER is."""
-    from gemnet.builders.templates import Request, build_corpus
+    from gemnet.builders.templates import TemplateOptions, build_corpus
     from gemnet.data.files import UTF8, Encodings
     from gemnet.data.published import locate_gazetteer
 
@@ -70,7 +70,7 @@ def templates(
             f"Warning: the gazetteer is read as {encodings.gazetteer} too. "
             f"For the queries alone, give --encoding data={encodings.data}."
         )
-    request = Request(
+    request = TemplateOptions(
         queries=queries or [],
         templates=written or [],
         gazetteers=list(map(locate_gazetteer, gazetteer)),

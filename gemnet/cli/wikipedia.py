@@ -37,13 +37,13 @@ def wikipedia(
     keep_work: KeepWork = False,
 ) -> None:
     """Label sentences by their links, as the paper's LOWNER is."""
-    from gemnet.builders.wikipedia import Sizes, build_corpus
-    from gemnet.builders.work import Job
+    from gemnet.builders.wikipedia import SplitSizes, build_corpus
+    from gemnet.builders.work import DumpJob
     from gemnet.data.files import Encodings
     from gemnet.data.published import locate_gazetteer
 
-    job = Job(dump, save, address, keep_work)
-    wanted = None if sizes is None else Sizes.parse(sizes)
+    job = DumpJob(dump, save, address, keep_work)
+    wanted = None if sizes is None else SplitSizes.parse(sizes)
     encodings, paths = Encodings.parse(encoding), list(map(locate_gazetteer, gazetteer))
     with interruptible():
         record = build_corpus(job, paths, seed, wanted, encodings.gazetteer)

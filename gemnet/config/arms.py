@@ -2,28 +2,28 @@
 
 from typing import NamedTuple
 
-from gemnet.config.schema import Fusion
-
 
 class Arm(NamedTuple):
-    fusion: Fusion
+    fusion: str
     sections: tuple[str, ...]
 
 
-_MATCHES = ("gazetteer", "matcher")
+MATCHES = ("gazetteer", "matcher")
 
 PAPER_ARMS = {
     "none": Arm("none", ()),
     "subtagger": Arm("none", ("gazetteer", "subtagger", "words")),
-    "binary": Arm("binary", _MATCHES),
-    "concat": Arm("concat", (*_MATCHES, "cgr")),
-    "concat-2stage": Arm("concat", (*_MATCHES, "cgr", "stage1")),
-    "moe": Arm("moe", (*_MATCHES, "cgr", "gate")),
-    "moe-2stage": Arm("moe", (*_MATCHES, "cgr", "gate", "stage1")),
+    "binary": Arm("binary", MATCHES),
+    "concat": Arm("concat", (*MATCHES, "cgr")),
+    "concat-2stage": Arm("concat", (*MATCHES, "cgr", "stage1")),
+    "moe": Arm("moe", (*MATCHES, "cgr", "gate")),
+    "moe-2stage": Arm("moe", (*MATCHES, "cgr", "gate", "stage1")),
 }
 """The rows of its Table 5."""
-ROBUST = "moe-robust"
-ARMS = PAPER_ARMS | {ROBUST: Arm("moe", (*_MATCHES, "cgr", "gate", "robust"))}
+GEMNET, ROBUST = "moe-2stage", "moe-robust"
+BUILT_IN_ARMS = PAPER_ARMS | {ROBUST: Arm("moe", (*MATCHES, "cgr", "gate", "robust"))}
+ARMS = dict(BUILT_IN_ARMS)
+"""With those that the user has registered."""
 
 ENCODER_SECTIONS = {"bilstm": ("bilstm", "words"), "transformer": ("transformer",)}
 COMMON_SECTIONS = ("data", "feedforward", "train")
@@ -35,6 +35,6 @@ SWITCHED_OFF = {
 }
 """At these values a section is left out of a trial, and of its key."""
 
-ROLES = ACE, FINE_TUNE, EPISODES = "ace", "fine-tune", "episodes"
+ROLES = ACE_ROLE, FINE_TUNE, EPISODES = "ace", "fine-tune", "episodes"
 """Conditions beside encoders and arms: any trial of the ACE study, the fine-tuning of an
 embedding, and that study's searches."""

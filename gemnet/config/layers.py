@@ -11,8 +11,8 @@ from pydantic import ValidationError
 
 from gemnet.config.arms import ARMS, COMMON_SECTIONS, ENCODER_SECTIONS, ROLES, SWITCHED_OFF
 from gemnet.config.schema import SECTIONS, TrialConfig
+from gemnet.core.errors import InputError, excerpt, unknown
 from gemnet.data.files import read_lines
-from gemnet.errors import InputError, excerpt, unknown
 
 CONFIG_FORMAT = 1
 PRESETS = {path.stem: path for path in sorted(Path(__file__).with_name("presets").glob("*.yaml"))}

@@ -24,7 +24,6 @@ Number = Annotated[float, BeforeValidator(_not_a_flag), Field(ge=0, allow_inf_na
 Positive = Annotated[Number, Field(gt=0)]
 Share = Annotated[Number, Field(lt=1)]
 Activation = Literal["linear", "tanh", "relu"]
-Fusion = Literal["none", "binary", "concat", "moe"]
 Precision = Literal["auto", "fp32", "bf16"]
 
 
@@ -187,7 +186,8 @@ class TrainSettings(StageSettings):
 class TrialConfig(Section):
     """What one trial trains. A section that its arm and encoder do not use is None."""
 
-    fusion: Fusion
+    fusion: str
+    """A key of `FUSIONS`, or a plugin's name and digest."""
     data: DataSettings
     gazetteer: GazetteerSettings | None = None
     matcher: MatcherSettings | None = None

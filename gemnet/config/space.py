@@ -7,7 +7,7 @@ from pathlib import Path
 from pydantic import BaseModel
 
 from gemnet.config.layers import Assignment, Settings, as_typed, read_assignments
-from gemnet.errors import InputError
+from gemnet.core.errors import InputError
 
 SPACES = {path.stem: path for path in Path(__file__).with_name("spaces").glob("*.yaml")}
 

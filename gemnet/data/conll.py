@@ -8,12 +8,12 @@ from itertools import chain, pairwise
 from pathlib import Path
 from typing import NamedTuple
 
+from gemnet.core.errors import InputError, excerpt
 from gemnet.data.columns import TAG_COLUMN, Layout, find_layout, parse_tag
 from gemnet.data.faults import Faults
 from gemnet.data.files import UTF8, lines_in, read_pieces
 from gemnet.data.sentence import Sentence, Span, to_tags
 from gemnet.data.tags import REMEMBERED, read_tags
-from gemnet.errors import InputError, excerpt
 
 MAX_SENTENCE_WORDS = 5_000
 
@@ -25,7 +25,7 @@ _LAYOUT_WITHIN_SENTENCES = 20
 _KIND_WITHIN_LINES = 200
 
 
-class Rows(NamedTuple):
+class TaggedRows(NamedTuple):
     words: tuple[str, ...]
     tags: tuple[str, ...]
     domain: str
@@ -58,7 +58,7 @@ def stream_conll(path: Path, encoding: str, faults: Faults) -> Iterator[Sentence
 
 def read_rows(
     batches: Iterable[list[str]], name: Path | str, need_tags: bool = True
-) -> Iterator[Rows | None]:
+) -> Iterator[TaggedRows | None]:
     """Each sentence as soon as it is whole. None is a pause in the input."""
     blocks = _blocks(batches, name)
     start: list[_Block] = []
@@ -97,7 +97,7 @@ def read_rows(
             line = block.lines[at := tags.index(None)]
             problem = _problem(layout.split(line), layout, f"line {first} has {width}")
             raise InputError(f"{name}, line {block.number + at}: {excerpt(line)}: {problem}.")
-        yield Rows(words, tags, block.domain, block.number)
+        yield TaggedRows(words, tags, block.domain, block.number)
 
 
 def _check_is_one_sentence(block: _Block, layout: Layout, name: Path | str) -> None:

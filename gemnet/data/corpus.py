@@ -12,6 +12,8 @@ from pathlib import Path
 
 import numpy as np
 
+from gemnet.core.errors import InputError, unknown
+from gemnet.core.keys import digest
 from gemnet.data.faults import Found, warnings_of
 from gemnet.data.files import suffix_of
 from gemnet.data.formats import read_packed
@@ -19,8 +21,6 @@ from gemnet.data.holdout import held_out
 from gemnet.data.packed import Packed
 from gemnet.data.sentence import Sentence, type_key
 from gemnet.data.splits import find_splits
-from gemnet.errors import InputError, unknown
-from gemnet.storage import digest
 
 log = logging.getLogger(__name__)
 

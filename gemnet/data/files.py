@@ -14,7 +14,7 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
-from gemnet.errors import InputError, excerpt, first_line, unknown
+from gemnet.core.errors import InputError, excerpt, first_line, unknown
 
 UTF8 = "utf-8"
 MAX_LINE_CHARACTERS = 20_000_000

@@ -6,17 +6,17 @@ from itertools import accumulate
 from pathlib import Path
 from typing import Any
 
+from gemnet.core.errors import InputError, excerpt
 from gemnet.data.columns import parse_tag
 from gemnet.data.conll import MAX_SENTENCE_WORDS
 from gemnet.data.faults import Faults
 from gemnet.data.files import read_pieces
 from gemnet.data.marks import marks_of
 from gemnet.data.offsets import Aligner
-from gemnet.data.records import Record, RecordError, content_of, read_records, tags_of, text_of
+from gemnet.data.records import JsonRecord, RecordError, content_of, read_records, tags_of, text_of
 from gemnet.data.sentence import Sentence, Span
 from gemnet.data.tags import read_tags
 from gemnet.data.text import Tokens, tokenise
-from gemnet.errors import InputError, excerpt
 
 
 def stream_json(path: Path, encoding: str, faults: Faults) -> Iterator[Sentence | None]:
@@ -50,7 +50,11 @@ def _spaced(words: tuple[str, ...]) -> Tokens:
 
 
 def _spans(
-    record: Record, content: str | tuple[str, ...], tokens: Tokens, aligner: Aligner, faults: Faults
+    record: JsonRecord,
+    content: str | tuple[str, ...],
+    tokens: Tokens,
+    aligner: Aligner,
+    faults: Faults,
 ) -> tuple[Span, ...] | None:
     fields = record.fields
     if str(fields.get("answer")).strip().lower() in ("reject", "ignore"):

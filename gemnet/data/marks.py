@@ -4,9 +4,9 @@ import json
 import sys
 from typing import Any
 
+from gemnet.core.errors import excerpt
 from gemnet.data.offsets import Mark
 from gemnet.data.records import CHARACTER_SPAN_KEYS, RecordError, in_lower_case
-from gemnet.errors import excerpt
 
 _START_KEYS = ("start", "start_offset", "start_char", "begin")
 _END_KEYS = ("end", "end_offset", "end_char")

@@ -11,11 +11,11 @@ from collections.abc import Iterator, Sequence
 from itertools import product
 from typing import NamedTuple
 
+from gemnet.core.errors import excerpt
 from gemnet.data.faults import Faults
 from gemnet.data.records import RecordError
 from gemnet.data.sentence import Span, normalise
 from gemnet.data.text import Tokens
-from gemnet.errors import excerpt
 
 _COUNTED_APART = re.compile("\r\n|[\u0300-\u036f\U00010000-\U0010ffff]")
 _NO_LETTER = re.compile(r"\\[nrt]|\W")  # Label Studio quotes a line break as \n.

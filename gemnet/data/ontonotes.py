@@ -7,10 +7,10 @@ from collections.abc import Iterable, Iterator
 from itertools import groupby, islice
 from pathlib import Path
 
+from gemnet.core.errors import InputError, excerpt
 from gemnet.data.conll import MAX_SENTENCE_WORDS
 from gemnet.data.files import read_lines
 from gemnet.data.sentence import Sentence, Span
-from gemnet.errors import InputError, excerpt
 
 log = logging.getLogger(__name__)
 

@@ -8,16 +8,19 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import chain, count, islice, pairwise
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
+from gemnet.core.files import load_array, save_arrays
+from gemnet.core.keys import digest
 from gemnet.data.faults import Found
 from gemnet.data.sentence import Sentence, Span
-from gemnet.storage import digest, load_array, save_arrays
 
 AT_ONCE = 8_192
 """The sentences that are unpacked together."""
+
+Item = TypeVar("Item")
 
 _ARRAYS = ("starts", "words", "tags", "domains")
 _NAMES = ("vocabulary", "types", "domain_names")
@@ -129,3 +132,10 @@ class Packed(Sequence[Sentence]):
         types = map(self.types.__getitem__, (self.tags[begins] // 2).tolist())
         spans = map(Span, (begins - offsets).tolist(), (ends - offsets).tolist(), types)
         return [tuple(islice(spans, size)) for size in counts.tolist()]
+
+
+def in_blocks(items: Iterable[Item]) -> Iterator[list[Item]]:
+    """What belongs to each sentence, a few thousand at a time."""
+    rest = iter(items)
+    while some := list(islice(rest, AT_ONCE)):
+        yield some

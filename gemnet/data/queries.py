@@ -12,11 +12,11 @@ from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
+from gemnet.core.errors import InputError, excerpt
 from gemnet.data.files import read_lines, require_file, suffix_of
 from gemnet.data.records import is_json
 from gemnet.data.sentence import normalise
 from gemnet.data.text import tokenise
-from gemnet.errors import InputError, excerpt
 
 log = logging.getLogger(__name__)
 
@@ -41,7 +41,7 @@ _TIMED = re.compile(r" *(\d{4}-\d\d-\d\d[ T])?\d\d?:\d\d(:\d\d\S*)? ")
 _NO_TEXT = re.compile(r"[\W\d_]*|[^\s\d]*\d\S*|\w+://\S*")  # A number, date, id or address.
 
 
-class Survey(NamedTuple):
+class LogSurvey(NamedTuple):
     lines: int
     sample: list[Words]
     """Distinct queries, drawn evenly from the whole log, which may be sorted."""
@@ -58,7 +58,7 @@ class QueryLog:
         self._files = {path: _layout(require_file(path), encoding, column, ask) for path in paths}
         self.unusable = Counter[str]()
 
-    def survey(self) -> Survey:
+    def survey(self) -> LogSurvey:
         """A quick pass, which also finds a damaged file before the slow one."""
         rng, count = random.Random(0), 0
         sample: list[str] = []
@@ -76,7 +76,7 @@ class QueryLog:
                 f"of at most {MAX_QUERY_CHARACTERS} characters."
             )
         distinct = list(dict.fromkeys(map(words_of, sample)))
-        return Survey(count, distinct, vocabulary if len(vocabulary) <= MAX_VOCABULARY else None)
+        return LogSurvey(count, distinct, vocabulary if len(vocabulary) <= MAX_VOCABULARY else None)
 
     def queries(self, total: int) -> Iterator[Words]:
         shown = time.monotonic()

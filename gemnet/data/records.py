@@ -6,10 +6,10 @@ from collections.abc import Iterable, Iterator
 from itertools import chain
 from typing import Any, NamedTuple
 
+from gemnet.core.errors import InputError, excerpt
 from gemnet.data.columns import parse_tag
 from gemnet.data.files import MAX_LINE_CHARACTERS
 from gemnet.data.text import MAX_TEXT_CHARACTERS
-from gemnet.errors import InputError, excerpt
 
 JSON_SUFFIXES = (".jsonl", ".ndjson", ".json")
 TEXT_KEYS = ("text", "sentence", "query", "content", "utterance", "data")
@@ -23,7 +23,7 @@ _NO_CHARACTER = re.compile("[\0\ud800-\udfff]")
 _BREAK = re.compile("[\t\r\n]")
 
 
-class Record(NamedTuple):
+class JsonRecord(NamedTuple):
     fields: dict[str, Any]
     """With their names in lower case."""
     line: int
@@ -39,7 +39,7 @@ def is_json(start: str) -> bool:
     return _START.match(start) is not None
 
 
-def read_records(pieces: Iterable[str], name: str) -> Iterator[Record | None]:
+def read_records(pieces: Iterable[str], name: str) -> Iterator[JsonRecord | None]:
     """In the memory that one takes, even from an array on one line. None is a pause."""
     decode = json.JSONDecoder().raw_decode
     text, line, count, last_line, retry_at, depth = "", 1, 0, 0, 0, 0
@@ -74,7 +74,7 @@ def read_records(pieces: Iterable[str], name: str) -> Iterator[Record | None]:
                     f"{name}, {place}: {start} is not a JSON object ({problem}). "
                     "Write one object on each line."
                 ) from None
-            yield Record(in_lower_case(fields), line, place)
+            yield JsonRecord(in_lower_case(fields), line, place)
             at, count, last_line, line = end, count + 1, line, line + text.count("\n", at, end)
         text = text[at:]
         retry_at = min(2 * len(text), MAX_LINE_CHARACTERS + 1)

@@ -4,9 +4,9 @@ import logging
 import re
 from pathlib import Path
 
+from gemnet.core.errors import InputError
 from gemnet.data.files import is_litter
 from gemnet.data.ontonotes import holds_ontonotes
-from gemnet.errors import InputError
 
 log = logging.getLogger(__name__)
 

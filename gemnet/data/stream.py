@@ -5,12 +5,12 @@ from itertools import chain
 from pathlib import Path
 from typing import Literal, NamedTuple
 
+from gemnet.core.errors import InputError
 from gemnet.data.conll import is_conll, read_rows
 from gemnet.data.files import lines_in, name_of, read_pieces, suffix_of
 from gemnet.data.ontonotes import read_documents, starts_as_ontonotes
 from gemnet.data.records import JSON_SUFFIXES, RecordError, content_of, is_json, read_records
 from gemnet.data.text import MAX_TEXT_CHARACTERS
-from gemnet.errors import InputError
 
 Kind = Literal["auto", "text", "conll", "jsonl"]
 
@@ -19,7 +19,7 @@ CHUNK_CHARACTERS = 2_000_000
 KIND_WITHIN_CHARACTERS = 16_384
 
 
-class Input(NamedTuple):
+class Line(NamedTuple):
     content: str | tuple[str, ...]
     """Raw text, or a sentence's words."""
     line: int
@@ -28,13 +28,13 @@ class Input(NamedTuple):
 
 def read_inputs(
     path: Path | None, encoding: str, kind: Kind, block: int = 1
-) -> Iterator[list[Input]]:
+) -> Iterator[list[Line]]:
     """One input for each line of a text, or each sentence or record of a corpus.
 
     A file's chunks are always the same. Those of a pipe also end where it pauses. Each but the
     last holds whole blocks. A fault is raised once all the inputs before it were given.
     """
-    chunk: list[Input] = []
+    chunk: list[Line] = []
     size = 0
     try:
         for item in _inputs(path, encoding, kind):
@@ -54,7 +54,7 @@ def read_inputs(
         yield chunk
 
 
-def _inputs(path: Path | None, encoding: str, kind: Kind) -> Iterator[Input | None]:
+def _inputs(path: Path | None, encoding: str, kind: Kind) -> Iterator[Line | None]:
     name = name_of(path)
     start, pieces = _look_ahead(read_pieces(path, encoding))
     is_guess = kind == "auto"
@@ -67,10 +67,10 @@ def _inputs(path: Path | None, encoding: str, kind: Kind) -> Iterator[Input | No
             yield from _records(pieces, name)
         elif starts_as_ontonotes(start):
             lines = enumerate(chain.from_iterable(lines_in(pieces, name)), start=1)
-            yield from (Input(s.words, line) for line, s in read_documents(lines, name) if s)
+            yield from (Line(s.words, line) for line, s in read_documents(lines, name) if s)
         else:
             for rows in read_rows(lines_in(pieces, name), name, need_tags=False):
-                yield Input(rows.words, rows.line) if rows else None
+                yield Line(rows.words, rows.line) if rows else None
     except InputError as error:
         if not is_guess or "--encoding" in str(error):
             raise
@@ -107,17 +107,17 @@ def _kind_of(start: str, path: Path | None) -> Kind:
     return "text"
 
 
-def _lines(pieces: Iterable[str], name: str) -> Iterator[Input | None]:
+def _lines(pieces: Iterable[str], name: str) -> Iterator[Line | None]:
     count = 0
     for batch in lines_in(pieces, name, MAX_TEXT_CHARACTERS):
         for number, line in enumerate(batch, start=count + 1):
-            yield Input(line, number)
+            yield Line(line, number)
         count += len(batch)
         if not batch:
             yield None
 
 
-def _records(pieces: Iterable[str], name: str) -> Iterator[Input | None]:
+def _records(pieces: Iterable[str], name: str) -> Iterator[Line | None]:
     for record in read_records(pieces, name):
         if record is None:
             yield None
@@ -127,4 +127,4 @@ def _records(pieces: Iterable[str], name: str) -> Iterator[Input | None]:
         except RecordError as error:
             raise InputError(f"{name}, {record.place}: {error}.") from None
         id_ = record.fields.get("id")
-        yield Input(content, record.line, id_ if isinstance(id_, str | int) else None)
+        yield Line(content, record.line, id_ if isinstance(id_, str | int) else None)

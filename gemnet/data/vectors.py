@@ -6,12 +6,12 @@ from pathlib import Path
 
 import numpy as np
 
+from gemnet.core.errors import InputError, excerpt
 from gemnet.data.files import UTF8, read_lines
 from gemnet.data.sentence import normalise
-from gemnet.errors import InputError, excerpt
 
 
-class Rows(Mapping[str, np.ndarray]):
+class VectorRows(Mapping[str, np.ndarray]):
     """Each word's row of one table: as arrays of their own, they take twice the memory."""
 
     def __init__(self, row_of: dict[str, int], table: np.ndarray) -> None:
@@ -74,7 +74,9 @@ def read_vectors(
             ) from None
     if not dim:
         raise InputError(f"{path}: holds no vector. Leave out --vectors to learn them instead.")
-    return Vectors(dim, Rows(row_of, np.frombuffer(values, dtype=np.float32).reshape(-1, dim)))
+    return Vectors(
+        dim, VectorRows(row_of, np.frombuffer(values, dtype=np.float32).reshape(-1, dim))
+    )
 
 
 def _is_decimal(cell: str) -> bool:

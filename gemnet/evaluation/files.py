@@ -3,11 +3,11 @@
 import logging
 from pathlib import Path
 
+from gemnet.core.errors import InputError, excerpt
 from gemnet.data.faults import Faults, warnings_of
 from gemnet.data.files import UTF8
 from gemnet.data.formats import stream_sentences
 from gemnet.data.sentence import entity_types, type_key
-from gemnet.errors import InputError, excerpt
 from gemnet.evaluation.scores import Scores, score
 
 log = logging.getLogger(__name__)

@@ -15,7 +15,7 @@ from gemnet.gazetteer.coverage import Coverage, Labels
 from gemnet.gazetteer.matcher import Matcher, Overlaps, resolve
 
 
-class Mention(NamedTuple):
+class LookedUp(NamedTuple):
     name: str
     """Its `spelling`."""
     label: str
@@ -38,7 +38,7 @@ class Lookup:
     """In one set's `looked_up` sentences."""
 
     sentences: int = 0
-    mentions: Counter[Mention] = field(default_factory=Counter)
+    mentions: Counter[LookedUp] = field(default_factory=Counter)
     matches: Counter[Match] = field(default_factory=Counter)
 
     def coverage(self, label: str | None = None) -> Coverage:
@@ -78,12 +78,12 @@ class Finder:
 
     def _mentions(
         self, words: tuple[str, ...], gold: Iterable[Span], found: list[Span]
-    ) -> list[Mention]:
+    ) -> list[LookedUp]:
         at_start: defaultdict[int, list[Span]] = defaultdict(list)
         for match in found:
             at_start[match.start].append(match)
         return [
-            Mention(
+            LookedUp(
                 spelling(words[span.start : span.end], self.lowercase),
                 span.type,
                 *self.labels.held([span], at_start[span.start])[1:],

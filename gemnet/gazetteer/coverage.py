@@ -7,13 +7,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from gemnet.core.errors import InputError, unknown
 from gemnet.data.sentence import Sentence, Span, type_key
-from gemnet.errors import InputError, unknown
 from gemnet.gazetteer.codes import spelling
 from gemnet.gazetteer.matcher import Matcher
 
 GRID = (5, 10, 20, 30, 50, 75, 90, 95)
 """The paper's coverages, in percent."""
+REAL = "real"
 
 
 @dataclass(frozen=True)
@@ -95,3 +96,8 @@ class Oracle:
             if self._returns_at.get(spelling(words[match.start : match.end], self._lowercase), -1)
             < percent
         ]
+
+
+def coverage_name(percent: float | None) -> str:
+    """Of the oracle gazetteer with this coverage, or for None, of the user's own."""
+    return REAL if percent is None else f"{percent:g}"

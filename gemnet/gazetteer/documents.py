@@ -6,9 +6,9 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
+from gemnet.core.errors import InputError, excerpt
 from gemnet.data.files import read_pieces
 from gemnet.data.records import read_records, writable
-from gemnet.errors import InputError, excerpt
 from gemnet.gazetteer.headers import is_usual_type, named_columns
 from gemnet.gazetteer.names import Collector
 

@@ -7,10 +7,10 @@ from gemnet.data.files import UTF8, read_pieces, require_file, suffix_of
 from gemnet.data.records import JSON_SUFFIXES, is_json
 from gemnet.gazetteer.documents import read_document
 from gemnet.gazetteer.lists import read_lists
-from gemnet.gazetteer.names import MAX_NAME_CHARACTERS, MAX_TYPES, Collector, Names
+from gemnet.gazetteer.names import MAX_NAME_CHARACTERS, MAX_TYPES, Collector, NameList
 from gemnet.gazetteer.tables import read_table
 
-__all__ = ["MAX_NAME_CHARACTERS", "MAX_TYPES", "Gazetteer", "Names", "read_gazetteer"]
+__all__ = ["MAX_NAME_CHARACTERS", "MAX_TYPES", "Gazetteer", "NameList", "read_gazetteer"]
 
 Gazetteer = Mapping[str, Collection[str]]
 """Each type's names, with the types in alphabetical order."""

@@ -8,8 +8,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from gemnet.core.errors import InputError, excerpt
 from gemnet.data.files import suffix_of
-from gemnet.errors import InputError, excerpt
 
 log = logging.getLogger(__name__)
 
@@ -37,7 +37,7 @@ _SPREADSHEET_QUOTED = re.compile(r'"(?=.*(?:,|"").*")((?:[^"]|"")*)"')
 Lines = Sequence[tuple[int, str]]
 
 
-class Table(NamedTuple):
+class TableLayout(NamedTuple):
     delimiter: str
     quoted: bool
     """Whether any cell may be."""
@@ -100,7 +100,7 @@ def _has_words(column: str) -> bool:
     return re.search(r"[\W_]\w|[a-z][A-Z]", column.strip()) is not None
 
 
-def find_header(lines: Lines, path: Path, need_type: bool = True) -> Table | None:
+def find_header(lines: Lines, path: Path, need_type: bool = True) -> TableLayout | None:
     """Pass any title rows."""
     for at, (number, line) in enumerate(lines[:HEADER_WITHIN_LINES]):
         for delimiter in [mark for mark in DELIMITERS if mark in line] or ["\t"]:
@@ -109,7 +109,9 @@ def find_header(lines: Lines, path: Path, need_type: bool = True) -> Table | Non
             if name_at is None or (type_at is None and need_type):
                 continue
             quoted = delimiter != "\t" or line.startswith('"')
-            table = Table(delimiter, quoted, len(header), name_at, type_at, number + 1, header)
+            table = TableLayout(
+                delimiter, quoted, len(header), name_at, type_at, number + 1, header
+            )
             is_plain = _bare(header[name_at]) == "name"
             if type_at is None:
                 if is_plain or (not at and (len(header) > 1 or suffix_of(path) == ".csv")):
@@ -127,7 +129,7 @@ def find_header(lines: Lines, path: Path, need_type: bool = True) -> Table | Non
     return None
 
 
-def guess_table(lines: Lines, path: Path) -> Table:
+def guess_table(lines: Lines, path: Path) -> TableLayout:
     """With no header, types repeat and names do not."""
     delimiter = max(DELIMITERS, key=lambda mark: _shape(lines, mark)[1])
     quoted = delimiter != "\t" or all(line.startswith('"') for _, line in lines[-3:])
@@ -143,13 +145,13 @@ def guess_table(lines: Lines, path: Path) -> Table:
         )
     columns = list(zip(*rows.values(), strict=True))
     if (delimiter, width) == ("\t", 4) and _is_wikigaz(path, columns):
-        return Table(delimiter, quoted, width, 3, 1, first_line=1, is_wikigaz=True)
+        return TableLayout(delimiter, quoted, width, 3, 1, first_line=1, is_wikigaz=True)
     if (found := _by_content(columns)) is None:
         raise InputError(
             f"{start} is not a header, and the cells do not show which column is which. "
             "Start the file with a row that holds the column names 'name' and 'type'."
         )
-    table = Table(delimiter, quoted, width, *found, first_line=min(full))
+    table = TableLayout(delimiter, quoted, width, *found, first_line=min(full))
     log.info("%s: the names are in column %d, and the types in %d.", path, *(n + 1 for n in found))
     number, first = next(iter(rows.items()))
     types = Counter(columns[found[1]])

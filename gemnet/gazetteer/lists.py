@@ -4,13 +4,13 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
+from gemnet.core.errors import InputError, excerpt
 from gemnet.data.files import COMPRESSED, is_litter, read_lines, suffix_of
 from gemnet.data.records import JSON_SUFFIXES
-from gemnet.errors import InputError, excerpt
 from gemnet.gazetteer.documents import read_document
 from gemnet.gazetteer.headers import Lines, find_header, unquoted
 from gemnet.gazetteer.names import Collector
-from gemnet.gazetteer.tables import Rows, first_lines, is_blank
+from gemnet.gazetteer.tables import TableRows, first_lines, is_blank
 
 _NOTES = re.compile(r"(readme|licen[cs]e|notice|copying|changelog)\b.*|.*\.md", re.IGNORECASE)
 
@@ -34,7 +34,7 @@ def read_lists(folder: Path, encoding: str, names: Collector) -> None:
         elif not (lines := first_lines(path, encoding)):
             continue
         elif table := find_header(lines[: None if has_titles else 1], path, need_type=False):
-            Rows(path, encoding, table, type_ if table.type_at is None else "").read(names)
+            TableRows(path, encoding, table, type_ if table.type_at is None else "").read(names)
         elif _is_table(path, lines):
             raise InputError(
                 f"{path}, line {lines[0][0]}: {excerpt(lines[0][1])} has several columns. Write "

@@ -4,11 +4,12 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from threading import Lock
 
+from gemnet.core.errors import InputError, excerpt, unknown
 from gemnet.data.sentence import Span, type_key
-from gemnet.errors import InputError, excerpt, unknown
 from gemnet.gazetteer.codes import spelling
-from gemnet.gazetteer.entries import MAX_NAME_CHARACTERS, Gazetteer
+from gemnet.gazetteer.entries import Gazetteer
 from gemnet.gazetteer.matcher import Matcher
+from gemnet.gazetteer.names import MAX_NAME_CHARACTERS
 from gemnet.gazetteer.partial import Partials
 
 NamesByType = Mapping[str, Iterable[str]]

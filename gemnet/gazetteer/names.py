@@ -3,15 +3,15 @@
 from collections.abc import Collection, Iterable, Iterator
 from itertools import chain
 
+from gemnet.core.errors import InputError, excerpt
 from gemnet.data.sentence import type_key
-from gemnet.errors import InputError, excerpt
 
 MAX_TYPES = 1_000
 MAX_NAME_CHARACTERS = 1_000
 NAMES_AT_ONCE = 16_384
 
 
-class Names(Collection[str]):
+class NameList(Collection[str]):
     """One type's names, joined in blocks: as a list of strings they take four times the memory."""
 
     def __init__(self) -> None:
@@ -33,17 +33,17 @@ class Names(Collection[str]):
         return any(name == own for own in self)
 
 
-class Collector(dict[str, Names]):
+class Collector(dict[str, NameList]):
     """The names of several files. Types with one `type_key` are one type."""
 
-    def of(self, type_: str, place: str) -> Names:
+    def of(self, type_: str, place: str) -> NameList:
         if (key := type_key(one_line(type_))) not in self:
             if len(self) == MAX_TYPES:
                 raise InputError(
                     f"{place}: {excerpt(type_)} passes the limit of {MAX_TYPES:,} types. "
                     "Check that the names and the types are not swapped."
                 )
-            self[key] = Names()
+            self[key] = NameList()
         return self[key]
 
     def add(self, type_: str, names: Iterable[str], place: str) -> None:

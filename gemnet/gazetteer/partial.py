@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from gemnet.core.errors import InputError
 from gemnet.data.sentence import Span
-from gemnet.errors import InputError
 from gemnet.gazetteer.codes import numbers_of, spelling
 from gemnet.gazetteer.matcher import Matcher
 

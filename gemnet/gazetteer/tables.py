@@ -7,10 +7,10 @@ from copy import copy
 from itertools import chain, islice, tee
 from pathlib import Path
 
+from gemnet.core.errors import InputError, excerpt
 from gemnet.data.files import read_lines
 from gemnet.data.sentence import type_key
-from gemnet.errors import InputError, excerpt
-from gemnet.gazetteer.headers import Lines, Table, find_header, guess_table
+from gemnet.gazetteer.headers import Lines, TableLayout, find_header, guess_table
 from gemnet.gazetteer.names import MAX_NAME_CHARACTERS, NAMES_AT_ONCE, Collector, one_line
 
 log = logging.getLogger(__name__)
@@ -36,11 +36,11 @@ def is_blank(line: str) -> bool:
 def read_table(path: Path, encoding: str, names: Collector) -> None:
     if lines := first_lines(path, encoding):
         table = find_header(lines, path) or guess_table(lines, path)
-        Rows(path, encoding, table).read(names)
+        TableRows(path, encoding, table).read(names)
 
 
-class Rows:
-    def __init__(self, path: Path, encoding: str, table: Table, type_: str = "") -> None:
+class TableRows:
+    def __init__(self, path: Path, encoding: str, table: TableLayout, type_: str = "") -> None:
         """`type_` is that of a table with no column of types."""
         self._path, self._table, self._type = path, table, type_
         # A copy of a tee looks ahead, for the rest of a cell with line breaks.

@@ -4,8 +4,8 @@ import torch
 from torch import Tensor, nn
 
 from gemnet.config.schema import WordSettings
-from gemnet.model.batch import PADDING, UNKNOWN, WordInputs
-from gemnet.model.shape import Lexicon
+from gemnet.inputs.shape import PADDING, UNKNOWN, Lexicon
+from gemnet.inputs.words import WordInputs
 
 
 class WordEmbedder(nn.Module):
@@ -23,7 +23,7 @@ class WordEmbedder(nn.Module):
         self.char_width = settings.char_width
         self.filters = nn.Linear(settings.char_width * settings.char_dim, settings.char_filters)
 
-    def forward(self, words: WordInputs) -> Tensor:
+    def forward(self, words: WordInputs[Tensor]) -> Tensor:
         vectors = words.vectors
         if self.learned is not None:
             ids = words.ids

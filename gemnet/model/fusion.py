@@ -3,7 +3,9 @@
 import torch
 from torch import Tensor, nn
 
+from gemnet.config.plugins import PLUGINS, plugin_name
 from gemnet.config.schema import TrialConfig
+from gemnet.core.errors import TrainingError
 from gemnet.gazetteer.partial import ROLES
 from gemnet.model.batch import Batch
 from gemnet.model.cgr import Cgr
@@ -54,7 +56,7 @@ class MixtureOfExperts(Fusion):
     def __init__(self, word_width: int, gazetteer_tags: int, config: TrialConfig) -> None:
         super().__init__(word_width, gazetteer_tags, config)
         assert config.cgr is not None and config.gate is not None
-        partials = len(ROLES) * (gazetteer_tags // 2) * config.has_partials
+        partials = len(ROLES) * (gazetteer_tags // 2) if config.has_partials else 0
         glance = config.robust.glance if config.robust else 0
         self.is_robust = bool(config.robust)
         self.glance = nn.Linear(word_width, glance) if glance else None
@@ -75,6 +77,24 @@ class MixtureOfExperts(Fusion):
         parts = batch.matches, batch.partials, self.glance(h_word) if self.glance else None
         inputs = torch.cat([part.float() for part in parts if part is not None], dim=-1)
         return self.cgr(inputs, batch.mask)
+
+
+class PluginFusion(Fusion):
+    """A user's module, which sees only what `register_arm` promises."""
+
+    def __init__(self, word_width: int, gazetteer_tags: int, config: TrialConfig) -> None:
+        super().__init__(word_width, gazetteer_tags, config)
+        self.module = PLUGINS[plugin_name(config.fusion)].module(word_width, gazetteer_tags)
+        self.width = getattr(self.module, "width", word_width)
+
+    def forward(self, h_word: Tensor, batch: Batch) -> Tensor:
+        h = self.module(h_word, batch.matches, batch.mask)
+        if list(h.shape) != (expected := [*batch.mask.shape, self.width]):
+            raise TrainingError(
+                f"{type(self.module).__name__} gave the shape {list(h.shape)}, not {expected}. "
+                "Give a vector for each word, and set self.width to its size."
+            )
+        return h
 
 
 FUSIONS: dict[str, type[Fusion]] = {

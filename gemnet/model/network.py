@@ -6,19 +6,20 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
+from gemnet.config.plugins import plugin_name
 from gemnet.config.schema import TrialConfig
 from gemnet.data.sentence import tag_set
+from gemnet.inputs.shape import Shape
 from gemnet.model.batch import Batch
 from gemnet.model.crf import CrfDecoder
 from gemnet.model.dropout import Dropout
 from gemnet.model.experts.base import WordExpert
 from gemnet.model.experts.bilstm import BiLstmExpert
 from gemnet.model.experts.transformer import TransformerExpert
-from gemnet.model.fusion import FUSIONS
+from gemnet.model.fusion import FUSIONS, PluginFusion
 from gemnet.model.layers import FeedForward
 from gemnet.model.masking import black_out, without_some_matches
 from gemnet.model.semicrf import SemiCrfDecoder
-from gemnet.model.shape import Shape
 from gemnet.model.subtagger import SubTagger
 
 
@@ -34,7 +35,8 @@ class Network(nn.Module):
         self.blackout = config.robust.blackout if config.robust else 0
         self.word_loss = config.robust.word_loss if config.robust else 0
         gazetteer_tags = len(tag_set(shape.gazetteer_types))
-        self.fusion = FUSIONS[config.fusion](self.word_expert.width, gazetteer_tags, config)
+        fusion = PluginFusion if plugin_name(config.fusion) else FUSIONS[config.fusion]
+        self.fusion = fusion(self.word_expert.width, gazetteer_tags, config)
         self.feedforward = FeedForward(self.fusion.width, config.feedforward)
         width, types = self.feedforward.width, len(shape.labels)
         self.subtagger: SubTagger | None = None

@@ -11,7 +11,8 @@ from torch import Tensor, nn
 
 from gemnet.model.batch import Batch
 
-UNIT, BEGIN, INSIDE, LAST = range(ROLES := 4)
+ROLES = 4
+UNIT, BEGIN, INSIDE, LAST = range(ROLES)
 WORD_DIM, OFFSET_DIM = 100, 10
 IMPOSSIBLE = -1e9  # Finite, because the gradient of logsumexp over nothing but -inf is NaN.
 

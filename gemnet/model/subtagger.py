@@ -4,11 +4,11 @@ import torch
 from torch import Tensor, nn
 
 from gemnet.config.schema import SubTaggerSettings, WordSettings
+from gemnet.inputs.shape import Shape
 from gemnet.model.batch import Batch
 from gemnet.model.embedder import WordEmbedder
 from gemnet.model.precision import run_lstm
 from gemnet.model.semicrf import OFFSET_DIM, ROLES, roles
-from gemnet.model.shape import Shape
 
 
 class SubTagger(nn.Module):

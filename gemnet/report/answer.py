@@ -28,7 +28,7 @@ def answers(record: Record, comparisons: Sequence[Comparison]) -> list[Answer]:
     """One for each corpus. Scores on different dev or test sentences do not compete."""
     tasks: dict[tuple[object, ...], list[Summary]] = {}
     for model in record.finished:
-        key = model.entry.data, model.entry.test_digest, model.params.get("digest.dev")
+        key = model.entry.data, model.entry.test_digest, model.settings.get("digest.dev")
         tasks.setdefault(key, []).append(model)
     compared = {id(comparison.model): comparison for comparison in comparisons if comparison.gains}
     return [_answer(record, models, compared) for models in tasks.values()]

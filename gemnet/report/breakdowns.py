@@ -57,8 +57,8 @@ def _per_name(record: Record, model: Summary, profile: Profile) -> Iterator[dict
         for summary in (model, baseline)
     )
     # The profile is of the whole train split and the real gazetteer.
-    known = SEEN * (float(model.params.get("train.fraction", 1)) == 1)
-    known += LISTED * bool(profile.gazetteer and "coverage.percent" not in model.params)
+    known = SEEN if model.settings.get("train.fraction", 1) == 1 else 0
+    known |= LISTED if profile.gazetteer and "coverage.percent" not in model.settings else 0
     for test_set in model.test_sets:
         if not all(test_set in kinds for kinds in (*ours, *theirs)):
             continue

@@ -52,8 +52,8 @@ class Comparison:
     @property
     def differences(self) -> str:
         """The baseline's settings that the model does not share. The gain is then also theirs."""
-        own = self.baseline.params.items() - self.model.params.items()
-        return " ".join(f"{name}={value}" for name, value in sorted(own))
+        others = sorted(self.baseline.settings.items() - self.model.settings.items())
+        return " ".join(f"{name}={list(v) if isinstance(v, tuple) else v}" for name, v in others)
 
     @property
     def runs(self) -> str:

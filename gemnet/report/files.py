@@ -6,9 +6,9 @@ from pathlib import Path
 
 import pandas as pd
 
-from gemnet import markdown
+from gemnet.core import markdown
+from gemnet.core.files import replacing
 from gemnet.report.presentation import Block, blocks_of
-from gemnet.storage import replacing
 
 SUFFIXES = (".csv", ".md", ".tex")
 

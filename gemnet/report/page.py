@@ -1,7 +1,7 @@
 """`report.html`: one page that needs no other file, no network and no script."""
 
 import base64
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -10,13 +10,14 @@ import pandas as pd
 import yaml
 
 from gemnet import __version__
+from gemnet.core.files import replacing
 from gemnet.report.answer import answers
 from gemnet.report.comparisons import ONE_SEED
 from gemnet.report.examples import insights
 from gemnet.report.presentation import Block, blocks_of
+from gemnet.report.study import OWN_STUDY, Drawn, Section
 from gemnet.report.summary import run_ids
-from gemnet.report.tables import OWN_STUDY, Rebuilt
-from gemnet.storage import replacing
+from gemnet.report.tables import Rebuilt
 from gemnet.tracking.results import Result
 
 _HERE = Path(__file__).parent
@@ -34,12 +35,12 @@ def write_page(rebuilt: Rebuilt, out: Path) -> Path:
     )
     environment.globals["blocks_of"] = blocks_of
     runs: dict[str, list[Result]] = {}
-    for result in rebuilt.results:
+    for result in rebuilt.record.results:
         runs.setdefault(result.run_id or result.entry.trial_key, []).append(result)
     page = environment.get_template("page.html.jinja").render(
         version=__version__,
         answers=answers(rebuilt.record, rebuilt.comparisons),
-        sections=list(_sections(rebuilt, out)),
+        sections=list(_sections(rebuilt)),
         runs=runs,
         numbers={run_id: number for number, run_id in enumerate(runs, start=1)},
         unfinished=[
@@ -47,54 +48,55 @@ def write_page(rebuilt: Rebuilt, out: Path) -> Path:
             for results in runs.values()
             if (lacking := next((r for r in results if r.status not in _ENDED), None))
         ],
-        outdated=rebuilt.outdated,
+        outdated=rebuilt.record.outdated,
     )
     with replacing(path := out / "report.html") as aside:
         aside.write_text(page, encoding="utf-8")
     return path
 
 
-def _sections(rebuilt: Rebuilt, out: Path) -> Iterator[dict[str, Any]]:
-    for plan in yaml.safe_load((_HERE / "sections.yaml").read_text(encoding="utf-8")):
-        folds = plan.get("tables", {})
-        if "own_studies" in plan:
-            folds = dict.fromkeys(name for name in rebuilt.tables if name.startswith(OWN_STUDY))
+def _plan(rebuilt: Rebuilt) -> list[Section]:
+    stored = yaml.safe_load((_HERE / "sections.yaml").read_text(encoding="utf-8"))
+    reports = [report for report, _ in rebuilt.studies]
+    users = dict.fromkeys(name for name in rebuilt.tables if name.startswith(OWN_STUDY))
+    return [
+        *(section for report in reports if report.leads for section in report.sections),
+        *(Section(**section) for section in stored["after_leading_studies"]),
+        *(section for report in reports if not report.leads for section in report.sections),
+        Section("Your studies", "Those that were made with gemnet.Study.", users),
+        *(Section(**section) for section in stored["after_all_studies"]),
+    ]
+
+
+def _sections(rebuilt: Rebuilt) -> Iterator[dict[str, Any]]:
+    for section in _plan(rebuilt):
         parts = {
             "tables": [
-                {"name": name, "fold": fold, "blocks": _blocks(name, rebuilt.tables[name])}
-                for name, fold in folds.items()
-                if name in rebuilt.tables
+                {"name": name, "fold": fold, "blocks": _blocks(table, name in section.whole)}
+                for name, fold in section.tables.items()
+                if (table := rebuilt.tables.get(name)) is not None
             ],
-            "figures": list(_figures(rebuilt, out, plan.get("figures"))),
-            "gates": insights(rebuilt.record, gated=True) if "gates" in plan else [],
+            "figures": [
+                _figure(drawn)
+                for drawn in (*rebuilt.figures, *rebuilt.images)
+                if drawn.kind == section.figures
+            ],
+            "gates": insights(rebuilt.record, gated=True) if section.gates else [],
         }
-        has_one_seed = "significance" in folds and any(
+        has_one_seed = "significance" in section.tables and any(
             len(comparison.pairs) == 1 for comparison in rebuilt.comparisons
         )
         if any(parts.values()):
-            yield plan | parts | {"caveat": ONE_SEED * has_one_seed}
+            caveat = ONE_SEED if has_one_seed else ""
+            yield {"title": section.title, "text": section.text, "caveat": caveat} | parts
 
 
-def _blocks(name: str, table: pd.DataFrame) -> list[Block]:
+def _blocks(table: pd.DataFrame, is_whole: bool) -> list[Block]:
     """The page has a section for costs, and no room for a third score of each set."""
-    hidden = (
-        []
-        if name in ("cost", "ace_encoders", "ace_types")
-        else table.filter(regex=_ONLY_IN_FILES).columns
-    )
+    hidden = [] if is_whole else table.filter(regex=_ONLY_IN_FILES).columns
     return list(blocks_of(table.drop(columns=hidden)))
 
 
-def _figures(rebuilt: Rebuilt, out: Path, kind: str | None) -> Iterator[dict[str, Any]]:
-    def figure(title: str, path: Path, results: Sequence[Result]) -> dict[str, Any]:
-        png = base64.b64encode(path.read_bytes()).decode()
-        return {"title": title, "png": png, "runs": run_ids(results).split()}
-
-    for drawn in rebuilt.figures:
-        if drawn.kind == kind:
-            yield figure(drawn.title, drawn.path, drawn.results)
-    for report in rebuilt.searches if kind == "search" else ():
-        keys = {attempt.trial_key for attempt in report.search.attempts}
-        results = [result for result in rebuilt.results if result.entry.trial_key in keys]
-        for name in ("history.png", "importance.png"):
-            yield figure(report.title, report.folder(out) / name, results)
+def _figure(drawn: Drawn) -> dict[str, Any]:
+    png = base64.b64encode(drawn.path.read_bytes()).decode()
+    return {"title": drawn.title, "png": png, "runs": run_ids(drawn.results).split()}

@@ -11,7 +11,6 @@ import yaml
 
 from gemnet.report.record import Record
 from gemnet.report.summary import Summary, summarise
-from gemnet.tracking.manifest import TRANSFER
 from gemnet.tracking.profile import Profile
 
 
@@ -37,11 +36,11 @@ def paper_sizes(profile: Profile) -> list[dict[str, object]]:
 def paper_table(record: Record) -> pd.DataFrame:
     paper = _paper()
     corpora = {profile.data: _corpus_of(profile) for profile in record.profiles.values()}
-    abroad = summarise([r for r in record.of_study(TRANSFER) if "target" in r.entry.axes])
+    abroad = summarise([result for result in record.results if result.entry.is_foreign])
     return pd.DataFrame(
         row
         for model in (*record.finished, *abroad)
-        if model.finished and model.params.get("data.lowercase") == "True"
+        if model.finished and model.settings.get("data.lowercase")
         for table in paper["figures"]
         if table["corpus"] == corpora.get(model.entry.data)
         for row in _rows(model, table, _test_sets(record, model, table, paper["test_sets"]))
@@ -60,7 +59,7 @@ def _test_sets(
 
 def _rows(model: Summary, table: dict[str, Any], sets: dict[str, str]) -> Iterator[dict[str, Any]]:
     encoder = "BiLSTM" if model.entry.encoder == "bilstm" else "BERT"
-    percent = round(100 * float(model.params["train.fraction"]), 6)
+    percent = round(100 * model.settings["train.fraction"], 6)
     for *setup, values in table["rows"]:
         for (test_set, metric), value in zip(table["columns"], values, strict=True):
             if setup == [encoder, model.entry.arm, percent] and test_set in sets:

@@ -1,6 +1,6 @@
 """All that a store holds, arranged for the tables that look across studies."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import cached_property
@@ -10,9 +10,9 @@ import numpy as np
 
 from gemnet.evaluation.predictions import Predictions
 from gemnet.report.summary import Summary, summarise
-from gemnet.tracking.manifest import COVERAGE, SEARCH, TRANSFER
 from gemnet.tracking.profile import Profile
 from gemnet.tracking.results import Result
+from gemnet.tracking.search import Search
 from gemnet.tracking.store import Store
 from gemnet.training.outcome import evaluation_folder
 
@@ -22,12 +22,17 @@ _SAME_TASK = ("digest.train", "digest.dev", "digest.encoder", "train.fraction", 
 _SAME_INPUTS = ("digest.embeddings", "digest.selection")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Record:
     store: Store
     cache: Path
     results: list[Result]
     profiles: dict[str, Profile]
+    aside: Collection[str] = ()
+    """The studies whose trials are no models to choose from."""
+    searches: Sequence[Search] = ()
+    outdated: int = 0
+    """The trials that are left out because an input has changed."""
 
     def of_study(self, study: str) -> list[Result]:
         return [result for result in self.results if result.study == study]
@@ -38,8 +43,7 @@ class Record:
         unique = {
             (result.entry.data, result.entry.evaluation_key): result
             for result in sorted(self.results, key=lambda r: r.entry.profile in self.profiles)
-            if result.study not in (SEARCH, COVERAGE)
-            and not (result.study == TRANSFER and "target" in result.entry.axes)
+            if result.study not in self.aside and not result.entry.is_foreign
         }
         return summarise(list(unique.values()))
 
@@ -55,8 +59,8 @@ class Record:
         """The arm `none` with the same settings, or failing that, the best on dev."""
         if model.entry.arm == BASELINE:
             return None
-        rivals, settings = self._baselines.get(_task(model), []), model.params.items()
-        return max(rivals, key=lambda b: (b.params.items() <= settings, b.dev_f1), default=None)
+        rivals, settings = self._baselines.get(_task(model), []), model.settings.items()
+        return max(rivals, key=lambda b: (b.settings.items() <= settings, b.dev_f1), default=None)
 
     @cached_property
     def _baselines(self) -> dict[tuple[object, ...], list[Summary]]:
@@ -89,6 +93,6 @@ class Record:
 def _task(model: Summary) -> tuple[object, ...]:
     entry = model.entry
     # Beside a transformer, only the sub-tagger reads word vectors.
-    vectors = model.params.get("digest.vectors") if entry.encoder == "bilstm" else None
-    settings = map(model.params.get, (*_SAME_TASK, *_SAME_INPUTS))
+    vectors = model.settings.get("digest.vectors") if entry.encoder == "bilstm" else None
+    settings = map(model.settings.get, (*_SAME_TASK, *_SAME_INPUTS))
     return entry.data, entry.test_digest, entry.encoder, vectors, *settings

@@ -3,11 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import fmean, stdev
+from typing import Any
 
-from gemnet.config.arms import ARMS, SWITCHED_OFF
+from gemnet.config.arms import BUILT_IN_ARMS, SWITCHED_OFF
+from gemnet.inputs.prepared import ALONE
 from gemnet.tracking.manifest import Entry
 from gemnet.tracking.results import Result
-from gemnet.training.outcome import ALONE, Evaluation, Training
+from gemnet.training.outcome import Evaluation, Training
 
 LABELS = ("data", "gazetteer", "oracle", "vectors", "encoder", "arm", "config")
 
@@ -40,11 +42,10 @@ class Summary:
         return [result for result in self.results if result.evaluation]
 
     @property
-    def params(self) -> dict[str, str]:
-        """Its settings and the digests of its inputs. Empty while no seed has started."""
-        params = next((result.params for result in self.results if result.params), {})
-        off = {name: str(value) for name, value in SWITCHED_OFF.items()} if params else {}
-        return off | {name: value for name, value in params.items() if "." in name}
+    def settings(self) -> dict[str, Any]:
+        """As `Result.settings`, with the sections that are off. Empty while no seed has started."""
+        stored = next((result.settings for result in self.results if result.settings), {})
+        return SWITCHED_OFF | stored if stored else {}
 
     @property
     def labels(self) -> dict[str, object]:
@@ -95,7 +96,7 @@ class Summary:
 
     def f1_alone(self, test_set: str) -> float:
         """As a saved model reads single texts."""
-        return self.score(test_set + ALONE * self.has_context, "ner_f1")[0]
+        return self.score(test_set + ALONE if self.has_context else test_set, "ner_f1")[0]
 
 
 def summarise(results: Sequence[Result]) -> list[Summary]:
@@ -107,6 +108,7 @@ def summarise(results: Sequence[Result]) -> list[Summary]:
 
     def order(summary: Summary) -> tuple[object, ...]:
         entry = summary.entry
-        return entry.data, entry.encoder != "bilstm", entry.encoder, list(ARMS).index(entry.arm)
+        arm = [*BUILT_IN_ARMS, entry.arm].index(entry.arm), entry.arm  # Users' own come last.
+        return entry.data, entry.encoder != "bilstm", entry.encoder, arm
 
     return sorted(map(Summary, groups.values()), key=order)

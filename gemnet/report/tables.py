@@ -1,93 +1,62 @@
 """Every table and plot of a store, rebuilt with no training."""
 
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import pandas as pd
+from rich.console import Console
 
-from gemnet.report.ablation import ablation_table
-from gemnet.report.ace import ace_tables
+from gemnet.report.ablation import by_config
 from gemnet.report.breakdowns import cost_table, per_name_table, per_type_table
 from gemnet.report.comparisons import Comparison, compare, significance_table
-from gemnet.report.coverage import coverage_tables, grids_of
 from gemnet.report.examples import examples_table, gate_table
+from gemnet.report.figures import draw_figures
 from gemnet.report.files import SUFFIXES, write_table
 from gemnet.report.paper import paper_table
 from gemnet.report.record import Record
 from gemnet.report.scores import scores_table
-from gemnet.report.search import SearchReport, search_tables
 from gemnet.report.statistics import statistics_tables
-from gemnet.report.transfer import transfer_table
-from gemnet.tracking.manifest import (
-    ABLATION,
-    BENCHMARKS,
-    BUILT_IN_STUDIES,
-    COVERAGE,
-    LOW_RESOURCE,
-    TRANSFER,
-)
+from gemnet.report.study import OWN_STUDY, Drawn, StudyReport, StudyView
+from gemnet.report.terminal import print_gains, print_line
 from gemnet.tracking.results import Result, read_profiles, read_results, read_searches
 from gemnet.tracking.store import Store
-
-if TYPE_CHECKING:
-    from gemnet.report.figures import Drawn
-
-OWN_STUDY = "study_"
-"""Starts the name of the table of a user's own study."""
 
 
 @dataclass(frozen=True)
 class Rebuilt:
     record: Record
-    results: list[Result]
-    searches: list[SearchReport]
+    studies: list[tuple[StudyReport, StudyView]]
     comparisons: list[Comparison]
     tables: dict[str, pd.DataFrame]
-    figures: "list[Drawn]"
-    outdated: int
+    figures: list[Drawn]
+    """Those in the folder `figures`."""
+    images: list[Drawn]
+    """Those among the studies' other files."""
 
 
-def rebuild(store: Store, out: Path, *, figures: bool = False) -> Rebuilt:
+def read_record(store: Store, out: Path, reports: Mapping[str, StudyReport]) -> Record:
     results, outdated = read_results(store)
-    record = Record(store, out / "cache", results, read_profiles(store, results))
-    searches = [SearchReport.of(search, results) for search in read_searches(store)]
+    aside = [name for name, report in reports.items() if not report.competes]
+    profiles, searches = read_profiles(store, results), read_searches(store)
+    return Record(store, out / "cache", results, profiles, aside, searches, outdated)
+
+
+def rebuild(
+    store: Store, out: Path, reports: Mapping[str, StudyReport], *, figures: bool = False
+) -> Rebuilt:
+    """`reports` are by study. Any other study in the store is a user's own."""
+    record = read_record(store, out, reports)
     comparisons = compare(record)
-    tables = _tables(record, comparisons) | search_tables(searches)
-    stored = {path.stem for path in (out / "tables").glob(f"{OWN_STUDY}*.csv")} | tables.keys()
-    tables = {name: table for name, table in tables.items() if not table.columns.empty}
-    for name, table in tables.items():
-        write_table(table, out / "tables", name)
-    for name in stored - tables.keys():  # Their inputs were edited since.
-        for suffix in SUFFIXES:
-            (out / "tables" / f"{name}{suffix}").unlink(missing_ok=True)
-    for report in searches:
-        from gemnet.report.search_plots import plot_history, plot_importance  # Slow to load.
-
-        folder = report.folder(out)
-        plot_history(report, folder / "history.png")
-        plot_importance(report, folder / "importance.png")
-        if report.has_winner:
-            report.write_best_config(folder / "best.yaml")
-    drawn = []
-    if figures:
-        from gemnet.report.figures import draw_figures
-
-        drawn = draw_figures(record, out / "figures")
-    return Rebuilt(record, results, searches, comparisons, tables, drawn, outdated)
-
-
-def _tables(record: Record, comparisons: list[Comparison]) -> dict[str, pd.DataFrame]:
-    own = sorted({result.study for result in record.results} - set(BUILT_IN_STUDIES))
-    return {
-        "scores": scores_table(record.results),
-        "ablation": ablation_table(record.of_study(ABLATION)),
-        **coverage_tables(grids_of(record.of_study(COVERAGE))),
-        "low_resource": ablation_table(record.of_study(LOW_RESOURCE)),
-        "benchmarks": ablation_table(record.of_study(BENCHMARKS)),
-        "transfer": transfer_table(record.of_study(TRANSFER)),
-        **ace_tables(record, comparisons),
-        **{OWN_STUDY + study: ablation_table(record.of_study(study)) for study in own},
+    users = sorted({result.study for result in record.results} - reports.keys())
+    reports = {**reports, **{name: by_config(OWN_STUDY + name) for name in users}}
+    studies = [
+        (report, StudyView(name, record.of_study(name), record, comparisons, out))
+        for name, report in reports.items()
+    ]
+    tables = {
+        "scores": scores_table(record.results, [n for n in reports if reports[n].has_grid]),
+        **{name: table for report, view in studies for name, table in report.tables(view).items()},
         "significance": significance_table(comparisons),
         "paper": paper_table(record),
         "per_type": per_type_table(record),
@@ -97,3 +66,44 @@ def _tables(record: Record, comparisons: list[Comparison]) -> dict[str, pd.DataF
         "cost": cost_table(record),
         **statistics_tables(record.profiles.values()),
     }
+    tables = _write(tables, out / "tables")
+    images = [image for report, view in studies for image in report.files(view)]
+    drawn = draw_figures(record, studies, out / "figures") if figures else []
+    return Rebuilt(record, studies, comparisons, tables, drawn, images)
+
+
+def _write(tables: dict[str, pd.DataFrame], folder: Path) -> dict[str, pd.DataFrame]:
+    """Returns those that hold anything."""
+    stored = {path.stem for path in folder.glob(f"{OWN_STUDY}*.csv")} | tables.keys()
+    tables = {name: table for name, table in tables.items() if not table.columns.empty}
+    for name, table in tables.items():
+        write_table(table, folder, name)
+    for name in stored - tables.keys():  # Their inputs were edited since.
+        for suffix in SUFFIXES:
+            (folder / f"{name}{suffix}").unlink(missing_ok=True)
+    return tables
+
+
+def print_rebuilt(
+    rebuilt: Rebuilt, out: Path, console: Console, shown: Callable[[Result], bool] | None = None
+) -> None:
+    """With `shown`, only those results."""
+    results, with_gains = list(filter(shown, rebuilt.record.results)), set[str]()
+    studies = {view.name: (report, view) for report, view in rebuilt.studies}
+    for name in dict.fromkeys(result.study for result in results):
+        report, view = studies[name]
+        view = replace(view, results=[result for result in results if result.study == name])
+        report.show(view, console)
+        if report.shows_gains:
+            with_gains |= {result.entry.config_key for result in view.results}
+    print_gains([c for c in rebuilt.comparisons if c.model.entry.config_key in with_gains], console)
+    if rebuilt.record.outdated:
+        print_line(
+            f"\n{rebuilt.record.outdated} trial(s) on other versions of these files are left out "
+            "of the tables. Their runs stay in MLflow.",
+            console,
+        )
+    names = ", ".join(rebuilt.tables)
+    print_line(f"\nTables, as CSV, Markdown and LaTeX in {out / 'tables'}: {names}", console)
+    if rebuilt.figures:
+        print_line(f"Figures: {', '.join(str(drawn.path) for drawn in rebuilt.figures)}", console)

@@ -4,15 +4,16 @@ from contextlib import suppress
 
 import numpy as np
 
+from gemnet.core.documents import Versioned
+from gemnet.core.files import replacing
+from gemnet.core.keys import digest
 from gemnet.evaluation.entities import Entities, looked_up
 from gemnet.evaluation.predictions import Predictions
 from gemnet.evaluation.significance import grouped
 from gemnet.gazetteer.codes import spelling
 from gemnet.report.record import Record
-from gemnet.storage import digest, replacing
 from gemnet.tracking.profile import Profile
 from gemnet.tracking.results import Result
-from gemnet.training.outcome import Versioned
 
 SEEN, LISTED = 1, 2
 """The bits of a kind of name: an entity in train has it; the gazetteer has it."""
@@ -30,8 +31,8 @@ class Tally(Versioned, frozen=True):
 def tally(record: Record, result: Result, profile: Profile | None) -> Tally:
     """Kept in the cache where that can be written: a large test set takes seconds to read."""
     key = digest(result.run_id, result.entry.evaluation_key, profile and profile.key)
-    if (path := record.cache / "tallies" / f"{key}.json").exists():
-        return Tally.read(path)
+    if kept := Tally.read_cached(path := record.cache / "tallies" / f"{key}.json"):
+        return kept
     groups: dict[str, list[list[int]]] = {}
     kinds: dict[str, list[list[int]]] = {}
     for predictions, sets in record.predictions(result, profile):

@@ -6,27 +6,26 @@ from collections.abc import Iterable, Mapping
 from contextlib import ExitStack
 from dataclasses import replace
 from math import isfinite
-from os import PathLike
 from pathlib import Path
 
 import pandas as pd
 from rich.console import Console
 
 from gemnet.config.arms import ARMS
-from gemnet.config.layers import Assignment
-from gemnet.data.files import Encodings
-from gemnet.errors import InputError, unknown
+from gemnet.core.errors import InputError, unknown
 from gemnet.report.scores import COLUMNS, scores_table
 from gemnet.report.tables import rebuild
-from gemnet.studies.design import Cell, Request, make_design
+from gemnet.studies.cell import Cell
+from gemnet.studies.design import make_design
+from gemnet.studies.kinds import KINDS, REPORTS
+from gemnet.studies.options import Options, Place
 from gemnet.studies.run import run_study
 from gemnet.sweep.engine import Engine
-from gemnet.sweep.site import Site
-from gemnet.tracking.manifest import BUILT_IN_STUDIES, Axis
+from gemnet.sweep.placement import Placement
+from gemnet.tracking.manifest import Axis
 
 log = logging.getLogger(__name__)
 
-Place = str | PathLike[str]
 
 _TAKEN = {*COLUMNS, "seeds", "seeds_expected", "updates", "best_epoch", "still_improving", "runs"}
 _TAKEN |= {"train_seconds", "target", "train_coverage", "test_coverage"}
@@ -55,27 +54,29 @@ class Study:
         embedding: str | Iterable[str] = (),
         unlabelled: Place | Iterable[Place] = (),
     ) -> None:
-        if name in BUILT_IN_STUDIES or not re.fullmatch(r"[a-z0-9_-]{1,60}", name):
+        if name in KINDS or not re.fullmatch(r"[a-z0-9_-]{1,60}", name):
             raise InputError(
                 f"a study cannot be called {name!r}. Use up to 60 lower-case letters, digits, "
-                f"- and _, and none of: {', '.join(BUILT_IN_STUDIES)}."
+                f"- and _, and none of: {', '.join(KINDS)}."
             )
         if seeds is not None and (not isinstance(seeds, int) or seeds < 1):
             raise InputError(f"seeds={seeds!r}: give the number of seeds, 1 or more.")
-        self._name, self._settings = name, dict(settings or {})
+        self._name, self._source = name, f"the study {name}"
         self._variants: list[tuple[str, dict[str, object], dict[str, Axis]]] = []
-        self._request = Request(
-            data=list(map(Path, _several(data))),
-            gazetteers=list(map(Path, _several(gazetteer))),
-            encoders=list(map(str, _several(encoder))),
-            vectors=Path(vectors) if vectors else None,
-            encodings=Encodings.parse(list(map(str, _several(encoding)))),
-            embeddings=list(map(str, _several(embedding))),
-            unlabelled=list(map(Path, _several(unlabelled))),
-            seeds=seeds,
+        options = Options.of(
+            self._source,
+            data=data,
+            gazetteer=gazetteer,
+            encoder=encoder,
+            vectors=vectors,
+            encoding=encoding,
             preset=preset,
-            config=Path(config) if config else None,
+            config=config,
+            settings=settings,
+            embedding=embedding,
+            unlabelled=unlabelled,
         )
+        self._options = replace(options, seeds=seeds)
 
     def add(self, arm: str, settings: Mapping[str, object] | None = None, **axes: Axis) -> None:
         """One variant. Each of `axes` becomes a column of the tables, such as `dropout=0.2`."""
@@ -104,14 +105,13 @@ class Study:
         """
         if not self._variants:
             raise InputError(f"the study {self._name} has no variant. Call add() before run().")
-        site = Site(Path(out), tracking_uri, address, storage, cpus_per_trial, gpus_per_trial)
-        source = f"the study {self._name}"
-        common = [Assignment.of(name, value, source) for name, value in self._settings.items()]
-        request = replace(self._request, settings=common)
-        design = make_design(request, site.out, [arm for arm, _, _ in self._variants])
+        placement = Placement(
+            Path(out), tracking_uri, address, storage, cpus_per_trial, gpus_per_trial
+        )
+        design = make_design(self._options, placement.out, [arm for arm, _, _ in self._variants])
         design = design.with_cells(
             _distinct(
-                cell.varied(settings, source, **axes)
+                cell.varied(settings, self._source, **axes)
                 for arm, settings, axes in self._variants
                 for cell in design.cells
                 if cell.arm == arm
@@ -120,11 +120,11 @@ class Study:
         design.warn_of_unused_options()
         with ExitStack() as stack:
             console = Console(stderr=True, markup=False, emoji=False, highlight=False)
-            engine = Engine(site, design.corpora, console, stack)
+            engine = Engine(placement, design.corpora, console, stack)
             trials = run_study(self._name, design, engine)
-            own = {(self._name, trial.entry.evaluation_key) for trial in trials}
-            results = rebuild(engine.store, site.out).results
-        return scores_table([r for r in results if (r.study, r.entry.evaluation_key) in own])
+            asked = {(self._name, trial.entry.evaluation_key) for trial in trials}
+            results = rebuild(engine.store, placement.out, REPORTS).record.results
+        return scores_table([r for r in results if (r.study, r.entry.evaluation_key) in asked])
 
 
 def _distinct(cells: Iterable[Cell]) -> list[Cell]:
@@ -137,7 +137,3 @@ def _distinct(cells: Iterable[Cell]) -> list[Cell]:
             agreed = {name: v for name, v in first.axes.items() if cell.axes.get(name) == v}
             kept[key] = replace(first, axes=agreed)
     return list(kept.values())
-
-
-def _several(given: Place | Iterable[Place]) -> list[Place]:
-    return [given] if isinstance(given, str | PathLike) else list(given)

@@ -1,14 +1,17 @@
-"""Running a design as a study. The ablation and the benchmarks are no more than this."""
+"""Running a design as one sweep."""
 
 from gemnet.studies.design import Design
 from gemnet.sweep.engine import Engine
+from gemnet.sweep.sweep import open_sweep
 from gemnet.sweep.trial import Trial
 
 
 def run_study(study: str, design: Design, engine: Engine) -> list[Trial]:
     trials = design.trials()
     name = f"{study} of {', '.join(dict.fromkeys(corpus.name for corpus in design.corpora))}"
-    with engine.sweep(name, [study, [trial.entry.evaluation_key for trial in trials]]) as sweep:
+    with open_sweep(
+        engine, name, [study, [trial.entry.evaluation_key for trial in trials]]
+    ) as sweep:
         sweep.prepare(trials)
         sweep.expect(study, trials)
         sweep.run(trials)

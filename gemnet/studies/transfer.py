@@ -6,20 +6,36 @@ from dataclasses import replace
 from functools import cache, partial
 from pathlib import Path
 
+import pandas as pd
+from rich.console import Console
+
+from gemnet.config.arms import GEMNET
+from gemnet.core.errors import InputError
+from gemnet.core.files import build_once
 from gemnet.data import demo
 from gemnet.data.corpus import Corpus, read_target
 from gemnet.data.published import locate_corpus
-from gemnet.errors import InputError
-from gemnet.storage import build_once
-from gemnet.studies.design import Cell, Design, parse_once
-from gemnet.sweep.site import Site
+from gemnet.evaluation.scores import MEASURES
+from gemnet.report.study import Section, StudyReport, StudyView
+from gemnet.report.summary import spread, summarise
+from gemnet.report.terminal import print_blocks
+from gemnet.studies.cell import Cell
+from gemnet.studies.design import Design, make_design, parse_once
+from gemnet.studies.kind import StudyKind
+from gemnet.studies.options import Options
+from gemnet.sweep.placement import Placement
+from gemnet.tracking.results import Result
 
 
-def transfer(design: Design, targets: Sequence[Path], out: Path) -> Design:
+def transfer(options: Options, out: Path, targets: Sequence[Path] = ()) -> Design:
     """Each cell as it is, and once more for each target. Those only score its weights."""
+    if options.data and not targets:
+        raise InputError("transfer needs --target, a corpus folder or a labelled file to score on.")
+    arms = options.arms_beside("none", *([GEMNET] if options.has_names else []))
+    design = make_design(options.with_transformer(), out, arms)
     targets = list({path.resolve(): path for path in map(locate_corpus, targets)}.values())
     targets = targets or [build_once(out / demo.TARGET, demo.write_target)]
-    parse = partial(parse_once, Site(out).cache, design.encodings.data)
+    parse = partial(parse_once, Placement(out).cache, design.encodings.data)
     read = cache(partial(read_target, read_file=parse))
     corpora: dict[tuple[int, Path], Corpus] = {}
 
@@ -36,3 +52,43 @@ def transfer(design: Design, targets: Sequence[Path], out: Path) -> Design:
         return cells
 
     return design.with_cells(other for cell in design.cells for other in (cell, *on_targets(cell)))
+
+
+def transfer_table(results: Sequence[Result]) -> pd.DataFrame:
+    rows = []
+    for summary in summarise(results):
+        target = summary.entry.axes.get("target")
+        labels = summary.labels | {"target": target or summary.entry.data}
+        names = [name for name in summary.test_sets if name != "dev"] or summary.test_sets
+        for name in names if target else names[-1:]:
+            row = labels | {"test_set": name}
+            for metric in (f"md_{measure}" for measure in MEASURES):
+                row |= spread(metric, summary.values(name, metric))
+            rows.append(row | summary.trace)
+        if not names:
+            rows.append(labels | summary.trace)
+    return pd.DataFrame(rows)
+
+
+def _show(view: StudyView, console: Console) -> None:
+    print_blocks("Transfer: mention detection", transfer_table(view.results), console)
+
+
+_SECTION = Section(
+    "Transfer",
+    "Mention detection on corpora that the model was not trained on (the paper's "
+    "Table 4). Types are ignored, but corpora also differ in what they count as an "
+    "entity.",
+    tables={"transfer": None},
+)
+
+TRANSFER = StudyKind(
+    "transfer",
+    transfer,
+    StudyReport(
+        tables=lambda view: {"transfer": transfer_table(view.results)},
+        show=_show,
+        sections=[_SECTION],
+        shows_gains=False,
+    ),
+)

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from gemnet.errors import InputError
+from gemnet.core.errors import InputError
 
 Resources = Mapping[str, float]
 

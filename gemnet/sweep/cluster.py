@@ -8,11 +8,11 @@ from pathlib import Path
 
 import yaml
 
-from gemnet.compute.start import BOOTSTRAP_CONFIG, using_ray
-from gemnet.errors import InputError
+from gemnet.core.errors import InputError
+from gemnet.core.storage import FolderStorage, Storage
 from gemnet.sweep.capacity import Capacity, Resources, growth_of
-from gemnet.sweep.shelf import FolderShelf, Shelf
-from gemnet.sweep.site import Site
+from gemnet.sweep.placement import Placement
+from gemnet.sweep.ray_start import BOOTSTRAP_CONFIG, is_connected, using_ray
 
 PROBE_SECONDS = 120
 
@@ -29,13 +29,14 @@ class Cluster:
 
 
 @contextmanager
-def connect(site: Site, shelf: Shelf) -> Iterator[Cluster]:
-    with using_ray(site.address):
-        growth, home = (_growth(), None) if site.address else ([], str(Path.home()))
+def connect(placement: Placement, storage: Storage) -> Iterator[Cluster]:
+    is_joined = bool(placement.address) or is_connected()
+    with using_ray(placement.address):
+        growth, home = (_growth(), None) if is_joined else ([], str(Path.home()))
         capacity = Capacity(_node_resources(), growth)
-        request = capacity.request(site.cpus_per_trial, site.gpus_per_trial)
+        request = capacity.request(placement.cpus_per_trial, placement.gpus_per_trial)
         if capacity.has_several_nodes:
-            _require_shared(site, shelf)
+            _require_shared(placement, storage)
         yield Cluster(request, growth, home)
 
 
@@ -52,19 +53,19 @@ def _growth() -> list[tuple[Resources | None, int]]:
     return growth_of(yaml.safe_load(path.read_text()) or {}) if path.exists() else []
 
 
-def _require_shared(site: Site, shelf: Shelf) -> None:
+def _require_shared(placement: Placement, storage: Storage) -> None:
     """Nodes that start later are not asked here. A trial on one fails with the same advice."""
     import ray
     from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
-    if site.storage is None:
+    if placement.storage is None:
         raise InputError(
             "the cluster has or can have several nodes, but no storage that they share. "
             "Give --storage s3://BUCKET/PREFIX, or a folder that every node mounts."
         )
-    if not isinstance(shelf, FolderShelf):
+    if not isinstance(storage, FolderStorage):
         return
-    marker = shelf.root / f"probe-{uuid.uuid4().hex}"
+    marker = storage.root / f"probe-{uuid.uuid4().hex}"
     marker.mkdir(parents=True)
     try:
         look = ray.remote(num_cpus=0, max_calls=1)(lambda path: Path(path).exists())
@@ -78,8 +79,9 @@ def _require_shared(site: Site, shelf: Shelf) -> None:
         answered, _ = ray.wait(list(probes), num_returns=len(probes), timeout=PROBE_SECONDS)
         if blind := sorted(probes[probe] for probe in answered if not ray.get(probe)):
             raise InputError(
-                f"--storage {site.storage}: this is not the same folder on {', '.join(blind)}. "
-                "Give a folder that every node mounts at this path, or s3://BUCKET/PREFIX."
+                f"--storage {placement.storage}: this is not the same folder on "
+                f"{', '.join(blind)}. Give a folder that every node mounts at this path, "
+                "or s3://BUCKET/PREFIX."
             )
     finally:
         marker.rmdir()

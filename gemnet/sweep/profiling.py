@@ -11,15 +11,16 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from gemnet.config.layers import as_typed
+from gemnet.core.cache import cached
+from gemnet.core.keys import digest
 from gemnet.data.corpus import Corpus
 from gemnet.evaluation.lookup import Finder
 from gemnet.evaluation.statistics import statistics_of
 from gemnet.evaluation.survey import SURVEY_VERSION, Survey, whole
 from gemnet.gazetteer.coverage import Labels
 from gemnet.gazetteer.entries import Gazetteer
-from gemnet.storage import build_once, digest
+from gemnet.inputs.spec import RESULTS_VERSION, InputFile
 from gemnet.tracking.profile import PROFILE_PREFIX, Listing, Profile
-from gemnet.training.spec import RESULTS_VERSION, InputFile
 
 if TYPE_CHECKING:
     from gemnet.training.prepare import Preparer
@@ -28,7 +29,7 @@ EXAMPLE_NAMES = 2
 
 
 @dataclass(frozen=True)
-class Subject:
+class Dataset:
     corpus: Corpus
     gazetteers: tuple[InputFile, ...]
     """The command's, also for an arm that reads none."""
@@ -66,18 +67,20 @@ class Subject:
             survey = Survey(self.corpus, self.lowercase, finder)
             fields = self._of_corpus(survey)
             if finder:
-                fields |= self._of_gazetteer(survey, finder, preparer().gazetteer(self.gazetteers))
+                fields |= self._of_gazetteer(
+                    survey, finder, preparer().shared.gazetteer(self.gazetteers)
+                )
             Profile(**fields).write(folder / "value.json")
             (folder / "warnings.json").write_text(json.dumps(survey.warnings(self.oracle)))
 
-        return build_once(cache / f"{PROFILE_PREFIX}{digest(self.key, SURVEY_VERSION)}", write)
+        return cached(cache / f"{PROFILE_PREFIX}{digest(self.key, SURVEY_VERSION)}", write)
 
     @property
     def _gold_types(self) -> set[str]:
         return {*self.corpus.train.types, *self.corpus.dev.types, *self.corpus.test.types}
 
     def _finder(self, preparer: "Preparer") -> Finder:
-        matcher = preparer.matcher(self.gazetteers, self.lowercase)
+        matcher = preparer.shared.matcher(self.gazetteers, self.lowercase)
         return Finder(matcher, Labels(matcher.types, self._gold_types, self.labels), self.lowercase)
 
     def _of_corpus(self, survey: Survey) -> dict[str, Any]:

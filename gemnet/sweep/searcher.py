@@ -6,9 +6,9 @@ from functools import partial
 from pathlib import Path
 
 from gemnet.config.space import Value
-from gemnet.storage import replacing
-from gemnet.sweep.engine import Sweep
+from gemnet.core.files import replacing
 from gemnet.sweep.sampling import curve_of, propose, should_prune
+from gemnet.sweep.sweep import Sweep
 from gemnet.sweep.trial import Trial
 from gemnet.tracking.search import ATTACHMENT_PREFIX, Attempt, Search
 from gemnet.training.events import Epoch, History
@@ -74,7 +74,7 @@ class Searcher:
         with replacing(self._path) as aside:
             search.write(aside)
         name = ATTACHMENT_PREFIX + search.key
-        sweep.ledger.scribe.write(name, partial(sweep.recorder.attach, name, search))
+        sweep.runs.writer.write(name, partial(sweep.recorder.attach, name, search))
 
     def _trial(self, number: int, values: dict[str, Value]) -> Trial:
         return replace(self._make_trial(values), note=f"search {number}")

@@ -6,9 +6,10 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from gemnet.sweep.profiling import Subject
+from gemnet.config.plugins import plugin_name
+from gemnet.inputs.spec import RESULTS_VERSION, TrainingSpec
+from gemnet.sweep.profiling import Dataset
 from gemnet.tracking.manifest import Axis, Entry
-from gemnet.training.spec import RESULTS_VERSION, TrainingSpec
 
 if TYPE_CHECKING:
     from gemnet.training.prepare import Preparer
@@ -23,7 +24,7 @@ class Trial:
     note: str = ""
     """What else tells it from its neighbours in a list of runs."""
     axes: dict[str, Axis] = field(default_factory=dict)
-    subject: Subject | None = None
+    dataset: Dataset | None = None
     parents: tuple["Trial", ...] = ()
     """Those whose weights it needs: fine-tunings, and the search that chose its inputs."""
 
@@ -46,13 +47,15 @@ class Trial:
         if spec.vectors:
             inputs[f"vectors {spec.vectors.path.resolve()}"] = spec.vectors.digest
         inputs |= {f"unlabelled {file.path.resolve()}": file.digest for file in spec.unlabelled}
-        inputs |= {f"embedding {own.option}": own.revision for own in spec.embeddings}
+        inputs |= {f"embedding {given.option}": given.revision for given in spec.embeddings}
+        if name := plugin_name(spec.config.fusion):
+            inputs[f"plugin {name}"] = spec.config.fusion
         vectors = [spec.vectors.path.name] if spec.vectors else []
         return Entry(
             data=corpus.name,
             gazetteer=" + ".join(file.path.name for file in spec.gazetteers),
             oracle=spec.config.is_oracle,
-            vectors=" + ".join([*vectors, *(own.name for own in spec.embeddings)]),
+            vectors=" + ".join([*vectors, *(given.name for given in spec.embeddings)]),
             encoder=spec.encoder.name,
             arm=self.arm,
             config=self.config,
@@ -64,18 +67,32 @@ class Trial:
             inputs=inputs,
             note=self.note,
             axes=self.axes,
-            profile=self.subject.key if self.subject else "",
+            profile=self.dataset.key if self.dataset else "",
             parents=[parent.key for parent in self.parents],
         )
+
+    @property
+    def tune_config(self) -> dict[str, object]:
+        """As Tune shows it, and as `gemnet.trainable` takes it."""
+        settings = self._settings
+        if "robust.labels" in settings:
+            settings["coverage.labels"] = settings.pop("robust.labels")
+        return {"arm": self.arm, "seed": self.spec.seed, "encoder": self.entry.encoder} | settings
+
+    @property
+    def _settings(self) -> dict[str, object]:
+        return {
+            f"{section}.{key}": value
+            for section, values in self.spec.config.model_dump(mode="json").items()
+            if isinstance(values, dict)
+            for key, value in values.items()
+        }
 
     @property
     def params(self) -> dict[str, object]:
         """As MLflow shows them."""
         labels = {"data", "gazetteer", "oracle", "vectors", "encoder", "arm", "config", "seed"}
-        params = self.entry.model_dump(include=labels)
-        for section, values in self.spec.config.model_dump(mode="json").items():
-            if isinstance(values, dict):
-                params |= {f"{section}.{key}": value for key, value in values.items()}
+        params = self.entry.model_dump(include=labels) | self._settings
         return params | {f"digest.{name}": value for name, value in self.spec.digests.items()}
 
 
@@ -90,5 +107,5 @@ def input_warnings(
     trials: Iterable[Trial], cache: Path, preparer: "Callable[[], Preparer]"
 ) -> list[str]:
     """Those of `gemnet check` that need the splits side by side. Once made, they are cached."""
-    subjects = {trial.subject.key: trial.subject for trial in trials if trial.subject}.values()
-    return list(dict.fromkeys(text for own in subjects for text in own.warnings(cache, preparer)))
+    datasets = {trial.dataset.key: trial.dataset for trial in trials if trial.dataset}.values()
+    return list(dict.fromkeys(text for data in datasets for text in data.warnings(cache, preparer)))

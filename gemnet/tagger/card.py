@@ -3,9 +3,11 @@
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from gemnet import __version__, markdown
-from gemnet.tagger.saved import Model
-from gemnet.training.outcome import ALONE
+from gemnet import __version__
+from gemnet.config.plugins import PLUGIN_FILE, plugin_name
+from gemnet.core import markdown
+from gemnet.inputs.prepared import ALONE
+from gemnet.tagger.saved import SavedModel
 
 _METRICS = {
     "ner_precision": "Precision",
@@ -16,11 +18,11 @@ _METRICS = {
 }
 
 
-def write_card(folder: Path, model: Model) -> None:
+def write_card(folder: Path, model: SavedModel) -> None:
     (folder / "README.md").write_text("\n".join(_lines(model)) + "\n", encoding="utf-8")
 
 
-def _lines(model: Model) -> Iterator[str]:
+def _lines(model: SavedModel) -> Iterator[str]:
     origin = model.origin
     yield f"# Entity tagger for {markdown.escaped(origin.data)}\n"
     yield f"Saved by gemnet {__version__}. In this folder:\n"
@@ -50,7 +52,7 @@ def _lines(model: Model) -> Iterator[str]:
             [
                 name,
                 f"{origin.sentences.get(name.removesuffix(ALONE), 0):,}",
-                *(f"{of[m]:.2f}" for m in _METRICS),
+                *(f"{of[m]:.2f}" if m in of else "" for m in _METRICS),
             ]
             for name, of in origin.scores.items()
         ],
@@ -58,7 +60,7 @@ def _lines(model: Model) -> Iterator[str]:
     yield from (f"- {note}" for note in _notes(model))
 
 
-def _notes(model: Model) -> Iterator[str]:
+def _notes(model: SavedModel) -> Iterator[str]:
     yield "Scores are in percent, of this one seed. It was chosen on dev, which flatters that row."
     if model.config.context:
         yield (
@@ -66,7 +68,12 @@ def _notes(model: Model) -> Iterator[str]:
             "together, as 'gemnet tag --document' does."
         )
     if "test" not in model.origin.scores:
-        yield "There was no test set."
+        yield "It was not scored on a test set."
+    if name := plugin_name(model.config.fusion):
+        yield (
+            f"It needs the code of the arm {markdown.escaped(name)}, which gemnet does not run by "
+            f"itself. If you trust {PLUGIN_FILE}, give it as `--plugin` or `GEMNET_PLUGIN`."
+        )
     if model.origin.oracle:
         yield "Its training gazetteer was given gold entities, so new text may score far lower."
     if model.names_changed:

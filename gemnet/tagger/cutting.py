@@ -4,10 +4,10 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import accumulate, pairwise
 from typing import NamedTuple
 
+from gemnet.core.errors import InputError, excerpt
 from gemnet.data.conll import MAX_SENTENCE_WORDS
 from gemnet.data.joining import Joiner
 from gemnet.data.text import MAX_TEXT_CHARACTERS, Tokens, tokenise
-from gemnet.errors import InputError, excerpt
 from gemnet.tagger.output import Text
 
 OWN_WORDS, MARGIN_WORDS = 192, 32

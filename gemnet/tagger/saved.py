@@ -1,18 +1,21 @@
 """A saved model's folder, and the document that describes and vouches for it."""
 
+import logging
 from pathlib import Path
 
 from pydantic import BaseModel, Field, ValidationError
 
+from gemnet.config.plugins import PLUGIN_FILE, PLUGINS, plugin_name
 from gemnet.config.schema import TrialConfig
+from gemnet.core.documents import Versioned
+from gemnet.core.errors import InputError, first_line
+from gemnet.core.keys import file_digest
 from gemnet.data.joining import Joining
-from gemnet.errors import InputError, first_line
-from gemnet.model.shape import Shape
-from gemnet.storage import file_digest
-from gemnet.training.outcome import Versioned
+from gemnet.inputs.shape import Shape
+
+log = logging.getLogger(__name__)
 
 DOCUMENT = "gemnet.json"
-WEIGHTS = "weights.safetensors"
 ENCODER = "encoder"
 GAZETTEER = "gazetteer.json.gz"
 
@@ -40,7 +43,7 @@ class Origin(BaseModel, frozen=True):
     """By set, then by metric."""
 
 
-class Model(Versioned, frozen=True):
+class SavedModel(Versioned, frozen=True):
     origin: Origin
     config: TrialConfig
     shape: Shape
@@ -67,7 +70,7 @@ class Model(Versioned, frozen=True):
         return ""
 
 
-def open_model(folder: Path) -> Model:
+def open_model(folder: Path) -> SavedModel:
     """Refuses a folder that is not whole, before anything in it is used."""
     if not (folder / DOCUMENT).is_file():
         problem = f"has no {DOCUMENT}" if folder.is_dir() else "no such folder"
@@ -75,7 +78,7 @@ def open_model(folder: Path) -> Model:
             f"{folder}: {problem}. Give a folder that 'gemnet train' or 'gemnet export' saved."
         )
     try:
-        model = Model.read(folder / DOCUMENT)
+        model = SavedModel.read(folder / DOCUMENT)
     except InputError as error:
         raise InputError(f"{folder}: {error}") from None
     except ValidationError as error:
@@ -87,9 +90,26 @@ def open_model(folder: Path) -> Model:
         if not (folder / name).is_file():
             raise _damaged(folder, f"{name} is missing")
         if file_digest(folder / name) != expected:
-            hint = " (other names go in through --gazetteer)" * (name == GAZETTEER)
+            hint = " (other names go in through --gazetteer)" if name == GAZETTEER else ""
             raise _damaged(folder, f"{name} is not the file that was saved{hint}")
     return model
+
+
+def require_plugin(folder: Path, model: SavedModel) -> None:
+    if not (name := plugin_name(model.config.fusion)):
+        return
+    if name not in PLUGINS:
+        raise InputError(
+            f"{folder}: this model needs the arm {name!r}, which is not gemnet's, and gemnet runs "
+            f"no code from a model. Its source is in {PLUGIN_FILE} there. If you trust it, give "
+            "it as --plugin FILE or GEMNET_PLUGIN, or call gemnet.register_arm before loading."
+        )
+    if PLUGINS[name].fusion != model.config.fusion:
+        log.warning(
+            "%s: the source of the arm %r has changed since training, so tags may differ. "
+            "The one that it was trained with is in %s there.",
+            *(folder, name, PLUGIN_FILE),
+        )
 
 
 def _damaged(folder: Path, problem: str) -> InputError:

@@ -4,29 +4,24 @@ import shutil
 from collections.abc import Callable
 from pathlib import Path
 
+from gemnet.config.plugins import PLUGIN_FILE, plugin_name
 from gemnet.config.schema import TrialConfig
+from gemnet.core.errors import InputError, first_line
+from gemnet.core.files import new_folder
+from gemnet.core.keys import file_digest
 from gemnet.data.vectors import Vectors
-from gemnet.errors import InputError, first_line
+from gemnet.embeddings.table import write_vectors
 from gemnet.gazetteer.entries import Gazetteer
 from gemnet.gazetteer.live import NamesByType
-from gemnet.model.embeddings.table import write_vectors
+from gemnet.inputs.encoders import Encoder
+from gemnet.inputs.prepared import WEIGHTS
 from gemnet.model.experts.transformer import transformer_config
-from gemnet.storage import file_digest, new_folder
+from gemnet.model.pretrained import load_tokenizer
 from gemnet.tagger.card import write_card
-from gemnet.tagger.parts import write_names
-from gemnet.tagger.saved import (
-    DOCUMENT,
-    ENCODER,
-    GAZETTEER,
-    WEIGHTS,
-    Model,
-    Origin,
-    embedding_folder,
-)
-from gemnet.tagger.serving import write_mlflow_files
-from gemnet.training import weights
-from gemnet.training.encoders import Encoder
-from gemnet.training.pretrained import load_tokenizer
+from gemnet.tagger.mlflow_files import write_mlflow_files
+from gemnet.tagger.names import write_names
+from gemnet.tagger.saved import DOCUMENT, ENCODER, GAZETTEER, Origin, SavedModel, embedding_folder
+from gemnet.training.weights import TRAINED_DOCUMENT, TrainedModel
 
 
 def save_model(
@@ -36,12 +31,12 @@ def save_model(
     encoder: Encoder,
     gazetteer: Gazetteer,
     vectors: Vectors | None,
-    pack: Callable[[weights.Model, int, Path], None],
+    pack: Callable[[TrainedModel, int, Path], None],
 ) -> None:
     """`trained` is a trial's folder of weights. `pack` writes one of its embeddings."""
-    stored = weights.Model.read(trained / weights.DOCUMENT)
+    stored = TrainedModel.read(trained / TRAINED_DOCUMENT)
     config = TrialConfig(**stored.config)
-    model = Model(
+    model = SavedModel(
         origin=origin,
         config=config,
         shape=stored.shape,
@@ -49,7 +44,9 @@ def save_model(
         embeddings=list(stored.embeddings),
     )
     with new_folder(target) as folder:
-        shutil.copyfile(trained / weights.WEIGHTS, folder / WEIGHTS)
+        shutil.copyfile(trained / WEIGHTS, folder / WEIGHTS)
+        if plugin_name(config.fusion):
+            shutil.copyfile(trained / PLUGIN_FILE, folder / PLUGIN_FILE)
         if model.config.transformer:
             _write_encoder(folder / ENCODER, encoder)
         if vectors:
@@ -60,7 +57,7 @@ def save_model(
         _finish(folder, model, gazetteer if model.config.gazetteer else None)
 
 
-def save_copy(target: Path, source: Path, model: Model, names: NamesByType | None) -> None:
+def save_copy(target: Path, source: Path, model: SavedModel, names: NamesByType | None) -> None:
     """With `names` in place of its own, where they are given."""
     with new_folder(target) as folder:
         for name in model.files.keys() - ({GAZETTEER} if names else set()):
@@ -82,7 +79,7 @@ def _write_encoder(folder: Path, encoder: Encoder) -> None:
         part.save_pretrained(folder)
 
 
-def _finish(folder: Path, model: Model, names: NamesByType | None) -> None:
+def _finish(folder: Path, model: SavedModel, names: NamesByType | None) -> None:
     counts = model.names if names is None else write_names(folder, names)
     paths = sorted(path for path in folder.rglob("*") if path.is_file())
     files = {path.relative_to(folder).as_posix(): file_digest(path) for path in paths}

@@ -1,20 +1,22 @@
 """`gemnet.Tagger`"""
 
+import tempfile
+import weakref
 from collections.abc import Iterable, Mapping, Sequence
 from os import PathLike
 from pathlib import Path
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
+from gemnet.core.errors import InputError, first_line, unknown
 from gemnet.data.files import UTF8
 from gemnet.data.joining import Joiner
-from gemnet.errors import InputError, first_line, unknown
 from gemnet.gazetteer.entries import Gazetteer, read_gazetteer
 from gemnet.gazetteer.live import Changes, LiveNames, NamesByType, checked_names, require_types
 from gemnet.gazetteer.partial import Matched
 from gemnet.tagger.cutting import Cut, cut_in_groups, windows_of
+from gemnet.tagger.names import FoundNames, read_names
 from gemnet.tagger.output import Entity, Text
-from gemnet.tagger.parts import read_names
-from gemnet.tagger.saved import Model, open_model
+from gemnet.tagger.saved import SavedModel, open_model, require_plugin
 
 Location = str | PathLike[str]
 GazetteerSource = Location | Sequence[Location] | NamesByType
@@ -24,15 +26,16 @@ class Tagger:
     """A saved model. Threads may share one."""
 
     def __init__(
-        self, folder: Path, model: Model, gazetteer: Gazetteer | None, precision: str | None
+        self, folder: Path, model: SavedModel, gazetteer: Gazetteer | None, precision: str | None
     ) -> None:
         """Internal: use `Tagger.load`."""
-        from gemnet.tagger.reader import Reader
+        from gemnet.tagger.predictor import Predictor
 
+        require_plugin(folder, model)
         self._folder, self._model, self._is_swapped = folder, model, gazetteer is not None
         precision = precision or model.origin.hardware["precision"]
         try:
-            self._reader = Reader(folder, model, "fp32" if precision == "fp32" else "auto")
+            self._predictor = Predictor(folder, model, "fp32" if precision == "fp32" else "auto")
             if gazetteer is None:
                 gazetteer = read_names(folder) if model.config.gazetteer else {}
         except Exception as error:  # Each library fails in its own way.
@@ -58,6 +61,20 @@ class Tagger:
         model = open_model(Path(folder))
         names = None if gazetteer is None else gazetteer_for(model, gazetteer, encoding)
         return cls(Path(folder).resolve(), model, names, precision)
+
+    @classmethod
+    def from_checkpoint(cls, checkpoint: Any) -> Self:
+        """The best epoch so far, from a Tune checkpoint of `gemnet.trainable`, or its folder.
+
+        The gazetteer, vectors and encoder must be where the trial read them. `save` gives a folder
+        that needs none of them.
+        """
+        from gemnet.tagger.checkpoints import save_from_checkpoint
+
+        home = tempfile.TemporaryDirectory(prefix="gemnet-model-")
+        tagger = cls.load(save_from_checkpoint(checkpoint, Path(home.name)))
+        weakref.finalize(tagger, home.cleanup)
+        return tagger
 
     @property
     def labels(self) -> list[str]:
@@ -91,7 +108,7 @@ class Tagger:
             extra.set(_checked(self._model, extra_names), present=True)
         names, context = self._names, self._model.config.context
         block = context.sentences if document and context else 1
-        groups = cut_in_groups(texts, self._joiner, self._reader.words_at_once, block)
+        groups = cut_in_groups(texts, self._joiner, self._predictor.words_at_once, block)
         return [found for group in groups for found in self._tag(group, names, extra, block)]
 
     def add_names(self, names: NamesByType) -> None:
@@ -128,15 +145,14 @@ class Tagger:
     ) -> list[list[Entity]]:
         parts = [(at, w) for at, cut in enumerate(texts) for w in windows_of(len(cut.words))]
         sentences = [texts[at].words[window.start : window.end] for at, window in parts]
-        own = list(map(names.find, sentences))
-        matches, partials = list(map(extra.apply, sentences, own)), None
-        if names.partials:
-            partials = names.partials.features(map(Matched, sentences, own, matches))
+        listed = list(map(names.find, sentences))
+        matches = list(map(extra.apply, sentences, listed))
+        matched = FoundNames(list(map(Matched, sentences, listed, matches)), names.partials)
         blocks = [at // block for at, _ in parts] if block > 1 else None
-        scored = self._reader.read(sentences, matches, partials, blocks)
+        scored = self._predictor.read(matched, blocks)
         found: list[list[Entity]] = [[] for _ in texts]
-        for (at, window), listed, spans in zip(parts, matches, scored, strict=True):
-            cut, entities, known = texts[at], found[at], {match[:2] for match in listed}
+        for (at, window), shown, spans in zip(parts, matches, scored, strict=True):
+            cut, entities, known = texts[at], found[at], {match[:2] for match in shown}
             for span, chance in spans:
                 first, last = (cut.borders[window.start + word] for word in span[:2])
                 is_free = not entities or entities[-1].end_word <= first
@@ -154,7 +170,7 @@ def is_table(given: object) -> bool:
     return isinstance(given, Mapping) or hasattr(given, "columns")
 
 
-def gazetteer_for(model: Model, source: GazetteerSource, encoding: str) -> Gazetteer:
+def gazetteer_for(model: SavedModel, source: GazetteerSource, encoding: str) -> Gazetteer:
     """Other names for a model, or the reason why it cannot take them."""
     if isinstance(source, Mapping):
         return _checked(model, source)
@@ -174,7 +190,7 @@ def gazetteer_for(model: Model, source: GazetteerSource, encoding: str) -> Gazet
     return gazetteer
 
 
-def _checked(model: Model, names: NamesByType) -> Gazetteer:
+def _checked(model: SavedModel, names: NamesByType) -> Gazetteer:
     if model.fixed_names:
         raise InputError(model.fixed_names)
     return checked_names(names, model.shape.gazetteer_types)

@@ -2,15 +2,11 @@
 
 from pydantic import BaseModel
 
-from gemnet.training.outcome import Versioned
+from gemnet.core.documents import Versioned
 
 MANIFEST = "manifest"
-
-ABLATION, COVERAGE, LOW_RESOURCE = "ablation", "coverage", "low-resource"
-BENCHMARKS, TRANSFER, SEARCH, CONFIRM = "benchmarks", "transfer", "search", "confirm"
-ACE = "ACE"
-"""In capitals, which no name of a user's own study has."""
-BUILT_IN_STUDIES = (ABLATION, COVERAGE, LOW_RESOURCE, BENCHMARKS, TRANSFER, SEARCH, CONFIRM, ACE)
+TARGET = "target"
+"""The axis that names another corpus to score on."""
 
 Axis = bool | int | float | str
 
@@ -39,13 +35,18 @@ class Entry(BaseModel, frozen=True):
     """The keys of the trials whose weights it builds on."""
 
     @property
+    def is_foreign(self) -> bool:
+        """It is scored on a corpus that it was not trained on, whose labels may differ."""
+        return TARGET in self.axes
+
+    @property
     def short_encoder(self) -> str:
         return self.encoder.rpartition("/")[2]
 
     @property
     def name(self) -> str:
         """Short and readable, but the key is what tells two trials apart."""
-        oracle = "oracle" * self.oracle
+        oracle = "oracle" if self.oracle else ""
         axes = [f"{name}={value}" for name, value in self.axes.items()]
         words = [self.arm, oracle, self.short_encoder, *axes, f"seed {self.seed}", self.note]
         return " ".join(filter(None, words))

@@ -8,8 +8,8 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from gemnet.errors import InputError
-from gemnet.storage import digest
+from gemnet.core.errors import InputError
+from gemnet.core.keys import digest
 from gemnet.tracking.store import OWNER, STATE, Store
 
 

@@ -3,9 +3,9 @@
 import numpy as np
 from pydantic import BaseModel, Field
 
+from gemnet.core.documents import Versioned
 from gemnet.evaluation.statistics import Statistics
 from gemnet.gazetteer.coverage import Coverage
-from gemnet.training.outcome import Versioned
 
 PROFILE_PREFIX = "profile-"
 

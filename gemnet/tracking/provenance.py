@@ -8,7 +8,7 @@ from functools import cache
 from pathlib import Path
 
 import gemnet
-from gemnet.storage import digest, file_digest
+from gemnet.core.keys import digest, file_digest
 from gemnet.tracking.store import without_passwords
 
 

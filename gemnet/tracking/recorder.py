@@ -1,13 +1,15 @@
 """Writing a sweep's runs. Every call can be repeated, and a trial's key has one run."""
 
+from __future__ import annotations
+
 import re
 import time
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from mlflow.entities import Metric, Param, Run, RunTag
-
-from gemnet.storage import digest
+from gemnet.core.documents import Versioned
+from gemnet.core.keys import digest
 from gemnet.tracking.manifest import Entry
 from gemnet.tracking.provenance import code_tags
 from gemnet.tracking.store import (
@@ -28,10 +30,17 @@ from gemnet.training.outcome import (
     TRAINING,
     Evaluation,
     Training,
-    Versioned,
     evaluation_folder,
     scores_file,
 )
+
+if TYPE_CHECKING:
+    from mlflow.entities import Run
+
+TRACEBACK = "traceback.txt"
+
+Point = tuple[str, float, int]
+"""A metric's name, its value, and the step."""
 
 _TEST_DIGEST = "digest.test"
 _STATUS = {
@@ -60,7 +69,7 @@ class Recorder:
         file = f"{name}-{digest(document.model_dump_json())}.json"
         before = self._attached.get(attachment_tag(name))
         if file != before:
-            self._store.write(self.parent, file, document)
+            self._store.write_text(self.parent, file, document.model_dump_json(indent=1))
             self._log(self.parent, tags={attachment_tag(name): file})
             self._attached[attachment_tag(name)] = file
             if before:
@@ -82,9 +91,13 @@ class Recorder:
         epochs: Sequence[Epoch] | None,
         state: str,
         error: str = "",
+        traceback: str = "",
     ) -> None:
         """`epochs` is None when the trial stopped before it told how far it was."""
-        self._set_state(self._trial_run(entry, params, epochs), state, error)
+        run = self._trial_run(entry, params, epochs)
+        if traceback:
+            self._store.write_text(run, TRACEBACK, traceback)
+        self._set_state(run, state, error)
 
     def finished(self, entry: Entry, params: Mapping[str, object], folder: Path) -> None:
         training = Training.read(folder / TRAINING)
@@ -116,7 +129,7 @@ class Recorder:
         tags = {f"hardware.{name}": value for name, value in training.hardware.items()}
         if len(evaluation.sets) > 1:
             tags[_TEST_DIGEST] = entry.test_digest
-        self._log(scored, [Metric(*item, _now(), 0) for item in metrics.items()], tags=tags)
+        self._log(scored, [(name, value, 0) for name, value in metrics.items()], tags=tags)
         # Last, because these say that all the rest is there.
         done = {TRAINED: "true", evaluated_tag(entry.evaluation_key): entry.test_digest}
         self._set_state(run, "finished", tags=done)
@@ -146,22 +159,21 @@ class Recorder:
             run = self._create("trial", entry.trial_key, entry.name, tags)
         if not run.data.params:
             self._log(run, params=params)
-        now = _now()
         points = [
-            Metric(f"curve/{name}", getattr(epoch, name), now, epoch.number)
+            (f"curve/{name}", getattr(epoch, name), epoch.number)
             for epoch in (epochs or ())[_logged_epochs(run) :]
             for name in ("dev_f1", "train_loss", "stage", "updates")
         ]
         for epoch in (epochs or ())[_logged_epochs(run) :]:
-            points += _episode_points(epoch.episode, now) if epoch.episode else []
+            points += _episode_points(epoch.episode) if epoch.episode else []
         if epochs and points:
-            points.append(Metric("epochs", len(epochs), now, len(epochs)))
+            points.append(("epochs", len(epochs), len(epochs)))
             self._log(run, metrics=points)
         return run
 
     def _create(self, kind: str, key: str, name: str, tags: dict[str, str]) -> Run:
-        own = {KIND: kind, KEY: key, OWNER: self._owner, STATE: "running"}
-        tags = code_tags() | tags | own
+        ours = {KIND: kind, KEY: key, OWNER: self._owner, STATE: "running"}
+        tags = code_tags() | tags | ours
         return self._client.create_run(self._store.experiment_id, tags=tags, run_name=name[:250])
 
     def _set_state(
@@ -179,31 +191,30 @@ class Recorder:
     def _log(
         self,
         run: Run,
-        metrics: Sequence[Metric] = (),
+        metrics: Sequence[Point] = (),
         params: Mapping[str, object] | None = None,
         tags: Mapping[str, object] | None = None,
     ) -> None:
+        from mlflow.entities import Metric, Param, RunTag
+
+        now = time.time_ns() // 1_000_000
         self._client.log_batch(
             run.info.run_id,
-            metrics=list(metrics),
+            metrics=[Metric(name, value, now, step) for name, value, step in metrics],
             params=[Param(name, str(value)[:5_000]) for name, value in (params or {}).items()],
             tags=[RunTag(name, str(value)) for name, value in (tags or {}).items()],
         )
 
 
-def _episode_points(episode: Episode, now: int) -> list[Metric]:
+def _episode_points(episode: Episode) -> list[Point]:
     values = {"score": episode.score}
     for kind, by_name in (("mask", episode.mask), ("probability", episode.probabilities)):
         values |= {f"{kind}/{_metric_name(name)}": float(by_name[name]) for name in by_name}
-    return [Metric(f"episode/{name}", value, now, episode.number) for name, value in values.items()]
+    return [(f"episode/{name}", value, episode.number) for name, value in values.items()]
 
 
 def _logged_epochs(run: Run) -> int:
     return int(run.data.metrics.get("epochs", 0))
-
-
-def _now() -> int:
-    return time.time_ns() // 1_000_000
 
 
 def _metric_name(name: str) -> str:

@@ -14,8 +14,6 @@ from optuna.trial import FrozenTrial, TrialState
 from gemnet.config.space import Space
 from gemnet.tracking.search import Attempt
 
-optuna.logging.set_verbosity(optuna.logging.ERROR)
-
 # To the sampler, a failed config is one to stay away from, like a pruned one with no score.
 _STATES = {
     "unfinished": TrialState.RUNNING,
@@ -57,6 +55,9 @@ def as_study(
     sampler: optuna.samplers.BaseSampler | None = None,
     steps: int = 0,
 ) -> optuna.Study:
+    verbosity = optuna.logging.get_verbosity()
+    optuna.logging.set_verbosity(optuna.logging.ERROR)  # It announces each new study.
     study = optuna.create_study(direction="maximize", sampler=sampler)
+    optuna.logging.set_verbosity(verbosity)
     study.add_trials(as_trial(attempt, space, steps) for attempt in attempts)
     return study

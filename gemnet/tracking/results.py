@@ -1,15 +1,21 @@
 """Reading back what the sweeps in a store expected, and what became of it."""
 
+from __future__ import annotations
+
+from ast import literal_eval
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-
-from mlflow.entities import Run
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
 
 from gemnet.tracking.manifest import MANIFEST, Entry, Manifest
 from gemnet.tracking.profile import PROFILE_PREFIX, Profile
 from gemnet.tracking.search import ATTACHMENT_PREFIX, Search
 from gemnet.tracking.store import ERROR, KEY, STARTED, STATE, Store, attachment_tag, evaluated_tag
 from gemnet.training.outcome import TRAINING, Evaluation, Training, scores_file
+
+if TYPE_CHECKING:
+    from mlflow.entities import Run
 
 
 @dataclass(frozen=True)
@@ -24,9 +30,20 @@ class Result:
     evaluation: Evaluation | None = None
     run: Run | None = None
 
-    @property
-    def params(self) -> dict[str, str]:
-        return self.run.data.params if self.run else {}
+    @cached_property
+    def settings(self) -> dict[str, Any]:
+        """Its stored config by dotted key, and the digests of its inputs. Empty before a start."""
+        params = self.run.data.params if self.run else {}
+        return {name: _typed(name, text) for name, text in params.items() if "." in name}
+
+
+def _typed(name: str, text: str) -> object:
+    """MLflow keeps a parameter as the text of its value."""
+    try:
+        value = text if name.startswith("digest.") else literal_eval(text)
+    except (ValueError, SyntaxError):  # One of a setting's named choices.
+        return text
+    return tuple(value) if isinstance(value, list) else value
 
 
 def read_results(store: Store) -> tuple[list[Result], int]:

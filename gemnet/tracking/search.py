@@ -5,8 +5,8 @@ from typing import Any, Literal
 from pydantic import BaseModel
 
 from gemnet.config.space import Space, Value
+from gemnet.core.documents import Versioned
 from gemnet.tracking.manifest import Entry
-from gemnet.training.outcome import Versioned
 
 ATTACHMENT_PREFIX = "search-"
 

@@ -1,23 +1,22 @@
 """An MLflow store, and the tags by which gemnet finds its runs there."""
 
+from __future__ import annotations
+
+import os
 import re
 import sqlite3
 import tempfile
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
-from mlflow import MlflowClient
-from mlflow.entities import Run
-from mlflow.exceptions import MlflowException
-from mlflow.store.artifact.artifact_repo import ArtifactRepository
-from mlflow.store.artifact.artifact_repository_registry import get_artifact_repository
-from requests import RequestException
-from sqlalchemy.exc import SQLAlchemyError
+from gemnet.core.documents import Versioned
+from gemnet.core.errors import InputError, ServiceError, first_line
 
-from gemnet.errors import InputError, ServiceError, first_line
-from gemnet.training.outcome import Versioned
+if TYPE_CHECKING:
+    from mlflow.entities import Run
+    from mlflow.store.artifact.artifact_repo import ArtifactRepository
 
 STORE_FORMAT = 1
 EXPERIMENT = "gemnet"
@@ -28,6 +27,16 @@ FORMAT, KIND, KEY, OWNER, STATE, ERROR, TRAINED, STARTED = (
     for name in ("format", "kind", "key", "owner", "state", "error", "trained", "started")
 )
 
+_QUIET = {
+    "MLFLOW_DISABLE_TELEMETRY": "true",
+    "MLFLOW_MODEL_CATALOG_URI": "",
+    "MLFLOW_HTTP_REQUEST_MAX_RETRIES": "2",
+    "MLFLOW_HTTP_REQUEST_BACKOFF_FACTOR": "1",
+    "MLFLOW_HTTP_REQUEST_TIMEOUT": "60",
+    "MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR": "false",
+    "MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT": "true",
+    "MLFLOW_LOGGING_LEVEL": "ERROR",
+}
 _SQLITE = "sqlite:///"
 Document = TypeVar("Document", bound=Versioned)
 
@@ -44,6 +53,12 @@ def without_passwords(text: str) -> str:
     return re.sub(r"://[^/@\s]*@", "://", text)
 
 
+def quiet_mlflow() -> None:
+    """Before MLflow is imported. By default it calls out, and retries for minutes."""
+    for name, value in _QUIET.items():
+        os.environ.setdefault(name, value)
+
+
 class Store:
     def __init__(self, out: Path, uri: str | None, *, create: bool) -> None:
         self.file: Path | None = None
@@ -56,12 +71,19 @@ class Store:
                 "http://HOST:PORT or https://HOST, or a file as sqlite:///PATH."
             )
         self.uri, self.name = uri, str(self.file or without_passwords(uri))
+        quiet_mlflow()
+        from mlflow import MlflowClient
+
         with self.explaining():
             self.client = MlflowClient(uri)
             self.experiment_id = self._open_experiment(create)
 
     @contextmanager
     def explaining(self) -> Iterator[None]:
+        from mlflow.exceptions import MlflowException
+        from requests import RequestException
+        from sqlalchemy.exc import SQLAlchemyError
+
         try:
             yield
         except (
@@ -94,6 +116,8 @@ class Store:
         return next(reversed(self.runs(kind, f"tags.`{KEY}` = '{key}'")), None)
 
     def artifacts(self, run: Run) -> ArtifactRepository:
+        from mlflow.store.artifact.artifact_repository_registry import get_artifact_repository
+
         return get_artifact_repository(run.info.artifact_uri, tracking_uri=self.uri)
 
     @contextmanager
@@ -107,9 +131,9 @@ class Store:
         with self.fetched(run, path) as file:
             return kind.read(file)
 
-    def write(self, run: Run, path: str, document: Versioned) -> None:
+    def write_text(self, run: Run, path: str, text: str) -> None:
         with tempfile.TemporaryDirectory() as folder:
-            document.write(Path(folder, path))
+            Path(folder, path).write_text(text, encoding="utf-8", errors="backslashreplace")
             self.artifacts(run).log_artifact(str(Path(folder, path)))
 
     def _open_experiment(self, create: bool) -> str:

@@ -8,13 +8,14 @@ import time
 from pathlib import Path
 
 import torch
-from safetensors import safe_open
+from safetensors import SafetensorError, safe_open
 from torch import Tensor, nn
 
-from gemnet.storage import replacing
+from gemnet.core.cache import say_discarded
+from gemnet.core.documents import Versioned
+from gemnet.core.files import replacing
+from gemnet.model.memory import LARGE_BYTES, copied, release, write_tensors
 from gemnet.training.events import Epoch, History, Listener
-from gemnet.training.memory import LARGE_BYTES, release, write_tensors
-from gemnet.training.outcome import Versioned
 
 
 class Position(Versioned, frozen=True):
@@ -33,10 +34,14 @@ class Checkpoint:
         self.position = Position()
         self._best: dict[str, Tensor] = {}
         if path.exists():
-            with safe_open(path, "pt") as file:
-                self.position = Position.model_validate_json(file.metadata()["position"])
-            self._best = self._read("best")
-            network.load_state_dict(self._read("network") or self._best)
+            try:
+                self.position = read_position(path)
+            except SafetensorError:
+                say_discarded(path)
+                path.unlink()
+            else:
+                self._best = read_part(path, "best")
+                network.load_state_dict(read_part(path, "network") or self._best)
         self._clock_zero = time.monotonic() - self.position.seconds
         self._tell()
 
@@ -52,7 +57,7 @@ class Checkpoint:
         if self.position.stage != stage:
             return 0
         state: dict[int, dict[str, Tensor]] = {}
-        for name, tensor in self._read("optimiser").items():
+        for name, tensor in read_part(self._path, "optimiser").items():
             parameter, _, moment = name.partition("/")
             state.setdefault(int(parameter), {})[moment] = tensor
         optimiser.load_state_dict(optimiser.state_dict() | {"state": state})
@@ -74,7 +79,7 @@ class Checkpoint:
         before, is_last = self.position, left == 0
         returns = is_last and not carries_over
         is_best = epoch is not None and all(epoch.dev_f1 > e.dev_f1 for e in before.epochs)
-        if sum(own.nbytes for own in self._network.parameters()) > LARGE_BYTES:
+        if sum(weight.nbytes for weight in self._network.parameters()) > LARGE_BYTES:
             release()
         if is_best:
             self._best.clear()
@@ -105,12 +110,14 @@ class Checkpoint:
     def _tell(self) -> None:
         self._listener(History(self.position.epochs, self.position.stage_epochs_left))
 
-    def _read(self, part: str) -> dict[str, Tensor]:
-        with safe_open(self._path, "pt") as file:
-            names = [name for name in list(file.keys()) if name.startswith(f"{part}/")]
-            return {name.partition("/")[2]: file.get_tensor(name).clone() for name in names}
+
+def read_position(path: Path) -> Position:
+    with safe_open(path, "pt") as file:
+        return Position.model_validate_json(file.metadata()["position"])
 
 
-def copied(weights: dict[str, Tensor]) -> dict[str, Tensor]:
-    """On the CPU, and apart: safetensors refuses tensors that share memory."""
-    return {name: tensor.to("cpu", copy=True).contiguous() for name, tensor in weights.items()}
+def read_part(path: Path, part: str) -> dict[str, Tensor]:
+    """`best`, `network` or `optimiser`. Empty if the checkpoint has none."""
+    with safe_open(path, "pt") as file:
+        names = [name for name in list(file.keys()) if name.startswith(f"{part}/")]
+        return {name.partition("/")[2]: file.get_tensor(name).clone() for name in names}

@@ -5,8 +5,9 @@ The unit is about a second of one core. Only ratios matter: the display measures
 
 import math
 
+from gemnet.inputs.prepared import Prepared
+from gemnet.inputs.recipes.phrases import PHRASES
 from gemnet.training.loop import epochs_of
-from gemnet.training.prepared import Prepared
 
 PER_WEIGHT = 5e-11
 """To train one weight on one word or piece. Running without training costs a third."""
@@ -31,9 +32,9 @@ def phase_costs(trial: Prepared) -> dict[str, float]:
     embedding = PER_WEIGHT / 3 * sum(files.layer_weights for files in trial.sources.values())
     if trial.sources:
         costs["embeddings"] = embedding * words
-    if config.subtagger and trial.phrases:
+    if config.subtagger:
         per_word = PER_WEIGHT * config.subtagger.layers * _lstm(config.subtagger.hidden)
-        phrase_words = int(trial.phrases.examples.lengths.sum())
+        phrase_words = int(trial.splits[PHRASES].lengths.sum())
         costs["sub-tagger"] = 3 * per_word * phrase_words * config.subtagger.epochs
         costs["span features"] = per_word * words * trial.shape.max_span**2 / 6
     if config.stage1:
@@ -42,7 +43,7 @@ def phase_costs(trial: Prepared) -> dict[str, float]:
     costs["training"] = (expert + head) * epochs_of(config.train, steps)
     costs["training"] *= config.ace.episodes if config.ace else 1
     test_words = int(trial.test.lengths.sum()) if trial.test else 0
-    passes = len(trial.grid["dev"].columns) if trial.grid else 1
+    passes = len(grid.columns) if (grid := trial.grid("dev")) else 1
     if trial.sources:
         costs["test embeddings"] = embedding * test_words
     costs["scoring"] = (expert + passes * head) / 3 * test_words / words

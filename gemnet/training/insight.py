@@ -6,12 +6,12 @@ import numpy as np
 import torch
 
 from gemnet.data.sentence import tag_set, to_tags
-from gemnet.model.batch import Batch
+from gemnet.inputs.batching import inference_batches
+from gemnet.inputs.examples import Examples
+from gemnet.model.batch import Batch, batch_of
 from gemnet.model.fusion import CgrConcatenation, MixtureOfExperts
+from gemnet.model.hardware import Hardware
 from gemnet.model.network import Network
-from gemnet.training.batching import inference_batches
-from gemnet.training.examples import Examples
-from gemnet.training.hardware import Hardware
 from gemnet.training.outcome import GatedWord, Insight
 
 SAMPLED_SENTENCES = 2_000
@@ -29,9 +29,15 @@ def look_inside(
     sample = np.random.default_rng(0).permutation(len(examples))[:SAMPLED_SENTENCES]
     with torch.no_grad(), hardware.autocast():
         if isinstance(fusion, MixtureOfExperts) and fusion.is_robust:
-            inputs, cgr = examples, lambda own: fusion.represent(network.word_expert(own), own)
+            inputs, cgr = (
+                examples,
+                lambda batch: fusion.represent(network.word_expert(batch), batch),
+            )
         else:
-            inputs, cgr = examples.only("matches"), lambda own: fusion.cgr(own.matches, own.mask)
+            inputs, cgr = (
+                examples.only("matches"),
+                lambda batch: fusion.cgr(batch.matches, batch.mask),
+            )
         vectors = _tag_vectors(cgr, inputs, sample, (len(tags), fusion.cgr.width), device)
         is_gated = isinstance(fusion, MixtureOfExperts)
         gates = _gates(network, examples, sample, tags, device) if is_gated else []
@@ -48,7 +54,7 @@ def _tag_vectors(
     """The mean CGR of the words that carry each tag (paper, appendix D)."""
     sums, counts = np.zeros(shape), np.zeros(tags := shape[0])
     for some in inference_batches(examples.lengths[sample], device.type):
-        batch = examples.batch(sample[some], device)
+        batch = batch_of(examples, sample[some], device)
         assert batch.matches is not None
         states = cgr(batch)[batch.mask].float().cpu().numpy()
         matches = batch.matches[batch.mask].cpu().numpy()  # [words, tags]
@@ -64,7 +70,7 @@ def _gates(
     chosen = sample[examples.lengths[sample] <= LONGEST_EXAMPLE][:GATE_EXAMPLES]
     if not len(chosen):
         return []
-    batch = examples.batch(chosen, device)
+    batch = batch_of(examples, chosen, device)
     assert batch.matches is not None
     weights, _ = network.fusion.gate(network.word_expert(batch), batch)
     rows = zip(weights.float().mean(dim=-1).tolist(), batch.matches.cpu().numpy(), strict=True)

@@ -2,57 +2,26 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
-from typing import Self
 
-from pydantic import BaseModel, field_validator
+from pydantic import Field
 
-from gemnet.errors import InputError
+from gemnet.core.documents import Versioned
 from gemnet.evaluation.scores import Scores
 from gemnet.gazetteer.coverage import Coverage
+from gemnet.inputs.prepared import ALONE
 from gemnet.training.events import Episode, Epoch
 
 CHECKPOINT = "checkpoint.safetensors"
-MODEL = "model"
+MODEL, EVALUATIONS = "model", "evaluations"
 TRAINING = f"{MODEL}/training.json"
-WEIGHTS = "weights.safetensors"
-REAL = "real"
-ALONE = " alone"
-
-
-def coverage_name(percent: float | None) -> str:
-    """Of the oracle gazetteer with this coverage, or for None, of the user's own."""
-    return REAL if percent is None else f"{percent:g}"
 
 
 def evaluation_folder(evaluation_key: str) -> str:
-    return f"evaluations/{evaluation_key}"
+    return f"{EVALUATIONS}/{evaluation_key}"
 
 
 def scores_file(evaluation_key: str) -> str:
     return f"{evaluation_folder(evaluation_key)}/scores.json"
-
-
-class Versioned(BaseModel, frozen=True):
-    """A stored JSON document. A change that old files do not satisfy raises `format`."""
-
-    format: int = 1
-
-    @field_validator("format")
-    @classmethod
-    def _is_known(cls, version: int) -> int:
-        if version > cls.model_fields["format"].default:
-            raise InputError(
-                f"a stored {cls.__name__.lower()} has the newer format {version}. Upgrade gemnet."
-            )
-        return version
-
-    @classmethod
-    def read(cls, path: Path) -> Self:
-        return cls.model_validate_json(path.read_bytes())
-
-    def write(self, path: Path) -> None:
-        path.write_text(self.model_dump_json(indent=1), encoding="utf-8")
 
 
 class Training(Versioned, frozen=True):
@@ -101,14 +70,14 @@ class Insight:
 class Evaluation(Versioned, frozen=True):
     sets: dict[str, Scores]
     """`dev`, then each test set."""
-    sentences: dict[str, int] = {}
+    sentences: dict[str, int] = Field(default_factory=dict)
     """The size of each set."""
-    grid: dict[str, dict[str, GridCell]] = {}
+    grid: dict[str, dict[str, GridCell]] = Field(default_factory=dict)
     """With `coverage.percent`: by `coverage_name`, then by set."""
     sentences_per_second: float | None = None
     """Of tagging the test split, or without one, dev."""
     insight: Insight | None = None
-    alone: dict[str, Scores] = {}
+    alone: dict[str, Scores] = Field(default_factory=dict)
     """With document context, the same sets when each sentence is read without its neighbours."""
 
     @property
@@ -127,4 +96,5 @@ def best_of(epochs: tuple[Epoch, ...]) -> Epoch:
 
 def resumption(epochs: Sequence[Epoch]) -> str:
     episodes = len(episodes_of(epochs))
-    return f"goes on after epoch {len(epochs)}{f' and episode {episodes}' * bool(episodes)}."
+    more = f" and episode {episodes}" if episodes else ""
+    return f"goes on after epoch {len(epochs)}{more}."

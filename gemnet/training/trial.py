@@ -1,17 +1,32 @@
 """One trial: train, keep the best weights, score. Whatever its folder holds is not done again."""
 
+import shutil
 import tempfile
 from pathlib import Path
 
-from gemnet.storage import build_once
+from safetensors import safe_open
+
+from gemnet.core.cache import cached, is_cached
+from gemnet.embeddings.cache import tuned_digest
+from gemnet.inputs.prepared import WEIGHTS, Prepared
+from gemnet.model.experts.bilstm import BiLstmExpert
+from gemnet.model.experts.transformer import load_transformer
+from gemnet.model.hardware import Hardware
+from gemnet.model.network import Network
 from gemnet.training.checkpoint import Checkpoint
 from gemnet.training.evaluate import evaluate
 from gemnet.training.events import Listener
-from gemnet.training.hardware import Hardware
-from gemnet.training.outcome import CHECKPOINT, MODEL, TRAINING, Training, evaluation_folder
-from gemnet.training.prepared import Prepared
-from gemnet.training.stages import new_network, train
-from gemnet.training.vector_cache import tuned_digest
+from gemnet.training.loop import run_stage, seed_all
+from gemnet.training.outcome import (
+    CHECKPOINT,
+    EVALUATIONS,
+    MODEL,
+    TRAINING,
+    Training,
+    evaluation_folder,
+)
+from gemnet.training.stage import Session
+from gemnet.training.stages.plan import stages_of
 from gemnet.training.weights import load_weights, save_weights
 
 
@@ -21,27 +36,48 @@ def run_trial(trial: Prepared, folder: Path, listener: Listener) -> None:
     network = new_network(trial, hardware)
 
     def train_into(aside: Path) -> None:
-        checkpoint = Checkpoint(folder / CHECKPOINT, network, listener)
-        # Not the system's temporary folder, which may be in memory.
-        with tempfile.TemporaryDirectory(prefix="scratch-", dir=trial.cache) as scratch:
-            train(network, trial, hardware, checkpoint, Path(scratch), listener)
-        Training(
-            epochs=checkpoint.position.epochs,
-            seconds=checkpoint.seconds,
-            entities_left_out=trial.entities_left_out,
-            hardware=hardware.describe(),
-        ).write(aside / Path(TRAINING).name)
-        del checkpoint  # With its copy of the weights.
+        training = train(network, trial, hardware, folder / CHECKPOINT, listener)
+        training.write(aside / Path(TRAINING).name)
         save_weights(network, trial, aside)
 
-    if (folder / MODEL).exists():
+    if is_cached(folder / MODEL, is_costly=True):
         stored = load_weights(network, folder / MODEL)
         for at in stored.embeddings:
             stored.require_tuned(at, tuned_digest(trial.sources[at]))
     else:
-        build_once(folder / MODEL, train_into)
+        shutil.rmtree(folder / EVALUATIONS, ignore_errors=True)  # Of weights that were damaged.
+        cached(folder / MODEL, train_into)
     (folder / CHECKPOINT).unlink(missing_ok=True)
-    build_once(
+    cached(
         folder / evaluation_folder(trial.evaluation_key),
         lambda aside: evaluate(network, trial, hardware, aside, listener),
+        is_costly=True,
+    )
+
+
+def new_network(trial: Prepared, hardware: Hardware) -> Network:
+    seed_all(trial.seed)
+    transformer = load_transformer(trial.encoder.folder) if trial.config.transformer else None
+    network = Network(trial.config, trial.shape, transformer)
+    if trial.selection and isinstance(network.word_expert, BiLstmExpert):
+        with safe_open(trial.selection.folder / WEIGHTS, "pt") as file:
+            network.word_expert.select(file.get_tensor("word_expert.selected"))
+    return network.to(hardware.device)
+
+
+def train(
+    network: Network, trial: Prepared, hardware: Hardware, path: Path, listener: Listener
+) -> Training:
+    """From the checkpoint at `path`, if there is one. Leaves `network` with its best weights."""
+    checkpoint = Checkpoint(path, network, listener)
+    # Not the system's temporary folder, which may be in memory.
+    with tempfile.TemporaryDirectory(prefix="scratch-", dir=trial.cache) as scratch:
+        session = Session(network, trial, hardware, checkpoint, listener, Path(scratch))
+        for stage in stages_of(session):
+            run_stage(session, stage)
+    return Training(
+        epochs=checkpoint.position.epochs,
+        seconds=checkpoint.seconds,
+        entities_left_out=trial.entities_left_out,
+        hardware=hardware.describe(),
     )

@@ -1,25 +1,27 @@
 """A trial's best weights on disk: safetensors and JSON, no pickle."""
 
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
 from pydantic import Field
 from safetensors.torch import load_file
 
+from gemnet.config.plugins import PLUGIN_FILE, PLUGINS, plugin_name
+from gemnet.config.schema import TrialConfig
+from gemnet.core.documents import Versioned
+from gemnet.core.errors import InputError
 from gemnet.data.joining import Joining
-from gemnet.errors import InputError
+from gemnet.embeddings.cache import tuned_digest
+from gemnet.inputs.prepared import WEIGHTS, Prepared
+from gemnet.inputs.shape import Shape
+from gemnet.model.memory import copied, write_tensors
 from gemnet.model.network import Network
-from gemnet.model.shape import Shape
-from gemnet.training.checkpoint import copied
-from gemnet.training.memory import write_tensors
-from gemnet.training.outcome import WEIGHTS, Versioned
-from gemnet.training.prepared import Prepared
-from gemnet.training.vector_cache import tuned_digest
 
-DOCUMENT = "model.json"
+TRAINED_DOCUMENT = "model.json"
 
 
-class Model(Versioned, frozen=True):
+class TrainedModel(Versioned, frozen=True):
     encoder: str
     encoder_revision: str
     config: dict[str, Any]
@@ -36,19 +38,30 @@ class Model(Versioned, frozen=True):
             )
 
 
-def save_weights(network: Network, trial: Prepared, folder: Path) -> None:
-    write_tensors(folder / WEIGHTS, copied(network.state_dict()))
-    Model(
+def describe_model(trial: Prepared, embeddings: Iterable[int]) -> TrainedModel:
+    """With the places of the `embeddings` that it reads."""
+    return TrainedModel(
         encoder=trial.encoder.name,
         encoder_revision=trial.encoder.revision,
         config=trial.config.model_dump(),
         shape=trial.shape,
         joining=Joining.of(trial.train.without_rounds()),
-        embeddings={at: tuned_digest(trial.sources[at]) for at in network.word_expert.in_use()},
-    ).write(folder / DOCUMENT)
+        embeddings={at: tuned_digest(trial.sources[at]) for at in embeddings},
+    )
 
 
-def load_weights(network: Network, folder: Path) -> Model:
-    model = Model.read(folder / DOCUMENT)  # Refuses a newer format.
+def write_plugin(config: TrialConfig, folder: Path) -> None:
+    if name := plugin_name(config.fusion):
+        (folder / PLUGIN_FILE).write_bytes(PLUGINS[name].source)
+
+
+def save_weights(network: Network, trial: Prepared, folder: Path) -> None:
+    write_tensors(folder / WEIGHTS, copied(network.state_dict()))
+    describe_model(trial, network.word_expert.in_use()).write(folder / TRAINED_DOCUMENT)
+    write_plugin(trial.config, folder)
+
+
+def load_weights(network: Network, folder: Path) -> TrainedModel:
+    model = TrainedModel.read(folder / TRAINED_DOCUMENT)  # Refuses a newer format.
     network.load_state_dict(load_file(folder / WEIGHTS))
     return model

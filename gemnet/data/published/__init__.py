@@ -6,8 +6,8 @@ from collections.abc import Mapping
 from difflib import get_close_matches
 from pathlib import Path
 
+from gemnet.core.errors import InputError
 from gemnet.data.published.catalogue import CORPORA, GAZETTEERS, Published
-from gemnet.errors import InputError
 
 __all__ = ["locate_corpus", "locate_gazetteer"]
 

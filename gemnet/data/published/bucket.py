@@ -5,23 +5,22 @@ import logging
 import os
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, closing, suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from pyarrow import ArrowException, fs  # type: ignore[import-untyped]
-from requests.utils import get_environ_proxies, select_proxy
+from botocore import exceptions
 
+from gemnet.core.errors import InputError, ServiceError
+from gemnet.core.keys import digest
+from gemnet.core.s3 import explaining_s3, s3_client
 from gemnet.data.published.cache import CHUNK_BYTES, DownloadError, cache_folder, keep, save
-from gemnet.data.published.web import CONNECT_SECONDS, SILENT_SECONDS, answer
-from gemnet.errors import InputError, ServiceError, first_line
-from gemnet.storage import digest
+from gemnet.data.published.web import CONNECT_SECONDS, SILENT_SECONDS
 
 log = logging.getLogger(__name__)
 
 FORMAT = 1
 
-_AWS = "https://s3.amazonaws.com"
 _SPLIT = re.compile("train|dev|valid|test", re.IGNORECASE)
 _STAMP = "objects.json"
 
@@ -43,15 +42,23 @@ def copy_of(place: str, is_corpus: bool) -> Path:
     home = cache_folder() / "s3" / digest(FORMAT, endpoint, place, is_corpus)
     copy = home / "copy" / name
     try:
-        s3 = _connect(place.partition("/")[0], endpoint)
-    except DownloadError as error:
+        with _explaining(place):
+            s3 = s3_client(
+                connect_timeout=CONNECT_SECONDS,
+                read_timeout=SILENT_SECONDS,
+                retries={"total_max_attempts": 2},
+            )
+        objects = _list(s3, place, is_corpus)
+    except ServiceError as error:
+        if not isinstance(error.__cause__, exceptions.ConnectionError):
+            raise
+        problem = f"{uri}: its server cannot be reached"
         if not copy.exists():
             raise ServiceError(
-                f"{uri}: {error}. Try again, or copy the files to this machine and give their path."
+                f"{problem}. Try again, or copy the files to this machine and give their path."
             ) from error
-        log.warning("%s: %s, so its last copy is used, which may be out of date.", uri, error)
+        log.warning("%s, so its last copy is used, which may be out of date.", problem)
         return copy
-    objects = _list(s3, place, is_corpus)
     stamp = json.dumps(objects)
 
     def is_current() -> bool:
@@ -80,65 +87,49 @@ def _is_plain(key: str) -> bool:
     return not {"", ".", ".."} & set(re.split(r"[/\\]", key))
 
 
-def _connect(bucket: str, endpoint: str | None) -> Any:
-    address = (endpoint or _AWS).rstrip("/")
-    with answer("HEAD", f"{address}/{bucket}") as response:  # A refusal names the region too.
-        region = response.headers.get("x-amz-bucket-region")
-    scheme, _, host = address.partition("://")
-    return fs.S3FileSystem(
-        region=region,
-        scheme=scheme,
-        endpoint_override=host if endpoint else None,
-        proxy_options=select_proxy(address, get_environ_proxies(address)),
-        connect_timeout=CONNECT_SECONDS,
-        request_timeout=SILENT_SECONDS,
-        retry_strategy=fs.AwsStandardS3RetryStrategy(max_attempts=2),
-    )
-
-
 def _list(s3: Any, place: str, is_corpus: bool) -> list[_Object]:
     """Of a corpus's folder, only what can be a split: it may hold much else."""
-    with _explained(place):
-        own = s3.get_file_info(place)
-        if own.is_file:
-            return [_described(s3, own)]
-        if own.type == fs.FileType.NotFound:
+    bucket, _, key = place.partition("/")
+
+    def listing(prefix: str, **options: str) -> tuple[list[_Object], list[str]]:
+        pages = [
+            *s3.get_paginator("list_objects_v2").paginate(Bucket=bucket, Prefix=prefix, **options)
+        ]
+        files = [
+            _Object(f"{bucket}/{item['Key']}", item["Size"], item["ETag"])
+            for page in pages
+            for item in page.get("Contents", ())
+        ]
+        return files, [item["Prefix"] for page in pages for item in page.get("CommonPrefixes", ())]
+
+    def is_wanted(path: str) -> bool:
+        return not is_corpus or bool(_SPLIT.search(path.rstrip("/").rpartition("/")[2]))
+
+    with _explaining(place):
+        with suppress(exceptions.ClientError):  # One object may be read with no right to list.
+            head = s3.head_object(Bucket=bucket, Key=key or "/")
+            return [_Object(place, head["ContentLength"], head["ETag"])]
+        try:
+            files, folders = listing(f"{key}/" if key else "", Delimiter="/")
+        except s3.exceptions.NoSuchBucket:
+            files, folders = [], []
+        if not (files or folders):
             raise InputError(f"s3://{place}: no such bucket, folder or object. Check the URI.")
-        objects = []
-        for entry in s3.get_file_info(fs.FileSelector(place)):
-            if not _is_plain(entry.path) or (is_corpus and not _SPLIT.search(entry.base_name)):
-                continue
-            if entry.is_file:
-                objects.append(_described(s3, entry))
-            elif is_corpus:
-                objects += [  # OntoNotes has thousands of files: too many to ask about each.
-                    _Object(file.path, file.size, str(file.mtime_ns))
-                    for file in s3.get_file_info(fs.FileSelector(entry.path, recursive=True))
-                    if file.is_file and "gold_conll" in file.base_name and _is_plain(file.path)
-                ]
-    if not objects:
-        named = " with train, dev or test in its name" * is_corpus
+        objects = [file for file in files if is_wanted(file.key)]
+        for folder in filter(is_wanted, folders) if is_corpus else ():  # As OntoNotes has them.
+            objects += [f for f in listing(folder)[0] if "gold_conll" in f.key.rpartition("/")[2]]
+    if not (objects := [found for found in objects if _is_plain(found.key)]):
+        named = " with train, dev or test in its name" if is_corpus else ""
         raise InputError(f"s3://{place}: no file{named} is directly in it. Give another folder.")
     return sorted(objects)
 
 
-def _described(s3: Any, entry: Any) -> _Object:
-    with s3.open_input_file(entry.path) as file:
-        return _Object(entry.path, file.size(), str(file.metadata().get("ETag", entry.mtime_ns)))
+def _chunks(s3: Any, place: str) -> Iterator[bytes]:
+    bucket, _, key = place.partition("/")
+    with _explaining(place), closing(s3.get_object(Bucket=bucket, Key=key)["Body"]) as body:
+        yield from body.iter_chunks(CHUNK_BYTES)
 
 
-def _chunks(s3: Any, key: str) -> Iterator[bytes]:
-    with _explained(key), s3.open_input_file(key) as file:
-        while chunk := file.read(16 * CHUNK_BYTES):  # Each read is a request.
-            yield chunk
-
-
-@contextmanager
-def _explained(place: str) -> Iterator[None]:
-    try:
-        yield
-    except (OSError, ArrowException) as error:
-        raise ServiceError(
-            f"s3://{place} cannot be read ({first_line(error)}). "
-            "Check the URI, the network and this machine's AWS credentials."
-        ) from error
+def _explaining(place: str) -> AbstractContextManager[None]:
+    remedy = "Check the URI, the network and this machine's AWS credentials."
+    return explaining_s3(f"s3://{place} cannot be read", remedy)

@@ -13,7 +13,8 @@ from rich import progress
 from rich.console import Console
 from rich.filesize import decimal
 
-from gemnet.errors import InputError, lack_of_disk
+from gemnet.core.errors import InputError, lack_of_disk
+from gemnet.core.files import filling
 
 log = logging.getLogger(__name__)
 
@@ -50,21 +51,20 @@ def keep(folder: Path, is_ready: Callable[[], bool], fill: Callable[[Path], None
     try:
         if is_ready():
             return
-        _remove(aside, old)  # Of a process that was killed.
-        aside.mkdir()
-        fill(aside)
-        if not is_ready():  # Or files were put there by hand meanwhile.
+        shutil.rmtree(old, ignore_errors=True)  # Of a process that was killed.
+        with suppress(_AlreadyThere), filling(folder, aside):
+            fill(aside)
+            if is_ready():
+                raise _AlreadyThere
             with suppress(FileNotFoundError):
                 folder.rename(old)
-            aside.rename(folder)
     finally:
-        _remove(aside, old)
+        shutil.rmtree(old, ignore_errors=True)
         lock.release()
 
 
-def _remove(*folders: Path) -> None:
-    for folder in folders:
-        shutil.rmtree(folder, ignore_errors=True)
+class _AlreadyThere(Exception):
+    """Files were put in place by hand during the download, and they stay."""
 
 
 def save(chunks: Iterable[bytes], path: Path, size: int | None, name: str) -> None:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 
-class Source(NamedTuple):
+class Publisher(NamedTuple):
     address: str
     mirrored_as: str
     """Its place below a mirror's address."""
@@ -13,7 +13,7 @@ class Source(NamedTuple):
     is_bucket: bool = True
 
 
-class Wanted(NamedTuple):
+class PublishedFile(NamedTuple):
     saved_as: str
     what: str
     """Empty where the publisher names it as we do."""
@@ -26,8 +26,8 @@ class Published(NamedTuple):
     name: str
     credit: str
     licence: str
-    source: Source
-    files: tuple[Wanted, ...]
+    source: Publisher
+    files: tuple[PublishedFile, ...]
 
     @property
     def origin(self) -> str:
@@ -35,8 +35,8 @@ class Published(NamedTuple):
         return f"s3://{bucket}/{prefix}" if is_bucket else f"{address}/{prefix}"
 
 
-def _bucket(name: str, region: str, prefix: str = "") -> Source:
-    return Source(f"https://{name}.s3.{region}.amazonaws.com", name, prefix)
+def _bucket(name: str, region: str, prefix: str = "") -> Publisher:
+    return Publisher(f"https://{name}.s3.{region}.amazonaws.com", name, prefix)
 
 
 def _word(pattern: str) -> str:
@@ -45,7 +45,7 @@ def _word(pattern: str) -> str:
 
 def _multiconer(language: str) -> Published:
     files = tuple(
-        Wanted(
+        PublishedFile(
             f"{language}_{split}.conll",
             "",
             rf"(^|/){language}[_-]{split}\.(conll|txt)(\.(gz|bz2|xz))?$",
@@ -61,18 +61,24 @@ _GEMNET = _bucket("lowcontext-ner-gaz", "us-east-1")
 _MSQ, _ORCAS = r"msq|ms.?marco", "orcas"
 _NEITHER = f"^(?!.*({_MSQ}|{_ORCAS})).*"
 _LOWNER = (
-    Wanted("train.txt", "LOWNER's train split", _NEITHER + _word("train(ing)?")),
-    Wanted("dev.txt", "LOWNER's dev split", _NEITHER + _word("dev|valid(ation)?")),
-    Wanted("lowner-test.txt", "LOWNER's test split", _NEITHER + _word("test"), is_needed=False),
-    Wanted("msq-ner-test.txt", "MSQ-NER", _MSQ, is_needed=False),
-    Wanted("orcas-ner-test.txt", "ORCAS-NER", _ORCAS, is_needed=False),
+    PublishedFile("train.txt", "LOWNER's train split", _NEITHER + _word("train(ing)?")),
+    PublishedFile("dev.txt", "LOWNER's dev split", _NEITHER + _word("dev|valid(ation)?")),
+    PublishedFile(
+        "lowner-test.txt", "LOWNER's test split", _NEITHER + _word("test"), is_needed=False
+    ),
+    PublishedFile("msq-ner-test.txt", "MSQ-NER", _MSQ, is_needed=False),
+    PublishedFile("orcas-ner-test.txt", "ORCAS-NER", _ORCAS, is_needed=False),
 )
-_NOISY_TEXT = Source("https://noisy-text.github.io", "noisy-text.github.io", "2017/files/", False)
+_NOISY_TEXT = Publisher(
+    "https://noisy-text.github.io", "noisy-text.github.io", "2017/files/", False
+)
 _WNUT17 = tuple(
-    Wanted(name, "", name)
+    PublishedFile(name, "", name)
     for name in ("wnut17train.conll", "emerging.dev.conll", "emerging.test.annotated")
 )
-_WIKIGAZ = (Wanted("wikigaz.tsv", "the paper's gazetteer", r"gaz[^/]*\.(tsv|txt|csv)[^/]*$"),)
+_WIKIGAZ = (
+    PublishedFile("wikigaz.tsv", "the paper's gazetteer", r"gaz[^/]*\.(tsv|txt|csv)[^/]*$"),
+)
 _LANGUAGES = ["bn", "de", "en", "es", "fa", "hi", "ko", "nl", "ru", "tr", "zh", "mix", "multi"]
 
 CORPORA = {
@@ -94,7 +100,7 @@ _NOT_DATA = re.compile(
 _PREFERRED = ["lowner|wikigaz", _word("lower|uncased"), _word("en|english"), _word("test")]
 
 
-def candidates(wanted: Wanted, keys: Sequence[str]) -> list[str]:
+def candidates(wanted: PublishedFile, keys: Sequence[str]) -> list[str]:
     """The keys that fit best. The choice is made if there is exactly one."""
     found = [
         key

@@ -11,10 +11,10 @@ from contextlib import suppress
 from pathlib import Path
 from typing import IO
 
+from gemnet.core.errors import InputError, ServiceError, first_line
 from gemnet.data.published.cache import DownloadError, cache_folder, keep
-from gemnet.data.published.catalogue import ARCHIVE, Published, Wanted, candidates
+from gemnet.data.published.catalogue import ARCHIVE, Published, PublishedFile, candidates
 from gemnet.data.splits import find_splits
-from gemnet.errors import InputError, ServiceError, first_line
 
 log = logging.getLogger(__name__)
 
@@ -124,8 +124,8 @@ def _members(archive: Path) -> Iterator[tuple[str, IO[bytes]]]:
                     yield member.name, file
 
 
-def _choose(published: Published, keys: list[str]) -> dict[Wanted, str]:
-    chosen: dict[Wanted, str] = {}
+def _choose(published: Published, keys: list[str]) -> dict[PublishedFile, str]:
+    chosen: dict[PublishedFile, str] = {}
     for file in published.files:
         found, what = candidates(file, keys), file.what or file.saved_as
         if len(found) > 1:

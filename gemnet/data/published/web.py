@@ -9,15 +9,15 @@ from xml.etree import ElementTree
 
 import requests
 
+from gemnet.core.errors import InputError
 from gemnet.data.published.cache import CHUNK_BYTES, DownloadError, save
-from gemnet.data.published.catalogue import Source
-from gemnet.errors import InputError
+from gemnet.data.published.catalogue import Publisher
 
 CONNECT_SECONDS = 3
 SILENT_SECONDS = 30
 
 
-def address_of(source: Source) -> str:
+def address_of(source: Publisher) -> str:
     if not (mirror := os.environ.get("GEMNET_MIRROR")):
         return source.address
     if not mirror.lower().startswith(("http://", "https://")):
@@ -25,7 +25,7 @@ def address_of(source: Source) -> str:
     return f"{mirror.rstrip('/')}/{source.mirrored_as}"
 
 
-def list_bucket(source: Source) -> dict[str, int]:
+def list_bucket(source: Publisher) -> dict[str, int]:
     """The size of each object below the source's prefix."""
     sizes: dict[str, int] = {}
     address, query = address_of(source), {"list-type": "2", "prefix": source.prefix}
@@ -45,7 +45,7 @@ def list_bucket(source: Source) -> dict[str, int]:
         query["continuation-token"] = token
 
 
-def download(source: Source, key: str, size: int | None, path: Path) -> None:
+def download(source: Publisher, key: str, size: int | None, path: Path) -> None:
     with answer("GET", f"{address_of(source)}/{quote(key)}") as response:
         _require_success(response)
         headers = response.headers

@@ -6,12 +6,12 @@ import torch
 from torch import Tensor, nn
 
 from gemnet.config.schema import BiLstmSettings, WordSettings
+from gemnet.inputs.shape import Shape
 from gemnet.model.batch import Batch
 from gemnet.model.dropout import Dropout
 from gemnet.model.embedder import WordEmbedder
 from gemnet.model.experts.base import WordExpert
 from gemnet.model.layers import BiLstm
-from gemnet.model.shape import Shape
 
 OWN_INPUTS = ("words", "characters")
 

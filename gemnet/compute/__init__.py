@@ -1,1 +1,0 @@
-"""Processes and Ray clusters, for sweeps, builders and large tagging jobs alike."""

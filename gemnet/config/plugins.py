@@ -1,0 +1,93 @@
+"""A user's own fusion module as an arm."""
+
+import inspect
+import re
+import sys
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from traceback import extract_tb
+from types import ModuleType
+
+from gemnet.config.arms import ARMS, BUILT_IN_ARMS, ENCODER_SECTIONS, MATCHES, ROLES, Arm
+from gemnet.core.errors import InputError, first_line
+from gemnet.core.keys import digest
+from gemnet.data.files import require_file
+
+PLUGIN_FILE = "plugin.py"
+"""Beside a model's weights, a copy of the source. gemnet never runs it unasked."""
+
+
+@dataclass(frozen=True)
+class Plugin:
+    name: str
+    module: type
+    source: bytes
+    """The whole file that defines `module`."""
+    two_stage: bool
+
+    @property
+    def fusion(self) -> str:
+        """As a trial's config names it, which makes the source a part of the trial's key."""
+        return f"{self.name}@{digest(self.module.__qualname__, self.source.hex())}"
+
+
+PLUGINS: dict[str, Plugin] = {}
+
+
+def register_arm(name: str, fusion: type, *, two_stage: bool = False) -> None:
+    """Add an arm, in which a torch module of yours joins the word vectors with the matches.
+
+    It is built as `fusion(word_width, gazetteer_tags)`, and called with `h_word`
+    [B, L, word_width], `matches` [B, L, gazetteer_tags] and `mask` [B, L]. It gives [B, L, width],
+    where `width` is its attribute, or by default `word_width`. With `two_stage`, it is first
+    trained with the word expert frozen.
+    """
+    taken = [*BUILT_IN_ARMS, *ENCODER_SECTIONS, *ROLES]
+    if name in taken or not re.fullmatch(r"[a-z0-9][a-z0-9_-]{0,39}", str(name)):
+        raise InputError(
+            f"an arm cannot be called {name!r}. Use up to 40 lower-case letters, digits, - and _, "
+            f"and none of: {', '.join(taken)}."
+        )
+    if not (isinstance(fusion, type) and hasattr(fusion, "forward")):
+        raise InputError(f"the arm {name}: give a subclass of torch.nn.Module, not an instance.")
+    try:
+        source = Path(inspect.getfile(fusion)).read_bytes()
+    except (OSError, TypeError):
+        raise InputError(
+            f"the arm {name}: {fusion.__name__} has no source file, which its key needs. "
+            "Put it in a .py file, and import it."
+        ) from None
+    install(Plugin(name, fusion, source, two_stage))
+
+
+def install(plugin: Plugin) -> None:
+    sections = (*MATCHES, "stage1") if plugin.two_stage else MATCHES
+    PLUGINS[plugin.name], ARMS[plugin.name] = plugin, Arm(plugin.fusion, sections)
+
+
+def plugin_name(fusion: str) -> str:
+    """The arm that a config's `fusion` needs to be registered. Empty for one of gemnet's."""
+    return fusion.rpartition("@")[0]
+
+
+def load_plugins(paths: Iterable[Path]) -> None:
+    """Run the files that `--plugin` names."""
+    for path in paths:
+        file, before = str(require_file(path).resolve()), list(PLUGINS.values())
+        module = ModuleType(f"gemnet_plugin_{digest(file)}")
+        module.__file__, sys.modules[module.__name__] = file, module
+        try:
+            exec(compile(path.read_bytes(), file, "exec"), vars(module))
+        except Exception as error:  # Whatever the user's code raises.
+            lines = [f.lineno for f in extract_tb(error.__traceback__) if f.filename == file]
+            line = lines[-1] if lines else getattr(error, "lineno", 1)
+            raise InputError(
+                f"--plugin {path}, line {line}: {type(error).__name__}: "
+                f"{first_line(error).rstrip('.')}. Correct the file."
+            ) from error
+        if list(map(id, PLUGINS.values())) == list(map(id, before)):
+            raise InputError(
+                f"--plugin {path}: registers no arm. Call gemnet.register_arm(NAME, CLASS) at its "
+                "top level."
+            )

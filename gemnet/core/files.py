@@ -1,0 +1,93 @@
+"""Files and folders that are either whole or absent."""
+
+import os
+import shutil
+import uuid
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import numpy as np
+from filelock import FileLock
+
+from gemnet.core.errors import InputError
+
+
+@contextmanager
+def filling(folder: Path, aside: Path) -> Iterator[Path]:
+    """Give `aside` to fill, which becomes `folder` once it is whole."""
+    shutil.rmtree(aside, ignore_errors=True)  # Of a process that was killed.
+    aside.mkdir(parents=True)
+    try:
+        yield aside
+        for file in filter(Path.is_file, aside.rglob("*")):
+            _flush(file)
+        aside.rename(folder)
+    finally:
+        shutil.rmtree(aside, ignore_errors=True)
+
+
+def build_once(folder: Path, build: Callable[[Path], object]) -> Path:
+    """Return `folder`, which `build` fills the first time that any process asks for it.
+
+    It is built aside and renamed, so a folder that exists is whole.
+    """
+    if folder.exists():
+        return folder
+    folder.parent.mkdir(parents=True, exist_ok=True)
+    with FileLock(f"{folder}.lock"):
+        if not folder.exists():
+            with filling(folder, folder.with_name(f"{folder.name}.partial")) as aside:
+                build(aside)
+    return folder
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """Give a path to write to, which takes the place of `path` once it is whole."""
+    aside = path.with_name(f".{path.name}.{os.getpid()}.partial")
+    try:
+        yield aside
+        _flush(aside)
+        aside.replace(path)
+    finally:
+        aside.unlink(missing_ok=True)
+
+
+def require_new_folder(path: Path) -> None:
+    """Before the work, not after it."""
+    if path.exists() and (not path.is_dir() or any(path.iterdir())):
+        raise InputError(f"{path}: exists already, and is not overwritten. Give a new folder.")
+    above = next(parent for parent in path.resolve().parents if parent.exists())
+    if not (above.is_dir() and os.access(above, os.W_OK | os.X_OK)):
+        raise InputError(f"{path}: cannot be made in {above}. Give another folder.")
+
+
+@contextmanager
+def new_folder(path: Path) -> Iterator[Path]:
+    """As `filling`, for a folder that the user named."""
+    require_new_folder(path)
+    path = path.resolve()
+    with filling(path, path.with_name(f".{path.name}.{uuid.uuid4().hex[:8]}.partial")) as aside:
+        yield aside
+        require_new_folder(path)
+
+
+def _flush(path: Path) -> None:
+    """Or a machine that loses power may keep the new name and not the content."""
+    with path.open("ab") as file:
+        os.fsync(file.fileno())
+
+
+def save_arrays(folder: Path, **arrays: np.ndarray) -> None:
+    for name, array in arrays.items():
+        np.save(folder / f"{name}.npy", array)
+
+
+def load_array(folder: Path, name: str) -> np.ndarray:
+    """Map an array read-only, so that parallel trials share one copy in memory."""
+    return np.asarray(np.load(folder / f"{name}.npy", mmap_mode="r"))
+
+
+def size_in_words(size: int) -> str:
+    return f"{size / 1e9:,.1f} GB" if size >= 1e9 else f"{size / 1e6:,.1f} MB"

@@ -1,0 +1,85 @@
+"""Arrays for a whole split, and the rows of them that a batch takes."""
+
+import json
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, NamedTuple, Protocol, Self, TypeVar
+
+import numpy as np
+
+from gemnet.core.files import load_array
+
+Array = TypeVar("Array")
+"""numpy's, or once on a device, torch's."""
+
+
+class Rows(NamedTuple):
+    """The place of a batch's words in arrays that have an entry for each word of the split."""
+
+    sentences: np.ndarray  # [B]
+    positions: np.ndarray  # [B, L]; padding repeats its sentence's last word
+    mask: np.ndarray  # [B, L]
+
+
+class Column(Protocol):
+    """One field of a `Batch`, for a whole split."""
+
+    def take(self, rows: Rows) -> Any:
+        """An array, or a named tuple or mapping of them."""
+
+
+@dataclass(frozen=True)
+class Stored:
+    """Arrays in a folder, mapped on first use. It travels to a worker as the path alone."""
+
+    folder: Path
+    _arrays: dict[str, np.ndarray] = field(default_factory=dict, init=False, compare=False)
+
+    @classmethod
+    def in_memory(cls, **arrays: np.ndarray) -> Self:
+        """For text that is tagged at once, and so needs no folder."""
+        stored = cls(Path())
+        stored._arrays.update(arrays)
+        return stored
+
+    def __getitem__(self, name: str) -> np.ndarray:
+        if name not in self._arrays:
+            self._arrays[name] = load_array(self.folder, name)
+        return self._arrays[name]
+
+    def json(self, name: str = "value") -> Any:
+        return json.loads((self.folder / f"{name}.json").read_text())
+
+    def __reduce__(self) -> tuple[type, tuple[Path]]:
+        return type(self), (self.folder,)
+
+
+class StoredColumn(Stored, ABC):
+    @abstractmethod
+    def take(self, rows: Rows) -> Any: ...
+
+
+class PerWord(StoredColumn):
+    """Its array `values` has an entry for each word."""
+
+    def take(self, rows: Rows) -> np.ndarray:
+        return self["values"][rows.positions]
+
+
+class PerSentence(StoredColumn):
+    """Its array `values` has an entry for each sentence."""
+
+    def take(self, rows: Rows) -> np.ndarray:
+        return self["values"][rows.sentences]
+
+
+@dataclass(frozen=True)
+class Numbered:
+    """Several columns in one field."""
+
+    columns: Mapping[int, Column]
+
+    def take(self, rows: Rows) -> dict[int, Any]:
+        return {at: column.take(rows) for at, column in self.columns.items()}

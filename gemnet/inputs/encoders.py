@@ -1,0 +1,51 @@
+"""What `--encoder` names: the BiLSTM, or a pretrained transformer at one revision."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from gemnet.core.errors import InputError
+from gemnet.core.keys import digest, file_digest
+
+BILSTM = "bilstm"
+
+
+@dataclass(frozen=True)
+class Encoder:
+    name: str
+    revision: str = ""
+    """A hub commit, or a digest of a folder's files."""
+    folder: str = ""
+    from_hub: bool = False
+
+    @property
+    def kind(self) -> str:
+        return "transformer" if self.folder else BILSTM
+
+    @property
+    def source(self) -> tuple[str, str | None]:
+        """The location and revision that transformers loads it from."""
+        return (self.name, self.revision) if self.from_hub else (self.folder, None)
+
+
+def find_encoder(name: str, option: str = "--encoder ") -> Encoder:
+    """Pin the revision. Of a hub model, this fetches the config alone."""
+    if name.lower() == BILSTM:
+        return Encoder(BILSTM)
+    folder = Path(name)
+    if folder.is_dir():
+        if not (folder / "config.json").is_file():
+            raise InputError(f"{name}: no config.json. Give a folder written by save_pretrained.")
+        files = {path.name: file_digest(path) for path in folder.iterdir() if path.is_file()}
+        return Encoder(str(folder.resolve()), digest(files), str(folder.resolve()))
+
+    from huggingface_hub import hf_hub_download
+
+    try:
+        snapshot = Path(str(hf_hub_download(name, "config.json"))).parent
+    except Exception as error:  # The hub's errors share no base class.
+        bilstm = "'bilstm', " * option.startswith("--encoder")
+        raise InputError(
+            f"{option}{name}: this is not {bilstm}a folder, or a Hugging Face model that can "
+            f"be reached or is cached ({type(error).__name__}). Check the name and the network."
+        ) from error
+    return Encoder(name, snapshot.name, str(snapshot.absolute()), from_hub=True)

@@ -1,0 +1,59 @@
+"""The match matrix M (paper, section 4.1), at a bit per entry."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from gemnet.config.schema import TrialConfig
+from gemnet.data.packed import in_blocks
+from gemnet.data.sentence import tag_set
+from gemnet.gazetteer.matcher import Overlaps, match_matrices, resolve
+from gemnet.gazetteer.partial import Matched
+from gemnet.inputs.base import Arrays, Input, Resources, Sentences
+from gemnet.inputs.columns import Rows, StoredColumn
+from gemnet.inputs.shape import Shape
+
+
+@dataclass(frozen=True)
+class Matches(Input):
+    types: Sequence[str]
+    overlaps: Overlaps
+
+    def key(self, sentences: Sentences) -> object:
+        assert sentences.names
+        return sentences.names.key, self.types, self.overlaps
+
+    def encode(self, sentences: Sentences) -> Arrays:
+        assert sentences.names
+        return self.arrays(sentences.names.find(sentences.packed))
+
+    def arrays(self, matched: Iterable[Matched]) -> Arrays:
+        kept = ((len(words), resolve(shown, self.overlaps)) for words, _, shown in matched)
+        matrices = (match_matrices(some, self.types) for some in in_blocks(kept))
+        bits = np.concatenate([np.packbits(matrix, axis=1) for matrix in matrices])
+        return {"bits": bits, "width": np.array([len(tag_set(self.types))])}
+
+    def column(self, sentences: Sentences) -> type[StoredColumn]:
+        return PackedBits
+
+
+class PackedBits(StoredColumn):
+    def take(self, rows: Rows) -> np.ndarray:
+        return np.unpackbits(self["bits"][rows.positions], axis=-1, count=self["width"][0])
+
+
+def for_fusion(config: TrialConfig, shape: Shape, resources: Resources) -> Matches | None:
+    return Matches(shape.gazetteer_types, config.matcher.overlaps) if config.matcher else None
+
+
+@dataclass(frozen=True)
+class Gazetteers:
+    """The column of a split's matches with each of several gazetteers, [G, B, L, tags]."""
+
+    columns: dict[str, StoredColumn]
+    trained_with: str
+    """The name of the one that is like the model's own."""
+
+    def take(self, rows: Rows) -> np.ndarray:
+        return np.stack([column.take(rows) for column in self.columns.values()])

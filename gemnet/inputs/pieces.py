@@ -1,0 +1,101 @@
+"""Inputs for a transformer: word pieces, in overlapping windows where a sentence is too long."""
+
+from functools import cached_property
+from itertools import chain
+from typing import Generic, NamedTuple
+
+import numpy as np
+
+from gemnet.inputs.base import Arrays, Input, Resources, Sentences
+from gemnet.inputs.columns import Array, Rows, StoredColumn
+
+MAX_WORD_PIECES = 32
+
+
+class PieceInputs(NamedTuple, Generic[Array]):
+    """W windows of P word pieces. A sentence within the encoder's limit is one window."""
+
+    ids: Array  # [W, P]
+    attend: Array  # [W, P]
+    first: Array  # [N], the first piece of each of the batch's N words, into W * P
+    which: Array  # [B, L], into N
+
+
+class Pieces(Input):
+    def __init__(self, max_pieces: int, resources: Resources) -> None:
+        """`max_pieces` includes special tokens. The encoder's own limit may be lower."""
+        self._max_pieces, self._resources = max_pieces, resources
+
+    def key(self, sentences: Sentences) -> object:
+        return self._resources.tokenizer_key, self._max_pieces
+
+    def encode(self, sentences: Sentences) -> Arrays:
+        (tokenizer, _), words = self._resources.tokenizer(), list(sentences.forms())
+        distinct = list(dict.fromkeys(words))
+        encoded = tokenizer(
+            [[word] for word in distinct], is_split_into_words=True, add_special_tokens=False
+        )
+        filler = tokenizer.unk_token_id or 0  # For a word with no piece: a zero-width one.
+        pieces_of = {
+            word: pieces[:MAX_WORD_PIECES] or [filler]
+            for word, pieces in zip(distinct, encoded["input_ids"], strict=True)
+        }
+        return self._frame | {
+            "ids": np.fromiter(chain.from_iterable(pieces_of[word] for word in words), np.int32),
+            "word_starts": np.cumsum([0, *(len(pieces_of[word]) for word in words)]),
+        }
+
+    def column(self, sentences: Sentences) -> type[StoredColumn]:
+        return PieceColumn
+
+    @cached_property
+    def _frame(self) -> Arrays:
+        """The special tokens around a window, and the room between them."""
+        tokenizer, limit = self._resources.tokenizer()
+        probe = tokenizer(["a"], is_split_into_words=True, return_special_tokens_mask=True)
+        ordinary = [at for at, special in enumerate(probe["special_tokens_mask"]) if not special]
+        before, after = probe["input_ids"][: ordinary[0]], probe["input_ids"][ordinary[-1] + 1 :]
+        room = min(self._max_pieces, limit) - len(before + after)
+        return {
+            "before": np.array(before, dtype=np.int32),
+            "after": np.array(after, dtype=np.int32),
+            "room_and_padding": np.array([room, tokenizer.pad_token_id or 0]),
+        }
+
+
+class PieceColumn(StoredColumn):
+    def _places(self, rows: Rows) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Each word's first piece, [B, L]; the runs of pieces to read, [R, 2]; each sentence's."""
+        first = self["word_starts"][rows.positions]
+        ends = self["word_starts"][rows.positions[:, -1] + 1]
+        return first, np.stack([first[:, 0], ends], axis=1), np.arange(len(first))
+
+    def take(self, rows: Rows) -> PieceInputs[np.ndarray]:
+        before, after, (room, padding) = self["before"], self["after"], self["room_and_padding"]
+        first, runs, run_of = self._places(rows)
+        begins, ends = runs[:, :1], runs[:, 1:]
+
+        # A run's windows overlap by half, and the last one ends with it.
+        stride, last = max(1, room // 2), np.maximum(begins, ends - room)
+        counts = -((begins - last) // stride) + 1
+        earlier = np.cumsum(counts)[:, None] - counts
+        run = np.repeat(np.arange(len(counts)), counts[:, 0])  # [W]
+        nth = np.arange(len(run))[:, None] - earlier[run]
+        starts = np.minimum(begins[run] + nth * stride, last[run])  # [W, 1]
+        sizes = np.minimum(room, ends[run] - starts)
+
+        place = np.arange(len(before) + sizes.max() + len(after)) - len(before)
+        ids = self["ids"].take(starts + place, mode="clip").astype(np.int64)
+        ids[:, : len(before)] = before
+        np.put_along_axis(ids, len(before) + sizes + np.arange(len(after)), after, axis=1)
+        attend = place < sizes + len(after)
+        ids[~attend] = padding
+
+        # Each word is read from the window whose centre is nearest: one of two.
+        begins, counts, earlier = begins[run_of], counts[run_of], earlier[run_of]  # [B, 1]
+        left = earlier + np.clip((2 * (first - begins) - room) // (2 * stride), 0, counts - 1)
+        right = np.minimum(left + 1, earlier + counts - 1)
+        nearest = np.where(2 * first < starts[left, 0] + starts[right, 0] + room, left, right)
+        first = (nearest * len(place) + len(before) + first - starts[nearest, 0])[rows.mask]
+        which = np.cumsum(rows.mask).reshape(rows.mask.shape) - 1
+        return PieceInputs(ids, attend, first, which)

@@ -1,0 +1,100 @@
+"""A trial's inputs as training reads them."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, fields, is_dataclass, replace
+from pathlib import Path
+from typing import Any, cast
+
+from gemnet.config.schema import TrialConfig
+from gemnet.inputs.columns import Stored
+from gemnet.inputs.encoders import Encoder
+from gemnet.inputs.examples import Examples, TestSets
+from gemnet.inputs.matches import Gazetteers
+from gemnet.inputs.shape import Shape
+
+WEIGHTS = "weights.safetensors"
+ALONE = " alone"
+"""Ends the name of a split or set that is read without document context."""
+IN_GRID = " in the grid"
+"""Ends the name of a split whose `matches` are those of several gazetteers."""
+
+
+@dataclass(frozen=True)
+class SourceFiles:
+    """Where an embedding's weights are."""
+
+    encoder: Encoder | None
+    stored: Stored | None
+    """A published file, converted. Or beside an encoder, the weights of its fine-tuning."""
+    layer_weights: int
+    weight_bytes: int = 0
+
+
+def awaited(key: str) -> Path:
+    """Stands for the folder of an earlier trial's weights, until `Prepared.given` names it."""
+    return Path(f"awaited-{key}")
+
+
+@dataclass(frozen=True)
+class Prepared:
+    """All that a trial needs. The arrays stay on disk, so this is cheap to send to a worker."""
+
+    config: TrialConfig
+    seed: int
+    evaluation_key: str
+    encoder: Encoder
+    encoder_weights: int
+    shape: Shape
+    splits: dict[str, Examples]
+    """`train`, `dev`, `test` if there is one, and what recipes have added."""
+    test_sets: TestSets
+    entities_left_out: int
+    """Training entities longer than the semi-Markov CRF's longest segment."""
+    sources: dict[int, SourceFiles]
+    """By place in `shape.embeddings`."""
+    selection: Stored | None
+    """The weights of the search whose choice of inputs this trial takes."""
+
+    @property
+    def train(self) -> Examples:
+        return self.splits["train"]
+
+    @property
+    def dev(self) -> Examples:
+        return self.splits["dev"]
+
+    @property
+    def test(self) -> Examples | None:
+        return self.splits.get("test")
+
+    @property
+    def cache(self) -> Path:
+        return self.train.text.folder.parent
+
+    def grid(self, split: str) -> Gazetteers | None:
+        """The gazetteers that a split is scored with, where there are several."""
+        if split + IN_GRID not in self.splits:
+            return None
+        return cast(Gazetteers, self.splits[split + IN_GRID].columns["matches"])
+
+    def given(self, models: dict[str, Path]) -> "Prepared":
+        """With the folders of the weights of the trials that it builds on, by their keys."""
+        folders = {awaited(key): folder for key, folder in models.items()}
+        return self.moved(lambda folder: folders.get(folder, folder)) if folders else self
+
+    def moved(self, move: Callable[[Path], Path]) -> "Prepared":
+        """The same trial on another machine, which has each of its folders at `move(folder)`."""
+
+        def visit(value: Any) -> Any:
+            if isinstance(value, Stored):
+                return type(value)(move(value.folder))
+            if isinstance(value, Encoder) and value.folder:
+                return replace(value, folder=str(move(Path(value.folder))))
+            if isinstance(value, dict):
+                return {name: visit(item) for name, item in value.items()}
+            if is_dataclass(value) and not isinstance(value, type):
+                parts = {field.name: visit(getattr(value, field.name)) for field in fields(value)}
+                return replace(value, **parts)
+            return value
+
+        return visit(self)

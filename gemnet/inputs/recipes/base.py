@@ -1,0 +1,75 @@
+"""What recipes change."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from gemnet.config.schema import TrialConfig
+from gemnet.core.cache import Cache
+from gemnet.inputs.base import Resources, Sentences
+from gemnet.inputs.columns import Stored
+from gemnet.inputs.examples import Examples
+from gemnet.inputs.prepared import SourceFiles
+from gemnet.inputs.shape import Shape
+from gemnet.inputs.shared import ListedNames, SharedFiles
+from gemnet.inputs.spec import TrainingSpec
+
+
+@dataclass(frozen=True)
+class TrainSet:
+    """A trial's sentences, before they become arrays."""
+
+    spec: TrainingSpec
+    shared: SharedFiles
+    cache: Cache
+    resources: Resources
+    splits: dict[str, Sentences]
+    """`train`, `dev`, `test` if there is one, and what recipes add."""
+    shape: Shape
+    rounds: Stored | None = None
+    """As in `Examples`, for `train`."""
+    encoded: dict[str, Examples] = field(default_factory=dict)
+    """Splits that a recipe has encoded itself, since the whole model does not read them."""
+    sources: dict[int, SourceFiles] = field(default_factory=dict)
+    entities_left_out: int = 0
+
+    @classmethod
+    def of(
+        cls, spec: TrainingSpec, shared: SharedFiles, cache: Cache, resources: Resources
+    ) -> "TrainSet":
+        """The corpus as it is, matched with the user's gazetteer."""
+        corpus, lowercase, types = spec.corpus, spec.config.data.lowercase, []
+        if files := spec.gazetteers:
+            key = [spec.digests["gazetteer"]]
+            types = cache.json("types", key, lambda: list(shared.gazetteer(files)))
+            if not types and spec.config.matcher:
+                names = ", ".join(str(file.path) for file in files)
+                shared.warn_once("%s: holds no names, so nothing will match.", names)
+        splits = {
+            name: Sentences(split, lowercase, ListedNames(shared, files, lowercase))
+            for name in ("train", "dev", "test")
+            if (split := getattr(corpus, name)).sentences
+        }
+        shape = Shape(labels=corpus.train.types, gazetteer_types=types)
+        return cls(spec, shared, cache, resources, splits, shape)
+
+    @property
+    def config(self) -> TrialConfig:
+        return self.spec.config
+
+    @property
+    def train(self) -> Sentences:
+        return self.splits["train"]
+
+    @property
+    def listed(self) -> ListedNames:
+        return ListedNames(self.shared, self.spec.gazetteers, self.config.data.lowercase)
+
+    def with_train(self, **changes: Any) -> "TrainSet":
+        return replace(self, splits=self.splits | {"train": replace(self.train, **changes)})
+
+    def with_shape(self, **changes: Any) -> "TrainSet":
+        return replace(self, shape=self.shape.model_copy(update=changes))
+
+
+Recipe = Callable[[TrainSet], TrainSet]

@@ -1,0 +1,135 @@
+"""The sub-tagger's training set: gazetteer names, and as many phrases that are not names."""
+
+import random
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from gemnet.core.errors import InputError
+from gemnet.core.files import save_arrays
+from gemnet.data.corpus import Split
+from gemnet.data.packed import Packed
+from gemnet.data.sentence import Sentence, normalise
+from gemnet.gazetteer.entries import Gazetteer
+from gemnet.gazetteer.matcher import Matcher
+from gemnet.inputs.base import Sentences
+from gemnet.inputs.columns import PerSentence
+from gemnet.inputs.examples import Examples
+from gemnet.inputs.recipes.base import TrainSet
+from gemnet.inputs.recipes.lexicon import lexicon_of
+from gemnet.inputs.words import Words
+
+PHRASES = "phrases"
+
+Phrase = tuple[str, ...]
+
+
+def limit_spans(data: TrainSet) -> TrainSet:
+    """A gold entity longer than any segment has no likelihood, so its sentence is left out."""
+    assert data.config.subtagger
+    limit, sentences = data.config.subtagger.max_span, data.train.packed
+    lengths = [end - start for sentence in sentences for start, end, _ in sentence.spans]
+    max_span = min(max(lengths), limit or max(lengths))
+    data = data.with_shape(max_span=max_span)
+    if not (left_out := sum(length > max_span for length in lengths)):
+        return data
+    kept = Split(s for s in sentences if all(end - at <= max_span for at, end, _ in s.spans))
+    if not kept.types:
+        raise InputError(f"subtagger.max_span={limit} leaves no entity to learn. Raise it.")
+    data.shared.warn_once(
+        "%s: the subtagger arm cannot tag more than subtagger.max_span=%d words. %d of %d "
+        "training entities are longer, and it leaves their sentences out.",
+        *(data.spec.corpus.name, max_span, left_out, len(lengths)),
+    )
+    return replace(data.with_train(split=kept), entities_left_out=left_out)
+
+
+def add_phrases(data: TrainSet) -> TrainSet:
+    assert data.config.subtagger
+    names, files, max_span = data.config.subtagger.names, data.spec.gazetteers, data.shape.max_span
+    lowercase, resources = data.train.lowercase, data.resources
+    if not data.shape.gazetteer_types:
+        places = ", ".join(str(file.path) for file in files)
+        raise InputError(f"{places}: no names for the subtagger arm to learn. Add some.")
+
+    def write(folder: Path) -> None:
+        phrases, targets = sample_phrases(
+            data.shared.gazetteer(files),
+            data.listed.matcher,
+            list(data.train.packed),
+            names=names,
+            max_span=max_span,
+            lowercase=lowercase,
+        )
+        if not phrases:
+            raise InputError(
+                f"{files[0].path}: no name is as short as the longest entity, of "
+                f"{max_span} words, so the subtagger arm has nothing to learn."
+            )
+        Packed.of(Sentence(phrase, ()) for phrase in phrases).save(folder)
+        save_arrays(folder, values=targets)
+
+    key = [data.train.split.digest, data.spec.digests["gazetteer"], names, max_span]
+    folder = data.cache.folder("phrases", key, write)
+    phrases = Sentences(Split(Packed.load(folder)), lowercase)
+    lexicon = lexicon_of(phrases, data)
+    examples = Examples.in_cache(phrases, {"phrase_words": Words(lexicon, resources)}, data.cache)
+    examples = examples.swap([], phrase_types=PerSentence(folder))
+    data = replace(data, encoded=data.encoded | {PHRASES: examples})
+    return data.with_shape(phrase_lexicon=lexicon)
+
+
+def sample_phrases(
+    gazetteer: Gazetteer,
+    matcher: Matcher,
+    train: Sequence[Sentence],
+    *,
+    names: int | None,
+    max_span: int,
+    lowercase: bool,
+) -> tuple[list[Phrase], np.ndarray]:
+    """Phrases, and which gazetteer types each has. The sample is the same for every seed."""
+    rng = random.Random(0)
+    per_type = max(1, names // len(gazetteer)) if names else None
+    row_of: dict[Phrase, int] = {}
+
+    def as_phrase(name: str) -> Phrase:
+        return tuple(normalise(name, lowercase).split())
+
+    for listed in gazetteer.values():
+        fitting = sorted({name for name in listed if len(name.split()) <= max_span})
+        for name in rng.sample(fitting, min(per_type or len(fitting), len(fitting))):
+            row_of.setdefault(as_phrase(name), len(row_of))
+
+    negatives = _negatives(Counter(map(len, row_of)), train, matcher, rng)
+    targets = np.zeros((len(row_of) + len(negatives), len(gazetteer)), dtype=bool)
+    for column, listed in enumerate(gazetteer.values()):
+        targets[[row_of[p] for p in map(as_phrase, listed) if p in row_of], column] = True
+    return [*row_of, *negatives], targets
+
+
+def _negatives(
+    wanted: Counter[int], train: Sequence[Sentence], matcher: Matcher, rng: random.Random
+) -> list[Phrase]:
+    """n-grams of the training text that are neither entities nor entries, matched in length.
+
+    Liu et al. did not publish their negatives, so this is our choice.
+    """
+    taken = [
+        {(start, end) for start, end, _ in (*sentence.spans, *matcher.find(sentence.words, "all"))}
+        for sentence in train
+    ]
+    negatives: list[Phrase] = []
+    for length, count in sorted(wanted.items()):
+        places = [
+            (sentence.words, start)
+            for sentence, spans in zip(train, taken, strict=True)
+            for start in range(len(sentence.words) - length + 1)
+            if (start, start + length) not in spans
+        ]
+        if places:
+            negatives += [words[at : at + length] for words, at in rng.choices(places, k=count)]
+    return negatives

@@ -1,0 +1,43 @@
+"""Matches as if the gazetteer lacked some entities, so that a model learns to tag without them."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from gemnet.data.packed import Packed
+from gemnet.gazetteer.partial import Matched, Partials
+from gemnet.inputs.base import Names
+from gemnet.inputs.recipes.base import TrainSet
+
+
+def mask_spans(data: TrainSet) -> TrainSet:
+    """Added queries and partial matches need all the names, so every split gets them."""
+    settings, whole = data.config.robust, replace(data.listed, whole=True)
+    assert settings
+    data = replace(data, splits={name: replace(s, names=whole) for name, s in data.splits.items()})
+    if not data.rounds:
+        return data
+    hidden = data.rounds["draws"] < settings.hidden
+    return data.with_train(names=MaskedNames(whole, hidden))
+
+
+@dataclass(frozen=True)
+class MaskedNames(Names):
+    names: Names
+    hidden: np.ndarray  # [sentences]
+    """Such a sentence loses its entities' own matches, and keeps shorter ones inside them."""
+
+    @property
+    def key(self) -> object:
+        return self.names.key, np.flatnonzero(self.hidden).tolist()
+
+    def find(self, sentences: Packed) -> Iterator[Matched]:
+        gold = sentences.pick_spans(range(len(sentences)))
+        rows = zip(self.names.find(sentences), gold, self.hidden.tolist(), strict=True)
+        for (words, listed, shown), spans, is_hidden in rows:
+            places = {span[:2] for span in spans if is_hidden}
+            yield Matched(words, listed, [match for match in shown if match[:2] not in places])
+
+    def partials(self) -> Partials:
+        return self.names.partials()

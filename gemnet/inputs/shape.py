@@ -1,0 +1,40 @@
+"""What a network takes from its training data, beside its weights."""
+
+from pydantic import BaseModel
+
+PADDING, UNKNOWN = 0, 1
+TUNED = "tuned"
+TRANSFORMER_KINDS = ("frozen", TUNED)
+
+
+class Lexicon(BaseModel, frozen=True):
+    """Words and characters in the order of their ids, which follow PADDING and UNKNOWN."""
+
+    chars: list[str]
+    words: list[str]
+    """Empty when vectors come from a file."""
+    vector_dim: int
+    """0 when vectors are learned."""
+
+
+class Embedded(BaseModel, frozen=True):
+    """A frozen embedding that the BiLSTM reads."""
+
+    name: str
+    kind: str
+    revision: str
+    layers: int
+    width: int
+    tuned_by: str = ""
+    """The key of the trial that fine-tuned it."""
+
+
+class Shape(BaseModel, frozen=True):
+    labels: list[str]
+    gazetteer_types: list[str] = []
+    lexicon: Lexicon | None = None
+    phrase_lexicon: Lexicon | None = None
+    max_span: int = 0
+    embeddings: list[Embedded] = []
+    has_selection: bool = False
+    """The weights say which of the BiLSTM's inputs it reads."""

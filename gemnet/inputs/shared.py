@@ -1,0 +1,96 @@
+"""What a sweep's trials share while they are prepared, read or built on first use."""
+
+import logging
+from collections.abc import Callable, Collection, Hashable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cache, cached_property
+from itertools import chain
+from typing import Any, TypeVar
+
+from gemnet.data.corpus import Corpus
+from gemnet.data.files import UTF8
+from gemnet.data.packed import Packed
+from gemnet.data.sentence import normalise
+from gemnet.data.vectors import Vectors, read_vectors
+from gemnet.gazetteer.entries import Gazetteer, read_gazetteer
+from gemnet.gazetteer.matcher import Matcher
+from gemnet.gazetteer.partial import Matched, Partials
+from gemnet.inputs.base import Names
+from gemnet.inputs.spec import InputFile
+
+log = logging.getLogger(__name__)
+
+Value = TypeVar("Value")
+
+
+class SharedFiles:
+    """Reads each gazetteer, vector file and tokenizer as few times as it can."""
+
+    def __init__(self, corpora: Sequence[Corpus]) -> None:
+        self._corpora = corpora
+        self._made: dict[Hashable, Any] = {}
+        self._vectors: dict[tuple[InputFile, bool], tuple[set[str], Vectors]] = {}
+        self.warn_once = cache(log.warning)
+
+    def once(self, key: Hashable, make: Callable[[], Value]) -> Value:
+        if key not in self._made:
+            self._made[key] = make()
+        return self._made[key]
+
+    def gazetteer(self, files: tuple[InputFile, ...]) -> Gazetteer:
+        paths, encoding = [file.path for file in files], files[0].encoding if files else UTF8
+        return self.once(("gazetteer", files), lambda: read_gazetteer(paths, encoding))
+
+    def matcher(
+        self, files: tuple[InputFile, ...], lowercase: bool, *, whole: bool = False
+    ) -> Matcher:
+        """Unless it is `whole`, it has only the names that the corpora's words can spell."""
+        return self.once(
+            ("matcher", files, lowercase, whole),
+            lambda: Matcher(self.gazetteer(files), lowercase, None if whole else self._vocabulary),
+        )
+
+    def vectors(self, file: InputFile | None, lowercase: bool, words: Collection[str]) -> Vectors:
+        """Those of the corpora's words, and of `words`."""
+        if file is None:
+            return Vectors(0, {})
+        more, last = set(words) - self._vocabulary, self._vectors.get((file, lowercase))
+        if last is None or not more <= last[0]:
+            forms = {normalise(word, lowercase) for word in self._vocabulary | more}
+            wanted = forms | {form.lower() for form in forms}
+            last = more, read_vectors(file.path, wanted, lowercase, file.encoding)
+            self._vectors[file, lowercase] = last
+        return last[1]
+
+    @cached_property
+    def _vocabulary(self) -> set[str]:
+        splits = [split for c in self._corpora for split in (c.train, c.dev, c.test)]
+        return {word for split in splits for word in split.sentences.vocabulary}
+
+
+@dataclass(frozen=True)
+class ListedNames(Names):
+    """The user's gazetteer as it is."""
+
+    shared: SharedFiles
+    files: tuple[InputFile, ...]
+    lowercase: bool
+    whole: bool = False
+
+    @property
+    def key(self) -> object:
+        return sorted({file.digest for file in self.files}), self.whole
+
+    @property
+    def matcher(self) -> Matcher:
+        return self.shared.matcher(self.files, self.lowercase, whole=self.whole)
+
+    def find(self, sentences: Packed) -> Iterator[Matched]:
+        find = self.matcher.find
+        for words in chain.from_iterable(sentences.word_blocks()):
+            yield Matched(words, listed := find(words, "all"), listed)
+
+    def partials(self) -> Partials:
+        return self.shared.once(
+            ("partials", self), lambda: Partials(self.matcher, self.matcher.types, self.lowercase)
+        )

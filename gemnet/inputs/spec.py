@@ -1,0 +1,100 @@
+"""One training, named by a hash of all that decides its result."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from gemnet.config.schema import TrialConfig
+from gemnet.core.keys import digest, file_digest
+from gemnet.data.corpus import Corpus
+from gemnet.data.files import UTF8, codec_name, require_file
+from gemnet.gazetteer.lists import lists_in
+from gemnet.inputs.encoders import Encoder
+
+RESULTS_VERSION = 1
+"""Part of every key. Raising it would discard every stored run: see docs/development.md."""
+
+
+@dataclass(frozen=True)
+class InputFile:
+    path: Path
+    digest: str
+    encoding: str = UTF8
+
+    @classmethod
+    def at(cls, path: Path, encoding: str = UTF8) -> "InputFile":
+        """A folder is a gazetteer's lists, whose names are their types."""
+        if path.is_dir():
+            content = digest([(file.name, file_digest(file)) for file in lists_in(path)])
+        else:
+            content = file_digest(require_file(path))
+        encoding = codec_name(encoding)
+        return cls(path, content if encoding == UTF8 else digest(content, encoding), encoding)
+
+
+def in_one_order(files: Iterable[InputFile]) -> tuple[InputFile, ...]:
+    """Whichever they were given in, and each content once."""
+    return tuple(file for _, file in sorted({file.digest: file for file in files}.items()))
+
+
+@dataclass(frozen=True)
+class Embedding:
+    kind: str
+    place: str
+    """An absolute path, or a hub name."""
+    revision: str
+    name: str
+    encoding: str = UTF8
+    encoder: Encoder | None = None
+
+    @property
+    def option(self) -> str:
+        return f"{self.kind}={self.place}"
+
+
+@dataclass(frozen=True)
+class TrainingSpec:
+    config: TrialConfig
+    seed: int
+    corpus: Corpus
+    encoder: Encoder
+    gazetteers: tuple[InputFile, ...]
+    """Empty when the arm uses none."""
+    vectors: InputFile | None
+    embeddings: tuple[Embedding, ...] = ()
+    tunings: tuple["TrainingSpec", ...] = ()
+    """Those that fine-tune `embeddings`, with the same seed."""
+    selection: "TrainingSpec | None" = None
+    """The search whose choice of inputs it takes, with the same seed."""
+    unlabelled: tuple[InputFile, ...] = ()
+
+    @property
+    def digests(self) -> dict[str, str]:
+        """Of what the training reads. Test data is not among it."""
+        sources = [(source.kind, source.revision) for source in self.embeddings]
+        tunings = [tuning.config_key for tuning in self.tunings]
+        digests = {
+            "train": self.corpus.train.digest,
+            "dev": self.corpus.dev.digest,
+            "gazetteer": "+".join(sorted({file.digest for file in self.gazetteers})),
+            "vectors": self.vectors.digest if self.vectors else "",
+            "unlabelled": "+".join(file.digest for file in self.unlabelled),
+            "encoder": self.encoder.revision,
+            "embeddings": digest(sources, tunings) if sources else "",
+            "selection": self.selection.config_key if self.selection else "",
+        }
+        return {name: value for name, value in digests.items() if value}
+
+    @cached_property
+    def config_key(self) -> str:
+        """The same for trainings that differ in seed alone."""
+        return digest(RESULTS_VERSION, self.config.model_dump(exclude_defaults=True), self.digests)
+
+    @property
+    def key(self) -> str:
+        return digest(self.config_key, self.seed)
+
+    @property
+    def evaluation_key(self) -> str:
+        return digest(self.key, self.corpus.test_digest)

@@ -1,0 +1,70 @@
+"""Inputs for a `WordEmbedder`: ids, vectors and characters, once for each distinct word."""
+
+from functools import cached_property
+from typing import Generic, NamedTuple
+
+import numpy as np
+
+from gemnet.config.schema import TrialConfig
+from gemnet.inputs.base import Arrays, Input, Resources, Sentences
+from gemnet.inputs.columns import Array, Rows, StoredColumn
+from gemnet.inputs.shape import PADDING, UNKNOWN, Lexicon, Shape
+
+MAX_WORD_CHARACTERS = 24
+
+
+class WordInputs(NamedTuple, Generic[Array]):
+    """Each of a batch's U distinct words appears once, and is embedded once."""
+
+    which: Array  # [B, L], into U
+    ids: Array  # [U], used when vectors are learned
+    vectors: Array  # [U, vector_dim]
+    chars: Array  # [U, characters]
+
+
+class Words(Input):
+    def __init__(self, lexicon: Lexicon, resources: Resources) -> None:
+        self._lexicon, self._resources = lexicon, resources
+
+    def key(self, sentences: Sentences) -> object:
+        return self._lexicon.model_dump(), self._resources.vectors_key
+
+    def encode(self, sentences: Sentences) -> Arrays:
+        word_ids, char_ids = self._ids
+        row_of: dict[str, int] = {}
+        rows = (row_of.setdefault(word, len(row_of)) for word in sentences.forms())
+        which = np.fromiter(rows, np.int32)
+        chars = np.full((len(row_of), MAX_WORD_CHARACTERS), PADDING, dtype=np.int32)
+        for word, row in row_of.items():
+            spelling = [char_ids.get(char, UNKNOWN) for char in word[:MAX_WORD_CHARACTERS]]
+            chars[row, : len(spelling)] = spelling
+        ids = np.array([word_ids.get(word, UNKNOWN) for word in row_of], dtype=np.int64)
+        vectors = self._resources.vectors(sentences.packed.vocabulary).table([*row_of])
+        return {"which": which, "ids": ids, "chars": chars, "vectors": vectors}
+
+    def column(self, sentences: Sentences) -> type[StoredColumn]:
+        return WordColumn
+
+    @cached_property
+    def _ids(self) -> tuple[dict[str, int], dict[str, int]]:
+        return _numbered(self._lexicon.words), _numbered(self._lexicon.chars)
+
+
+class WordColumn(StoredColumn):
+    def take(self, rows: Rows) -> WordInputs[np.ndarray]:
+        distinct, which = np.unique(self["which"][rows.positions], return_inverse=True)
+        chars = self["chars"][distinct]
+        chars = chars[:, : (chars != PADDING).sum(axis=1).max()]
+        return WordInputs(which, self["ids"][distinct], self["vectors"][distinct], chars)
+
+
+def for_bilstm(config: TrialConfig, shape: Shape, resources: Resources) -> Words | None:
+    return Words(shape.lexicon, resources) if shape.lexicon else None
+
+
+def for_subtagger(config: TrialConfig, shape: Shape, resources: Resources) -> Words | None:
+    return Words(shape.phrase_lexicon, resources) if shape.phrase_lexicon else None
+
+
+def _numbered(items: list[str]) -> dict[str, int]:
+    return {item: id_ for id_, item in enumerate(items, start=UNKNOWN + 1)}

@@ -1,0 +1,58 @@
+"""Running a network, or a frozen part of it, over a whole split."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+import torch
+
+from gemnet.core.cache import cached
+from gemnet.inputs.columns import PerWord
+from gemnet.inputs.examples import Examples
+from gemnet.model.batch import Batch, batch_of
+from gemnet.model.hardware import Hardware
+
+OnShare = Callable[[float], None]
+
+
+def run_batches(
+    part: Callable[[Batch], torch.Tensor],
+    examples: Examples,
+    hardware: Hardware,
+    keep: Callable[[np.ndarray, np.ndarray], None],
+    on_share: OnShare | None,
+) -> None:
+    """`keep` gets the positions of a batch's words in the split, and the output for each."""
+    batches = examples.inference_batches(hardware.device.type)
+    with torch.no_grad(), hardware.autocast():  # One for all batches: the weights are cast once.
+        for done, sentences in enumerate(batches, start=1):
+            output = part(batch_of(examples, sentences, hardware.device))
+            rows = examples.rows(sentences)
+            values = (output.float() if output.dtype == torch.bfloat16 else output).cpu().numpy()
+            keep(rows.positions[rows.mask], values[rows.mask])
+            if on_share:
+                on_share(done / len(batches))
+
+
+def store_outputs(
+    part: Callable[[Batch], torch.Tensor],
+    examples: Examples,
+    hardware: Hardware,
+    folder: Path,
+    on_share: OnShare | None = None,
+) -> PerWord:
+    """Keep a frozen part's output for each word on disk, unless `folder` already has it."""
+
+    def write(aside: Path) -> None:
+        stored = None
+
+        def keep(positions: np.ndarray, values: np.ndarray) -> None:
+            nonlocal stored
+            if stored is None:
+                shape = (int(examples.lengths.sum()), *values.shape[1:])
+                stored = np.lib.format.open_memmap(aside / "values.npy", "w+", values.dtype, shape)
+            stored[positions] = values
+
+        run_batches(part, examples, hardware, keep, on_share)
+
+    return PerWord(cached(folder, write))

@@ -1,0 +1,89 @@
+"""Fetching a transformer, and reading off what its inputs must be like."""
+
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import torch
+
+from gemnet.core.errors import InputError, first_line
+from gemnet.inputs.encoders import Encoder
+from gemnet.inputs.recipes.base import TrainSet
+from gemnet.inputs.shared import SharedFiles
+from gemnet.model.experts.transformer import load_transformer
+from gemnet.model.hardware import tune_process
+
+
+class Sizes(NamedTuple):
+    weights: int
+    layer_weights: int
+    """Those outside the embedding table: a measure of a piece's cost."""
+    width: int
+    layers: int = 1
+
+
+class Pretrained(NamedTuple):
+    tokenizer: Any
+    max_pieces: int
+    sizes: Sizes
+
+
+def pretrained(encoder: Encoder, shared: SharedFiles) -> Pretrained:
+    return shared.once(("pretrained", encoder), lambda: _open(encoder))
+
+
+def sizes_of(encoder: Encoder, data: TrainSet) -> Sizes:
+    """An encoder that was checked once is not loaded again, unless its files have gone."""
+
+    def key() -> list[object]:
+        return [encoder.revision, sorted(path.name for path in Path(encoder.folder).iterdir())]
+
+    if not data.cache.place("sizes", key()).exists():
+        pretrained(encoder, data.shared)  # It may fetch files, which changes the key.
+    return Sizes(*data.cache.json("sizes", key(), lambda: pretrained(encoder, data.shared).sizes))
+
+
+def _open(encoder: Encoder) -> Pretrained:
+    """Load it once here, so that trials find it on disk and a broken one fails before them."""
+    tune_process()
+    try:
+        model, tokenizer = load_transformer(*encoder.source), load_tokenizer(*encoder.source)
+        with torch.inference_mode():
+            _ = model(input_ids=torch.tensor([tokenizer("a")["input_ids"]])).last_hidden_state
+        table = model.get_input_embeddings().weight
+    except Exception as error:  # Each format and architecture fails in its own way.
+        raise InputError(
+            f"{encoder.name}: cannot be used as a text encoder ({first_line(error)}). "
+            "Give a Hugging Face model with its weights and tokenizer."
+        ) from error
+    weights = sum(parameter.numel() for parameter in model.parameters())
+    sizes = Sizes(weights, weights - table.numel(), model.config.hidden_size)
+    return Pretrained(tokenizer, most_pieces(tokenizer, model), sizes)
+
+
+def load_tokenizer(location: str, revision: str | None = None) -> Any:
+    from transformers import AutoTokenizer
+
+    tokenizer = AutoTokenizer.from_pretrained(
+        location,
+        revision=revision,
+        trust_remote_code=False,
+        add_prefix_space=True,  # Words are cut one by one, and each follows a space.
+        split_special_tokens=True,  # The word "[SEP]" is text.
+    )
+    if len(tokenizer) <= len(tokenizer.all_special_ids):
+        raise ValueError("it has no tokenizer files")
+    return tokenizer
+
+
+def most_pieces(tokenizer: Any, model: Any) -> int:
+    return min(tokenizer.model_max_length, _positions(model))
+
+
+def _positions(model: Any) -> int:
+    """Some tokenizers state no limit, and RoBERTa's positions start after its padding id."""
+    count = getattr(model.config, "max_position_embeddings", 0)
+    if count <= 0:  # Relative positions.
+        return 2**31
+    table = getattr(getattr(model, "embeddings", None), "position_embeddings", None)
+    padding = getattr(table, "padding_idx", None)
+    return count if padding is None else count - padding - 1

@@ -1,0 +1,35 @@
+"""The paper's Tables 5 and 6: the arms side by side, with nothing else varied."""
+
+from pathlib import Path
+
+from gemnet.config.arms import GEMNET, PAPER_ARMS
+from gemnet.report.ablation import by_config
+from gemnet.report.study import Section
+from gemnet.studies.design import Design, make_design
+from gemnet.studies.kind import StudyKind
+from gemnet.studies.options import Options
+
+
+def ablation(options: Options, out: Path) -> Design:
+    return make_design(options, out, options.arms_beside(*PAPER_ARMS))
+
+
+def benchmarks(options: Options, out: Path) -> Design:
+    return make_design(options.with_transformer(), out, options.arms_beside("none", GEMNET))
+
+
+_ABLATION = Section(
+    "Ablation",
+    "Each way to use the gazetteer (the paper's Table 5). NER scores entities with "
+    "their types, and MD (mention detection) without. Scores are in percent: the mean "
+    "over seeds, ± their standard deviation.",
+    tables={"ablation": None},
+)
+_BENCHMARKS = Section(
+    "Benchmarks",
+    "The baseline and GEMNET on standard corpora (the paper's Table 6).",
+    tables={"benchmarks": None},
+)
+
+ABLATION = StudyKind("ablation", ablation, by_config("ablation", _ABLATION, leads=True))
+BENCHMARKS = StudyKind("benchmarks", benchmarks, by_config("benchmarks", _BENCHMARKS))

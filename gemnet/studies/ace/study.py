@@ -1,0 +1,150 @@
+"""The ACE study's trials, and its part in the report."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+from rich.console import Console
+
+from gemnet.config.arms import ACE_ROLE, EPISODES, GEMNET
+from gemnet.core.errors import InputError, unknown
+from gemnet.data.corpus import Corpus, Split
+from gemnet.inputs.encoders import BILSTM
+from gemnet.report.study import Section, StudyReport, StudyView
+from gemnet.report.terminal import print_blocks, print_configs
+from gemnet.studies.ace.tables import ace_tables, encoders_table
+from gemnet.studies.ace.variants import CHOICES, FULL, JOINED, TUNING, VARIANTS
+from gemnet.studies.cell import Cell
+from gemnet.studies.design import Design, make_design
+from gemnet.studies.kind import StudyKind
+from gemnet.studies.options import Options
+
+log = logging.getLogger(__name__)
+
+PAPER_TRANSFORMERS = [
+    "google-bert/bert-base-cased",
+    "google-bert/bert-large-cased",
+    "google-bert/bert-base-multilingual-cased",
+    "xlnet/xlnet-large-cased",
+    "FacebookAI/roberta-large",
+    "FacebookAI/xlm-roberta-large",
+]
+"""The families are those of its English track. It gives the sizes of only the first two."""
+
+
+def ace(options: Options, out: Path, variants: Sequence[str] = ()) -> Design:
+    """Each encoder is fine-tuned, and becomes an embedding of the BiLSTM."""
+    asked = [name.lower() for name in variants]
+    for name in asked:
+        if name not in CHOICES:
+            raise InputError(f"--variant: {unknown('variant', name, CHOICES)}")
+    variants = [name for name in CHOICES if name in (asked or CHOICES)]
+    if not (asked or options.has_names or options.arms):
+        variants.remove(JOINED)
+    if options.arms and JOINED not in variants:
+        raise InputError("--arm is for the variant joined. Add --variant joined, or leave it out.")
+    encoders = options.with_transformer().encoders
+    if options.data and not options.encoders and options.preset.lower() == "paper":
+        encoders = PAPER_TRANSFORMERS
+    tuned = [f"tuned={name}" for name in encoders if name.lower() != BILSTM]
+    joined = (options.arms or options.arms_beside(GEMNET)) if JOINED in variants else ()
+    embeddings = [*tuned, *options.embeddings]
+    options = replace(options, encoders=[BILSTM], embeddings=embeddings, arms=["none", *joined])
+    return with_variants(make_design(options, out, ()), variants)
+
+
+def with_variants(design: Design, variants: Sequence[str]) -> Design:
+    """`design` has a BiLSTM cell for each corpus and each arm that `joined` compares."""
+    design.require_unset("ace.search", "--variant")
+    corpora = {id(corpus): _with_test(corpus) for corpus in design.corpora}
+    cells: dict[tuple[str, str], Cell] = {}
+    for given in design.cells:
+        corpus, axes = corpora[id(given.corpus)], {}
+        if corpus is not given.corpus:
+            axes = {"test_is": "half of dev"}
+        base = replace(given, corpus=corpus, axes=dict(axes)).in_role(ACE_ROLE)
+        for cell in _cells(base, variants):
+            # A variant that changes nothing here, as no-context with no transformer, is left out.
+            cells.setdefault((corpus.name, cell.trial(1).key), cell)
+    return design.with_cells(cells.values())
+
+
+def _cells(base: Cell, variants: Sequence[str]) -> list[Cell]:
+    plain = replace(base, arm="none", settings=base.settings.in_role(EPISODES))
+    full = plain.varied({"ace.search": "controller"}, "the study", variant=FULL)
+    cells = [full]
+    for name in variants:
+        if name == JOINED:
+            cells.append(replace(base, selection=full).varied({}, "", variant=JOINED))
+        else:
+            cells.append(full.varied(VARIANTS[name], "--variant", variant=name).retuned())
+    tunings = [
+        own.varied({}, "", variant=TUNING, tuned_for=cell.axes["variant"])
+        for cell in cells
+        for own in cell.tunings()
+    ]
+    return tunings + cells
+
+
+def _with_test(corpus: Corpus) -> Corpus:
+    """With no test file, the second half of each of dev's domains stands in for one."""
+    if corpus.test.sentences:
+        return corpus
+    sentences = corpus.dev.sentences
+    is_test = np.zeros(len(sentences), dtype=bool)
+    for domain in range(len(sentences.domain_names)):
+        own = np.flatnonzero(sentences.domains == domain)
+        is_test[own[(len(own) + 1) // 2 :]] = True
+    dev, test = (Split(sentences.pick(np.flatnonzero(own))) for own in (~is_test, is_test))
+    if not (dev.types and test.types):
+        raise InputError(
+            f"{corpus.folder}: there is no test file, and a half of dev has no entity. "
+            "Add a file with 'test' in its name."
+        )
+    log.info(
+        "%s has no test file, so dev's first half chooses and its second is the test set.",
+        corpus.name,
+    )
+    return replace(corpus, dev=dev, test=test, test_sets={"test": np.arange(is_test.sum())})
+
+
+def _show(view: StudyView, console: Console) -> None:
+    print_configs(view, console)
+    title = "The best fine-tuned encoder against the concatenation: macro-F1"
+    print_blocks(title, encoders_table(view.record.of_study(view.name)), console)
+
+
+_SECTIONS = [
+    Section(
+        "Concatenated embeddings",
+        "The MultiCoNER system built on ACE. First the fine-tuned encoder that is best on "
+        "dev against the selected concatenation (that paper's Table 1), with each seed's "
+        "selection, then the concatenation's scores by type (its Table 2). A set marked "
+        "alone was read without document context, as a saved model reads single texts.",
+        tables={
+            "ace_encoders": None,
+            "ace_types": None,
+            "ace_episodes": "Every episode",
+            "ace": "Every model",
+        },
+        whole=["ace_encoders", "ace_types"],
+    ),
+    Section(
+        "What the concatenation owes its score to",
+        "The same search without context or augmentation, with neighbours drawn at "
+        "random, and with all embeddings or random masks for as many episodes. The gain "
+        "is over the full system, on test.",
+        tables={"ace_ablation": None},
+    ),
+    Section(
+        "The concatenation with a gazetteer",
+        "GEMNET with the selected concatenation as its word expert, against the same "
+        "expert with no gazetteer. A gap is how far a set scores below dev.",
+        tables={"ace_gazetteer": None},
+    ),
+]
+
+ACE = StudyKind("ACE", ace, StudyReport(ace_tables, _show, sections=_SECTIONS))
+"""Its name is in capitals, which that of a user's own study cannot be."""

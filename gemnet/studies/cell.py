@@ -1,0 +1,119 @@
+"""One corpus, encoder, arm and set of settings: a trial for each seed."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+from gemnet.config.arms import FINE_TUNE
+from gemnet.config.layers import Assignment, Settings, as_typed
+from gemnet.config.schema import TrialConfig
+from gemnet.core.errors import InputError
+from gemnet.data.corpus import Corpus
+from gemnet.inputs.encoders import Encoder
+from gemnet.inputs.shape import TUNED
+from gemnet.inputs.spec import Embedding, InputFile, TrainingSpec
+from gemnet.sweep.profiling import Dataset
+from gemnet.sweep.trial import Trial
+from gemnet.tracking.manifest import TARGET, Axis
+
+
+@dataclass(frozen=True)
+class Cell:
+    corpus: Corpus
+    encoder: Encoder
+    arm: str
+    settings: Settings
+    gazetteers: tuple[InputFile, ...]
+    vectors: InputFile | None
+    axes: dict[str, Axis] = field(default_factory=dict)
+    embeddings: tuple[Embedding, ...] = ()
+    tuning: Settings | None = None
+    """Those of its embeddings' fine-tuning, which a search or a study does not vary."""
+    selection: "Cell | None" = None
+    """The search whose choice of inputs it takes."""
+    unlabelled: tuple[InputFile, ...] = ()
+
+    @cached_property
+    def config(self) -> TrialConfig:
+        config = self.settings.resolve(self.encoder.kind, self.arm)
+        if config.robust and config.coverage:
+            raise InputError(
+                f"{self.arm} trains with your real gazetteer, so it takes no coverage.percent. "
+                "Use moe-2stage for that."
+            )
+        if config.transformer or any(own.encoder for own in self.embeddings):
+            return config
+        return config.model_copy(update={"context": None})  # Only transformers read it.
+
+    def trial(self, seed: int) -> Trial:
+        config, tunings = self.config, tuple(cell.trial(seed) for cell in self.tunings())
+        selection = self.selection.trial(seed) if self.selection else None
+        spec = TrainingSpec(
+            config=config,
+            seed=seed,
+            corpus=self.corpus,
+            encoder=self.encoder,
+            gazetteers=self.gazetteers if config.gazetteer else (),
+            vectors=self.vectors if config.words else None,
+            embeddings=self.embeddings,
+            tunings=tuple(trial.spec for trial in tunings),
+            selection=selection.spec if selection else None,
+            unlabelled=self.unlabelled if config.robust and config.robust.queries else (),
+        )
+        label, axes = self.settings.describe(self.encoder.kind, self.arm, config), self.axes
+        label += "".join(f" unlabelled={file.path.name}" for file in spec.unlabelled)
+        for item in self.tuning.overrides if self.tuning and tunings else ():
+            if item.when == FINE_TUNE:
+                label += f" {FINE_TUNE}:{item.name}={as_typed(item.value)}"
+        if config.coverage and config.coverage.percent is not None:
+            percent = config.coverage.percent
+            axes = axes | {"train_coverage": int(percent) if percent.is_integer() else percent}
+        dataset = None if TARGET in axes else self._dataset
+        parents = (*tunings, selection) if selection else tunings
+        return Trial(spec, self.arm, label, axes=axes, dataset=dataset, parents=parents)
+
+    def tunings(self) -> list["Cell"]:
+        """They see the sentences that this cell does and no more, or a subset's score would lie."""
+        encoders = [own.encoder for own in self.embeddings if own.kind == TUNED and own.encoder]
+        if not (encoders and self.tuning):
+            return []
+        data, fraction = self.config.data, self.config.train.fraction
+        same = {f"data.{key}": value for key, value in data} | {"train.fraction": fraction}
+        settings = self.tuning.plus(*(Assignment.of(*item, "") for item in same.items()))
+        plain = replace(self, arm="none", embeddings=(), selection=None)
+        return [
+            replace(plain, encoder=own, settings=settings.in_role(FINE_TUNE)) for own in encoders
+        ]
+
+    def retuned(self) -> "Cell":
+        """With this cell's context and augmentation for its fine-tunings as well."""
+        changes = [a for a in self.settings.overrides if a.section in ("context", "augment")]
+        return replace(self, tuning=self.tuning and self.tuning.plus(*changes))
+
+    def in_role(self, role: str) -> "Cell":
+        tuning = self.tuning and self.tuning.in_role(role)
+        return replace(self, settings=self.settings.in_role(role), tuning=tuning)
+
+    def with_settings(self, assignments: Sequence[Assignment]) -> "Cell":
+        return replace(self, settings=self.settings.plus(*assignments))
+
+    def varied(self, settings: Mapping[str, object], source: str, /, **axes: Axis) -> "Cell":
+        """A study's variant of this cell. `source` names where `settings` came from."""
+        cell = self.with_settings([Assignment.of(*item, source) for item in settings.items()])
+        before, after = self.config, cell.config
+        if before.data.exclude_domains != after.data.exclude_domains:
+            raise InputError(f"{source}: data.exclude_domains cannot vary. Set it for the study.")
+        return replace(cell, axes=self.axes | axes)
+
+    @cached_property
+    def _dataset(self) -> Dataset:
+        config = self.settings.whole(self.encoder.kind, self.arm)
+        assert config.coverage and config.gazetteer
+        return Dataset(
+            self.corpus,
+            self.gazetteers,
+            lowercase=config.data.lowercase,
+            labels=config.coverage.labels,
+            excluded=config.data.exclude_domains,
+            oracle=config.gazetteer.oracle,
+        )

@@ -1,0 +1,66 @@
+"""The coverage study's trials, and its part in the report."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from gemnet.config.arms import GEMNET, PAPER_ARMS
+from gemnet.config.plugins import PLUGINS
+from gemnet.core.errors import InputError
+from gemnet.gazetteer.coverage import GRID
+from gemnet.report.study import Section, StudyReport
+from gemnet.studies.coverage.figures import heat_maps
+from gemnet.studies.coverage.tables import coverage_tables, print_grids
+from gemnet.studies.design import Design, make_design
+from gemnet.studies.kind import StudyKind
+from gemnet.studies.options import Options
+
+
+def coverage_grid(
+    options: Options, out: Path, percents: Sequence[float] = (), dynamic: bool = False
+) -> Design:
+    design = make_design(options, out, [GEMNET, *PLUGINS])
+    for cell in design.cells:
+        if cell.arm in PAPER_ARMS and "matcher" not in PAPER_ARMS[cell.arm].sections:
+            able = ", ".join(arm for arm in PAPER_ARMS if "matcher" in PAPER_ARMS[arm].sections)
+            raise InputError(
+                f"--arm {cell.arm}: reads no matches, so its gazetteer cannot change after "
+                f"training. Choose from: {able}."
+            )
+    design.require_unset("coverage.percent", "--train-coverage")
+    more = {"coverage.dynamic": True} if dynamic else {}
+    return design.with_cells(
+        cell.varied({"coverage.percent": percent, **more}, "--train-coverage")
+        for cell in design.cells
+        for percent in sorted(set(percents or GRID))
+    )
+
+
+_SECTION = Section(
+    "Coverage",
+    "What if the gazetteer held more, or fewer, of the entities (the paper's Figure "
+    "2)? These gazetteers were given gold entities, so every score here is an "
+    "oracle's. They flatter a real list of the same coverage, as they never hold an "
+    "entity under a wrong type alone. The first table gives the training coverage "
+    "that did best on dev: with your real gazetteer, on average over any coverage, "
+    "and at each coverage.",
+    figures="coverage",
+    tables={
+        "coverage_choice": None,
+        "coverage_real": "Each training, scored with the real gazetteer",
+        "coverage": "Every cell, with the coverage reached",
+    },
+)
+
+COVERAGE = StudyKind(
+    "coverage",
+    coverage_grid,
+    StudyReport(
+        tables=coverage_tables,
+        show=print_grids,
+        figures=heat_maps,
+        sections=[_SECTION],
+        competes=False,
+        shows_gains=False,
+        has_grid=True,
+    ),
+)

@@ -1,0 +1,14 @@
+"""gemnet's studies, in the order of the report."""
+
+from gemnet.studies.ablation import ABLATION, BENCHMARKS
+from gemnet.studies.ace.study import ACE
+from gemnet.studies.coverage.study import COVERAGE
+from gemnet.studies.low_resource import LOW_RESOURCE
+from gemnet.studies.search.study import CONFIRM, SEARCH
+from gemnet.studies.transfer import TRANSFER
+
+KINDS = {
+    kind.name: kind
+    for kind in (ABLATION, COVERAGE, LOW_RESOURCE, BENCHMARKS, TRANSFER, ACE, SEARCH, CONFIRM)
+}
+REPORTS = {name: kind.report for name, kind in KINDS.items()}

@@ -1,0 +1,95 @@
+"""What a user asks for, on the command line or in Python."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from os import PathLike
+from pathlib import Path
+
+from gemnet.config.arms import GEMNET, ROBUST
+from gemnet.config.layers import Assignment
+from gemnet.config.plugins import PLUGINS
+from gemnet.data.files import Encodings
+
+Place = str | PathLike[str]
+
+DEMO_TRANSFORMER = "google/bert_uncased_L-2_H-128_A-2"
+PRESET_TRANSFORMERS = {
+    "quick": "sentence-transformers/all-MiniLM-L6-v2",
+    "paper": "google-bert/bert-base-uncased",
+}
+
+
+@dataclass(frozen=True)
+class Options:
+    data: Sequence[Path] = ()
+    gazetteers: Sequence[Path] = ()
+    encoders: Sequence[str] = ()
+    arms: Sequence[str] = ()
+    vectors: Path | None = None
+    seeds: int | None = None
+    preset: str = "quick"
+    config: Path | None = None
+    assignments: Sequence[str] = ()
+    """As `--set` spells them."""
+    settings: Sequence[Assignment] = ()
+    encodings: Encodings = field(default_factory=Encodings)
+    embeddings: Sequence[str] = ()
+    """As `--embedding` spells them."""
+    unlabelled: Sequence[Path] = ()
+
+    @classmethod
+    def of(
+        cls,
+        source: str,
+        *,
+        data: Place | Iterable[Place],
+        gazetteer: Place | Iterable[Place],
+        encoder: Place | Iterable[Place],
+        vectors: Place | None,
+        encoding: str | Iterable[str],
+        preset: str,
+        config: Place | None,
+        settings: Mapping[str, object] | None,
+        embedding: str | Iterable[str],
+        unlabelled: Place | Iterable[Place],
+    ) -> "Options":
+        """From the keywords of `Study`. `source` names where `settings` came from."""
+        return cls(
+            data=list(map(Path, _several(data))),
+            gazetteers=list(map(Path, _several(gazetteer))),
+            encoders=list(map(str, _several(encoder))),
+            vectors=Path(vectors) if vectors else None,
+            encodings=Encodings.parse(list(map(str, _several(encoding)))),
+            embeddings=list(map(str, _several(embedding))),
+            unlabelled=list(map(Path, _several(unlabelled))),
+            preset=preset,
+            config=Path(config) if config else None,
+            settings=[Assignment.of(*item, source) for item in (settings or {}).items()],
+        )
+
+    @property
+    def has_names(self) -> bool:
+        """The demo has a gazetteer of its own."""
+        return bool(self.gazetteers or not self.data)
+
+    @property
+    def single_arm(self) -> str:
+        """The default where one model is trained."""
+        if len(PLUGINS) == 1:
+            return next(iter(PLUGINS))
+        if self.unlabelled:
+            return ROBUST
+        return GEMNET if self.has_names else "none"
+
+    def arms_beside(self, *arms: str) -> list[str]:
+        """A study's default arms, and those that a log or a plugin asks for."""
+        return [*arms, *([ROBUST] if self.unlabelled else []), *PLUGINS]
+
+    def with_transformer(self) -> "Options":
+        """For the studies that the paper ran with BERT alone."""
+        default = PRESET_TRANSFORMERS.get(self.preset.lower()) if self.data else DEMO_TRANSFORMER
+        return replace(self, encoders=self.encoders or ([default] if default else []))
+
+
+def _several(given: Place | Iterable[Place]) -> list[Place]:
+    return [given] if isinstance(given, str | PathLike) else list(given)

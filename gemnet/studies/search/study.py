@@ -1,0 +1,247 @@
+"""Planning and running a search and its confirmation."""
+
+import logging
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import chain, compress
+from operator import attrgetter
+from pathlib import Path
+from statistics import fmean
+from typing import Any
+
+from gemnet.config.arms import FINE_TUNE, GEMNET
+from gemnet.config.layers import Assignment
+from gemnet.config.space import SPACES, Space, Value, read_space, space_for
+from gemnet.core.errors import InputError
+from gemnet.core.keys import digest
+from gemnet.data.corpus import Corpus
+from gemnet.report.study import Section, StudyReport
+from gemnet.studies.cell import Cell
+from gemnet.studies.design import Design, check_size, make_design
+from gemnet.studies.kind import StudyKind
+from gemnet.studies.options import Options
+from gemnet.studies.search.figures import write_searches
+from gemnet.studies.search.tables import print_searches, search_tables
+from gemnet.sweep.engine import Engine
+from gemnet.sweep.job import Pruner
+from gemnet.sweep.searcher import Searcher
+from gemnet.sweep.sweep import Sweep, open_sweep
+from gemnet.sweep.trial import Trial
+from gemnet.tracking.results import read_searches
+from gemnet.tracking.search import Attempt, Candidate, Search
+from gemnet.training.outcome import best_of
+
+log = logging.getLogger(__name__)
+
+SEARCH_SEED = 1
+
+_TASK = ("data", "gazetteer", "coverage")
+
+
+@dataclass(frozen=True)
+class SearchedCell:
+    cell: Cell
+    space: Space
+
+    @cached_property
+    def key(self) -> str:
+        ranges = {n: v if isinstance(v, list) else v.model_dump() for n, v in self.space.items()}
+        return digest(self.cell.trial(SEARCH_SEED).key, ranges)
+
+    def __str__(self) -> str:
+        return f"{self.cell.encoder.name} {self.cell.arm}"
+
+    def cell_with(self, values: dict[str, Value]) -> Cell:
+        assignments = [Assignment.of(name, value, "the search") for name, value in values.items()]
+        return self.cell.with_settings(assignments)
+
+    def dev_only(self, values: dict[str, Value]) -> Trial:
+        """A searched trial is never shown the test data, so that cannot steer it."""
+        return replace(self.cell_with(values), corpus=self._without_test).trial(SEARCH_SEED)
+
+    @cached_property
+    def _without_test(self) -> Corpus:
+        return self.cell.corpus.tested_on(None)
+
+
+@dataclass(frozen=True)
+class SearchPlan:
+    targets: list[SearchedCell]
+    budget: int
+    top: int
+    seeds: range
+
+    @property
+    def effort(self) -> tuple[int, int, int]:
+        return self.budget, len(self.seeds), self.top
+
+
+def plan_search(design: Design, space_name: str, budget: int, top: int) -> SearchPlan:
+    """`space_name` is a bundled space, or a file."""
+    space_file = SPACES.get(space_name.lower(), Path(space_name))
+    check_size(len(design.cells) * (budget + (min(top, budget) + 1) * len(design.seeds)))
+    items, targets = read_space(space_file), []
+    for cell in design.cells:
+        space = space_for(items, cell.settings, cell.encoder.kind, cell.arm)
+        if cell.vectors:
+            space.pop("words.dim", None)  # The file sets it.
+        if not (cell.encoder.folder or any(own.encoder for own in cell.embeddings)):
+            space = {name: space[name] for name in space if not name.startswith("context.")}
+        if not space:
+            raise InputError(
+                f"{space_file}: leaves nothing to search for {cell.encoder.name} {cell.arm}. "
+                "Give a range for a setting that this arm uses and that --set does not fix."
+            )
+        targets.append(SearchedCell(cell, space))
+    if space_file == SPACES["paper"] and design.cells[0].settings.preset != "paper":
+        log.warning(
+            "These are the paper's ranges. Their learning rates suit 50 epochs, and are below "
+            "the quick preset's. --space quick searches around that preset instead."
+        )
+    return SearchPlan(targets, budget, top, design.seeds)
+
+
+def run_search(plan: SearchPlan, engine: Engine) -> tuple[list[Cell], list[Trial]]:
+    """Each cell with the settings that did best on dev, perhaps those it had; and the attempts."""
+    targets = {target.key: target for target in plan.targets}
+    stored = {search.key: search for search in read_searches(engine.store, current_only=False)}
+    searchers = {
+        key: _open(targets[key], plan, engine.placement.out, stored.get(key)) for key in targets
+    }
+    data = ", ".join(dict.fromkeys(target.cell.corpus.name for target in plan.targets))
+
+    with open_sweep(engine, f"search on {data}", [SEARCH.name, list(targets)]) as sweep:
+        sweep.prepare(starts := [target.cell.trial(SEARCH_SEED) for target in plan.targets])
+        able = {target.key for target in compress(plan.targets, sweep.run_parents(starts))}
+        searchers = {key: searcher for key, searcher in searchers.items() if key in able}
+        missing = sum(searcher.missing for searcher in searchers.values())
+        sweep.run_chosen(_in_turns(list(searchers.values()), sweep), missing)
+
+    finalists = {key: _finalists(targets[key], searchers[key].counted, plan) for key in searchers}
+    trials = [trial for cell in finalists.values() for _, seeds in cell for trial in seeds]
+    with open_sweep(
+        engine, f"confirmation on {data}", [CONFIRM.name, list(targets), plan.effort]
+    ) as sweep:
+        sweep.expect(CONFIRM.name, trials)
+        sweep.run(trials)
+        ranked = {key: _ranked(finalists[key], sweep) for key in searchers}
+        for key, searcher in searchers.items():
+            if plan.effort >= searcher.search.effort:
+                searcher.save(sweep, candidates=ranked[key], effort=plan.effort)
+            else:
+                log.info(
+                    "%s: the search's tables and best.yaml stay those of a larger one, with %d "
+                    "trials, %d seed(s) and --top %d.",
+                    *(targets[key], *searcher.search.effort),
+                )
+
+    def best(target: SearchedCell) -> Cell:
+        winner = next(iter(ranked.get(target.key, ())), None)
+        return target.cell_with(winner.values) if winner and winner.number else target.cell
+
+    attempts = [trial for searcher in searchers.values() for trial in searcher.trials]
+    return [best(target) for target in plan.targets], attempts
+
+
+def _open(target: SearchedCell, plan: SearchPlan, out: Path, in_mlflow: Search | None) -> Searcher:
+    path = out / "cache" / "searches" / f"{target.key}.json"
+    start, preset = target.dev_only({}).entry, target.cell.settings.preset
+    known = [
+        Search(key=target.key, start=start, preset=preset, space=target.space),
+        *filter(None, [Search.read_cached(path), in_mlflow]),
+    ]
+    search = max(known, key=lambda search: search.progress).model_copy(update={"start": start})
+    return Searcher(search, plan.budget, path, target.dev_only)
+
+
+def _in_turns(searchers: Sequence[Searcher], sweep: Sweep) -> Iterator[tuple[Trial, Pruner]]:
+    """One trial from each search in turn, so that each learns from more of its own."""
+
+    def expect() -> None:
+        sweep.expect(SEARCH.name, chain.from_iterable(searcher.trials for searcher in searchers))
+
+    expect()
+    waiting = [(searcher.draw(sweep), searcher) for searcher in searchers]
+    while waiting:
+        trials, searcher = waiting.pop(0)
+        if trial := next(trials, None):
+            waiting.append((trials, searcher))
+            expect()
+            yield trial, searcher
+
+
+def _finalists(
+    target: SearchedCell, attempts: Sequence[Attempt], plan: SearchPlan
+) -> list[tuple[Candidate, list[Trial]]]:
+    """The starting config first, so that it wins a tie."""
+    finished = [(n, a) for n, a in enumerate(attempts, start=1) if a.state == "finished"]
+    finished.sort(key=lambda pair: -pair[1].curve[-1])
+    chosen = [(None, {}), *((number, a.values) for number, a in finished[: plan.top])]
+    finalists = []
+    for number, values in chosen:
+        cell = target.cell_with(values)
+        note = f"search {number}" if number else ""
+        trials = [replace(cell.trial(seed), note=note) for seed in plan.seeds]
+        config = cell.settings.whole(cell.encoder.kind, cell.arm)
+        candidate = Candidate(
+            number=number,
+            evaluation_keys=[trial.entry.evaluation_key for trial in trials],
+            values={name: attrgetter(name)(config) for name in target.space},
+            config=_config_file(cell),
+        )
+        finalists.append((candidate, trials))
+    return finalists
+
+
+def _ranked(finalists: list[tuple[Candidate, list[Trial]]], sweep: Sweep) -> tuple[Candidate, ...]:
+    """By mean dev F1. A config with a failed seed is left out: its mean would not be comparable."""
+    runs = sweep.runs
+    scored = [
+        (fmean(best_of(runs.epochs_of(trial)).dev_f1 for trial in trials), candidate)
+        for candidate, trials in finalists
+        if all(map(runs.is_done, trials))
+    ]
+    return tuple(candidate for _, candidate in sorted(scored, key=lambda pair: -pair[0]))
+
+
+def _config_file(cell: Cell) -> dict[str, Any]:
+    """Less `train.fraction`: one searches on a part of the data to train on all of it."""
+    task: dict[str, Any] = {}
+    when: dict[str, Any] = {}
+    for condition, own in [(cell.encoder.kind, cell), *((FINE_TUNE, t) for t in cell.tunings())]:
+        sections = own.settings.overridden(own.encoder.kind, own.arm)
+        sections.get("train", {}).pop("fraction", None)
+        sections = {name: values for name, values in sections.items() if values}
+        shared = {name: sections.pop(name) for name in _TASK if name in sections}
+        task |= shared if own is cell else {}
+        when |= {condition: sections} if sections else {}
+    return task | ({"when": when} if when else {})
+
+
+def _design(options: Options, out: Path) -> Design:
+    """The cells that a search starts from."""
+    return make_design(options, out, options.arms_beside(GEMNET))
+
+
+_SECTION = Section(
+    "Search",
+    "The ranges searched on dev, the best values, and the configs confirmed over seeds.",
+    figures="search",
+    tables={"search": None, "search_confirmed": None, "search_trials": "Every trial"},
+)
+
+SEARCH = StudyKind(
+    "search",
+    _design,
+    StudyReport(
+        tables=search_tables,
+        show=print_searches,
+        files=write_searches,
+        sections=[_SECTION],
+        competes=False,
+        shows_gains=False,
+    ),
+)
+CONFIRM = StudyKind("confirm", _design, StudyReport())
+"""Its results appear in the search's tables."""

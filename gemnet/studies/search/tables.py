@@ -1,0 +1,164 @@
+"""A search's outputs: its best config, and its tables."""
+
+import warnings
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+from pathlib import Path
+
+import optuna
+import pandas as pd
+import yaml
+from rich.console import Console
+
+from gemnet.config.layers import CONFIG_FORMAT, as_typed
+from gemnet.config.space import describe
+from gemnet.core.files import replacing
+from gemnet.report.ablation import summary_row
+from gemnet.report.files import file_name
+from gemnet.report.record import Record
+from gemnet.report.study import StudyView
+from gemnet.report.summary import Summary
+from gemnet.report.terminal import print_line, print_table, score_cells, units_of
+from gemnet.tracking.replay import as_study
+from gemnet.tracking.results import Result
+from gemnet.tracking.search import Candidate, Search
+
+MIN_FINISHED_FOR_IMPORTANCE = 4
+
+
+@dataclass(frozen=True)
+class SearchReport:
+    search: Search
+    confirmed: list[tuple[Candidate, Summary]]
+    """The best first."""
+
+    @classmethod
+    def of(cls, search: Search, results: Sequence[Result]) -> "SearchReport":
+        by_key = {result.entry.evaluation_key: result for result in results if result.evaluation}
+        confirmed = [
+            (candidate, Summary([by_key[key] for key in candidate.evaluation_keys]))
+            for candidate in search.candidates
+            if all(key in by_key for key in candidate.evaluation_keys)
+        ]
+        return cls(search, confirmed)
+
+    @property
+    def has_winner(self) -> bool:
+        """Not before a confirmation has ended, nor once one of the winner's runs is deleted."""
+        return bool(self.confirmed) and self.confirmed[0][0] == self.search.candidates[0]
+
+    def attempts_among(self, results: Sequence[Result]) -> list[Result]:
+        keys = {attempt.trial_key for attempt in self.search.attempts}
+        return [result for result in results if result.entry.trial_key in keys]
+
+    @property
+    def title(self) -> str:
+        entry = self.search.start
+        return f"{entry.data} {entry.short_encoder} {entry.arm}{' oracle' if entry.oracle else ''}"
+
+    def folder(self, out: Path) -> Path:
+        return out / "search" / file_name(self.title, self.search.key)
+
+    @cached_property
+    def importances(self) -> dict[str, float]:
+        """fANOVA over the finished attempts. Empty when they are too few, or all score alike."""
+        finished = [attempt for attempt in self.search.attempts if attempt.state == "finished"]
+        if len(finished) < MIN_FINISHED_FOR_IMPORTANCE or len({a.curve[-1] for a in finished}) < 2:
+            return {}
+        with warnings.catch_warnings(action="ignore"):
+            evaluator = optuna.importance.FanovaImportanceEvaluator(seed=0)
+            study = as_study(finished, self.search.space)
+            return optuna.importance.get_param_importances(study, evaluator=evaluator)
+
+    def optima(self) -> list[dict[str, object]]:
+        """The paper's Tables 14 and 15."""
+        candidates = self.search.candidates
+        start = next((candidate for candidate in candidates if candidate.number is None), None)
+        return [
+            {
+                "setting": name,
+                "range": describe(values),
+                "start": as_typed(start.values[name]) if start else "",
+                "best": as_typed(candidates[0].values[name]) if candidates else "",
+                "importance": round(self.importances[name], 3)
+                if name in self.importances
+                else None,
+            }
+            for name, values in self.search.space.items()
+        ]
+
+    def write_best_config(self, path: Path) -> None:
+        best, summary = self.confirmed[0]
+        mean, _ = summary.score("dev", "ner_f1")
+        comment = (
+            f"# The best config on dev for {' '.join(self.title.split())}: "
+            f"F1 {mean:.2f} over {len(summary.results)} seed(s).\n"
+            f"# Use it with --preset {self.search.preset} --config FILE.\n"
+        )
+        content = yaml.safe_dump({"format": CONFIG_FORMAT} | best.config, sort_keys=False)
+        with replacing(path) as aside:
+            aside.write_text(comment + content, encoding="utf-8")
+
+
+@lru_cache(1)
+def reports_of(record: Record) -> list[SearchReport]:
+    """Kept, since the importances take a while."""
+    return [SearchReport.of(search, record.results) for search in record.searches]
+
+
+def search_tables(view: StudyView) -> dict[str, pd.DataFrame]:
+    optima, attempts, confirmed = [], [], []
+    for report in reports_of(view.record):
+        search = report.search
+        names = ("data", "gazetteer", "oracle", "encoder", "arm")
+        labels = {"search": search.key} | {name: getattr(search.start, name) for name in names}
+        optima += [labels | row for row in report.optima()]
+        for number, attempt in enumerate(search.attempts, start=1):
+            outcome = {
+                "trial": number,
+                "trial_key": attempt.trial_key,
+                "status": attempt.state,
+                "dev_ner_f1": attempt.curve[-1] if attempt.curve else None,
+                "epochs": attempt.epochs,
+                "epochs_saved": attempt.epochs_left,
+            }
+            attempts.append(labels | outcome | attempt.values)
+        for rank, (candidate, summary) in enumerate(report.confirmed, start=1):
+            place = {"search": search.key, "rank": rank, "trial": candidate.number or "start"}
+            confirmed.append(place | summary_row(summary))
+    tables = {"search": optima, "search_trials": attempts, "search_confirmed": confirmed}
+    return {name: pd.DataFrame(rows) for name, rows in tables.items()}
+
+
+def print_searches(view: StudyView, console: Console) -> None:
+    for report in reports_of(view.record):
+        if report.attempts_among(view.results):
+            _print_search(report, view.out, console)
+
+
+def _print_search(report: SearchReport, out: Path, console: Console) -> None:
+    search, folder = report.search, report.folder(out)
+    states = Counter(attempt.state for attempt in search.attempts)
+    counts = ", ".join(f"{count} {state}" for state, count in sorted(states.items()))
+    print_line(f"\nSearch on {report.title}", console, "bold")
+    saved = f"Pruning saved up to {search.share_pruned:.0%} of their epochs."
+    print_line(f"Trials: {counts}. {saved}\n", console)
+    print_table(report.optima(), console)
+    if report.confirmed:
+        summaries = [summary for _, summary in report.confirmed]
+        sets = list(dict.fromkeys(name for own in summaries for name in own.shown_sets))
+        rows = [
+            {
+                "config": f"trial {candidate.number}" if candidate.number else "start",
+                "seeds": len(summary.trainings),
+                **score_cells(summary, sets),
+            }
+            for candidate, summary in report.confirmed
+        ]
+        print_line(f"Confirmed, the best on dev first: {units_of(summaries)}\n", console)
+        print_table(rows, console, numbers=score_cells(summaries[0], sets))
+    if report.has_winner:
+        print_line(f"Best config: {folder / 'best.yaml'}", console)
+    print_line(f"Plots: {folder / 'history.png'}, {folder / 'importance.png'}", console)

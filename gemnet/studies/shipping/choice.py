@@ -1,0 +1,86 @@
+"""Which of a store's runs to export: the report's answer, and of its seeds the best on dev."""
+
+import logging
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from gemnet.core.errors import InputError, unknown
+from gemnet.inputs.encoders import find_encoder
+from gemnet.report.answer import rank
+from gemnet.report.record import Record
+from gemnet.report.summary import Summary
+from gemnet.tracking.results import Result
+
+log = logging.getLogger(__name__)
+
+_ORACLE = "its gazetteer was given gold entities, so its scores choose nothing"
+
+
+@dataclass(frozen=True)
+class RunFilter:
+    data: str | None = None
+    encoder: str | None = None
+    arm: str | None = None
+    run: str | None = None
+
+
+def choose(record: Record, wanted: RunFilter) -> Result:
+    if wanted.run:
+        return _named_run(record, wanted.run)
+    if not (models := record.finished):
+        raise InputError(f"{record.store.name}: holds no finished model. Run an ablation first.")
+    if data := wanted.data:
+        names = (data, Path(data).resolve().name)
+        models = _only(models, "data", data, lambda model: model.entry.data in names)
+    if encoder := wanted.encoder:
+        # A folder is known by its content, wherever it is now.
+        revision = find_encoder(encoder).revision if Path(encoder).is_dir() else ""
+        models = _only(models, "encoder", encoder, lambda m: _has_encoder(m, encoder, revision))
+    if arm := wanted.arm:
+        models = _only(models, "arm", arm, lambda model: model.entry.arm == arm.lower())
+    if not (fair := [model for model in models if not model.entry.oracle]):
+        raise InputError(
+            f"{record.store.name}: every such run is an oracle: {_ORACLE}. "
+            "'gemnet train' saves one, labelled as such."
+        )
+    if len(fair) < len(models):
+        log.info("Left out: %d config(s) with an oracle gazetteer.", len(models) - len(fair))
+    _require_one_dev_set(fair)
+    f1 = (best := min(fair, key=rank)).f1_alone("dev")
+    log.info("Of %d config(s), the best on dev has a mean F1 of %.1f.", len(fair), f1)
+    return max(best.finished, key=lambda result: result.training.best.dev_f1)  # type: ignore[union-attr]
+
+
+def _only(
+    models: list[Summary], field: str, value: str, fits: Callable[[Summary], bool]
+) -> list[Summary]:
+    if not (kept := list(filter(fits, models))):
+        choices = dict.fromkeys(getattr(model.entry, field) for model in models)
+        raise InputError(f"--{field}: among the finished runs, {unknown(field, value, choices)}")
+    return kept
+
+
+def _has_encoder(model: Summary, name: str, revision: str) -> bool:
+    names = model.entry.encoder.lower(), model.entry.short_encoder.lower()
+    return name.lower() in names or model.settings.get("digest.encoder") == revision
+
+
+def _require_one_dev_set(models: list[Summary]) -> None:
+    if len(corpora := sorted({model.entry.data for model in models})) > 1:
+        raise InputError(f"the store has several corpora. Give --data: {', '.join(corpora)}.")
+    if len({model.settings.get("digest.dev") for model in models}) > 1:
+        raise InputError(
+            f"{corpora[0]}: its runs have different dev sentences, so their scores do not compare. "
+            "Give --run with an id from tables/scores.csv."
+        )
+
+
+def _named_run(record: Record, run_id: str) -> Result:
+    own = [r for r in record.results if r.run_id == run_id and not r.entry.is_foreign]
+    if not (finished := [result for result in own if result.evaluation]):
+        problem = f"is {own[0].status}" if own else "is not a trial in this store's tables"
+        raise InputError(f"--run {run_id}: {problem}. Give a run_id from tables/scores.csv.")
+    if finished[0].entry.oracle:
+        raise InputError(f"--run {run_id}: {_ORACLE}. 'gemnet train' saves such a model.")
+    return max(finished, key=lambda result: len(result.evaluation.sets))  # type: ignore[union-attr]

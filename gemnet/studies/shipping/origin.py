@@ -1,0 +1,21 @@
+"""What a saved model says of the training that made it."""
+
+from gemnet.gazetteer.coverage import REAL
+from gemnet.tagger.saved import Origin
+from gemnet.tracking.manifest import Entry
+from gemnet.training.outcome import Evaluation
+
+
+def origin_of(
+    entry: Entry, hardware: dict[str, str], evaluation: Evaluation, run_id: str = ""
+) -> Origin:
+    # A model that was trained at a set coverage leaves with the real gazetteer.
+    real = {name: cell.scores for name, cell in evaluation.grid.get(REAL, {}).items()}
+    return Origin(
+        **entry.model_dump(include=set(Origin.model_fields) - {"encoder"}),
+        encoder=entry.short_encoder if entry.encoder.startswith("/") else entry.encoder,
+        run_id=run_id,
+        hardware=hardware,
+        sentences=evaluation.sentences,
+        scores={name: scores.flat() for name, scores in (real or evaluation.shown).items()},
+    )

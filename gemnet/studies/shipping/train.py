@@ -1,0 +1,92 @@
+"""One model, trained in this process with no Ray and no MLflow."""
+
+import shutil
+from collections.abc import Iterator
+from contextlib import ExitStack, nullcontext
+from functools import partial
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from gemnet.core.errors import InputError, TrainingError
+from gemnet.core.storage import FolderStorage
+from gemnet.data.vectors import read_vectors
+from gemnet.embeddings.cache import announce
+from gemnet.studies.design import Design
+from gemnet.studies.shipping.origin import origin_of
+from gemnet.sweep.executor import Job, Outcome, Task, place_of
+from gemnet.sweep.in_process import InProcessExecutor
+from gemnet.sweep.placement import Placement
+from gemnet.sweep.progress import Display
+from gemnet.sweep.trial import Trial, input_warnings, with_parents
+from gemnet.tagger.packing import Packer
+from gemnet.tagger.saved import Origin
+from gemnet.tagger.saving import save_model
+from gemnet.training.cost import phase_costs
+from gemnet.training.outcome import MODEL, TRAINING, Evaluation, Training, scores_file
+from gemnet.training.prepare import Preparer
+
+
+def train_model(
+    design: Design, work: Path, target: Path, threads: int | None, display: Display
+) -> Origin:
+    """Saves the best on dev of the design's seeds. Until then, `work` keeps each epoch."""
+    wanted, preparer = design.trials(), Preparer(Placement(work).cache, design.corpora)
+    trials = with_parents(wanted)
+    folders = {trial.key: work / place_of(trial) for trial in trials}
+    with ExitStack() as stack:
+        for folder in folders.values():
+            _hold(folder, stack)
+        display.say("Preparing the inputs.")
+        for trial in trials:
+            display.add(trial.key, trial.entry.name, phase_costs(preparer.prepare(trial.spec)))
+        announce([preparer.prepare(trial.spec) for trial in trials], display.say)
+        for warning in input_warnings(trials, preparer.folder, lambda: preparer):
+            display.say(f"Warning: {warning}")
+        InProcessExecutor(threads).run(_jobs(trials, preparer, work, display), display)
+        origins = [_origin(trial, folders[trial.key]) for trial in wanted]
+        best = max(origins, key=lambda origin: origin.scores["dev"]["ner_f1"])
+        spec, vectors = wanted[0].spec, None
+        if file := spec.vectors:
+            vectors = read_vectors(file.path, None, spec.config.data.lowercase, file.encoding)
+        gazetteer = preparer.shared.gazetteer(spec.gazetteers) if spec.gazetteers else {}
+        pack = Packer(spec.embeddings, lambda key: nullcontext(folders[key] / MODEL))
+        trained = folders[best.trial_key] / MODEL
+        save_model(target, trained, best, spec.encoder, gazetteer, vectors, pack)
+        for folder in folders.values():
+            shutil.rmtree(folder)
+    return best
+
+
+def _hold(folder: Path, stack: ExitStack) -> None:
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        stack.enter_context(FileLock(folder / "lock", timeout=0))
+    except Timeout:
+        raise InputError(f"{folder}: the same model is being trained there. Wait for it.") from None
+    except OSError as error:
+        raise InputError(
+            f"{folder}: cannot be written ({error.strerror}). Give another --out."
+        ) from None
+
+
+class _Job(Job):
+    def end(self, outcome: Outcome) -> None:
+        """A failure ends the command."""
+        if outcome.cause == "input":
+            raise InputError(outcome.error)
+        if outcome.error:
+            raise TrainingError("\n".join(filter(None, [outcome.error, outcome.traceback])))
+        super().end(outcome)
+
+
+def _jobs(trials: list[Trial], preparer: Preparer, work: Path, display: Display) -> Iterator[Job]:
+    for trial in trials:
+        models = {parent.key: work / place_of(parent) / MODEL for parent in trial.parents}
+        prepared = preparer.prepare(trial.spec).given(models)
+        yield _Job(trial, partial(Task, prepared, FolderStorage(work), place_of(trial)), display)
+
+
+def _origin(trial: Trial, folder: Path) -> Origin:
+    evaluation = Evaluation.read(folder / scores_file(trial.entry.evaluation_key))
+    return origin_of(trial.entry, Training.read(folder / TRAINING).hardware, evaluation)

@@ -1,0 +1,190 @@
+"""`gemnet.trainable`: gemnet's trials in a user's own Tuner."""
+
+import shutil
+import tempfile
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from filelock import FileLock
+
+from gemnet.config.layers import Assignment
+from gemnet.core.cache import is_cached
+from gemnet.core.errors import InputError, unknown
+from gemnet.core.storage import FolderStorage
+from gemnet.data.published import locate_corpus, locate_gazetteer
+from gemnet.embeddings.options import find_embeddings
+from gemnet.inputs.encoders import BILSTM
+from gemnet.inputs.prepared import Prepared
+from gemnet.model.hardware import Hardware
+from gemnet.studies.design import make_design
+from gemnet.studies.options import Options, Place
+from gemnet.studies.shipping.origin import origin_of
+from gemnet.sweep.executor import Task, place_of
+from gemnet.sweep.placement import Placement
+from gemnet.sweep.trainable import Config, Metrics, make_trainable
+from gemnet.sweep.trial import Trial
+from gemnet.tagger.checkpoints import SNAPSHOT, TrialSnapshot
+from gemnet.training.events import Event
+from gemnet.training.outcome import CHECKPOINT, MODEL, Evaluation
+from gemnet.training.prepare import Preparer
+from gemnet.training.trial import run_trial
+from gemnet.training.weights import describe_model, write_plugin
+
+_SOURCE = "the trial's config"
+_KEYS = ("arm", "seed", "encoder")
+
+
+def trainable(
+    *,
+    data: Place | Iterable[Place] = (),
+    gazetteer: Place | Iterable[Place] = (),
+    encoder: Place | Iterable[Place] = (),
+    vectors: Place | None = None,
+    encoding: str | Iterable[str] = (),
+    preset: str = "quick",
+    config: Place | None = None,
+    settings: Mapping[str, object] | None = None,
+    embedding: str | Iterable[str] = (),
+    unlabelled: Place | Iterable[Place] = (),
+    out: Place = "runs",
+) -> Callable[[dict[str, Any]], None]:
+    """What `ray.tune.Tuner` takes. The keywords are those of `Study`, for one corpus.
+
+    A trial's config may hold `arm`, `seed`, `encoder` and settings such as "train.lr". After each
+    epoch it reports `dev_f1`, the best so far, with a checkpoint for `Tagger.from_checkpoint`.
+    Trials share the inputs that are prepared below `out`, and never see the test data.
+    """
+    options = Options.of(
+        "settings",
+        data=data,
+        gazetteer=gazetteer,
+        encoder=encoder,
+        vectors=vectors,
+        encoding=encoding,
+        preset=preset,
+        config=config,
+        settings=settings,
+        embedding=embedding,
+        unlabelled=unlabelled,
+    )
+    if len(options.data) > 1:
+        raise InputError("data: a trainable takes one corpus. Make one for each.")
+    owner = TunerOwner(_absolute(options), Path(out).absolute() / "tuner", Path.cwd())
+    for name in options.encoders or [BILSTM]:  # So that a wrong file is refused before any trial.
+        trial, preparer = owner.trial({"encoder": name})
+        preparer.prepare(trial.spec)
+    return make_trainable(owner)
+
+
+def _absolute(options: Options) -> Options:
+    """Tune runs each trial in another folder."""
+    embeddings = find_embeddings(options.embeddings, options.encodings.vectors)
+    return replace(
+        options,
+        data=[locate_corpus(path).absolute() for path in options.data],
+        gazetteers=[locate_gazetteer(path).absolute() for path in options.gazetteers],
+        vectors=options.vectors and options.vectors.absolute(),
+        config=options.config and options.config.absolute(),
+        embeddings=[embedding.option for embedding in embeddings],
+        unlabelled=[path.absolute() for path in options.unlabelled],
+        arms=[options.single_arm],
+    )
+
+
+@dataclass
+class TunerOwner:
+    """Tune owns these trials: it names them, keeps their checkpoints and hears of their errors."""
+
+    options: Options
+    out: Path
+    home: Path
+    """What an encoder's folder is relative to."""
+    _folder: Path = Path()
+    """The running trial's."""
+
+    def trial(self, config: Config) -> tuple[Trial, Preparer]:
+        config = dict(_flat(config))
+        arm, seed = str(config.pop("arm", self.options.arms[0])), config.pop("seed", 1)
+        encoder = str(config.pop("encoder", next(iter(self.options.encoders), BILSTM)))
+        if isinstance(seed, bool) or not isinstance(seed, int) or seed < 0:
+            raise InputError(f"{_SOURCE}: seed cannot be {seed!r}. Give a whole number from 0.")
+        for name in config:
+            if "." not in name:
+                raise InputError(
+                    f"{_SOURCE}: {unknown('key', name, _KEYS)} A setting has its section, as in "
+                    "train.lr."
+                )
+        encoder = str(self.home / encoder) if (self.home / encoder).is_dir() else encoder
+        settings = [*self.options.settings, *(Assignment.of(*i, _SOURCE) for i in config.items())]
+        options = replace(self.options, arms=[arm], encoders=[encoder], settings=settings)
+        (cell,) = make_design(options, self.out, ()).cells
+        cell = replace(cell, corpus=cell.corpus.tested_on(None))
+        return cell.trial(seed), Preparer(Placement(self.out).cache, [cell.corpus])
+
+    @contextmanager
+    def task(self, config: Config) -> Iterator[Task]:
+        from ray import tune
+
+        trial, preparer = self.trial(config)
+        tunings = {parent.key: self._fine_tuned(parent, preparer) for parent in trial.parents}
+        prepared = preparer.prepare(trial.spec).given(tunings)
+        del preparer  # With its gazetteer, which training does not need.
+        with tempfile.TemporaryDirectory(prefix="trial-", dir=self.out) as folder:
+            self._folder = Path(folder)
+            (kept := self._folder / "kept").mkdir()
+            _snapshot(trial, prepared, tunings).write(kept / SNAPSHOT)
+            write_plugin(prepared.config, kept)
+            if checkpoint := tune.get_checkpoint():
+                with checkpoint.as_directory() as earlier:
+                    shutil.copy(Path(earlier, CHECKPOINT), self._folder)
+            yield Task(prepared, FolderStorage(self.out), self._folder.name)
+
+    def report(self, event: Event, metrics: Metrics) -> None:
+        from ray import tune
+
+        if metrics:
+            kept = self._folder / "kept"
+            (self._folder / CHECKPOINT).rename(kept / CHECKPOINT)  # Tune copies a whole folder.
+            tune.report(metrics, checkpoint=tune.Checkpoint.from_directory(kept))
+            (kept / CHECKPOINT).rename(self._folder / CHECKPOINT)
+
+    def end(self, error: Exception | None) -> None:
+        if error:
+            raise error
+
+    def _fine_tuned(self, parent: Trial, preparer: Preparer) -> Path:
+        """An embedding is an input, so the first trial that needs it trains it for all."""
+        folder = self.out / place_of(parent)
+        folder.mkdir(parents=True, exist_ok=True)
+        with FileLock(folder / "lock"):
+            if not is_cached(folder / MODEL):
+                run_trial(preparer.prepare(parent.spec), folder, lambda event: None)
+        return folder / MODEL
+
+
+def _flat(config: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    """Sections may be nested, and samplers give numpy's numbers."""
+    for name, value in config.items():
+        if isinstance(value, Mapping) and not prefix and "." not in name:
+            yield from _flat(value, f"{name}.")
+        else:
+            yield prefix + name, value.item() if isinstance(value, np.generic) else value
+
+
+def _snapshot(trial: Trial, prepared: Prepared, tunings: dict[str, Path]) -> TrialSnapshot:
+    spec, hardware = trial.spec, Hardware.detect(trial.spec.config.train.precision)
+    sizes = Evaluation(sets={}, sentences={"dev": len(prepared.dev)})
+    return TrialSnapshot(
+        origin=origin_of(trial.entry, hardware.describe(), sizes),
+        trained=describe_model(prepared, prepared.sources),
+        metric=spec.config.ace.metric if spec.config.ace else "ner_f1",
+        encoder=spec.encoder,
+        gazetteers=spec.gazetteers,
+        vectors=spec.vectors,
+        embeddings=spec.embeddings,
+        tunings=tunings,
+    )

@@ -1,0 +1,82 @@
+"""What an executor is given, and the one form in which a trial ends."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Literal
+
+from gemnet.core.storage import Storage
+from gemnet.inputs.prepared import Prepared
+from gemnet.sweep.progress import Display
+from gemnet.sweep.trial import Trial
+from gemnet.training.events import Epoch, Event, History
+from gemnet.training.outcome import best_of, resumption
+
+
+@dataclass(frozen=True)
+class Task:
+    """All that a worker needs for one trial."""
+
+    trial: Prepared
+    storage: Storage
+    place: str
+    """The trial's folder in the storage."""
+
+
+@dataclass(frozen=True)
+class Outcome:
+    error: str = ""
+    """Empty when the trial has finished."""
+    cause: Literal["config", "input", "shortage", "passing", "code"] | None = None
+    """Only `passing` is worth a retry. Only `config` would also fail on another day or machine."""
+    traceback: str = ""
+
+
+class Executor(ABC):
+    shares_disk = True
+    """Whether trials read this process's cache, and not copies of it."""
+
+    def start(self) -> None:  # noqa: B027
+        """Refuse now what could not run."""
+
+    @abstractmethod
+    def run(self, jobs: Iterator["Job"], display: Display) -> None:
+        """A job is drawn only when there is room for it, so it may depend on those that have ended.
+
+        Each hears its trial's events until it asks to stop, or else ends with one `Outcome`.
+        """
+
+
+class Job:
+    """The driver's side of one trial. It keeps the display up to date."""
+
+    def __init__(self, trial: Trial, task: Callable[[], Task], display: Display) -> None:
+        self.trial, self.task, self.display = trial, task, display
+        self.outcome: Outcome | None = None
+        self.epochs: tuple[Epoch, ...] | None = None
+        """None until a worker has told of them, and for a trial that only scores stored weights."""
+
+    def hear(self, event: Event) -> bool:
+        """Whether to go on."""
+        self.display.hear(self.trial.key, event)
+        if isinstance(event, History):
+            if self.epochs is None and event.epochs:
+                self.display.say(f"{self.trial.entry.name}: {resumption(event.epochs)}")
+            self.epochs = event.epochs
+        return True
+
+    def retrying(self, reason: str) -> None:
+        self.display.say(f"{self.trial.entry.name}: {reason}. It goes on from its last epoch.")
+
+    def end(self, outcome: Outcome) -> None:
+        self.outcome = outcome
+        verdict = f"failed: {outcome.error}" if outcome.error else f"finished{self.best}"
+        self.display.end(self.trial.key, verdict)
+
+    @property
+    def best(self) -> str:
+        return f", dev F1 {best_of(self.epochs).dev_f1:.1f}" if self.epochs else ""
+
+
+def place_of(trial: Trial) -> str:
+    return f"trials/{trial.key}"

@@ -1,0 +1,107 @@
+"""Starting Ray on this machine, or joining a cluster."""
+
+import logging
+import os
+import secrets
+import site as python_site
+import socket
+import sys
+import tempfile
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+
+import psutil
+
+from gemnet.core.errors import InputError, first_line
+from gemnet.sweep.watchdog import if_killed
+
+BOOTSTRAP_CONFIG = "ray_bootstrap_config.yaml"
+
+# Ray reads these when it is imported, so this module imports it late.
+EVERYWHERE = {"RAY_USAGE_STATS_ENABLED": "0", "RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0"}
+LOOPBACK_ONLY = {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}
+
+
+def is_connected() -> bool:
+    return "ray" in sys.modules and sys.modules["ray"].is_initialized()
+
+
+def is_on_worker() -> bool:
+    """Whether this is one of Ray's tasks, actors or trials."""
+    ray = sys.modules.get("ray")
+    return bool(ray and is_connected() and ray.get_runtime_context().worker.mode == ray.WORKER_MODE)
+
+
+@contextmanager
+def using_ray(address: str | None) -> Iterator[None]:
+    """Join the cluster at `address`. Without one, start Ray here, under a stand-in for HOME.
+
+    A Ray that the caller is connected to is used as it is, and left running.
+    """
+    if is_connected():
+        yield
+        return
+    os.environ.update(EVERYWHERE | ({} if address else LOOPBACK_ONLY))
+    import ray
+
+    with ExitStack() as stack:
+        if address:
+            stack.callback(ray.shutdown)
+            _join(address)
+        else:
+            stand_in = stack.enter_context(tempfile.TemporaryDirectory(prefix="gemnet-home-"))
+            stack.callback(ray.shutdown)
+            _start(Path(stand_in))
+            # Ray ends with its driver, but its two agents take a minute to notice.
+            family = psutil.Process().children(recursive=True)
+            agents = [str(child.pid) for child in family if _is_agent(child)]
+            stack.enter_context(if_killed("sh", "-c", 'kill -9 "$@"', "sh", *agents))
+        yield
+
+
+def _start(home: Path) -> None:
+    """Ray asks cloud metadata addresses at start-up, unless it finds a bootstrap file in HOME."""
+    import ray
+
+    (home / BOOTSTRAP_CONFIG).write_text("{}")
+    os.environ.setdefault("PYTHONUSERBASE", python_site.getuserbase())
+    os.environ.setdefault("RAY_AUTH_TOKEN", secrets.token_hex(32))
+    # Ray lowers its workers' priority so far that any other busy program stalls a sweep.
+    os.environ.setdefault("RAY_worker_niceness", "0")
+    real_home, os.environ["HOME"] = str(Path.home()), str(home)
+    try:
+        ray.init(
+            address="local",
+            include_dashboard=False,
+            object_store_memory=200 * 2**20,  # Arrays travel as files.
+            logging_level=logging.ERROR,
+            log_to_driver=False,
+        )
+    finally:
+        os.environ["HOME"] = real_home
+
+
+def _is_agent(process: psutil.Process) -> bool:
+    with suppress(psutil.Error):
+        words = " ".join(process.cmdline()).split()[:3]
+        return any(word.endswith(("Agent", "agent.py", "agent/main.py")) for word in words)
+    return False
+
+
+def _join(address: str) -> None:
+    import ray
+
+    host, _, port = address.rpartition(":")
+    try:
+        if address != "auto":
+            if "://" in address or not host or not port.isdecimal():
+                raise ValueError("it is not 'auto' or HOST:PORT")
+            # Ray itself would try a dead address for many minutes.
+            socket.create_connection((host.strip("[]"), int(port)), timeout=10).close()
+        ray.init(address=address, logging_level=logging.ERROR, log_to_driver=False)
+    except (OSError, OverflowError, ValueError, ray.exceptions.RayError) as error:
+        raise InputError(
+            f"--address {address}: no Ray cluster can be joined ({first_line(error)}). "
+            "Run the command on the cluster's head node with --address auto."
+        ) from error

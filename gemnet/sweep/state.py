@@ -1,0 +1,137 @@
+"""What is done already, and the way of results from the storage into MLflow."""
+
+import shutil
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+
+from gemnet.core.cache import cached
+from gemnet.core.keys import digest
+from gemnet.core.storage import Storage
+from gemnet.sweep.executor import Outcome, place_of
+from gemnet.sweep.trial import Trial
+from gemnet.tracking.recorder import Recorder
+from gemnet.tracking.store import KEY, STATE, TRAINED, Store, evaluated_tag
+from gemnet.tracking.writer import BackgroundWriter
+from gemnet.training.events import Epoch
+from gemnet.training.outcome import MODEL, TRAINING, Training, evaluation_folder
+
+
+class RunState:
+    def __init__(self, store: Store, recorder: Recorder, storage: Storage, scratch: Path) -> None:
+        self._store, self._recorder, self._storage, self._scratch = (
+            store,
+            recorder,
+            storage,
+            scratch,
+        )
+        self.writer = BackgroundWriter(store)
+        self._finished: set[str] = set()
+        self.reread()
+
+    def reread(self) -> None:
+        self.writer.flush()
+        with self._store.explaining():
+            self._runs = {run.data.tags[KEY]: run for run in self._store.runs("trial")}
+
+    def is_done(self, trial: Trial) -> bool:
+        """A result that an interrupted sweep left in the storage counts, and is recorded now."""
+        if trial.entry.evaluation_key in self._finished:
+            return True
+        run = self._runs.get(trial.key)
+        if run and evaluated_tag(trial.entry.evaluation_key) in run.data.tags:
+            if run.info.status != "FINISHED":
+                self.stopped(trial, None, "finished")
+            return True
+        if all(self._storage.has(f"{place_of(trial)}/{name}") for name in _results(trial)):
+            self.finished(trial)
+            return True
+        return False
+
+    def settle(self, trial: Trial, state: str) -> None:
+        """Record how a trial ended, if MLflow was away or the sweep was killed at the time."""
+        run = self._runs.get(trial.key)
+        is_recorded = run is not None and run.data.tags[STATE] == state
+        if not self.is_done(trial) and state != "finished" and not is_recorded:
+            self.stopped(trial, None, state)
+
+    def epochs_of(self, trial: Trial) -> tuple[Epoch, ...]:
+        """Of a trial that is done."""
+        self.writer.flush()
+        with self._store.explaining():
+            run = self._runs.get(trial.key) or self._store.find("trial", trial.key)
+            return self._store.read(run, TRAINING, Training).epochs
+
+    def was_called_oracle(self, gazetteer_digest: str) -> bool:
+        said = {"digest.gazetteer": gazetteer_digest, "gazetteer.oracle": "True"}.items()
+        return any(said <= run.data.params.items() for run in self._runs.values())
+
+    def is_trained(self, trial: Trial) -> bool:
+        """MLflow has its weights, so others may build on it."""
+        run = self._runs.get(trial.key)
+        return run is not None and TRAINED in run.data.tags
+
+    def has_weights(self, trial: Trial) -> bool:
+        """Recorded, or left in the storage by a trial that failed or stopped while it scored."""
+        return self.is_trained(trial) or self._storage.has(_model(trial))
+
+    def lend_weights(self, trial: Trial) -> None:
+        """Put a trained model back in the storage, so that new test data retrains nothing."""
+        if not self.is_trained(trial) or self._storage.has(_model(trial)):
+            return
+        run = self._runs[trial.key]
+        with tempfile.TemporaryDirectory(prefix="scratch-", dir=self._scratch) as folder:
+            with self._store.explaining():
+                model = self._store.artifacts(run).download_artifacts(MODEL, folder)
+            self._storage.put(Path(model), _model(trial))
+
+    def copy_weights(self, trial: Trial) -> Path:
+        """A recorded trial's weights in the cache, for the trials that build on them."""
+        run = self._runs[trial.key]
+
+        def fetch(folder: Path) -> None:
+            with self._store.explaining(), self._store.fetched(run, MODEL) as model:
+                shutil.copytree(model, folder, dirs_exist_ok=True)
+
+        return cached(self._scratch / f"trained-{trial.key}-{digest(run.info.run_id)}", fetch)
+
+    def running(self, trial: Trial, epochs: Sequence[Epoch]) -> None:
+        self.writer.write(
+            trial.key, lambda: self._recorder.running(trial.entry, trial.params, epochs)
+        )
+
+    def stopped(
+        self,
+        trial: Trial,
+        epochs: Sequence[Epoch] | None,
+        state: str,
+        outcome: Outcome | None = None,
+    ) -> None:
+        error, traceback = (outcome.error, outcome.traceback) if outcome else ("", "")
+
+        def record() -> None:
+            self._recorder.stopped(trial.entry, trial.params, epochs, state, error, traceback)
+            if state in ("pruned", "finished"):
+                self._storage.remove(place_of(trial))
+
+        self.writer.write(trial.key, record)
+
+    def finished(self, trial: Trial) -> None:
+        self._finished.add(trial.entry.evaluation_key)
+
+        def record() -> None:
+            with self._storage.workspace(place_of(trial), self._scratch) as folder:
+                for name in _results(trial):
+                    self._storage.get(f"{place_of(trial)}/{name}", folder / name)
+                self._recorder.finished(trial.entry, trial.params, folder)
+            self._storage.remove(place_of(trial))
+
+        self.writer.write(trial.key, record)
+
+
+def _model(trial: Trial) -> str:
+    return f"{place_of(trial)}/{MODEL}"
+
+
+def _results(trial: Trial) -> tuple[str, str]:
+    return MODEL, evaluation_folder(trial.entry.evaluation_key)

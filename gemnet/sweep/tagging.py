@@ -1,0 +1,132 @@
+"""`gemnet tag --address`: Ray Data takes chunks of the input to a pool of taggers, in order."""
+
+import logging
+import pickle
+import shutil
+import sys
+import tempfile
+from collections.abc import Generator, Iterator
+from contextlib import ExitStack, redirect_stdout
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from gemnet.core.errors import InputError, ServiceError, first_line
+from gemnet.data.files import name_of
+from gemnet.data.stream import Kind, read_inputs
+from gemnet.gazetteer.entries import Gazetteer
+from gemnet.sweep.plugins import install_plugins, packed_plugins
+from gemnet.sweep.ray_start import using_ray
+from gemnet.tagger.output import printed
+from gemnet.tagger.saved import SavedModel
+from gemnet.tagger.tagger import Tagger
+
+BUFFER_BYTES = 256 * 2**20
+"""Of chunks that wait for a tagger, or for their turn to be printed."""
+
+Rows = dict[str, np.ndarray]
+
+
+@dataclass(frozen=True)
+class TaggingJob:
+    folder: Path
+    model: SavedModel
+    gazetteer: Gazetteer | None
+    precision: str | None
+    format: str
+    block: int
+    """The inputs that are each other's context. 1 where each is read alone."""
+
+
+def tag_on_cluster(
+    job: TaggingJob, path: Path | None, encoding: str, kind: Kind, address: str
+) -> Generator[bytes, None, None]:
+    """Workers need no shared disk: this node reads, and the model goes through Ray's store."""
+    with ExitStack() as stack:
+        stack.enter_context(redirect_stdout(sys.stderr))  # Ray prints there.
+        stack.enter_context(using_ray(address))
+        import ray
+
+        name = name_of(path)
+        if not (path and path.is_file()):  # Another process reads, and it has no hold of a pipe.
+            source = stack.enter_context(path.open("rb")) if path else sys.stdin.buffer
+            path = Path(stack.enter_context(tempfile.TemporaryDirectory()), "input")
+            with path.open("wb") as file:
+                shutil.copyfileobj(source, file)
+        path = path.absolute()
+        try:
+            for row in _dataset(job, path, encoding, kind).iter_rows():
+                if row["fault"]:
+                    raise InputError(row["fault"].replace(str(path), name))
+                yield row["chunk"]
+        except ray.exceptions.RayError as error:
+            reason = first_line(getattr(error, "cause", None) or error)
+            raise ServiceError(
+                f"tagging on the cluster failed ({reason}). "
+                "Check that every node has this version of gemnet, and memory for the model."
+            ) from error
+
+
+def _dataset(job: TaggingJob, path: Path, encoding: str, kind: Kind) -> Any:
+    import ray.data
+
+    logging.getLogger("ray.data").setLevel(logging.CRITICAL)
+    context = ray.data.DataContext.get_current()
+    context.enable_progress_bars = context.print_on_execution_start = False
+    context.target_max_block_size = 1  # Each chunk is passed on at once, as a block of its local.
+    context.execution_options.preserve_order = True
+    limits = context.execution_options.resource_limits
+    context.execution_options.resource_limits = limits.copy(object_store_memory=BUFFER_BYTES)
+
+    block = job.block  # The job is too large to travel with this function.
+
+    def chunks(_: Rows) -> Iterator[Rows]:
+        try:
+            for inputs in read_inputs(path, encoding, kind, block):
+                yield _row(pickle.dumps(inputs))
+        except InputError as error:  # As a row, so that it follows the results before it.
+            yield _row(b"", str(error))
+
+    here = {"ray.io/node-id": ray.get_runtime_context().get_node_id()}
+    has_gpus = bool(ray.cluster_resources().get("GPU"))
+    files = {name: ray.put(np.fromfile(job.folder / name, np.uint8)) for name in job.model.files}
+    return (
+        ray.data.from_items([0])
+        .map_batches(chunks, batch_size=None, num_cpus=0, label_selector=here)
+        .map_batches(
+            _Worker,
+            fn_constructor_args=(ray.put(job), files, packed_plugins()),
+            batch_size=1,
+            compute=ray.data.ActorPoolStrategy(min_size=1),
+            num_cpus=1,
+            num_gpus=int(has_gpus),
+        )
+    )
+
+
+def _row(chunk: bytes, fault: str = "") -> Rows:
+    return {"chunk": np.array([chunk], object), "fault": np.array([fault], object)}
+
+
+class _Worker:
+    def __init__(self, job: Any, files: dict[str, Any], plugins: bytes) -> None:
+        import ray
+        import torch
+
+        torch.set_num_threads(1)
+        install_plugins(plugins)
+        with tempfile.TemporaryDirectory() as folder:
+            local: TaggingJob = replace(ray.get(job), folder=Path(folder))
+            for name, content in files.items():
+                (local.folder / name).parent.mkdir(exist_ok=True)
+                ray.get(content).tofile(local.folder / name)
+            self._tagger = Tagger(local.folder, local.model, local.gazetteer, local.precision)
+        self._format, self._is_document = local.format, local.block > 1
+
+    def __call__(self, rows: Rows) -> Iterator[Rows]:
+        for chunk, fault in zip(rows["chunk"], rows["fault"], strict=True):
+            inputs = pickle.loads(chunk) if chunk else []  # Made by `chunks`, not a user's file.
+            tagged = self._tagger.tag_many((i.content for i in inputs), document=self._is_document)
+            yield _row(printed(inputs, tagged, self._format), fault)

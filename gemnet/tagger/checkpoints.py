@@ -1,0 +1,102 @@
+"""From a Tune checkpoint to a saved model. Large inputs are named there, and not copied."""
+
+import shutil
+from contextlib import nullcontext
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
+from safetensors import SafetensorError
+
+from gemnet.config.plugins import PLUGIN_FILE
+from gemnet.core.documents import Versioned
+from gemnet.core.errors import InputError, excerpt, first_line
+from gemnet.data.vectors import read_vectors
+from gemnet.embeddings.options import find_embedding
+from gemnet.inputs.encoders import Encoder, find_encoder
+from gemnet.inputs.prepared import WEIGHTS
+from gemnet.inputs.shared import SharedFiles
+from gemnet.inputs.spec import Embedding, InputFile
+from gemnet.model.experts.bilstm import OWN_INPUTS
+from gemnet.model.memory import write_tensors
+from gemnet.tagger.packing import Packer
+from gemnet.tagger.saved import Origin
+from gemnet.tagger.saving import save_model
+from gemnet.training.checkpoint import read_part, read_position
+from gemnet.training.outcome import CHECKPOINT, best_of
+from gemnet.training.weights import TRAINED_DOCUMENT, TrainedModel
+
+SNAPSHOT = "trial.json"
+
+
+class TrialSnapshot(Versioned, frozen=True):
+    """Beside a training's checkpoint, all that it takes to make a model of it."""
+
+    origin: Origin
+    """With no scores: the checkpoint has them."""
+    trained: TrainedModel
+    metric: str
+    encoder: Encoder
+    gazetteers: tuple[InputFile, ...]
+    vectors: InputFile | None
+    embeddings: tuple[Embedding, ...]
+    tunings: dict[str, Path]
+    """The folder of each fine-tuning's weights, by its key."""
+
+
+def save_from_checkpoint(checkpoint: Any, home: Path) -> Path:
+    """Returns the saved model, in the empty folder `home`."""
+    is_path = not hasattr(checkpoint, "as_directory")
+    if is_path and not isinstance(checkpoint, str | PathLike):
+        raise InputError(
+            f"{excerpt(repr(checkpoint))} is no checkpoint. Give that of a trial that has ended an "
+            "epoch, as in results.get_best_result().checkpoint."
+        )
+    (trained := home / "trained").mkdir()
+    with nullcontext(checkpoint) if is_path else checkpoint.as_directory() as folder:
+        snapshot, origin = _unpack(Path(folder), trained)
+    vectors, lowercase = None, snapshot.trained.config["data"]["lowercase"]
+    for file in filter(None, [*snapshot.gazetteers, snapshot.vectors]):
+        if not file.path.exists() or InputFile.at(file.path, file.encoding).digest != file.digest:
+            raise _changed(file.path)
+    if table := snapshot.vectors:
+        vectors = read_vectors(table.path, None, lowercase, table.encoding)
+    encoder = snapshot.encoder
+    if encoder.folder and not encoder.from_hub and find_encoder(encoder.folder) != encoder:
+        raise _changed(Path(encoder.folder))
+    embeddings = [
+        old if old.encoder and old.encoder.from_hub else find_embedding(old.option, old.encoding)
+        for old in snapshot.embeddings
+    ]
+    pack = Packer(embeddings, lambda key: nullcontext(snapshot.tunings[key]))
+    gazetteer = SharedFiles([]).gazetteer(snapshot.gazetteers) if snapshot.gazetteers else {}
+    save_model(home / "model", trained, origin, encoder, gazetteer, vectors, pack)
+    shutil.rmtree(trained)
+    return home / "model"
+
+
+def _unpack(folder: Path, trained: Path) -> tuple[TrialSnapshot, Origin]:
+    """Fill `trained` as a trial that had ended here would have."""
+    try:
+        snapshot = TrialSnapshot.read(folder / SNAPSHOT)
+        best = best_of(read_position(folder / CHECKPOINT).epochs)
+        weights = read_part(folder / CHECKPOINT, "best")
+    except (OSError, ValidationError, SafetensorError) as error:
+        raise InputError(
+            f"{folder}: is not a whole checkpoint of gemnet.trainable ({first_line(error)}). "
+            "Give a trial's checkpoint, or use Tagger.load for a saved model."
+        ) from None
+    write_tensors(trained / WEIGHTS, weights)
+    embeddings = snapshot.trained.embeddings
+    if (selected := weights.get("word_expert.selected")) is not None:
+        embeddings = {at: embeddings[at] for at in embeddings if selected[len(OWN_INPUTS) + at]}
+    snapshot.trained.model_copy(update={"embeddings": embeddings}).write(trained / TRAINED_DOCUMENT)
+    if (folder / PLUGIN_FILE).exists():
+        shutil.copy(folder / PLUGIN_FILE, trained)
+    scores = {"dev": {snapshot.metric: best.dev_f1}}
+    return snapshot, snapshot.origin.model_copy(update={"scores": scores})
+
+
+def _changed(path: Path) -> InputError:
+    return InputError(f"{path}: missing, or not as the trial read it. Put that version back.")

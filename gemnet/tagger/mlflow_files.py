@@ -1,0 +1,74 @@
+"""The files that make a saved model an MLflow model."""
+
+import json
+import platform
+import shutil
+import uuid
+from datetime import UTC, datetime
+from importlib.metadata import version
+from pathlib import Path
+
+import yaml
+
+import gemnet
+from gemnet.inputs.shape import TRANSFORMER_KINDS
+from gemnet.tagger.saved import SavedModel
+
+LOADER = "gemnet.tagger.serving"
+
+# What serving imports. gemnet itself travels in the folder, so no index has to have it.
+_LIBRARIES = ["mlflow", "filelock", "numpy", "pyahocorasick", "pydantic", "pytorch-crf", "pyyaml"]
+_LIBRARIES += ["regex", "safetensors", "smart-open", "torch"]
+
+# With a schema of inputs, MLflow would silently drop all but the first column, or the first word.
+_SIGNATURE = {
+    "outputs": [
+        {"type": "string", "name": "text", "required": True},
+        {"type": "array", "items": {"type": "any"}, "name": "entities", "required": True},
+    ],
+    "params": [{"name": "extra_names", "type": "string", "default": [], "shape": [-1]}],
+}
+
+
+def write_mlflow_files(folder: Path, model: SavedModel) -> None:
+    """By hand, since `gemnet train` and `Tagger.save` load no MLflow."""
+    shutil.copytree(
+        Path(gemnet.__file__).parent,
+        folder / "code" / "gemnet",
+        ignore=shutil.ignore_patterns("__pycache__"),
+        copy_function=shutil.copyfile,
+    )
+    kinds = {model.shape.embeddings[at].kind for at in model.embeddings}
+    has_transformer = bool(model.config.transformer or kinds.intersection(TRANSFORMER_KINDS))
+    libraries = [*_LIBRARIES, "transformers"] if has_transformer else _LIBRARIES
+    pins = [f"{name}=={version(name).partition('+')[0]}" for name in libraries]
+    (folder / "requirements.txt").write_text("".join(f"{pin}\n" for pin in pins))
+    python = platform.python_version()
+    documents = {
+        "python_env.yaml": {
+            "python": python,
+            "build_dependencies": ["pip"],
+            "dependencies": ["-r requirements.txt"],
+        },
+        "conda.yaml": {
+            "name": "gemnet",
+            "channels": ["conda-forge"],
+            "dependencies": [f"python={python}", "pip", {"pip": pins}],
+        },
+        "MLmodel": {
+            "flavors": {
+                "python_function": {
+                    "loader_module": LOADER,
+                    "code": "code",
+                    "env": {"conda": "conda.yaml", "virtualenv": "python_env.yaml"},
+                    "python_version": python,
+                }
+            },
+            "mlflow_version": version("mlflow"),
+            "model_uuid": uuid.uuid4().hex,
+            "signature": {name: json.dumps(schema) for name, schema in _SIGNATURE.items()},
+            "utc_time_created": str(datetime.now(UTC).replace(tzinfo=None)),
+        },
+    }
+    for name, document in documents.items():
+        (folder / name).write_text(yaml.safe_dump(document))

@@ -1,0 +1,1 @@
+"""The stages that a config asks for, and their order."""

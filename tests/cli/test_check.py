@@ -1,0 +1,111 @@
+import json
+from pathlib import Path
+
+import pytest
+
+from gemnet.studies.design import make_design
+from gemnet.studies.options import Options
+from gemnet.sweep.trial import input_warnings
+from gemnet.training.prepare import Preparer
+
+TRAIN, TEST = range(100), range(100, 200)
+
+
+def sentences(numbers):
+    return "".join(f"buy O\nitem{number} B-PROD\n\n" for number in numbers)
+
+
+@pytest.fixture
+def folder(write):
+    write("shop/train.txt", sentences(TRAIN)), write("shop/dev.txt", sentences(range(200, 210)))
+    return write("shop/test.txt", sentences(TEST)).parent
+
+
+@pytest.fixture
+def listing(write):
+    return lambda numbers: write("g.tsv", "".join(f"item{number}\tPROD\n" for number in numbers))
+
+
+@pytest.fixture
+def check(run):
+    def findings(*words):
+        status, output, _ = run("check", *words, "--json")
+        assert status == 0
+        return json.loads(output)
+
+    return findings
+
+
+def test_a_files_figures(write, check, run):
+    text = "in O\nnew B-LOC\nyork I-LOC\n\nin O\nparis I-PER\nand O\ncafé B-LOC\n"
+    file = write("a.txt", text)
+    names = write("g.csv", "new york,LOC\nyork,LOC\nparis,LOC\nin,CW\ncafé,CW\n".encode("cp1252"))
+    options = ["--gazetteer", names, "--encoding", "gazetteer=cp1252"]
+    found = check(file, *options, "--set", "matcher.overlaps=longest")
+    assert [found[key] for key in ("sentences", "tokens", "entities")] == [2, 7, 3]
+    assert (found["types"], found["ill_formed_tags"]) == ({"LOC": 2, "PER": 1}, 1)
+    assert found["coverage"] == {"typed": pytest.approx(100 / 3), "untyped": 100}
+    assert found["coverage_by_type"]["LOC"] == {"typed": 50, "untyped": 100}
+    assert found["matches_by_type"] == {
+        "CW": {"matches": 3, "false_matches": 2},
+        "LOC": {"matches": 2, "false_matches": 0},
+    }
+    assert found["commonest_false_matches"] == {"in": 2}
+    status, output, messages = run("check", file, *options)
+    assert (status, "33 (100)" in output, "the first at line 6" in messages) == (0, True, True)
+    status, _, messages = run("check", file, "--gazetteer", names)
+    assert (status, "--encoding" in messages) == (2, True)
+
+
+def test_shared_sentences_and_new_types(write, folder, check):
+    write("shop/test.txt", sentences([1, 2, 200, 300]).replace("buy", "Buy") + "a B-NEW\n")
+    found = check(folder)
+    assert [found[split]["sentences"] for split in ("train", "dev", "test")] == [100, 10, 5]
+    assert found["test"]["shared_with"] == {"train": 2, "dev": 1}
+    missed, shared = found["warnings"]
+    assert "counted as missed: NEW" in missed and "2 of 5 in test are also in train" in shared
+
+
+@pytest.mark.parametrize(
+    ("listed", "expected"),
+    [
+        (range(0, 210, 2), []),
+        ([*TRAIN[:80], *TEST[:40]], ["80% of the entities in train, but 40% in test"]),
+        ([*TRAIN[:60], *TEST], ["gap", "looks made from the test labels"]),
+        (TEST[:50], ["gap", "looks made from the test labels"]),
+        (range(210), ["looks made from the test labels"]),
+        ([999], ["holds none of its entities"]),
+        ([], ["holds no names"]),
+    ],
+    ids=["even", "gap", "added", "half of test alone", "all gold", "unrelated", "empty"],
+)
+def test_the_warnings_about_a_gazetteer(folder, listing, check, listed, expected):
+    warnings = check(folder, "--gazetteer", listing(listed))["warnings"]
+    assert len(warnings) == len(expected)
+    assert all(part in warning for part, warning in zip(expected, warnings, strict=True))
+
+
+def test_a_declared_oracle_is_not_told_to_declare_itself(folder, listing, check):
+    options = ["--gazetteer", listing(range(210)), "--set", "gazetteer.oracle=true"]
+    assert check(folder, *options)["warnings"] == []
+
+
+def test_a_sweep_gives_the_same_warnings_and_reads_nothing_again(folder, listing, check, tmp_path):
+    names = listing(TEST)
+    design = make_design(Options([folder], [names], ["bilstm"]), tmp_path, ["none", "moe"])
+    expected = check(folder, "--gazetteer", names)["warnings"]
+    preparer = Preparer(tmp_path, design.corpora)
+    assert input_warnings(design.trials(), tmp_path, lambda: preparer) == expected != []
+    assert input_warnings(design.trials(), tmp_path, None) == expected
+
+
+def test_published_names_are_found_in_the_cache(write, monkeypatch, check, tmp_path):
+    monkeypatch.setenv("GEMNET_CACHE", str(tmp_path / "cache"))
+    monkeypatch.setenv("GEMNET_MIRROR", (tmp_path / "no-mirror").as_uri())
+    for split in ("train", "dev", "test"):
+        write(f"cache/wnut17/{split}.txt", sentences([1]))
+    write("cache/wikigaz/wikigaz.tsv", "Q1\tPROD\t\titem1\n")
+    assert check("wnut17", "--gazetteer", "wikigaz")["test"]["coverage"]["typed"] == 100
+    request = Options([Path("wnut17")], [Path("wikigaz")], ["bilstm"])
+    [cell] = make_design(request, tmp_path / "out", ["moe"]).cells
+    assert (cell.corpus.name, cell.gazetteers[0].path.name) == ("wnut17", "wikigaz.tsv")

@@ -1,0 +1,106 @@
+"""Each family's tokenizer marks words, frames a sentence and pads a batch in its own way."""
+
+import string
+
+import numpy as np
+import pytest
+import torch
+import transformers
+from tokenizers.pre_tokenizers import ByteLevel
+from trials import CPU, unlabelled
+
+from gemnet.config.schema import TransformerSettings
+from gemnet.inputs.base import Resources
+from gemnet.inputs.examples import Examples
+from gemnet.inputs.pieces import Pieces
+from gemnet.model.batch import batch_of
+from gemnet.model.experts.transformer import TransformerExpert, load_transformer
+from gemnet.model.pretrained import load_tokenizer, most_pieces
+
+SENTENCES = [
+    ["The", "theatre", "in", "東京", "isn't", "the", "Café", "."],
+    ["in"],
+    ["U.S.", "🙂", "then", ",", "1,200"],
+]
+LETTERS = [*string.ascii_letters, *string.digits, *".,'é東京"]
+SIZES = {"hidden_size": 16, "num_hidden_layers": 2, "num_attention_heads": 2}
+SIZES |= {"intermediate_size": 16, "max_position_embeddings": 66}
+
+
+def numbered(pieces):
+    return {piece: id_ for id_, piece in enumerate(pieces)}
+
+
+def unigrams(special):
+    pieces = ["▁", "▁the", "▁in", "▁T", "he", *LETTERS]
+    return [(piece, 0.0) for piece in special] + [(piece, -1.0) for piece in pieces]
+
+
+def bert():
+    """Cased, as the multilingual one is, which also has each Chinese character for a piece."""
+    pieces = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", "the", "The", "in"]
+    pieces += [prefix + letter for prefix in ("", "##") for letter in LETTERS]
+    tokenizer = transformers.BertTokenizer(vocab=numbered(pieces), do_lower_case=False)
+    return tokenizer, transformers.BertConfig(**SIZES)
+
+
+def roberta():
+    merges = [("h", "e"), ("Ġ", "t"), ("Ġt", "he"), ("i", "n"), ("Ġ", "in"), ("Ġ", "T")]
+    pieces = ["<s>", "<pad>", "</s>", "<unk>", "<mask>", *sorted(ByteLevel.alphabet())]
+    vocab = numbered([*pieces, *map("".join, merges)])
+    tokenizer = transformers.RobertaTokenizer(vocab=vocab, merges=merges)
+    return tokenizer, transformers.RobertaConfig(**SIZES)
+
+
+def xlm_roberta():
+    vocab = unigrams(["<s>", "<pad>", "</s>", "<unk>", "<mask>"])
+    return transformers.XLMRobertaTokenizer(vocab=vocab), transformers.XLMRobertaConfig(**SIZES)
+
+
+def xlnet():
+    vocab = unigrams(["<unk>", "<s>", "</s>", "<cls>", "<sep>", "<pad>", "<mask>"])
+    tokenizer = transformers.XLNetTokenizer(vocab=vocab)
+    assert tokenizer.padding_side == "left"
+    assert tokenizer.convert_ids_to_tokens(tokenizer("in").input_ids) == ["▁in", "<sep>", "<cls>"]
+    return tokenizer, transformers.XLNetConfig(d_model=16, n_layer=2, n_head=2, d_inner=16)
+
+
+def our_states(location, sentences):
+    tokenizer, model = load_tokenizer(location), load_transformer(location)
+    pieces = Pieces(512, Resources(tokenizer=lambda: (tokenizer, most_pieces(tokenizer, model))))
+    examples = Examples.in_memory(unlabelled(sentences), {"pieces": pieces})
+    batch = batch_of(examples, np.arange(len(sentences)), CPU.device)
+    settings = TransformerSettings(max_pieces=512, train_embeddings=True, dropout=0)
+    return TransformerExpert(settings, model).eval()(batch)
+
+
+def library_states(location, sentences):
+    """With the library's own settings and padding."""
+    tokenizer = transformers.AutoTokenizer.from_pretrained(location)
+    model = transformers.AutoModel.from_pretrained(location)
+    # RoBERTa spells a word differently after a space, and there the first word has one too.
+    space = " " * (model.config.model_type == "roberta")
+    texts = [space + " ".join(words) for words in sentences]
+    inputs = tokenizer(texts, padding=True, return_tensors="pt")
+    states = model(**inputs).last_hidden_state
+    for row, words in enumerate(sentences):
+        # Found by counting the pieces of the text so far: offsets leave out a lone space's piece.
+        before = [space + " ".join(words[:at]) for at in range(1, len(words))]
+        counts = [0, *(len(tokenizer.tokenize(text)) for text in before)]
+        yield states[row, inputs.sequence_ids(row).index(0) + np.array(counts)]
+
+
+@pytest.mark.parametrize("family", [bert, roberta, xlm_roberta, xlnet])
+@torch.no_grad()
+def test_a_word_has_the_librarys_state_at_its_first_piece(family, tmp_path):
+    tokenizer, config = family()
+    config.vocab_size, config.pad_token_id = len(tokenizer), tokenizer.pad_token_id
+    config.initializer_range = 0.5  # So that context and positions matter.
+    torch.manual_seed(0)
+    transformers.AutoModel.from_config(config).save_pretrained(tmp_path)
+    tokenizer.save_pretrained(tmp_path)
+    assert len(tokenizer.tokenize("in the")) == 2 < len(tokenizer.tokenize("theatre"))
+
+    ours, expected = our_states(str(tmp_path), SENTENCES), library_states(tmp_path, SENTENCES)
+    for rows, own in zip(ours, expected, strict=True):
+        torch.testing.assert_close(rows[: len(own)], own, atol=1e-4, rtol=0)

@@ -1,0 +1,42 @@
+"""Layers that are arranged for speed, against torch's plain ones."""
+
+import pytest
+import torch
+from torch import nn
+from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence
+
+from gemnet.config.schema import WordSettings
+from gemnet.inputs.shape import PADDING, Lexicon
+from gemnet.inputs.words import WordInputs
+from gemnet.model.embedder import WordEmbedder
+from gemnet.model.layers import BiLstm
+
+
+def test_the_mirrored_bilstm_is_a_packed_bidirectional_lstm():
+    torch.manual_seed(0)
+    ours, theirs = BiLstm(3, 4), nn.LSTM(3, 4, batch_first=True, bidirectional=True)
+    leftward = {f"{name}_reverse": value for name, value in ours.leftward.state_dict().items()}
+    theirs.load_state_dict(ours.rightward.state_dict() | leftward)
+    inputs, lengths = torch.randn(4, 6, 3), torch.tensor([2, 6, 1, 5])
+    mask = torch.arange(6) < lengths[:, None]
+    packed, _ = theirs(pack_padded_sequence(inputs, lengths, True, enforce_sorted=False))
+    torch.testing.assert_close(ours(inputs, mask)[mask], pad_packed_sequence(packed, True)[0][mask])
+
+
+@pytest.mark.filterwarnings("ignore:Using padding='same'")
+@pytest.mark.parametrize("width", [1, 3, 4])
+def test_the_character_filters_are_a_convolution_over_each_word_alone(width):
+    torch.manual_seed(0)
+    settings = WordSettings(dim=2, unknown_rate=0, char_dim=3, char_filters=5, char_width=width)
+    embedder = WordEmbedder(settings, Lexicon(words=(), chars=tuple("abcd"), vector_dim=2))
+    chars = torch.tensor([[2, 3, 4, 5, 2], [4, 2, PADDING, PADDING, PADDING]])
+    which, vectors = torch.tensor([[1, 0, 1]]), torch.randn(2, 2)
+    kernel = embedder.filters.weight.view(5, width, 3).transpose(1, 2)
+
+    def alone(word):
+        spelt = embedder.chars(chars[word][chars[word] != PADDING]).T
+        responses = nn.functional.conv1d(spelt, kernel, embedder.filters.bias, padding="same")
+        return torch.cat([vectors[word], responses.max(dim=1).values.tanh()])
+
+    ours = embedder(WordInputs(which, torch.zeros(2).long(), vectors, chars))
+    torch.testing.assert_close(ours[0], torch.stack([alone(word) for word in which[0]]))

@@ -1,0 +1,27 @@
+"""Arms that fail, for `register_arm` or `--plugin`."""
+
+from torch import nn
+
+import gemnet
+
+
+class Broken(nn.Module):
+    def __init__(self, word_width, gazetteer_tags):
+        super().__init__()
+
+    def forward(self, h_word, matches, mask):
+        raise KeyError("a fault of its own")
+
+
+class Misshapen(Broken):
+    def forward(self, h_word, matches, mask):
+        return matches
+
+
+class Unlucky(Broken):
+    def forward(self, h_word, matches, mask):
+        raise ConnectionResetError("a passing fault")
+
+
+for module in (Broken, Misshapen, Unlucky):
+    gemnet.register_arm(module.__name__.lower(), module)

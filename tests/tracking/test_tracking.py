@@ -1,0 +1,114 @@
+"""The store by itself: many runs, odd names, newer formats."""
+
+import pytest
+from support import curve_of, runs_of, table
+
+from gemnet.core.errors import InputError
+from gemnet.evaluation.scores import Scores
+from gemnet.report.page import write_page
+from gemnet.report.tables import rebuild
+from gemnet.studies.kinds import REPORTS
+from gemnet.tracking import store as store_module
+from gemnet.tracking.manifest import MANIFEST, Entry, Manifest
+from gemnet.tracking.recorder import Recorder
+from gemnet.tracking.results import read_results
+from gemnet.tracking.store import FORMAT, Store
+from gemnet.training.events import Epoch
+from gemnet.training.outcome import TRAINING, Evaluation, Training, scores_file
+
+
+def entry(seed, config_key="c"):
+    key = f"{config_key}{seed}"
+    names = {"data": "d", "gazetteer": "", "vectors": "", "encoder": "bilstm", "config": "quick"}
+    keys = {"trial_key": key, "evaluation_key": key, "config_key": config_key, "test_digest": "t"}
+    return Entry(**names, **keys, arm="none", oracle=False, seed=seed, inputs={})
+
+
+def epochs(*scores):
+    return tuple(Epoch(n, 2, n, f1, f1) for n, f1 in enumerate(scores, start=1))
+
+
+def finish(recorder, entry, f1, folder, test_set="dev"):
+    overall = dict.fromkeys(["ner_f1", "md_f1", "macro_f1"], f1)
+    sets = dict.fromkeys(["dev", test_set], Scores(overall, {}, {}))
+    for path, document in {
+        TRAINING: Training(epochs=epochs(f1), seconds=1, entities_left_out=0, hardware={}),
+        scores_file(entry.evaluation_key): Evaluation(sets=sets),
+    }.items():
+        (folder / path).parent.mkdir(parents=True, exist_ok=True)
+        document.write(folder / path)
+    recorder.finished(entry, {"seed": entry.seed}, folder)
+
+
+@pytest.fixture
+def store(tmp_path):
+    return Store(tmp_path, None, create=True)
+
+
+@pytest.fixture
+def recorder(store):
+    return Recorder(store, "owner", "key", "a sweep")
+
+
+def test_tables_read_past_a_page_and_never_mix_configs(store, recorder, tmp_path, monkeypatch):
+    monkeypatch.setattr(store_module, "PAGE_SIZE", 2)
+    scores = {("a", 1): 10, ("a", 2): 20, ("a", 3): 30, ("b", 1): 70, ("b", 2): 80}
+    entries = [entry(seed, config) for config in "ab" for seed in (1, 2, 3)]
+    recorder.attach(MANIFEST, Manifest(study="ablation", entries=entries))
+    for (config, seed), f1 in scores.items():
+        finish(recorder, entry(seed, config), f1, tmp_path / "work")
+    rebuild(store, tmp_path, REPORTS)
+    columns = ["status", "seeds", "seeds_expected", "dev_ner_f1_mean", "dev_ner_f1_std"]
+    expected = [["finished", 3, 3, 20, 10], ["missing", 2, 3, 75, 7.0711]]
+    assert table(tmp_path, "ablation")[columns].values.tolist() == expected
+
+
+@pytest.mark.parametrize("name", ["=1+1", "a/../b", "/", "50% & <x>", "é" * 300])
+def test_any_test_set_name_is_stored_and_stays_text(store, recorder, tmp_path, name):
+    recorder.attach(MANIFEST, Manifest(study="ablation", entries=[entry(1)]))
+    finish(recorder, entry(1), 50, tmp_path / "work", name)
+    rebuild(store, tmp_path, REPORTS)
+    assert table(tmp_path, "scores")["test_set"].iloc[-1] == "'" * (name[0] == "=") + name
+
+
+def test_other_test_data_leaves_the_scores_of_a_run_alone(store, recorder, tmp_path):
+    other = entry(1).model_copy(update={"evaluation_key": "other", "test_digest": "u"})
+    recorder.attach(MANIFEST, Manifest(study="ablation", entries=[entry(1), other]))
+    for scored, f1 in ((entry(1), 50), (other, 20), (other, 20)):
+        finish(recorder, scored, f1, tmp_path / "work", "test")
+    shown = [
+        (run.data.tags["digest.test"], run.data.metrics["test/ner_f1"])
+        for run in runs_of(tmp_path) + runs_of(tmp_path, "scoring")
+    ]
+    assert shown == [("t", 50), ("u", 20)]
+    rebuild(store, tmp_path, REPORTS)
+    assert list(table(tmp_path, "ablation")["test_ner_f1_mean"]) == [50, 20]
+
+
+def test_a_curve_grows_in_one_run_unless_the_training_began_anew(recorder, tmp_path):
+    for history in (epochs(1), epochs(1, 2), epochs(1, 2), epochs(1, 2, 3)):
+        recorder.running(entry(1), {"seed": 1}, history)
+    (run,) = runs_of(tmp_path)
+    assert curve_of(tmp_path, run) == [(1, 1), (2, 2), (3, 3)]
+    recorder.running(entry(1), {"seed": 1}, epochs(7))
+    (active,) = (run for run in runs_of(tmp_path) if run.info.lifecycle_stage == "active")
+    assert curve_of(tmp_path, active) == [(1, 7)]
+
+
+def test_newer_formats_are_refused(store, recorder, tmp_path):
+    recorder.attach(MANIFEST, Manifest.model_construct(format=2, study="ablation", entries=[]))
+    with pytest.raises(InputError, match=r"newer format 2\. Upgrade gemnet"):
+        read_results(store)
+    store.client.set_experiment_tag(store.experiment_id, FORMAT, "2")
+    with pytest.raises(InputError, match=r"newer format 2\. Upgrade gemnet"):
+        Store(tmp_path, None, create=False)
+
+
+def test_a_report_needs_no_profile_no_test_set_and_no_predictions(store, recorder, tmp_path):
+    moe = entry(1, "m").model_copy(update={"arm": "moe"})
+    recorder.attach(MANIFEST, Manifest(study="ablation", entries=[entry(1), entry(2), moe]))
+    for done, f1 in ((entry(1), 50), (moe, 60)):
+        finish(recorder, done, f1, tmp_path / "work")
+    page = write_page(rebuild(store, tmp_path, REPORTS, figures=True), tmp_path).read_text()
+    for text in ("d: use moe with bilstm", "There is no test set", "seed 2</a>: missing"):
+        assert text in page
