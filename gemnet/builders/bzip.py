@@ -60,7 +60,8 @@ def _is_block(data: bytes, start: int) -> bool:
 def _before_stream_ends(data: bytes, at: int) -> int:
     """Step back over the end of a stream, the header of the next, and any empty streams."""
     while at % 8 == 0:
-        padded = at - 8 * len(_HEADER) * data.startswith(b"BZh", at // 8 - len(_HEADER))
+        follows_header = data.startswith(b"BZh", at // 8 - len(_HEADER))
+        padded = at - 8 * len(_HEADER) if follows_header else at
         marks = (padded - padding - _CHECKSUM_BITS - _MARK_BITS for padding in range(8))
         ends = [mark for mark in marks if mark >= 0 and _bits(data, mark, _MARK_BITS) == _END]
         if not ends:

@@ -87,5 +87,7 @@ def _typed(frame: str, by_types: dict[tuple[str, ...], _Uses]) -> Iterator[Mined
     for types, group in merged.items():
         slots = map(slot, types)
         template = tuple(next(slots) if part == _BLANK else part for part in frame.split(" "))
-        names = [set[str]().union(*own) for own in zip(*(u.names for u in group), strict=True)]
+        names = [
+            set[str]().union(*of_slot) for of_slot in zip(*(u.names for u in group), strict=True)
+        ]
         yield Mined(template, sum(uses.queries for uses in group), names)

@@ -26,12 +26,12 @@ def doubts(
     suspects: Mapping[Words, str] | None,
 ) -> dict[Template, str]:
     """The reason to leave out each template that has one. A tagger has no `suspects`."""
-    edges = {edge for own in mined for edge in _edges(own.template, function_words)}
+    edges = {edge for entry in mined for edge in _edges(entry.template, function_words)}
     in_names, long_share = _scan(gazetteer, edges)
     reasons = {}
     for template, queries, names in mined:
         slots = list(zip(slot_types(template), names, strict=True))
-        if any(len(own) < min(MIN_NAMES, queries) for _, own in slots):
+        if any(len(fillers) < min(MIN_NAMES, queries) for _, fillers in slots):
             reasons[template] = "a slot held few names"
         elif not in_names.isdisjoint(_edges(template, function_words)):
             reasons[template] = "part of a longer name"
@@ -42,8 +42,9 @@ def doubts(
         elif _has_second_name(template, suspects):
             reasons[template] = "a name may be unlabelled"
         elif any(
-            sum(" " in name for name in own) < LONG_NAMES * long_share.get(type_, 0) * len(own)
-            for type_, own in slots
+            sum(" " in name for name in fillers)
+            < LONG_NAMES * long_share.get(type_, 0) * len(fillers)
+            for type_, fillers in slots
         ):
             reasons[template] = "a slot held single words"
     return reasons

@@ -30,8 +30,9 @@ def write_templates(
     path: Path, counts: Mapping[Template, int], doubts: Mapping[Template, str]
 ) -> None:
     def rows(reason: str) -> list[str]:
-        own = sorted((-count, t) for t, count in counts.items() if doubts.get(t, "") == reason)
-        return [f"{'#' * bool(reason)}{-count}\t{' '.join(template)}" for count, template in own]
+        ranked = sorted((-count, t) for t, count in counts.items() if doubts.get(t, "") == reason)
+        prefix = "#" if reason else ""
+        return [f"{prefix}{-count}\t{' '.join(template)}" for count, template in ranked]
 
     lines = [f"# gemnet templates, format {FORMAT}", "count\ttemplate", *rows("")]
     for reason in sorted(set(doubts.values())):

@@ -58,14 +58,16 @@ class Miner:
             found, is_loose = _tagged(queries.queries(lines), self.tagger), self.is_wary
             common, suspects = function_words(sample), None
         else:
-            finder = NameFinder(Matcher(self.gazetteer, True, vocabulary), sample * self.is_wary)
+            finder = NameFinder(
+                Matcher(self.gazetteer, True, vocabulary), sample if self.is_wary else []
+            )
             found, is_loose = finder.find(queries.queries(lines)), finder.is_loose
             common, suspects = finder.function_words, finder.suspects
             _tell_of(finder.ordinary)
         with tempfile.TemporaryDirectory(dir=folder) as scratch:
             fates = spill(found, Path(scratch))
             mined = list(counted(Path(scratch), self.min_count))
-        counts = Counter({own.template: own.queries for own in mined})
+        counts = Counter({entry.template: entry.queries for entry in mined})
         reasons = doubts(mined, self.gazetteer, common, suspects) if is_loose else {}
         for template in counts:
             if any(len(self.gazetteer.get(t, ())) < len(SPLITS) for t in slot_types(template)):

@@ -44,7 +44,7 @@ def write_splits(
         def choose(type_: str) -> tuple[str, Words]:
             return type_, next(drawn[type_])
 
-        drawn = {type_: _endless(own, rng) for type_, own in names[split].items()}
+        drawn = {type_: _endless(of_type, rng) for type_, of_type in names[split].items()}
         order = list(plan[split].elements())
         rng.shuffle(order)
         spent = set()

@@ -52,10 +52,10 @@ def build_corpus(request: TemplateOptions, save: Path) -> Built:
         raise InputError(f"{', '.join(map(str, request.gazetteers))}: holds no name. Add some.")
     written = Counter[Template]()
     for path in request.templates:
-        own = read_templates(path, request.encodings.data, gazetteer)
-        if not any(map(slot_types, own)):
+        in_file = read_templates(path, request.encodings.data, gazetteer)
+        if not any(map(slot_types, in_file)):
             raise InputError(f"{path}: no template has a slot. Write lines such as <PROD> price.")
-        written += own
+        written += in_file
     tagger = None
     if request.tagger:
         from gemnet.tagger.tagger import Tagger

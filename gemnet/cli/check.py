@@ -49,7 +49,7 @@ def check(
         return
     splits = {name: findings[name] for name in ("train", "dev", "test") if name in findings}
     parts = findings.get("test", {}).get("sets", {})
-    parts = {f"test {name}" if name in splits else name: own for name, own in parts.items()}
+    parts = {f"test {name}" if name in splits else name: part for name, part in parts.items()}
     sets = splits | parts or {path.name: findings}
     _print_sizes(sets)
     if gazetteer:
@@ -59,10 +59,10 @@ def check(
 
 
 def _print_sizes(sets: _Sets) -> None:
-    rows = {key: [_count(own[key]) for own in sets.values()] for key in _SIZES}
+    rows = {key: [_count(set_[key]) for set_ in sets.values()] for key in _SIZES}
     for type_ in _keys(sets, "types"):
-        rows[f"  {type_}"] = [f"{own['types'].get(type_, 0):,}" for own in sets.values()]
-    rows["ill-formed tags"] = [_count(own.get("ill_formed_tags")) for own in sets.values()]
+        rows[f"  {type_}"] = [f"{set_['types'].get(type_, 0):,}" for set_ in sets.values()]
+    rows["ill-formed tags"] = [_count(set_.get("ill_formed_tags")) for set_ in sets.values()]
     for other in _keys(sets, "shared_with"):
         rows[f"also in {other}"] = [
             _count(s.get("shared_with", {}).get(other)) for s in sets.values()
@@ -71,21 +71,22 @@ def _print_sizes(sets: _Sets) -> None:
 
 
 def _print_matches(sets: _Sets, gazetteer: dict[str, Any]) -> None:
-    def coverage(own: dict[str, float] | None) -> str:
-        return f"{own['typed']:.0f} ({own['untyped']:.0f})" if own else ""
+    def coverage(percents: dict[str, float] | None) -> str:
+        return f"{percents['typed']:.0f} ({percents['untyped']:.0f})" if percents else ""
 
-    def false(own: dict[str, int] | None) -> str:
-        return (
-            f"{own['false_matches']:,} ({own['false_matches'] / max(1, own['matches']):.0%})"
-            if own
-            else ""
-        )
+    def false(counts: dict[str, int] | None) -> str:
+        if not counts:
+            return ""
+        wrong = counts["false_matches"]
+        return f"{wrong:,} ({wrong / max(1, counts['matches']):.0%})"
 
     types = ", ".join(f"{type_} {count:,}" for type_, count in gazetteer["types"].items())
     results.print(f"The gazetteer has {gazetteer['names']:,} names: {types or 'none'}.\n")
-    rows = {"all": [coverage(own["coverage"]) for own in sets.values()]}
+    rows = {"all": [coverage(set_["coverage"]) for set_ in sets.values()]}
     for type_ in _keys(sets, "coverage_by_type"):
-        rows[f"  {type_}"] = [coverage(own["coverage_by_type"].get(type_)) for own in sets.values()]
+        rows[f"  {type_}"] = [
+            coverage(set_["coverage_by_type"].get(type_)) for set_ in sets.values()
+        ]
     _print("Coverage: percent of the entities that it holds with their type (with any)", sets, rows)
     if gazetteer["types"] and (unpaired := _keys(sets, "unpaired_types")):
         results.print(
@@ -94,19 +95,19 @@ def _print_matches(sets: _Sets, gazetteer: dict[str, Any]) -> None:
         )
     rows = {"all": list(map(false, sets.values()))}
     for type_ in _keys(sets, "matches_by_type"):
-        rows[f"  {type_}"] = [false(own["matches_by_type"].get(type_)) for own in sets.values()]
+        rows[f"  {type_}"] = [false(set_["matches_by_type"].get(type_)) for set_ in sets.values()]
     _print("False matches: those that are no entity (their share of the matches)", sets, rows)
     name, first = next(iter(sets.items()))
     if commonest := first["commonest_false_matches"]:
         shown = ", ".join(f"{match!r} {count:,}" for match, count in commonest.items())
         results.print(f"The commonest in {name}: {shown}.")
-    for name, own in sets.items():
-        if own["looked_up"] < own["sentences"]:
-            results.print(f"Of {name}, a sample of {own['looked_up']:,} sentences was matched.")
+    for name, set_ in sets.items():
+        if set_["looked_up"] < set_["sentences"]:
+            results.print(f"Of {name}, a sample of {set_['looked_up']:,} sentences was matched.")
 
 
 def _keys(sets: _Sets, field: str) -> list[str]:
-    return sorted({key for own in sets.values() for key in own.get(field, ())})
+    return sorted({key for set_ in sets.values() for key in set_.get(field, ())})
 
 
 def _count(count: int | None) -> str:

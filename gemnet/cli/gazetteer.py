@@ -101,9 +101,9 @@ def stats(
         return
     numbers = (Column(name, justify="right") for name in ("entries", "distinct names"))
     table = Table("Type", *numbers, "examples", box=box.SIMPLE_HEAD)
-    for type_, own in per_type.items():
-        examples = "".join(filter(str.isprintable, "; ".join(own["examples"])))
-        table.add_row(type_, f"{own['entries']:,}", f"{own['distinct_names']:,}", examples)
+    for type_, summary in per_type.items():
+        examples = "".join(filter(str.isprintable, "; ".join(summary["examples"])))
+        table.add_row(type_, f"{summary['entries']:,}", f"{summary['distinct_names']:,}", examples)
     table.add_section()
     table.add_row("all", f"{entries:,}")
     results.print(table)

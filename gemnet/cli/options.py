@@ -132,13 +132,13 @@ class SweepOptions:
 def with_sweep_options(command: Callable[..., None]) -> Callable[..., None]:
     """Show typer the fields of `SweepOptions` in place of the command's first parameter."""
     shared = inspect.signature(SweepOptions).parameters
-    _, *own = inspect.signature(command).parameters.values()
+    _, *specific = inspect.signature(command).parameters.values()
 
     @functools.wraps(command)
     def expanded(**values: Any) -> None:
         command(SweepOptions(**{name: values.pop(name) for name in shared}), **values)
 
-    parameters = [*own, *shared.values()]
+    parameters = [*specific, *shared.values()]
     expanded.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
     expanded.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
     return expanded

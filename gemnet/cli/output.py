@@ -14,4 +14,5 @@ def say(text: str) -> None:
 
 class MessageHandler(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
-        say(f"{'Warning: ' * (record.levelno >= logging.WARNING)}{record.getMessage()}")
+        prefix = "Warning: " if record.levelno >= logging.WARNING else ""
+        say(f"{prefix}{record.getMessage()}")

@@ -36,7 +36,7 @@ Space = dict[str, Range | list[Value]]
 def describe(values: Range | list[Value]) -> str:
     if isinstance(values, list):
         return ", ".join(map(as_typed, values))
-    return f"{values.low:g} to {values.high:g}{' (log)' * values.log}"
+    return f"{values.low:g} to {values.high:g}{' (log)' if values.log else ''}"
 
 
 def read_space(path: Path) -> list[Assignment]:

@@ -84,7 +84,7 @@ def read_rows(
             return sys.intern(row[layout.word_at]), parse_tag(row[layout.tag_at])
         return "", None
 
-    for block in chain(start, [None] * (len(start) < _LAYOUT_WITHIN_SENTENCES), blocks):
+    for block in chain(start, [None] if len(start) < _LAYOUT_WITHIN_SENTENCES else [], blocks):
         if block is None:
             yield None
             continue

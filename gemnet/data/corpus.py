@@ -154,9 +154,11 @@ def _files_in(folder: Path, read_file: Callable[[Path], Packed]) -> dict[str, li
     labelled, refusals = [], []
     for file in others:
         try:
-            labelled += [file] * bool(read_file(file).types)
+            if read_file(file).types:
+                labelled.append(file)
         except InputError as error:
-            refusals += [error] * (suffix_of(file) in _CORPUS_SUFFIXES or len(others) == 1)
+            if suffix_of(file) in _CORPUS_SUFFIXES or len(others) == 1:
+                refusals.append(error)
     if len(labelled) == 1:
         log.info("Reading %s as the train split.", labelled[0])
         return files | {"train": labelled}
@@ -176,7 +178,7 @@ def _with_dev(sentences: Packed, path: Path) -> tuple[Split, Split]:
             f"{path}: no dev file, and too few sentences with entities to hold some out. Label "
             "more, or give a folder that also has a file with 'dev' in its name."
         )
-    train, dev = (Split(sentences.pick(np.flatnonzero(own))) for own in (~is_dev, is_dev))
+    train, dev = (Split(sentences.pick(np.flatnonzero(chosen))) for chosen in (~is_dev, is_dev))
     return train, dev
 
 
@@ -200,7 +202,7 @@ def read_target(
     kept = {file: without(exclude_domains, sentences) for file, sentences in read.items()}
     if not (test := _joined(list(kept.values()))).types:
         raise InputError(f"{path}: its {split} sentences hold no entity. Give labelled ones.")
-    name = _EXTENSIONS.sub("", path.resolve().name) + " dev" * (split == "dev")
+    name = _EXTENSIONS.sub("", path.resolve().name) + (" dev" if split == "dev" else "")
     sets = _test_sets({file: kept[file].sentences for file in kept if kept[file].sentences})
     named = {f"{name}/{set_}": at for set_, at in sets.items() if set_ != "test"}
     whole = f"{name} test" if name in ("dev", "test") else name  # Those two are the corpus's own.

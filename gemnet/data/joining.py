@@ -41,7 +41,8 @@ class Joining(BaseModel, frozen=True):
             if is_mark[:2] == [True, False]:
                 leading[parts[0]] += 1
             # `paris,` is a slip where `paris` is commoner, but `inc.` is the word.
-            bare = word.removeprefix(parts[0] * is_mark[0]).removesuffix(parts[-1] * is_mark[-1])
+            bare = word.removeprefix(parts[0] if is_mark[0] else "")
+            bare = bare.removesuffix(parts[-1] if is_mark[-1] else "")
             is_usual = count >= ENOUGH and not (bare.isalnum() and counts[bare] >= count)
             if bare != word and is_usual:
                 whole.append(word)

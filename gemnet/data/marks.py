@@ -41,11 +41,15 @@ def _is_label_studios(value: object) -> bool:
 def _of_task(task: dict[str, Any]) -> list[Any] | None:
     """Of several annotations, the ground truth, or else the last. Predictions are no labels."""
     annotations = _objects(task.get("annotations") or task.get("completions"))
-    done = [own for own in annotations if not (own.get("was_cancelled") or own.get("skipped"))]
+    done = [
+        annotation
+        for annotation in annotations
+        if not (annotation.get("was_cancelled") or annotation.get("skipped"))
+    ]
     if not done:
         return None
-    chosen = next((own for own in done if own.get("ground_truth")), done[-1])
-    values = _objects([own.get("value") for own in _objects(chosen.get("result"))])
+    chosen = next((annotation for annotation in done if annotation.get("ground_truth")), done[-1])
+    values = _objects([region.get("value") for region in _objects(chosen.get("result"))])
     return [value for value in values if "labels" in value]
 
 

@@ -46,7 +46,7 @@ class _Counting(NamedTuple):
         for at, character in enumerate(text):
             is_crlf = self.joins_crlf and character == "\n" and text[at - 1 : at] == "\r"
             if not (is_crlf or (self.joins_accents and "\u0300" <= character <= "\u036f")):
-                places += [at] * (1 + (self.in_utf16 and character > "\uffff"))
+                places += [at, at] if self.in_utf16 and character > "\uffff" else [at]
         places.append(len(text))
         return [
             mark._replace(start=places[mark.start], end=places[mark.end])
@@ -95,10 +95,10 @@ class Aligner:
         tried = {counting: counting.convert(text, marks) for counting in _COUNTINGS}
         misfits = {
             counting: (
-                sum(bool(_problem(text, mark)) for mark in own),
-                sum((mark.start not in firsts) + (mark.end not in lasts) for mark in own),
+                sum(bool(_problem(text, mark)) for mark in converted),
+                sum((mark.start not in firsts) + (mark.end not in lasts) for mark in converted),
             )
-            for counting, own in tried.items()
+            for counting, converted in tried.items()
         }
         best = [counting for counting in _COUNTINGS if misfits[counting] == min(misfits.values())]
         chosen = max(best, key=self._votes.__getitem__)

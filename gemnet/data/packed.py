@@ -44,11 +44,11 @@ class Packed(Sequence[Sentence]):
         starts, words, tags, domains = array("q", [0]), array("i"), array("i"), array("i")
         word_id, type_id, domain_id = (defaultdict[str, int](count().__next__) for _ in range(3))
         for sentence in sentences:
-            own = [0] * len(sentence.words)
+            tag_ids = [0] * len(sentence.words)
             for start, end, type_ in sentence.spans:
                 begin = 2 * type_id[type_] + 1
-                own[start:end] = [begin] + [begin + 1] * (end - start - 1)
-            tags.fromlist(own)
+                tag_ids[start:end] = [begin] + [begin + 1] * (end - start - 1)
+            tags.fromlist(tag_ids)
             words.extend(map(word_id.__getitem__, sentence.words))
             starts.append(len(words))
             domains.append(domain_id[sentence.domain])

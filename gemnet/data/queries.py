@@ -137,9 +137,9 @@ def _layout(
     at = column - 1 if column else _text_column(rows, width, path, ask) if at is None else at
     if rows and at >= width:
         raise InputError(f"{path}: has {width} columns, so none is number {at + 1}. Set --column.")
-    own = slice(at, None if at == width - 1 else at + 1)  # The last may hold the delimiter.
+    text_cells = slice(at, None if at == width - 1 else at + 1)  # The last may hold the delimiter.
     log.info("%s: reading column %d, from line %d.", path, at + 1, header_line + 1)
-    return header_line, lambda line: delimiter.join(cut(line)[own])
+    return header_line, lambda line: delimiter.join(cut(line)[text_cells])
 
 
 def _has_outer_id(mark: str, line: str) -> bool:
@@ -160,12 +160,12 @@ def _header(start: list[tuple[int, str]], mark: str) -> tuple[int, int | None]:
         cells = [cell.strip() for cell in cells_of(line, mark)]
         if any(map(str.isdigit, cells)):
             break
-        own = sum(map(bool, cells))
-        if own == 1 or filled.count(own) <= _FULL_ROWS_ABOVE_HEADER:
+        fullness = sum(map(bool, cells))
+        if fullness == 1 or filled.count(fullness) <= _FULL_ROWS_ABOVE_HEADER:
             for at, cell in enumerate(cells):
                 if _HEADING.fullmatch(cell):
                     return number, at
-        filled.append(own)
+        filled.append(fullness)
     return 0, None
 
 

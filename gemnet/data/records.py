@@ -54,7 +54,8 @@ def read_records(pieces: Iterable[str], name: str) -> Iterator[JsonRecord | None
             depth += between.count("[") - between.count("]")
             if at == len(text):
                 break
-            place = f"line {line}" + f", record {count + 1}" * (line == last_line or depth > 0)
+            which = f", record {count + 1}" if line == last_line or depth > 0 else ""
+            place = f"line {line}{which}"
             try:
                 if text[at] != "{":
                     raise ValueError("a record starts with {")

@@ -34,7 +34,9 @@ def find_splits(folder: Path) -> dict[str, list[Path]]:
     for name in files:
         if files[name] and not whole[files[name][0]]:
             log.info("Reading %s as the %s split.", ", ".join(map(str, files[name])), name)
-    return files | {"": [path for path in paths if not any(path in own for own in files.values())]}
+    return files | {
+        "": [path for path in paths if not any(path in of_split for of_split in files.values())]
+    }
 
 
 def _split_of(path: Path, template: str) -> str | None:

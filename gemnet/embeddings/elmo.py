@@ -91,7 +91,7 @@ class Elmo(WordModel):
 
         # Each direction reads its own mark, then the words. No word's state sees the other mark.
         count, longest = which.shape
-        lengths = torch.tensor([len(own) for own in sentences])
+        lengths = torch.tensor([len(sentence) for sentence in sentences])
         mirror = (lengths[:, None] - 1 - torch.arange(longest)).clamp(min=0)  # [B, L]
         marks = torch.arange(2)[:, None, None].expand(2, count, 1)
         read = torch.cat([marks, 2 + torch.stack([which, which.gather(1, mirror)])], dim=2)
@@ -119,8 +119,8 @@ class Elmo(WordModel):
         needed = max(map(len, spellings)) + 2 + max(width for width, _ in cnn.filters)
         ids = np.full((len(spellings), min(cnn.max_characters_per_token, needed)), PADDING)
         for row, spelling in zip(ids, spellings, strict=True):
-            own = [WORD_START, *spelling[: cnn.max_characters_per_token - 2], WORD_END]
-            row[: len(own)] = own
+            framed = [WORD_START, *spelling[: cnn.max_characters_per_token - 2], WORD_END]
+            row[: len(framed)] = framed
         characters = get("characters")[torch.from_numpy(ids)]  # [U, C, dim]
         # As products, since a GPU's convolutions round to TF32 by default.
         found = [
@@ -148,9 +148,9 @@ class Elmo(WordModel):
             block = sizes[at : at + steps]
             products = torch.baddbmm(bias, inputs[:, done : done + sum(block)], entry)
             done += sum(block)
-            for own in products.split(block, dim=1):  # [D, rows, 4H]
-                rows = own.shape[1]
-                gates = torch.baddbmm(own, state[:, :rows], recurrent)
+            for product in products.split(block, dim=1):  # [D, rows, 4H]
+                rows = product.shape[1]
+                gates = torch.baddbmm(product, state[:, :rows], recurrent)
                 admit, candidate, keep, show = gates.chunk(4, dim=2)
                 cell = keep.sigmoid() * cell[:, :rows] + admit.sigmoid() * candidate.tanh()
                 cell = _clamp(cell, lstm.cell_clip)

@@ -21,14 +21,17 @@ MAX_EMBEDDINGS = 18
 def find_embeddings(options: Iterable[str], encoding: str) -> tuple[Embedding, ...]:
     """In an order that depends on their content alone, each with a name of its own."""
     found = {
-        (own.kind, own.revision): own for own in (find_embedding(o, encoding) for o in options)
+        (embedding.kind, embedding.revision): embedding
+        for embedding in (find_embedding(o, encoding) for o in options)
     }
     if len(found) > MAX_EMBEDDINGS:
         raise InputError(f"{len(found)} embeddings pass the limit of {MAX_EMBEDDINGS}. Give fewer.")
-    uses = Counter(own.name for own in found.values())
+    uses = Counter(embedding.name for embedding in found.values())
     return tuple(
-        own if uses[own.name] == 1 else replace(own, name=f"{own.name} {own.revision[:6]}")
-        for _, own in sorted(found.items())
+        embedding
+        if uses[embedding.name] == 1
+        else replace(embedding, name=f"{embedding.name} {embedding.revision[:6]}")
+        for _, embedding in sorted(found.items())
     )
 
 

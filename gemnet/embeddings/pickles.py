@@ -40,7 +40,9 @@ def load_weights_only(path: Path, stand_ins: Mapping[str, Callable[..., object]]
         else:
             raise ValueError("torch did not save it")
     respelled.seek(0)
-    with torch.serialization.safe_globals([(own, name) for name, own in stand_ins.items()]):
+    with torch.serialization.safe_globals(
+        [(stand_in, name) for name, stand_in in stand_ins.items()]
+    ):
         return torch.load(respelled, map_location="cpu", weights_only=True)
 
 

@@ -108,7 +108,7 @@ def _sizes(split: Split, members: np.ndarray) -> Findings:
 
 def _faults(files: Iterable[Found]) -> Findings:
     counts = sum(
-        (Counter({kind: n for kind, (n, _) in own.items()}) for own in files), Counter[str]()
+        (Counter({kind: n for kind, (n, _) in faults.items()}) for faults in files), Counter[str]()
     )
     return {kind: counts[kind] for kind in WORDING}
 

@@ -42,8 +42,8 @@ class Lookup:
     matches: Counter[Match] = field(default_factory=Counter)
 
     def coverage(self, label: str | None = None) -> Coverage:
-        own = [(m, n) for m, n in self.mentions.items() if label in (None, m.label)]
-        held = [(n, n * mention.typed, n * mention.untyped) for mention, n in own]
+        of_label = [(m, n) for m, n in self.mentions.items() if label in (None, m.label)]
+        held = [(n, n * mention.typed, n * mention.untyped) for mention, n in of_label]
         return Coverage.of(np.array(held, dtype=np.int64).reshape(-1, 3))
 
     def held_names(self) -> dict[str, int]:
@@ -66,11 +66,13 @@ class Finder:
         for name, members in sets.items():
             for at in looked_up(members).tolist():
                 owners[at].append(lookups[name])
-        for (words, spans, _), own in zip(text.pick([*owners]), owners.values(), strict=True):
+        for (words, spans, _), its_lookups in zip(
+            text.pick([*owners]), owners.values(), strict=True
+        ):
             found = self.matcher.find(words, "all")
             mentions = self._mentions(words, spans, found)
             matches = self._matches(words, spans, found) if with_matches else ()
-            for lookup in own:
+            for lookup in its_lookups:
                 lookup.sentences += 1
                 lookup.mentions.update(mentions)
                 lookup.matches.update(matches)

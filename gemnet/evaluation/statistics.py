@@ -26,15 +26,15 @@ def statistics_of(text: Packed, sets: dict[str, np.ndarray]) -> dict[str, Statis
     forms, types = _fingerprints(text, entities), text.tags[entities.begins] // 2
 
     def of_set(at: np.ndarray) -> Statistics:
-        lengths, own = np.diff(text.starts)[at], entities.are_in(at)
-        counts = {t: len(np.unique(forms[own & (types == k)])) for k, t in enumerate(text.types)}
+        lengths, in_set = np.diff(text.starts)[at], entities.are_in(at)
+        counts = {t: len(np.unique(forms[in_set & (types == k)])) for k, t in enumerate(text.types)}
         return Statistics(
             sentences=len(at),
             tokens=int(lengths.sum()),
             length_mean=float(lengths.mean()),
             length_std=float(lengths.std(ddof=min(1, len(at) - 1))),
-            mentions=int(own.sum()),
-            entities=len(np.unique(forms[own])),
+            mentions=int(in_set.sum()),
+            entities=len(np.unique(forms[in_set])),
             by_type={type_: count for type_, count in sorted(counts.items()) if count},
         )
 

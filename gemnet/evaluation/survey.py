@@ -117,7 +117,7 @@ class Survey:
         return {name: self.sets[name] for name in self.corpus.test_sets or ["dev"]}
 
     def _of_coverage(self, finder: Finder) -> Iterator[str]:
-        if not any(own.coverage().untyped for own in (self.train, *self.sets.values())):
+        if not any(lookup.coverage().untyped for lookup in (self.train, *self.sets.values())):
             yield "the gazetteer holds none of its entities. Check which columns are read."
         is_typed = not set(finder.labels.without_type) & set(self.corpus.train.types)
 
@@ -128,14 +128,15 @@ class Survey:
 
         train = share(self.train)
         far = {
-            name: own.value
-            for name, own in zip(self._scored, map(share, self._scored.values()), strict=True)
-            if 100 * abs(own.value - train.value) >= MIN_GAP
-            and abs(own.errors_above(train)) >= MIN_ERRORS
+            name: of_set.value
+            for name, of_set in zip(self._scored, map(share, self._scored.values()), strict=True)
+            if 100 * abs(of_set.value - train.value) >= MIN_GAP
+            and abs(of_set.errors_above(train)) >= MIN_ERRORS
         }
         if far:
             shown = [f"{value:.0%} in {name}" for name, value in far.items()]
-            others = ", ".join(shown[:5]) + f" and others in {len(far) - 5} sets" * (len(far) > 5)
+            more = f" and others in {len(far) - 5} sets" if len(far) > 5 else ""
+            others = ", ".join(shown[:5]) + more
             yield (
                 f"there is a gap in the gazetteer's coverage: {train.value:.0%} of the entities in "
                 f"train, but {others}. A model learns to trust it as far as train deserves. "
@@ -146,9 +147,9 @@ class Survey:
         """A list that was made blind holds new names no more often than those of train."""
         in_train = self.train.held_names()
         for name, lookup in reversed(self._scored.items()):
-            own = lookup.held_names()
-            new = [held for spelt, held in own.items() if spelt not in self.seen]
-            old = [held for spelt, held in in_train.items() if spelt not in own]
+            in_set = lookup.held_names()
+            new = [held for spelt, held in in_set.items() if spelt not in self.seen]
+            old = [held for spelt, held in in_train.items() if spelt not in in_set]
             tested, trained = _Share(sum(new), len(new)), _Share(sum(old), len(old))
             is_whole = tested.whole >= MIN_NEW_NAMES and tested.value >= NEARLY_ALL
             if is_whole or tested.is_far_above(trained):

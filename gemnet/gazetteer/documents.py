@@ -28,7 +28,9 @@ def read_document(path: Path, encoding: str, names: Collector, type_: str = "") 
             ) from None
         document = [record.fields for record in read_records([text], str(path)) if record]
     del text
-    if isinstance(document, dict) and not any(isinstance(own, list) for own in document.values()):
+    if isinstance(document, dict) and not any(
+        isinstance(value, list) for value in document.values()
+    ):
         document = [document] if document else []
     if isinstance(document, dict):
         _check_direction(document, path)
@@ -50,8 +52,8 @@ def _joining(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 
 
 def _check_direction(document: dict[str, Any], path: Path) -> None:
-    lists = [own for own in document.values() if isinstance(own, list) and own]
-    holds_types = lists and all(is_usual_type(str(own[0])) for own in lists)
+    lists = [values for values in document.values() if isinstance(values, list) and values]
+    holds_types = lists and all(is_usual_type(str(values[0])) for values in lists)
     if holds_types and not any(map(is_usual_type, document)):
         raise InputError(f"{path}: this gives each name its types. {_FORM}")
 
@@ -63,14 +65,14 @@ def _add(listed: object, type_: str, place: str, names: Collector) -> None:
         raise InputError(f"{place}: {_shown(listed)} is not a list of names. {_FORM}")
     by_type: defaultdict[str, list[str]] = defaultdict(list)
     for item in listed:
-        name, own = _of_object(item, type_) if isinstance(item, dict) else (item, type_)
+        name, item_type = _of_object(item, type_) if isinstance(item, dict) else (item, type_)
         if item is None:
             continue
-        if not (_is_text(name) and _is_text(own) and str(own).strip()):
+        if not (_is_text(name) and _is_text(item_type) and str(item_type).strip()):
             raise InputError(f"{place}: {_shown(item)} is not a name with a type. {_FORM}")
-        by_type[str(own)].append(writable(str(name)))
-    for own, some in by_type.items():
-        names.add(writable(own), some, place)
+        by_type[str(item_type)].append(writable(str(name)))
+    for item_type, some in by_type.items():
+        names.add(writable(item_type), some, place)
 
 
 def _of_object(item: dict[str, Any], type_: str) -> tuple[object, object]:

@@ -109,7 +109,7 @@ class NameFinder:
                 if type_ and name in self.ordinary:
                     votes[name][type_] += 1
                     listed |= {(name, span.type) for span in spans if span[:2] == (start, end)}
-        best = ((name, *own.most_common(1)[0], own.total()) for name, own in votes.items())
+        best = ((name, *tally.most_common(1)[0], tally.total()) for name, tally in votes.items())
         return [
             (name, type_, count)
             for name, type_, count, total in best
@@ -144,5 +144,5 @@ def _type_of(fillers: set[tuple[Words, str]]) -> str:
     names = {name for name, _ in fillers}
     (type_, count), *others = Counter(type_ for _, type_ in fillers).most_common(2)
     is_clear = count >= max(2, MOST * len(names)) and not (others and others[0][1] == count)
-    has_long = any(len(name) > 1 and own == type_ for name, own in fillers)
+    has_long = any(len(name) > 1 and its_type == type_ for name, its_type in fillers)
     return type_ if is_clear and has_long else ""

@@ -30,7 +30,7 @@ class NameList(Collection[str]):
         return self._count
 
     def __contains__(self, name: object) -> bool:
-        return any(name == own for own in self)
+        return any(name == listed for listed in self)
 
 
 class Collector(dict[str, NameList]):

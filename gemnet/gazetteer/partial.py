@@ -65,14 +65,14 @@ class Partials:
     def count(self, atoms: Sequence[str], type_: str, step: int) -> None:
         """A name that was added, with a `step` of 1, or removed, with -1."""
         for atom, role in _roles(atoms):
-            own, column = self._changes[atom], self._column[type_] + role
+            changes, column = self._changes[atom], self._column[type_] + role
             # Replaced, not changed, since another thread may be reading it.
-            self._changes[atom] = own | {column: own.get(column, 0) + step}
+            self._changes[atom] = changes | {column: changes.get(column, 0) + step}
 
     def features(self, sentences: Iterable[Matched]) -> np.ndarray:
         """[words, width] in float16, the sentences one below the other."""
         keys: list[str] = []
-        own: list[int] = []
+        self_counted: list[int] = []
         covered: list[int] = []
         width, column_of = self.width, self._column
         for words, listed, shown in sentences:
@@ -81,7 +81,7 @@ class Partials:
             for start, end, type_ in listed:
                 if end - start > 1 or len(self._matcher.code(words[start])) > 2:
                     roles = _roles(spelling(words[start:end], self._lowercase).split())
-                    own += (
+                    self_counted += (
                         at * width + column_of[type_] + role
                         for at in range(top + start, top + end)
                         for atom, role in roles
@@ -93,7 +93,7 @@ class Partials:
         row_of: dict[str, int] = {}
         rows = [row_of.setdefault(key, len(row_of)) for key in keys]
         counts = self._rows(list(row_of))[rows].ravel()
-        np.subtract.at(counts, np.array(own, int), 1)
+        np.subtract.at(counts, np.array(self_counted, int), 1)
         values = np.log1p(counts.clip(0)) / SCALE
         values[covered] = 1
         return values.astype(np.float16).reshape(len(keys), width)

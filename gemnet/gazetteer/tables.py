@@ -70,18 +70,18 @@ class TableRows:
             else:  # Some programs quote every cell.
                 is_simple = quoted and line[0] == line[-1] == '"' and line.count('"') == 2 * width
                 cells = line[1:-1].split(f'"{delimiter}"') if is_simple else []
-            if len(cells) == width and (own := known(cells[type_at])):
+            if len(cells) == width and (of_type := known(cells[type_at])):
                 name = cells[name_at].strip()
                 if 0 < len(name) <= MAX_NAME_CHARACTERS:
-                    own.append(name)
+                    of_type.append(name)
                     continue
             if row := self._checked(line, number):
                 name, type_ = row
                 if (key := type_key(type_)) not in block:
                     names.of(type_, f"{self._path}, line {number}")
-                (own := block.setdefault(key, [])).append(name)
+                (of_type := block.setdefault(key, [])).append(name)
                 if not (self._type or is_blank(type_) or self._is_heading(type_, type_at)):
-                    by_spelling[type_] = own
+                    by_spelling[type_] = of_type
         return block
 
     def _checked(self, line: str, number: int) -> tuple[str, str] | None:

@@ -26,12 +26,15 @@ class Names(ABC):
 
     @property
     @abstractmethod
-    def key(self) -> object: ...
+    def key(self) -> object:
+        """What stands for these names in the key of a cached input."""
 
     @abstractmethod
-    def find(self, sentences: Packed) -> Iterable[Matched]: ...
+    def find(self, sentences: Packed) -> Iterable[Matched]:
+        """Each sentence's words and matches, in order."""
 
     def partials(self) -> Partials:
+        """The counts that partial matches are read from. Not every gazetteer has them."""
         raise NotImplementedError("these names have no partial matches")
 
 
@@ -47,6 +50,8 @@ class Context(NamedTuple):
 
 @dataclass(frozen=True)
 class Sentences:
+    """A split, with all that decides how inputs read it."""
+
     split: Split
     lowercase: bool
     names: Names | None = None
@@ -81,7 +86,8 @@ class Input(ABC):
         """All that the arrays depend on, beside the split and its letter case."""
 
     @abstractmethod
-    def encode(self, sentences: Sentences) -> Arrays: ...
+    def encode(self, sentences: Sentences) -> Arrays:
+        """Named arrays for the whole split, as its `column` reads them."""
 
     def column(self, sentences: Sentences) -> type[StoredColumn]:
         """What cuts batches from the arrays."""
@@ -94,5 +100,6 @@ class Input(ABC):
         return self.column(sentences).in_memory(**self.encode(sentences))
 
     def in_cache(self, sentences: Sentences, cache: Cache) -> StoredColumn:
+        """Encodes only if the cache lacks this key."""
         kind, key = type(self).__name__.lower(), [sentences.split.digest, self.key(sentences)]
         return self.column(sentences)(cache.folder(kind, key, partial(self.write, sentences)))

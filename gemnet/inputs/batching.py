@@ -19,6 +19,7 @@ def training_batches(
 
 
 def inference_batches(sizes: np.ndarray, device_type: str) -> list[np.ndarray]:
+    """Sorted by size, and each as large as suits the device."""
     order = np.argsort(sizes, kind="stable")
     return _cut(order, sizes, len(sizes), INFERENCE_WORDS[device_type])
 

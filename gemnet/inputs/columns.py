@@ -57,6 +57,8 @@ class Stored:
 
 
 class StoredColumn(Stored, ABC):
+    """A `Column` that cuts its rows from stored arrays."""
+
     @abstractmethod
     def take(self, rows: Rows) -> Any: ...
 

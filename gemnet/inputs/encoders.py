@@ -11,6 +11,8 @@ BILSTM = "bilstm"
 
 @dataclass(frozen=True)
 class Encoder:
+    """A word expert's source. `folder` is empty for the BiLSTM."""
+
     name: str
     revision: str = ""
     """A hub commit, or a digest of a folder's files."""
@@ -43,7 +45,7 @@ def find_encoder(name: str, option: str = "--encoder ") -> Encoder:
     try:
         snapshot = Path(str(hf_hub_download(name, "config.json"))).parent
     except Exception as error:  # The hub's errors share no base class.
-        bilstm = "'bilstm', " * option.startswith("--encoder")
+        bilstm = "'bilstm', " if option.startswith("--encoder") else ""
         raise InputError(
             f"{option}{name}: this is not {bilstm}a folder, or a Hugging Face model that can "
             f"be reached or is cached ({type(error).__name__}). Check the name and the network."

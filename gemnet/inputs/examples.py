@@ -38,6 +38,8 @@ class TestSets(Stored):
 
 @dataclass(frozen=True)
 class Examples:
+    """An encoded split: a column for each input."""
+
     text: Text
     columns: Mapping[str, Column]
     """By the names of the fields of `Batch`."""
@@ -85,6 +87,7 @@ class Examples:
         return pieces["windows"] if self.blocks and isinstance(pieces, Stored) else None
 
     def of_epoch(self, epoch: int) -> np.ndarray:
+        """The positions of the sentences that this epoch reads."""
         if not self.rounds:
             return np.arange(len(self))
         rounds = self.rounds["rounds"]
@@ -121,8 +124,10 @@ class Examples:
         return {"mask": rows.mask} | {name: c.take(rows) for name, c in self.columns.items()}
 
     def only(self, *names: str) -> "Examples":
+        """With no columns but these."""
         return replace(self, columns={n: c for n, c in self.columns.items() if n in names})
 
     def swap(self, old: Sequence[str], **new: Column) -> "Examples":
+        """Without the `old` columns, and with the `new` ones."""
         kept = {name: column for name, column in self.columns.items() if name not in old}
         return replace(self, columns=kept | new)

@@ -29,6 +29,7 @@ class Matches(Input):
         return self.arrays(sentences.names.find(sentences.packed))
 
     def arrays(self, matched: Iterable[Matched]) -> Arrays:
+        """As `encode`, from matches that are found already."""
         kept = ((len(words), resolve(shown, self.overlaps)) for words, _, shown in matched)
         matrices = (match_matrices(some, self.types) for some in in_blocks(kept))
         bits = np.concatenate([np.packbits(matrix, axis=1) for matrix in matrices])

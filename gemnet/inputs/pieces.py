@@ -64,6 +64,8 @@ class Pieces(Input):
 
 
 class PieceColumn(StoredColumn):
+    """Cuts a batch's windows from the split's pieces, and adds the special tokens."""
+
     def _places(self, rows: Rows) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Each word's first piece, [B, L]; the runs of pieces to read, [R, 2]; each sentence's."""
         first = self["word_starts"][rows.positions]

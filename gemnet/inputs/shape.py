@@ -30,6 +30,8 @@ class Embedded(BaseModel, frozen=True):
 
 
 class Shape(BaseModel, frozen=True):
+    """The labels, lexicons and inputs that set the sizes of a network's layers."""
+
     labels: list[str]
     gazetteer_types: list[str] = []
     lexicon: Lexicon | None = None

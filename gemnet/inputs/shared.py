@@ -33,6 +33,7 @@ class SharedFiles:
         self.warn_once = cache(log.warning)
 
     def once(self, key: Hashable, make: Callable[[], Value]) -> Value:
+        """What `make` gave on the first call with this key. It is kept in memory alone."""
         if key not in self._made:
             self._made[key] = make()
         return self._made[key]

@@ -18,6 +18,8 @@ RESULTS_VERSION = 1
 
 @dataclass(frozen=True)
 class InputFile:
+    """Its digest covers its content, and its encoding unless that is UTF-8."""
+
     path: Path
     digest: str
     encoding: str = UTF8
@@ -40,6 +42,8 @@ def in_one_order(files: Iterable[InputFile]) -> tuple[InputFile, ...]:
 
 @dataclass(frozen=True)
 class Embedding:
+    """What `--embedding` names, at one revision."""
+
     kind: str
     place: str
     """An absolute path, or a hub name."""
@@ -93,8 +97,10 @@ class TrainingSpec:
 
     @property
     def key(self) -> str:
+        """Names the trained weights. Other test data leaves it the same."""
         return digest(self.config_key, self.seed)
 
     @property
     def evaluation_key(self) -> str:
+        """Names the scores of those weights on this test data."""
         return digest(self.key, self.corpus.test_digest)

@@ -29,6 +29,7 @@ class Batch:
 
 
 def batch_of(examples: Examples, sentences: np.ndarray, device: torch.device) -> Batch:
+    """The sentences at these positions of the split, padded and on `device`."""
     return Batch(**_on_device(examples.take(sentences), device))
 
 

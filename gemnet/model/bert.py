@@ -19,6 +19,7 @@ SHORT = 64
 
 
 def is_bert(model: Any) -> bool:
+    """Whether `bert_states` can run it."""
     return model.config.model_type in MODEL_TYPES and not model.config.is_decoder
 
 
@@ -58,7 +59,8 @@ def _attention(attention: Any, states: Tensor, penalty: Tensor) -> Tensor:
         _linear(part, states).view(shape).transpose(1, 2)
         for part in (attention.query, attention.key, attention.value)
     )
-    rate, penalty = attention.dropout.p * attention.training, penalty.to(query.dtype)
+    rate = attention.dropout.p if attention.training else 0.0
+    penalty = penalty.to(query.dtype)
     if states.device.type == "cpu" and penalty.shape[-1] <= SHORT:
         # Keys first, so that softmax runs along all queries at once and not on many short rows.
         scores = (key @ query.mT).permute(2, 0, 1, 3).contiguous()  # [P, W, heads, P]

@@ -8,6 +8,8 @@ from gemnet.model.layers import ACTIVATIONS, BiLstm
 
 
 class Cgr(nn.Module):
+    """A dense layer over each word's matches, then a BiLSTM over the sentence."""
+
     def __init__(self, gazetteer_tags: int, settings: CgrSettings) -> None:
         super().__init__()
         self.width = 2 * settings.hidden

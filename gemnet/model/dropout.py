@@ -25,6 +25,8 @@ def dropout(values: Tensor, rate: float, training: bool) -> Tensor:
 
 
 class Dropout(nn.Dropout):
+    """torch's module, on the cheaper `dropout`."""
+
     def forward(self, values: Tensor) -> Tensor:
         return dropout(values, self.p, self.training)
 

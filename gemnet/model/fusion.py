@@ -70,10 +70,12 @@ class MixtureOfExperts(Fusion):
         return w * h_word + (1 - w) * h_cgr
 
     def gate(self, h_word: Tensor, batch: Batch) -> tuple[Tensor, Tensor]:
+        """w, the word expert's weight, and h_CGR at the width of h_word."""
         h_cgr = self.to_word_width(self.represent(h_word, batch))
         return torch.sigmoid(self.theta(torch.cat([h_word, h_cgr], dim=-1))), h_cgr
 
     def represent(self, h_word: Tensor, batch: Batch) -> Tensor:
+        """h_CGR, at the CGR's own width."""
         parts = batch.matches, batch.partials, self.glance(h_word) if self.glance else None
         inputs = torch.cat([part.float() for part in parts if part is not None], dim=-1)
         return self.cgr(inputs, batch.mask)

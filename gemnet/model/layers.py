@@ -36,6 +36,8 @@ class BiLstm(nn.Module):
 
 
 class FeedForward(nn.Sequential):
+    """With no layers, it passes its input on."""
+
     def __init__(self, input_dim: int, settings: FeedForwardSettings) -> None:
         super().__init__()
         self.width = input_dim

@@ -14,6 +14,8 @@ from gemnet.model.hardware import tune_process
 
 
 class Sizes(NamedTuple):
+    """A pretrained model's number of weights, and the shape of its output for a word."""
+
     weights: int
     layer_weights: int
     """Those outside the embedding table: a measure of a piece's cost."""
@@ -22,12 +24,15 @@ class Sizes(NamedTuple):
 
 
 class Pretrained(NamedTuple):
+    """What preparation keeps of a transformer: not its weights."""
+
     tokenizer: Any
     max_pieces: int
     sizes: Sizes
 
 
 def pretrained(encoder: Encoder, shared: SharedFiles) -> Pretrained:
+    """Loads and checks the encoder, once for all trials."""
     return shared.once(("pretrained", encoder), lambda: _open(encoder))
 
 
@@ -76,6 +81,7 @@ def load_tokenizer(location: str, revision: str | None = None) -> Any:
 
 
 def most_pieces(tokenizer: Any, model: Any) -> int:
+    """The longest input that both allow, with its special tokens."""
     return min(tokenizer.model_max_length, _positions(model))
 
 

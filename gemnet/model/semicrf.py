@@ -75,6 +75,8 @@ class SegmentScorer(nn.Module):
 
 
 class SegmentTransitions(nn.Module):
+    """Scores for the first segment's class, for each move between classes, and for the last."""
+
     def __init__(self, classes: int) -> None:
         super().__init__()
         self.start = nn.Parameter(torch.zeros(classes))

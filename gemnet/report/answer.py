@@ -92,7 +92,7 @@ def _scores(model: Summary) -> str:
     scores = f"F1 {model.f1_alone('dev'):.1f} on dev"
     if "test" in model.test_sets:
         scores += f" and {model.f1_alone('test'):.1f} on test"
-    scores += ", with each sentence read alone" * model.has_context
+    scores += ", with each sentence read alone" if model.has_context else ""
     return f"{scores}. Config: {model.entry.config}."
 
 
@@ -108,8 +108,8 @@ def _gain(comparison: Comparison, is_best: bool) -> str:
     return (
         f"On {name}, {who} changes F1 by {gain.interval.gain:+z.1f}, from {gain.baseline_f1:.1f} "
         f"to {gain.ner_f1:.1f}. The 95% interval is {gain.interval.low:+z.1f} to "
-        f"{gain.interval.high:+z.1f} ({seeds} seed{'s' * (seeds > 1)}"
-        f"{f', widened for {family} comparisons' * (family > 1)}), {sure}."
+        f"{gain.interval.high:+z.1f} ({seeds} seed{'s' if seeds > 1 else ''}"
+        f"{f', widened for {family} comparisons' if family > 1 else ''}), {sure}."
     )
 
 
@@ -126,7 +126,7 @@ def _limits(comparison: Comparison) -> list[str]:
         )
     if seeds < max(len(comparison.model.finished), len(comparison.baseline.finished)):
         limits.append(f"The difference is over the {seeds} seed(s) that both arms have finished.")
-    return limits + [ONE_SEED] * (seeds == 1)
+    return [*limits, ONE_SEED] if seeds == 1 else limits
 
 
 def _coverage(record: Record, model: Summary) -> list[str]:

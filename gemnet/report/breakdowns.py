@@ -35,9 +35,9 @@ def per_type_table(record: Record) -> pd.DataFrame:
                 if not gold:
                     continue
                 row = model.labels | {"test_set": name, "type": type_, "gold_entities": gold}
-                own = {f"ner_{m}": mean(model, name, type_, f"ner_{m}") for m in MEASURES}
+                ours = {f"ner_{m}": mean(model, name, type_, f"ner_{m}") for m in MEASURES}
                 theirs = mean(baseline, name, type_, "ner_f1") if baseline else None
-                rows.append(row | own | _beside(own["ner_f1"], theirs) | _trace(model, baseline))
+                rows.append(row | ours | _beside(ours["ner_f1"], theirs) | _trace(model, baseline))
     return pd.DataFrame(rows).round(4)
 
 
@@ -64,16 +64,16 @@ def _per_name(record: Record, model: Summary, profile: Profile) -> Iterator[dict
             continue
         for names, (bits, value) in _KINDS.items():
             chosen = np.arange(4) & bits == value
-            own, other = (
+            counts, other = (
                 np.array([np.array(kinds[test_set])[chosen].sum(axis=0) for kinds in side])
                 for side in (ours, theirs)
             )
-            if bits & ~known or not (gold := int(own[0, 2])):
+            if bits & ~known or not (gold := int(counts[0, 2])):
                 continue
-            f1 = float(f1_of(own).mean())
+            f1 = float(f1_of(counts).mean())
             row = {"test_set": test_set, "names": names, "gold_entities": gold}
-            row["ner_precision"] = float((100 * own[:, 0] / np.maximum(1, own[:, 1])).mean())
-            row |= {"ner_recall": 100 * float(own[:, 0].mean()) / gold, "ner_f1": f1}
+            row["ner_precision"] = float((100 * counts[:, 0] / np.maximum(1, counts[:, 1])).mean())
+            row |= {"ner_recall": 100 * float(counts[:, 0].mean()) / gold, "ner_f1": f1}
             beside = _beside(f1, float(f1_of(other).mean()) if theirs else None)
             yield model.labels | row | beside | _trace(model, baseline)
 

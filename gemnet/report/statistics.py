@@ -28,8 +28,9 @@ def statistics_tables(profiles: Iterable[Profile]) -> dict[str, pd.DataFrame]:
                 coverage.append(listing | place | shares)
         corpus += [{"data": profile.data} | row for row in paper_sizes(profile)]
         gazetteer += [
-            listing | {"type": type_, "entries": own.entries, "examples": "; ".join(own.examples)}
-            for type_, own in profile.types.items()
+            listing
+            | {"type": type_, "entries": of_type.entries, "examples": "; ".join(of_type.examples)}
+            for type_, of_type in profile.types.items()
         ]
     tables = {"corpus": corpus, "gazetteer": gazetteer, "gazetteer_coverage": coverage}
     return {n: pd.DataFrame(rows).drop_duplicates().convert_dtypes() for n, rows in tables.items()}

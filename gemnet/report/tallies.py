@@ -54,12 +54,13 @@ def _kinds(
 
     def kinds_of(entities: Entities, chosen: np.ndarray) -> np.ndarray:
         names = (spelling(words, profile.lowercase) for words in entities.names(chosen))
-        return np.fromiter((SEEN * (n in seen) + LISTED * (n in listed) for n in names), np.int8)
+        kinds = ((SEEN if n in seen else 0) + (LISTED if n in listed else 0) for n in names)
+        return np.fromiter(kinds, np.int8)
 
     found, wanted, tables = predictions.found, predictions.wanted, {}
     for name, at in sets.items():
-        own, gold = (entities.are_in(looked_up(at)) for entities in (found, wanted))
-        guessed = kinds_of(found, own)
-        columns = guessed[predictions.is_right[own]], guessed, kinds_of(wanted, gold)
+        in_set, gold = (entities.are_in(looked_up(at)) for entities in (found, wanted))
+        guessed = kinds_of(found, in_set)
+        columns = guessed[predictions.is_right[in_set]], guessed, kinds_of(wanted, gold)
         tables[name] = np.stack([np.bincount(c, minlength=4) for c in columns], axis=1).tolist()
     return tables

@@ -41,7 +41,7 @@ class Cell:
                 f"{self.arm} trains with your real gazetteer, so it takes no coverage.percent. "
                 "Use moe-2stage for that."
             )
-        if config.transformer or any(own.encoder for own in self.embeddings):
+        if config.transformer or any(embedding.encoder for embedding in self.embeddings):
             return config
         return config.model_copy(update={"context": None})  # Only transformers read it.
 
@@ -74,7 +74,11 @@ class Cell:
 
     def tunings(self) -> list["Cell"]:
         """They see the sentences that this cell does and no more, or a subset's score would lie."""
-        encoders = [own.encoder for own in self.embeddings if own.kind == TUNED and own.encoder]
+        encoders = [
+            embedding.encoder
+            for embedding in self.embeddings
+            if embedding.kind == TUNED and embedding.encoder
+        ]
         if not (encoders and self.tuning):
             return []
         data, fraction = self.config.data, self.config.train.fraction
@@ -82,7 +86,8 @@ class Cell:
         settings = self.tuning.plus(*(Assignment.of(*item, "") for item in same.items()))
         plain = replace(self, arm="none", embeddings=(), selection=None)
         return [
-            replace(plain, encoder=own, settings=settings.in_role(FINE_TUNE)) for own in encoders
+            replace(plain, encoder=encoder, settings=settings.in_role(FINE_TUNE))
+            for encoder in encoders
         ]
 
     def retuned(self) -> "Cell":

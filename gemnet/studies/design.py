@@ -56,7 +56,7 @@ class Design:
             log.warning("--vectors is not used: only bilstm and the subtagger arm read them.")
         if cells[0].unlabelled and not any(cell.trial(1).spec.unlabelled for cell in cells):
             log.warning("--unlabelled is not used: only the queries of moe-robust come from it.")
-        configs = [own.config for cell in cells for own in (cell, *cell.tunings())]
+        configs = [trained.config for cell in cells for trained in (cell, *cell.tunings())]
         for option in cells[0].settings.unused_options(configs):
             log.warning("%s is not used by these encoders and arms.", option)
 

@@ -12,6 +12,8 @@ Resources = Mapping[str, float]
 
 @dataclass(frozen=True)
 class Capacity:
+    """The resources of a cluster's live nodes, head first, and of those that it may start."""
+
     nodes: Sequence[Resources]
     growth: Sequence[tuple[Resources | None, int]] = ()
     """Each kind of worker that the autoscaler may start, and how many. None is an unknown size."""

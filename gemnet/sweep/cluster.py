@@ -19,17 +19,21 @@ PROBE_SECONDS = 120
 
 @dataclass(frozen=True)
 class Cluster:
+    """A connected Ray, and what each trial asks of it."""
+
     request: Resources
     growth: list[tuple[Resources | None, int]]
     worker_home: str | None
     """The HOME for workers that this sweep started under another."""
 
     def slots(self) -> int:
+        """How many trials to submit at once, by the nodes that are alive now."""
         return Capacity(_node_resources(), self.growth).slots(self.request)
 
 
 @contextmanager
 def connect(placement: Placement, storage: Storage) -> Iterator[Cluster]:
+    """Join or start Ray. Refuses trials that fit no node, and nodes that share no storage."""
     is_joined = bool(placement.address) or is_connected()
     with using_ray(placement.address):
         growth, home = (_growth(), None) if is_joined else ([], str(Path.home()))

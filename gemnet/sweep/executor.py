@@ -25,6 +25,8 @@ class Task:
 
 @dataclass(frozen=True)
 class Outcome:
+    """How a trial ended."""
+
     error: str = ""
     """Empty when the trial has finished."""
     cause: Literal["config", "input", "shortage", "passing", "code"] | None = None
@@ -33,6 +35,8 @@ class Outcome:
 
 
 class Executor(ABC):
+    """Runs jobs: on Ray Tune, or in this process."""
+
     shares_disk = True
     """Whether trials read this process's cache, and not copies of it."""
 
@@ -66,6 +70,7 @@ class Job:
         return True
 
     def retrying(self, reason: str) -> None:
+        """Tell the user why the trial starts again."""
         self.display.say(f"{self.trial.entry.name}: {reason}. It goes on from its last epoch.")
 
     def end(self, outcome: Outcome) -> None:
@@ -75,8 +80,10 @@ class Job:
 
     @property
     def best(self) -> str:
+        """The best dev F1 so far, as the end of a message. Empty before the first epoch."""
         return f", dev F1 {best_of(self.epochs).dev_f1:.1f}" if self.epochs else ""
 
 
 def place_of(trial: Trial) -> str:
+    """The trial's folder in the storage."""
     return f"trials/{trial.key}"

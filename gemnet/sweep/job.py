@@ -15,11 +15,13 @@ from gemnet.training.events import Epoch, Event, History
 class Pruner(Protocol):
     """Whoever chose a trial, and may stop it early."""
 
-    def prunes(self, trial: Trial, history: History) -> bool: ...
+    def prunes(self, trial: Trial, history: History) -> bool:
+        """Whether to stop the trial now. If so, the pruner hears no more of it."""
 
     def finished(self, trial: Trial, epochs: tuple[Epoch, ...]) -> None: ...
 
-    def failed(self, trial: Trial, *, is_lasting: bool) -> None: ...
+    def failed(self, trial: Trial, *, is_lasting: bool) -> None:
+        """It `is_lasting` if the same config would fail again."""
 
 
 class RecordedJob(Job):
@@ -63,6 +65,7 @@ class RecordedJob(Job):
             self._pruner.finished(self.trial, self.epochs or self._runs.epochs_of(self.trial))
 
     def interrupt(self) -> None:
+        """Record it as interrupted, if it was running."""
         if self.state == "running":
             self._stop("interrupted")
 

@@ -30,6 +30,8 @@ EXAMPLE_NAMES = 2
 
 @dataclass(frozen=True)
 class Dataset:
+    """A corpus with its gazetteer, and the settings that their profile depends on."""
+
     corpus: Corpus
     gazetteers: tuple[InputFile, ...]
     """The command's, also for an arm that reads none."""
@@ -40,12 +42,14 @@ class Dataset:
 
     @property
     def settings(self) -> str:
+        """Those that are not the default, as a user would type them."""
         lists = {"data.exclude_domains": self.excluded, "coverage.labels": self.labels}
         words = [f"{name}={as_typed(values)}" for name, values in lists.items() if values]
-        return " ".join(words + ["data.lowercase=false"] * (not self.lowercase))
+        return " ".join(words if self.lowercase else [*words, "data.lowercase=false"])
 
     @property
     def inputs(self) -> dict[str, str]:
+        """The digest of each of its inputs, by name."""
         files = {f"gazetteer {file.path.resolve()}": file.digest for file in self.gazetteers}
         return self.corpus.versions | files
 
@@ -109,7 +113,9 @@ class Dataset:
             "train_coverage": survey.train.coverage(),
             "coverage": {name: lookup.coverage() for name, lookup in survey.sets.items()},
             "is_typed": len(finder.labels.without_type) < len(self._gold_types),
-            "listed": sorted({match.name for own in survey.sets.values() for match in own.matches}),
+            "listed": sorted(
+                {match.name for lookup in survey.sets.values() for match in lookup.matches}
+            ),
         }
 
 

@@ -47,6 +47,7 @@ class Display:
 
     @contextmanager
     def showing(self) -> Iterator[None]:
+        """On a terminal, keep the running trials' bars up to date while the block runs."""
         if not self._console.is_terminal:
             yield
             return
@@ -63,11 +64,13 @@ class Display:
         self._unplanned = count
 
     def add(self, key: str, name: str, costs: dict[str, float]) -> None:
+        """A trial that is to run, with its `phase_costs`."""
         with self._lock:
             self._rows[key] = _Row(name, costs)
             self._totals.append(self._rows[key].total)
 
     def hear(self, key: str, event: Event) -> None:
+        """Move the trial's bar, and measure the pace from it. A notice is said only once."""
         row, now = self._rows[key], time.monotonic()
         row.is_running = True
         if isinstance(event, Notice):
@@ -93,6 +96,7 @@ class Display:
             self.say(f"{self._overall()} ({'; '.join(running[:4])})")
 
     def end(self, key: str, verdict: str) -> None:
+        """Drop the trial's bar, and print how it ended."""
         with self._lock:
             row = self._rows.pop(key)
             self._ended += 1
@@ -107,7 +111,7 @@ class Display:
         text = f"{self._ended}/{self._count} trials ended, {elapsed} elapsed"
         running = sum(row.is_running for row in self._rows.values())
         if not running:
-            return text + ", waiting for a worker" * (self._ended < self._count)
+            return f"{text}, waiting for a worker" if self._ended < self._count else text
         if self._seconds < PACE_NEEDS_SECONDS or not self._cost:
             return text
         left = [row.total - row.done for row in self._rows.values()]

@@ -3,7 +3,7 @@
 import logging
 import os
 import secrets
-import site as python_site
+import site
 import socket
 import sys
 import tempfile
@@ -24,6 +24,7 @@ LOOPBACK_ONLY = {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}
 
 
 def is_connected() -> bool:
+    """Whether this process has a Ray. Asking does not import it."""
     return "ray" in sys.modules and sys.modules["ray"].is_initialized()
 
 
@@ -65,7 +66,7 @@ def _start(home: Path) -> None:
     import ray
 
     (home / BOOTSTRAP_CONFIG).write_text("{}")
-    os.environ.setdefault("PYTHONUSERBASE", python_site.getuserbase())
+    os.environ.setdefault("PYTHONUSERBASE", site.getuserbase())
     os.environ.setdefault("RAY_AUTH_TOKEN", secrets.token_hex(32))
     # Ray lowers its workers' priority so far that any other busy program stalls a sweep.
     os.environ.setdefault("RAY_worker_niceness", "0")

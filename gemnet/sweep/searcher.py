@@ -1,4 +1,4 @@
-"""One search in progress: it draws trials, judges them, and stores every decision."""
+"""One search in progress: it draws trials, prunes them, and stores every decision."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
@@ -15,6 +15,8 @@ from gemnet.training.events import Epoch, History
 
 
 class Searcher:
+    """Draws one search's trials with Optuna, and is their `Pruner`."""
+
     def __init__(
         self,
         search: Search,
@@ -33,6 +35,7 @@ class Searcher:
 
     @property
     def missing(self) -> int:
+        """How many attempts of the budget have yet to end."""
         return self._budget - sum(attempt.state != "unfinished" for attempt in self.counted)
 
     def draw(self, sweep: Sweep) -> Iterator[Trial]:
@@ -68,6 +71,7 @@ class Searcher:
             self._end(self._attempt(trial, ()), "failed")
 
     def save(self, sweep: Sweep, **changes: object) -> None:
+        """Apply `changes` to the search, and write it to its file and then to MLflow."""
         changes["revision"] = self.search.revision + 1
         self.search = search = self.search.model_copy(update=changes)
         self._path.parent.mkdir(exist_ok=True)

@@ -1,4 +1,4 @@
-"""What is done already, and the way of results from the storage into MLflow."""
+"""Which trials are done already, and moving their results from storage into MLflow."""
 
 import shutil
 import tempfile
@@ -18,6 +18,8 @@ from gemnet.training.outcome import MODEL, TRAINING, Training, evaluation_folder
 
 
 class RunState:
+    """Each trial's state, from MLflow and the storage. MLflow is written in the background."""
+
     def __init__(self, store: Store, recorder: Recorder, storage: Storage, scratch: Path) -> None:
         self._store, self._recorder, self._storage, self._scratch = (
             store,
@@ -30,6 +32,7 @@ class RunState:
         self.reread()
 
     def reread(self) -> None:
+        """Wait for the pending writes, then fetch the trials' runs again."""
         self.writer.flush()
         with self._store.explaining():
             self._runs = {run.data.tags[KEY]: run for run in self._store.runs("trial")}
@@ -63,6 +66,7 @@ class RunState:
             return self._store.read(run, TRAINING, Training).epochs
 
     def was_called_oracle(self, gazetteer_digest: str) -> bool:
+        """Whether any recorded trial had this gazetteer with `gazetteer.oracle` set."""
         said = {"digest.gazetteer": gazetteer_digest, "gazetteer.oracle": "True"}.items()
         return any(said <= run.data.params.items() for run in self._runs.values())
 
@@ -96,6 +100,7 @@ class RunState:
         return cached(self._scratch / f"trained-{trial.key}-{digest(run.info.run_id)}", fetch)
 
     def running(self, trial: Trial, epochs: Sequence[Epoch]) -> None:
+        """Record its epochs so far."""
         self.writer.write(
             trial.key, lambda: self._recorder.running(trial.entry, trial.params, epochs)
         )
@@ -107,6 +112,7 @@ class RunState:
         state: str,
         outcome: Outcome | None = None,
     ) -> None:
+        """Record its `state`. Unless that is pruned or finished, its files stay for a resume."""
         error, traceback = (outcome.error, outcome.traceback) if outcome else ("", "")
 
         def record() -> None:
@@ -117,6 +123,7 @@ class RunState:
         self.writer.write(trial.key, record)
 
     def finished(self, trial: Trial) -> None:
+        """Move its weights and scores from the storage into MLflow."""
         self._finished.add(trial.entry.evaluation_key)
 
         def record() -> None:

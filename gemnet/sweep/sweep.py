@@ -154,6 +154,7 @@ class Sweep:
 
 @contextmanager
 def open_sweep(engine: Engine, name: str, key: object) -> Iterator[Sweep]:
+    """On leaving, record how the sweep and its running trials ended, and wait for MLflow."""
     with engine.store.explaining():
         recorder = Recorder(engine.store, owner_of(engine.placement.out), digest(key), name)
     runs = RunState(engine.store, recorder, engine.storage, engine.placement.cache)

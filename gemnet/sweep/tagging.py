@@ -31,6 +31,8 @@ Rows = dict[str, np.ndarray]
 
 @dataclass(frozen=True)
 class TaggingJob:
+    """What each worker needs to load the model and print its tags."""
+
     folder: Path
     model: SavedModel
     gazetteer: Gazetteer | None
@@ -75,7 +77,7 @@ def _dataset(job: TaggingJob, path: Path, encoding: str, kind: Kind) -> Any:
     logging.getLogger("ray.data").setLevel(logging.CRITICAL)
     context = ray.data.DataContext.get_current()
     context.enable_progress_bars = context.print_on_execution_start = False
-    context.target_max_block_size = 1  # Each chunk is passed on at once, as a block of its local.
+    context.target_max_block_size = 1  # Each chunk is passed on at once, as a block of its own.
     context.execution_options.preserve_order = True
     limits = context.execution_options.resource_limits
     context.execution_options.resource_limits = limits.copy(object_store_memory=BUFFER_BYTES)

@@ -19,15 +19,18 @@ Metrics = dict[str, Any]
 class Owner(Protocol):
     """Whose trials they are, as a worker knows it. A sweep and a user's Tuner differ only here."""
 
-    def task(self, config: Config) -> AbstractContextManager[Task]: ...
+    def task(self, config: Config) -> AbstractContextManager[Task]:
+        """The task that a trial's config stands for. It is done inside the block."""
 
     def report(self, event: Event, metrics: Metrics) -> None:
         """`metrics` are empty unless the event is the end of an epoch."""
 
-    def end(self, error: Exception | None) -> None: ...
+    def end(self, error: Exception | None) -> None:
+        """Called once the task is over, with None if it has finished."""
 
 
 def make_trainable(owner: Owner) -> Callable[[Config], None]:
+    """The function for Tune. It carries the arms that are registered by now."""
     plugins = packed_plugins()
 
     def gemnet(config: Config) -> None:

@@ -34,6 +34,7 @@ class Trial:
 
     @cached_property
     def entry(self) -> Entry:
+        """Its labels, keys and input digests, as the manifest and the tables know it."""
         spec, corpus = self.spec, self.spec.corpus
         is_called_oracle = bool(spec.config.gazetteer and spec.config.gazetteer.oracle)
         inputs = {

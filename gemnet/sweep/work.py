@@ -41,6 +41,7 @@ def clear_up() -> None:
 
 
 def outcome_of(error: Exception) -> Outcome:
+    """Its message for the user, and its cause, which decides on a retry."""
     if isinstance(error, TrainingError | InputError):
         return Outcome(str(error), "config" if isinstance(error, TrainingError) else "input")
     if message := shortage(error):

@@ -37,11 +37,14 @@ def post_task(name: str, task: Task, inputs: dict[Path, str]) -> None:
 
 
 def withdraw_task(name: str) -> None:
+    """Remove what `post_task` stored."""
     internal_kv._internal_kv_del(name, namespace="gemnet")
 
 
 @dataclass
 class SweepOwner:
+    """A sweep's `Owner`: it reads the posted task, and reports to the driver through Tune."""
+
     prefix: str
     """With a trial's id, the name of its task."""
     home: str | None

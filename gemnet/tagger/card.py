@@ -45,7 +45,7 @@ def _lines(model: SavedModel) -> Iterator[str]:
     }
     yield from _table(["", ""], [[name, value] for name, value in facts.items() if value])
 
-    yield "## Scores" + " (oracle)" * origin.oracle + "\n"
+    yield "## Scores (oracle)\n" if origin.oracle else "## Scores\n"
     yield from _table(
         ["Set", "Sentences", *_METRICS.values()],
         [

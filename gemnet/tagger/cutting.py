@@ -14,6 +14,8 @@ OWN_WORDS, MARGIN_WORDS = 192, 32
 
 
 class Cut(NamedTuple):
+    """A text, cut into words."""
+
     text: str
     tokens: Tokens
     """The words that the caller gave, or that `tokenise` does."""
@@ -24,6 +26,8 @@ class Cut(NamedTuple):
 
 
 class Window(NamedTuple):
+    """The words of a text that the network reads at once."""
+
     start: int
     end: int
     own: range

@@ -36,10 +36,10 @@ class FoundNames(Names):
 
 def write_names(folder: Path, names: NamesByType) -> dict[str, int]:
     """Returns their number for each type."""
-    listed = {type_: list(own) for type_, own in names.items()}
+    listed = {type_: list(of_type) for type_, of_type in names.items()}
     text = json.dumps(listed, ensure_ascii=False, indent=0)
     (folder / GAZETTEER).write_bytes(gzip.compress(text.encode(), compresslevel=4, mtime=0))
-    return {type_: len(own) for type_, own in listed.items()}
+    return {type_: len(of_type) for type_, of_type in listed.items()}
 
 
 def read_names(folder: Path) -> Gazetteer:

@@ -30,6 +30,7 @@ class Entity:
 
 
 def record(text: Text, entities: Sequence[Entity]) -> dict[str, Any]:
+    """A text and its entities, as JSON output and serving give them."""
     given = {"text": text} if isinstance(text, str) else {"text": " ".join(text), "tokens": text}
     found = [vars(entity) | {"confidence": round(entity.confidence, 4)} for entity in entities]
     return given | {"entities": found}

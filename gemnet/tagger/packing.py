@@ -16,6 +16,8 @@ from gemnet.training.weights import TrainedModel
 
 @dataclass(frozen=True)
 class Packer:
+    """Writes a model's embedding into a folder, from the `known` one of that revision."""
+
     known: Sequence[Embedding]
     trained: Callable[[str], AbstractContextManager[Path]]
     """The folder of a fine-tuning's weights, by its key."""

@@ -44,6 +44,8 @@ class Origin(BaseModel, frozen=True):
 
 
 class SavedModel(Versioned, frozen=True):
+    """The content of a model's `gemnet.json`."""
+
     origin: Origin
     config: TrialConfig
     shape: Shape
@@ -96,6 +98,7 @@ def open_model(folder: Path) -> SavedModel:
 
 
 def require_plugin(folder: Path, model: SavedModel) -> None:
+    """Refuse a model whose arm is not registered, and warn if the arm's source has changed."""
     if not (name := plugin_name(model.config.fusion)):
         return
     if name not in PLUGINS:

@@ -112,6 +112,7 @@ class Tagger:
         return [found for group in groups for found in self._tag(group, names, extra, block)]
 
     def add_names(self, names: NamesByType) -> None:
+        """By type, with no retraining. The model's folder is not changed: see `save`."""
         self._names.change(_checked(self._model, names), present=True)
 
     def remove_names(self, names: NamesByType | Iterable[str]) -> None:

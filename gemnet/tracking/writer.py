@@ -53,9 +53,8 @@ class BackgroundWriter:
                 if self._error is None:
                     log.warning("%s Training goes on, and this is tried again.", error)
                 self._error, self._retry_at = error, time.monotonic() + RETRY_SECONDS
-                self._unwritten[subject] = self._unwritten.pop(
-                    subject
-                )  # So that it blocks no other.
+                # To the end, so that it blocks no other.
+                self._unwritten[subject] = self._unwritten.pop(subject)
                 return
             del self._unwritten[subject]
         self._error, self._retry_at = None, 0.0

@@ -19,6 +19,8 @@ from gemnet.training.events import Epoch, History, Listener
 
 
 class Position(Versioned, frozen=True):
+    """How far a training has come. `epochs` are the scored ones, of all stages."""
+
     stage: int = -1
     stage_epochs: int = 0
     stage_epochs_left: int = 0
@@ -47,9 +49,11 @@ class Checkpoint:
 
     @property
     def seconds(self) -> float:
+        """Spent on this training, with those before it was resumed."""
         return time.monotonic() - self._clock_zero
 
     def is_past(self, stage: int) -> bool:
+        """Whether that stage has ended."""
         return (self.position.stage, not self.position.stage_epochs_left) >= (stage, True)
 
     def resume(self, stage: int, optimiser: torch.optim.Optimizer) -> int:

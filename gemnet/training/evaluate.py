@@ -21,6 +21,7 @@ from gemnet.training.outcome import Evaluation, GridCell
 def evaluate(
     network: Network, trial: Prepared, hardware: Hardware, folder: Path, listener: Listener
 ) -> None:
+    """Write `scores.json` into `folder`, and the predictions for dev and for test."""
     members = {"dev": {"dev": np.arange(len(trial.dev))}, "test": trial.test_sets.members()}
     members = {name: sets for name, sets in members.items() if name in trial.splits}
     splits = with_embeddings(

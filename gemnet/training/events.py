@@ -6,6 +6,8 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class Episode:
+    """One round of ACE's search: a choice of inputs, and what it scored."""
+
     number: int
     mask: dict[str, bool]
     """By the names of the BiLSTM's inputs."""
@@ -30,6 +32,8 @@ class Epoch:
 
 @dataclass(frozen=True)
 class Progress:
+    """How much of a phase is done, from 0 to 1."""
+
     phase: str
     """A key of `phase_costs`."""
     share: float

@@ -14,6 +14,7 @@ from gemnet.model.network import Network
 def predict(
     network: Network, examples: Examples, hardware: Hardware, on_share: OnShare | None = None
 ) -> list[list[Span]]:
+    """As `tag`, but only each sentence's spans."""
     tagged = tag(network, examples, hardware, on_share)
     return list(map(list, tagged.pick_spans(range(len(tagged)))))
 

@@ -22,6 +22,7 @@ CHECK_LOSS_EVERY = 20
 
 
 def epochs_of(stage: StageSettings, updates_per_epoch: int) -> int:
+    """The stage's epochs, or more where `min_updates` needs them."""
     return max(stage.epochs, math.ceil(stage.min_updates / updates_per_epoch))
 
 

@@ -25,6 +25,8 @@ def scores_file(evaluation_key: str) -> str:
 
 
 class Training(Versioned, frozen=True):
+    """The record of a finished training, kept beside its weights."""
+
     epochs: tuple[Epoch, ...]
     seconds: float
     entities_left_out: int
@@ -48,12 +50,16 @@ class Training(Versioned, frozen=True):
 
 @dataclass(frozen=True)
 class GridCell:
+    """One set's scores with one gazetteer, and that gazetteer's coverage of it."""
+
     scores: Scores
     reached: Coverage
 
 
 @dataclass(frozen=True)
 class GatedWord:
+    """A word of an example sentence, with the gate's weight on it."""
+
     word: str
     gold: str
     matches: list[str]
@@ -63,11 +69,15 @@ class GatedWord:
 
 @dataclass(frozen=True)
 class Insight:
+    """The mean CGR of each gazetteer tag, and the gate on some example sentences."""
+
     tag_vectors: dict[str, list[float]]
     gates: list[list[GatedWord]]
 
 
 class Evaluation(Versioned, frozen=True):
+    """A trained model's scores on dev and on one version of the test data."""
+
     sets: dict[str, Scores]
     """`dev`, then each test set."""
     sentences: dict[str, int] = Field(default_factory=dict)
@@ -82,6 +92,7 @@ class Evaluation(Versioned, frozen=True):
 
     @property
     def shown(self) -> dict[str, Scores]:
+        """`sets`, then `alone` under names that end in ALONE."""
         return self.sets | {name + ALONE: scores for name, scores in self.alone.items()}
 
 
@@ -95,6 +106,7 @@ def best_of(epochs: tuple[Epoch, ...]) -> Epoch:
 
 
 def resumption(epochs: Sequence[Epoch]) -> str:
+    """What the user is told of a trial that resumes after these epochs."""
     episodes = len(episodes_of(epochs))
     more = f" and episode {episodes}" if episodes else ""
     return f"goes on after epoch {len(epochs)}{more}."

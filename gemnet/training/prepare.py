@@ -43,6 +43,8 @@ RECIPES: list[tuple[str, Recipe]] = [
 
 
 class Preparer:
+    """Applies a trial's recipes and encodes its splits, into the cache at `folder`."""
+
     def __init__(self, folder: Path, corpora: Sequence[Corpus]) -> None:
         self.folder, self.shared = folder, SharedFiles(corpora)
 

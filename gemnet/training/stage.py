@@ -39,10 +39,12 @@ class Stage:
     label: str = ""
 
     def progress(self, share: float, epoch: str) -> Progress:
+        """From the share of this stage that is done, that of its whole phase."""
         before, count = self.part
         return Progress(self.phase, (before + share) / count, f"{self.label} {epoch}".lstrip())
 
     def with_splits(self, change: Callable[[str, Examples], Examples]) -> "Stage":
+        """`change` gets each split's name, `train` or `dev`, and its examples."""
         return replace(self, train=change("train", self.train), dev=change("dev", self.dev))
 
 
@@ -59,6 +61,7 @@ class Session:
     """For arrays that no other trial reads."""
 
     def reporter(self, phase: str, split: str = "train") -> OnShare:
+        """Tells the listener of a phase's progress. Past the train split, it counts as done."""
         return lambda share: self.listener(Progress(phase, share if split == "train" else 1))
 
     def head_rates(

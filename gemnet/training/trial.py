@@ -56,6 +56,7 @@ def run_trial(trial: Prepared, folder: Path, listener: Listener) -> None:
 
 
 def new_network(trial: Prepared, hardware: Hardware) -> Network:
+    """Initialised from the trial's seed, with the inputs that an earlier search selected."""
     seed_all(trial.seed)
     transformer = load_transformer(trial.encoder.folder) if trial.config.transformer else None
     network = Network(trial.config, trial.shape, transformer)

@@ -22,6 +22,8 @@ TRAINED_DOCUMENT = "model.json"
 
 
 class TrainedModel(Versioned, frozen=True):
+    """Beside the weights, what it takes to build their network again."""
+
     encoder: str
     encoder_revision: str
     config: dict[str, Any]
@@ -31,6 +33,7 @@ class TrainedModel(Versioned, frozen=True):
     """The places in `shape.embeddings` of those in use. For a fine-tuned one, its digest."""
 
     def require_tuned(self, at: int, digest: str) -> None:
+        """Refuse an embedding whose fine-tuned weights are not those that it was trained on."""
         if digest != self.embeddings[at]:
             raise InputError(
                 f"{self.shape.embeddings[at].name} was fine-tuned again since this model was "
@@ -51,6 +54,7 @@ def describe_model(trial: Prepared, embeddings: Iterable[int]) -> TrainedModel:
 
 
 def write_plugin(config: TrialConfig, folder: Path) -> None:
+    """Keep the source of a user's arm in `folder`. A built-in arm has none."""
     if name := plugin_name(config.fusion):
         (folder / PLUGIN_FILE).write_bytes(PLUGINS[name].source)
 

@@ -140,5 +140,5 @@ def _choose(published: Published, keys: list[str]) -> dict[PublishedFile, str]:
 
 
 def _some(keys: Collection[str]) -> str:
-    more = f" and {len(keys) - KEYS_SHOWN:,} more" * (len(keys) > KEYS_SHOWN)
+    more = f" and {len(keys) - KEYS_SHOWN:,} more" if len(keys) > KEYS_SHOWN else ""
     return ", ".join(sorted(keys)[:KEYS_SHOWN]) + more

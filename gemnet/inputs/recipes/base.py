@@ -63,9 +63,11 @@ class TrainSet:
 
     @property
     def listed(self) -> ListedNames:
+        """The user's gazetteer, whatever recipes have put in its place."""
         return ListedNames(self.shared, self.spec.gazetteers, self.config.data.lowercase)
 
     def with_train(self, **changes: Any) -> "TrainSet":
+        """With these fields of the train split's `Sentences` changed."""
         return replace(self, splits=self.splits | {"train": replace(self.train, **changes)})
 
     def with_shape(self, **changes: Any) -> "TrainSet":

@@ -53,6 +53,8 @@ def with_oracles(data: TrainSet) -> TrainSet:
 
 @dataclass(frozen=True)
 class OracleNames(Names):
+    """An oracle gazetteer, made to hold `percent` of the entities of the split that it matches."""
+
     oracle_of: Callable[[Packed], Oracle]
     made_from: object
     percent: float

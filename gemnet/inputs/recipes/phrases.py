@@ -48,6 +48,7 @@ def limit_spans(data: TrainSet) -> TrainSet:
 
 
 def add_phrases(data: TrainSet) -> TrainSet:
+    """Add the split PHRASES and its lexicon, which only the sub-tagger reads."""
     assert data.config.subtagger
     names, files, max_span = data.config.subtagger.names, data.spec.gazetteers, data.shape.max_span
     lowercase, resources = data.train.lowercase, data.resources

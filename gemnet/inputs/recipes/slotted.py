@@ -40,6 +40,7 @@ questions, with several words before the slot."""
 
 
 def add_slotted_queries(data: TrainSet) -> TrainSet:
+    """Append a round of queries for each epoch to the train split, up to MAX_DISTINCT."""
     spec, shared, settings = data.spec, data.shared, data.config.robust
     assert settings
     if not settings.queries:
@@ -73,18 +74,23 @@ def add_slotted_queries(data: TrainSet) -> TrainSet:
 
 
 def read_log(data: TrainSet) -> list[Words]:
+    """A sample of the `--unlabelled` queries, read once for all trials."""
     files, ask = data.spec.unlabelled, "Add a header line that calls it 'query'"
     log = partial(QueryLog, [file.path for file in files], files[0].encoding, None, ask)
     return data.shared.once(("log", files), lambda: log().survey().sample)
 
 
 class Slotter:
+    """Makes labelled queries, by putting names into frames."""
+
     def __init__(self, train: Packed, gazetteer: Gazetteer, labels: Labels) -> None:
         self._train, self._gazetteer, self._label_of = train, gazetteer, labels.label_of
         self._joiner, self._uses = Joiner(Joining.of(train)), Uses(train)
         self.mined: defaultdict[str, list[Frame]] = defaultdict(list)
 
     def mine(self, queries: Sequence[Words], matcher: Matcher) -> None:
+        """Add the frames of a log's queries to `mined`, cut into words as the corpus would be."""
+
         def rejoin(words: Words) -> Words:
             return self._cut(" ".join(words).replace(" ' ", "'").replace(" - ", "-"))
 
@@ -124,11 +130,11 @@ class Slotter:
         self, settings: RobustSettings, rng: random.Random
     ) -> dict[str, list[tuple[list[Frame], float]]]:
         """By label, each kind of frame that it has, with its weight."""
-        every, pools = [frame for own in self.mined.values() for frame in own], {}
+        every, pools = [frame for frames in self.mined.values() for frame in frames], {}
         for label, crops in cropped(self._train, rng).items():
-            own = self.mined.get(label, [])
-            asking = [frame for frame in own if len(frame[0]) > 1]
-            kinds = (own, OWN), (every, ANY), (asking, ASKING), (crops, settings.cropped)
+            of_label = self.mined.get(label, [])
+            asking = [frame for frame in of_label if len(frame[0]) > 1]
+            kinds = (of_label, OWN), (every, ANY), (asking, ASKING), (crops, settings.cropped)
             pools[label] = [kind for kind in kinds if kind[0]]
         return pools
 
@@ -142,7 +148,7 @@ class Slotter:
         for words, spans, _ in self._train:
             for start, end, label in spans:
                 seen[label][words[start:end]] = None
-        return {label: list(own) for label, own in seen.items()}
+        return {label: list(names) for label, names in seen.items()}
 
     def _listed_names(self, most: int, rng: random.Random) -> defaultdict[str, list[str]]:
         """About `most` of each type, so that a vast type does not crowd out others of its label."""

@@ -24,9 +24,11 @@ def mask_spans(data: TrainSet) -> TrainSet:
 
 @dataclass(frozen=True)
 class MaskedNames(Names):
+    """`names`, less the gold entities of some sentences."""
+
     names: Names
     hidden: np.ndarray  # [sentences]
-    """Such a sentence loses its entities' own matches, and keeps shorter ones inside them."""
+    """A hidden sentence loses its entities' own matches, and keeps shorter ones inside them."""
 
     @property
     def key(self) -> object:

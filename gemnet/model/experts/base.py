@@ -8,6 +8,8 @@ from gemnet.model.batch import Batch
 
 
 class WordExpert(nn.Module, ABC):
+    """Gives each word a contextual vector, without the gazetteer."""
+
     width: int
     output_dropout: float
     """Applied by the network, so that it also reaches the cached vectors of a frozen expert."""

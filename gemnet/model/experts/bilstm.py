@@ -27,16 +27,17 @@ class BiLstmExpert(WordExpert):
         self.width = 2 * settings.hidden
         self.output_dropout = settings.dropout
         self.embedder = WordEmbedder(words, shape.lexicon)
-        self.mixes = nn.ModuleList(LayerMix(own.layers) for own in shape.embeddings)
-        self.candidates = [*OWN_INPUTS, *(own.name for own in shape.embeddings)]
+        self.mixes = nn.ModuleList(LayerMix(embedding.layers) for embedding in shape.embeddings)
+        self.candidates = [*OWN_INPUTS, *(embedding.name for embedding in shape.embeddings)]
         self._widths = [self.embedder.width - words.char_filters, words.char_filters]
-        self._widths += [own.width for own in shape.embeddings]
+        self._widths += [embedding.width for embedding in shape.embeddings]
         self._can_select = shape.has_selection
         self.register_buffer("selected", torch.ones(len(self._widths)), shape.has_selection)
         self.input_dropout = Dropout(settings.dropout)
         self.lstm = BiLstm(sum(self._widths), settings.hidden)
 
     def select(self, mask: Sequence[bool] | Tensor) -> None:
+        """Switch each of `candidates` on or off."""
         self.selected.copy_(torch.as_tensor(mask))
 
     def in_use(self) -> list[int]:

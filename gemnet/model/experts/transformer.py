@@ -13,6 +13,7 @@ from gemnet.model.experts.base import WordExpert
 
 
 def load_transformer(location: str, revision: str | None = None) -> Any:
+    """In fp32, with no remote code. Of an encoder-decoder model, the encoder alone."""
     return _encoder_of(
         _library().AutoModel.from_pretrained(
             location, revision=revision, dtype=torch.float32, trust_remote_code=False

@@ -81,9 +81,9 @@ def _cells(base: Cell, variants: Sequence[str]) -> list[Cell]:
         else:
             cells.append(full.varied(VARIANTS[name], "--variant", variant=name).retuned())
     tunings = [
-        own.varied({}, "", variant=TUNING, tuned_for=cell.axes["variant"])
+        tuning.varied({}, "", variant=TUNING, tuned_for=cell.axes["variant"])
         for cell in cells
-        for own in cell.tunings()
+        for tuning in cell.tunings()
     ]
     return tunings + cells
 
@@ -95,9 +95,9 @@ def _with_test(corpus: Corpus) -> Corpus:
     sentences = corpus.dev.sentences
     is_test = np.zeros(len(sentences), dtype=bool)
     for domain in range(len(sentences.domain_names)):
-        own = np.flatnonzero(sentences.domains == domain)
-        is_test[own[(len(own) + 1) // 2 :]] = True
-    dev, test = (Split(sentences.pick(np.flatnonzero(own))) for own in (~is_test, is_test))
+        members = np.flatnonzero(sentences.domains == domain)
+        is_test[members[(len(members) + 1) // 2 :]] = True
+    dev, test = (Split(sentences.pick(np.flatnonzero(chosen))) for chosen in (~is_test, is_test))
     if not (dev.types and test.types):
         raise InputError(
             f"{corpus.folder}: there is no test file, and a half of dev has no entity. "

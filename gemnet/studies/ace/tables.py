@@ -65,7 +65,9 @@ def _encoders(system: Summary, models: Sequence[Summary]) -> Iterator[Row]:
             if test_set.removesuffix(" alone") in ("dev", "test"):
                 row |= spread(f"{test_set}_macro_f1", model.values(test_set, "macro_f1"))
         episodes = filter(None, (training.best_episode for training in model.trainings))
-        chosen = (" + ".join(n for n, is_on in own.mask.items() if is_on) for own in episodes)
+        chosen = (
+            " + ".join(n for n, is_on in episode.mask.items() if is_on) for episode in episodes
+        )
         yield row | {"selected": "; ".join(chosen)} | model.trace
 
 
@@ -75,7 +77,7 @@ def _types(system: Summary) -> Iterator[Row]:
         seeds = [evaluation.sets[test_set] for evaluation in system.evaluations]
         row = _labels(system) | {"test_set": test_set}
         for type_ in (type_ for type_, count in seeds[0].gold_entities.items() if count):
-            row[f"{type_}_ner_f1"] = fmean(own.per_type[type_]["ner_f1"] for own in seeds)
+            row[f"{type_}_ner_f1"] = fmean(scores.per_type[type_]["ner_f1"] for scores in seeds)
         yield row | spread("macro_f1", system.values(test_set, "macro_f1")) | system.trace
 
 
@@ -84,7 +86,7 @@ def _ablation(record: Record, system: Summary, models: Sequence[Summary]) -> Ite
 
     A variant is known by its settings: one that two systems share has the label of only one.
     """
-    by_recipe = {_recipe(own, models, {}): own for own in models if _same_data(own, system)}
+    by_recipe = {_recipe(other, models, {}): other for other in models if _same_data(other, system)}
     names: dict[_Recipe, str] = {}
     for name, changes in VARIANTS.items():
         if (recipe := _recipe(system, models, changes)) in by_recipe:
@@ -104,14 +106,14 @@ def _ablation(record: Record, system: Summary, models: Sequence[Summary]) -> Ite
 def _recipe(model: Summary, models: Sequence[Summary], changes: dict[str, object]) -> _Recipe:
     """Its inputs, its settings and those of its fine-tunings, after `changes`."""
 
-    def varied(own: Summary, changes: dict[str, object]) -> frozenset[tuple[str, object]]:
-        params = own.settings | changes
+    def varied(summary: Summary, changes: dict[str, object]) -> frozenset[tuple[str, object]]:
+        params = summary.settings | changes
         off = [name for name, value in SWITCHED_OFF.items() if params[name] == value]
         unused = ("digest.embeddings", *(name.partition(".")[0] + "." for name in off))
         return frozenset(item for item in params.items() if not item[0].startswith(unused))
 
     retuned = {name: value for name, value in changes.items() if not name.startswith("ace.")}
-    tunings = frozenset(varied(own, retuned) for own in _tunings(model, models))
+    tunings = frozenset(varied(tuning, retuned) for tuning in _tunings(model, models))
     return model.entry.vectors, varied(model, changes), tunings
 
 

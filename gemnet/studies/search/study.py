@@ -86,7 +86,7 @@ def plan_search(design: Design, space_name: str, budget: int, top: int) -> Searc
         space = space_for(items, cell.settings, cell.encoder.kind, cell.arm)
         if cell.vectors:
             space.pop("words.dim", None)  # The file sets it.
-        if not (cell.encoder.folder or any(own.encoder for own in cell.embeddings)):
+        if not (cell.encoder.folder or any(embedding.encoder for embedding in cell.embeddings)):
             space = {name: space[name] for name in space if not name.startswith("context.")}
         if not space:
             raise InputError(
@@ -209,12 +209,15 @@ def _config_file(cell: Cell) -> dict[str, Any]:
     """Less `train.fraction`: one searches on a part of the data to train on all of it."""
     task: dict[str, Any] = {}
     when: dict[str, Any] = {}
-    for condition, own in [(cell.encoder.kind, cell), *((FINE_TUNE, t) for t in cell.tunings())]:
-        sections = own.settings.overridden(own.encoder.kind, own.arm)
+    for condition, trained in [
+        (cell.encoder.kind, cell),
+        *((FINE_TUNE, t) for t in cell.tunings()),
+    ]:
+        sections = trained.settings.overridden(trained.encoder.kind, trained.arm)
         sections.get("train", {}).pop("fraction", None)
         sections = {name: values for name, values in sections.items() if values}
         shared = {name: sections.pop(name) for name in _TASK if name in sections}
-        task |= shared if own is cell else {}
+        task |= shared if trained is cell else {}
         when |= {condition: sections} if sections else {}
     return task | ({"when": when} if when else {})
 

@@ -148,7 +148,7 @@ def _print_search(report: SearchReport, out: Path, console: Console) -> None:
     print_table(report.optima(), console)
     if report.confirmed:
         summaries = [summary for _, summary in report.confirmed]
-        sets = list(dict.fromkeys(name for own in summaries for name in own.shown_sets))
+        sets = list(dict.fromkeys(name for summary in summaries for name in summary.shown_sets))
         rows = [
             {
                 "config": f"trial {candidate.number}" if candidate.number else "start",

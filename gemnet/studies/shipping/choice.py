@@ -77,9 +77,9 @@ def _require_one_dev_set(models: list[Summary]) -> None:
 
 
 def _named_run(record: Record, run_id: str) -> Result:
-    own = [r for r in record.results if r.run_id == run_id and not r.entry.is_foreign]
-    if not (finished := [result for result in own if result.evaluation]):
-        problem = f"is {own[0].status}" if own else "is not a trial in this store's tables"
+    of_run = [r for r in record.results if r.run_id == run_id and not r.entry.is_foreign]
+    if not (finished := [result for result in of_run if result.evaluation]):
+        problem = f"is {of_run[0].status}" if of_run else "is not a trial in this store's tables"
         raise InputError(f"--run {run_id}: {problem}. Give a run_id from tables/scores.csv.")
     if finished[0].entry.oracle:
         raise InputError(f"--run {run_id}: {_ORACLE}. 'gemnet train' saves such a model.")
