@@ -1,8 +1,16 @@
 """Arms that fail, for `register_arm` or `--plugin`."""
 
+from functools import cache
+
 from torch import nn
 
 import gemnet
+
+
+@cache
+def fault():
+    """Pickled by name, so a worker needs this file's source."""
+    return "a fault of its own"
 
 
 class Broken(nn.Module):
@@ -10,7 +18,7 @@ class Broken(nn.Module):
         super().__init__()
 
     def forward(self, h_word, matches, mask):
-        raise KeyError("a fault of its own")
+        raise KeyError(fault())
 
 
 class Misshapen(Broken):

@@ -75,10 +75,8 @@ def load_plugins(paths: Iterable[Path]) -> None:
     """Run the files that `--plugin` names."""
     for path in paths:
         file, before = str(require_file(path).resolve()), list(PLUGINS.values())
-        module = ModuleType(f"gemnet_plugin_{digest(file)}")
-        module.__file__, sys.modules[module.__name__] = file, module
         try:
-            exec(compile(path.read_bytes(), file, "exec"), vars(module))
+            run_file(Path(file))
         except Exception as error:  # Whatever the user's code raises.
             lines = [f.lineno for f in extract_tb(error.__traceback__) if f.filename == file]
             line = lines[-1] if lines else getattr(error, "lineno", 1)
@@ -91,3 +89,11 @@ def load_plugins(paths: Iterable[Path]) -> None:
                 f"--plugin {path}: registers no arm. Call gemnet.register_arm(NAME, CLASS) at its "
                 "top level."
             )
+
+
+def run_file(path: Path, package: str | None = None) -> ModuleType:
+    """As a new module. Unlike an import, it leaves no bytecode beside the file."""
+    module = ModuleType(f"gemnet_plugin_{digest(str(path))}")
+    module.__file__, module.__package__, sys.modules[module.__name__] = str(path), package, module
+    exec(compile(path.read_bytes(), path, "exec"), vars(module))
+    return module

@@ -3,12 +3,16 @@
 import json
 import logging
 import shutil
-from collections.abc import Callable
+import uuid
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from filelock import FileLock
+import numpy as np
+from filelock import FileLock, Timeout
+from safetensors import SafetensorError, safe_open
 
 from gemnet.core.files import build_once
 from gemnet.core.keys import digest
@@ -18,7 +22,7 @@ log = logging.getLogger(__name__)
 SIZES = ".sizes.json"
 
 
-def cached(folder: Path, build: Callable[[Path], object], *, is_costly: bool = False) -> Path:
+def cached(folder: Path, build: Callable[[Path], object]) -> Path:
     """As `build_once`, with a list of the files' sizes that each later call checks."""
 
     def build_and_list(aside: Path) -> None:
@@ -26,22 +30,15 @@ def cached(folder: Path, build: Callable[[Path], object], *, is_costly: bool = F
         sizes = {path.name: path.stat().st_size for path in aside.iterdir() if path.name != SIZES}
         (aside / SIZES).write_text(json.dumps(sizes))
 
-    return folder if is_cached(folder, is_costly=is_costly) else build_once(folder, build_and_list)
+    return folder if is_cached(folder) else build_once(folder, build_and_list)
 
 
-def is_cached(folder: Path, *, is_costly: bool = False) -> bool:
-    """Discards a damaged folder. The first release listed no sizes: its costly ones are trusted."""
-
-    def is_stale() -> bool:
-        if not (folder / SIZES).exists():
-            return folder.exists() and not is_costly
-        return bool(_damaged(folder))
-
-    if is_stale():
+def is_cached(folder: Path) -> bool:
+    """Discards a damaged folder, with a warning."""
+    if folder.exists() and _damaged(folder):
         with FileLock(f"{folder}.lock"):
-            if is_stale():
-                if (folder / SIZES).exists():
-                    say_discarded(folder / _damaged(folder))
+            if folder.exists() and (name := _damaged(folder)):
+                say_discarded(folder / name)
                 shutil.rmtree(folder)
     return folder.exists()
 
@@ -54,12 +51,44 @@ def _damaged(folder: Path) -> str:
     """The name of a file that is not as it was written. Empty when there is none."""
     name = SIZES
     try:
+        if not (folder / SIZES).exists():  # The first release listed none.
+            for name in sorted(path.name for path in folder.iterdir()):
+                _open(folder / name)
+            return ""
         for name, size in json.loads((folder / SIZES).read_bytes()).items():
             if (folder / name).stat().st_size != size:
                 return name
-    except (FileNotFoundError, ValueError):
+    except (FileNotFoundError, ValueError, EOFError, SafetensorError):
         return name
     return ""
+
+
+def _open(path: Path) -> None:
+    """These formats notice when they are cut."""
+    if path.suffix == ".npy":
+        np.load(path, mmap_mode="r")
+    elif path.suffix == ".safetensors":
+        safe_open(path, "np")
+    elif path.suffix == ".json":
+        json.loads(path.read_bytes())
+
+
+@contextmanager
+def scratch_folder(root: Path) -> Iterator[Path]:
+    """A temporary folder in `root`. Those that killed processes left there are removed first."""
+    root.mkdir(parents=True, exist_ok=True)
+    for lock in root.glob("scratch-*.lock"):
+        with suppress(Timeout), FileLock(lock, timeout=0):
+            shutil.rmtree(lock.with_suffix(""), ignore_errors=True)
+            lock.unlink(missing_ok=True)
+    folder = root / f"scratch-{uuid.uuid4().hex}"
+    with FileLock(lock := folder.with_suffix(".lock")):
+        folder.mkdir()
+        try:
+            yield folder
+        finally:
+            shutil.rmtree(folder, ignore_errors=True)
+            lock.unlink(missing_ok=True)
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from gemnet.core.cache import cached, is_cached
+from gemnet.core.cache import cached, is_cached, scratch_folder
 from gemnet.core.errors import InputError
 from gemnet.core.s3 import explaining_s3, s3_client
 
@@ -72,7 +72,7 @@ class FolderStorage(Storage):
 
     def has(self, name: str) -> bool:
         path = self.root / name
-        return is_cached(path, is_costly=True) if path.is_dir() else path.exists()
+        return is_cached(path) if path.is_dir() else path.exists()
 
     def put(self, source: Path, name: str) -> None:
         _copy(source, self.root / name)
@@ -93,7 +93,6 @@ def _copy(source: Path, target: Path) -> None:
         cached(
             target,
             lambda aside: [shutil.copyfile(file, aside / file.name) for file in _files(source)],
-            is_costly=True,
         )
 
 
@@ -128,7 +127,7 @@ class BucketStorage(Storage):
                 client.upload_fileobj(packed, self.bucket, f"{self.prefix}{name}.tar")
 
     def get(self, name: str, target: Path) -> None:
-        if is_cached(target, is_costly=True) or (key := self._key_of(name)) is None:
+        if is_cached(target) or (key := self._key_of(name)) is None:
             return
 
         def unpack(aside: Path) -> None:
@@ -141,7 +140,7 @@ class BucketStorage(Storage):
         target.parent.mkdir(parents=True, exist_ok=True)
         with self._client() as client:
             if key.endswith(".tar"):
-                cached(target, unpack, is_costly=True)
+                cached(target, unpack)
             else:
                 client.download_file(self.bucket, key, str(target))
 
@@ -151,11 +150,8 @@ class BucketStorage(Storage):
                 with self._client() as client:
                     client.delete_object(Bucket=self.bucket, Key=key)
 
-    @contextmanager
-    def workspace(self, name: str, scratch: Path) -> Iterator[Path]:
-        scratch.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(prefix="scratch-", dir=scratch) as folder:
-            yield Path(folder)
+    def workspace(self, name: str, scratch: Path) -> AbstractContextManager[Path]:
+        return scratch_folder(scratch)
 
     def _key_of(self, name: str) -> str | None:
         wanted = {self.prefix + name, f"{self.prefix}{name}.tar"}

@@ -46,11 +46,7 @@ def with_embeddings(
         for name, split in splits.items()
     }
     sizes = {(at, name): _bytes(trial.shape.embeddings[at], splits[name]) for at, name in folders}
-    missing = {
-        folder: sizes[key]
-        for key, folder in folders.items()
-        if not is_cached(folder, is_costly=True)
-    }
+    missing = {folder: sizes[key] for key, folder in folders.items() if not is_cached(folder)}
     require_room(sum(missing.values()), trial.cache)
     waiting, done = list(wanted), 0
     while waiting:
@@ -64,7 +60,7 @@ def with_embeddings(
                 on_share((before + share * size) / sum(sizes.values()))
 
             input_ = EmbeddingInput(trial.shape.embeddings[at], source, hardware, report)
-            cached(folders[at, name], partial(_write, input_, split, trial.config), is_costly=True)
+            cached(folders[at, name], partial(_write, input_, split, trial.config))
             done += sizes[at, name]
     return {
         name: split.swap([], embeddings=Numbered({at: PerWord(folders[at, name]) for at in wanted}))

@@ -49,7 +49,5 @@ def _converted(embedding: Embedding, data: TrainSet) -> tuple[Stored, Sizes]:
         sizes = Sizes(weights, weights, model.width, model.layers)
         (folder / "sizes.json").write_text(json.dumps(sizes))
 
-    stored = Stored(
-        cached(data.cache.place(embedding.kind, [embedding.revision]), write, is_costly=True)
-    )
+    stored = Stored(cached(data.cache.place(embedding.kind, [embedding.revision]), write))
     return stored, Sizes(*stored.json("sizes"))

@@ -6,7 +6,7 @@ from typing import Any
 
 import pandas as pd
 
-from gemnet.report.study import Section, StudyReport
+from gemnet.report.study import PageSection, StudyReport
 from gemnet.report.summary import Summary, run_ids, spread, summarise
 from gemnet.report.terminal import print_configs
 from gemnet.tracking.results import Result
@@ -14,7 +14,7 @@ from gemnet.tracking.results import Result
 _METRICS = ("md_f1", "ner_f1", "macro_f1")
 
 
-def by_config(table: str, *sections: Section, **more: Any) -> StudyReport:
+def by_config(table: str, *sections: PageSection, **more: Any) -> StudyReport:
     """The report of a study that has one table, with a row for each config."""
     return StudyReport(
         tables=lambda view: {table: ablation_table(view.results)},

@@ -15,7 +15,7 @@ from gemnet.report.answer import answers
 from gemnet.report.comparisons import ONE_SEED
 from gemnet.report.examples import insights
 from gemnet.report.presentation import Block, blocks_of
-from gemnet.report.study import OWN_STUDY, Drawn, Section
+from gemnet.report.study import OWN_STUDY, Drawn, PageSection
 from gemnet.report.summary import run_ids
 from gemnet.report.tables import Rebuilt
 from gemnet.tracking.results import Result
@@ -55,16 +55,16 @@ def write_page(rebuilt: Rebuilt, out: Path) -> Path:
     return path
 
 
-def _plan(rebuilt: Rebuilt) -> list[Section]:
+def _plan(rebuilt: Rebuilt) -> list[PageSection]:
     stored = yaml.safe_load((_HERE / "sections.yaml").read_text(encoding="utf-8"))
     reports = [report for report, _ in rebuilt.studies]
     users = dict.fromkeys(name for name in rebuilt.tables if name.startswith(OWN_STUDY))
     return [
         *(section for report in reports if report.leads for section in report.sections),
-        *(Section(**section) for section in stored["after_leading_studies"]),
+        *(PageSection(**section) for section in stored["after_leading_studies"]),
         *(section for report in reports if not report.leads for section in report.sections),
-        Section("Your studies", "Those that were made with gemnet.Study.", users),
-        *(Section(**section) for section in stored["after_all_studies"]),
+        PageSection("Your studies", "Those that were made with gemnet.Study.", users),
+        *(PageSection(**section) for section in stored["after_all_studies"]),
     ]
 
 

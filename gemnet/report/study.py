@@ -45,7 +45,7 @@ class Drawn:
 
 
 @dataclass(frozen=True)
-class Section:
+class PageSection:
     """Of the page. One with no table and no figure is left out."""
 
     title: str
@@ -67,7 +67,7 @@ class StudyReport:
     figures: Callable[[StudyView], Iterable[Plot]] | None = None
     files: Callable[[StudyView], Iterable[Drawn]] = lambda view: ()
     """Writes what else it leaves, with every rebuild, and gives the images among it."""
-    sections: Sequence[Section] = ()
+    sections: Sequence[PageSection] = ()
     leads: bool = False
     """Its sections come before those on significance and the paper."""
     competes: bool = True

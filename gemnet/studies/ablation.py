@@ -4,7 +4,7 @@ from pathlib import Path
 
 from gemnet.config.arms import GEMNET, PAPER_ARMS
 from gemnet.report.ablation import by_config
-from gemnet.report.study import Section
+from gemnet.report.study import PageSection
 from gemnet.studies.design import Design, make_design
 from gemnet.studies.kind import StudyKind
 from gemnet.studies.options import Options
@@ -18,14 +18,14 @@ def benchmarks(options: Options, out: Path) -> Design:
     return make_design(options.with_transformer(), out, options.arms_beside("none", GEMNET))
 
 
-_ABLATION = Section(
+_ABLATION = PageSection(
     "Ablation",
     "Each way to use the gazetteer (the paper's Table 5). NER scores entities with "
     "their types, and MD (mention detection) without. Scores are in percent: the mean "
     "over seeds, ± their standard deviation.",
     tables={"ablation": None},
 )
-_BENCHMARKS = Section(
+_BENCHMARKS = PageSection(
     "Benchmarks",
     "The baseline and GEMNET on standard corpora (the paper's Table 6).",
     tables={"benchmarks": None},

@@ -13,7 +13,6 @@ from gemnet.config.arms import ARMS
 from gemnet.config.layers import Assignment, Settings, load_settings
 from gemnet.core.cache import cached, is_cached
 from gemnet.core.errors import InputError, unknown
-from gemnet.core.files import build_once
 from gemnet.core.keys import digest, file_digest
 from gemnet.data import demo
 from gemnet.data.corpus import Corpus, check_domains_exist, name_of_corpus, read_corpus
@@ -165,7 +164,7 @@ def _as_demo(options: Options, settings: Settings, home: Path) -> tuple[Options,
     if options.gazetteers:
         raise InputError("--gazetteer needs --data, a folder with your train and dev files.")
     try:
-        folder = build_once(home / demo.NAME, demo.write_demo)
+        folder = cached(home / demo.NAME, demo.write_demo)
     except OSError as error:
         raise InputError(
             f"--out {home}: cannot be written ({error.strerror}). Give another folder."

@@ -10,7 +10,7 @@ from gemnet.gazetteer.coverage import coverage_name
 from gemnet.report.ablation import by_config
 from gemnet.report.plotting import panels_of
 from gemnet.report.series import Series, series_of
-from gemnet.report.study import Plot, Section, StudyView
+from gemnet.report.study import PageSection, Plot, StudyView
 from gemnet.studies.design import Design, make_design
 from gemnet.studies.kind import StudyKind
 from gemnet.studies.options import Options
@@ -74,7 +74,7 @@ def _curves(curves: Sequence[Series], title: str) -> "Figure":
     return figure
 
 
-_SECTION = Section(
+_SECTION = PageSection(
     "Low resource",
     "The same arms on nested subsets of the training sentences (the paper's Table 9).",
     figures="low-resource",

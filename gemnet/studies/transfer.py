@@ -10,13 +10,13 @@ import pandas as pd
 from rich.console import Console
 
 from gemnet.config.arms import GEMNET
+from gemnet.core.cache import cached
 from gemnet.core.errors import InputError
-from gemnet.core.files import build_once
 from gemnet.data import demo
 from gemnet.data.corpus import Corpus, read_target
 from gemnet.data.published import locate_corpus
 from gemnet.evaluation.scores import MEASURES
-from gemnet.report.study import Section, StudyReport, StudyView
+from gemnet.report.study import PageSection, StudyReport, StudyView
 from gemnet.report.summary import spread, summarise
 from gemnet.report.terminal import print_blocks
 from gemnet.studies.cell import Cell
@@ -34,7 +34,7 @@ def transfer(options: Options, out: Path, targets: Sequence[Path] = ()) -> Desig
     arms = options.arms_beside("none", *([GEMNET] if options.has_names else []))
     design = make_design(options.with_transformer(), out, arms)
     targets = list({path.resolve(): path for path in map(locate_corpus, targets)}.values())
-    targets = targets or [build_once(out / demo.TARGET, demo.write_target)]
+    targets = targets or [cached(out / demo.TARGET, demo.write_target)]
     parse = partial(parse_once, Placement(out).cache, design.encodings.data)
     read = cache(partial(read_target, read_file=parse))
     corpora: dict[tuple[int, Path], Corpus] = {}
@@ -74,7 +74,7 @@ def _show(view: StudyView, console: Console) -> None:
     print_blocks("Transfer: mention detection", transfer_table(view.results), console)
 
 
-_SECTION = Section(
+_SECTION = PageSection(
     "Transfer",
     "Mention detection on corpora that the model was not trained on (the paper's "
     "Table 4). Types are ignored, but corpora also differ in what they count as an "

@@ -1,7 +1,6 @@
 """`gemnet.trainable`: gemnet's trials in a user's own Tuner."""
 
 import shutil
-import tempfile
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
@@ -12,7 +11,7 @@ import numpy as np
 from filelock import FileLock
 
 from gemnet.config.layers import Assignment
-from gemnet.core.cache import is_cached
+from gemnet.core.cache import is_cached, scratch_folder
 from gemnet.core.errors import InputError, unknown
 from gemnet.core.storage import FolderStorage
 from gemnet.data.published import locate_corpus, locate_gazetteer
@@ -133,13 +132,13 @@ class TunerOwner:
         tunings = {parent.key: self._fine_tuned(parent, preparer) for parent in trial.parents}
         prepared = preparer.prepare(trial.spec).given(tunings)
         del preparer  # With its gazetteer, which training does not need.
-        with tempfile.TemporaryDirectory(prefix="trial-", dir=self.out) as folder:
-            self._folder = Path(folder)
+        with scratch_folder(self.out) as self._folder:
             (kept := self._folder / "kept").mkdir()
-            _snapshot(trial, prepared, tunings).write(kept / SNAPSHOT)
+            (snapshot := _snapshot(trial, prepared, tunings)).write(kept / SNAPSHOT)
             write_plugin(prepared.config, kept)
             if checkpoint := tune.get_checkpoint():
                 with checkpoint.as_directory() as earlier:
+                    snapshot.require_same_inputs(TrialSnapshot.read(Path(earlier, SNAPSHOT)))
                     shutil.copy(Path(earlier, CHECKPOINT), self._folder)
             yield Task(prepared, FolderStorage(self.out), self._folder.name)
 
@@ -187,4 +186,5 @@ def _snapshot(trial: Trial, prepared: Prepared, tunings: dict[str, Path]) -> Tri
         vectors=spec.vectors,
         embeddings=spec.embeddings,
         tunings=tunings,
+        digests=spec.digests,
     )

@@ -30,7 +30,6 @@ _TUNE_SETTINGS = {
     "RAY_AIR_NEW_OUTPUT": "0",
     "TUNE_DISABLE_AUTO_CALLBACK_LOGGERS": "1",
     "TUNE_DISABLE_SIGINT_HANDLER": "1",
-    "TUNE_FUNCTION_THREAD_TIMEOUT_S": "60",  # For a pruned trial to clear up before the next.
     "TUNE_GLOBAL_CHECKPOINT_S": "1000000",  # The one at the end is enough.
     "TUNE_MAX_PENDING_TRIALS_PG": "200",
     "TUNE_PRINT_ALL_TRIAL_ERRORS": "0",
@@ -175,8 +174,20 @@ class _Stopper(tune.Stopper):
 
 
 class _Failures(tune.Callback):
+    _next_look = 0.0
+
     def __init__(self, dispatcher: _Dispatcher) -> None:
         self._dispatcher = dispatcher
+
+    def on_step_end(self, trials: list[Any], **_: Any) -> None:
+        """Tune calls no hook for a trial that it drops because a reused worker was not ready."""
+        if time.monotonic() > self._next_look:
+            self._next_look = time.monotonic() + RECOUNT_SLOTS_SECONDS
+            self.on_experiment_end(trials)
+
+    def on_experiment_end(self, trials: list[Any], **_: Any) -> None:
+        for trial in (trial for trial in trials if trial.status == "ERROR"):
+            self._dispatcher.failed(trial.trial_id, will_retry=False)
 
     def on_trial_recover(self, trial: Any, **_: Any) -> None:
         self._dispatcher.failed(trial.trial_id, will_retry=True)

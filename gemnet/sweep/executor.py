@@ -3,8 +3,10 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from traceback import format_exception
 from typing import Literal
 
+from gemnet.core.errors import InputError, ServiceError, TrainingError, first_line, lack_of_disk
 from gemnet.core.storage import Storage
 from gemnet.inputs.prepared import Prepared
 from gemnet.sweep.progress import Display
@@ -32,6 +34,35 @@ class Outcome:
     cause: Literal["config", "input", "shortage", "passing", "code"] | None = None
     """Only `passing` is worth a retry. Only `config` would also fail on another day or machine."""
     traceback: str = ""
+
+
+def outcome_of(error: Exception) -> Outcome:
+    """Its message for the user, and its cause, which decides on a retry."""
+    if isinstance(error, TrainingError | InputError):
+        return Outcome(str(error), "config" if isinstance(error, TrainingError) else "input")
+    if message := shortage(error):
+        return Outcome(message, "shortage")
+    if isinstance(error, ServiceError):
+        return Outcome(str(error), "passing")
+    # After a GPU's error, its process is of no more use, but a new one may be.
+    is_passing = isinstance(error, ConnectionError | TimeoutError) or _is(error, "AcceleratorError")
+    message = f"it raised {type(error).__name__}: {first_line(error).rstrip('.')}."
+    return Outcome(message, "passing" if is_passing else "code", "".join(format_exception(error)))
+
+
+def shortage(error: Exception) -> str:
+    """The message for a lack of memory or disk. Empty for any other error."""
+    if _is(error, "MemoryError", "OutOfMemoryError") or "can't allocate" in str(error):
+        return (
+            f"out of memory ({first_line(error)}). Lower train.batch_size, or run fewer trials at "
+            "once with a higher --cpus-per-trial or --gpus-per-trial."
+        )
+    return lack_of_disk(error)
+
+
+def _is(error: Exception, *names: str) -> bool:
+    """By name, since importing torch may be what failed."""
+    return any(kind.__name__ in names for kind in type(error).__mro__)
 
 
 class Executor(ABC):

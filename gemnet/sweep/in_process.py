@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import suppress
 
-from gemnet.sweep.executor import Executor, Job, Outcome
+from gemnet.sweep.executor import Executor, Job, Outcome, outcome_of
 from gemnet.sweep.progress import Display
 from gemnet.training.events import Event
 
@@ -28,7 +28,7 @@ class InProcessExecutor(Executor):
 
 
 def _outcome(job: Job) -> Outcome:
-    from gemnet.sweep.work import outcome_of, work
+    from gemnet.sweep.work import work
 
     def listen(event: Event) -> None:
         if not job.hear(event):

@@ -2,24 +2,39 @@
 
 import pickle
 import sys
-from contextlib import ExitStack
+import tempfile
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+from functools import partial
+from operator import attrgetter
+from pathlib import Path
 
-from gemnet.config.plugins import PLUGINS, install
+from gemnet.config.plugins import PLUGIN_FILE, PLUGINS, Plugin, install, run_file
 
 
-def packed_plugins() -> bytes:
-    """Every registered arm, with its code."""
+def packed_plugins() -> dict[str, bytes]:
+    """Every registered arm with its code, by name."""
     from ray import cloudpickle
 
-    modules = {sys.modules.get(plugin.module.__module__) for plugin in PLUGINS.values()}
-    with ExitStack() as stack:
-        for module in filter(None, modules):
-            if module.__name__ not in cloudpickle.cloudpickle.list_registry_pickle_by_value():
-                cloudpickle.register_pickle_by_value(module)
-                stack.callback(cloudpickle.unregister_pickle_by_value, module)
-        return cloudpickle.dumps(list(PLUGINS.values()))
+    return {name: cloudpickle.dumps(_portable(plugin)) for name, plugin in PLUGINS.items()}
 
 
-def install_plugins(packed: bytes) -> None:
-    for plugin in pickle.loads(packed):  # Made by `packed_plugins`, not a user's file.
-        install(plugin)
+def install_plugins(packed: Iterable[bytes]) -> None:
+    for maker in map(pickle.loads, packed):  # Made by `packed_plugins`, not a user's file.
+        install(maker())
+
+
+def _portable(plugin: Plugin) -> Callable[[], Plugin]:
+    """A script must not run again, and a local class has no name, so Ray sends those by value."""
+    module, name = plugin.module.__module__, plugin.module.__qualname__
+    if module == "__main__" or "<locals>" in name:
+        return partial(replace, plugin)
+    package = getattr(sys.modules.get(module), "__package__", None)
+    return partial(_from_source, replace(plugin, module=object), name, package)
+
+
+def _from_source(plugin: Plugin, class_name: str, package: str | None) -> Plugin:
+    with tempfile.TemporaryDirectory() as folder:
+        (path := Path(folder, PLUGIN_FILE)).write_bytes(plugin.source)
+        module = run_file(path, package)
+    return replace(plugin, module=attrgetter(class_name)(module))

@@ -41,6 +41,10 @@ def using_ray(address: str | None) -> Iterator[None]:
     A Ray that the caller is connected to is used as it is, and left running.
     """
     if is_connected():
+        if address not in (None, "auto"):
+            logging.getLogger(__name__).warning(
+                "Ray is connected already, so %s is not used.", address
+            )
         yield
         return
     os.environ.update(EVERYWHERE | ({} if address else LOOPBACK_ONLY))

@@ -1,11 +1,10 @@
 """Which trials are done already, and moving their results from storage into MLflow."""
 
 import shutil
-import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
-from gemnet.core.cache import cached
+from gemnet.core.cache import cached, scratch_folder
 from gemnet.core.keys import digest
 from gemnet.core.storage import Storage
 from gemnet.sweep.executor import Outcome, place_of
@@ -84,9 +83,9 @@ class RunState:
         if not self.is_trained(trial) or self._storage.has(_model(trial)):
             return
         run = self._runs[trial.key]
-        with tempfile.TemporaryDirectory(prefix="scratch-", dir=self._scratch) as folder:
+        with scratch_folder(self._scratch) as folder:
             with self._store.explaining():
-                model = self._store.artifacts(run).download_artifacts(MODEL, folder)
+                model = self._store.artifacts(run).download_artifacts(MODEL, str(folder))
             self._storage.put(Path(model), _model(trial))
 
     def copy_weights(self, trial: Trial) -> Path:

@@ -99,7 +99,7 @@ def _dataset(job: TaggingJob, path: Path, encoding: str, kind: Kind) -> Any:
         .map_batches(chunks, batch_size=None, num_cpus=0, label_selector=here)
         .map_batches(
             _Worker,
-            fn_constructor_args=(ray.put(job), files, packed_plugins()),
+            fn_constructor_args=(ray.put(job), files, [*packed_plugins().values()]),
             batch_size=1,
             compute=ray.data.ActorPoolStrategy(min_size=1),
             num_cpus=1,
@@ -113,7 +113,7 @@ def _row(chunk: bytes, fault: str = "") -> Rows:
 
 
 class _Worker:
-    def __init__(self, job: Any, files: dict[str, Any], plugins: bytes) -> None:
+    def __init__(self, job: Any, files: dict[str, Any], plugins: list[bytes]) -> None:
         import ray
         import torch
 

@@ -1,6 +1,7 @@
 """The Ray Tune trainable: one trial, on whichever node Ray chose, for a sweep or a user's Tuner."""
 
 import gc
+import os
 from collections.abc import Callable
 from contextlib import AbstractContextManager
 from copy import copy
@@ -37,18 +38,14 @@ def make_trainable(owner: Owner) -> Callable[[Config], None]:
         # torch and transformers make millions of objects that all live on. At the default
         # threshold of 700, searching them for garbage delays the first step by a second.
         gc.set_threshold(100_000)
+        # For a stopped trial to clear up. After Tune's 2 s, the next one in this process is lost.
+        os.environ.setdefault("TUNE_FUNCTION_THREAD_TIMEOUT_S", "120")
         _run(config, copy(owner), plugins)
 
     return gemnet
 
 
-def _run(config: Config, owner: Owner, plugins: bytes) -> None:
-    import torch
-    from ray import tune
-
-    from gemnet.sweep.work import clear_up, work
-
-    torch.set_num_threads(max(1, int(tune.get_context().get_trial_resources().head_cpus)))
+def _run(config: Config, owner: Owner, plugins: dict[str, bytes]) -> None:
     reported: int | None = None  # The first history is of epochs from before this attempt.
 
     def listen(event: Event) -> None:
@@ -61,15 +58,22 @@ def _run(config: Config, owner: Owner, plugins: bytes) -> None:
         owner.report(event, metrics)
 
     try:
-        install_plugins(plugins)
-        with owner.task(config) as task:
-            work(task, listen)
+        import torch
+        from ray import tune
+
+        from gemnet.sweep.work import clear_up, work
+
+        torch.set_num_threads(max(1, int(tune.get_context().get_trial_resources().head_cpus)))
+        install_plugins(plugins[name] for name in plugins if config.get("arm", name) == name)
+        try:
+            with owner.task(config) as task:
+                work(task, listen)
+        finally:
+            clear_up()
     except Exception as error:
         owner.end(error)
     else:
         owner.end(None)
-    finally:
-        clear_up()
 
 
 def metrics_of(epochs: tuple[Epoch, ...]) -> Metrics:

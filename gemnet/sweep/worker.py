@@ -18,7 +18,7 @@ from ray.experimental import internal_kv
 from gemnet.core.errors import InputError
 from gemnet.core.keys import digest
 from gemnet.core.storage import Storage
-from gemnet.sweep.executor import Outcome, Task
+from gemnet.sweep.executor import Outcome, Task, outcome_of
 from gemnet.sweep.trainable import Config, Metrics
 from gemnet.training.events import Event, Notice, Progress
 
@@ -80,8 +80,6 @@ class SweepOwner:
 
     def end(self, error: Exception | None) -> None:
         """What a retry may cure is raised, and Tune retries it in a new process."""
-        from gemnet.sweep.work import outcome_of
-
         outcome = outcome_of(error) if error else Outcome()
         if error and outcome.cause == "passing":
             tune.report({EVENT: outcome})

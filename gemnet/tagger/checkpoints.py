@@ -43,6 +43,16 @@ class TrialSnapshot(Versioned, frozen=True):
     embeddings: tuple[Embedding, ...]
     tunings: dict[str, Path]
     """The folder of each fine-tuning's weights, by its key."""
+    digests: dict[str, str]
+
+    def require_same_inputs(self, earlier: "TrialSnapshot") -> None:
+        """Settings may differ, as a scheduler may change them on the way."""
+        now, then = (s.digests | {"arm": s.trained.config["fusion"]} for s in (self, earlier))
+        if changed := sorted({name for name, _ in now.items() ^ then.items()}):
+            raise InputError(
+                f"the trial's {' and '.join(changed)} changed since its checkpoint. Put the "
+                "earlier version back, or start a new Tuner."
+            )
 
 
 def save_from_checkpoint(checkpoint: Any, home: Path) -> Path:
@@ -62,6 +72,9 @@ def save_from_checkpoint(checkpoint: Any, home: Path) -> Path:
             raise _changed(file.path)
     if table := snapshot.vectors:
         vectors = read_vectors(table.path, None, lowercase, table.encoding)
+    for tuned in snapshot.tunings.values():
+        if not (tuned / WEIGHTS).exists():
+            raise _changed(tuned)
     encoder = snapshot.encoder
     if encoder.folder and not encoder.from_hub and find_encoder(encoder.folder) != encoder:
         raise _changed(Path(encoder.folder))

@@ -12,7 +12,7 @@ log = logging.getLogger(__name__)
 
 RETRY_SECONDS = 30
 
-Task = Callable[[], object]
+Write = Callable[[], object]
 
 
 class BackgroundWriter:
@@ -21,11 +21,11 @@ class BackgroundWriter:
     def __init__(self, store: Store) -> None:
         self._store = store
         self._thread = ThreadPoolExecutor(max_workers=1)
-        self._unwritten: dict[str, Task] = {}
+        self._unwritten: dict[str, Write] = {}
         self._error: Exception | None = None
         self._retry_at = 0.0
 
-    def write(self, subject: str, task: Task) -> None:
+    def write(self, subject: str, task: Write) -> None:
         self._thread.submit(self._add, subject, task)
 
     def flush(self) -> None:
@@ -38,7 +38,7 @@ class BackgroundWriter:
         if self._error:
             raise self._error
 
-    def _add(self, subject: str, task: Task) -> None:
+    def _add(self, subject: str, task: Write) -> None:
         self._unwritten.pop(subject, None)
         self._unwritten[subject] = task
         if time.monotonic() >= self._retry_at:

@@ -1,12 +1,11 @@
 """One trial: train, keep the best weights, score. Whatever its folder holds is not done again."""
 
 import shutil
-import tempfile
 from pathlib import Path
 
 from safetensors import safe_open
 
-from gemnet.core.cache import cached, is_cached
+from gemnet.core.cache import cached, is_cached, scratch_folder
 from gemnet.embeddings.cache import tuned_digest
 from gemnet.inputs.prepared import WEIGHTS, Prepared
 from gemnet.model.experts.bilstm import BiLstmExpert
@@ -40,7 +39,7 @@ def run_trial(trial: Prepared, folder: Path, listener: Listener) -> None:
         training.write(aside / Path(TRAINING).name)
         save_weights(network, trial, aside)
 
-    if is_cached(folder / MODEL, is_costly=True):
+    if is_cached(folder / MODEL):
         stored = load_weights(network, folder / MODEL)
         for at in stored.embeddings:
             stored.require_tuned(at, tuned_digest(trial.sources[at]))
@@ -51,7 +50,6 @@ def run_trial(trial: Prepared, folder: Path, listener: Listener) -> None:
     cached(
         folder / evaluation_folder(trial.evaluation_key),
         lambda aside: evaluate(network, trial, hardware, aside, listener),
-        is_costly=True,
     )
 
 
@@ -72,8 +70,8 @@ def train(
     """From the checkpoint at `path`, if there is one. Leaves `network` with its best weights."""
     checkpoint = Checkpoint(path, network, listener)
     # Not the system's temporary folder, which may be in memory.
-    with tempfile.TemporaryDirectory(prefix="scratch-", dir=trial.cache) as scratch:
-        session = Session(network, trial, hardware, checkpoint, listener, Path(scratch))
+    with scratch_folder(trial.cache) as scratch:
+        session = Session(network, trial, hardware, checkpoint, listener, scratch)
         for stage in stages_of(session):
             run_stage(session, stage)
     return Training(

@@ -19,10 +19,10 @@ def test_an_exception_is_in_the_run_with_its_traceback(demo, run, tmp_path):
     assert list(table(tmp_path, "ablation")["status"]) == ["finished", "failed", "failed"]
     (broken,) = (own for own in runs_of(tmp_path) if own.data.params["arm"] == "broken")
     stored = client_of(tmp_path).download_artifacts(broken.info.run_id, "traceback.txt")
-    assert 'raise KeyError("a fault of its own")' in Path(stored).read_text()
+    assert "raise KeyError(fault())" in Path(stored).read_text()
 
 
-@pytest.mark.parametrize("damage", ["cut", "removed"])
+@pytest.mark.parametrize("damage", ["cut", "removed", "cut, of the first release"])
 def test_whatever_is_damaged_in_the_cache_is_made_again(demo, tiny_bert, run, tmp_path, damage):
     words = [
         "train",
@@ -38,7 +38,9 @@ def test_whatever_is_damaged_in_the_cache_is_made_again(demo, tiny_bert, run, tm
     folders = [path for path in tmp_path.glob("runs/train/cache/*") if path.is_dir()]
     for folder in folders:
         file = max(folder.glob("[!.]*"))
-        file.write_bytes(file.read_bytes()[:-2]) if damage == "cut" else file.unlink()
+        if "first release" in damage:
+            (folder / ".sizes.json").unlink()
+        file.write_bytes(file.read_bytes()[:-2]) if "cut" in damage else file.unlink()
     status, _, err = run(*words, "--save", "second")
     assert status == 0 and err.count("was damaged, so it is discarded") == len(folders) > 10
     first, second = (tmp_path / name / "weights.safetensors" for name in ("first", "second"))

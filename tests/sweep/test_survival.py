@@ -26,7 +26,7 @@ from trials import trained
 from gemnet.model.memory import write_tensors
 from gemnet.studies.design import make_design
 from gemnet.studies.options import Options
-from gemnet.sweep.work import shortage
+from gemnet.sweep.executor import shortage
 from gemnet.training.prepare import Preparer
 
 FROZEN, EPOCHS = 16, 36

@@ -61,7 +61,16 @@ def dev_f1(tagger):
 def test_the_example_in_the_docs_gives_the_winner(home):
     program = examples_in("extending.md")[0]
     assert len(program.splitlines()) < 30
-    names = {"settings": SETTINGS | {"train.fraction": 1, "train.epochs": 6}}
+    names = {
+        "settings": SETTINGS
+        | {
+            "train.fraction": 1,
+            "train.epochs": 6,
+            "bilstm.hidden": 64,
+            "cgr.hidden": 64,
+            "train.batch_size": 4,
+        }
+    }
     program = program.replace('encoder="bilstm"', "settings=settings")  # A smaller model.
     exec(program.replace("num_samples=12", "num_samples=3"), names)
     results, best = names["results"], names["best"]
@@ -72,7 +81,7 @@ def test_the_example_in_the_docs_gives_the_winner(home):
         assert list(epochs["epoch"]) == list(epochs["training_iteration"])
         assert list(epochs["dev_f1"]) == list(epochs["epoch_dev_f1"].cummax())
     assert len([path for path in home.glob("runs/tuner/cache/matches-*") if path.is_dir()]) == 2
-    assert not list(home.glob("runs/tuner/trial-*"))
+    assert not list(home.glob("runs/tuner/scratch-*"))
 
 
 class InterruptOnce(tune.Callback):

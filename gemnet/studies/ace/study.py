@@ -12,7 +12,7 @@ from gemnet.config.arms import ACE_ROLE, EPISODES, GEMNET
 from gemnet.core.errors import InputError, unknown
 from gemnet.data.corpus import Corpus, Split
 from gemnet.inputs.encoders import BILSTM
-from gemnet.report.study import Section, StudyReport, StudyView
+from gemnet.report.study import PageSection, StudyReport, StudyView
 from gemnet.report.terminal import print_blocks, print_configs
 from gemnet.studies.ace.tables import ace_tables, encoders_table
 from gemnet.studies.ace.variants import CHOICES, FULL, JOINED, TUNING, VARIANTS
@@ -117,7 +117,7 @@ def _show(view: StudyView, console: Console) -> None:
 
 
 _SECTIONS = [
-    Section(
+    PageSection(
         "Concatenated embeddings",
         "The MultiCoNER system built on ACE. First the fine-tuned encoder that is best on "
         "dev against the selected concatenation (that paper's Table 1), with each seed's "
@@ -131,14 +131,14 @@ _SECTIONS = [
         },
         whole=["ace_encoders", "ace_types"],
     ),
-    Section(
+    PageSection(
         "What the concatenation owes its score to",
         "The same search without context or augmentation, with neighbours drawn at "
         "random, and with all embeddings or random masks for as many episodes. The gain "
         "is over the full system, on test.",
         tables={"ace_ablation": None},
     ),
-    Section(
+    PageSection(
         "The concatenation with a gazetteer",
         "GEMNET with the selected concatenation as its word expert, against the same "
         "expert with no gazetteer. A gap is how far a set scores below dev.",

@@ -7,7 +7,7 @@ from gemnet.config.arms import GEMNET, PAPER_ARMS
 from gemnet.config.plugins import PLUGINS
 from gemnet.core.errors import InputError
 from gemnet.gazetteer.coverage import GRID
-from gemnet.report.study import Section, StudyReport
+from gemnet.report.study import PageSection, StudyReport
 from gemnet.studies.coverage.figures import heat_maps
 from gemnet.studies.coverage.tables import coverage_tables, print_grids
 from gemnet.studies.design import Design, make_design
@@ -35,7 +35,7 @@ def coverage_grid(
     )
 
 
-_SECTION = Section(
+_SECTION = PageSection(
     "Coverage",
     "What if the gazetteer held more, or fewer, of the entities (the paper's Figure "
     "2)? These gazetteers were given gold entities, so every score here is an "

@@ -16,7 +16,7 @@ from gemnet.config.space import SPACES, Space, Value, read_space, space_for
 from gemnet.core.errors import InputError
 from gemnet.core.keys import digest
 from gemnet.data.corpus import Corpus
-from gemnet.report.study import Section, StudyReport
+from gemnet.report.study import PageSection, StudyReport
 from gemnet.studies.cell import Cell
 from gemnet.studies.design import Design, check_size, make_design
 from gemnet.studies.kind import StudyKind
@@ -227,7 +227,7 @@ def _design(options: Options, out: Path) -> Design:
     return make_design(options, out, options.arms_beside(GEMNET))
 
 
-_SECTION = Section(
+_SECTION = PageSection(
     "Search",
     "The ranges searched on dev, the best values, and the configs confirmed over seeds.",
     figures="search",
