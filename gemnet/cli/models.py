@@ -108,7 +108,7 @@ def train(
         say(f"Error: {error}")
         raise typer.Exit(1) from None
     except KeyboardInterrupt:
-        say("Interrupted. Finished epochs are kept: the same command goes on from them.")
+        say("Interrupted. The same command goes on from the last checkpoint.")
         raise typer.Exit(130) from None
     finally:
         signal.signal(signal.SIGTERM, before)

@@ -91,7 +91,7 @@ def running(design: Design, options: SweepOptions) -> Iterator[Command]:
         except KeyboardInterrupt:
             with suppress(ServiceError):
                 rebuild(run.engine.store, options.out, REPORTS)
-            say("Interrupted. Finished epochs are kept: the same command goes on from them.")
+            say("Interrupted. The same command goes on from the last checkpoints.")
             raise typer.Exit(130) from None
         has_figures = any(REPORTS[study].figures for study, _ in run.shown)
         rebuilt = rebuild(run.engine.store, options.out, REPORTS, figures=has_figures)

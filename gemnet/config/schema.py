@@ -181,6 +181,7 @@ class TrainSettings(StageSettings):
     patience: Count
     fraction: Annotated[Positive, Field(le=1)]
     precision: Precision
+    deterministic: bool = False
 
 
 class TrialConfig(Section):

@@ -1,6 +1,10 @@
 """What a network reads. Shapes: B sentences of up to L words."""
 
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import partial
+from itertools import chain, pairwise
 from typing import Any
 
 import numpy as np
@@ -29,18 +33,44 @@ class Batch:
 
 
 def batch_of(examples: Examples, sentences: np.ndarray, device: torch.device) -> Batch:
-    """The sentences at these positions of the split, padded and on `device`."""
-    return Batch(**_on_device(examples.take(sentences), device))
+    return _on_device(_on_host(examples, device, sentences), device)
 
 
-def _on_device(value: Any, device: torch.device) -> Any:
+def batches_of(
+    examples: Examples, batches: Sequence[np.ndarray], device: torch.device
+) -> Iterator[Batch]:
+    """For a GPU, a thread builds each while the one before is launched. A CPU has no idle core."""
+    build = partial(_on_host, examples, device)
+    built = map(build, batches) if device.type == "cpu" else one_ahead(build, batches)
+    return (_on_device(tensors, device) for tensors in built)
+
+
+def one_ahead(build: Callable[[Any], Any], items: Iterable[Any]) -> Iterator[Any]:
+    """As `map`, with the next item built in a thread."""
+    with ThreadPoolExecutor(1) as thread:
+        begun = (thread.submit(build, item) for item in items)
+        for current, _ in pairwise(chain(begun, [None])):
+            assert current
+            yield current.result()
+
+
+def _on_host(examples: Examples, device: torch.device, sentences: np.ndarray) -> dict[str, Any]:
+    """A copy from pinned memory is queued behind the GPU's work, and the host does not wait."""
+    tensors = _each(torch.from_numpy, examples.take(sentences))
+    return _each(Tensor.pin_memory, tensors) if device.type == "cuda" else tensors
+
+
+def _on_device(tensors: dict[str, Any], device: torch.device) -> Batch:
+    def move(tensor: Tensor) -> Tensor:
+        tensor = tensor.to(device, non_blocking=True)
+        return tensor.float() if tensor.dtype == torch.uint8 else tensor  # Bits travel as bytes.
+
+    return Batch(**_each(move, tensors))
+
+
+def _each(change: Callable[[Any], Any], value: Any) -> Any:
     if isinstance(value, dict):
-        return {name: _on_device(part, device) for name, part in value.items()}
+        return {name: _each(change, part) for name, part in value.items()}
     if isinstance(value, tuple):
-        return type(value)(*(_on_device(part, device) for part in value))
-    tensor = torch.from_numpy(value)
-    # A copy from pinned memory is queued behind the GPU's work, and the host does not wait.
-    tensor = (tensor.pin_memory() if device.type == "cuda" else tensor).to(
-        device, non_blocking=True
-    )
-    return tensor.float() if tensor.dtype == torch.uint8 else tensor  # Bits travel as bytes.
+        return type(value)(*(_each(change, part) for part in value))
+    return change(value)

@@ -3,6 +3,8 @@
 import torch
 from torch import Tensor
 
+from gemnet.model import scan
+
 
 def negative_log_likelihood(
     emissions: Tensor, tags: Tensor, mask: Tensor, start: Tensor, moves: Tensor, end: Tensor
@@ -16,6 +18,8 @@ def negative_log_likelihood(
         + (steps * mask[:, 1:].flatten()).sum()
         + end.index_select(0, tags.gather(1, last)[:, 0]).sum()
     )
+    if scan.suits(emissions):
+        return (scan.log_partition(emissions, mask, start, moves, end) - gold).float()
     return (_log_partition(emissions, mask, last, start, moves, end).sum() - gold).float()
 
 

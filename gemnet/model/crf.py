@@ -4,6 +4,7 @@ import torch
 from torch import Tensor, nn
 from torchcrf import CRF
 
+from gemnet.model import scan
 from gemnet.model.batch import Batch
 from gemnet.model.chain import entity_factors, negative_log_likelihood
 
@@ -27,8 +28,10 @@ class CrfDecoder(nn.Module):
         """The best legal tags, [B, L]. Those on padding mean nothing."""
         crf, mask = self.transitions, batch.mask
         emissions = self.emit(states)  # [B, L, T]
-        tag = torch.arange(crf.num_tags, device=states.device)
         start, moves = self._legal_scores()
+        if scan.suits(emissions, decoding=True):
+            return scan.viterbi(emissions, mask, start, moves, crf.end_transitions)
+        tag = torch.arange(crf.num_tags, device=states.device)
         best = start + emissions[:, 0]
         came_from = []
         for word in range(1, mask.shape[1]):

@@ -32,6 +32,12 @@ class Hardware:
             device, native = "cpu", cpu_has_bf16()
         return cls(torch.device(device), native if precision == "auto" else precision == "bf16")
 
+    def set_deterministic(self, wanted: bool) -> None:
+        """For each trial, since a worker is reused. A CPU's kernels always are."""
+        if self.device.type == "cuda":
+            torch.use_deterministic_algorithms(wanted)
+            torch.backends.cudnn.deterministic = wanted
+
     def autocast(self) -> torch.autocast:
         return torch.autocast(self.device.type, torch.bfloat16, enabled=self.bf16)
 
@@ -53,6 +59,7 @@ def tune_process() -> None:
     # default of 1,024 in each of these caches, the kernels take gigabytes.
     os.environ.setdefault("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "256")
     os.environ.setdefault("LRU_CACHE_CAPACITY", "16")
+    os.environ.setdefault("CUBLAS_WORKSPACE_CONFIG", ":4096:8")  # Lets cuBLAS be deterministic.
     # glibc gives large blocks back at once, so each step would fault their pages in anew.
     if platform.libc_ver()[0] == "glibc":
         ctypes.CDLL(None).mallopt(_M_MMAP_THRESHOLD, 32 * 2**20)

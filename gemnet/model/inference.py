@@ -9,7 +9,7 @@ import torch
 from gemnet.core.cache import cached
 from gemnet.inputs.columns import PerWord
 from gemnet.inputs.examples import Examples
-from gemnet.model.batch import Batch, batch_of
+from gemnet.model.batch import Batch, batches_of
 from gemnet.model.hardware import Hardware
 
 OnShare = Callable[[float], None]
@@ -25,8 +25,9 @@ def run_batches(
     """`keep` gets the positions of a batch's words in the split, and the output for each."""
     batches = examples.inference_batches(hardware.device.type)
     with torch.no_grad(), hardware.autocast():  # One for all batches: the weights are cast once.
-        for done, sentences in enumerate(batches, start=1):
-            output = part(batch_of(examples, sentences, hardware.device))
+        built = zip(batches, batches_of(examples, batches, hardware.device), strict=True)
+        for done, (sentences, batch) in enumerate(built, start=1):
+            output = part(batch)
             rows = examples.rows(sentences)
             values = (output.float() if output.dtype == torch.bfloat16 else output).cpu().numpy()
             keep(rows.positions[rows.mask], values[rows.mask])

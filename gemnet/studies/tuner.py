@@ -30,6 +30,7 @@ from gemnet.tagger.checkpoints import SNAPSHOT, TrialSnapshot
 from gemnet.training.events import Event
 from gemnet.training.outcome import CHECKPOINT, MODEL, Evaluation
 from gemnet.training.prepare import Preparer
+from gemnet.training.saving import Saving
 from gemnet.training.trial import run_trial
 from gemnet.training.weights import describe_model, write_plugin
 
@@ -140,7 +141,7 @@ class TunerOwner:
                 with checkpoint.as_directory() as earlier:
                     snapshot.require_same_inputs(TrialSnapshot.read(Path(earlier, SNAPSHOT)))
                     shutil.copy(Path(earlier, CHECKPOINT), self._folder)
-            yield Task(prepared, FolderStorage(self.out), self._folder.name)
+            yield Task(prepared, FolderStorage(self.out), self._folder.name, Saving(0, whole=True))
 
     def report(self, event: Event, metrics: Metrics) -> None:
         from ray import tune

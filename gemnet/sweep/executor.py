@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from traceback import format_exception
 from typing import Literal
 
@@ -13,6 +13,7 @@ from gemnet.sweep.progress import Display
 from gemnet.sweep.trial import Trial
 from gemnet.training.events import Epoch, Event, History
 from gemnet.training.outcome import best_of, resumption
+from gemnet.training.saving import Saving
 
 
 @dataclass(frozen=True)
@@ -23,6 +24,7 @@ class Task:
     storage: Storage
     place: str
     """The trial's folder in the storage."""
+    saving: Saving = field(default_factory=Saving)
 
 
 @dataclass(frozen=True)
@@ -102,7 +104,7 @@ class Job:
 
     def retrying(self, reason: str) -> None:
         """Tell the user why the trial starts again."""
-        self.display.say(f"{self.trial.entry.name}: {reason}. It goes on from its last epoch.")
+        self.display.say(f"{self.trial.entry.name}: {reason}. It goes on from its checkpoint.")
 
     def end(self, outcome: Outcome) -> None:
         self.outcome = outcome

@@ -36,6 +36,7 @@ class RecordedJob(Job):
     ) -> None:
         super().__init__(trial, task, display)
         self._runs, self._pruner, self.cost, self.state = runs, pruner, cost, "waiting"
+        self._kept: tuple[Epoch, ...] | None = None
 
     def hear(self, event: Event) -> bool:
         super().hear(event)
@@ -46,7 +47,8 @@ class RecordedJob(Job):
             self._stop("pruned")
             self.display.end(self.trial.key, f"pruned after epoch {len(event.epochs)}{self.best}")
             return False
-        self._runs.running(self.trial, event.epochs)
+        self._kept = event.epochs[: event.kept]  # MLflow cannot take back the points of a curve.
+        self._runs.running(self.trial, self._kept)
         return True
 
     def end(self, outcome: Outcome) -> None:
@@ -71,4 +73,5 @@ class RecordedJob(Job):
 
     def _stop(self, state: str, outcome: Outcome | None = None) -> None:
         self.state = state
-        self._runs.stopped(self.trial, self.epochs, state, outcome)
+        epochs = self._kept if state == "interrupted" else self.epochs
+        self._runs.stopped(self.trial, epochs, state, outcome)

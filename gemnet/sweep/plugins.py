@@ -1,5 +1,6 @@
 """Taking users' arms to Ray's workers, which may not have their files."""
 
+import linecache
 import pickle
 import sys
 import tempfile
@@ -37,4 +38,6 @@ def _from_source(plugin: Plugin, class_name: str, package: str | None) -> Plugin
     with tempfile.TemporaryDirectory() as folder:
         (path := Path(folder, PLUGIN_FILE)).write_bytes(plugin.source)
         module = run_file(path, package)
+    lines = plugin.source.decode(errors="replace").splitlines(keepends=True)
+    linecache.cache[str(path)] = len(plugin.source), None, lines, str(path)  # For tracebacks.
     return replace(plugin, module=attrgetter(class_name)(module))

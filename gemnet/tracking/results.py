@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
+from gemnet.config.schema import SECTIONS
 from gemnet.tracking.manifest import MANIFEST, Entry, Manifest
 from gemnet.tracking.profile import PROFILE_PREFIX, Profile
 from gemnet.tracking.search import ATTACHMENT_PREFIX, Search
@@ -34,7 +35,14 @@ class Result:
     def settings(self) -> dict[str, Any]:
         """Its stored config by dotted key, and the digests of its inputs. Empty before a start."""
         params = self.run.data.params if self.run else {}
-        return {name: _typed(name, text) for name, text in params.items() if "." in name}
+        stored = {name: _typed(name, text) for name, text in params.items() if "." in name}
+        later = {  # A setting that is newer than the run.
+            f"{section}.{key}": field.default
+            for section in SECTIONS.keys() & {name.partition(".")[0] for name in stored}
+            for key, field in SECTIONS[section].model_fields.items()
+            if not field.is_required()
+        }
+        return later | stored
 
 
 def _typed(name: str, text: str) -> object:

@@ -42,11 +42,13 @@ class Progress:
 
 @dataclass(frozen=True)
 class History:
-    """All epochs so far. Sent at the start and after each checkpoint, so none of them is redone."""
+    """All epochs so far. Sent at the start and after each epoch."""
 
     epochs: tuple[Epoch, ...]
     left: int
     """The most epochs that the latest stage may still run."""
+    kept: int = 0
+    """How many of them a checkpoint holds. A trial that is killed does the others again."""
 
 
 @dataclass(frozen=True)

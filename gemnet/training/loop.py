@@ -9,7 +9,7 @@ from torch.optim import Optimizer
 from gemnet.config.schema import StageSettings
 from gemnet.core.errors import TrainingError
 from gemnet.evaluation.scores import score
-from gemnet.model.batch import batch_of
+from gemnet.model.batch import batches_of
 from gemnet.training.events import Epoch
 from gemnet.training.inference import predict
 from gemnet.training.optimisers import make_optimiser, set_rates
@@ -64,7 +64,7 @@ def run_stage(session: Session, stage: Stage) -> None:
         stops_early = is_stale and epoch * per_epoch >= stage.settings.min_updates
         left = 0 if stops_early else epochs - epoch
         result = result if left else stage.on_end(result, best)
-        checkpoint.save(stage.number, optimiser, left, result, carries_over=stage.carries_over)
+        checkpoint.end_epoch(stage.number, optimiser, left, result, carries_over=stage.carries_over)
 
 
 def _batches(session: Session, stage: Stage, epoch: int) -> list[np.ndarray]:
@@ -81,9 +81,9 @@ def _train_epoch(
     batches, earlier = _batches(session, stage, epoch), session.checkpoint.position.epochs
     scores = [done.dev_f1 for done in earlier[len(earlier) - epoch + 1 :]]  # Of this stage.
     total, unchecked = 0.0, []
-    for done, sentences in enumerate(batches, start=1):
+    for done, batch in enumerate(batches_of(stage.train, batches, hardware.device), start=1):
         with hardware.autocast():
-            loss = network.loss(batch_of(stage.train, sentences, hardware.device))
+            loss = network.loss(batch)
         step, steps = (epoch - 1) * len(batches) + done, epochs * len(batches)
         set_rates(optimiser, stage.settings, step - 1, steps, scores)
         # By the full size, so that a sentence in a short batch weighs no more than another.

@@ -1,6 +1,7 @@
 """One trial: train, keep the best weights, score. Whatever its folder holds is not done again."""
 
 import shutil
+from contextlib import closing
 from pathlib import Path
 
 from safetensors import safe_open
@@ -24,18 +25,22 @@ from gemnet.training.outcome import (
     Training,
     evaluation_folder,
 )
+from gemnet.training.saving import Saving
 from gemnet.training.stage import Session
 from gemnet.training.stages.plan import stages_of
 from gemnet.training.weights import load_weights, save_weights
 
 
-def run_trial(trial: Prepared, folder: Path, listener: Listener) -> None:
+def run_trial(
+    trial: Prepared, folder: Path, listener: Listener, saving: Saving | None = None
+) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     hardware = Hardware.detect(trial.config.train.precision)
+    hardware.set_deterministic(trial.config.train.deterministic)
     network = new_network(trial, hardware)
 
     def train_into(aside: Path) -> None:
-        training = train(network, trial, hardware, folder / CHECKPOINT, listener)
+        training = train(network, trial, hardware, folder / CHECKPOINT, listener, saving)
         training.write(aside / Path(TRAINING).name)
         save_weights(network, trial, aside)
 
@@ -65,12 +70,17 @@ def new_network(trial: Prepared, hardware: Hardware) -> Network:
 
 
 def train(
-    network: Network, trial: Prepared, hardware: Hardware, path: Path, listener: Listener
+    network: Network,
+    trial: Prepared,
+    hardware: Hardware,
+    path: Path,
+    listener: Listener,
+    saving: Saving | None = None,
 ) -> Training:
     """From the checkpoint at `path`, if there is one. Leaves `network` with its best weights."""
-    checkpoint = Checkpoint(path, network, listener)
+    checkpoint = Checkpoint(path, network, listener, saving or Saving())
     # Not the system's temporary folder, which may be in memory.
-    with scratch_folder(trial.cache) as scratch:
+    with closing(checkpoint), scratch_folder(trial.cache) as scratch:
         session = Session(network, trial, hardware, checkpoint, listener, scratch)
         for stage in stages_of(session):
             run_stage(session, stage)

@@ -63,10 +63,12 @@ def test_the_store_gives_the_same_tables_figures_and_best_config(release, home):
         assert now.exists() and (path.suffix == ".png" or now.read_text() == path.read_text())
 
 
-@pytest.mark.slow
 def test_each_sweep_finds_its_trials_done(home):
     before = len(runs_of(home / "runs"))
-    for words in SWEEPS:
+    *studies, search = SWEEPS
+    for words in studies:
+        assert " 0 to run" in here(*words, "--dry-run").stdout
+    for words in (studies[0], search):
         messages = here(*words).stderr
         assert "are done already" in messages and "finished" not in messages
     (best,) = home.glob("runs/search/*/best.yaml")
@@ -88,8 +90,10 @@ def curves(out):
 
 
 @pytest.mark.slow
-def test_training_again_gives_the_same_keys_and_losses(release, home):
+def test_training_again_gives_the_same_keys_and_losses(release, home, monkeypatch):
     """Another processor rounds otherwise, and that grows, so only the first epoch is compared."""
+    for name in ("rebuild", "print_rebuilt"):  # Tables are not the subject here.
+        monkeypatch.setattr(f"gemnet.cli.running.{name}", lambda *_, **__: None)
     for words in SWEEPS:
         here(*words, "--out", "again")
     then, now = curves(release / "runs"), curves(home / "again")

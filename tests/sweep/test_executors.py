@@ -98,7 +98,11 @@ def test_a_job_that_asks_to_stop_hears_no_more(lab):
 def test_an_exception_is_named_with_its_traceback_and_not_retried(lab):
     job = lab.jobs["broken"]
     assert job.outcome.error == "it raised KeyError: 'a fault of its own'."
-    assert "plugins.py" in job.outcome.traceback and job.outcome.cause == "code" and not job.retries
+    assert (
+        "raise KeyError" in job.outcome.traceback
+        and job.outcome.cause == "code"
+        and not job.retries
+    )
 
 
 def test_a_fault_of_the_config_is_told_apart(lab):

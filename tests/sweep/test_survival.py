@@ -12,7 +12,7 @@ from support import (
     SMALL,
     command,
     curve_of,
-    gemnet,
+    here,
     is_alive,
     position_in,
     runs_of,
@@ -89,9 +89,9 @@ def test_ctrl_c_a_killed_worker_and_a_killed_driver_change_no_score(demo, tmp_pa
 
     reached = watch.furthest()
     assert FROZEN + 2 < reached < EPOCHS
-    assert f"goes on after epoch {reached}." in gemnet(*sweep[3:]).stderr
-    assert "Traceback" not in log.read_text()
     monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
+    assert f"goes on after epoch {reached}." in here(*sweep[3:]).stderr
+    assert "Traceback" not in log.read_text()
     settings, runs = [*SMALL, *SETTINGS], {run.info.run_name: run for run in runs_of(rough)}
     request = Options([demo], [demo / "demo-names.tsv"], ["bilstm"], seeds=2, assignments=settings)
     design = make_design(request, calm, ["moe-2stage"])

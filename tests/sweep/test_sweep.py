@@ -17,6 +17,7 @@ from support import (
     curve_of,
     free_port,
     gemnet,
+    here,
     is_listening,
     runs_of,
     scores_of,
@@ -102,7 +103,7 @@ def test_the_table_is_the_mean_of_the_runs_and_is_rebuilt_from_mlflow_alone(lab,
     shutil.copy(lab.out / "mlflow.db", tmp_path)
     (lab.out / "artifacts").rename(tmp_path / "artifacts")
     try:
-        gemnet("analysis/make_tables.py", "--out", tmp_path)
+        here("analysis/make_tables.py", "--out", tmp_path)
     finally:
         (tmp_path / "artifacts").rename(lab.out / "artifacts")
     for name in ("tables/scores.csv", "tables/ablation.csv"):
@@ -178,7 +179,7 @@ def test_edited_inputs_get_new_results_and_a_failure_stops_no_other_trial(lab, w
         gazetteer.write("zel\tPER\n")
     config = write("nan.yaml", "when: {binary: {train: {head_lr: 1.0e+30}}}")
     options = sweep_options(lab.data, lab.out, arms=["none", "binary", "moe-2stage"])
-    done = gemnet("sweep", "ablation", *options, "--config", config, status=1)
+    done = here("sweep", "ablation", *options, "--config", config, status=1)
 
     rows = table(lab.out, "ablation").set_index("arm")
     assert rows["status"].to_dict() == {

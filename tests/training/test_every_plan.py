@@ -9,6 +9,7 @@ from gemnet.training.cost import phase_costs
 from gemnet.training.events import Progress
 from gemnet.training.loop import run_stage
 from gemnet.training.prepare import Preparer
+from gemnet.training.saving import Saving
 from gemnet.training.stage import Session
 from gemnet.training.stages.plan import PLANS, stages_of
 from gemnet.training.trial import new_network
@@ -30,7 +31,7 @@ def test_stages_come_in_order_train_only_what_they_name_and_end_on_the_best(
     design = design_of(demo, tmp_path, *settings, "train.epochs=1", "stage1.epochs=1", **more)
     trial = Preparer(tmp_path, design.corpora).prepare(design.trials()[0].spec)
     network, events, stages = new_network(trial, CPU), [], []
-    checkpoint = Checkpoint(tmp_path / "checkpoint", network, events.append)
+    checkpoint = Checkpoint(tmp_path / "checkpoint", network, events.append, Saving(0, whole=True))
     session = Session(network, trial, CPU, checkpoint, events.append, tmp_path)
     for stage in stages_of(session):
         named = {id(parameter) for parameters, _ in stage.rates for parameter in parameters}

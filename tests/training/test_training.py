@@ -105,8 +105,10 @@ def test_stage_1_leaves_the_word_expert_unchanged(prepare, tmp_path, encoder, ar
     def listen(event):
         if isinstance(event, History) and event.epochs:
             stored = load_file(tmp_path / CHECKPOINT)
-            now = {n: stored.get(f"network/{n}", stored[f"best/{n}"]) for n in initial}
-            parts = {n.split(".")[0] for n in initial if not torch.equal(initial[n], now[n])}
+            now = {n: stored.get(f"network/{n}", stored.get(f"best/{n}")) for n in initial}
+            now = {name: weight for name, weight in now.items() if weight is not None}
+            parts = {n.split(".")[0] for n in now if not torch.equal(initial[n], now[n])}
+            assert parts == {name.split(".")[0] for name in now}, "it holds what is not trained"
             changed.setdefault(event.epochs[-1].stage, set()).update(parts)
 
     trained(trial, tmp_path, listen)

@@ -45,6 +45,7 @@ train:
   patience: 15
   fraction: 1
   precision: auto
+  deterministic: false
 when:
   bilstm:
     cgr: {dim: 100}

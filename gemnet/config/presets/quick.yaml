@@ -45,6 +45,7 @@ train:
   patience: 15
   fraction: 1
   precision: auto
+  deterministic: false
 when:
   bilstm:
     train: {epochs: 5, lr: 3.0e-3, head_lr: null}

@@ -7,7 +7,7 @@ import torch
 from gemnet.inputs.batching import training_batches
 from gemnet.inputs.examples import Examples
 from gemnet.inputs.recipes.phrases import PHRASES
-from gemnet.model.batch import batch_of
+from gemnet.model.batch import batches_of
 from gemnet.model.inference import store_outputs
 from gemnet.model.subtagger import SubTagger
 from gemnet.training.loop import require_finite, seed_all
@@ -45,8 +45,7 @@ def _train(subtagger: SubTagger, session: Session) -> None:
         rng = seed_all(trial.seed, STAGE, epoch)
         batches = training_batches(phrases.lengths, settings.batch_size, rng, equal_sizes=True)
         losses = []
-        for done, members in enumerate(batches, start=1):
-            batch = batch_of(phrases, members, hardware.device)
+        for done, batch in enumerate(batches_of(phrases, batches, hardware.device), start=1):
             assert batch.phrase_types is not None
             with hardware.autocast():
                 logits = subtagger.phrase_logits(batch)
@@ -59,4 +58,4 @@ def _train(subtagger: SubTagger, session: Session) -> None:
             losses.append(loss.detach())
             on_share((epoch + done / len(batches)) / settings.epochs)
         require_finite(losses, epoch * len(batches) + 1, "sub-tagger")
-        checkpoint.save(STAGE, optimiser, left=settings.epochs - epoch - 1)
+        checkpoint.end_epoch(STAGE, optimiser, left=settings.epochs - epoch - 1)
