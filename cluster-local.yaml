@@ -1,6 +1,6 @@
 # A Ray cluster on machines of your own, on a network that you trust. Each needs ssh, rsync, the
-# same Python (3.11 or later), and /mnt/gemnet as a shared folder. Fill in the REPLACE values.
-# docs/clusters.md goes through it all.
+# same Python down to its patch version (3.11 or later), and /mnt/gemnet as a shared folder.
+# Fill in the REPLACE values. docs/clusters.md goes through it all.
 cluster_name: gemnet
 
 provider:
@@ -11,10 +11,17 @@ auth:
   ssh_user: REPLACE-USER
   ssh_private_key: REPLACE-KEY # Ray copies it to the head, which logs in to the workers.
 
+# One by one, since `ray up` reads and hashes all of a mounted folder, even what rsync leaves out.
 file_mounts:
-  ~/gemnet: .
-rsync_exclude: ["**/.git"]
-rsync_filter: [.gitignore]
+  ~/gemnet/gemnet: gemnet
+  ~/gemnet/sweeps: sweeps
+  ~/gemnet/analysis: analysis
+  ~/gemnet/benchmarks: benchmarks
+  ~/gemnet/pyproject.toml: pyproject.toml
+  ~/gemnet/constraints.txt: constraints.txt
+  ~/gemnet/README.md: README.md
+  ~/gemnet/LICENSE: LICENSE
+rsync_exclude: ["**/__pycache__"]
 
 setup_commands:
   - test -d ~/gemnet-venv || python3 -m venv ~/gemnet-venv

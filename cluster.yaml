@@ -19,7 +19,7 @@ available_node_types:
     resources: {CPU: 0} # It prepares inputs and writes to MLflow, but runs no trial.
     node_config:
       InstanceType: m6i.xlarge
-      ImageId: &image ami-REPLACE # Ubuntu with NVIDIA's driver
+      ImageId: &image ami-REPLACE # Ubuntu with NVIDIA's driver 580 or later
       BlockDeviceMappings: &disks
         - DeviceName: /dev/sda1
           Ebs: {VolumeSize: 150, VolumeType: gp3}
@@ -33,10 +33,17 @@ available_node_types:
       BlockDeviceMappings: *disks
       InstanceMarketOptions: {MarketType: spot}
 
+# One by one, since `ray up` reads and hashes all of a mounted folder, even what rsync leaves out.
 file_mounts:
-  ~/gemnet: .
-rsync_exclude: ["**/.git"]
-rsync_filter: [.gitignore]
+  ~/gemnet/gemnet: gemnet
+  ~/gemnet/sweeps: sweeps
+  ~/gemnet/analysis: analysis
+  ~/gemnet/benchmarks: benchmarks
+  ~/gemnet/pyproject.toml: pyproject.toml
+  ~/gemnet/constraints.txt: constraints.txt
+  ~/gemnet/README.md: README.md
+  ~/gemnet/LICENSE: LICENSE
+rsync_exclude: ["**/__pycache__"]
 
 # An EFS file system holds the checkpoints and the MLflow store, so both outlive the cluster.
 # These commands run over ssh at every `ray up`, so each can be repeated.
@@ -48,7 +55,8 @@ setup_commands:
     mountpoint -q /mnt/gemnet || (sudo mkdir -p /mnt/gemnet &&
     sudo mount -t nfs4 -o nfsvers=4.1,hard,noresvport
     fs-REPLACE.efs.us-west-2.amazonaws.com:/ /mnt/gemnet && sudo chown ubuntu /mnt/gemnet)
-  - test -d ~/venv || pipx run uv venv --python 3.11 ~/venv
+  # Ray refuses a worker whose Python differs from the head's, even in its patch version.
+  - test -d ~/venv || pipx run uv venv --python 3.11.18 ~/venv
   - >-
     cd ~/gemnet && pipx run uv pip install --python ~/venv --compile-bytecode
     -c constraints.txt -e '.[cluster]'

@@ -2,6 +2,7 @@
 
 from functools import cache
 
+import torch
 from torch import nn
 
 import gemnet
@@ -31,5 +32,17 @@ class Unlucky(Broken):
         raise ConnectionResetError("a passing fault")
 
 
-for module in (Broken, Misshapen, Unlucky):
+class Hungry(nn.Module):
+    """It needs a whole pretend GPU."""
+
+    def __init__(self, word_width, gazetteer_tags):
+        super().__init__()
+
+    def forward(self, h_word, matches, mask):
+        if getattr(torch.cuda, "pretend_limit", 1) < 1:
+            raise torch.OutOfMemoryError("CUDA out of memory.")
+        return h_word
+
+
+for module in (Broken, Misshapen, Unlucky, Hungry):
     gemnet.register_arm(module.__name__.lower(), module)

@@ -124,7 +124,8 @@ class SweepOptions:
         float | None,
         Option(
             metavar="SHARE",
-            help="From 0 to 1. A fraction packs trials on a GPU. [default: 1 if there is any]",
+            help="From 0 to 1. A fraction packs trials on a GPU, and 0 keeps to the CPU. "
+            "[default: chosen from the model's memory and the node's cores]",
         ),
     ] = None
 

@@ -9,6 +9,9 @@ from gemnet.core.errors import InputError
 
 Resources = Mapping[str, float]
 
+CARD_MEMORY, EXCLUSIVE = "card memory", "exclusive card"
+"""Beside Ray's own resources of a live node, what torch found there."""
+
 
 @dataclass(frozen=True)
 class Capacity:
@@ -22,9 +25,17 @@ class Capacity:
     def has_several_nodes(self) -> bool:
         return len(self.nodes) > 1 or bool(self.growth)
 
+    @property
+    def known(self) -> list[Resources]:
+        """The live nodes, and one of each kind that may start and whose size is known."""
+        return [*self.nodes, *(node for node, _ in self.growth if node is not None)]
+
+    def fits_now(self, request: Resources) -> bool:
+        return any(_fit(node, request) for node in self.nodes)
+
     def request(self, cpus: int, gpus: float | None) -> dict[str, float]:
         """A trial's resources. Ray would keep a trial that fits no node pending for ever."""
-        known = [*self.nodes, *(node for node, _ in self.growth if node is not None)]
+        known = self.known
         if gpus is None:
             gpus = 1 if any(node.get("GPU") for node in known) else 0
         request = {"CPU": cpus, "GPU": gpus}

@@ -11,10 +11,9 @@ import yaml
 from gemnet.core.errors import InputError
 from gemnet.core.storage import FolderStorage, Storage
 from gemnet.sweep.capacity import Capacity, Resources, growth_of
+from gemnet.sweep.nodes import PROBE_SECONDS, Nodes
 from gemnet.sweep.placement import Placement
 from gemnet.sweep.ray_start import BOOTSTRAP_CONFIG, is_connected, using_ray
-
-PROBE_SECONDS = 120
 
 
 @dataclass(frozen=True)
@@ -22,34 +21,32 @@ class Cluster:
     """A connected Ray, and what each trial asks of it."""
 
     request: Resources
+    packs: bool
+    """Whether the request's one GPU is only the most: each trial's share is to be chosen."""
+    nodes: Nodes
     growth: list[tuple[Resources | None, int]]
     worker_home: str | None
     """The HOME for workers that this sweep started under another."""
 
-    def slots(self) -> int:
-        """How many trials to submit at once, by the nodes that are alive now."""
-        return Capacity(_node_resources(), self.growth).slots(self.request)
+    def capacity(self) -> Capacity:
+        """By the nodes that are alive now."""
+        return Capacity(self.nodes.resources(), self.growth)
 
 
 @contextmanager
 def connect(placement: Placement, storage: Storage) -> Iterator[Cluster]:
     """Join or start Ray. Refuses trials that fit no node, and nodes that share no storage."""
-    is_joined = bool(placement.address) or is_connected()
+    is_joined, gpus = bool(placement.address) or is_connected(), placement.gpus_per_trial
     with using_ray(placement.address):
         growth, home = (_growth(), None) if is_joined else ([], str(Path.home()))
-        capacity = Capacity(_node_resources(), growth)
-        request = capacity.request(placement.cpus_per_trial, placement.gpus_per_trial)
-        if capacity.has_several_nodes:
+        if Capacity(Nodes(wants_gpus=False).resources(), growth).has_several_nodes:
             _require_shared(placement, storage)
-        yield Cluster(request, growth, home)
-
-
-def _node_resources() -> list[Resources]:
-    """The head first."""
-    import ray
-
-    nodes = [node["Resources"] for node in ray.nodes() if node["Alive"]]
-    return sorted(nodes, key=lambda resources: "node:__internal_head__" not in resources)
+        nodes = Nodes(wants_gpus=gpus != 0)
+        capacity = Capacity(nodes.resources(wait=PROBE_SECONDS), growth)
+        request = capacity.request(placement.cpus_per_trial, gpus)
+        if not request["GPU"]:
+            nodes = Nodes(wants_gpus=False)  # None is avoided for its GPU.
+        yield Cluster(request, gpus is None and bool(request["GPU"]), nodes, growth, home)
 
 
 def _growth() -> list[tuple[Resources | None, int]]:

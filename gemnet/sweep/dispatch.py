@@ -7,16 +7,23 @@ import threading
 import time
 import uuid
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from contextlib import closing, contextmanager
+from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from ray import tune
 from ray.tune.logger import JsonLoggerCallback
 
+from gemnet.core.errors import ServiceError
+from gemnet.sweep.allotment import Allotment, Request
+from gemnet.sweep.autoscaler import NodeWait
 from gemnet.sweep.cluster import Cluster
 from gemnet.sweep.executor import Job, Outcome, Task
+from gemnet.sweep.feed import Feed
+from gemnet.sweep.footprint import Footprint, footprint_of
+from gemnet.sweep.progress import Display
 from gemnet.sweep.trainable import make_trainable
 from gemnet.sweep.worker import EVENT, SweepOwner, post_task, withdraw_task
 from gemnet.training.events import Event, History
@@ -34,19 +41,31 @@ _TUNE_SETTINGS = {
     "TUNE_MAX_PENDING_TRIALS_PG": "200",
     "TUNE_PRINT_ALL_TRIAL_ERRORS": "0",
 }
+_SUGGESTED: dict[str, tune.PlacementGroupFactory] = {}
+"""By a Tuner's name, the resources of its latest trial. Tune calls a pickled copy of `_resources`,
+right after the searcher, so that can hold no more than the name."""
 
 
 def run_on_tune(
-    jobs: Iterator[Job], cluster: Cluster, ship: Callable[[Task], dict[Path, str]], outputs: Path
+    jobs: Iterator[Job],
+    cluster: Cluster,
+    ship: Callable[[Task], dict[Path, str]],
+    outputs: Path,
+    display: Display,
 ) -> None:
     """Tune's own files go into a new folder in `outputs`."""
+
+    def ready(job: Job) -> _Attempts:
+        task = job.task()
+        return _Attempts(job, task, ship(task), footprint_of(task.trial))
+
     name = f"{time.strftime('%Y-%m-%d_%H-%M-%S')}_{uuid.uuid4().hex[:6]}"
-    dispatcher = _Dispatcher(jobs, cluster, ship, name)
-    bundle = {resource: amount for resource, amount in cluster.request.items() if amount}
-    trainable = make_trainable(SweepOwner(name, cluster.worker_home))
-    with _tune_settings(), _catching_interrupts(dispatcher.interrupted):
+    feed = Feed(ready(job) for job in jobs)
+    dispatcher = _Dispatcher(feed, cluster, display, name)
+    trainable = make_trainable(SweepOwner(name, cluster.worker_home, cluster.packs))
+    with _tune_settings(), _catching_interrupts(dispatcher.interrupted), closing(feed):
         tune.Tuner(
-            tune.with_resources(trainable, tune.PlacementGroupFactory([bundle])),
+            tune.with_resources(trainable, partial(_resources, name)),
             tune_config=tune.TuneConfig(
                 search_alg=_Searcher(dispatcher),
                 num_samples=-1,
@@ -69,9 +88,17 @@ def run_on_tune(
         raise KeyboardInterrupt
 
 
+def _resources(name: str, config: dict[str, Any]) -> tune.PlacementGroupFactory:
+    return _SUGGESTED.pop(name)
+
+
 @dataclass
 class _Attempts:
     job: Job
+    task: Task
+    inputs: dict[Path, str]
+    need: Footprint
+    request: Request = field(init=False)
     epochs: int = 0
     failures: int = 0
     """Since the last new epoch."""
@@ -81,16 +108,16 @@ class _Attempts:
 
 class _Dispatcher:
     def __init__(
-        self,
-        jobs: Iterator[Job],
-        cluster: Cluster,
-        ship: Callable[[Task], dict[Path, str]],
-        name: str,
+        self, feed: Feed[_Attempts], cluster: Cluster, display: Display, name: str
     ) -> None:
-        self._jobs, self._cluster, self._ship, self._name = jobs, cluster, ship, name
+        self._feed, self._cluster, self._name = feed, cluster, name
+        self._allotment = Allotment(cluster, display.remaining, display.say)
+        self._node_wait = NodeWait(display.say)
         self._live: dict[str, _Attempts] = {}
-        self._slots, self._counted = 0, -float("inf")
+        self._enlarged: list[_Attempts] = []
+        """Out of memory. Tune cannot change a trial's resources, so each becomes a new one."""
         self.interrupted = threading.Event()
+        self.has_given_up = False
         self.error: Exception | None = None
         """The driver's own. It is raised after the running trials, which are paid for."""
 
@@ -99,22 +126,42 @@ class _Dispatcher:
         return object, ()
 
     def suggest(self, trial_id: str) -> dict[str, Any] | str | None:
-        if time.monotonic() > self._counted + RECOUNT_SLOTS_SECONDS:
-            self._slots, self._counted = self._cluster.slots(), time.monotonic()
-        if self.error:
-            return tune.search.Searcher.FINISHED
-        if len(self._live) >= self._slots:
-            return None
         try:
-            job = next(self._jobs)
-            post_task(self._name + trial_id, task := job.task(), self._ship(task))
-        except StopIteration:
-            return tune.search.Searcher.FINISHED
+            if not self.error and (live := self._next()):
+                post_task(self._name + trial_id, live.task, live.inputs)
+                self._live[trial_id], _SUGGESTED[self._name] = live, self._placement(live.request)
+                return live.job.trial.tune_config
         except Exception as error:
             self.error = error
-            return tune.search.Searcher.FINISHED
-        self._live[trial_id] = _Attempts(job)
-        return job.trial.tune_config
+        may_return = any(live.request.can_grow for live in self._live.values())
+        is_over = self.error or (self._feed.is_spent and not may_return)
+        return tune.search.Searcher.FINISHED if is_over else None
+
+    def _next(self) -> _Attempts | None:
+        if self._enlarged:
+            return self._enlarged.pop(0)
+        taken = (live.request for live in self._live.values())
+        if self._feed.is_spent or not self._allotment.has_room(taken):
+            return None
+        if live := self._feed.take(block=not self._live):
+            live.request = self._allotment.request(live.need)
+        return live
+
+    def _placement(self, request: Request) -> tune.PlacementGroupFactory:
+        bundle = {resource: amount for resource, amount in request.resources.items() if amount}
+        if selector := self._cluster.nodes.selector:
+            return tune.PlacementGroupFactory([bundle], bundle_label_selector=[selector])
+        return tune.PlacementGroupFactory([bundle])
+
+    def look_at_nodes(self, *, trials_wait: bool) -> None:
+        self._allotment.recount()
+        if not trials_wait or (self._allotment.has_node and not self._cluster.growth):
+            self._node_wait.end()
+            return
+        try:
+            self._node_wait.check(has_node=self._allotment.has_node)
+        except ServiceError as error:
+            self.error, self.has_given_up = self.error or error, True
 
     def hear(self, trial_id: str, event: Event | Outcome, *, is_final: bool = False) -> bool:
         """Whether to go on."""
@@ -127,7 +174,7 @@ class _Dispatcher:
             return True
         try:
             if isinstance(event, Outcome):
-                live.job.end(event)
+                self._end(live, event)
             elif live.job.hear(event):
                 return True
         except Exception as error:
@@ -135,6 +182,14 @@ class _Dispatcher:
         del self._live[trial_id]
         withdraw_task(self._name + trial_id)
         return False
+
+    def _end(self, live: _Attempts, outcome: Outcome) -> None:
+        if outcome.cause != "memory" or not live.request.can_grow:
+            live.job.end(outcome)
+            return
+        before, live.request = live.request, self._allotment.enlarged(live.request, live.need)
+        live.job.retrying(f"out of memory with {before.share}, so it gets {live.request.share}")
+        self._enlarged.append(live)
 
     def failed(self, trial_id: str, *, will_retry: bool) -> None:
         """A trial that is given up here is stopped at the first report of its next attempt."""
@@ -170,7 +225,7 @@ class _Stopper(tune.Stopper):
         return not self._dispatcher.hear(trial_id, result.pop(EVENT))
 
     def stop_all(self) -> bool:
-        return self._dispatcher.interrupted.is_set()
+        return self._dispatcher.interrupted.is_set() or self._dispatcher.has_given_up
 
 
 class _Failures(tune.Callback):
@@ -181,13 +236,11 @@ class _Failures(tune.Callback):
 
     def on_step_end(self, trials: list[Any], **_: Any) -> None:
         """Tune calls no hook for a trial that it drops because a reused worker was not ready."""
-        if time.monotonic() > self._next_look:
-            self._next_look = time.monotonic() + RECOUNT_SLOTS_SECONDS
-            self.on_experiment_end(trials)
-
-    def on_experiment_end(self, trials: list[Any], **_: Any) -> None:
         for trial in (trial for trial in trials if trial.status == "ERROR"):
             self._dispatcher.failed(trial.trial_id, will_retry=False)
+        if time.monotonic() > self._next_look:
+            self._next_look = time.monotonic() + RECOUNT_SLOTS_SECONDS
+            self._dispatcher.look_at_nodes(trials_wait=any(t.status == "PENDING" for t in trials))
 
     def on_trial_recover(self, trial: Any, **_: Any) -> None:
         self._dispatcher.failed(trial.trial_id, will_retry=True)

@@ -10,6 +10,7 @@ from rich.console import Console
 
 from gemnet.core.storage import Storage, open_storage
 from gemnet.data.corpus import Corpus
+from gemnet.sweep.devices import claim_device, hide_gpus
 from gemnet.sweep.executor import Executor
 from gemnet.sweep.in_process import InProcessExecutor
 from gemnet.sweep.on_tune import TuneExecutor
@@ -25,7 +26,13 @@ if TYPE_CHECKING:
 
 def executor_for(placement: Placement, storage: Storage, stack: ExitStack) -> Executor:
     """Inside a Ray task or trial, others could wait for ever for the resources that it holds."""
-    return InProcessExecutor() if is_on_worker() else TuneExecutor(placement, storage, stack)
+    if not is_on_worker():
+        return TuneExecutor(placement, storage, stack)
+    if placement.gpus_per_trial == 0:
+        hide_gpus()
+    else:
+        claim_device()
+    return InProcessExecutor()
 
 
 class Engine:

@@ -15,6 +15,9 @@ from gemnet.training.events import Epoch, Event, History
 from gemnet.training.outcome import best_of, resumption
 from gemnet.training.saving import Saving
 
+_NO_MEMORY = ("can't allocate", "CUDA error: out of memory", "_STATUS_ALLOC_FAILED")
+"""As the CPU's allocator, CUDA itself, and cuBLAS or cuDNN say it."""
+
 
 @dataclass(frozen=True)
 class Task:
@@ -33,8 +36,9 @@ class Outcome:
 
     error: str = ""
     """Empty when the trial has finished."""
-    cause: Literal["config", "input", "shortage", "passing", "code"] | None = None
-    """Only `passing` is worth a retry. Only `config` would also fail on another day or machine."""
+    cause: Literal["config", "input", "memory", "disk", "passing", "code"] | None = None
+    """`passing` is worth a retry, and `memory` one with more of a GPU. Only `config` would also
+    fail on another day or machine."""
     traceback: str = ""
 
 
@@ -43,7 +47,7 @@ def outcome_of(error: Exception) -> Outcome:
     if isinstance(error, TrainingError | InputError):
         return Outcome(str(error), "config" if isinstance(error, TrainingError) else "input")
     if message := shortage(error):
-        return Outcome(message, "shortage")
+        return Outcome(message, "disk" if lack_of_disk(error) else "memory")
     if isinstance(error, ServiceError):
         return Outcome(str(error), "passing")
     # After a GPU's error, its process is of no more use, but a new one may be.
@@ -54,7 +58,8 @@ def outcome_of(error: Exception) -> Outcome:
 
 def shortage(error: Exception) -> str:
     """The message for a lack of memory or disk. Empty for any other error."""
-    if _is(error, "MemoryError", "OutOfMemoryError") or "can't allocate" in str(error):
+    is_named = any(words in str(error) for words in _NO_MEMORY)
+    if is_named or _is(error, "MemoryError", "OutOfMemoryError"):
         return (
             f"out of memory ({first_line(error)}). Lower train.batch_size, or run fewer trials at "
             "once with a higher --cpus-per-trial or --gpus-per-trial."

@@ -29,16 +29,13 @@ class TuneExecutor(Executor):
         from gemnet.sweep.dispatch import run_on_tune
 
         assert self._cluster
-        cpus, gpus = self._cluster.request["CPU"], self._cluster.request["GPU"]
-        each = f"{cpus} CPU{'s' if cpus > 1 else ''}" + (f" and {gpus:g} GPU" if gpus else "")
-        display.say(f"Running up to {self._cluster.slots()} at once, each with {each}.")
         # Ray prints pages about each lost worker, and to standard output.
         with (
             display.showing(),
             (self._placement.out / "ray.log").open("a", buffering=1) as log,
             redirect_stdout(log),
         ):
-            run_on_tune(jobs, self._cluster, self._ship, self._placement.out / "tune")
+            run_on_tune(jobs, self._cluster, self._ship, self._placement.out / "tune", display)
 
     def _ship(self, task: Task) -> dict[Path, str]:
         """Put its inputs into the storage, and give each folder's name there."""

@@ -15,7 +15,7 @@ class Placement:
     storage: str | None = None
     cpus_per_trial: int = 1
     gpus_per_trial: float | None = None
-    """None is one GPU where the cluster has or can get any."""
+    """None is a share chosen for each trial, where the cluster has or can get a GPU."""
 
     def __post_init__(self) -> None:
         if (gpus := self.gpus_per_trial) and not 0.01 <= gpus <= 1:

@@ -92,8 +92,10 @@ class Display:
             row.heard_at, row.detail = None, event.phase
         if not self._console.is_terminal and now > self._logged + LOG_SECONDS:
             self._logged = now
-            running = [f"{r.name}: {r.detail.strip()}" for r in self._rows.values() if r.is_running]
-            self.say(f"{self._overall()} ({'; '.join(running[:4])})")
+            with self._lock:  # Another thread adds rows.
+                rows, overall = list(self._rows.values()), self._overall()
+            running = [f"{r.name}: {r.detail.strip()}" for r in rows if r.is_running]
+            self.say(f"{overall} ({'; '.join(running[:4])})")
 
     def end(self, key: str, verdict: str) -> None:
         """Drop the trial's bar, and print how it ended."""
@@ -103,8 +105,13 @@ class Display:
         self.say(f"[{self._ended}/{self._count}] {row.name}: {verdict}")
 
     @property
+    def remaining(self) -> int:
+        """How many trials have yet to end."""
+        return len(self._rows) + self._unplanned
+
+    @property
     def _count(self) -> int:
-        return self._ended + len(self._rows) + self._unplanned
+        return self._ended + self.remaining
 
     def _overall(self) -> str:
         elapsed = _clock(time.monotonic() - self._started)

@@ -1,5 +1,6 @@
 """One search in progress: it draws trials, prunes them, and stores every decision."""
 
+import threading
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
@@ -26,6 +27,7 @@ class Searcher:
     ) -> None:
         """`path` keeps the state while MLflow cannot be reached."""
         self.search, self._budget, self._path, self._make_trial = search, budget, path, make_trial
+        self._lock = threading.RLock()  # Trials are drawn in one thread, and end in another.
         self.trials = [self._trial(n, a.values) for n, a in enumerate(search.attempts, start=1)]
 
     @property
@@ -52,7 +54,8 @@ class Searcher:
                 return
             self.trials.append(self._trial(len(self.trials) + 1, values))
             attempt = Attempt(values=values, trial_key=self.trials[-1].key)
-            self.save(sweep, attempts=(*self.search.attempts, attempt))
+            with self._lock:
+                self.save(sweep, attempts=(*self.search.attempts, attempt))
             yield self.trials[-1]
 
     def prunes(self, trial: Trial, history: History) -> bool:
@@ -72,13 +75,14 @@ class Searcher:
 
     def save(self, sweep: Sweep, **changes: object) -> None:
         """Apply `changes` to the search, and write it to its file and then to MLflow."""
-        changes["revision"] = self.search.revision + 1
-        self.search = search = self.search.model_copy(update=changes)
-        self._path.parent.mkdir(exist_ok=True)
-        with replacing(self._path) as aside:
-            search.write(aside)
-        name = ATTACHMENT_PREFIX + search.key
-        sweep.runs.writer.write(name, partial(sweep.recorder.attach, name, search))
+        with self._lock:
+            changes["revision"] = self.search.revision + 1
+            self.search = search = self.search.model_copy(update=changes)
+            self._path.parent.mkdir(exist_ok=True)
+            with replacing(self._path) as aside:
+                search.write(aside)
+            name = ATTACHMENT_PREFIX + search.key
+            sweep.runs.writer.write(name, partial(sweep.recorder.attach, name, search))
 
     def _trial(self, number: int, values: dict[str, Value]) -> Trial:
         return replace(self._make_trial(values), note=f"search {number}")
@@ -90,5 +94,8 @@ class Searcher:
 
     def _end(self, attempt: Attempt, state: str) -> None:
         ended = attempt.model_copy(update={"state": state})
-        attempts = (ended if a.trial_key == ended.trial_key else a for a in self.search.attempts)
-        self.save(self._sweep, attempts=tuple(attempts))
+        with self._lock:
+            attempts = [
+                ended if a.trial_key == ended.trial_key else a for a in self.search.attempts
+            ]
+            self.save(self._sweep, attempts=tuple(attempts))

@@ -17,6 +17,7 @@ from gemnet.core.errors import InputError, ServiceError, first_line
 from gemnet.data.files import name_of
 from gemnet.data.stream import Kind, read_inputs
 from gemnet.gazetteer.entries import Gazetteer
+from gemnet.sweep.nodes import PROBE_SECONDS, Nodes
 from gemnet.sweep.plugins import install_plugins, packed_plugins
 from gemnet.sweep.ray_start import using_ray
 from gemnet.tagger.output import printed
@@ -92,7 +93,8 @@ def _dataset(job: TaggingJob, path: Path, encoding: str, kind: Kind) -> Any:
             yield _row(b"", str(error))
 
     here = {"ray.io/node-id": ray.get_runtime_context().get_node_id()}
-    has_gpus = bool(ray.cluster_resources().get("GPU"))
+    nodes = Nodes(wants_gpus=True)
+    has_gpus = any(node.get("GPU") for node in nodes.resources(wait=PROBE_SECONDS))
     files = {name: ray.put(np.fromfile(job.folder / name, np.uint8)) for name in job.model.files}
     return (
         ray.data.from_items([0])
@@ -104,6 +106,7 @@ def _dataset(job: TaggingJob, path: Path, encoding: str, kind: Kind) -> Any:
             compute=ray.data.ActorPoolStrategy(min_size=1),
             num_cpus=1,
             num_gpus=int(has_gpus),
+            label_selector=nodes.selector if has_gpus else {},
         )
     )
 

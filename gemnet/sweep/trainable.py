@@ -7,6 +7,7 @@ from contextlib import AbstractContextManager
 from copy import copy
 from typing import Any, Protocol
 
+from gemnet.sweep.devices import claim_device
 from gemnet.sweep.executor import Task
 from gemnet.sweep.plugins import install_plugins, packed_plugins
 from gemnet.training.events import Epoch, Event, History
@@ -58,6 +59,7 @@ def _run(config: Config, owner: Owner, plugins: dict[str, bytes]) -> None:
         owner.report(event, metrics)
 
     try:
+        claim_device()
         import torch
         from ray import tune
 

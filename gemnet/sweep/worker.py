@@ -18,6 +18,7 @@ from ray.experimental import internal_kv
 from gemnet.core.errors import InputError
 from gemnet.core.keys import digest
 from gemnet.core.storage import Storage
+from gemnet.sweep.devices import limit_memory
 from gemnet.sweep.executor import Outcome, Task, outcome_of
 from gemnet.sweep.trainable import Config, Metrics
 from gemnet.training.events import Event, Notice, Progress
@@ -49,6 +50,8 @@ class SweepOwner:
     """With a trial's id, the name of its task."""
     home: str | None
     """The HOME for a worker that was started under another."""
+    packs: bool
+    """Whether shares of a GPU are chosen. A share that the user gave limits no memory."""
     _next_progress: float = 0
     _last: Metrics = field(default_factory=dict)
 
@@ -62,7 +65,9 @@ class SweepOwner:
         logger, handler = logging.getLogger("gemnet"), _AsNotices(logging.WARNING)
         logger.addHandler(handler)
         try:
-            _check_gpu()
+            share = tune.get_context().get_trial_resources().required_resources.get("GPU", 0)
+            if self.packs and share < 1:
+                limit_memory(share)
             if inputs:
                 trial = task.trial.moved(lambda folder: _fetch(task.storage, inputs[folder]))
                 task = replace(task, trial=trial)
@@ -90,17 +95,6 @@ class SweepOwner:
 class _AsNotices(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         tune.report({EVENT: Notice(record.getMessage())})
-
-
-def _check_gpu() -> None:
-    import torch
-
-    if ray.get_gpu_ids() and not torch.cuda.is_available():
-        logging.getLogger(__name__).warning(
-            "node %s was asked for a GPU, but torch %s cannot use it, so trials run on the CPU. "
-            "Check the driver.",
-            *(ray.util.get_node_ip_address(), torch.__version__),
-        )
 
 
 def _fetch(storage: Storage, name: str) -> Path:

@@ -1,8 +1,10 @@
 """The files for `ray up`, checked offline, and what a sweep concludes from them."""
 
+import tomllib
+
 import pytest
 import yaml
-from ray.autoscaler._private.util import prepare_config, validate_config
+from ray.autoscaler._private.util import hash_runtime_conf, prepare_config, validate_config
 from support import ROOT
 
 from gemnet.core.errors import InputError
@@ -21,6 +23,23 @@ def test_ray_accepts_the_file_and_adds_no_open_port_or_nightly_wheel(name):
         assert unwanted not in str(config)
     for node in ("head", "worker"):
         assert any("-e '.[cluster]'" in line for line in config[f"{node}_setup_commands"])
+
+
+@pytest.mark.parametrize("name", ["cluster.yaml", "cluster-local.yaml"])
+def test_ray_up_takes_what_the_install_needs_and_reads_nothing_else(name, tmp_path, monkeypatch):
+    mounts = prepared(name)["file_mounts"]
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+    needed = {"gemnet", "pyproject.toml", "constraints.txt", project["readme"]}
+    assert {*needed, *project["license-files"]} <= set(mounts.values())
+    for local in mounts.values():
+        (tmp_path / local).symlink_to(ROOT / local)
+    for folder in (".venv", "runs"):
+        (tmp_path / folder).mkdir()
+        (tmp_path / folder / "unreadable").symlink_to("nowhere")
+    monkeypatch.chdir(tmp_path)
+    assert all(hash_runtime_conf(mounts, None, name, generate_file_mounts_contents_hash=True))
+    with pytest.raises(FileNotFoundError):
+        hash_runtime_conf({"~/gemnet": "."}, None, name)
 
 
 def test_aws_workers_are_spot_gpus_that_scale_to_zero():

@@ -1,5 +1,6 @@
 """What every `Executor` must do."""
 
+import os
 from contextlib import ExitStack
 from functools import partial
 from io import StringIO
@@ -68,7 +69,11 @@ def lab(request, demo, tmp_path_factory):
             yield job
 
     with ExitStack() as stack, pytest.MonkeyPatch.context() as patch:
-        patch.setenv("RAY_OVERRIDE_RESOURCES", '{"CPU": 1}')
+        patch.setenv("RAY_OVERRIDE_RESOURCES", '{"CPU": 1, "GPU": 1}')
+        patch.setenv("CUDA_VISIBLE_DEVICES", "pretend")
+        patch.setenv("PRETEND_GPU", str(out / "card"))
+        patch.setenv("PYTHONPATH", str(ROOT / "tests/pretend"), prepend=os.pathsep)
+        (out / "card").write_text("24")
         patch.setattr(
             "gemnet.sweep.dispatch.ATTEMPTS_WITHOUT_PROGRESS", 2
         ) if request.param == "Tune" else None
@@ -88,6 +93,12 @@ def test_a_trial_leaves_the_result_of_a_plain_training(lab, tmp_path):
 
 def test_a_job_is_drawn_only_when_there_is_room(lab):
     assert lab.ended_before[:3] == [0, 1, 2]
+
+
+def test_trials_that_ask_for_no_gpu_see_none(lab):
+    if lab.kind != "Tune":
+        pytest.skip("only Ray gives out GPUs")
+    assert set((lab.out / "card.log").read_text().splitlines()) == {'["is_available", ""]'}
 
 
 def test_a_job_that_asks_to_stop_hears_no_more(lab):
