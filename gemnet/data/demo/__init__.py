@@ -29,8 +29,8 @@ _SIZES = {
 }
 
 
-def write_demo(folder: Path) -> None:
-    """The three splits, and a gazetteer that holds `COVERAGE` of their names: an oracle."""
+def make_demo() -> tuple[dict[str, list[Sentence]], str]:
+    """The three splits, and the text of a gazetteer with `COVERAGE` of their names: an oracle."""
     source = yaml.safe_load(Path(__file__).with_name("source.yaml").read_text(encoding="utf-8"))
     rng = random.Random(0)
     type_of: dict[tuple[str, ...], str] = {}
@@ -42,17 +42,25 @@ def write_demo(folder: Path) -> None:
         type_of[name] = type_
         return type_, name
 
-    for split, sizes in _SIZES.items():
-        sentences = [
+    splits = {
+        split: [
             fill(rng.choice(source["templates"][domain]).split(), new_name, domain)
             for domain, size in sizes.items()
             for _ in range(size)
         ]
-        write_conll(folder / f"{split}.txt", sentences)
+        for split, sizes in _SIZES.items()
+    }
     listed = [(" ".join(name), t) for name, t in type_of.items() if rng.random() < COVERAGE]
     listed += [(word, rng.choice(source["types"])) for word in source["false_matches"]]
     rows = [("name", "type"), *sorted(listed)]
-    (folder / GAZETTEER).write_text("".join(f"{n}\t{t}\n" for n, t in rows), encoding="utf-8")
+    return splits, "".join(f"{name}\t{type_}\n" for name, type_ in rows)
+
+
+def write_demo(folder: Path) -> None:
+    splits, names = make_demo()
+    for split, sentences in splits.items():
+        write_conll(folder / f"{split}.txt", sentences)
+    (folder / GAZETTEER).write_text(names, encoding="utf-8")
 
 
 def write_target(folder: Path) -> None:

@@ -15,21 +15,21 @@ from gemnet.model.experts.base import WordExpert
 def load_transformer(location: str, revision: str | None = None) -> Any:
     """In fp32, with no remote code. Of an encoder-decoder model, the encoder alone."""
     return _encoder_of(
-        _library().AutoModel.from_pretrained(
+        transformers_library().AutoModel.from_pretrained(
             location, revision=revision, dtype=torch.float32, trust_remote_code=False
         )
     )
 
 
 def transformer_config(location: str, revision: str | None = None) -> Any:
-    return _library().AutoConfig.from_pretrained(
+    return transformers_library().AutoConfig.from_pretrained(
         location, revision=revision, trust_remote_code=False
     )
 
 
 def blank_transformer(config: Any) -> Any:
     """For weights that are loaded afterwards."""
-    library = _library()
+    library = transformers_library()
     from transformers.initialization import no_init_weights
 
     with no_init_weights():
@@ -37,7 +37,7 @@ def blank_transformer(config: Any) -> Any:
     return _encoder_of(model)
 
 
-def _library() -> Any:
+def transformers_library() -> Any:
     # Else transformers may fetch compiled code from the hub, and swap it into the model.
     os.environ.setdefault("USE_HUB_KERNELS", "0")
     import transformers  # Takes seconds, which a BiLSTM trial need not pay.
