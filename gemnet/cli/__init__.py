@@ -10,7 +10,18 @@ from collections.abc import Sequence
 import typer
 
 from gemnet import __version__
-from gemnet.cli import check, gazetteer, models, score, stores, sweeps, tag, templates, wikipedia
+from gemnet.cli import (
+    check,
+    doctor,
+    gazetteer,
+    models,
+    score,
+    stores,
+    sweeps,
+    tag,
+    templates,
+    wikipedia,
+)
 from gemnet.cli.output import MessageHandler, say
 from gemnet.core.errors import InputError, ServiceError, lack_of_disk
 
@@ -32,6 +43,7 @@ app.command()(score.score)
 app.command()(models.train)
 app.command()(models.export)
 app.command()(tag.tag)
+app.command()(doctor.doctor)
 app.add_typer(check.app)
 app.add_typer(gazetteer.app, name="gazetteer")
 corpus = typer.Typer(help="Build a labelled corpus with no annotation.", no_args_is_help=True)

@@ -23,6 +23,22 @@ TrackingUri = Annotated[
         help="An MLflow server, or sqlite:///FILE. [default: OUT/mlflow.db]",
     ),
 ]
+Address = Annotated[
+    str | None,
+    Option(
+        metavar="HOST:PORT",
+        envvar="GEMNET_ADDRESS",
+        help="A Ray cluster, or auto on its head. [default: local]",
+    ),
+]
+StorageOption = Annotated[
+    str | None,
+    Option(
+        metavar="PLACE",
+        envvar="GEMNET_STORAGE",
+        help="A folder or s3:// URI that all nodes reach. [default: OUT]",
+    ),
+]
 Encoding = Annotated[
     list[str] | None,
     Option(
@@ -103,22 +119,8 @@ class SweepOptions:
     out: Out = DEFAULT_OUT
     dry_run: Annotated[bool, Option("--dry-run", help="List the trials and stop.")] = False
     tracking_uri: TrackingUri = None
-    address: Annotated[
-        str | None,
-        Option(
-            metavar="HOST:PORT",
-            envvar="GEMNET_ADDRESS",
-            help="A Ray cluster, or auto on its head. [default: local]",
-        ),
-    ] = None
-    storage: Annotated[
-        str | None,
-        Option(
-            metavar="PLACE",
-            envvar="GEMNET_STORAGE",
-            help="A folder or s3:// URI that all nodes reach. [default: OUT]",
-        ),
-    ] = None
+    address: Address = None
+    storage: StorageOption = None
     cpus_per_trial: Annotated[int, Option(metavar="N", min=1, help="Threads of a trial.")] = 1
     gpus_per_trial: Annotated[
         float | None,

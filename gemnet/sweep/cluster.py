@@ -38,7 +38,7 @@ def connect(placement: Placement, storage: Storage) -> Iterator[Cluster]:
     """Join or start Ray. Refuses trials that fit no node, and nodes that share no storage."""
     is_joined, gpus = bool(placement.address) or is_connected(), placement.gpus_per_trial
     with using_ray(placement.address):
-        growth, home = (_growth(), None) if is_joined else ([], str(Path.home()))
+        growth, home = (read_growth(), None) if is_joined else ([], str(Path.home()))
         if Capacity(Nodes(wants_gpus=False).resources(), growth).has_several_nodes:
             _require_shared(placement, storage)
         nodes = Nodes(wants_gpus=gpus != 0)
@@ -49,7 +49,7 @@ def connect(placement: Placement, storage: Storage) -> Iterator[Cluster]:
         yield Cluster(request, gpus is None and bool(request["GPU"]), nodes, growth, home)
 
 
-def _growth() -> list[tuple[Resources | None, int]]:
+def read_growth() -> list[tuple[Resources | None, int]]:
     path = Path.home() / BOOTSTRAP_CONFIG
     return growth_of(yaml.safe_load(path.read_text()) or {}) if path.exists() else []
 

@@ -59,17 +59,26 @@ def quiet_mlflow() -> None:
         os.environ.setdefault(name, value)
 
 
+def store_file(out: Path, uri: str | None) -> Path | None:
+    """None for a server."""
+    if uri is None or uri.startswith(_SQLITE):
+        return (Path(uri.removeprefix(_SQLITE)) if uri else out / "mlflow.db").resolve()
+    if not uri.startswith(("http://", "https://")):
+        raise InputError(
+            f"--tracking-uri {without_passwords(uri)}: give an MLflow server as "
+            "http://HOST:PORT or https://HOST, or a file as sqlite:///PATH."
+        )
+    return None
+
+
+class NoRunsError(InputError):
+    """No sweep has made or used the store yet."""
+
+
 class Store:
     def __init__(self, out: Path, uri: str | None, *, create: bool) -> None:
-        self.file: Path | None = None
-        if uri is None or uri.startswith(_SQLITE):
-            self.file = (Path(uri.removeprefix(_SQLITE)) if uri else out / "mlflow.db").resolve()
-            uri = _sqlite_uri(self.file, create)
-        elif not uri.startswith(("http://", "https://")):
-            raise InputError(
-                f"--tracking-uri {without_passwords(uri)}: give an MLflow server as "
-                "http://HOST:PORT or https://HOST, or a file as sqlite:///PATH."
-            )
+        self.file = store_file(out, uri)
+        uri = _sqlite_uri(self.file, create) if self.file else str(uri)
         self.uri, self.name = uri, str(self.file or without_passwords(uri))
         quiet_mlflow()
         from mlflow import MlflowClient
@@ -141,7 +150,7 @@ class Store:
         experiment = self.client.get_experiment_by_name(EXPERIMENT)
         if experiment is None:
             if not create:
-                raise InputError(f"{self.name}: holds no gemnet run. Run a sweep first.")
+                raise NoRunsError(f"{self.name}: holds no gemnet run. Run a sweep first.")
             tags = {FORMAT: STORE_FORMAT, "mlflow.experimentKind": "custom_model_development"}
             return self.client.create_experiment(
                 EXPERIMENT, artifacts, {name: str(value) for name, value in tags.items()}
@@ -170,7 +179,7 @@ def _sqlite_uri(file: Path, create: bool) -> str:
     if re.search(r"[?%]", str(file)):
         raise InputError(f"{file}: MLflow cannot open a path with '?' or '%'. Use another folder.")
     if not create and not file.exists():
-        raise InputError(f"{file}: no such store. Run a sweep first, or give its folder as --out.")
+        raise NoRunsError(f"{file}: no such store. Run a sweep first, or give its folder as --out.")
     return f"{_SQLITE}{file}"
 
 

@@ -13,6 +13,7 @@ from types import SimpleNamespace
 
 import boto3
 import pytest
+import ray
 from mlflow.exceptions import MlflowException
 from ray import tune
 from ray.cluster_utils import Cluster
@@ -40,6 +41,8 @@ from gemnet.config.plugins import load_plugins
 from gemnet.core.errors import ServiceError
 from gemnet.core.storage import open_storage
 from gemnet.data.stream import CHUNK_INPUTS
+from gemnet.doctor.cluster import live_nodes, measure_nodes
+from gemnet.doctor.findings import Examined
 from gemnet.sweep.cluster import connect
 from gemnet.sweep.executor import Job, Outcome, Task
 from gemnet.sweep.on_tune import TuneExecutor
@@ -191,6 +194,35 @@ def test_a_users_trial_that_asks_for_no_gpu_sees_none(site, cards, demo, tmp_pat
         ).fit()
     assert not results.errors and results[0].metrics["epoch"] >= 1
     assert {visible for _, visible in cards.looks("head") + cards.looks("worker")} == {""}
+
+
+def test_the_doctor_examines_each_node(site, cards, run, tmp_path):
+    cards.put(head="foreign", worker="old driver")
+    words = ["--address", site.cluster.address, "--storage", tmp_path, "--json"]
+    status, out, _ = run("doctor", *words)
+    here, head, worker = (
+        {found["subject"]: found for found in machine["findings"]}
+        for machine in json.loads(out)["machines"]
+    )
+    assert status == 1 and here["cluster"]["text"] == "2 live nodes, 4 CPUs, 2 GPUs"
+    assert (head["gpu"]["status"], worker["gpu"]["status"]) == ("warning", "fault")
+    assert "driver 580 or later" in worker["gpu"]["text"]
+    assert worker["versions"] == here["versions"] and worker["storage"]["status"] != "fault"
+
+
+def test_the_doctor_reserves_the_gpu_that_it_measures(site):
+    def where(cores):
+        if ray.get_runtime_context().get_node_id() != head:
+            import no_such_package  # noqa: F401
+        return cores, os.environ["CUDA_VISIBLE_DEVICES"], len(ray.get_gpu_ids())
+
+    with using_ray(site.cluster.address):
+        nodes = [(node, Examined("", [])) for node in live_nodes()]
+        head = nodes[0][0]["NodeID"]
+        wait_for(lambda: ray.available_resources().get("GPU") == 2)
+        measure_nodes(nodes, where)
+    assert nodes[0][1].measurement == (2, "pretend", 1)
+    assert "No module named 'no_such_package'). Install" in nodes[1][1].findings[0].text
 
 
 def test_a_sweep_says_why_no_worker_comes_and_gives_up(site, demo, tmp_path, monkeypatch):

@@ -1,0 +1,65 @@
+"""`gemnet doctor`"""
+
+import json
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Exit, Option
+
+from gemnet.cli.options import DEFAULT_OUT, Address, Out, StorageOption, TrackingUri
+from gemnet.cli.output import results
+
+if TYPE_CHECKING:
+    from gemnet.doctor.findings import Examined, Finding
+
+MARKS = {"ok": ("ok", "green"), "warning": ("warning", "yellow"), "fault": ("FAULT", "bold red")}
+
+
+def doctor(
+    address: Address = None,
+    storage: StorageOption = None,
+    out: Out = DEFAULT_OUT,
+    tracking_uri: TrackingUri = None,
+    checks_only: Annotated[
+        bool, Option("--checks-only", help="Do not train on a GPU, which takes minutes.")
+    ] = False,
+    as_json: Annotated[bool, Option("--json", help="Print one JSON object.")] = False,
+) -> None:
+    """Check this machine or a cluster, and measure its GPUs."""
+    from gemnet.doctor.examine import examine
+    from gemnet.sweep.placement import Placement
+
+    shown: dict[str, int] = {}
+
+    def show_checks(machine: "Examined") -> None:
+        if not as_json:
+            _show(machine.name, machine.findings)
+            shown[machine.name] = len(machine.findings)
+
+    placement = Placement(out, tracking_uri, address, storage)
+    machines = examine(placement, show_checks, trains=not checks_only)
+    faults = sum(machine.faults for machine in machines)
+    if as_json:
+        print(json.dumps({"faults": faults, "machines": [m.as_json() for m in machines]}, indent=1))
+    else:
+        for machine in machines:
+            _show_training(machine, machine.findings[shown[machine.name] :])
+        results.print(f"{faults or 'No'} fault{'' if faults == 1 else 's'}.")
+    raise Exit(1 if faults else 0)
+
+
+def _show(name: str, findings: Sequence["Finding"]) -> None:
+    results.print(f"{name}:", style="bold")
+    for finding in findings:
+        mark, style = MARKS[finding.status]
+        results.print(f"  {mark:8}", style=style, end="")
+        results.print(f"{finding.subject:10} {finding.text}", soft_wrap=True)
+
+
+def _show_training(machine: "Examined", later: Sequence["Finding"]) -> None:
+    if later or machine.measurement:
+        _show(machine.name, later)
+    if machine.measurement:
+        from gemnet.doctor.gpu.show import show_measurement
+
+        show_measurement(machine.measurement, results)

@@ -1,0 +1,78 @@
+"""The output folder, the storage and the MLflow store. Looking at them creates none."""
+
+import shutil
+import tempfile
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+
+from gemnet.core.errors import InputError, ServiceError
+from gemnet.core.storage import FolderStorage, Storage
+from gemnet.doctor.findings import Finding
+from gemnet.tracking.store import NoRunsError, Store, store_file, without_passwords
+
+LOW_DISK_BYTES = 5e9
+"""About what a BERT-base trial needs, while one checkpoint replaces another."""
+
+
+def check_folder(subject: str, folder: Path, option: str) -> Finding:
+    try:
+        existing = _nearest(folder)
+        tempfile.TemporaryFile(dir=existing).close()
+    except OSError as error:
+        text = f"{folder} cannot be written ({error.strerror}). Give {option} another folder."
+        return Finding(subject, text, "fault")
+    free = shutil.disk_usage(existing).free
+    text = f"{folder}, {free / 1e9:.1f} GB free"
+    if free < LOW_DISK_BYTES:
+        remedy = f"Free some space, or give {option} another folder."
+        return Finding(subject, f"{text}: little for a transformer. {remedy}", "warning")
+    return Finding(subject, text)
+
+
+def check_storage(storage: Storage, marker: Path | None = None) -> Finding:
+    """A `marker` that another machine left must be seen here."""
+    if isinstance(storage, FolderStorage):
+        finding = check_folder("storage", storage.root, "--storage")
+        if marker and finding.status != "fault" and not marker.exists():
+            text = f"{storage} is not the folder that the command sees. Mount that at this path "
+            return Finding("storage", f"{text}on every node, or give s3://BUCKET/PREFIX.", "fault")
+        return finding
+    try:
+        storage.check()
+    except ServiceError as error:
+        return Finding("storage", str(error), "fault")
+    return Finding("storage", str(storage))
+
+
+@contextmanager
+def marking(storage: Storage | None) -> Iterator[Path | None]:
+    """A marker that shows other machines whether they have this very folder."""
+    with ExitStack() as stack:
+        marker = None
+        if isinstance(storage, FolderStorage):
+            with suppress(OSError):  # `check_storage` says so.
+                made = tempfile.TemporaryDirectory(prefix="probe-", dir=_nearest(storage.root))
+                marker = Path(stack.enter_context(made))
+        yield marker
+
+
+def check_store(out: Path, uri: str | None) -> Finding:
+    if file := store_file(out, uri):
+        folder = check_folder("store", file.parent, "--tracking-uri" if uri else "--out")
+        if folder.status == "fault":
+            return folder
+    try:
+        store = Store(out, uri, create=False)
+        with store.explaining():
+            sweeps = len(store.runs("sweep"))
+    except NoRunsError:
+        return Finding("store", f"{file or without_passwords(str(uri))}, no sweep yet")
+    except (InputError, ServiceError, OSError) as error:
+        return Finding("store", str(error), "fault")
+    return Finding("store", f"{store.name}, {sweeps} sweep{'' if sweeps == 1 else 's'}")
+
+
+def _nearest(folder: Path) -> Path:
+    """The folder, or what a sweep would make it in."""
+    return next(path for path in (folder, *folder.parents) if path.exists())
