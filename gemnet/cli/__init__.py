@@ -23,6 +23,7 @@ from gemnet.cli import (
     wikipedia,
 )
 from gemnet.cli.output import MessageHandler, say
+from gemnet.cli.suggest import suggest
 from gemnet.core.errors import InputError, ServiceError, lack_of_disk
 
 __all__ = ["main"]
@@ -44,6 +45,7 @@ app.command()(models.train)
 app.command()(models.export)
 app.command()(tag.tag)
 app.command()(doctor.doctor)
+app.command()(suggest)
 app.add_typer(check.app)
 app.add_typer(gazetteer.app, name="gazetteer")
 corpus = typer.Typer(help="Build a labelled corpus with no annotation.", no_args_is_help=True)

@@ -58,44 +58,52 @@ class QueryLog:
         self._files = {path: _layout(require_file(path), encoding, column, ask) for path in paths}
         self.unusable = Counter[str]()
 
+    @classmethod
+    def without_option(cls, paths: Sequence[Path], encoding: str) -> "QueryLog":
+        """For `--unlabelled`, whose commands have no `--column`."""
+        return cls(paths, encoding, None, "Add a header line that calls it 'query'")
+
     def survey(self) -> LogSurvey:
         """A quick pass, which also finds a damaged file before the slow one."""
         rng, count = random.Random(0), 0
         sample: list[str] = []
         vocabulary: set[str] = set()
-        for count, text in enumerate(self._texts(), start=1):
+        for count, text in enumerate(self.texts(), start=1):
             if len(vocabulary) <= MAX_VOCABULARY:
                 vocabulary.update(text.split())
             if count <= SAMPLE_QUERIES:
                 sample.append(text)
             elif (at := int(rng.random() * count)) < SAMPLE_QUERIES:
                 sample[at] = text
-        if not count:
-            raise InputError(
-                f"{', '.join(map(str, self._files))}: holds no query. Write one on each line, "
-                f"of at most {MAX_QUERY_CHARACTERS} characters."
-            )
         distinct = list(dict.fromkeys(map(words_of, sample)))
         return LogSurvey(count, distinct, vocabulary if len(vocabulary) <= MAX_VOCABULARY else None)
 
     def queries(self, total: int) -> Iterator[Words]:
         shown = time.monotonic()
-        for count, text in enumerate(self._texts()):
+        for count, text in enumerate(self.texts()):
             if not count % 1024 and time.monotonic() > shown + PROGRESS_SECONDS:
                 log.info("Read %s of %s queries.", f"{count:,}", f"{total:,}")
                 shown = time.monotonic()
             yield words_of(text)
 
-    def _texts(self) -> Iterator[str]:
+    def texts(self) -> Iterator[str]:
+        """The queries as they were typed."""
         self.unusable.clear()
+        is_empty = True
         for path, (header_line, text_of) in self._files.items():
             for _, line in islice(read_lines(path, self._encoding), header_line, None):
                 if len(text := text_of(line).strip()) > MAX_QUERY_CHARACTERS:
                     self.unusable[f"over {MAX_QUERY_CHARACTERS} characters"] += 1
                 elif text:
+                    is_empty = False
                     yield text
                 elif line.strip(" \t,;"):
                     self.unusable["no text where other lines have it"] += 1
+        if is_empty:
+            raise InputError(
+                f"{', '.join(map(str, self._files))}: holds no query. Write one on each line, "
+                f"of at most {MAX_QUERY_CHARACTERS} characters."
+            )
 
 
 def words_of(text: str) -> Words:
