@@ -22,7 +22,7 @@ from gemnet.data.files import Encodings
 from gemnet.data.sentence import Sentence
 from gemnet.gazetteer.coverage import Labels, Oracle
 from gemnet.gazetteer.matcher import Matcher
-from gemnet.report.answer import rank
+from gemnet.report.choosing import rank
 from gemnet.report.comparisons import gains_over
 from gemnet.report.record import BASELINE, Record
 from gemnet.report.summary import Summary

@@ -29,6 +29,10 @@ def check(
     gazetteer: Annotated[
         list[Path] | None, Option(metavar="PATH", help="Names and their types. Repeatable.")
     ] = None,
+    unlabelled: Annotated[
+        list[Path] | None,
+        Option(metavar="FILE", help="A log of queries, to compare with dev and test. Repeatable."),
+    ] = None,
     encoding: Encoding = None,
     config: Annotated[Path | None, Option(metavar="FILE", help="Settings in YAML.")] = None,
     assignments: Annotated[
@@ -43,7 +47,7 @@ def check(
 
     settings = load_settings("quick", config, assignments or ()).whole("bilstm", "moe")
     encodings, names = Encodings.parse(encoding), list(map(locate_gazetteer, gazetteer or ()))
-    findings = findings_of(locate_corpus(path), names, settings, encodings)
+    findings = findings_of(locate_corpus(path), names, settings, encodings, unlabelled or ())
     if as_json:
         print(json.dumps(findings, indent=1))
         return
@@ -51,7 +55,12 @@ def check(
     parts = findings.get("test", {}).get("sets", {})
     parts = {f"test {name}" if name in splits else name: part for name, part in parts.items()}
     sets = splits | parts or {path.name: findings}
-    _print_sizes(sets)
+    dev_sets = {
+        f"dev {name}": part for name, part in findings.get("dev", {}).get("sets", {}).items()
+    }
+    _print_sizes(sets | dev_sets)
+    if unlabelled:
+        _print_log(findings["log"])
     if gazetteer:
         _print_matches(sets, findings["gazetteer"])
     for warning in findings["warnings"]:
@@ -62,12 +71,20 @@ def _print_sizes(sets: _Sets) -> None:
     rows = {key: [_count(set_[key]) for set_ in sets.values()] for key in _SIZES}
     for type_ in _keys(sets, "types"):
         rows[f"  {type_}"] = [f"{set_['types'].get(type_, 0):,}" for set_ in sets.values()]
+    rows["with no entity"] = [_count(set_["empty_texts"]) for set_ in sets.values()]
     rows["ill-formed tags"] = [_count(set_.get("ill_formed_tags")) for set_ in sets.values()]
     for other in _keys(sets, "shared_with"):
         rows[f"also in {other}"] = [
             _count(s.get("shared_with", {}).get(other)) for s in sets.values()
         ]
     _print("", sets, rows)
+
+
+def _print_log(log: dict[str, Any]) -> None:
+    results.print(f"The log has {log['queries']:,} queries.\n")
+    if separation := log["separation"]:
+        rows = {"percent": [f"{value:.0f}" for value in separation.values()]}
+        _print("Told apart from the log: 50 is chance, and 90 another kind", separation, rows)
 
 
 def _print_matches(sets: _Sets, gazetteer: dict[str, Any]) -> None:

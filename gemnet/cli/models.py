@@ -10,6 +10,7 @@ from typer import Option
 
 from gemnet.cli.options import (
     DEFAULT_OUT,
+    ChooseOn,
     EmbeddingOption,
     Encoding,
     Out,
@@ -128,6 +129,7 @@ def export(
         str | None, Option(metavar="NAME", help="Choose among the runs of this arm.")
     ] = None,
     run: Annotated[str | None, Option(metavar="ID", help="Take this MLflow run.")] = None,
+    choose_on: ChooseOn = None,
     gazetteer: Annotated[
         list[str] | None, Option(metavar="FILE", help="The run's gazetteer, if it has moved.")
     ] = None,
@@ -149,7 +151,7 @@ def export(
     from gemnet.tracking.store import Store
 
     store = Store(out, tracking_uri, create=False)
-    result = choose(read_record(store, out, REPORTS), RunFilter(data, encoder, arm, run))
+    result = choose(read_record(store, out, REPORTS), RunFilter(data, encoder, arm, run), choose_on)
     from gemnet.studies.shipping.export import Places, export_model
 
     places = Places(gazetteers, vectors, encoder, embedding or (), encodings)

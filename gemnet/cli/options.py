@@ -70,6 +70,10 @@ Plugins = Annotated[
         help="Python that calls gemnet.register_arm. It is run. Repeatable.",
     ),
 ]
+ChooseOn = Annotated[
+    str | None,
+    Option(metavar="NAME", help="The dev file or domain that chooses. [default: all of dev]"),
+]
 DEFAULT_OUT = Path("runs")
 
 

@@ -18,18 +18,28 @@ def score(
     predicted: Annotated[Path, Argument(help="The same sentences, with predicted ones.")],
     as_json: Annotated[bool, Option("--json", help="Print one JSON object.")] = False,
     encoding: Encoding = None,
+    unmarked: Annotated[
+        list[str] | None,
+        Option(
+            metavar="TYPE",
+            help="Where gold's spans have no type: a predicted type that it need not mark. "
+            "Repeatable.",
+        ),
+    ] = None,
 ) -> None:
     """Score predicted entities against gold ones, in percent."""
     from gemnet.evaluation.files import score_files
-    from gemnet.evaluation.scores import MEASURES
+    from gemnet.evaluation.scores import FALSE_ALARMS, MEASURES
 
-    scores = score_files(gold, predicted, Encodings.parse(encoding).data)
+    scores = score_files(gold, predicted, Encodings.parse(encoding).data, unmarked or ())
+    alarms = scores.overall.get(FALSE_ALARMS)
     if as_json:
         per_type = {
             type_: values | {"gold_entities": scores.gold_entities[type_]}
             for type_, values in scores.per_type.items()
         }
-        print(json.dumps(scores.overall | {"per_type": per_type}, indent=1))
+        more = {FALSE_ALARMS: alarms, "empty_texts": scores.empty_texts, "per_type": per_type}
+        print(json.dumps(scores.overall | more, indent=1))
         return
     table = Table("", box=box.SIMPLE_HEAD)
     for name in (*MEASURES, "gold"):
@@ -42,3 +52,7 @@ def score(
         cells = (f"{values[f'ner_{measure}']:.2f}" for measure in MEASURES)
         table.add_row(type_, *cells, str(scores.gold_entities[type_]))
     results.print(table)
+    if alarms is not None:
+        results.print(
+            f"False alarms: {alarms:.2f}% of {scores.empty_texts:,} texts with no entity."
+        )

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
-from gemnet.cli.options import DEFAULT_OUT, Out, TrackingUri
+from gemnet.cli.options import DEFAULT_OUT, ChooseOn, Out, TrackingUri
 from gemnet.cli.output import results, say
 from gemnet.core.errors import InputError
 
@@ -26,14 +26,16 @@ def tables(out: Out = DEFAULT_OUT, tracking_uri: TrackingUri = None) -> None:
     print_rebuilt(rebuild(_open(out, tracking_uri), out, REPORTS, figures=True), out, results)
 
 
-def report(out: Out = DEFAULT_OUT, tracking_uri: TrackingUri = None) -> None:
+def report(
+    out: Out = DEFAULT_OUT, tracking_uri: TrackingUri = None, choose_on: ChooseOn = None
+) -> None:
     """Write OUT/report.html from MLflow alone: the answer, then every table and figure."""
     from gemnet.report.page import write_page
     from gemnet.report.tables import rebuild
     from gemnet.studies.kinds import REPORTS
 
     rebuilt = rebuild(_open(out, tracking_uri), out, REPORTS, figures=True)
-    results.print(f"Report: {write_page(rebuilt, out)}", soft_wrap=True)
+    results.print(f"Report: {write_page(rebuilt, out, choose_on)}", soft_wrap=True)
 
 
 def ui(

@@ -48,6 +48,10 @@ class Assignment:
             raise InputError(f"{self.source}: {unknown(f'{self.section} key', self.key, keys)}")
         if self.name == "robust.labels":
             raise InputError(f"{self.source}: that is a copy of coverage.labels. Set those.")
+        if self.when and self.section == "scoring":
+            raise InputError(
+                f"{self.source}: {self.name} is the same for all trials. Set it outside 'when'."
+            )
         if self.when in ROLES and self.name == "data.exclude_domains":
             raise InputError(
                 f"{self.source}: {self.name} cannot differ for {self.when}. Set it outside 'when'."
@@ -101,6 +105,11 @@ class Settings:
                 f"{problem['msg'].removeprefix('Value error, ')}."
             ) from None
 
+    @property
+    def unmarked(self) -> tuple[str, ...]:
+        scoring = self.whole("bilstm", "none").scoring
+        return scoring.unmarked if scoring else ()
+
     def plus(self, *assignments: Assignment) -> "Settings":
         return replace(self, overrides=[*self.overrides, *assignments])
 
@@ -115,7 +124,7 @@ class Settings:
             # The real gazetteer's coverage is measured with the labels too.
             for section in ["gazetteer" if item.name == "coverage.labels" else item.section]
             if item.is_option and not any(getattr(config, section) for config in configs)
-            if (item.name, item.value) not in SWITCHED_OFF.items()
+            if (item.name, item.value) not in SWITCHED_OFF.items() and section != "scoring"
         ]
 
     def overridden(self, encoder_kind: str, arm: str) -> dict[str, dict[str, Any]]:

@@ -43,6 +43,18 @@ class DataSettings(Section):
         return sorted(set(map(str, value))) if isinstance(value, list) else value
 
 
+class ScoringSettings(Section):
+    """No trial keeps it: it reaches a key through the split that it applies to."""
+
+    unmarked: tuple[str, ...] = ()
+
+    @field_validator("unmarked", mode="before")
+    @classmethod
+    def _as_sorted_types(cls, value: object) -> object:
+        items = value.split(",") if isinstance(value, str) else value
+        return sorted({type_key(str(item)) for item in items}) if isinstance(items, list) else value
+
+
 class GazetteerSettings(Section):
     oracle: bool
 
@@ -190,6 +202,7 @@ class TrialConfig(Section):
     fusion: str
     """A key of `FUSIONS`, or a plugin's name and digest."""
     data: DataSettings
+    scoring: ScoringSettings | None = None
     gazetteer: GazetteerSettings | None = None
     matcher: MatcherSettings | None = None
     coverage: CoverageSettings | None = None
@@ -227,6 +240,7 @@ class TrialConfig(Section):
 
 SECTIONS: dict[str, type[Section]] = {
     "data": DataSettings,
+    "scoring": ScoringSettings,
     "gazetteer": GazetteerSettings,
     "matcher": MatcherSettings,
     "coverage": CoverageSettings,

@@ -15,7 +15,7 @@ Value = bool | int | float | str | None
 
 # These say what the task is. A search over them would only find the easiest task.
 _NOT_SEARCHED = ("data.lowercase", "data.exclude_domains", "gazetteer.oracle", "train.fraction")
-_NOT_SEARCHED_SECTION = "coverage"  # It changes dev's gazetteer, so scores would not compare.
+_NOT_SEARCHED_SECTIONS = ("coverage", "scoring")  # They change dev, so scores would not compare.
 # Their sections are off at 1, so may be off now.
 _SWITCHES = ("augment.times", "context.sentences")
 _REMEDY = "Write {low: 1, high: 3}, with log: true for a rate, or choices as [a, b]."
@@ -42,7 +42,7 @@ def describe(values: Range | list[Value]) -> str:
 def read_space(path: Path) -> list[Assignment]:
     assignments = read_assignments(path)
     for item in assignments:
-        if item.name in _NOT_SEARCHED or item.section == _NOT_SEARCHED_SECTION:
+        if item.name in _NOT_SEARCHED or item.section in _NOT_SEARCHED_SECTIONS:
             raise InputError(f"{path}: {item.name} cannot be searched. Give it with --set.")
         keys = set(item.value) if isinstance(item.value, dict) else None
         is_range = keys is not None and {"low", "high"} <= keys <= {"low", "high", "log"}

@@ -19,7 +19,7 @@ from gemnet.data.files import suffix_of
 from gemnet.data.formats import read_packed
 from gemnet.data.holdout import held_out
 from gemnet.data.packed import Packed
-from gemnet.data.sentence import Sentence, type_key
+from gemnet.data.sentence import UNTYPED, Sentence, type_key
 from gemnet.data.splits import find_splits
 
 log = logging.getLogger(__name__)
@@ -31,8 +31,12 @@ _CORPUS_SUFFIXES = (".conll", ".iob", ".bio", ".jsonl", ".ndjson")
 
 
 class Split:
-    def __init__(self, sentences: Iterable[Sentence]) -> None:
+    def __init__(
+        self, sentences: Iterable[Sentence], sets: dict[str, np.ndarray] | None = None
+    ) -> None:
         self.sentences = sentences if isinstance(sentences, Packed) else Packed.of(sentences)
+        self.sets = sets or {}
+        """Of dev: its files and domains as positions, where it has several."""
 
     @property
     def types(self) -> list[str]:
@@ -93,8 +97,9 @@ def read_corpus(
     path: Path,
     exclude_domains: Collection[str] = (),
     read_file: Callable[[Path], Packed] = read_packed,
+    unmarked: Sequence[str] = (),
 ) -> Corpus:
-    """From a folder of splits, or from one file to train on."""
+    """From a folder of splits, or from one file to train on. `unmarked` is as in `Packed`."""
     if not path.exists():
         raise InputError(f"{path}: no such folder or file. Check the path.")
     read_file = cache(read_file)
@@ -105,7 +110,12 @@ def read_corpus(
     warnings = [text for file in read for text in warnings_of(file, read[file].sentences.faults)]
     domains = frozenset(name for file in read.values() for name in file.sentences.domain_names)
     kept = {file: without(exclude_domains, sentences) for file, sentences in read.items()}
-    splits = {name: _joined([kept[file] for file in paths]) for name, paths in files.items()}
+    has_own = any(UNTYPED in kept[file].types for file in files["train"])
+    untyped = [file for file in kept if kept[file].types == [UNTYPED] and not has_own]
+    splits = {
+        name: _with_untyped({file: kept[file] for file in paths}, untyped, unmarked)
+        for name, paths in files.items()
+    }
     for name in filter(files.get, ("train", "dev")):
         where = ", ".join(map(str, files[name]))
         if not splits[name].sentences:
@@ -114,7 +124,11 @@ def read_corpus(
             raise InputError(f"{where}: every tag is O. The {name} split needs entities.")
         if len(files[name]) > 1:
             warnings.append(f"The {name} split joins several files: {where}.")
-    warnings += check_types(splits["train"], kept)
+    warnings += check_types(splits["train"], {f: kept[f] for f in kept if f not in untyped})
+    for file in untyped:
+        log.info("%s: its spans have no type, so it is scored on their places alone.", file)
+    if unmarked and not untyped:
+        warnings.append(f"{path}: scoring.unmarked is not used: every file's spans have types.")
     if not files["dev"]:
         splits["train"], splits["dev"] = _with_dev(splits["train"].sentences, path)
         warnings.append(
@@ -122,18 +136,21 @@ def read_corpus(
             "are held out as dev, the same ones for every seed. To choose them yourself, give a "
             "folder with a train and a dev file."
         )
+    dev_files = {file: kept[file].sentences for file in files["dev"] if kept[file].sentences}
+    dev_sets = _dev_sets(dev_files or {path: splits["dev"].sentences})
     place = path.resolve()
     return Corpus(
         name=name_of_corpus(path),
         folder=place,
         train=splits["train"],
-        dev=splits["dev"],
+        dev=Split(splits["dev"].sentences, dev_sets),
         test=splits["test"],
         test_sets=_test_sets({p: kept[p].sentences for p in files["test"] if kept[p].sentences}),
         domains=domains - {""},
         versions={
-            f"{name} {place}": digest([read[file].digest for file in paths])
+            f"{name} {place}": digest([read[file].digest for file in paths] + scoring)
             for name, paths in files.items()
+            for scoring in [[] if splits[name].sentences.untyped is None else [UNTYPED, *unmarked]]
         },
         faults={name: [read[file].sentences.faults for file in files[name]] for name in files},
         warnings=warnings,
@@ -230,6 +247,16 @@ def _joined(files: Sequence[Split]) -> Split:
     return files[0] if len(files) == 1 else Split(chain(*(file.sentences for file in files)))
 
 
+def _with_untyped(
+    files: dict[Path, Split], untyped: Collection[Path], unmarked: Sequence[str]
+) -> Split:
+    """The files joined, with the sentences of those that are `untyped` marked so."""
+    sizes = [len(split.sentences) for split in files.values()]
+    marks = np.repeat(np.array([file in untyped for file in files], dtype=bool), sizes)
+    joined = _joined(list(files.values()))
+    return Split(joined.sentences.with_untyped(marks, unmarked)) if marks.any() else joined
+
+
 def check_types(train: Split, files: dict[Path, Split]) -> list[str]:
     """Returns the warnings."""
     known, warnings = train.types, []
@@ -250,6 +277,12 @@ def check_types(train: Split, files: dict[Path, Split]) -> list[str]:
         if unseen := [type_ for type_ in types if type_ not in known]:
             warnings.append(f"{path}: not in train, so counted as missed: {', '.join(unseen)}.")
     return warnings
+
+
+def _dev_sets(files: dict[Path, Packed]) -> dict[str, np.ndarray]:
+    """Named as test sets are, less any that is all of dev."""
+    size = sum(map(len, files.values()))
+    return {name: at for name, at in _test_sets(files).items() if len(at) < size}
 
 
 def _test_sets(files: dict[Path, Packed]) -> dict[str, np.ndarray]:

@@ -7,10 +7,12 @@ from typing import Any
 from gemnet.core.errors import excerpt
 from gemnet.data.offsets import Mark
 from gemnet.data.records import CHARACTER_SPAN_KEYS, RecordError, in_lower_case
+from gemnet.data.sentence import UNTYPED
 
 _START_KEYS = ("start", "start_offset", "start_char", "begin")
 _END_KEYS = ("end", "end_offset", "end_char")
 _TYPE_KEYS = ("label", "labels", "type", "entity", "entity_type", "entity_group", "tag")
+_UNTYPED_KEYS = {*_START_KEYS, *_END_KEYS, "text", "id"}  # Any other might hold the type.
 
 
 def marks_of(fields: dict[str, Any]) -> list[Mark] | None:
@@ -60,15 +62,19 @@ def _objects(value: object) -> list[dict[str, Any]]:
 
 def _marks(item: object) -> list[Mark]:
     start = end = labels = quoted = None
-    if isinstance(item, list) and len(item) >= 3:
-        start, end, labels = item[:3]
+    is_bare = False
+    if isinstance(item, list) and len(item) >= 2:
+        start, end, labels = [*item, None][:3]
+        is_bare = len(item) == 2
     elif isinstance(item, dict):
         named = in_lower_case(item)
         start, end, labels = (
             next((named[key] for key in keys if named.get(key) is not None), None)
             for keys in (_START_KEYS, _END_KEYS, _TYPE_KEYS)
         )
+        is_bare = named.keys() <= _UNTYPED_KEYS
         quoted = named["text"] if isinstance(named.get("text"), str) else None
+    labels = UNTYPED if is_bare else labels
     labels = labels if isinstance(labels, list) else [labels]
     if any(isinstance(label, int) for label in labels):
         raise RecordError(
@@ -80,7 +86,8 @@ def _marks(item: object) -> list[Mark]:
             f'{_shown(item)} is no span. Write [START, END, "TYPE"], or an object with '
             "'start', 'end' and 'label'"
         )
-    return [Mark(first, last, sys.intern(" ".join(label.split())), quoted) for label in labels]
+    types = (sys.intern(" ".join(label.split())) for label in labels)
+    return [Mark(first, last, type_, quoted, is_bare) for type_ in types]
 
 
 def _whole_number(value: object) -> int | None:

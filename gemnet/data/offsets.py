@@ -27,6 +27,8 @@ class Mark(NamedTuple):
     type: str
     quoted: str | None = None
     """The words that it should cover, where the file repeats them."""
+    is_bare: bool = False
+    """The file gives it no type."""
 
 
 class _Counting(NamedTuple):
@@ -65,8 +67,12 @@ class Aligner:
     def __init__(self, faults: Faults) -> None:
         self._faults = faults
         self._votes = Counter[_Counting]()
+        self._bareness: set[bool] = set()
 
     def spans(self, text: str, tokens: Tokens, marks: list[Mark], place: str) -> tuple[Span, ...]:
+        self._bareness.update(mark.is_bare for mark in marks)
+        if len(self._bareness) > 1:
+            raise RecordError("some spans have a type and some have none. Give one to all or none")
         ends = [start + len(word) for word, start in zip(*tokens, strict=True)]
         converted = self._in_characters(text, tokens.starts, ends, marks, place)
         spans = []

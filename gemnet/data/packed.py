@@ -37,6 +37,10 @@ class Packed(Sequence[Sentence]):
     domain_names: list[str]
     faults: Found = field(default_factory=dict)
     """Of the file that they were read from. They are no part of the digest."""
+    untyped: np.ndarray | None = None  # [sentences]
+    """True for those of a file whose spans have no type. None where there is no such file."""
+    unmarked: Sequence[str] = ()
+    """The types that such a file need not mark, as `type_key` spells them."""
 
     @classmethod
     def of(cls, sentences: Iterable[Sentence]) -> "Packed":
@@ -65,16 +69,34 @@ class Packed(Sequence[Sentence]):
     @classmethod
     def load(cls, folder: Path) -> "Packed":
         names = json.loads((folder / "names.json").read_bytes())
-        return cls(**names | {name: load_array(folder, name) for name in _ARRAYS})
+        arrays = (*_ARRAYS, "untyped") if "unmarked" in names else _ARRAYS
+        return cls(**names | {name: load_array(folder, name) for name in arrays})
 
     def save(self, folder: Path) -> None:
-        save_arrays(folder, **{name: getattr(self, name) for name in _ARRAYS})
-        names = {name: getattr(self, name) for name in (*_NAMES, "faults")}
+        save_arrays(folder, **{name: getattr(self, name) for name in self._arrays})
+        names = {name: getattr(self, name) for name in (*self._names, "faults")}
         (folder / "names.json").write_text(json.dumps(names))
 
     def digest(self) -> str:
-        arrays = [hashlib.sha256(getattr(self, name)).hexdigest() for name in _ARRAYS]
-        return digest(arrays, [getattr(self, name) for name in _NAMES])
+        arrays = [hashlib.sha256(getattr(self, name)).hexdigest() for name in self._arrays]
+        return digest(arrays, [getattr(self, name) for name in self._names])
+
+    @property
+    def _arrays(self) -> tuple[str, ...]:
+        return _ARRAYS if self.untyped is None else (*_ARRAYS, "untyped")
+
+    @property
+    def _names(self) -> tuple[str, ...]:
+        return _NAMES if self.untyped is None else (*_NAMES, "unmarked")
+
+    def with_untyped(self, untyped: np.ndarray, unmarked: Sequence[str]) -> "Packed":
+        return replace(self, untyped=untyped, unmarked=unmarked) if untyped.any() else self
+
+    def subset(self, positions: np.ndarray) -> "Packed":
+        part = Packed.of(self.pick(positions))
+        if self.untyped is None:
+            return part
+        return part.with_untyped(self.untyped[positions], self.unmarked)
 
     def __len__(self) -> int:
         return len(self.domains)

@@ -4,6 +4,9 @@ import unicodedata
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
+UNTYPED = "NAME"
+"""The type of a span that has none."""
+
 
 class Span(NamedTuple):
     """Words `start` up to, but not including, `end`."""

@@ -9,13 +9,17 @@ from typing import Any
 import numpy as np
 
 from gemnet.config.schema import TrialConfig
+from gemnet.core.errors import InputError
 from gemnet.data.corpus import Split, check_domains_exist, check_types, read_corpus, without
 from gemnet.data.faults import WORDING, Found, warnings_of
 from gemnet.data.files import Encodings
 from gemnet.data.formats import read_packed
-from gemnet.evaluation.entities import Entities
+from gemnet.data.queries import QueryLog
+from gemnet.data.sentence import UNTYPED
+from gemnet.evaluation.entities import Entities, count_empty
 from gemnet.evaluation.lookup import Finder, Lookup
 from gemnet.evaluation.survey import Survey, whole
+from gemnet.evaluation.traffic import Traffic
 from gemnet.gazetteer.coverage import Labels
 from gemnet.gazetteer.entries import Gazetteer, read_gazetteer
 from gemnet.gazetteer.matcher import Matcher
@@ -26,12 +30,21 @@ Findings = dict[str, Any]
 
 
 def check(
-    path: Path, gazetteers: Sequence[Path], config: TrialConfig, encodings: Encodings
+    path: Path,
+    gazetteers: Sequence[Path],
+    config: TrialConfig,
+    encodings: Encodings,
+    logs: Sequence[Path] = (),
 ) -> Findings:
     """A folder is read as a sweep reads it. `config` has every section."""
+    if logs and path.is_file():
+        raise InputError(f"--unlabelled is compared with dev and test. Give a folder, not {path}.")
+    log = QueryLog.without_option(logs, encodings.unlabelled) if logs else None
     gazetteer = read_gazetteer(gazetteers, encodings.gazetteer) if gazetteers else None
-    of_path = _of_folder if path.is_dir() else _of_file
-    findings, warnings = of_path(path, encodings.data, gazetteer, config)
+    if path.is_dir():
+        findings, warnings = _of_folder(path, encodings.data, gazetteer, config, log)
+    else:
+        findings, warnings = _of_file(path, encodings.data, gazetteer, config)
     if gazetteer is not None:
         types = {type_: len(names) for type_, names in gazetteer.items()}
         findings["gazetteer"] = {"names": sum(types.values()), "types": types}
@@ -54,10 +67,15 @@ def _of_file(
 
 
 def _of_folder(
-    path: Path, encoding: str, gazetteer: Gazetteer | None, config: TrialConfig
+    path: Path,
+    encoding: str,
+    gazetteer: Gazetteer | None,
+    config: TrialConfig,
+    log: QueryLog | None,
 ) -> tuple[Findings, list[str]]:
-    excluded = config.data.exclude_domains
-    corpus = read_corpus(path, excluded, lambda file: read_packed(file, encoding))
+    assert config.scoring
+    excluded, unmarked = config.data.exclude_domains, config.scoring.unmarked
+    corpus = read_corpus(path, excluded, lambda file: read_packed(file, encoding), unmarked)
     check_domains_exist(excluded, corpus.domains)
     splits = {"train": corpus.train, "dev": corpus.dev, "test": corpus.test}
     finder = _finder(gazetteer, list(splits.values()), config)
@@ -77,11 +95,17 @@ def _of_folder(
         if split.sentences
     }
     findings["dev"]["held_out"] = not corpus.faults["dev"]
+    findings["dev"]["sets"] = {n: _sizes(corpus.dev, at) for n, at in corpus.dev.sets.items()}
     if corpus.test_sets:
         sets = {name: at for name, at in corpus.test_sets.items() if name != "test"}
         findings["test"]["sets"] = {n: described(corpus.test, at, n) for n, at in sets.items()}
     is_oracle = bool(config.gazetteer and config.gazetteer.oracle)
-    return findings, corpus.warnings + survey.warnings(is_oracle)
+    warnings = corpus.warnings + survey.warnings(is_oracle)
+    if log:
+        traffic = Traffic.of(corpus, log)
+        findings["log"] = asdict(traffic)
+        warnings += traffic.warnings(corpus)
+    return findings, warnings
 
 
 def _finder(gazetteer: Gazetteer | None, splits: list[Split], config: TrialConfig) -> Finder | None:
@@ -102,6 +126,7 @@ def _sizes(split: Split, members: np.ndarray) -> Findings:
         "sentences": len(members),
         "tokens": int(np.diff(text.starts)[members].sum()),
         "entities": sum(counts),
+        "empty_texts": count_empty(text, members),
         "types": {type_: n for type_, n in sorted(zip(text.types, counts, strict=False)) if n},
     }
 
@@ -126,7 +151,7 @@ def _matches(lookup: Lookup, finder: Finder) -> Findings:
         "looked_up": lookup.sentences,
         "coverage": asdict(lookup.coverage()),
         "coverage_by_type": {label: asdict(lookup.coverage(label)) for label in labels},
-        "unpaired_types": [label for label in labels if label in finder.labels.without_type],
+        "unpaired_types": sorted(set(labels) & set(finder.labels.without_type) - {UNTYPED}),
         "matches": kept.total(),
         "false_matches": false.total(),
         "matches_by_type": {

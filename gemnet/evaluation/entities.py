@@ -16,6 +16,11 @@ def looked_up(positions: np.ndarray) -> np.ndarray:
     return np.sort(np.random.default_rng(0).permutation(positions)[:MAX_LOOKED_UP])
 
 
+def count_empty(text: Packed, positions: np.ndarray) -> int:
+    """How many of these sentences have no entity."""
+    return int(np.isin(positions, Entities.of(text).sentences, invert=True).sum())
+
+
 @dataclass(frozen=True)
 class Entities:
     text: Packed

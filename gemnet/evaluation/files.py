@@ -1,19 +1,23 @@
 """Scoring one labelled file against another."""
 
 import logging
+from collections.abc import Sequence
 from pathlib import Path
 
 from gemnet.core.errors import InputError, excerpt
 from gemnet.data.faults import Faults, warnings_of
 from gemnet.data.files import UTF8
 from gemnet.data.formats import stream_sentences
-from gemnet.data.sentence import entity_types, type_key
+from gemnet.data.sentence import UNTYPED, entity_types, type_key
 from gemnet.evaluation.scores import Scores, score
+from gemnet.evaluation.untyped import without_types
 
 log = logging.getLogger(__name__)
 
 
-def score_files(gold_path: Path, predicted_path: Path, encoding: str = UTF8) -> Scores:
+def score_files(
+    gold_path: Path, predicted_path: Path, encoding: str = UTF8, unmarked: Sequence[str] = ()
+) -> Scores:
     """Words are paired by position, since some taggers rewrite the words that they print."""
     faults = Faults()
     records = list(stream_sentences(gold_path, encoding, faults))
@@ -49,7 +53,17 @@ def score_files(gold_path: Path, predicted_path: Path, encoding: str = UTF8) -> 
         log.warning(
             "%s: %d of %d words differ from the gold file's.", predicted_path, changed, words
         )
-    _check_spelling(entity_types(gold), entity_types(predicted), predicted_path)
+    gold_types, predicted_types = entity_types(gold), entity_types(predicted)
+    # Beside other predicted types, it is one of the model's own.
+    if gold_types == [UNTYPED] and (UNTYPED not in predicted_types or len(predicted_types) == 1):
+        log.info("%s: its spans have no type, so it is scored on their places alone.", gold_path)
+        keys, pairs = set(map(type_key, unmarked)), zip(gold, predicted, strict=True)
+        for key in sorted(keys - set(map(type_key, predicted_types))):
+            log.warning("--unmarked %s: %s has no such type.", key, predicted_path)
+        return score(gold, (without_types(right, guess.spans, keys) for right, guess in pairs))
+    if unmarked:
+        raise InputError(f"--unmarked: the spans of {gold_path} have types. Leave it out.")
+    _check_spelling(gold_types, predicted_types, predicted_path)
     return score(gold, (sentence.spans for sentence in predicted))
 
 

@@ -1,7 +1,7 @@
 """Entity-level precision, recall and F1, in percent."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from statistics import fmean
 
@@ -11,15 +11,21 @@ from gemnet.data.packed import Packed
 from gemnet.data.sentence import Sentence, Span
 
 MEASURES = ("precision", "recall", "f1")
+FALSE_ALARMS = "false_alarms"
+"""The percent of the sentences with no entity that were given one."""
 
 
 @dataclass(frozen=True)
 class Scores:
     overall: dict[str, float]
-    """`ner_`, `md_`, `macro_` and `surface_`, each with `precision`, `recall` and `f1`."""
+    """`ner_`, `md_`, `macro_` and `surface_`, each with `precision`, `recall` and `f1`.
+
+    Also FALSE_ALARMS, where a sentence has no entity. Older stored scores lack it.
+    """
     per_type: dict[str, dict[str, float]]
     """`ner_precision`, `ner_recall`, `ner_f1` and `md_recall`."""
     gold_entities: dict[str, int]
+    empty_texts: int = 0
 
     def flat(self) -> dict[str, float]:
         """Every score under one name, such as `ner_f1` or `ner_f1/PER`."""
@@ -30,11 +36,14 @@ class Scores:
         }
 
 
-def score(sentences: Iterable[Sentence], predicted: Iterable[Iterable[Span]]) -> Scores:
+def score(sentences: Iterable[Sentence], predicted: Iterable[Sequence[Span]]) -> Scores:
     """An entity is right when start, end and type agree; a mention, when start and end do."""
     gold, guessed, right, mentioned = (Counter[str]() for _ in range(4))
     gold_forms, guessed_forms, right_forms = (set[tuple[object, str]]() for _ in range(3))
+    empty = alarms = 0
     for (words, spans, _), guesses in zip(sentences, predicted, strict=True):
+        if not spans:
+            empty, alarms = empty + 1, alarms + bool(guesses)
         type_at = {(start, end): type_ for start, end, type_ in spans}
         for start, end, type_ in spans:
             gold[type_] += 1
@@ -62,8 +71,9 @@ def score(sentences: Iterable[Sentence], predicted: Iterable[Iterable[Span]]) ->
         | _measures("md", mentioned.total(), guessed.total(), gold.total())
         | macro
         | _measures("surface", len(right_forms), len(guessed_forms), len(gold_forms))
+        | ({FALSE_ALARMS: _percent(alarms, empty)} if empty else {})
     )
-    return Scores(overall, per_type, {type_: gold[type_] for type_ in per_type})
+    return Scores(overall, per_type, {type_: gold[type_] for type_ in per_type}, empty)
 
 
 def score_sets(gold: Packed, predicted: Packed, sets: dict[str, np.ndarray]) -> dict[str, Scores]:

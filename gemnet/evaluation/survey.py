@@ -10,11 +10,11 @@ import numpy as np
 
 from gemnet.data.corpus import Corpus, Split
 from gemnet.data.holdout import fingerprints
-from gemnet.evaluation.entities import Entities
+from gemnet.evaluation.entities import Entities, count_empty
 from gemnet.evaluation.lookup import Finder, Lookup
 from gemnet.gazetteer.codes import spelling
 
-SURVEY_VERSION = 1
+SURVEY_VERSION = 2
 """Raise it when the warnings change, since sweeps keep them in their cache."""
 
 MIN_GAP = 10
@@ -94,7 +94,7 @@ class Survey:
         return dev | look_up(corpus.test.sentences, corpus.test_sets)
 
     def warnings(self, is_oracle: bool) -> list[str]:
-        found = list(self._of_shared_text())
+        found = [*self._of_shared_text(), *self._of_empty_texts()]
         if self.finder and self.finder.matcher.types:
             found += self._of_coverage(self.finder)
             found += [] if is_oracle else self._of_leak()
@@ -110,6 +110,13 @@ class Survey:
         ]
         if pairs:
             yield f"sentences shared between splits flatter the scores: {', '.join(pairs)}."
+
+    def _of_empty_texts(self) -> Iterator[str]:
+        if not any(count_empty(s.sentences, whole(s)) for s in (self.corpus.dev, self.corpus.test)):
+            yield (
+                "every dev and test text has an entity, so no score shows how often a model "
+                "invents one. If your traffic has texts with none, add some."
+            )
 
     @property
     def _scored(self) -> dict[str, Lookup]:

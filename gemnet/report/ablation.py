@@ -6,12 +6,13 @@ from typing import Any
 
 import pandas as pd
 
+from gemnet.evaluation.scores import FALSE_ALARMS
 from gemnet.report.study import PageSection, StudyReport
 from gemnet.report.summary import Summary, run_ids, spread, summarise
 from gemnet.report.terminal import print_configs
 from gemnet.tracking.results import Result
 
-_METRICS = ("md_f1", "ner_f1", "macro_f1")
+_METRICS = ("md_f1", "ner_f1", "macro_f1", FALSE_ALARMS)
 
 
 def by_config(table: str, *sections: PageSection, **more: Any) -> StudyReport:
@@ -45,5 +46,6 @@ def summary_row(summary: Summary, axes: Sequence[str] = ()) -> dict[str, object]
     }
     for test_set in summary.shown_sets:
         for metric in _METRICS:
-            row |= spread(f"{test_set}_{metric}", summary.values(test_set, metric))
+            if summary.has(test_set, metric):
+                row |= spread(f"{test_set}_{metric}", summary.values(test_set, metric))
     return row | {"runs": run_ids(summary.results)}

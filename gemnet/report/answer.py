@@ -1,10 +1,14 @@
 """The report's opening: which arm, by how much, how sure, and at what coverage."""
 
+import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import pandas as pd
 
+from gemnet.core.errors import InputError
+from gemnet.report.alarms import alarms_of
+from gemnet.report.choosing import Chooser, shared_dev_sets
 from gemnet.report.comparisons import ONE_SEED, Comparison
 from gemnet.report.record import BASELINE, Record
 from gemnet.report.summary import Summary
@@ -24,22 +28,33 @@ class Answer:
     table: pd.DataFrame
 
 
-def answers(record: Record, comparisons: Sequence[Comparison]) -> list[Answer]:
+def answers(
+    record: Record, comparisons: Sequence[Comparison], choose_on: str | None = None
+) -> list[Answer]:
     """One for each corpus. Scores on different dev or test sentences do not compete."""
     tasks: dict[tuple[object, ...], list[Summary]] = {}
     for model in record.finished:
         key = model.entry.data, model.entry.test_digest, model.settings.get("digest.dev")
         tasks.setdefault(key, []).append(model)
     compared = {id(comparison.model): comparison for comparison in comparisons if comparison.gains}
-    return [_answer(record, models, compared) for models in tasks.values()]
+    choosers, refusals = [], []
+    for models in tasks.values():
+        try:
+            choosers.append(Chooser.among(record, models, choose_on))
+        except InputError as error:  # The name may be another corpus's.
+            choosers.append(Chooser(record))
+            refusals.append(error)
+    if refusals and len(refusals) == len(tasks):
+        raise refusals[-1]
+    return [_answer(*pair, compared) for pair in zip(choosers, tasks.values(), strict=True)]
 
 
-def _answer(record: Record, models: list[Summary], compared: dict[int, Comparison]) -> Answer:
-    data = models[0].entry.data
+def _answer(chooser: Chooser, models: list[Summary], compared: dict[int, Comparison]) -> Answer:
+    record, data = chooser.record, models[0].entry.data
     fair = [model for model in models if not model.entry.oracle]
-    fair.sort(key=rank)
+    fair.sort(key=chooser.rank)
     listed = [model for model in fair if model.entry.arm != BASELINE]
-    caveats = _caveats(record, models, fair)
+    caveats = _caveats(record, models, fair) + _of_choice(chooser, fair)
     if not listed:
         reason = "No arm with a gazetteer has finished."
         if len(fair) < len(models):
@@ -47,10 +62,10 @@ def _answer(record: Record, models: list[Summary], compared: dict[int, Compariso
                 "Every gazetteer here is an oracle: it was given gold entities. Its scores show "
                 "what such a list could bring, and choose nothing."
             )
-        findings = [reason, *(_chosen(best, len(fair)) for best in fair[:1])]
+        findings = [reason, *(_chosen(chooser, best, len(fair)) for best in fair[:1])]
         return Answer(f"{data}: no answer yet", findings, caveats, pd.DataFrame())
     best, model = fair[0], listed[0]
-    findings, table = [_chosen(best, len(fair))], pd.DataFrame()
+    findings, table = [_chosen(chooser, best, len(fair))], pd.DataFrame()
     if comparison := compared.get(id(model)):
         findings.append(_gain(comparison, is_best=model is best))
         caveats = _limits(comparison) + caveats
@@ -62,17 +77,14 @@ def _answer(record: Record, models: list[Summary], compared: dict[int, Compariso
         )
     rival = next((other for other in fair if other.entry.arm == BASELINE), best)
     if rival is not best and not (comparison and comparison.baseline is rival):
-        findings.append(f"The best model with no gazetteer is {_name(rival)}: {_scores(rival)}")
-    findings += _coverage(record, model)
+        findings.append(
+            f"The best model with no gazetteer is {_name(rival)}: {_scores(chooser, rival)}"
+        )
+    findings += _false_alarms(record, model) + _coverage(record, model)
     use = f"no gazetteer, with {best.entry.short_encoder}" if best is not model else _name(best)
     if comparison and best is model:
         use += _DOUBTS[comparison.gains[_main_set(list(comparison.gains))].verdict]
     return Answer(f"{data}: use {use}", findings, caveats, table)
-
-
-def rank(model: Summary) -> tuple[bool, float, bool]:
-    """The seeds that survive a failure flatter a mean. Of equals, the baseline is simpler."""
-    return "failed" in model.status, -model.f1_alone("dev"), model.entry.arm != BASELINE
 
 
 def _name(model: Summary) -> str:
@@ -83,13 +95,13 @@ def _main_set(names: Sequence[str]) -> str:
     return "test" if "test" in names else "dev"
 
 
-def _chosen(best: Summary, among: int) -> str:
-    place = f"the best on dev of {among} models" if among > 1 else "the only model"
-    return f"{_name(best)} is {place}: {_scores(best)}"
+def _chosen(chooser: Chooser, best: Summary, among: int) -> str:
+    place = f"the best on {chooser.place} of {among} models" if among > 1 else "the only model"
+    return f"{_name(best)} is {place}: {_scores(chooser, best)}"
 
 
-def _scores(model: Summary) -> str:
-    scores = f"F1 {model.f1_alone('dev'):.1f} on dev"
+def _scores(chooser: Chooser, model: Summary) -> str:
+    scores = f"F1 {chooser.f1(model):.1f} on {chooser.place}"
     if "test" in model.test_sets:
         scores += f" and {model.f1_alone('test'):.1f} on test"
     scores += ", with each sentence read alone" if model.has_context else ""
@@ -129,6 +141,45 @@ def _limits(comparison: Comparison) -> list[str]:
     return [*limits, ONE_SEED] if seeds == 1 else limits
 
 
+def _false_alarms(record: Record, model: Summary) -> list[str]:
+    alarms, baseline = alarms_of(record, model), record.baseline_of(model)
+    if not (ours := alarms.get(name := _main_set(list(alarms)))):
+        return []
+    theirs = alarms_of(record, baseline).get(name) if baseline else None
+    return [
+        f"Of the {ours.empty_texts:,} {name} texts with no entity, {_name(model)} gives one to "
+        f"{ours.mean:.0f}%" + (f", and the baseline to {theirs.mean:.0f}%." if theirs else ".")
+    ]
+
+
+def _of_choice(chooser: Chooser, fair: list[Summary]) -> list[str]:
+    """What the choice rests on, and where another dev set would choose otherwise."""
+    record, caveats = chooser.record, []
+    if fair and not alarms_of(record, fair[0]):
+        caveats.append(
+            "Every dev and test text has an entity, so no score shows how often a model invents "
+            "one."
+        )
+    if chooser.dev_set:
+        caveats.append(
+            f"Each model's epoch was chosen on all of dev. To save this one, give gemnet export "
+            f"--choose-on {shlex.quote(chooser.dev_set)}."
+        )
+        if any(model.has_context for model in fair):
+            caveats.append(f"The scores on {chooser.place} are with document context, where used.")
+    elif others := [
+        name
+        for name in shared_dev_sets(record, fair)
+        for by_set in [Chooser(record, name)]
+        if min(map(by_set.rank, fair))[:2] < by_set.rank(fair[0])[:2]
+    ]:
+        caveats.append(
+            f"Another model is the best on these sets of dev: {', '.join(others)}. If one is like "
+            "your traffic, name it as --choose-on."
+        )
+    return caveats
+
+
 def _coverage(record: Record, model: Summary) -> list[str]:
     if not (profile := record.profile_of(model)) or not profile.train_coverage:
         return ["Its coverage was not recorded. Running the sweep again adds it, with no training."]
@@ -159,6 +210,10 @@ def _caveats(record: Record, models: list[Summary], fair: list[Summary]) -> list
 def _table(record: Record, comparison: Comparison) -> pd.DataFrame:
     profile = record.profile_of(comparison.model)
     coverage = "typed_coverage" if profile and profile.is_typed else "untyped_coverage"
+    alarms = {
+        f"{side.entry.arm}_false_alarms": alarms_of(record, side)
+        for side in (comparison.baseline, comparison.model)
+    }
     return pd.DataFrame(
         {
             "test_set": name,
@@ -167,6 +222,7 @@ def _table(record: Record, comparison: Comparison) -> pd.DataFrame:
             "gain": gain.interval.gain,
             "95% interval": f"{gain.interval.low:+z.1f} to {gain.interval.high:+z.1f}",
             "verdict": gain.verdict,
+            **{column: of[name].mean if name in of else None for column, of in alarms.items()},
             coverage: profile and profile.real_coverage(name),
             "runs": comparison.runs,
         }

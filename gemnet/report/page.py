@@ -22,10 +22,13 @@ from gemnet.tracking.results import Result
 
 _HERE = Path(__file__).parent
 _ENDED = ("finished", "pruned")
-_ONLY_IN_FILES = r"macro_f1_(mean|std)$|^(updates|best_epoch|train_seconds|still_improving)$"
+_ONLY_IN_FILES = (
+    r"(macro_f1|_false_alarms)_(mean|std)$|^(updates|best_epoch|train_seconds|still_improving)$"
+)
 
 
-def write_page(rebuilt: Rebuilt, out: Path) -> Path:
+def write_page(rebuilt: Rebuilt, out: Path, choose_on: str | None = None) -> Path:
+    """`choose_on` is the dev set that chooses the answer."""
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(_HERE),
         autoescape=True,
@@ -39,7 +42,7 @@ def write_page(rebuilt: Rebuilt, out: Path) -> Path:
         runs.setdefault(result.run_id or result.entry.trial_key, []).append(result)
     page = environment.get_template("page.html.jinja").render(
         version=__version__,
-        answers=answers(rebuilt.record, rebuilt.comparisons),
+        answers=answers(rebuilt.record, rebuilt.comparisons, choose_on),
         sections=list(_sections(rebuilt)),
         runs=runs,
         numbers={run_id: number for number, run_id in enumerate(runs, start=1)},
@@ -92,7 +95,7 @@ def _sections(rebuilt: Rebuilt) -> Iterator[dict[str, Any]]:
 
 
 def _blocks(table: pd.DataFrame, is_whole: bool) -> list[Block]:
-    """The page has a section for costs, and no room for a third score of each set."""
+    """Costs and false alarms have their sections, and there is no room for a third F1."""
     hidden = [] if is_whole else table.filter(regex=_ONLY_IN_FILES).columns
     return list(blocks_of(table.drop(columns=hidden)))
 

@@ -11,7 +11,9 @@ _HOISTED = ["data", "gazetteer", "vectors", "encoder", "baseline_differs", "hard
 _HOISTED += ["study", "seed", "seeds", "comparisons", "covers", "chosen_among", "paper_encoder"]
 _HOISTED += ["settings", "test_is"]
 _ONLY_FOR_SOME_ROWS = ("gazetteer", "vectors")
-_IN_TENTHS = re.compile(r"(f1|precision|recall|^gain\w*|typed_coverage|seconds|^value)(_mean)?$")
+_IN_TENTHS = re.compile(
+    r"(f1|precision|recall|false_alarms|^gain\w*|typed_coverage|seconds|^value)(_mean)?$"
+)
 _METRIC = re.compile(r"(?:(.*)_)?(ner|md|macro)_(f1|precision|recall)")
 _METRIC_NAMES = {"ner": "NER", "md": "MD", "macro": "macro", "f1": "F1"}
 
@@ -90,5 +92,7 @@ def _header(column: str) -> str:
     if found := _METRIC.fullmatch(column):
         test_set, *words = found.groups()
         return " ".join(filter(None, [test_set, *(_METRIC_NAMES.get(w, w) for w in words)]))
+    if column.endswith("_false_alarms"):
+        return f"{column.removesuffix('_false_alarms')} false alarms"
     is_ours = re.fullmatch(r"[a-z1_]+", column)
     return column.replace("_f1", "_F1").replace("_", " ") if is_ours else column

@@ -4,12 +4,13 @@ from collections.abc import Collection, Iterator, Sequence
 
 import pandas as pd
 
-from gemnet.evaluation.scores import Scores
+from gemnet.evaluation.scores import FALSE_ALARMS, Scores
 from gemnet.gazetteer.coverage import REAL
 from gemnet.tracking.results import Result
 
 _LABELS = ["data", "gazetteer", "oracle", "encoder", "arm", "config", "seed", "trial_key"]
 _MORE = ["vectors", "config_key", "test_digest"]
+_WITHOUT_TYPES = ("md_", FALSE_ALARMS)
 COLUMNS = ["study", *_LABELS, "run_id", "status", "test_set", "metric", "value", *_MORE]
 
 
@@ -31,7 +32,7 @@ def _rows(result: Result, axes: Sequence[str], is_grid: bool) -> Iterator[tuple[
     for test_set, scores, coverage in _scores(result, is_grid):
         for metric, value in scores.flat().items():
             # Another corpus has other labels, so only its mentions can be scored.
-            if not entry.is_foreign or (test_set != "dev" and metric.startswith("md_")):
+            if not entry.is_foreign or (test_set != "dev" and metric.startswith(_WITHOUT_TYPES)):
                 yield (*trial, result.status, test_set, metric, value, *more, coverage)
 
 

@@ -6,6 +6,16 @@ after_leading_studies:
     from gain low to gain high, is from a paired bootstrap over sentences and seeds. It is widened
     for the number of comparisons on the same test set.
   tables: {significance: }
+- title: Texts with no entity
+  text: >-
+    False alarms are the percent of the texts with no entity that a model gives one. F1 counts them
+    only as often as the set has such texts, and your traffic may have more.
+  tables: {false_alarms: }
+- title: Dev's sets
+  text: >-
+    Each of dev's files and domains. To let the one that is like your traffic choose, name it as
+    --choose-on in gemnet report and gemnet export.
+  tables: {dev_sets: }
 - title: Beside the paper
   text: >-
     The paper's figures (Meng et al. 2021) are for its own gazetteer, BERT base or a BiLSTM with

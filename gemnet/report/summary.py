@@ -83,6 +83,10 @@ class Summary:
         """One for each finished seed."""
         return [evaluation.shown[test_set].overall[metric] for evaluation in self.evaluations]
 
+    def has(self, test_set: str, metric: str) -> bool:
+        """In every finished seed."""
+        return all(metric in evaluation.shown[test_set].overall for evaluation in self.evaluations)
+
     def score(self, test_set: str, metric: str) -> tuple[float, float | None]:
         return mean_and_std(self.values(test_set, metric))
 

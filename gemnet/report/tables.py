@@ -8,7 +8,9 @@ import pandas as pd
 from rich.console import Console
 
 from gemnet.report.ablation import by_config
+from gemnet.report.alarms import alarms_table
 from gemnet.report.breakdowns import cost_table, per_name_table, per_type_table
+from gemnet.report.choosing import dev_sets_table
 from gemnet.report.comparisons import Comparison, compare, significance_table
 from gemnet.report.examples import examples_table, gate_table
 from gemnet.report.figures import draw_figures
@@ -58,6 +60,8 @@ def rebuild(
         "scores": scores_table(record.results, [n for n in reports if reports[n].has_grid]),
         **{name: table for report, view in studies for name, table in report.tables(view).items()},
         "significance": significance_table(comparisons),
+        "false_alarms": alarms_table(record),
+        "dev_sets": dev_sets_table(record),
         "paper": paper_table(record),
         "per_type": per_type_table(record),
         "per_name": per_name_table(record),

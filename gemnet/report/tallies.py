@@ -17,6 +17,7 @@ from gemnet.tracking.results import Result
 
 SEEN, LISTED = 1, 2
 """The bits of a kind of name: an entity in train has it; the gazetteer has it."""
+TALLY_VERSION = 2
 
 
 class Tally(Versioned, frozen=True):
@@ -26,20 +27,31 @@ class Tally(Versioned, frozen=True):
     """A row for each group of sentences."""
     kinds: dict[str, list[list[int]]]
     """A row for each kind of name. Empty without a profile."""
+    alarms: dict[str, tuple[int, int]]
+    """The sentences with no entity that were given one, and all with none. Dev's sets too."""
+    dev_sets: dict[str, list[int]]
+    """One row for each."""
 
 
 def tally(record: Record, result: Result, profile: Profile | None) -> Tally:
     """Kept in the cache where that can be written: a large test set takes seconds to read."""
-    key = digest(result.run_id, result.entry.evaluation_key, profile and profile.key)
+    key = digest(result.run_id, result.entry.evaluation_key, profile and profile.key, TALLY_VERSION)
     if kept := Tally.read_cached(path := record.cache / "tallies" / f"{key}.json"):
         return kept
     groups: dict[str, list[list[int]]] = {}
     kinds: dict[str, list[list[int]]] = {}
+    alarms: dict[str, tuple[int, int]] = {}
+    dev_sets: dict[str, list[int]] = {}
     for predictions, sets in record.predictions(result, profile):
         counts = predictions.counts()
         groups |= {name: grouped(counts[at]).tolist() for name, at in sets.items()}
         kinds |= _kinds(predictions, sets, profile) if profile else {}
-    made = Tally(groups=groups, kinds=kinds)
+        parts = profile.dev_sets() if profile and "dev" in sets else {}
+        dev_sets |= {name: counts[at].sum(axis=0).tolist() for name, at in parts.items()}
+        for name, at in (sets | {f"dev/{name}": at for name, at in parts.items()}).items():
+            found = counts[at][counts[at, 2] == 0, 1]
+            alarms[name] = int(np.count_nonzero(found)), len(found)
+    made = Tally(groups=groups, kinds=kinds, alarms=alarms, dev_sets=dev_sets)
     with suppress(OSError):
         path.parent.mkdir(parents=True, exist_ok=True)
         with replacing(path) as aside:

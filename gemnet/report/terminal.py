@@ -9,6 +9,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from gemnet.evaluation.scores import FALSE_ALARMS
 from gemnet.report.comparisons import ONE_SEED, Comparison, significance_table
 from gemnet.report.presentation import blocks_of
 from gemnet.report.study import StudyView
@@ -54,6 +55,7 @@ def print_gains(comparisons: Sequence[Comparison], console: Console) -> None:
 def _print_ablation(title: str, summaries: Sequence[Summary], console: Console) -> None:
     sets = list(dict.fromkeys(name for summary in summaries for name in summary.shown_sets))
     axes = list(dict.fromkeys(name for summary in summaries for name in summary.entry.axes))
+    alarmed = [n for n in ("test", "dev") if any(_has_alarms(s, n) for s in summaries)][:1]
     footnotes: dict[str, int] = {}
     rows = []
     for summary in summaries:
@@ -67,11 +69,14 @@ def _print_ablation(title: str, summaries: Sequence[Summary], console: Console) 
                 **{name: _number(entry.axes.get(name)) for name in axes},
                 "seeds": seeds if is_whole else f"{seeds}/{len(summary.results)}",
                 **score_cells(summary, sets),
+                **_alarm_cell(summary, alarmed),
                 "notes": " ".join([*([] if is_whole else [summary.status]), *map(str, marks)]),
             }
         )
     print_line(f"\n{title}: {units_of(summaries)}\n", console, "bold")
-    print_table(rows, console, numbers=score_cells(summaries[0], sets))
+    print_table(
+        rows, console, numbers=score_cells(summaries[0], sets) | _alarm_cell(summaries[0], alarmed)
+    )
     for note, mark in footnotes.items():
         print_line(f"{mark:>2}  {note}", console)
 
@@ -96,6 +101,19 @@ def score_cells(summary: Summary, sets: Sequence[str]) -> dict[str, str]:
         mean, std = summary.score(name, "ner_f1")
         cells[f"{name} "] = f"{mean:.1f}" if std is None else f"{mean:.1f} ± {std:.1f}"
     return cells
+
+
+def _has_alarms(summary: Summary, name: str) -> bool:
+    return name in summary.test_sets and summary.has(name, FALSE_ALARMS)
+
+
+def _alarm_cell(summary: Summary, sets: Sequence[str]) -> dict[str, str]:
+    return {
+        f"{name} false alarms": f"{summary.score(name, FALSE_ALARMS)[0]:.0f}%"
+        if _has_alarms(summary, name)
+        else "-"
+        for name in sets
+    }
 
 
 def _notes(summary: Summary) -> list[str]:

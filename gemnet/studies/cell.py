@@ -108,6 +108,8 @@ class Cell:
         before, after = self.config, cell.config
         if before.data.exclude_domains != after.data.exclude_domains:
             raise InputError(f"{source}: data.exclude_domains cannot vary. Set it for the study.")
+        if self.settings.unmarked != cell.settings.unmarked:
+            raise InputError(f"{source}: scoring.unmarked cannot vary. Set it for the study.")
         return replace(cell, axes=self.axes | axes)
 
     @cached_property
@@ -121,4 +123,5 @@ class Cell:
             labels=config.coverage.labels,
             excluded=config.data.exclude_domains,
             oracle=config.gazetteer.oracle,
+            unlabelled=self.unlabelled,
         )

@@ -104,7 +104,7 @@ def make_design(options: Options, out: Path, default_arms: Sequence[str]) -> Des
     logs = [InputFile.at(require_file(path), encodings.unlabelled) for path in options.unlabelled]
     unlabelled = in_one_order(logs)
     parse = partial(parse_once, Placement(out).cache, encodings.data)
-    read = cache(lambda folder, excluded: _read(folder, excluded, folders, parse))
+    read = cache(lambda folder, excluded: _read(folder, excluded, folders, parse, settings))
     for folder in folders:
         read(folder, settings.resolve(BILSTM, arms[0]).data.exclude_domains)
     encoders = list(dict.fromkeys(map(find_encoder, names)))
@@ -137,8 +137,9 @@ def _read(
     excluded: tuple[str, ...],
     folders: Sequence[Path],
     parse: Callable[[Path], Packed],
+    settings: Settings,
 ) -> Corpus:
-    corpus = read_corpus(folder, excluded, parse)
+    corpus = read_corpus(folder, excluded, parse, settings.unmarked)
     is_ambiguous = Counter(map(name_of_corpus, folders))[corpus.name] > 1
     return replace(corpus, name=str(folder)) if is_ambiguous else corpus
 

@@ -14,9 +14,11 @@ from gemnet.config.layers import as_typed
 from gemnet.core.cache import cached
 from gemnet.core.keys import digest
 from gemnet.data.corpus import Corpus
+from gemnet.data.queries import QueryLog
 from gemnet.evaluation.lookup import Finder
 from gemnet.evaluation.statistics import statistics_of
 from gemnet.evaluation.survey import SURVEY_VERSION, Survey, whole
+from gemnet.evaluation.traffic import Traffic
 from gemnet.gazetteer.coverage import Labels
 from gemnet.gazetteer.entries import Gazetteer
 from gemnet.inputs.spec import RESULTS_VERSION, InputFile
@@ -39,11 +41,15 @@ class Dataset:
     labels: tuple[str, ...] = ()
     excluded: tuple[str, ...] = ()
     oracle: bool = False
+    unlabelled: tuple[InputFile, ...] = ()
+    """The command's. Only the warnings depend on them."""
 
     @property
     def settings(self) -> str:
         """Those that are not the default, as a user would type them."""
         lists = {"data.exclude_domains": self.excluded, "coverage.labels": self.labels}
+        splits = self.corpus.dev.sentences, self.corpus.test.sentences
+        lists["scoring.unmarked"] = max(tuple(sentences.unmarked) for sentences in splits)
         words = [f"{name}={as_typed(values)}" for name, values in lists.items() if values]
         return " ".join(words if self.lowercase else [*words, "data.lowercase=false"])
 
@@ -57,13 +63,32 @@ class Dataset:
     def key(self) -> str:
         corpus = self.corpus
         text = corpus.name, corpus.train.digest, corpus.dev.digest, corpus.test_digest
-        return digest(RESULTS_VERSION, text, self.inputs, self.settings, self.oracle)
+        dev_sets = [self._dev_members] if corpus.dev.sets else []
+        return digest(RESULTS_VERSION, text, self.inputs, self.settings, self.oracle, *dev_sets)
+
+    @property
+    def _dev_members(self) -> dict[str, list[tuple[int, int]]]:
+        return {name: _ranges(at) for name, at in self.corpus.dev.sets.items()}
 
     def profile(self, cache: Path, preparer: "Callable[[], Preparer]") -> Profile:
         return Profile.read(self._folder(cache, preparer) / "value.json")
 
     def warnings(self, cache: Path, preparer: "Callable[[], Preparer]") -> list[str]:
-        return json.loads((self._folder(cache, preparer) / "warnings.json").read_bytes())
+        folders = [
+            self._folder(cache, preparer),
+            *([self._of_log(cache)] if self.unlabelled else []),
+        ]
+        return [text for at in folders for text in json.loads((at / "warnings.json").read_bytes())]
+
+    def _of_log(self, cache: Path) -> Path:
+        def write(folder: Path) -> None:
+            paths = [file.path for file in self.unlabelled]
+            log = QueryLog.without_option(paths, self.unlabelled[0].encoding)
+            warnings = Traffic.of(self.corpus, log).warnings(self.corpus)
+            (folder / "warnings.json").write_text(json.dumps(warnings))
+
+        logs = [file.digest for file in self.unlabelled]
+        return cached(cache / f"traffic-{digest(self.key, logs, SURVEY_VERSION)}", write)
 
     def _folder(self, cache: Path, preparer: "Callable[[], Preparer]") -> Path:
         def write(folder: Path) -> None:
@@ -100,6 +125,7 @@ class Dataset:
             "sets": statistics_of(corpus.dev.sentences, {"dev": whole(corpus.dev)})
             | statistics_of(corpus.test.sentences, corpus.test_sets),
             "members": {name: _ranges(at) for name, at in corpus.test_sets.items()},
+            "dev_members": self._dev_members,
             "seen": sorted(survey.seen),
         }
 

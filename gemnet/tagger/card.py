@@ -15,6 +15,7 @@ _METRICS = {
     "ner_f1": "F1",
     "macro_f1": "Macro-F1",
     "md_f1": "Mention F1",
+    "false_alarms": "Texts with no entity given one",
 }
 
 

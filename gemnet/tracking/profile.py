@@ -31,6 +31,8 @@ class Profile(Versioned, frozen=True):
     """`dev`, then each test set."""
     members: dict[str, list[tuple[int, int]]]
     """Each test set's sentences, as ranges of the test split."""
+    dev_members: dict[str, list[tuple[int, int]]] = Field(default_factory=dict)
+    """The same for dev's files and domains, where it has several."""
     seen: list[str]
     """The `spelling` of each entity in train."""
     gazetteer: str = ""
@@ -43,10 +45,17 @@ class Profile(Versioned, frozen=True):
     """The `spelling` of each of the gazetteer's names that occurs in the `looked_up` sentences."""
 
     def positions(self, test_set: str) -> np.ndarray:
-        return np.concatenate([np.arange(*ends) for ends in self.members[test_set]])
+        return _positions(self.members[test_set])
+
+    def dev_sets(self) -> dict[str, np.ndarray]:
+        return {name: _positions(ranges) for name, ranges in self.dev_members.items()}
 
     def real_coverage(self, test_set: str) -> float | None:
         """Typed, where types can be told."""
         if (found := self.coverage.get(test_set)) is None:
             return None
         return found.typed if self.is_typed else found.untyped
+
+
+def _positions(ranges: list[tuple[int, int]]) -> np.ndarray:
+    return np.concatenate([np.arange(*ends) for ends in ranges])

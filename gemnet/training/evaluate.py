@@ -8,6 +8,7 @@ import numpy as np
 from gemnet.data.conll import write_conll
 from gemnet.embeddings.cache import with_embeddings
 from gemnet.evaluation.scores import Scores, score_sets
+from gemnet.evaluation.untyped import tagged_as_scored
 from gemnet.gazetteer.coverage import Coverage
 from gemnet.inputs.prepared import ALONE, Prepared
 from gemnet.model.hardware import Hardware
@@ -43,6 +44,7 @@ def evaluate(
         gold, on_share = examples.text.sentences(), on_test_share if split == "test" else None
         if gazetteers := trial.grid(split):
             tagged = tag_with_each(network, examples, gazetteers, hardware, on_share)
+            tagged = {name: tagged_as_scored(gold, found) for name, found in tagged.items()}
             for name, column in gazetteers.columns.items():
                 for set_, scores in score_sets(gold, tagged[name], its_sets).items():
                     reached = Coverage.of(column["held"][its_sets[set_]])
@@ -53,9 +55,11 @@ def evaluate(
             started = time.monotonic()
             predicted = tag(network, examples, hardware, on_share)
             pace = len(gold) / (time.monotonic() - started)
+            predicted = tagged_as_scored(gold, predicted)
             sets |= score_sets(gold, predicted, its_sets)
         if split + ALONE in splits:
-            alone |= score_sets(gold, tag(network, splits[split + ALONE], hardware), its_sets)
+            apart = tag(network, splits[split + ALONE], hardware)
+            alone |= score_sets(gold, tagged_as_scored(gold, apart), its_sets)
         write_conll(folder / f"{split}.txt", gold, predicted.pick_spans(range(len(gold))))
     Evaluation(
         sets=sets,

@@ -9,6 +9,7 @@ from torch.optim import Optimizer
 from gemnet.config.schema import StageSettings
 from gemnet.core.errors import TrainingError
 from gemnet.evaluation.scores import score
+from gemnet.evaluation.untyped import as_scored
 from gemnet.model.batch import batches_of
 from gemnet.training.events import Epoch
 from gemnet.training.inference import predict
@@ -57,7 +58,7 @@ def run_stage(session: Session, stage: Stage) -> None:
         number, updates = len(earlier) + 1, earlier[-1].updates if earlier else 0
         loss = _train_epoch(session, stage, optimiser, epoch, epochs, updates)
         predicted = predict(session.network, stage.dev, session.hardware)
-        f1 = score(gold, predicted).overall[stage.metric]
+        f1 = score(gold, as_scored(gold, predicted)).overall[stage.metric]
         result = Epoch(number, min(stage.number, WHOLE), updates + per_epoch, loss, f1)
         best = best_of((*earlier, result)[-epoch:])
         is_stale = number - best.number >= session.trial.config.train.patience

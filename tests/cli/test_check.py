@@ -15,9 +15,12 @@ def sentences(numbers):
     return "".join(f"buy O\nitem{number} B-PROD\n\n" for number in numbers)
 
 
+DEV = sentences(range(200, 210)) + "hello O\n"
+
+
 @pytest.fixture
 def folder(write):
-    write("shop/train.txt", sentences(TRAIN)), write("shop/dev.txt", sentences(range(200, 210)))
+    write("shop/train.txt", sentences(TRAIN)), write("shop/dev.txt", DEV)
     return write("shop/test.txt", sentences(TEST)).parent
 
 
@@ -60,7 +63,7 @@ def test_a_files_figures(write, check, run):
 def test_shared_sentences_and_new_types(write, folder, check):
     write("shop/test.txt", sentences([1, 2, 200, 300]).replace("buy", "Buy") + "a B-NEW\n")
     found = check(folder)
-    assert [found[split]["sentences"] for split in ("train", "dev", "test")] == [100, 10, 5]
+    assert [found[split]["sentences"] for split in ("train", "dev", "test")] == [100, 11, 5]
     assert found["test"]["shared_with"] == {"train": 2, "dev": 1}
     missed, shared = found["warnings"]
     assert "counted as missed: NEW" in missed and "2 of 5 in test are also in train" in shared
@@ -109,3 +112,57 @@ def test_published_names_are_found_in_the_cache(write, monkeypatch, check, tmp_p
     request = Options([Path("wnut17")], [Path("wikigaz")], ["bilstm"])
     [cell] = make_design(request, tmp_path / "out", ["moe"]).cells
     assert (cell.corpus.name, cell.gazetteers[0].path.name) == ("wnut17", "wikigaz.tsv")
+
+
+def test_a_corpus_with_no_empty_text_cannot_show_false_alarms(write, folder, check):
+    found = check(folder)
+    assert (found["dev"]["empty_texts"], found["test"]["empty_texts"]) == (1, 0)
+    assert found["warnings"] == []
+    write("shop/dev.txt", sentences(range(200, 210)))
+    (warning,) = check(folder)["warnings"]
+    assert "every dev and test text has an entity" in warning
+
+
+def test_a_log_that_holds_dev_and_test_texts(write, folder, check, run, tmp_path):
+    write("shop/test.txt", sentences(TEST) + "l'oréal B-PROD\n")
+    log = write("log.txt", "BUY  Item200\nbuy item100\nbuy item100\nL\u2019Oréal\nbuy item1\nbuy\n")
+    found = check(folder, "--unlabelled", log)
+    assert (found["log"]["queries"], found["log"]["shared_with"]) == (6, {"dev": 1, "test": 2})
+    (warning,) = found["warnings"]
+    assert "the log holds 1 of 11 dev texts and 2 of 101 test texts" in warning
+    design = make_design(Options([folder], (), ["bilstm"], unlabelled=[log]), tmp_path, ["none"])
+    assert input_warnings(design.trials(), tmp_path, None) == [warning]
+    status, _, messages = run("check", folder / "dev.txt", "--unlabelled", log)
+    assert status == 2 and "Give a folder" in messages
+
+
+def test_a_dev_that_is_unlike_the_log(write, folder, check, run):
+    log = write("log.txt", "".join(f"buy item{number}\n" for number in range(1000, 1200)))
+    prose = sentences(range(300, 360)).replace("buy O", "the O\nshop O\nsold O\nan O") + "no O\n"
+
+    def warnings():
+        return check(folder, "--unlabelled", log)["warnings"]
+
+    write("shop/dev.txt", sentences(range(200, 260)) + "no O\n")
+    assert warnings() == []
+    write("shop/dev.txt", prose)
+    (warning,) = warnings()
+    assert "unlike the log's" in warning and "a median of 5 words against 2" in warning
+    write("shop/dev-queries.txt", sentences(range(200, 260)))
+    assert "dev's set 'dev-queries' is like the log" in warnings()[-1]
+    assert "Told apart from the log" in run("check", folder, "--unlabelled", log)[1]
+
+
+def test_real_queries_are_like_a_real_log_and_sentences_are_not(real_data, check, tmp_path):
+    log = real_data / "queries/topics.mq.20001-60000.txt.gz"
+    for name, source in {
+        "train.conll.gz": "multiconer-de/de_dev.conll.gz",
+        "dev-sentences.conll.gz": "multiconer-en/en_dev.conll.gz",
+        "dev-queries.jsonl": "natural-queries/trec-sessions.jsonl",
+    }.items():
+        if not (real_data / source).exists():
+            pytest.skip(f"there is no {source}")
+        (tmp_path / name).symlink_to(real_data / source)
+    found = check(tmp_path, "--unlabelled", log, "--encoding", "unlabelled=latin-1")
+    separation = found["log"]["separation"]
+    assert separation["dev-queries"] < 85 and separation["dev-sentences"] > 95

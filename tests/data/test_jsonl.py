@@ -164,13 +164,15 @@ def test_a_taggers_words_can_be_scored_against_the_file(tmp_path_factory, record
         ('{"text": "a", "label": [[0, 1, 7]]}', "line 2: .* a number for its label"),
         ('{"text": "a", "label": [[0, NaN, "X"]]}', "line 2: .* is no span"),
         (lines({"text": f"a {TEXT}", "label": [VALUE]}), "line 2: .* its own text is 'New York'"),
+        ('{"text": "a b", "label": [[0, 1], [2, 3, "X"]]}', "line 2: some spans have a type"),
+        ('{"text": "a", "spans": [{"start": 0, "end": 1, "kind": "X"}]}', "line 2: .* is no span"),
         ('{"body": "a"}', "line 2: a record needs .* 'body'"),
         ('{"text": "a"\n{"text": "b"}\n', "line 2: .* is not a JSON object"),
         ('[{"text": "a"}, {"text": "b"}', "line 2: the array is not closed"),
         ('{"a":' * 5_000, "line 2: .* is not a JSON object"),
         (lines({"text": "a " * 5_001, "label": []}), "line 2: .* limit of 5,000 words"),
     ],
-    ids=range(14),
+    ids=range(16),
 )
 def test_a_broken_record_is_named_with_its_line(write, text, message):
     with pytest.raises(InputError, match=rf"a\.jsonl, {message}"):

@@ -68,3 +68,46 @@ def test_the_command_prints_type_names_as_they_are(run, write):
 def test_files_that_do_not_line_up(write, guess, message):
     with pytest.raises(InputError, match=message):
         score_files(write("gold", "a B-PER\nb O\n"), write("guess", guess))
+
+
+def test_false_alarms_count_texts_and_need_an_empty_one(run, write):
+    gold = write("gold", "a O\nb O\n\nc O\n\nd O\n\ne O\n\nf B-X\n")
+    guess = write("guess", "a B-X\nb B-X\n\nc O\n\nd O\n\ne O\n\nf B-X\n")
+    scores = json.loads(run("score", gold, guess, "--json")[1])
+    assert (scores["false_alarms"], scores["empty_texts"]) == (25, 4)
+    assert "25.00% of 4 texts" in run("score", gold, guess)[1]
+    full = write("full", "f B-X\n")
+    assert json.loads(run("score", full, full, "--json")[1])["false_alarms"] is None
+
+
+@pytest.mark.parametrize(
+    "spelt",
+    [lambda a, b: [a, b], lambda a, b: {"start": a, "end": b}, lambda a, b: [a, b, "NAME"]],
+    ids=["pair", "object", "NAME"],
+)
+def test_gold_with_no_types(run, write, spelt):
+    cases = [  # A text, its gold spans, and the predicted ones.
+        ("the who tour", [(0, 7)], [(4, 7, "GRP")]),
+        ("the alamo", [(4, 9)], [(0, 9, "LOC")]),
+        ("ipod case", [(0, 4)], [(0, 4, "PROD"), (5, 9, "PROD")]),
+        ("xbox games", [(0, 4)], [(0, 10, "PROD")]),
+        ("air travel", [], [(0, 10, "CORP")]),
+        ("rowing machine", [], [(0, 14, "PROD")]),
+    ]
+    lines = (json.dumps({"text": t, "label": [spelt(*s) for s in spans]}) for t, spans, _ in cases)
+    gold = write("gold.jsonl", "\n".join(lines))
+    guess = write("p.jsonl", "\n".join(json.dumps({"text": t, "label": p}) for t, _, p in cases))
+
+    def scores(*options):
+        found = json.loads(run("score", gold, guess, "--json", *options)[1])
+        return [found[name] for name in ("ner_precision", "ner_recall", "false_alarms")]
+
+    assert scores() == pytest.approx([100 * 3 / 7, 75, 100])
+    assert scores("--unmarked", "prod") == [60, 75, 50]
+    assert "has no such type" in run("score", gold, guess, "--unmarked", "PRODUCT")[2]
+    assert run("score", guess, guess, "--unmarked", "PROD")[0] == 2
+
+
+def test_name_is_a_type_like_another_where_the_model_has_it(write):
+    scores = score_files(write("gold", "a B-NAME\nb B-NAME\n"), write("p", "a B-NAME\nb B-DAY\n"))
+    assert scores.overall["ner_f1"] == 50

@@ -58,6 +58,7 @@ def test_the_store_gives_the_same_tables_figures_and_best_config(release, home):
     for path in (release / "runs/tables").glob("*.csv"):
         then = pd.read_csv(path).replace(str(release), str(home), regex=True)
         pd.testing.assert_frame_equal(table(home / "runs", path.stem)[then.columns], then)
+    assert table(home / "runs", "false_alarms")["false_alarms_mean"].between(0, 100).all()
     for path in (*release.glob("runs/figures/*"), *release.glob("runs/search/*/*")):
         now = home / path.relative_to(release)
         assert now.exists() and (path.suffix == ".png" or now.read_text() == path.read_text())

@@ -24,6 +24,12 @@ def lowner(real_data, tmp_path_factory):
     return subject.profile(tmp_path_factory.mktemp("cache"), preparer=None)
 
 
+@pytest.fixture(autouse=True)
+def no_predictions(monkeypatch):
+    """The results here are made up, and have none to count false alarms in."""
+    monkeypatch.setattr("gemnet.report.answer.alarms_of", lambda record, model: {})
+
+
 def result(arm, f1, profile="", oracle=False, lowercase=True, epochs=3):
     names = dict.fromkeys(["gazetteer", "vectors", "config", "test_digest"], "")
     keys = dict.fromkeys(["trial_key", "evaluation_key", "config_key"], f"{arm}{f1}")

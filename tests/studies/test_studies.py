@@ -128,7 +128,7 @@ def test_transfer_scores_mentions_from_the_stored_weights(lab):
     expected = score(gold[:200], predicted[:200]).overall["md_f1"]
     assert row["md_f1_mean"] == pytest.approx(expected, abs=1e-4) and expected > 50
     metrics = table(lab.out, "scores").query("target == 'other' and status == 'finished'")["metric"]
-    assert metrics.str.startswith("md_").all()
+    assert metrics.str.startswith(("md_", "false_alarms")).all()
 
 
 def test_gains_are_over_the_baseline_of_the_same_data_and_seeds(lab):

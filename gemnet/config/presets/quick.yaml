@@ -1,5 +1,6 @@
 # Sized for a CPU. docs/settings.md explains each key.
 data: {lowercase: true, exclude_domains: []}
+scoring: {unmarked: []}
 gazetteer: {oracle: false}
 matcher: {overlaps: longest, dropout: 0}
 coverage: {percent: null, dynamic: false, labels: []}

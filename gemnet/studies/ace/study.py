@@ -97,7 +97,7 @@ def _with_test(corpus: Corpus) -> Corpus:
     for domain in range(len(sentences.domain_names)):
         members = np.flatnonzero(sentences.domains == domain)
         is_test[members[(len(members) + 1) // 2 :]] = True
-    dev, test = (Split(sentences.pick(np.flatnonzero(chosen))) for chosen in (~is_test, is_test))
+    dev, test = (Split(sentences.subset(np.flatnonzero(chosen))) for chosen in (~is_test, is_test))
     if not (dev.types and test.types):
         raise InputError(
             f"{corpus.folder}: there is no test file, and a half of dev has no entity. "

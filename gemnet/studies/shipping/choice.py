@@ -7,7 +7,7 @@ from pathlib import Path
 
 from gemnet.core.errors import InputError, unknown
 from gemnet.inputs.encoders import find_encoder
-from gemnet.report.answer import rank
+from gemnet.report.choosing import Chooser
 from gemnet.report.record import Record
 from gemnet.report.summary import Summary
 from gemnet.tracking.results import Result
@@ -25,7 +25,10 @@ class RunFilter:
     run: str | None = None
 
 
-def choose(record: Record, wanted: RunFilter) -> Result:
+def choose(record: Record, wanted: RunFilter, choose_on: str | None = None) -> Result:
+    """`choose_on` is the dev set that chooses."""
+    if wanted.run and choose_on:
+        raise InputError("--run leaves nothing for --choose-on to choose. Give one of them.")
     if wanted.run:
         return _named_run(record, wanted.run)
     if not (models := record.finished):
@@ -47,9 +50,10 @@ def choose(record: Record, wanted: RunFilter) -> Result:
     if len(fair) < len(models):
         log.info("Left out: %d config(s) with an oracle gazetteer.", len(models) - len(fair))
     _require_one_dev_set(fair)
-    f1 = (best := min(fair, key=rank)).f1_alone("dev")
-    log.info("Of %d config(s), the best on dev has a mean F1 of %.1f.", len(fair), f1)
-    return max(best.finished, key=lambda result: result.training.best.dev_f1)  # type: ignore[union-attr]
+    chooser = Chooser.among(record, fair, choose_on)
+    f1 = chooser.f1(best := min(fair, key=chooser.rank))
+    log.info("Of %d config(s), the best on %s has a mean F1 of %.1f.", len(fair), chooser.place, f1)
+    return chooser.best_seed(best)
 
 
 def _only(

@@ -1,0 +1,113 @@
+"""A corpus beside a log of its user's traffic: the texts that both hold, and how alike they are."""
+
+import random
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import chain
+from statistics import median
+
+import numpy as np
+
+from gemnet.data.corpus import Corpus, Split
+from gemnet.data.queries import QueryLog, Words, words_of
+
+MIN_TEXTS, MAX_TEXTS = 20, 2_000
+"""Of each side of a comparison."""
+COMMON_WORDS = 100
+LONGEST = 30
+"""Words. Longer texts count as one length."""
+LIKE, UNLIKE = 85, 90
+"""The `separation` below which texts are of one kind, and from which they are of two."""
+
+
+@dataclass(frozen=True)
+class Traffic:
+    queries: int
+    shared_with: dict[str, int]
+    """Of dev and of test, the sentences that the log holds."""
+    separation: dict[str, float]
+    """Of `dev` and its sets from the log, where both have enough texts."""
+    median_words: dict[str, float]
+    """Of `dev` and the `log`."""
+
+    @classmethod
+    def of(cls, corpus: Corpus, log: QueryLog) -> "Traffic":
+        dev, test = _texts(corpus.dev), _texts(corpus.test)
+        survey, own = log.survey(), {*dev, *test}
+        held = own.intersection(log.queries(survey.lines))
+        # Or a log of the dev texts alone would be compared with nothing.
+        others = [words for words in survey.sample if words not in own] or survey.sample
+        sets = {name: [dev[i] for i in at.tolist()] for name, at in corpus.dev.sets.items()}
+        distinct = {name: sorted(set(texts)) for name, texts in ({"dev": dev} | sets).items()}
+        return cls(
+            queries=survey.lines,
+            shared_with={
+                name: sum(words in held for words in texts)
+                for name, texts in (("dev", dev), ("test", test))
+            },
+            separation={
+                name: separation(texts, others)
+                for name, texts in distinct.items()
+                if min(len(texts), len(others)) >= MIN_TEXTS
+            },
+            median_words={"dev": median(map(len, dev)), "log": median(map(len, survey.sample))},
+        )
+
+    def warnings(self, corpus: Corpus) -> list[str]:
+        return [f"{corpus.name}: {text}" for text in chain(self._of_shared(corpus), self._of_dev())]
+
+    def _of_shared(self, corpus: Corpus) -> Iterator[str]:
+        shares = [
+            f"{count:,} of {len(getattr(corpus, split).sentences):,} {split} texts"
+            for split, count in self.shared_with.items()
+            if count
+        ]
+        if shares:
+            yield (
+                f"the log holds {' and '.join(shares)}. moe-adapt leaves them out, but moe-robust "
+                "may learn from them, which flatters its scores."
+            )
+
+    def _of_dev(self) -> Iterator[str]:
+        parts = {name: value for name, value in self.separation.items() if name != "dev"}
+        alike = min(parts, key=parts.__getitem__, default=None)
+        if alike and parts[alike] < LIKE and max(parts.values()) >= UNLIKE:
+            yield (
+                f"dev's set {alike!r} is like the log, and others are not. To choose for that "
+                "traffic, name it as --choose-on in 'gemnet export' and 'gemnet report'."
+            )
+        elif self.separation.get("dev", 0) >= UNLIKE:
+            dev, log = self.median_words["dev"], self.median_words["log"]
+            yield (
+                f"dev's texts are unlike the log's: their lengths (a median of {dev:g} words "
+                f"against {log:g}) and common words tell {self.separation['dev']:.0f}% of pairs "
+                "apart, so the best on dev need not be the best on that traffic. "
+                "'gemnet suggest MODEL LOG' draws queries to label as dev."
+            )
+
+
+def separation(texts: Sequence[Words], others: Sequence[Words]) -> float:
+    """In percent, how often a classifier tells which of two unseen texts is which. Chance is 50.
+
+    It sees lengths and the commonest words, so other names and topics alone do not count.
+    """
+    from sklearn.linear_model import LogisticRegression
+    from sklearn.model_selection import cross_val_score
+
+    sides = [random.Random(0).sample(side, min(len(side), MAX_TEXTS)) for side in (texts, others)]
+    counts = [Counter(chain.from_iterable(map(dict.fromkeys, side))) for side in sides]
+    # Of both sides together: those of one side would be chosen for what is then tested.
+    common = [word for word, _ in (counts[0] + counts[1]).most_common(COMMON_WORDS)]
+    features = [
+        [*(word in words for word in common), *(len(words) > n for n in range(1, LONGEST))]
+        for words in chain(*sides)
+    ]
+    side_of = np.repeat([0, 1], list(map(len, sides)))
+    model = LogisticRegression(class_weight="balanced", solver="liblinear", random_state=0)
+    scores = cross_val_score(model, np.array(features, float), side_of, cv=4, scoring="roc_auc")
+    return round(100 * float(scores.mean()), 1)
+
+
+def _texts(split: Split) -> list[Words]:
+    return [words_of(" ".join(words)) for block in split.sentences.word_blocks() for words in block]

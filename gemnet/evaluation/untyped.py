@@ -1,0 +1,47 @@
+"""Scoring against gold whose spans have no type, and which other rules than the model's marked."""
+
+from collections.abc import Collection, Iterable, Iterator, Sequence
+
+from gemnet.data.packed import Packed
+from gemnet.data.sentence import UNTYPED, Sentence, Span, type_key
+
+
+def as_scored(gold: Packed, predicted: Iterable[Sequence[Span]]) -> Iterator[Sequence[Span]]:
+    """Each sentence's predictions, in the form that its gold can judge."""
+    if gold.untyped is None:
+        return iter(predicted)
+    return (
+        without_types(sentence, spans, gold.unmarked) if is_untyped else spans
+        for sentence, spans, is_untyped in zip(gold, predicted, gold.untyped, strict=True)
+    )
+
+
+def tagged_as_scored(gold: Packed, tagged: Packed) -> Packed:
+    """As `as_scored`, for sentences that hold their predictions."""
+    if gold.untyped is None:
+        return tagged
+    spans = as_scored(gold, tagged.pick_spans(range(len(tagged))))
+    return Packed.of(s._replace(spans=tuple(of)) for s, of in zip(gold, spans, strict=True))
+
+
+def without_types(
+    gold: Sentence, predicted: Sequence[Span], unmarked: Collection[str]
+) -> tuple[Span, ...]:
+    """A span that differs from a gold one by a leading "the" becomes that one.
+
+    One of an `unmarked` type, as `type_key` spells it, is left out unless it touches a gold one.
+    """
+
+    def bare(span: Span) -> tuple[int, int]:
+        has_article = span.end - span.start > 1 and gold.words[span.start].lower() == "the"
+        return span.start + has_article, span.end
+
+    wanted = {bare(span): span for span in gold.spans}
+    kept: list[Span] = []
+    for span in predicted:
+        touches = any(span.start < end and start < span.end for start, end, _ in gold.spans)
+        if touches or type_key(span.type) not in unmarked:
+            same = wanted.get(bare(span), span)
+            is_taken = bool(kept) and kept[-1].end > same.start  # "the" ends the span before.
+            kept.append(Span(span.start if is_taken else same.start, span.end, UNTYPED))
+    return tuple(kept)

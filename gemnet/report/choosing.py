@@ -1,0 +1,93 @@
+"""The dev sentences that choose among models: all of them, or the set that the user names."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from gemnet.core.errors import InputError, unknown
+from gemnet.data.corpus import name_of_corpus
+from gemnet.evaluation.significance import f1_of
+from gemnet.report.record import BASELINE, Record
+from gemnet.report.summary import Summary, spread
+from gemnet.report.tallies import tally
+from gemnet.tracking.results import Result
+
+
+@dataclass(frozen=True)
+class Chooser:
+    record: Record
+    dev_set: str | None = None
+
+    @classmethod
+    def among(cls, record: Record, models: Sequence[Summary], name: str | None) -> "Chooser":
+        """By the dev set `name`, or that of the file `name`, which every model must have."""
+        if name in (None, "dev"):
+            return cls(record)
+        known = shared_dev_sets(record, models)
+        spellings = [name, f"{Path(name).name}:all", name_of_corpus(Path(name))]
+        if found := next((spelt for spelt in spellings if spelt in known), None):
+            if _counts(record, models[0], found)[0, 2]:
+                return cls(record, found)
+            problem = "it has no entity, so every model's F1 there is 0. Name another set."
+        elif any(spelt in m.test_sets for m in models for spelt in spellings if spelt != "dev"):
+            problem = "that is a test set, which chooses nothing. Make a part of it a dev file."
+        elif known:
+            problem = unknown("dev set", name, known)
+        else:
+            problem = (
+                "these runs know dev as one set, so leave this out. If it has several files or "
+                "domains, run their sweep again, which records them with no training."
+            )
+        raise InputError(f"--choose-on {name}: {problem}")
+
+    @property
+    def place(self) -> str:
+        return f"dev's set {self.dev_set}" if self.dev_set else "dev"
+
+    def f1(self, model: Summary) -> float:
+        """The mean over its seeds."""
+        if not self.dev_set:
+            return model.f1_alone("dev")
+        return float(f1_of(_counts(self.record, model, self.dev_set)).mean())
+
+    def rank(self, model: Summary) -> tuple[bool, float, bool]:
+        return rank(model, self.f1(model))
+
+    def best_seed(self, model: Summary) -> Result:
+        scores = np.array([training.best.dev_f1 for training in model.trainings])
+        if self.dev_set:
+            scores = f1_of(_counts(self.record, model, self.dev_set))
+        return model.finished[int(scores.argmax())]
+
+
+def rank(model: Summary, f1: float | None = None) -> tuple[bool, float, bool]:
+    """The seeds that survive a failure flatter a mean. Of equals, the baseline is simpler."""
+    f1 = model.f1_alone("dev") if f1 is None else f1
+    return "failed" in model.status, -f1, model.entry.arm != BASELINE
+
+
+def shared_dev_sets(record: Record, models: Sequence[Summary]) -> list[str]:
+    profiles = map(record.profile_of, models)
+    each = [profile.dev_members if profile else {} for profile in profiles]
+    return [name for name in next(iter(each), ()) if all(name in sets for sets in each)]
+
+
+def dev_sets_table(record: Record) -> pd.DataFrame:
+    """`dev_sets.csv`: what each choice of a dev set would rest on."""
+    rows = []
+    for model in record.finished:
+        for name in shared_dev_sets(record, [model]):
+            counts = _counts(record, model, name)
+            row = {"dev_set": name, "gold_entities": int(counts[0, 2])}
+            scores = spread("ner_f1", f1_of(counts).tolist())
+            rows.append(model.labels | row | scores | model.trace)
+    return pd.DataFrame(rows)
+
+
+def _counts(record: Record, model: Summary, dev_set: str) -> np.ndarray:
+    """The right, predicted and gold entities of each finished seed, [seeds, 3]."""
+    profile = record.profile_of(model)
+    return np.array([tally(record, r, profile).dev_sets[dev_set] for r in model.finished])
