@@ -11,7 +11,7 @@ import sys
 
 from rich.console import Console
 
-from gemnet.config.arms import BUILT_IN_ARMS
+from gemnet.config.arms import FROM_SCRATCH
 
 GOAL = 5
 """Times the plain loop's sentences a second, for a packed GPU."""
@@ -22,7 +22,7 @@ def parse() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.gpu", description=__doc__)
     add = parser.add_argument
     add("--small", action="store_true", help="tiny networks, to try the command on a CPU")
-    add("--arm", choices=BUILT_IN_ARMS, action="append", help="only this one; may be repeated")
+    add("--arm", choices=FROM_SCRATCH, action="append", help="only this one; may be repeated")
     add("--minutes", type=float, help="leave out what is not done by then (default: 7.5)")
     add("--json", action="store_true", help="print one JSON object")
     options = parser.parse_args()
@@ -39,7 +39,7 @@ def main() -> int:
 
     logging.getLogger("gemnet").addHandler(logging.StreamHandler())
     logging.getLogger("gemnet").setLevel(logging.INFO)
-    arms = list(dict.fromkeys(options.arm or BUILT_IN_ARMS))
+    arms = list(dict.fromkeys(options.arm or FROM_SCRATCH))
     seconds = 60 * options.minutes if options.minutes else SECONDS
     found = measure(SMALL if options.small else FULL, arms, seconds)
     is_judged = found.times_plain and not options.small and found.hardware["device"] != "cpu"

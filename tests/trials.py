@@ -6,6 +6,7 @@ import torch
 from safetensors.torch import load_file
 from support import FEW_QUERIES, SMALL
 
+from gemnet.data.conll import read_conll
 from gemnet.data.corpus import Split
 from gemnet.data.sentence import Sentence
 from gemnet.inputs.base import Sentences
@@ -62,3 +63,12 @@ def design_of(data, out, *settings, arm="moe", encoder="bilstm", seeds=1, **more
         **more,
     )
     return make_design(options, out, [])
+
+
+def log_of(demo, folder):
+    """The demo's training queries, and one of its test queries."""
+    texts = [s for s in read_conll(demo / "train.txt") if s.domain != "sentences"]
+    texts += [s for s in read_conll(demo / "test.txt") if s.domain == "queries" and s.spans][:1]
+    folder.mkdir(exist_ok=True)
+    (folder / "log.txt").write_text("".join(" ".join(s.words) + "\n" for s in texts))
+    return folder / "log.txt"

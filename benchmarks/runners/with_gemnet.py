@@ -18,7 +18,8 @@ from gemnet.studies.shipping.train import train_model
 from gemnet.sweep.progress import Display
 from gemnet.training.outcome import CHECKPOINT
 from gemnet.training.prepare import Preparer
-from gemnet.training.trial import new_network, train
+from gemnet.training.trial import train
+from gemnet.training.weights import new_network
 
 
 def design_of(job: Job, arm: str, *settings: str) -> tuple[Design, Path]:

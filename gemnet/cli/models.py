@@ -48,7 +48,7 @@ def train(
         Option(
             metavar="NAME",
             help=f"{', '.join(ARMS)}. "
-            "[default: moe-2stage, given a gazetteer; moe-robust, given a log too]",
+            "[default: moe-2stage, given a gazetteer; moe-adapt, given a log too]",
         ),
     ] = None,
     vectors: Annotated[

@@ -59,7 +59,7 @@ Unlabelled = Annotated[
     list[Path] | None,
     Option(
         metavar="FILE",
-        help="A log of queries, one on each line, for the arm moe-robust. Repeatable.",
+        help="A log of queries, one on each line, for moe-robust and moe-adapt. Repeatable.",
     ),
 ]
 Plugins = Annotated[

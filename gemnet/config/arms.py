@@ -6,6 +6,8 @@ from typing import NamedTuple
 class Arm(NamedTuple):
     fusion: str
     sections: tuple[str, ...]
+    starts_from: str = ""
+    """The arm whose trained weights it goes on from."""
 
 
 MATCHES = ("gazetteer", "matcher")
@@ -20,8 +22,13 @@ PAPER_ARMS = {
     "moe-2stage": Arm("moe", (*MATCHES, "cgr", "gate", "stage1")),
 }
 """The rows of its Table 5."""
-GEMNET, ROBUST = "moe-2stage", "moe-robust"
-BUILT_IN_ARMS = PAPER_ARMS | {ROBUST: Arm("moe", (*MATCHES, "cgr", "gate", "robust"))}
+GEMNET, ROBUST, ADAPT = "moe-2stage", "moe-robust", "moe-adapt"
+_ROBUST = (*MATCHES, "cgr", "gate", "robust")
+BUILT_IN_ARMS = PAPER_ARMS | {
+    ROBUST: Arm("moe", _ROBUST),
+    ADAPT: Arm("moe", (*_ROBUST, "adapt"), starts_from=ROBUST),
+}
+FROM_SCRATCH = [name for name, arm in BUILT_IN_ARMS.items() if not arm.starts_from]
 ARMS = dict(BUILT_IN_ARMS)
 """With those that the user has registered."""
 

@@ -23,6 +23,7 @@ Width = Annotated[Count, Field(le=16_384)]
 Number = Annotated[float, BeforeValidator(_not_a_flag), Field(ge=0, allow_inf_nan=False)]
 Positive = Annotated[Number, Field(gt=0)]
 Share = Annotated[Number, Field(lt=1)]
+Chance = Annotated[Number, Field(le=1)]
 Activation = Literal["linear", "tanh", "relu"]
 Precision = Literal["auto", "fp32", "bf16"]
 
@@ -122,6 +123,22 @@ class RobustSettings(Section):
     """A copy of `coverage.labels`, since that section is not in this arm's key."""
 
 
+class AdaptSettings(Section):
+    """A last stage on a log that the model has labelled itself. Limits are of name-likeness."""
+
+    epochs: Count
+    batch_size: Count
+    rate: Positive
+    queries: Annotated[int, BeforeValidator(_not_a_flag), Field(ge=0)]
+    empty: bool
+    listed_word: Chance
+    listed_phrase: Chance
+    unlisted: Chance
+    outside: Chance
+    hidden: Chance
+    confidence: Chance
+
+
 class WordSettings(Section):
     """The inputs of the BiLSTM and of the sub-tagger."""
 
@@ -210,6 +227,7 @@ class TrialConfig(Section):
     context: ContextSettings | None = None
     ace: AceSettings | None = None
     robust: RobustSettings | None = None
+    adapt: AdaptSettings | None = None
     words: WordSettings | None = None
     bilstm: BiLstmSettings | None = None
     transformer: TransformerSettings | None = None
@@ -248,6 +266,7 @@ SECTIONS: dict[str, type[Section]] = {
     "context": ContextSettings,
     "ace": AceSettings,
     "robust": RobustSettings,
+    "adapt": AdaptSettings,
     "words": WordSettings,
     "bilstm": BiLstmSettings,
     "transformer": TransformerSettings,

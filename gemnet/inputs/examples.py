@@ -46,7 +46,8 @@ class Examples:
     blocks: Stored | None = None
     """With document context, its `values` are each sentence's block."""
     rounds: Stored | None = None
-    """Its `rounds` say in which epoch, from 1 and then over again, each is read. 0 is in all."""
+    """Its `rounds` say in which epoch, from 1 and then over again, each is read. 0 is in all,
+    and -1 in none."""
 
     @classmethod
     def in_memory(cls, sentences: Sentences, inputs: Mapping[str, Input]) -> "Examples":
@@ -91,7 +92,7 @@ class Examples:
         if not self.rounds:
             return np.arange(len(self))
         rounds = self.rounds["rounds"]
-        return np.flatnonzero((rounds == 0) | (rounds == (epoch - 1) % rounds.max() + 1))
+        return np.flatnonzero((rounds == 0) | (rounds == (epoch - 1) % max(1, rounds.max()) + 1))
 
     def without_rounds(self) -> Packed:
         """The sentences that every epoch reads."""
@@ -107,10 +108,14 @@ class Examples:
             return [read[at] for at in batching.block_batches(blocks, windows, size, rng)]
         return [read[at] for at in batching.training_batches(self.sizes[read], size, rng)]
 
-    def inference_batches(self, device_type: str) -> list[np.ndarray]:
+    def inference_batches(
+        self, device_type: str, only: np.ndarray | None = None
+    ) -> list[np.ndarray]:
+        """Of all the sentences, or of `only` those."""
+        read = np.arange(len(self)) if only is None else only
         if self.windows is not None:
-            return batching.window_batches(self.windows, device_type)
-        return batching.inference_batches(self.sizes, device_type)
+            return [read[at] for at in batching.window_batches(self.windows[read], device_type)]
+        return [read[at] for at in batching.inference_batches(self.sizes[read], device_type)]
 
     def rows(self, sentences: np.ndarray) -> Rows:
         lengths = self.lengths[sentences, None]

@@ -54,6 +54,8 @@ class Prepared:
     """By place in `shape.embeddings`."""
     selection: Stored | None
     """The weights of the search whose choice of inputs this trial takes."""
+    start: Stored | None = None
+    """The weights that it goes on from."""
 
     @property
     def train(self) -> Examples:

@@ -2,13 +2,15 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
 
 from gemnet.config.schema import TrialConfig
 from gemnet.core.keys import digest, file_digest
 from gemnet.data.corpus import Corpus
 from gemnet.data.files import UTF8, codec_name, require_file
+from gemnet.data.queries import QueryLog
+from gemnet.data.queries import Words as Query
 from gemnet.gazetteer.lists import lists_in
 from gemnet.inputs.encoders import Encoder
 
@@ -33,6 +35,12 @@ class InputFile:
             content = file_digest(require_file(path))
         encoding = codec_name(encoding)
         return cls(path, content if encoding == UTF8 else digest(content, encoding), encoding)
+
+
+@lru_cache(1)
+def read_log(files: tuple[InputFile, ...]) -> list[Query]:
+    """Its queries, or a sample of a large log's."""
+    return QueryLog.without_option([file.path for file in files], files[0].encoding).survey().sample
 
 
 def in_one_order(files: Iterable[InputFile]) -> tuple[InputFile, ...]:
@@ -72,10 +80,14 @@ class TrainingSpec:
     selection: "TrainingSpec | None" = None
     """The search whose choice of inputs it takes, with the same seed."""
     unlabelled: tuple[InputFile, ...] = ()
+    left_out: frozenset[Query] = frozenset()
+    """The log's queries that it must not read, since it is scored on them."""
+    start: "TrainingSpec | None" = None
+    """The training whose weights it goes on from, with the same seed."""
 
     @property
     def digests(self) -> dict[str, str]:
-        """Of what the training reads. Test data is not among it."""
+        """Of what the training reads. Test data counts only by what it takes from a log."""
         sources = [(source.kind, source.revision) for source in self.embeddings]
         tunings = [tuning.config_key for tuning in self.tunings]
         digests = {
@@ -84,11 +96,18 @@ class TrainingSpec:
             "gazetteer": "+".join(sorted({file.digest for file in self.gazetteers})),
             "vectors": self.vectors.digest if self.vectors else "",
             "unlabelled": "+".join(file.digest for file in self.unlabelled),
+            "left_out": digest(sorted(self.left_out)) if self.left_out else "",
+            "start": self.start.config_key if self.start else "",
             "encoder": self.encoder.revision,
             "embeddings": digest(sources, tunings) if sources else "",
             "selection": self.selection.config_key if self.selection else "",
         }
         return {name: value for name, value in digests.items() if value}
+
+    @property
+    def queries(self) -> list[Query]:
+        """Those of its log that it may read."""
+        return [query for query in read_log(self.unlabelled) if query not in self.left_out]
 
     @cached_property
     def config_key(self) -> str:

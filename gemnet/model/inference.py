@@ -21,9 +21,10 @@ def run_batches(
     hardware: Hardware,
     keep: Callable[[np.ndarray, np.ndarray], None],
     on_share: OnShare | None,
+    only: np.ndarray | None = None,
 ) -> None:
     """`keep` gets the positions of a batch's words in the split, and the output for each."""
-    batches = examples.inference_batches(hardware.device.type)
+    batches = examples.inference_batches(hardware.device.type, only)
     with torch.no_grad(), hardware.autocast():  # One for all batches: the weights are cast once.
         built = zip(batches, batches_of(examples, batches, hardware.device), strict=True)
         for done, (sentences, batch) in enumerate(built, start=1):

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
-from gemnet.config.arms import FINE_TUNE
+from gemnet.config.arms import ARMS, FINE_TUNE
 from gemnet.config.layers import Assignment, Settings, as_typed
 from gemnet.config.schema import TrialConfig
 from gemnet.core.errors import InputError
@@ -32,10 +32,20 @@ class Cell:
     selection: "Cell | None" = None
     """The search whose choice of inputs it takes."""
     unlabelled: tuple[InputFile, ...] = ()
+    left_out: frozenset[tuple[str, ...]] = frozenset()
+    """The log's queries that are dev or test texts, for the arms that leave those out."""
 
     @cached_property
     def config(self) -> TrialConfig:
-        config = self.settings.resolve(self.encoder.kind, self.arm)
+        # An arm and the one that it starts from share a network, and so each other's settings.
+        settings = self.settings.in_role(ARMS[self.arm].starts_from)
+        config = settings.resolve(self.encoder.kind, self.arm)
+        if config.adapt and not self.unlabelled:
+            raise InputError(f"{self.arm} learns from a log of queries. Give --unlabelled FILE.")
+        if config.adapt and config.ace:
+            raise InputError(
+                f"{self.arm} takes no ace.search. Use --arm {ARMS[self.arm].starts_from}."
+            )
         if config.robust and config.coverage:
             raise InputError(
                 f"{self.arm} trains with your real gazetteer, so it takes no coverage.percent. "
@@ -48,6 +58,8 @@ class Cell:
     def trial(self, seed: int) -> Trial:
         config, tunings = self.config, tuple(cell.trial(seed) for cell in self.tunings())
         selection = self.selection.trial(seed) if self.selection else None
+        start = self.start.trial(seed) if self.start else None
+        reads_log = config.adapt or (config.robust and config.robust.queries)
         spec = TrainingSpec(
             config=config,
             seed=seed,
@@ -58,7 +70,9 @@ class Cell:
             embeddings=self.embeddings,
             tunings=tuple(trial.spec for trial in tunings),
             selection=selection.spec if selection else None,
-            unlabelled=self.unlabelled if config.robust and config.robust.queries else (),
+            unlabelled=self.unlabelled if reads_log else (),
+            left_out=self.left_out if reads_log else frozenset(),
+            start=start.spec if start else None,
         )
         label, axes = self.settings.describe(self.encoder.kind, self.arm, config), self.axes
         label += "".join(f" unlabelled={file.path.name}" for file in spec.unlabelled)
@@ -69,8 +83,14 @@ class Cell:
             percent = config.coverage.percent
             axes = axes | {"train_coverage": int(percent) if percent.is_integer() else percent}
         dataset = None if TARGET in axes else self._dataset
-        parents = (*tunings, selection) if selection else tunings
+        parents = (*tunings, *filter(None, [selection, start]))
         return Trial(spec, self.arm, label, axes=axes, dataset=dataset, parents=parents)
+
+    @cached_property
+    def start(self) -> "Cell | None":
+        """The cell whose weights it goes on from."""
+        arm = ARMS[self.arm].starts_from
+        return replace(self, arm=arm, settings=self.settings.in_role(self.arm)) if arm else None
 
     def tunings(self) -> list["Cell"]:
         """They see the sentences that this cell does and no more, or a subset's score would lie."""

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cache, partial
-from itertools import product
+from itertools import chain, product
 from pathlib import Path
 
 from gemnet.config.arms import ARMS
@@ -20,9 +20,10 @@ from gemnet.data.files import UTF8, Encodings, require_file
 from gemnet.data.formats import read_packed
 from gemnet.data.packed import Packed
 from gemnet.data.published import locate_corpus, locate_gazetteer
+from gemnet.data.queries import words_of
 from gemnet.embeddings.options import find_embeddings
 from gemnet.inputs.encoders import BILSTM, find_encoder
-from gemnet.inputs.spec import RESULTS_VERSION, InputFile, in_one_order
+from gemnet.inputs.spec import RESULTS_VERSION, InputFile, in_one_order, read_log
 from gemnet.studies.cell import Cell
 from gemnet.studies.options import DEMO_TRANSFORMER, PRESET_TRANSFORMERS, Options
 from gemnet.sweep.placement import Placement
@@ -54,7 +55,7 @@ class Design:
         if cells[0].vectors and not any(cell.trial(1).spec.vectors for cell in cells):
             log.warning("--vectors is not used: only bilstm and the subtagger arm read them.")
         if cells[0].unlabelled and not any(cell.trial(1).spec.unlabelled for cell in cells):
-            log.warning("--unlabelled is not used: only the queries of moe-robust come from it.")
+            log.warning("--unlabelled is not used: only moe-robust and moe-adapt read it.")
         configs = [trained.config for cell in cells for trained in (cell, *cell.tunings())]
         for option in cells[0].settings.unused_options(configs):
             log.warning("%s is not used by these encoders and arms.", option)
@@ -117,6 +118,8 @@ def make_design(options: Options, out: Path, default_arms: Sequence[str]) -> Des
         excluded.update(domains)
         cell = Cell(read(folder, domains), encoder, arm, settings, gazetteers, vectors)
         cell = replace(cell, unlabelled=unlabelled)
+        if unlabelled and "adapt" in ARMS[arm].sections:
+            cell = replace(cell, left_out=scored_queries(cell.corpus, unlabelled))
         if encoder.kind == BILSTM:
             cell = replace(cell, embeddings=embeddings, tuning=settings)
         cells.append(cell)
@@ -125,6 +128,15 @@ def make_design(options: Options, out: Path, default_arms: Sequence[str]) -> Des
         log.warning("%s", warning)
     check_domains_exist(sorted(excluded), (d for c in design.corpora for d in c.domains))
     return design
+
+
+def scored_queries(corpus: Corpus, log: tuple[InputFile, ...]) -> frozenset[tuple[str, ...]]:
+    """The log's queries that are also dev or test texts."""
+    queries = set(read_log(log))
+    blocks = chain(corpus.dev.sentences.word_blocks(), corpus.test.sentences.word_blocks())
+    longest = max(map(len, queries))
+    short = (words for words in chain.from_iterable(blocks) if len(words) <= longest)
+    return frozenset(queries.intersection(words_of(" ".join(words)) for words in short))
 
 
 def check_size(trials: int) -> None:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from os import PathLike
 from pathlib import Path
 
-from gemnet.config.arms import GEMNET, ROBUST
+from gemnet.config.arms import ADAPT, GEMNET, ROBUST
 from gemnet.config.layers import Assignment
 from gemnet.config.plugins import PLUGINS
 from gemnet.data.files import Encodings
@@ -78,12 +78,12 @@ class Options:
         if len(PLUGINS) == 1:
             return next(iter(PLUGINS))
         if self.unlabelled:
-            return ROBUST
+            return ADAPT
         return GEMNET if self.has_names else "none"
 
     def arms_beside(self, *arms: str) -> list[str]:
         """A study's default arms, and those that a log or a plugin asks for."""
-        return [*arms, *([ROBUST] if self.unlabelled else []), *PLUGINS]
+        return [*arms, *([ROBUST, ADAPT] if self.unlabelled else []), *PLUGINS]
 
     def with_transformer(self) -> "Options":
         """For the studies that the paper ran with BERT alone."""

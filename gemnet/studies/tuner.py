@@ -130,7 +130,7 @@ class TunerOwner:
         from ray import tune
 
         trial, preparer = self.trial(config)
-        tunings = {parent.key: self._fine_tuned(parent, preparer) for parent in trial.parents}
+        tunings = {parent.key: self._trained(parent, preparer) for parent in trial.parents}
         prepared = preparer.prepare(trial.spec).given(tunings)
         del preparer  # With its gazetteer, which training does not need.
         with scratch_folder(self.out) as self._folder:
@@ -156,13 +156,14 @@ class TunerOwner:
         if error:
             raise error
 
-    def _fine_tuned(self, parent: Trial, preparer: Preparer) -> Path:
-        """An embedding is an input, so the first trial that needs it trains it for all."""
+    def _trained(self, parent: Trial, preparer: Preparer) -> Path:
+        """What a trial builds on is an input, so the first to need it trains it for all."""
         folder = self.out / place_of(parent)
         folder.mkdir(parents=True, exist_ok=True)
+        earlier = {its.key: self._trained(its, preparer) for its in parent.parents}
         with FileLock(folder / "lock"):
             if not is_cached(folder / MODEL):
-                run_trial(preparer.prepare(parent.spec), folder, lambda event: None)
+                run_trial(preparer.prepare(parent.spec).given(earlier), folder, lambda event: None)
         return folder / MODEL
 
 
@@ -186,6 +187,6 @@ def _snapshot(trial: Trial, prepared: Prepared, tunings: dict[str, Path]) -> Tri
         gazetteers=spec.gazetteers,
         vectors=spec.vectors,
         embeddings=spec.embeddings,
-        tunings=tunings,
+        tunings={tuning.key: tunings[tuning.key] for tuning in spec.tunings},
         digests=spec.digests,
     )

@@ -40,7 +40,10 @@ def phase_costs(trial: Prepared) -> dict[str, float]:
     if config.stage1:
         costs["frozen vectors"] = expert / 3
         costs["stage 1"] = head * epochs_of(config.stage1, steps)
-    costs["training"] = (expert + head) * epochs_of(config.train, steps)
+    if config.adapt:
+        costs["labelling"] = (expert + head) / 6
+    epochs = config.adapt.epochs if config.adapt else epochs_of(config.train, steps)
+    costs["training"] = (expert + head) * epochs
     costs["training"] *= config.ace.episodes if config.ace else 1
     test_words = int(trial.test.lengths.sum()) if trial.test else 0
     passes = len(grid.columns) if (grid := trial.grid("dev")) else 1

@@ -70,7 +70,7 @@ def run_stage(session: Session, stage: Stage) -> None:
 
 def _batches(session: Session, stage: Stage, epoch: int) -> list[np.ndarray]:
     rng = seed_all(session.trial.seed, stage.number, epoch)
-    return stage.train.training_batches(session.trial.config.train.batch_size, rng, epoch)
+    return stage.train.training_batches(stage.batch_size, rng, epoch)
 
 
 def _train_epoch(
@@ -88,7 +88,7 @@ def _train_epoch(
         step, steps = (epoch - 1) * len(batches) + done, epochs * len(batches)
         set_rates(optimiser, stage.settings, step - 1, steps, scores)
         # By the full size, so that a sentence in a short batch weighs no more than another.
-        update(loss / settings.batch_size, optimiser, settings.max_grad_norm)
+        update(loss / stage.batch_size, optimiser, settings.max_grad_norm)
         unchecked.append(loss.detach())
         if len(unchecked) == CHECK_LOSS_EVERY or done == len(batches):
             first_step = updates + done - len(unchecked) + 1

@@ -17,6 +17,7 @@ from gemnet.inputs.recipes.base import Recipe, TrainSet
 from gemnet.inputs.recipes.blocks import with_context
 from gemnet.inputs.recipes.fraction import take_fraction
 from gemnet.inputs.recipes.lexicon import with_lexicon
+from gemnet.inputs.recipes.log import add_log, add_single_words
 from gemnet.inputs.recipes.oracles import with_oracles
 from gemnet.inputs.recipes.phrases import add_phrases, limit_spans
 from gemnet.inputs.recipes.slotted import add_slotted_queries
@@ -31,12 +32,14 @@ RECIPES: list[tuple[str, Recipe]] = [
     ("train", take_fraction),
     ("augment", swap_entities),
     ("robust", add_slotted_queries),
-    ("robust", mask_spans),
     ("subtagger", limit_spans),
     ("subtagger", add_phrases),
+    ("bilstm", with_lexicon),
+    ("adapt", add_log),
+    ("robust", mask_spans),
     ("coverage", with_oracles),
     ("context", with_context),
-    ("bilstm", with_lexicon),
+    ("adapt", add_single_words),
     ("bilstm", with_sources),
 ]
 """In order. Each is applied where a trial's config has that section."""
@@ -86,4 +89,5 @@ class Preparer:
             entities_left_out=data.entities_left_out,
             sources=data.sources,
             selection=Stored(awaited(spec.selection.key)) if spec.selection else None,
+            start=Stored(awaited(spec.start.key)) if spec.start else None,
         )

@@ -29,6 +29,7 @@ class Stage:
     """The parameters that are trained, and their learning rates. All others are frozen."""
     train: Examples
     dev: Examples
+    batch_size: int
     metric: str = "ner_f1"
     on_end: Callable[[Epoch, Epoch], Epoch] = lambda last, best: last
     """From its last epoch and its best one, the record that is kept of the last."""

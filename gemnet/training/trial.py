@@ -4,19 +4,15 @@ import shutil
 from contextlib import closing
 from pathlib import Path
 
-from safetensors import safe_open
-
 from gemnet.core.cache import cached, is_cached, scratch_folder
 from gemnet.embeddings.cache import tuned_digest
-from gemnet.inputs.prepared import WEIGHTS, Prepared
-from gemnet.model.experts.bilstm import BiLstmExpert
-from gemnet.model.experts.transformer import load_transformer
+from gemnet.inputs.prepared import Prepared
 from gemnet.model.hardware import Hardware
 from gemnet.model.network import Network
 from gemnet.training.checkpoint import Checkpoint
 from gemnet.training.evaluate import evaluate
 from gemnet.training.events import Listener
-from gemnet.training.loop import run_stage, seed_all
+from gemnet.training.loop import run_stage
 from gemnet.training.outcome import (
     CHECKPOINT,
     EVALUATIONS,
@@ -28,7 +24,7 @@ from gemnet.training.outcome import (
 from gemnet.training.saving import Saving
 from gemnet.training.stage import Session
 from gemnet.training.stages.plan import stages_of
-from gemnet.training.weights import load_weights, save_weights
+from gemnet.training.weights import load_weights, new_network, save_weights
 
 
 def run_trial(
@@ -56,17 +52,6 @@ def run_trial(
         folder / evaluation_folder(trial.evaluation_key),
         lambda aside: evaluate(network, trial, hardware, aside, listener),
     )
-
-
-def new_network(trial: Prepared, hardware: Hardware) -> Network:
-    """Initialised from the trial's seed, with the inputs that an earlier search selected."""
-    seed_all(trial.seed)
-    transformer = load_transformer(trial.encoder.folder) if trial.config.transformer else None
-    network = Network(trial.config, trial.shape, transformer)
-    if trial.selection and isinstance(network.word_expert, BiLstmExpert):
-        with safe_open(trial.selection.folder / WEIGHTS, "pt") as file:
-            network.word_expert.select(file.get_tensor("word_expert.selected"))
-    return network.to(hardware.device)
 
 
 def train(

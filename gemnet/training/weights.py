@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from pydantic import Field
+from safetensors import safe_open
 from safetensors.torch import load_file
 
 from gemnet.config.plugins import PLUGIN_FILE, PLUGINS, plugin_name
@@ -15,8 +16,12 @@ from gemnet.data.joining import Joining
 from gemnet.embeddings.cache import tuned_digest
 from gemnet.inputs.prepared import WEIGHTS, Prepared
 from gemnet.inputs.shape import Shape
+from gemnet.model.experts.bilstm import BiLstmExpert
+from gemnet.model.experts.transformer import load_transformer
+from gemnet.model.hardware import Hardware
 from gemnet.model.memory import copied, write_tensors
 from gemnet.model.network import Network
+from gemnet.training.loop import seed_all
 
 TRAINED_DOCUMENT = "model.json"
 
@@ -69,3 +74,16 @@ def load_weights(network: Network, folder: Path) -> TrainedModel:
     model = TrainedModel.read(folder / TRAINED_DOCUMENT)  # Refuses a newer format.
     network.load_state_dict(load_file(folder / WEIGHTS))
     return model
+
+
+def new_network(trial: Prepared, hardware: Hardware) -> Network:
+    """Initialised from the trial's seed, with the inputs that an earlier search selected."""
+    seed_all(trial.seed)
+    transformer = load_transformer(trial.encoder.folder) if trial.config.transformer else None
+    network = Network(trial.config, trial.shape, transformer)
+    if trial.selection and isinstance(network.word_expert, BiLstmExpert):
+        with safe_open(trial.selection.folder / WEIGHTS, "pt") as file:
+            network.word_expert.select(file.get_tensor("word_expert.selected"))
+    if trial.start:
+        network.load_state_dict(load_file(trial.start.folder / WEIGHTS))
+    return network.to(hardware.device)

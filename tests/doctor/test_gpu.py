@@ -11,7 +11,7 @@ import torch
 from support import ROOT, is_alive
 from trials import CPU
 
-from gemnet.config.arms import ARMS, BUILT_IN_ARMS
+from gemnet.config.arms import ARMS, FROM_SCRATCH
 from gemnet.doctor.gpu import agreement
 from gemnet.doctor.gpu.agreement import compare
 from gemnet.doctor.gpu.bench import Bench, Speed
@@ -32,7 +32,7 @@ def workload(tmp_path_factory):
     return Workload(SMALL, tmp_path_factory.mktemp("workload"))
 
 
-@pytest.mark.parametrize("arm", BUILT_IN_ARMS)
+@pytest.mark.parametrize("arm", FROM_SCRATCH)
 def test_nothing_random_is_left_in_a_comparison(workload, arm, monkeypatch):
     """Or a GPU, which draws other numbers, could never agree."""
 

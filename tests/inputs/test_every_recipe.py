@@ -1,7 +1,7 @@
 """What every `Recipe` must do."""
 
 import pytest
-from trials import design_of
+from trials import design_of, log_of
 
 from gemnet.training.prepare import RECIPES, Preparer
 
@@ -9,6 +9,7 @@ TRIALS = {
     "train": ("none",),
     "augment": ("none", "augment.times=2"),
     "robust": ("moe-robust",),
+    "adapt": ("moe-adapt",),
     "subtagger": ("subtagger", "subtagger.max_span=2"),
     "coverage": ("moe", "coverage.percent=30"),
     "context": ("none", "context.sentences=3"),
@@ -20,7 +21,14 @@ TRIALS = {
 def around(at, demo, tiny_bert, cache):
     """The train set before and after this recipe."""
     arm, *settings = TRIALS[RECIPES[at][0]]
-    design = design_of(demo, cache, *settings, arm=arm, embeddings=[f"frozen={tiny_bert}"])
+    design = design_of(
+        demo,
+        cache,
+        *settings,
+        arm=arm,
+        embeddings=[f"frozen={tiny_bert}"],
+        unlabelled=[log_of(demo, cache)],
+    )
     spec = design.trials()[0].spec
     data = Preparer(cache, design.corpora).train_set(spec)
     for section, recipe in RECIPES[:at]:

@@ -25,7 +25,7 @@ from gemnet.model.masking import black_out, without_some_matches
 from gemnet.studies.design import make_design
 from gemnet.studies.options import Options
 from gemnet.training.prepare import Preparer
-from gemnet.training.trial import new_network
+from gemnet.training.weights import new_network
 
 TRAIN = Packed.of(
     [
@@ -163,7 +163,21 @@ def options(inputs, *settings):
 
 def test_a_model_names_its_log_and_its_added_names_tag_as_they_do_once_saved(inputs, run, tmp_path):
     words = options(inputs, "train.fraction=1", "robust.glance=4")
-    assert run("train", *words, "--unlabelled", inputs[2], "--threads", 1, "--save", "m")[0] == 0
+    assert (
+        run(
+            "train",
+            *words,
+            "--unlabelled",
+            inputs[2],
+            "--arm",
+            "moe-robust",
+            "--threads",
+            1,
+            "--save",
+            "m",
+        )[0]
+        == 0
+    )
     origin = json.loads((tmp_path / "m" / "gemnet.json").read_text())["origin"]
     assert origin["arm"] == "moe-robust" and origin["config"].endswith(" unlabelled=log.txt")
 
@@ -204,7 +218,9 @@ def test_a_log_adds_the_arm_to_the_defaults_and_changes_no_other_trial(inputs, r
 )
 def test_bad_input_is_explained(inputs, run, write, content, more, message):
     log = write("log.txt", content)
-    status, _, error = run("train", *options(inputs), "--unlabelled", log, *more, "--save", "m")
+    status, _, error = run(
+        "train", *options(inputs), "--unlabelled", log, *more, "--arm", "moe-robust", "--save", "m"
+    )
     assert status == 2 and message in error
 
 

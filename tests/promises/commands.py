@@ -16,12 +16,14 @@ when:
 """
 SPACE = "train: {lr: {low: 0.01, high: 0.05}}\n"
 
+ARMS = ["none", "subtagger", "binary", "concat", "concat-2stage", "moe", "moe-2stage", "moe-robust"]
+EVERY_ARM = " ".join(f"--arm {arm}" for arm in ARMS)
 INPUTS = "--data corpus --gazetteer names.tsv --config small.yaml --seeds 1"
 ACE = "--set context.sentences=3 --set augment.times=2 --embedding vectors=vectors.txt"
 SWEEPS = [
     f"sweep {study} {INPUTS} --gpus-per-trial 0".split()
     for study in (
-        "ablation --encoder bilstm --encoder bert --unlabelled log.txt",
+        f"ablation --encoder bilstm --encoder bert --unlabelled log.txt {EVERY_ARM}",
         "coverage --encoder bilstm --train-coverage 50",
         "coverage --encoder bilstm --train-coverage 20 --dynamic",
         f"ace --encoder bert --variant ace --variant no-context --variant joined {ACE}",
@@ -34,7 +36,7 @@ MODELS = {
     name: f"train {INPUTS} {options} --threads 1".split()
     for name, options in {
         "two-stage": "--arm moe-2stage",
-        "robust": "--encoder bert --unlabelled log.txt --set context.sentences=3",
+        "robust": "--arm moe-robust --encoder bert --unlabelled log.txt --set context.sentences=3",
         "concatenated": f"--arm subtagger --vectors vectors.txt --embedding frozen=bert {ACE}",
     }.items()
 }

@@ -13,7 +13,7 @@ from gemnet.sweep.executor import outcome_of
 from gemnet.sweep.footprint import GB, Footprint, training_bytes
 from gemnet.sweep.packing import Packing, Share
 from gemnet.training.prepare import Preparer
-from gemnet.training.trial import new_network
+from gemnet.training.weights import new_network
 
 BASE = Footprint(card=5, host=4)
 

@@ -17,7 +17,7 @@ from support import FEW_QUERIES, SMALL, command, repeated
 
 from gemnet import InputError, Tagger
 from gemnet.cli import app
-from gemnet.config.arms import ARMS
+from gemnet.config.arms import FROM_SCRATCH
 from gemnet.data.conll import read_conll
 
 NEW_NAME = "zorvuk blenta"
@@ -80,7 +80,7 @@ def found(tagger, text=f"{NEW_NAME} news", **options):
 @pytest.mark.parametrize(
     "choice",
     [
-        *(("bilstm", arm) for arm in ARMS),
+        *(("bilstm", arm) for arm in FROM_SCRATCH),
         ("vectors", "moe", "data.lowercase=false", "matcher.overlaps=all"),
         ("bilstm", "moe", "coverage.percent=90"),
         ("bert", "subtagger"),

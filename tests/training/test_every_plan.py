@@ -2,7 +2,7 @@
 
 import pytest
 import torch
-from trials import CPU, design_of
+from trials import CPU, design_of, log_of, trained
 
 from gemnet.training.checkpoint import Checkpoint, read_part
 from gemnet.training.cost import phase_costs
@@ -12,11 +12,12 @@ from gemnet.training.prepare import Preparer
 from gemnet.training.saving import Saving
 from gemnet.training.stage import Session
 from gemnet.training.stages.plan import PLANS, stages_of
-from gemnet.training.trial import new_network
+from gemnet.training.weights import new_network
 
 TRIALS = {
     "bilstm": ("none",),
     "subtagger": ("subtagger",),
+    "adapt": ("moe-adapt",),
     "stage1": ("moe-2stage",),
     "ace": ("moe-2stage", "ace.search=random", "ace.episodes=2"),
 }
@@ -27,9 +28,18 @@ def test_stages_come_in_order_train_only_what_they_name_and_end_on_the_best(
     section, demo, tiny_bert, tmp_path
 ):
     arm, *settings = TRIALS[section]
-    more = {"arm": arm, "embeddings": [f"frozen={tiny_bert}"]}
+    more = {
+        "arm": arm,
+        "embeddings": [f"frozen={tiny_bert}"],
+        "unlabelled": [log_of(demo, tmp_path)],
+    }
     design = design_of(demo, tmp_path, *settings, "train.epochs=1", "stage1.epochs=1", **more)
-    trial = Preparer(tmp_path, design.corpora).prepare(design.trials()[0].spec)
+    preparer, (wanted,) = Preparer(tmp_path, design.corpora), design.trials()
+    for parent in wanted.parents:
+        trained(preparer.prepare(parent.spec), tmp_path / parent.key)
+    trial = preparer.prepare(wanted.spec).given(
+        {p.key: tmp_path / p.key / "model" for p in wanted.parents}
+    )
     network, events, stages = new_network(trial, CPU), [], []
     checkpoint = Checkpoint(tmp_path / "checkpoint", network, events.append, Saving(0, whole=True))
     session = Session(network, trial, CPU, checkpoint, events.append, tmp_path)

@@ -10,7 +10,7 @@ from safetensors.torch import load_file
 from support import FEW_QUERIES, SMALL
 from trials import CPU, assert_same_weights, checkpoints_of, trained
 
-from gemnet.config.arms import ARMS
+from gemnet.config.arms import FROM_SCRATCH
 from gemnet.core.errors import TrainingError
 from gemnet.data.corpus import Split
 from gemnet.data.sentence import Sentence, Span, tag_set
@@ -27,8 +27,7 @@ from gemnet.training.inference import tag, tag_with_each
 from gemnet.training.insight import look_inside
 from gemnet.training.outcome import CHECKPOINT
 from gemnet.training.prepare import Preparer
-from gemnet.training.trial import new_network
-from gemnet.training.weights import load_weights
+from gemnet.training.weights import load_weights, new_network
 
 HAS_CUDA = torch.cuda.is_available()
 
@@ -62,7 +61,7 @@ def prepare(demo, tiny_bert, tmp_path_factory):
     return prepared
 
 
-@pytest.mark.parametrize("arm", ARMS)
+@pytest.mark.parametrize("arm", FROM_SCRATCH)
 @pytest.mark.parametrize("encoder", ["bilstm", "bert"])
 def test_it_learns_keeps_its_best_epoch_and_tags_alike_in_any_batch(
     prepare, tmp_path, encoder, arm
@@ -186,7 +185,7 @@ def test_stored_outputs_of_a_frozen_part_give_the_live_loss(prepare, tmp_path, e
 
 
 @pytest.mark.skipif(not HAS_CUDA, reason="needs a GPU")
-@pytest.mark.parametrize("arm", ARMS)
+@pytest.mark.parametrize("arm", FROM_SCRATCH)
 @pytest.mark.parametrize("encoder", ["bilstm", "bert"])
 def test_on_cuda(prepare, tmp_path, encoder, arm):
     training, _ = trained(prepare(encoder, arm, "train.precision=auto"), tmp_path)
@@ -194,7 +193,7 @@ def test_on_cuda(prepare, tmp_path, encoder, arm):
     assert training.epochs[-1].train_loss < training.epochs[0].train_loss
 
 
-@pytest.mark.parametrize("arm", ARMS)
+@pytest.mark.parametrize("arm", FROM_SCRATCH)
 @pytest.mark.parametrize("encoder", ["bilstm", "bert"])
 def test_a_step_never_reads_a_value_back_from_its_device(prepare, monkeypatch, encoder, arm):
     """On a GPU that would make the host wait. Tensors on `meta` have no values, so it raises."""

@@ -19,6 +19,18 @@ robust:
   hidden: 0.6
   blackout: 0.25
   word_loss: 1
+adapt:
+  epochs: 1
+  batch_size: 64
+  rate: 0.5
+  queries: 20000
+  empty: true
+  listed_word: 0.55
+  listed_phrase: 0.35
+  unlisted: 0.65
+  outside: 0.7
+  hidden: 0.5
+  confidence: 0.8
 decoder: {transitions: true}
 words: {dim: 50, unknown_rate: 0.1, char_dim: 16, char_filters: 128, char_width: 3}
 bilstm: {hidden: 256, dropout: 0.25}

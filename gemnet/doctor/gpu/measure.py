@@ -8,7 +8,7 @@ from functools import partial
 from itertools import product
 from pathlib import Path
 
-from gemnet.config.arms import ARMS, BUILT_IN_ARMS
+from gemnet.config.arms import ARMS, FROM_SCRATCH
 from gemnet.doctor.gpu.agreement import LIMITS, Agreement
 from gemnet.doctor.gpu.bench import Bench
 from gemnet.doctor.gpu.results import ArmResult, Measurement, Packing
@@ -29,7 +29,7 @@ Part = tuple[str, Callable[[], None]]
 
 def measure(
     size: Size = FULL,
-    arms: Sequence[str] = tuple(BUILT_IN_ARMS),
+    arms: Sequence[str] = tuple(FROM_SCRATCH),
     seconds: float = SECONDS,
     cores: int = max(PROCESSES),
 ) -> Measurement:

@@ -14,8 +14,8 @@ from gemnet.model.inference import store_outputs
 from gemnet.training.optimisers import make_optimiser, set_rates
 from gemnet.training.stage import FROZEN, WHOLE
 from gemnet.training.stages.frozen import EXPERT_INPUTS
-from gemnet.training.trial import new_network
 from gemnet.training.update import update
+from gemnet.training.weights import new_network
 
 
 class Steps:

@@ -29,7 +29,7 @@ def _context(data: TrainSet, name: str) -> Context:
         blocks = form_blocks(split.sentences.domains, sets, settings.sentences, seed)
         if data.rounds and name == "train":  # An added query has no neighbours.
             apart = blocks.max() + 1 + np.arange(len(blocks))
-            blocks = np.where(data.rounds["rounds"] > 0, apart, blocks)
+            blocks = np.where(data.rounds["rounds"] != 0, apart, blocks)
         save_arrays(folder, values=np.unique(blocks, return_inverse=True)[1])
 
     key = [corpus.test_digest if sets else split.digest, settings.sentences, seed]

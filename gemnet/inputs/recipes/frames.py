@@ -3,10 +3,12 @@
 import random
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from itertools import compress
+from itertools import compress, pairwise
 
+from gemnet.data.joining import Joiner, Joining
 from gemnet.data.packed import Packed
 from gemnet.data.queries import Words
+from gemnet.data.text import tokenise
 from gemnet.gazetteer.finder import Frame, NameFinder
 from gemnet.gazetteer.matcher import Matcher
 
@@ -65,3 +67,18 @@ def cropped(train: Packed, rng: random.Random) -> dict[str, list[Frame]]:
             last = min(ceiling, end + rng.randint(0, MAX_CROP))
             frames[label].append((words[first:start], words[end:last]))
     return frames
+
+
+class Recutter:
+    """Cuts text into words as a corpus does."""
+
+    def __init__(self, train: Packed) -> None:
+        self._joiner = Joiner(Joining.of(train))
+
+    def text(self, text: str) -> Words:
+        tokens = tokenise(text)
+        return tuple("".join(tokens.words[a:b]) for a, b in pairwise(self._joiner.borders(tokens)))
+
+    def query(self, words: Words) -> Words:
+        """A log's reader has parted every mark from its word."""
+        return self.text(" ".join(words).replace(" ' ", "'").replace(" - ", "-"))

@@ -4,8 +4,7 @@ import random
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from functools import partial
-from itertools import chain, pairwise
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -14,18 +13,16 @@ from gemnet.config.schema import RobustSettings
 from gemnet.core.errors import InputError
 from gemnet.core.files import save_arrays
 from gemnet.data.corpus import Split
-from gemnet.data.joining import Joiner, Joining
 from gemnet.data.packed import Packed
-from gemnet.data.queries import QueryLog, Words
+from gemnet.data.queries import Words
 from gemnet.data.sentence import Sentence, Span
-from gemnet.data.text import tokenise
 from gemnet.gazetteer.coverage import Labels
 from gemnet.gazetteer.entries import Gazetteer
 from gemnet.gazetteer.finder import Frame
 from gemnet.gazetteer.matcher import Matcher
 from gemnet.inputs.columns import Stored
 from gemnet.inputs.recipes.base import TrainSet
-from gemnet.inputs.recipes.frames import Uses, cropped, mined
+from gemnet.inputs.recipes.frames import Recutter, Uses, cropped, mined
 from gemnet.inputs.spec import in_one_order
 
 DOMAIN = "slotted"
@@ -58,7 +55,7 @@ def add_slotted_queries(data: TrainSet) -> TrainSet:
     def write(folder: Path) -> None:
         slotter = Slotter(data.train.packed, shared.gazetteer(files), labels)
         if spec.unlabelled:  # A log is read in lower case, whatever the model reads.
-            slotter.mine(read_log(data), shared.matcher(files, lowercase=True, whole=True))
+            slotter.mine(spec.queries, shared.matcher(files, lowercase=True, whole=True))
         if spec.unlabelled and not slotter.mined:
             raise InputError(
                 f"{', '.join(str(file.path) for file in spec.unlabelled)}: no query has a "
@@ -68,16 +65,10 @@ def add_slotted_queries(data: TrainSet) -> TrainSet:
         slotter.write(folder, settings, rounds, spec.seed)
 
     inputs = [data.train.split.digest, spec.digests["gazetteer"], spec.digests.get("unlabelled")]
+    inputs += [spec.digests["left_out"]] if spec.left_out else []
     used = settings.model_dump(include={"queries", "listed", "cropped", "random", "labels"})
     folder = data.cache.folder("slotted", [inputs, used, rounds, spec.seed], write)
     return replace(data.with_train(split=Split(Packed.load(folder))), rounds=Stored(folder))
-
-
-def read_log(data: TrainSet) -> list[Words]:
-    """A sample of the `--unlabelled` queries, read once for all trials."""
-    files, ask = data.spec.unlabelled, "Add a header line that calls it 'query'"
-    log = partial(QueryLog, [file.path for file in files], files[0].encoding, None, ask)
-    return data.shared.once(("log", files), lambda: log().survey().sample)
 
 
 class Slotter:
@@ -85,17 +76,14 @@ class Slotter:
 
     def __init__(self, train: Packed, gazetteer: Gazetteer, labels: Labels) -> None:
         self._train, self._gazetteer, self._label_of = train, gazetteer, labels.label_of
-        self._joiner, self._uses = Joiner(Joining.of(train)), Uses(train)
+        self._cut, self._uses = Recutter(train), Uses(train)
         self.mined: defaultdict[str, list[Frame]] = defaultdict(list)
 
     def mine(self, queries: Sequence[Words], matcher: Matcher) -> None:
         """Add the frames of a log's queries to `mined`, cut into words as the corpus would be."""
 
-        def rejoin(words: Words) -> Words:
-            return self._cut(" ".join(words).replace(" ' ", "'").replace(" - ", "-"))
-
         for label, (before, after) in mined(queries, matcher, self._label_of, self._uses):
-            self.mined[label].append((rejoin(before), rejoin(after)))
+            self.mined[label].append((self._cut.query(before), self._cut.query(after)))
 
     def write(self, folder: Path, settings: RobustSettings, rounds: int, seed: int) -> None:
         """The training set and then each round's queries, with a draw for each that may hide it."""
@@ -117,7 +105,7 @@ class Slotter:
         for _ in range(count):
             label, name = rng.choice(labels), Words()
             if listed[label] and rng.random() < settings.listed:
-                name = self._cut(rng.choice(listed[label]))
+                name = self._cut.text(rng.choice(listed[label]))
             if not 0 < len(name) <= MAX_NAME_WORDS:
                 name = rng.choice(seen[label])
             choices, weights = zip(*pools[label], ([], settings.random), strict=True)
@@ -137,11 +125,6 @@ class Slotter:
             kinds = (of_label, OWN), (every, ANY), (asking, ASKING), (crops, settings.cropped)
             pools[label] = [kind for kind in kinds if kind[0]]
         return pools
-
-    def _cut(self, text: str) -> Words:
-        """As the corpus would."""
-        tokens = tokenise(text)
-        return tuple("".join(tokens.words[a:b]) for a, b in pairwise(self._joiner.borders(tokens)))
 
     def _seen_names(self) -> dict[str, list[Words]]:
         seen: defaultdict[str, dict[Words, None]] = defaultdict(dict)

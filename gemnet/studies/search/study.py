@@ -71,6 +71,8 @@ class SearchPlan:
     budget: int
     top: int
     seeds: range
+    fixed: Sequence[Cell] = ()
+    """Those that go on from another arm, and whose own settings have no range."""
 
     @property
     def effort(self) -> tuple[int, int, int]:
@@ -81,13 +83,18 @@ def plan_search(design: Design, space_name: str, budget: int, top: int) -> Searc
     """`space_name` is a bundled space, or a file."""
     space_file = SPACES.get(space_name.lower(), Path(space_name))
     check_size(len(design.cells) * (budget + (min(top, budget) + 1) * len(design.seeds)))
-    items, targets = read_space(space_file), []
+    items, targets, fixed = read_space(space_file), [], []
     for cell in design.cells:
         space = space_for(items, cell.settings, cell.encoder.kind, cell.arm)
         if cell.vectors:
             space.pop("words.dim", None)  # The file sets it.
         if not (cell.encoder.folder or any(embedding.encoder for embedding in cell.embeddings)):
             space = {name: space[name] for name in space if not name.startswith("context.")}
+        if cell.start:  # Any other setting would need another training to start from.
+            space = {name: space[name] for name in space if name.startswith("adapt.")}
+        if cell.start and not space and len(design.cells) > 1:
+            fixed.append(cell)
+            continue
         if not space:
             raise InputError(
                 f"{space_file}: leaves nothing to search for {cell.encoder.name} {cell.arm}. "
@@ -99,7 +106,7 @@ def plan_search(design: Design, space_name: str, budget: int, top: int) -> Searc
             "These are the paper's ranges. Their learning rates suit 50 epochs, and are below "
             "the quick preset's. --space quick searches around that preset instead."
         )
-    return SearchPlan(targets, budget, top, design.seeds)
+    return SearchPlan(targets, budget, top, design.seeds, fixed)
 
 
 def run_search(plan: SearchPlan, engine: Engine) -> tuple[list[Cell], list[Trial]]:
@@ -141,7 +148,7 @@ def run_search(plan: SearchPlan, engine: Engine) -> tuple[list[Cell], list[Trial
         return target.cell_with(winner.values) if winner and winner.number else target.cell
 
     attempts = [trial for searcher in searchers.values() for trial in searcher.trials]
-    return [best(target) for target in plan.targets], attempts
+    return [*map(best, plan.targets), *plan.fixed], attempts
 
 
 def _open(target: SearchedCell, plan: SearchPlan, out: Path, in_mlflow: Search | None) -> Searcher:

@@ -7,12 +7,14 @@ from itertools import chain
 from gemnet.training.stage import WHOLE, Plan, Session, Stage
 from gemnet.training.stages.episodes import as_episodes
 from gemnet.training.stages.frozen import after_frozen_stage
+from gemnet.training.stages.self_labelling import on_labelled_log
 from gemnet.training.stages.subtagger import after_subtagger
 from gemnet.training.stages.vectors import with_vectors
 
 PLANS: list[tuple[str, Plan]] = [
     ("bilstm", with_vectors),
     ("subtagger", after_subtagger),
+    ("adapt", on_labelled_log),
     ("stage1", after_frozen_stage),
     ("ace", as_episodes),
 ]
@@ -26,7 +28,9 @@ def stages_of(session: Session) -> Iterator[Stage]:
         ([*session.network.word_expert.parameters()], settings.lr),
         *session.head_rates(settings.head_lr or settings.lr, settings.crf_lr),
     ]
-    stages = iter([Stage(WHOLE, "training", settings, rates, trial.train, trial.dev)])
+    stages = iter(
+        [Stage(WHOLE, "training", settings, rates, trial.train, trial.dev, settings.batch_size)]
+    )
     for section, plan in PLANS:
         if getattr(trial.config, section):
             stages = chain.from_iterable(map(partial(plan, session), stages))
