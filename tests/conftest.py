@@ -1,4 +1,5 @@
 import os
+import shutil
 import string
 from pathlib import Path
 
@@ -8,6 +9,7 @@ from hypothesis import settings
 from gemnet.config.arms import ARMS
 from gemnet.config.plugins import PLUGINS
 from gemnet.data.demo import write_demo
+from gemnet.tracking import store
 from gemnet.tracking.store import quiet_mlflow
 
 quiet_mlflow()
@@ -98,3 +100,23 @@ def only_built_in_arms():
     yield
     for name in list(PLUGINS):
         del PLUGINS[name], ARMS[name]
+
+
+@pytest.fixture(scope="session", autouse=True)
+def stores_from_one_template(tmp_path_factory):
+    """MLflow takes over a second to make its tables. Commands in other processes still do."""
+    template, uri_of = tmp_path_factory.mktemp("template") / "mlflow.db", store._sqlite_uri
+
+    def from_template(file, create):
+        uri = uri_of(file, create)
+        if create and not file.exists() and file.parent.is_dir():
+            if not template.exists():
+                from mlflow import MlflowClient
+
+                MlflowClient(f"sqlite:///{template}").search_experiments()
+            shutil.copy(template, file)
+        return uri
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(store, "_sqlite_uri", from_template)
+        yield

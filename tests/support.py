@@ -86,8 +86,11 @@ def without_ray():
         yield patch
 
 
-def status_of(*words):
-    with without_ray() as patch, pytest.raises(SystemExit) as stop:
+def status_of(*words, ray=False):
+    with (
+        pytest.MonkeyPatch.context() if ray else without_ray() as patch,
+        pytest.raises(SystemExit) as stop,
+    ):
         patch.setattr(sys, "argv", ["gemnet", *map(str, words)])
         logger = logging.getLogger("gemnet")
         for name in ("handlers", "propagate"):  # Or `caplog` would hear nothing afterwards.
@@ -99,11 +102,11 @@ def status_of(*words):
     return stop.value.code
 
 
-def here(*words, status=0):
+def here(*words, status=0, ray=False):
     """As `gemnet`, in this process."""
     out = TextIOWrapper(BytesIO(), "utf-8", write_through=True)
     with redirect_stdout(out), redirect_stderr(StringIO()) as err:
-        ended = status_of(*words)
+        ended = status_of(*words, ray=ray)
     assert ended == status, err.getvalue()
     return SimpleNamespace(stdout=out.buffer.getvalue().decode(), stderr=err.getvalue())
 

@@ -25,6 +25,7 @@ from support import (
     curve_of,
     free_port,
     gemnet,
+    here,
     is_listening,
     mlflow_server,
     repeated,
@@ -253,7 +254,7 @@ def test_a_sweep_says_why_no_worker_comes_and_gives_up(site, demo, tmp_path, mon
 )
 def test_what_cannot_work_is_refused_at_the_start(site, demo, tmp_path, words, status, message):
     options = [*sweep_options(demo, tmp_path), "--address", site.cluster.address, *words]
-    assert message in gemnet("sweep", "ablation", *options, status=status).stderr
+    assert message in here("sweep", "ablation", *options, status=status, ray=True).stderr
 
 
 def test_tagging_on_the_cluster_prints_what_one_process_does(
@@ -267,10 +268,10 @@ def test_tagging_on_the_cluster_prints_what_one_process_does(
     queries = write("queries.txt", "\n".join([*lines, "x" * 1_000_001]))
     words = ["tag", tmp_path / "m", queries, "--format", "conll"]
     words += ["--gazetteer", write("today.csv", "name,type\nvelvet harbor,CW\n")]
-    status, here, fault = run(*words)
-    assert status == 2 and "velvet\tB-CW" in here and here.count("news") == sum(map(bool, lines))
+    status, alone, fault = run(*words)
+    assert status == 2 and "velvet\tB-CW" in alone and alone.count("news") == sum(map(bool, lines))
     spread = gemnet(*words, "--address", site.cluster.address, status=2)
-    assert spread.stdout.split("\n") == here.split("\n") and spread.stderr.endswith(fault)
+    assert spread.stdout.split("\n") == alone.split("\n") and spread.stderr.endswith(fault)
     assert cards.looks("worker").count(["is_available", "pretend"]) > cards.looks("head").count(
         ["is_available", "pretend"]
     )
@@ -317,7 +318,7 @@ def test_a_sweep_outlives_a_node_and_its_mlflow_server(site, cards, demo, tiny_b
     hidden.rename(encoder)
     with mlflow_server(tmp_path, port) as server:
         wait_for(lambda: is_listening(port), server)
-        assert "Running" not in gemnet(*sweep).stderr
+        assert "finished" not in here(*sweep).stderr
         runs = runs_of(uri)
         assert [run.info.status for run in runs + runs_of(uri, "sweep")] == ["FINISHED"] * 3
         for run in runs:
