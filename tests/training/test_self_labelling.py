@@ -17,7 +17,7 @@ from gemnet.training.stages.name_likeness import name_likeness
 from gemnet.training.stages.self_labelling import believed
 
 LIMITS = load_settings("quick", None, []).resolve("bilstm", "moe-adapt").adapt
-LIKENESS = {"hoboken": 0.8, "estates": 0.2, "history": 0.1, "games": 0.2, "zyx": 0.9, "west": 0.4}
+LIKENESS = {"hoboken": 0.8, "estates": 0.2, "history": 0.1, "games": 0.2, "zyx": 0.95, "west": 0.4}
 
 
 @pytest.mark.parametrize(

@@ -21,13 +21,13 @@ adapt:
   epochs: 1
   batch_size: 64
   rate: 0.5
-  queries: 20000
+  queries: 30000
   empty: true
   listed_word: 0.55
   listed_phrase: 0.35
-  unlisted: 0.65
-  outside: 0.7
-  hidden: 0.5
+  unlisted: 0.75
+  outside: 0.9
+  hidden: 0.6
   confidence: 0.8
 decoder: {transitions: true}
 words: {dim: 50, unknown_rate: 0.1, char_dim: 16, char_filters: 64, char_width: 3}
