@@ -8,11 +8,9 @@ from itertools import count
 from pathlib import Path
 from typing import Any
 
-import yaml
-
 from gemnet.builders.wikidata_entities import item_number
 from gemnet.core.errors import InputError, excerpt, first_line, unknown
-from gemnet.data.files import read_lines
+from gemnet.data.files import read_yaml
 from gemnet.gazetteer.names import MAX_TYPES
 
 FORMAT = 1
@@ -32,26 +30,11 @@ class Classes:
 
 
 def read_classes(path: Path) -> Classes:
+    content = read_yaml(path, as_text=True)  # So that a type may be called NO.
     try:
-        # Every value stays text, so that a type may be called NO.
-        return _parsed(yaml.load("\n".join(line for _, line in read_lines(path)), _TextLoader))
-    except yaml.MarkedYAMLError as error:
-        line = error.problem_mark.line + 1 if error.problem_mark else 1
-        raise InputError(f"{path}, line {line}: {error.problem}. Mend the YAML.") from error
-    except (yaml.YAMLError, ValueError, RecursionError) as error:
+        return _parsed(content)
+    except ValueError as error:
         raise InputError(f"{path}: {first_line(error)} For an example, see {PACKAGED}") from error
-
-
-class _TextLoader(yaml.BaseLoader):
-    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict:
-        """Or the second of two equal keys would silently replace the first."""
-        seen = set()
-        for key, _ in node.value:
-            if (name := str(key.value)) in seen:
-                problem = f"{excerpt(name)} stands twice"
-                raise yaml.MarkedYAMLError(problem=problem, problem_mark=key.start_mark)
-            seen.add(name)
-        return super().construct_mapping(node, deep)
 
 
 def _parsed(content: Any) -> Classes:

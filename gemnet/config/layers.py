@@ -6,13 +6,13 @@ from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
-import yaml
 from pydantic import ValidationError
 
 from gemnet.config.arms import ARMS, COMMON_SECTIONS, ENCODER_SECTIONS, ROLES, SWITCHED_OFF
 from gemnet.config.schema import SECTIONS, TrialConfig
+from gemnet.core.bounded_yaml import YamlLimitError, parse_yaml
 from gemnet.core.errors import InputError, excerpt, unknown
-from gemnet.data.files import read_lines
+from gemnet.data.files import read_yaml
 
 CONFIG_FORMAT = 1
 PRESETS = {path.stem: path for path in sorted(Path(__file__).with_name("presets").glob("*.yaml"))}
@@ -149,22 +149,6 @@ class Settings:
         return " ".join([self.preset, *changes])
 
 
-class _Loader(yaml.SafeLoader):
-    """Refuses a repeated key, of which YAML would keep the last alone. A date stays text."""
-
-    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
-        seen = set()
-        for key, _ in node.value:
-            if str(key.value) in seen:
-                problem = f"{key.value!r} is repeated; put all that it holds in one place"
-                raise yaml.MarkedYAMLError(problem=problem, problem_mark=key.start_mark)
-            seen.add(str(key.value))
-        return super().construct_mapping(node, deep)
-
-
-_Loader.add_constructor("tag:yaml.org,2002:timestamp", lambda loader, node: node.value)
-
-
 def load_settings(preset: str, config_file: Path | None, options: Sequence[str]) -> Settings:
     if preset not in PRESETS:
         raise InputError(f"--preset: {unknown('preset', preset, PRESETS)}")
@@ -175,27 +159,23 @@ def load_settings(preset: str, config_file: Path | None, options: Sequence[str])
 
 
 def _parse_option(option: str) -> Assignment:
-    source = f"--set {option}"
+    source = f"--set {option}" if len(option) <= 200 else f"--set {option[:77]}..."
     name, equals, value = option.partition("=")
     if not equals or "." not in name:
         raise InputError(f"{source}: write it as section.key=value, such as train.epochs=3.")
     try:
-        return Assignment.of(name.strip(), yaml.load(value, _Loader), source)
-    except yaml.YAMLError:
+        parsed = parse_yaml(value, source)
+    except YamlLimitError:
+        raise
+    except InputError:
         raise InputError(
             f"{source}: {excerpt(value)} is not a YAML value, such as 3, 1e-4, true or [a,b]."
         ) from None
+    return Assignment.of(name.strip(), parsed, source)
 
 
 def read_assignments(path: Path) -> list[Assignment]:
-    try:
-        content = yaml.load("\n".join(line for _, line in read_lines(path)), _Loader)
-    except yaml.YAMLError as error:
-        mark = getattr(error, "problem_mark", None)
-        place = f"{path}, line {mark.line + 1}" if mark else path
-        problem = getattr(error, "problem", None) or error
-        raise InputError(f"{place}: not valid YAML ({problem}). Correct it.") from None
-    sections = _mapping(content, "the file", path)
+    sections = _mapping(read_yaml(path), "the file", path)
     if (version := sections.pop("format", CONFIG_FORMAT)) != CONFIG_FORMAT:
         raise InputError(
             f"{path}: format {version!r} is not {CONFIG_FORMAT}, the one that this version reads. "

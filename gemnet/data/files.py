@@ -6,29 +6,38 @@ import lzma
 import re
 import select
 import sys
+import zipfile
 import zlib
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, fields
 from itertools import chain
 from pathlib import Path
 from typing import Any
 
+from gemnet.core.bounded_yaml import parse_yaml
 from gemnet.core.errors import InputError, excerpt, first_line, unknown
 
 UTF8 = "utf-8"
 MAX_LINE_CHARACTERS = 20_000_000
+MAX_YAML_CHARACTERS = 200_000
+"""Of settings. The parser takes seconds for a megabyte."""
 BLOCK_BYTES = 2**16
 PATIENCE_SECONDS = 0.005
 """A pipe that is silent for so long has paused."""
 
-COMPRESSED = re.compile(r"\.(gz|bz2|xz)$", re.IGNORECASE)
+COMPRESSED = re.compile(r"\.(gz|bz2|xz|zip)$", re.IGNORECASE)
+_NOTES = re.compile(r"(readme|licen[cs]e|copying)\b", re.IGNORECASE)
 _NO_TEXT = {
-    **dict.fromkeys((".zip", ".tar", ".tgz", ".7z"), "Unpack it"),
+    **dict.fromkeys((".tar", ".tgz", ".7z"), "Unpack it"),
     **dict.fromkeys((".xlsx", ".xls", ".ods"), "Save the sheet as CSV"),
     **dict.fromkeys((".parquet", ".arrow"), "Write it as JSON Lines"),
     ".bin": "Give vectors in their text form, or a fastText model as --embedding fasttext=FILE",
 }
+_DAMAGE = (
+    *(OSError, EOFError, ImportError, NotImplementedError),
+    *(zlib.error, lzma.LZMAError, zipfile.BadZipFile),
+)
 
 # No text holds a NUL, so one quick search finds both it and what could not be decoded.
 codecs.register_error("gemnet-nul", lambda error: ("\0", error.end))
@@ -79,7 +88,10 @@ def require_file(path: Path) -> Path:
 
 
 def suffix_of(path: Path) -> str:
-    """In lower case, and below that of any compression."""
+    """In lower case, and below that of any compression. Of a zip, it is that of its one file."""
+    if path.suffix.lower() == ".zip" and path.is_file():
+        with suppress(InputError), open_bytes(path) as file:
+            return Path(file.name).suffix.lower()
     return Path(COMPRESSED.sub("", path.name)).suffix.lower()
 
 
@@ -91,6 +103,27 @@ def is_litter(path: Path) -> bool:
         or name.endswith(("~", ".bak"))
         or name in ("thumbs.db", "desktop.ini", "__macosx")
     )
+
+
+def is_note(path: Path) -> bool:
+    """What a publisher puts beside the data."""
+    return _NOTES.match(path.name) is not None
+
+
+def read_yaml(
+    path: Path, encoding: str = UTF8, as_text: bool = False, limit: int = MAX_YAML_CHARACTERS
+) -> Any:
+    return parse_yaml(read_whole(path, encoding, limit), str(path), as_text)
+
+
+def read_whole(path: Path, encoding: str = UTF8, limit: int = MAX_LINE_CHARACTERS) -> str:
+    """For a format that cannot be read in parts."""
+    pieces, size = [], 0
+    for piece in read_pieces(path, encoding):
+        if (size := size + len(piece)) > limit:
+            raise InputError(f"{path}: passes the limit of {limit:,} characters. Split it.")
+        pieces.append(piece)
+    return "".join(pieces)
 
 
 def read_lines(path: Path, encoding: str = UTF8) -> Iterator[tuple[int, str]]:
@@ -131,8 +164,10 @@ def read_pieces(path: Path | None, encoding: str = UTF8) -> Iterator[str]:
     decoder = codecs.getincrementaldecoder(encoding)("gemnet-nul")
     decode = io.IncrementalNewlineDecoder(decoder, translate=True).decode
     count, is_first, is_over = 0, True, False
+    if path and path.is_file() and (remedy := _NO_TEXT.get(suffix_of(path))):
+        raise InputError(f"{path}: this is no text file. {remedy}.")
     try:
-        with _open(path) as file:
+        with open_bytes(path) as file:
             can_pause = not (path.is_file() if path else file.seekable())
             while not is_over:
                 if can_pause and not select.select([file], [], [], PATIENCE_SECONDS)[0]:
@@ -153,24 +188,54 @@ def read_pieces(path: Path | None, encoding: str = UTF8) -> Iterator[str]:
             f"{name}, line {count + 1}: this is not {encoding.upper()} text. Save it as UTF-8 "
             f"text, or name its encoding with --encoding, such as {other}."
         ) from None
-    except (OSError, EOFError, ImportError, zlib.error, lzma.LZMAError) as error:
-        raise InputError(
-            f"{name}: cannot be read ({first_line(error)}). "
-            "Check that the file is whole and readable."
-        ) from error
 
 
 def name_of(path: Path | None) -> str:
     return "standard input" if path is None else str(path)
 
 
-def _open(path: Path | None) -> AbstractContextManager[Any]:
-    if path is None:
-        return nullcontext(sys.stdin.buffer)
-    if path.is_fifo() or path.is_char_device():
-        return path.open("rb")
-    if remedy := _NO_TEXT.get(suffix_of(require_file(path))):
-        raise InputError(f"{path}: this is no text file. {remedy}.")
-    import smart_open  # Loads its cloud clients, which a worker that only writes need not wait for.
+def is_pipe(path: Path) -> bool:
+    """It can be read only once."""
+    return path.is_fifo() or path.is_char_device()
 
-    return smart_open.open(path.absolute(), "rb")
+
+@contextmanager
+def open_bytes(path: Path | None) -> Iterator[Any]:
+    """The content of a file, plain, compressed or alone in a zip. None is standard input."""
+    try:
+        if path is None:
+            yield sys.stdin.buffer
+        elif is_pipe(path):
+            with path.open("rb") as file:
+                yield file
+        elif require_file(path).suffix.lower() == ".zip":
+            with zipfile.ZipFile(path) as archive, archive.open(_only_file(archive)) as member:
+                yield member
+        else:
+            # Loads its cloud clients, which a worker that only writes need not wait for.
+            import smart_open
+
+            with smart_open.open(path.absolute(), "rb") as file:
+                yield file
+    except _DAMAGE as error:
+        raise InputError(
+            f"{name_of(path)}: cannot be read ({first_line(error)}). "
+            "Check that the file is whole and readable."
+        ) from error
+
+
+def _only_file(archive: zipfile.ZipFile) -> zipfile.ZipInfo:
+    files = [
+        member
+        for member in archive.infolist()
+        if not member.filename.endswith("/") and not is_litter(Path(member.filename))
+    ]
+    files = [member for member in files if not is_note(Path(member.filename))] or files
+    if len(files) != 1:
+        names = excerpt(", ".join(member.filename for member in files))
+        raise InputError(
+            f"{archive.filename}: holds {len(files):,} files, not one: {names}. Unpack it."
+        )
+    if files[0].flag_bits & 1:
+        raise InputError(f"{archive.filename}: needs a password. Unpack it.")
+    return files[0]

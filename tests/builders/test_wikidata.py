@@ -174,7 +174,7 @@ def test_own_classes_and_their_table(run, write):
         ("format: 1\ntypes: {A: [Q1]}\nexlude: [Q2]", "Did you mean 'exclude'"),
         ("format: 1\ntypes: {A: [human]}", "'human' is not an item's id"),
         ("format: 1\ntypes: {A: [Q1], B: [Q1]}", "Q1 is under both A and B"),
-        ("format: 1\ntypes:\n  A: [Q1]\n  A: [Q2]", "line 4: 'A' stands twice"),
+        ("format: 1\ntypes:\n  A: [Q1]\n  A: [Q2]", "line 4: .*'A' is repeated"),
         ("format: 1\ntypes: {A: [Q1]}\nwith_subclasses: [B]", "'B'"),
         ("format: 1\ntypes: {A: }", "needs a one-word name, and classes"),
         ("format: 1\ntypes: [", "line 2"),

@@ -1,4 +1,6 @@
+import io
 import lzma
+import zipfile
 
 import pytest
 from hypothesis import given
@@ -66,3 +68,30 @@ def test_an_encoding_for_one_kind_wins_over_that_for_all():
 def test_a_bad_encoding_option(options, message):
     with pytest.raises(InputError, match=message):
         Encodings.parse(options)
+
+
+def zipped(files):
+    with zipfile.ZipFile(packed := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, content in files.items():
+            archive.writestr(name, content)
+    return packed.getvalue()
+
+
+def test_a_zip_is_its_one_file_whatever_notes_and_litter_lie_beside_it(write):
+    beside = {"in/": "", "readme.txt": "x", "__MACOSX/in/._a.csv": "x"}
+    path = write("a.zip", zipped(beside | {"in/a.CSV": "a\r\nb"}))
+    assert (list(read_lines(path)), files.suffix_of(path)) == ([(1, "a"), (2, "b")], ".csv")
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (zipped({"a.txt": "a", "b.txt": "b"}), "holds 2 files, not one: 'a.txt, b.txt'"),
+        (zipped({"a.xlsx": "a"}), "Save the sheet as CSV"),
+        (zipped({"a.txt": "a"})[:-30], "cannot be read"),
+    ],
+    ids=range(3),
+)
+def test_a_zip_that_is_not_one_text(write, content, message):
+    with pytest.raises(InputError, match=message):
+        list(read_lines(write("a.zip", content)))

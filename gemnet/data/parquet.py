@@ -1,0 +1,104 @@
+"""The rows of a Parquet file, or of an Arrow file that Hugging Face's `save_to_disk` wrote."""
+
+import base64
+import io
+import json
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+from gemnet.core.errors import InputError, first_line
+from gemnet.data.files import require_file
+
+ROWS_AT_ONCE = 1_024
+
+# Once Ray Data is imported, Arrow hands a column of one of its types to Ray, which may unpickle it.
+_RAYS_TYPES = b"ray.data.arrow_"
+_AS_BASE64 = [base64.b64encode(b" " * shift + _RAYS_TYPES)[4:-4] for shift in range(3)]
+
+
+def parquet_columns(path: Path) -> list[str]:
+    with _opened(path) as (schema, _):
+        return list(schema.names)
+
+
+def read_parquet(path: Path, columns: Sequence[str] | None = None) -> Iterator[dict[str, Any]]:
+    """Numbers that Hugging Face's metadata gives names, such as tags, come as those names."""
+    with _opened(path) as (schema, batches):
+        features = _features(schema.metadata or {})
+        for batch in batches(columns):
+            for row in batch.to_pylist():
+                yield _named(row, features)
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[tuple[Any, Callable[[Any], Iterator[Any]]]]:
+    """The schema, and what gives some columns in batches."""
+    import pyarrow
+    import pyarrow.parquet
+
+    try:
+        with require_file(path).open("rb") as file:
+            is_parquet = file.read(4) == b"PAR1"
+            if any(mark in _schema_bytes(file, is_parquet) for mark in (_RAYS_TYPES, *_AS_BASE64)):
+                raise InputError(
+                    f"{path}: a column has a type of Ray's, which may hold pickles. "
+                    "Write it again with plain columns only."
+                )
+            file.seek(0)
+            if is_parquet:
+                table = pyarrow.parquet.ParquetFile(file)
+                yield table.schema_arrow, lambda some: table.iter_batches(ROWS_AT_ONCE, None, some)
+            else:
+                stream = pyarrow.ipc.open_stream(file)
+                yield stream.schema, lambda some: _checked(stream, some)
+    except (pyarrow.ArrowException, OSError, ValueError, OverflowError) as error:
+        raise InputError(
+            f"{path}: cannot be read as Parquet or Arrow ({first_line(error)}). "
+            "Check that the file is whole, and not compressed a second time."
+        ) from None
+
+
+def _checked(stream: Any, columns: Sequence[str] | None) -> Iterator[Any]:
+    for batch in stream:
+        batch.validate(full=True)  # Arrow trusts a stream's offsets.
+        yield batch if columns is None else batch.select(columns)
+
+
+def _schema_bytes(file: io.BufferedReader, is_parquet: bool) -> bytes:
+    """Parquet's footer, or a stream's first message. Each has its length beside it."""
+    if not is_parquet:
+        file.seek(0)
+        if file.read(4) != b"\xff" * 4:
+            raise ValueError("it starts as neither does")
+        return file.read(min(int.from_bytes(file.read(4), "little"), _size(file)))
+    end = file.seek(-8, io.SEEK_END)
+    length = min(int.from_bytes(file.read(4), "little"), end)
+    file.seek(end - length)
+    return file.read(length)
+
+
+def _size(file: io.BufferedReader) -> int:
+    return Path(file.name).stat().st_size
+
+
+def _features(metadata: dict[bytes, bytes]) -> object:
+    with suppress(ValueError, LookupError, TypeError, RecursionError):
+        return json.loads(metadata[b"huggingface"])["info"]["features"]
+    return None
+
+
+def _named(value: Any, feature: object) -> Any:
+    if isinstance(feature, list) and feature:
+        feature = {"feature": feature[0]}
+    if not isinstance(feature, dict):
+        return value
+    if isinstance(names := feature.get("names"), list) and type(value) is int:
+        return names[value] if 0 <= value < len(names) else value
+    inner = feature.get("feature", feature)
+    if isinstance(value, list):
+        return [_named(item, inner) for item in value]
+    if isinstance(value, dict) and isinstance(inner, dict):
+        return {key: _named(item, inner.get(key)) for key, item in value.items()}
+    return value
