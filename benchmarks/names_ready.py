@@ -9,6 +9,7 @@ from pathlib import Path
 import psutil
 
 from gemnet.data.corpus import read_corpus
+from gemnet.data.text import TextRule
 from gemnet.gazetteer.entries import read_gazetteer
 from gemnet.gazetteer.matcher import Matcher
 
@@ -29,7 +30,7 @@ def main(path: str, data: str, use: str) -> None:
         vocabulary = {word for split in splits for word in split.sentences.vocabulary}
     started = time.monotonic()
     gazetteer = read_gazetteer([Path(path)])
-    matcher = Matcher(gazetteer, True, vocabulary)
+    matcher = Matcher(gazetteer, TextRule(), vocabulary)
     matcher.find(["ready"], "all")
     seconds, names = time.monotonic() - started, sum(map(len, gazetteer.values()))
     print(json.dumps({"names": names, "seconds": seconds, "peak_bytes": peak_bytes()}))

@@ -20,6 +20,7 @@ from gemnet.config.arms import PAPER_ARMS, ROBUST
 from gemnet.data.conll import read_conll
 from gemnet.data.files import Encodings
 from gemnet.data.sentence import Sentence
+from gemnet.data.text import TextRule
 from gemnet.gazetteer.coverage import Labels, Oracle
 from gemnet.gazetteer.matcher import Matcher
 from gemnet.report.choosing import rank
@@ -39,7 +40,7 @@ Sets = dict[str, list[Sentence]]
 def make_oracle(tagger: Tagger, gold: Sequence[Sentence], seed: int) -> None:
     """As in the coverage grid: all gold names go, and a share come back with their gold types."""
     labels = Labels(tagger.gazetteer_types, tagger.labels, ())
-    oracle = Oracle(Matcher({}, lowercase=True), gold, labels, lowercase=True, seed=seed)
+    oracle = Oracle(Matcher({}, TextRule()), gold, labels, TextRule(), seed=seed)
     for words, spans, _ in gold:
         held = oracle.find(words, ORACLE_PERCENT)
         for span in spans:

@@ -9,6 +9,7 @@ from support import FEW_QUERIES, SMALL
 from gemnet.data.conll import read_conll
 from gemnet.data.corpus import Split
 from gemnet.data.sentence import Sentence
+from gemnet.data.text import TextRule
 from gemnet.inputs.base import Sentences
 from gemnet.model.hardware import Hardware
 from gemnet.studies.design import make_design
@@ -49,7 +50,9 @@ def checkpoints_of(trial, folder):
 
 def unlabelled(sentences, **more):
     """Lists of words as an input takes them, in their letter case."""
-    return Sentences(Split(Sentence(tuple(words), ()) for words in sentences), False, **more)
+    return Sentences(
+        Split(Sentence(tuple(words), ()) for words in sentences), TextRule(lowercase=False), **more
+    )
 
 
 def design_of(data, out, *settings, arm="moe", encoder="bilstm", seeds=1, **more):

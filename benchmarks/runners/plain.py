@@ -31,6 +31,7 @@ from benchmarks.runners.job import (
 )
 from gemnet.data.conll import read_conll
 from gemnet.data.sentence import entity_types, tag_set, to_tags
+from gemnet.data.text import TextRule
 from gemnet.gazetteer.entries import read_gazetteer
 from gemnet.gazetteer.matcher import Matcher
 
@@ -142,7 +143,7 @@ def trial(config: dict, job: Job, splits: dict[str, list[Example]], tags: list[s
 def main(job: Job) -> None:
     read = {name: read_conll(Path(job.data, f"{name}.txt")) for name in ("train", "dev", "test")}
     vocabulary = {word for split in read.values() for sentence in split for word in sentence.words}
-    matcher = Matcher(read_gazetteer([Path(job.gazetteer)]), True, vocabulary)
+    matcher = Matcher(read_gazetteer([Path(job.gazetteer)]), TextRule(), vocabulary)
     splits = {
         name: [
             (list(words), to_tags(spans, len(words)), matcher.matrix(words, "longest"))

@@ -16,6 +16,7 @@ from gemnet.core.errors import InputError
 from gemnet.data.queries import QueryLog, Words
 from gemnet.data.sentence import type_key
 from gemnet.data.slotting import Template, slot_types
+from gemnet.data.text import TextRule
 from gemnet.gazetteer.entries import Gazetteer
 from gemnet.gazetteer.finder import Found, Mention, NameFinder, function_words
 from gemnet.gazetteer.matcher import Matcher
@@ -59,7 +60,7 @@ class Miner:
             common, suspects = function_words(sample), None
         else:
             finder = NameFinder(
-                Matcher(self.gazetteer, True, vocabulary), sample if self.is_wary else []
+                Matcher(self.gazetteer, TextRule(), vocabulary), sample if self.is_wary else []
             )
             found, is_loose = finder.find(queries.queries(lines)), finder.is_loose
             common, suspects = finder.function_words, finder.suspects

@@ -72,7 +72,10 @@ def tag(
         tagger = Tagger(model, saved, names, precision)
         parts = (
             printed(
-                inputs, tagger.tag_many((i.content for i in inputs), document=document), format_
+                inputs,
+                tagger.tag_many((i.content for i in inputs), document=document),
+                format_,
+                saved.config.data.text_rule,
             )
             for inputs in read_inputs(path, encodings.data, kind, block)
         )

@@ -9,6 +9,7 @@ from typing import Annotated, Literal
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, field_validator
 
 from gemnet.data.sentence import type_key
+from gemnet.data.text import TextRule, Version
 from gemnet.gazetteer.matcher import Overlaps
 
 
@@ -35,6 +36,7 @@ class Section(BaseModel):
 class DataSettings(Section):
     lowercase: bool
     exclude_domains: tuple[str, ...]
+    text_rule: Annotated[Version, BeforeValidator(_not_a_flag)] = 1
 
     @field_validator("exclude_domains", mode="before")
     @classmethod
@@ -238,6 +240,10 @@ class TrialConfig(Section):
     decoder: DecoderSettings | None = None
     stage1: StageSettings | None = None
     train: TrainSettings
+
+    @property
+    def rule(self) -> TextRule:
+        return TextRule(self.data.lowercase, self.data.text_rule)
 
     @property
     def is_oracle(self) -> bool:

@@ -14,7 +14,13 @@ SPACES = {path.stem: path for path in Path(__file__).with_name("spaces").glob("*
 Value = bool | int | float | str | None
 
 # These say what the task is. A search over them would only find the easiest task.
-_NOT_SEARCHED = ("data.lowercase", "data.exclude_domains", "gazetteer.oracle", "train.fraction")
+_NOT_SEARCHED = (
+    "data.lowercase",
+    "data.text_rule",
+    "data.exclude_domains",
+    "gazetteer.oracle",
+    "train.fraction",
+)
 _NOT_SEARCHED_SECTIONS = ("coverage", "scoring")  # They change dev, so scores would not compare.
 # Their sections are off at 1, so may be off now.
 _SWITCHES = ("augment.times", "context.sentences")

@@ -11,7 +11,7 @@ from pydantic import BaseModel
 
 from gemnet.data.packed import Packed
 from gemnet.data.sentence import normalise
-from gemnet.data.text import Tokens, tokenise
+from gemnet.data.text import LATEST, Tokens, Version, tokenise
 
 ENOUGH = 3
 """Fewer cases than this are taken for accidents."""
@@ -28,13 +28,13 @@ class Joining(BaseModel, frozen=True):
     """Other words that start or end with a mark, such as `inc.` and `'s`. In lower case."""
 
     @classmethod
-    def of(cls, sentences: Packed) -> "Joining":
+    def of(cls, sentences: Packed, version: Version = LATEST) -> "Joining":
         counts = Counter[str]()
         for word, count in zip(sentences.vocabulary, np.bincount(sentences.words), strict=True):
             counts[normalise(word, lowercase=True)] += int(count)
         inner, leading, whole = Counter[str](), Counter[str](), []
         for word, count in counts.most_common():
-            if word.isalnum() or len(parts := tokenise(word).words) < 2:
+            if word.isalnum() or len(parts := tokenise(word, version).words) < 2:
                 continue
             is_mark = list(map(_is_mark, parts))
             inner.update(filter(None, {_between(parts, at) for at in range(1, len(parts))}))
@@ -54,9 +54,13 @@ class Joining(BaseModel, frozen=True):
 
 
 class Joiner:
-    def __init__(self, joining: Joining) -> None:
+    def __init__(self, joining: Joining, version: Version = LATEST) -> None:
         self._inner, self._leading = set(joining.inner), set(joining.leading)
-        self._whole = set(joining.whole)
+        self._whole, self._version = set(joining.whole), version
+
+    def tokens(self, text: str) -> Tokens:
+        """By the text rule that the corpus's words were taken apart with."""
+        return tokenise(text, self._version)
 
     def borders(self, tokens: Tokens) -> list[int]:
         """The positions in `tokens` at which a word starts, and last their number."""

@@ -15,8 +15,7 @@ from typing import NamedTuple
 from gemnet.core.errors import InputError, excerpt
 from gemnet.data.files import read_lines, require_file, suffix_of
 from gemnet.data.records import is_json
-from gemnet.data.sentence import normalise
-from gemnet.data.text import tokenise
+from gemnet.data.text import LATEST, TextRule, Version, tokenise
 
 log = logging.getLogger(__name__)
 
@@ -63,7 +62,7 @@ class QueryLog:
         """For `--unlabelled`, whose commands have no `--column`."""
         return cls(paths, encoding, None, "Add a header line that calls it 'query'")
 
-    def survey(self) -> LogSurvey:
+    def survey(self, version: Version = LATEST) -> LogSurvey:
         """A quick pass, which also finds a damaged file before the slow one."""
         rng, count = random.Random(0), 0
         sample: list[str] = []
@@ -75,7 +74,7 @@ class QueryLog:
                 sample.append(text)
             elif (at := int(rng.random() * count)) < SAMPLE_QUERIES:
                 sample[at] = text
-        distinct = list(dict.fromkeys(map(words_of, sample)))
+        distinct = list(dict.fromkeys(words_of(text, version) for text in sample))
         return LogSurvey(count, distinct, vocabulary if len(vocabulary) <= MAX_VOCABULARY else None)
 
     def queries(self, total: int) -> Iterator[Words]:
@@ -106,8 +105,8 @@ class QueryLog:
             )
 
 
-def words_of(text: str) -> Words:
-    return tokenise(normalise(text, lowercase=True).replace("\u2019", "'")).words
+def words_of(text: str, version: Version = LATEST) -> Words:
+    return tokenise(TextRule(True, version).form(text).replace("\u2019", "'"), version).words
 
 
 def _layout(

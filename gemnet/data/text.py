@@ -1,13 +1,45 @@
-"""Cutting raw text into words, by the rule that names are matched with."""
+"""The text rule: how raw text is cut into words, and when a name and some words are the same.
 
-from typing import NamedTuple
+It has versions, because a model must be given text as it was trained on it. What a released
+version does never changes.
+"""
+
+import re
+import string
+from typing import Literal, NamedTuple
 
 import regex
 
+from gemnet.data.sentence import normalise
+
 MAX_TEXT_CHARACTERS = 1_000_000
 
+Version = Literal[1, 2]
+LATEST: Version = 2
+
+_INVISIBLE = r"\p{Default_Ignorable_Code_Point}"
+_MARK = r"[\p{M}\u0e33\u0eb3\uff9e\uff9f]"  # Those four are letters that join a grapheme.
+_UNSPACED = (
+    r"[[\p{scx=Han}\p{scx=Hiragana}\p{scx=Katakana}\p{Bopomofo}\p{Yi}\p{Line_Break=SA}]"
+    r"&&[\p{L}\p{N}]]"
+)
+_LETTER = rf"[[\p{{L}}\p{{N}}_]--{_UNSPACED}--{_INVISIBLE}]"
+
 # An accent stays with its letter, so composed and decomposed text are cut alike.
-_WORD = regex.compile(r"[\p{L}\p{N}_][\p{L}\p{N}\p{M}_]*|[^\s\x1c-\x1f]\p{M}*")
+_WORD = {
+    1: regex.compile(r"[\p{L}\p{N}_][\p{L}\p{N}\p{M}_]*|[^\s\x1c-\x1f]\p{M}*"),
+    2: regex.compile(
+        rf"{_LETTER}(?:{_INVISIBLE}*[{_LETTER}\p{{M}}])*"
+        rf"|[^\s\x1c-\x1f{_INVISIBLE}](?:{_INVISIBLE}*{_MARK})*",
+        regex.V1,
+    ),
+}
+_IGNORED = regex.compile(_INVISIBLE)
+# After a letter of Arabic or an Indic script, the two joiners are part of the spelling.
+_UNREAD = regex.compile(rf"(?!(?<=[\u0620-\u0dff])[\u200c\u200d]){_INVISIBLE}")
+_GRAPHEME_PART = regex.compile(f"{_MARK}|{_UNSPACED}", regex.V1)
+_PUNCTUATION = {1: re.compile(r"[^\w\s]").findall, 2: regex.compile(r"[^\p{L}\p{N}_\s]").findall}
+_PLAIN_BYTES = f"{string.ascii_letters}{string.digits} \n".encode()
 
 
 class Tokens(NamedTuple):
@@ -20,7 +52,77 @@ class Tokens(NamedTuple):
         return self.starts[start], self.starts[end - 1] + len(self.words[end - 1])
 
 
-def tokenise(text: str) -> Tokens:
-    """A word is a run of letters and digits, or one other mark: `AT&T` is three."""
-    found = list(_WORD.finditer(text))
+def tokenise(text: str, version: Version = LATEST) -> Tokens:
+    """A word is a run of letters and digits, or one other mark: `AT&T` is three.
+
+    From version 2, each grapheme of a script with no spaces is a word, and an invisible character
+    neither is one nor divides one. Each word is a slice of `text`.
+    """
+    found = list(_WORD[1 if text.isascii() else version].finditer(text))
     return Tokens(tuple(word[0] for word in found), tuple(word.start() for word in found))
+
+
+class TextRule(NamedTuple):
+    """A name matches the runs of words that have its atoms, however they were cut into words."""
+
+    lowercase: bool = True
+    version: Version = LATEST
+
+    @property
+    def caseless(self) -> "TextRule":
+        return self._replace(lowercase=True)
+
+    def form(self, word: str) -> str:
+        """What a network reads."""
+        if self.version > 1 and not word.isascii():
+            word = _UNREAD.sub("", word) or word
+        return normalise(word, self.lowercase)
+
+    def atoms(self, text: str) -> list[str]:
+        """Its runs of letters and digits, and its other marks, in the form that is compared."""
+        if text.isascii() and text.isalnum():
+            return [text.lower() if self.lowercase else text]
+        return self.spaced(text).split()
+
+    def spaced(self, lines: str) -> str:
+        """With white space between all atoms, and the same line breaks.
+
+        Thousands of names at once, one on each line, are much faster than `atoms` of each.
+        """
+        lines, unusual = self._folded(lines)
+        if self.version > 1 and _GRAPHEME_PART.search(unusual):
+            return _spaced_by_grapheme(lines)
+        return _spaced_at(_PUNCTUATION[self.version](unusual), lines)
+
+    def _folded(self, text: str) -> tuple[str, str]:
+        """And its distinct characters, less ASCII's letters and digits."""
+        if self.version > 1 and self.lowercase:
+            # Turkish has a dotless i, and a dotted capital that folds to an i with a second dot.
+            text = text.casefold().replace("\u0131", "i").replace("i\u0307", "i")
+        text = normalise(text, self.lowercase and self.version == 1).replace("\u2019", "'")
+        unusual = _unusual(text)
+        if self.version == 1 or not (ignored := _IGNORED.findall(unusual)):
+            return text, unusual
+        for character in ignored:
+            text = text.replace(character, "")
+        return self._folded(text)  # A letter and its accent may have come together.
+
+
+def _unusual(text: str) -> str:
+    rest = text.encode(errors="surrogatepass").translate(None, _PLAIN_BYTES)
+    return "".join(set(rest.decode(errors="surrogatepass")))
+
+
+def _spaced_at(marks: list[str], text: str) -> str:
+    for mark in marks:
+        text = text.replace(mark, f" {mark} ")
+    return text
+
+
+def _spaced_by_grapheme(text: str) -> str:
+    """The pattern is slow, so lines in ASCII are spared it."""
+    lines = text.split("\n")
+    plain = "\n".join(filter(str.isascii, lines))
+    plain = _spaced_at(_PUNCTUATION[2](_unusual(plain)), plain)
+    done, cut = iter(plain.split("\n")), _WORD[2].findall
+    return "\n".join([next(done) if line.isascii() else " ".join(cut(line)) for line in lines])

@@ -141,5 +141,5 @@ def _write(input_: Input, split: Examples, config: TrialConfig, folder: Path) ->
     context = None
     if split.blocks and config.context:
         context = Context(split.blocks["values"], config.context.pieces)
-    sentences = Sentences(Split(split.text.sentences()), config.data.lowercase, context=context)
+    sentences = Sentences(Split(split.text.sentences()), config.rule, context=context)
     input_.write(sentences, folder)

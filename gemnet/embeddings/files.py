@@ -43,7 +43,7 @@ def _converted(embedding: Embedding, data: TrainSet) -> tuple[Stored, Sizes]:
     def write(folder: Path) -> None:
         if embedding.kind == "fasttext":  # The one kind that takes gigabytes, and as much again.
             require_room(Path(embedding.place).stat().st_size, folder.parent)
-        convert(embedding, data.train.lowercase, folder)
+        convert(embedding, data.config.data.lowercase, folder)
         model = WORD_MODELS[embedding.kind](folder)
         weights = sum(tensor.numel() for tensor in model.parameters())
         sizes = Sizes(weights, weights, model.width, model.layers)

@@ -79,7 +79,7 @@ def _of_folder(
     check_domains_exist(excluded, corpus.domains)
     splits = {"train": corpus.train, "dev": corpus.dev, "test": corpus.test}
     finder = _finder(gazetteer, list(splits.values()), config)
-    survey = Survey(corpus, config.data.lowercase, finder, with_train_matches=True)
+    survey = Survey(corpus, config.rule, finder, with_train_matches=True)
 
     def described(split: Split, members: np.ndarray, name: str) -> Findings:
         if finder is None:
@@ -113,10 +113,10 @@ def _finder(gazetteer: Gazetteer | None, splits: list[Split], config: TrialConfi
         return None
     assert config.coverage and config.matcher
     vocabulary = {word for split in splits for word in split.sentences.vocabulary}
-    matcher = Matcher(gazetteer, config.data.lowercase, vocabulary)
+    matcher = Matcher(gazetteer, config.rule, vocabulary)
     gold = {type_ for split in splits for type_ in split.types}
     labels = Labels(matcher.types, gold, config.coverage.labels)
-    return Finder(matcher, labels, config.data.lowercase, config.matcher.overlaps)
+    return Finder(matcher, labels, config.rule, config.matcher.overlaps)
 
 
 def _sizes(split: Split, members: np.ndarray) -> Findings:

@@ -9,6 +9,7 @@ import numpy as np
 
 from gemnet.data.packed import Packed
 from gemnet.data.sentence import Span
+from gemnet.data.text import TextRule
 from gemnet.evaluation.entities import looked_up
 from gemnet.gazetteer.codes import spelling
 from gemnet.gazetteer.coverage import Coverage, Labels
@@ -54,7 +55,7 @@ class Lookup:
 class Finder:
     matcher: Matcher
     labels: Labels
-    lowercase: bool
+    rule: TextRule
     overlaps: Overlaps = "all"
 
     def look_up(
@@ -88,7 +89,7 @@ class Finder:
             at_start[match.start].append(match)
         return [
             LookedUp(
-                spelling(words[span.start : span.end], self.lowercase),
+                spelling(words[span.start : span.end], self.rule),
                 span.type,
                 *self.labels.held([span], at_start[span.start])[1:],
             )
@@ -101,7 +102,7 @@ class Finder:
         places, kept = {span[:2] for span in gold}, set(resolve(found, self.overlaps))
         return [
             Match(
-                spelling(words[match.start : match.end], self.lowercase),
+                spelling(words[match.start : match.end], self.rule),
                 match.type,
                 is_false=match[:2] not in places,
                 is_kept=match in kept,

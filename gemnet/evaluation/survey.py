@@ -10,6 +10,7 @@ import numpy as np
 
 from gemnet.data.corpus import Corpus, Split
 from gemnet.data.holdout import fingerprints
+from gemnet.data.text import TextRule
 from gemnet.evaluation.entities import Entities, count_empty
 from gemnet.evaluation.lookup import Finder, Lookup
 from gemnet.gazetteer.codes import spelling
@@ -53,7 +54,7 @@ class _Share(NamedTuple):
 @dataclass(frozen=True)
 class Survey:
     corpus: Corpus
-    lowercase: bool
+    rule: TextRule
     finder: Finder | None
     with_train_matches: bool = False
     """No warning needs them."""
@@ -63,7 +64,7 @@ class Survey:
         """The `spelling` of each entity in train."""
         entities = Entities.of(self.corpus.train.sentences)
         names = entities.names(np.arange(len(entities.begins)))
-        return {spelling(name, self.lowercase) for name in names}
+        return {spelling(name, self.rule) for name in names}
 
     @cached_property
     def shared(self) -> dict[str, dict[str, int]]:

@@ -6,8 +6,6 @@ only start where an atom does. They have hundreds of letters, not more, because 
 through a node's children one by one.
 """
 
-import re
-import string
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
@@ -15,29 +13,22 @@ from itertools import count, repeat
 
 import numpy as np
 
-from gemnet.data.sentence import normalise
+from gemnet.data.text import TextRule
 
 ALPHABET = 512
 
-_ATOM = re.compile(r"\w+|[^\w\s]")
-_MARK = re.compile(r"[^\w\s]")
-_NO_MARKS = f"{string.ascii_letters}{string.digits} \n".encode()
 _END_OF_NAME = "??"  # Two marks are never one atom.
 _END, _UNKNOWN = 0, 1
 
 
-def spelling(words: Iterable[str], lowercase: bool) -> str:
+def spelling(words: Iterable[str], rule: TextRule) -> str:
     """The same for two runs of words exactly when one name would match both."""
-    return " ".join([_atoms(word, lowercase) for word in words])
+    return " ".join([_atoms(word, rule) for word in words])
 
 
 @lru_cache(maxsize=2**18)
-def _atoms(word: str, lowercase: bool) -> str:
-    return " ".join(_ATOM.findall(_normal(word, lowercase)))
-
-
-def _normal(text: str, lowercase: bool) -> str:
-    return normalise(text, lowercase).replace("\u2019", "'")
+def _atoms(word: str, rule: TextRule) -> str:
+    return " ".join(rule.atoms(word))
 
 
 def _spell(number: int) -> str:
@@ -53,15 +44,15 @@ def numbers_of(code: str) -> np.ndarray:
 class Codes:
     """Numbers the atoms of `vocabulary`, or without one, those of the names that it is given."""
 
-    def __init__(self, lowercase: bool, vocabulary: Iterable[str] | None) -> None:
-        self._lowercase, self._is_open = lowercase, vocabulary is None
+    def __init__(self, rule: TextRule, vocabulary: Iterable[str] | None) -> None:
+        self._rule, self._is_open = rule, vocabulary is None
         self._numbers = defaultdict(count(_UNKNOWN + 1).__next__, {_END_OF_NAME: _END})
         for word in vocabulary or ():
-            for atom in _ATOM.findall(_normal(word, lowercase)):
+            for atom in rule.atoms(word):
                 self._numbers[atom]
 
     def of_word(self, word: str) -> str:
-        atoms = _ATOM.findall(_normal(word, self._lowercase))
+        atoms = self._rule.atoms(word)
         numbers = [self._numbers.get(atom, _UNKNOWN) for atom in atoms]
         return "".join(map(_spell, numbers or [_UNKNOWN]))
 
@@ -83,8 +74,4 @@ class Codes:
         text = "\n".join(names)
         if text.count("\n") >= len(names):
             text = "\n".join(name.replace("\n", " ") for name in names)
-        text = _normal(text, self._lowercase)
-        unusual = text.encode(errors="surrogatepass").translate(None, _NO_MARKS)
-        for mark in _MARK.findall("".join(set(unusual.decode(errors="surrogatepass")))):
-            text = text.replace(mark, f" {mark} ")
-        return text.replace("\n", f" {_END_OF_NAME} ").split()
+        return self._rule.spaced(text).replace("\n", f" {_END_OF_NAME} ").split()

@@ -9,6 +9,7 @@ import numpy as np
 
 from gemnet.core.errors import InputError, unknown
 from gemnet.data.sentence import Sentence, Span, type_key
+from gemnet.data.text import TextRule
 from gemnet.gazetteer.codes import spelling
 from gemnet.gazetteer.matcher import Matcher
 
@@ -69,17 +70,17 @@ class Oracle:
     """
 
     def __init__(
-        self, real: Matcher, split: Iterable[Sentence], labels: Labels, lowercase: bool, seed: int
+        self, real: Matcher, split: Iterable[Sentence], labels: Labels, rule: TextRule, seed: int
     ) -> None:
-        self._real, self._lowercase = real, lowercase
+        self._real, self._rule = real, rule
         mentions = Counter[str]()
         gold: defaultdict[str, set[str]] = defaultdict(set)
         for words, spans, _ in split:
             for start, end, label in spans:
-                mentions[name := spelling(words[start:end], lowercase)] += 1
+                mentions[name := spelling(words[start:end], rule)] += 1
                 if label in labels.type_of:  # Else train lacks it, and no model could use it.
                     gold[labels.type_of[label]].add(name)
-        self._gold = Matcher(gold, lowercase)
+        self._gold = Matcher(gold, rule)
         names = sorted(mentions)
         random.Random(seed).shuffle(names)
         counts = np.array([mentions[name] for name in names])
@@ -93,7 +94,7 @@ class Oracle:
         return [
             match
             for match in matches
-            if self._returns_at.get(spelling(words[match.start : match.end], self._lowercase), -1)
+            if self._returns_at.get(spelling(words[match.start : match.end], self._rule), -1)
             < percent
         ]
 

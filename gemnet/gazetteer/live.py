@@ -6,6 +6,7 @@ from threading import Lock
 
 from gemnet.core.errors import InputError, excerpt, unknown
 from gemnet.data.sentence import Span, type_key
+from gemnet.data.text import TextRule
 from gemnet.gazetteer.codes import spelling
 from gemnet.gazetteer.entries import Gazetteer
 from gemnet.gazetteer.matcher import Matcher
@@ -25,8 +26,8 @@ class _Node:
 class Changes:
     """A trie of atoms. A later change of a name and type replaces an earlier one."""
 
-    def __init__(self, lowercase: bool) -> None:
-        self._lowercase, self._root = lowercase, _Node()
+    def __init__(self, rule: TextRule) -> None:
+        self._rule, self._root = rule, _Node()
 
     def __bool__(self) -> bool:
         return bool(self._root.children)
@@ -64,7 +65,7 @@ class Changes:
             yield from filter(None, [node.names.get(type_)])
 
     def _atoms(self, text: str) -> list[str]:
-        return spelling([text], self._lowercase).split()
+        return spelling([text], self._rule).split()
 
 
 def _descend(node: _Node | None, atoms: Sequence[str]) -> _Node | None:
@@ -75,13 +76,13 @@ def _descend(node: _Node | None, atoms: Sequence[str]) -> _Node | None:
 
 class LiveNames:
     def __init__(
-        self, gazetteer: Gazetteer, lowercase: bool, partial_types: Sequence[str] | None = None
+        self, gazetteer: Gazetteer, rule: TextRule, partial_types: Sequence[str] | None = None
     ) -> None:
-        self._gazetteer, self._matcher = gazetteer, Matcher(gazetteer, lowercase)
-        self._lowercase, self._lock = lowercase, Lock()
-        self.changes, self.partials = Changes(lowercase), None
+        self._gazetteer, self._matcher = gazetteer, Matcher(gazetteer, rule)
+        self._rule, self._lock = rule, Lock()
+        self.changes, self.partials = Changes(rule), None
         if partial_types:
-            self.partials = Partials(self._matcher, partial_types, lowercase)
+            self.partials = Partials(self._matcher, partial_types, rule)
 
     def change(self, names: Gazetteer, *, present: bool) -> None:
         if not self.partials:
@@ -89,7 +90,7 @@ class LiveNames:
             return
         for type_, listed in names.items():
             for name in listed:
-                atoms = spelling([name], self._lowercase).split()
+                atoms = spelling([name], self._rule).split()
                 with self._lock:
                     if (Span(0, len(atoms), type_) in self.find(atoms)) != present:
                         self.partials.count(atoms, type_, 1 if present else -1)

@@ -9,6 +9,7 @@ import ahocorasick
 import numpy as np
 
 from gemnet.data.sentence import Span
+from gemnet.data.text import TextRule
 from gemnet.gazetteer.codes import Codes
 from gemnet.gazetteer.entries import Gazetteer
 
@@ -28,10 +29,10 @@ class Matcher:
     """
 
     def __init__(
-        self, gazetteer: Gazetteer, lowercase: bool, vocabulary: Iterable[str] | None = None
+        self, gazetteer: Gazetteer, rule: TextRule, vocabulary: Iterable[str] | None = None
     ) -> None:
         self.types = list(gazetteer)
-        codes = Codes(lowercase, vocabulary)
+        codes = Codes(rule, vocabulary)
         self.code = lru_cache(maxsize=2**18)(codes.of_word)
         self._automaton = ahocorasick.Automaton()
         seen = np.zeros(8 * sum(map(len, gazetteer.values())) + 1, dtype=bool)

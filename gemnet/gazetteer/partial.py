@@ -9,6 +9,7 @@ import numpy as np
 
 from gemnet.core.errors import InputError
 from gemnet.data.sentence import Span
+from gemnet.data.text import TextRule
 from gemnet.gazetteer.codes import numbers_of, spelling
 from gemnet.gazetteer.matcher import Matcher
 
@@ -33,14 +34,14 @@ class Partials:
     A word of several atoms, such as `spider-man`, is counted by its longest.
     """
 
-    def __init__(self, matcher: Matcher, types: Sequence[str], lowercase: bool) -> None:
+    def __init__(self, matcher: Matcher, types: Sequence[str], rule: TextRule) -> None:
         """`matcher` has no vocabulary, and so all the names."""
         if len(types) > MAX_TYPES:
             raise InputError(
                 f"the gazetteer has {len(types):,} types, and partial matches take at most "
                 f"{MAX_TYPES}. Merge some, or set robust.partial=false."
             )
-        self._matcher, self._lowercase = matcher, lowercase
+        self._matcher, self._rule = matcher, rule
         self._column = {type_: len(ROLES) * at for at, type_ in enumerate(types)}
         self.width = len(ROLES) * len(types)
         self._key = lru_cache(maxsize=2**18)(self._longest_atom)
@@ -80,7 +81,7 @@ class Partials:
             keys += map(self._key, words)
             for start, end, type_ in listed:
                 if end - start > 1 or len(self._matcher.code(words[start])) > 2:
-                    roles = _roles(spelling(words[start:end], self._lowercase).split())
+                    roles = _roles(spelling(words[start:end], self._rule).split())
                     self_counted += (
                         at * width + column_of[type_] + role
                         for at in range(top + start, top + end)
@@ -111,7 +112,7 @@ class Partials:
         return table
 
     def _longest_atom(self, word: str) -> str:
-        return max(spelling([word], self._lowercase).split(), key=len, default="")
+        return max(spelling([word], self._rule).split(), key=len, default="")
 
 
 def _roles(atoms: Sequence[str]) -> list[tuple[str, int]]:

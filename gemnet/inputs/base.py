@@ -13,7 +13,7 @@ from gemnet.core.cache import Cache
 from gemnet.core.files import save_arrays
 from gemnet.data.corpus import Split
 from gemnet.data.packed import Packed
-from gemnet.data.sentence import normalise
+from gemnet.data.text import TextRule
 from gemnet.data.vectors import Vectors
 from gemnet.gazetteer.partial import Matched, Partials
 from gemnet.inputs.columns import PerWord, StoredColumn
@@ -53,7 +53,7 @@ class Sentences:
     """A split, with all that decides how inputs read it."""
 
     split: Split
-    lowercase: bool
+    rule: TextRule
     names: Names | None = None
     context: Context | None = None
 
@@ -63,7 +63,7 @@ class Sentences:
 
     def forms(self) -> Iterator[str]:
         """Each word in turn, as the model reads it."""
-        return self.packed.forms(partial(normalise, lowercase=self.lowercase))
+        return self.packed.forms(self.rule.form)
 
 
 @dataclass(frozen=True)
@@ -83,7 +83,7 @@ class Input(ABC):
 
     @abstractmethod
     def key(self, sentences: Sentences) -> object:
-        """All that the arrays depend on, beside the split and its letter case."""
+        """All that the arrays depend on, beside the split and its text rule."""
 
     @abstractmethod
     def encode(self, sentences: Sentences) -> Arrays:

@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 from gemnet.data.corpus import Corpus
 from gemnet.data.files import UTF8
 from gemnet.data.packed import Packed
-from gemnet.data.sentence import normalise
+from gemnet.data.text import TextRule
 from gemnet.data.vectors import Vectors, read_vectors
 from gemnet.gazetteer.entries import Gazetteer, read_gazetteer
 from gemnet.gazetteer.matcher import Matcher
@@ -29,7 +29,7 @@ class SharedFiles:
     def __init__(self, corpora: Sequence[Corpus]) -> None:
         self._corpora = corpora
         self._made: dict[Hashable, Any] = {}
-        self._vectors: dict[tuple[InputFile, bool], tuple[set[str], Vectors]] = {}
+        self._vectors: dict[tuple[InputFile, TextRule], tuple[set[str], Vectors]] = {}
         self.warn_once = cache(log.warning)
 
     def once(self, key: Hashable, make: Callable[[], Value]) -> Value:
@@ -43,24 +43,24 @@ class SharedFiles:
         return self.once(("gazetteer", files), lambda: read_gazetteer(paths, encoding))
 
     def matcher(
-        self, files: tuple[InputFile, ...], lowercase: bool, *, whole: bool = False
+        self, files: tuple[InputFile, ...], rule: TextRule, *, whole: bool = False
     ) -> Matcher:
         """Unless it is `whole`, it has only the names that the corpora's words can spell."""
         return self.once(
-            ("matcher", files, lowercase, whole),
-            lambda: Matcher(self.gazetteer(files), lowercase, None if whole else self._vocabulary),
+            ("matcher", files, rule, whole),
+            lambda: Matcher(self.gazetteer(files), rule, None if whole else self._vocabulary),
         )
 
-    def vectors(self, file: InputFile | None, lowercase: bool, words: Collection[str]) -> Vectors:
+    def vectors(self, file: InputFile | None, rule: TextRule, words: Collection[str]) -> Vectors:
         """Those of the corpora's words, and of `words`."""
         if file is None:
             return Vectors(0, {})
-        more, last = set(words) - self._vocabulary, self._vectors.get((file, lowercase))
+        more, last = set(words) - self._vocabulary, self._vectors.get((file, rule))
         if last is None or not more <= last[0]:
-            forms = {normalise(word, lowercase) for word in self._vocabulary | more}
+            forms = {rule.form(word) for word in self._vocabulary | more}
             wanted = forms | {form.lower() for form in forms}
-            last = more, read_vectors(file.path, wanted, lowercase, file.encoding)
-            self._vectors[file, lowercase] = last
+            last = more, read_vectors(file.path, wanted, rule.lowercase, file.encoding)
+            self._vectors[file, rule] = last
         return last[1]
 
     @cached_property
@@ -75,7 +75,7 @@ class ListedNames(Names):
 
     shared: SharedFiles
     files: tuple[InputFile, ...]
-    lowercase: bool
+    rule: TextRule
     whole: bool = False
 
     @property
@@ -84,7 +84,7 @@ class ListedNames(Names):
 
     @property
     def matcher(self) -> Matcher:
-        return self.shared.matcher(self.files, self.lowercase, whole=self.whole)
+        return self.shared.matcher(self.files, self.rule, whole=self.whole)
 
     def find(self, sentences: Packed) -> Iterator[Matched]:
         find = self.matcher.find
@@ -93,5 +93,5 @@ class ListedNames(Names):
 
     def partials(self) -> Partials:
         return self.shared.once(
-            ("partials", self), lambda: Partials(self.matcher, self.matcher.types, self.lowercase)
+            ("partials", self), lambda: Partials(self.matcher, self.matcher.types, self.rule)
         )

@@ -11,6 +11,7 @@ from gemnet.data.corpus import Corpus
 from gemnet.data.files import UTF8, codec_name, require_file
 from gemnet.data.queries import QueryLog
 from gemnet.data.queries import Words as Query
+from gemnet.data.text import Version
 from gemnet.gazetteer.lists import lists_in
 from gemnet.inputs.encoders import Encoder
 
@@ -37,10 +38,11 @@ class InputFile:
         return cls(path, content if encoding == UTF8 else digest(content, encoding), encoding)
 
 
-@lru_cache(1)
-def read_log(files: tuple[InputFile, ...]) -> list[Query]:
+@lru_cache(2)
+def read_log(files: tuple[InputFile, ...], version: Version) -> list[Query]:
     """Its queries, or a sample of a large log's."""
-    return QueryLog.without_option([file.path for file in files], files[0].encoding).survey().sample
+    log = QueryLog.without_option([file.path for file in files], files[0].encoding)
+    return log.survey(version).sample
 
 
 def in_one_order(files: Iterable[InputFile]) -> tuple[InputFile, ...]:
@@ -107,7 +109,8 @@ class TrainingSpec:
     @property
     def queries(self) -> list[Query]:
         """Those of its log that it may read."""
-        return [query for query in read_log(self.unlabelled) if query not in self.left_out]
+        logged = read_log(self.unlabelled, self.config.data.text_rule)
+        return [query for query in logged if query not in self.left_out]
 
     @cached_property
     def config_key(self) -> str:

@@ -65,7 +65,7 @@ def _kinds(
     seen, listed = set(profile.seen), set(profile.listed)
 
     def kinds_of(entities: Entities, chosen: np.ndarray) -> np.ndarray:
-        names = (spelling(words, profile.lowercase) for words in entities.names(chosen))
+        names = (spelling(words, profile.rule) for words in entities.names(chosen))
         kinds = ((SEEN if n in seen else 0) + (LISTED if n in listed else 0) for n in names)
         return np.fromiter(kinds, np.int8)
 

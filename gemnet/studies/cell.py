@@ -139,7 +139,7 @@ class Cell:
         return Dataset(
             self.corpus,
             self.gazetteers,
-            lowercase=config.data.lowercase,
+            rule=config.rule,
             labels=config.coverage.labels,
             excluded=config.data.exclude_domains,
             oracle=config.gazetteer.oracle,

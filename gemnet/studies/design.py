@@ -21,6 +21,7 @@ from gemnet.data.formats import read_packed
 from gemnet.data.packed import Packed
 from gemnet.data.published import locate_corpus, locate_gazetteer
 from gemnet.data.queries import words_of
+from gemnet.data.text import Version
 from gemnet.embeddings.options import find_embeddings
 from gemnet.inputs.encoders import BILSTM, find_encoder
 from gemnet.inputs.spec import RESULTS_VERSION, InputFile, in_one_order, read_log
@@ -114,12 +115,13 @@ def make_design(options: Options, out: Path, default_arms: Sequence[str]) -> Des
         raise InputError("--embedding is an input of the BiLSTM. Add --encoder bilstm.")
     cells, excluded = [], set[str]()
     for folder, encoder, arm in product(folders, encoders, arms):
-        domains = settings.resolve(encoder.kind, arm).data.exclude_domains
+        data = settings.resolve(encoder.kind, arm).data
+        domains = data.exclude_domains
         excluded.update(domains)
         cell = Cell(read(folder, domains), encoder, arm, settings, gazetteers, vectors)
         cell = replace(cell, unlabelled=unlabelled)
         if unlabelled and "adapt" in ARMS[arm].sections:
-            cell = replace(cell, left_out=scored_queries(cell.corpus, unlabelled))
+            cell = replace(cell, left_out=scored_queries(cell.corpus, unlabelled, data.text_rule))
         if encoder.kind == BILSTM:
             cell = replace(cell, embeddings=embeddings, tuning=settings)
         cells.append(cell)
@@ -130,13 +132,15 @@ def make_design(options: Options, out: Path, default_arms: Sequence[str]) -> Des
     return design
 
 
-def scored_queries(corpus: Corpus, log: tuple[InputFile, ...]) -> frozenset[tuple[str, ...]]:
+def scored_queries(
+    corpus: Corpus, log: tuple[InputFile, ...], version: Version
+) -> frozenset[tuple[str, ...]]:
     """The log's queries that are also dev or test texts."""
-    queries = set(read_log(log))
+    queries = set(read_log(log, version))
     blocks = chain(corpus.dev.sentences.word_blocks(), corpus.test.sentences.word_blocks())
     longest = max(map(len, queries))
     short = (words for words in chain.from_iterable(blocks) if len(words) <= longest)
-    return frozenset(queries.intersection(words_of(" ".join(words)) for words in short))
+    return frozenset(queries.intersection(words_of(" ".join(words), version) for words in short))
 
 
 def check_size(trials: int) -> None:

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import islice
 from pathlib import Path
@@ -15,6 +15,7 @@ from gemnet.core.cache import cached
 from gemnet.core.keys import digest
 from gemnet.data.corpus import Corpus
 from gemnet.data.queries import QueryLog
+from gemnet.data.text import TextRule
 from gemnet.evaluation.lookup import Finder
 from gemnet.evaluation.statistics import statistics_of
 from gemnet.evaluation.survey import SURVEY_VERSION, Survey, whole
@@ -37,7 +38,7 @@ class Dataset:
     corpus: Corpus
     gazetteers: tuple[InputFile, ...]
     """The command's, also for an arm that reads none."""
-    lowercase: bool = True
+    rule: TextRule = field(default_factory=TextRule)
     labels: tuple[str, ...] = ()
     excluded: tuple[str, ...] = ()
     oracle: bool = False
@@ -51,7 +52,7 @@ class Dataset:
         splits = self.corpus.dev.sentences, self.corpus.test.sentences
         lists["scoring.unmarked"] = max(tuple(sentences.unmarked) for sentences in splits)
         words = [f"{name}={as_typed(values)}" for name, values in lists.items() if values]
-        return " ".join(words if self.lowercase else [*words, "data.lowercase=false"])
+        return " ".join(words if self.rule.lowercase else [*words, "data.lowercase=false"])
 
     @property
     def inputs(self) -> dict[str, str]:
@@ -63,8 +64,9 @@ class Dataset:
     def key(self) -> str:
         corpus = self.corpus
         text = corpus.name, corpus.train.digest, corpus.dev.digest, corpus.test_digest
-        dev_sets = [self._dev_members] if corpus.dev.sets else []
-        return digest(RESULTS_VERSION, text, self.inputs, self.settings, self.oracle, *dev_sets)
+        dev_sets: list[object] = [self._dev_members] if corpus.dev.sets else []
+        later = dev_sets + ([self.rule] if self.rule.version > 1 else [])
+        return digest(RESULTS_VERSION, text, self.inputs, self.settings, self.oracle, *later)
 
     @property
     def _dev_members(self) -> dict[str, list[tuple[int, int]]]:
@@ -93,7 +95,7 @@ class Dataset:
     def _folder(self, cache: Path, preparer: "Callable[[], Preparer]") -> Path:
         def write(folder: Path) -> None:
             finder = self._finder(preparer()) if self.gazetteers else None
-            survey = Survey(self.corpus, self.lowercase, finder)
+            survey = Survey(self.corpus, self.rule, finder)
             fields = self._of_corpus(survey)
             if finder:
                 fields |= self._of_gazetteer(
@@ -109,8 +111,8 @@ class Dataset:
         return {*self.corpus.train.types, *self.corpus.dev.types, *self.corpus.test.types}
 
     def _finder(self, preparer: "Preparer") -> Finder:
-        matcher = preparer.shared.matcher(self.gazetteers, self.lowercase)
-        return Finder(matcher, Labels(matcher.types, self._gold_types, self.labels), self.lowercase)
+        matcher = preparer.shared.matcher(self.gazetteers, self.rule)
+        return Finder(matcher, Labels(matcher.types, self._gold_types, self.labels), self.rule)
 
     def _of_corpus(self, survey: Survey) -> dict[str, Any]:
         corpus = self.corpus
@@ -118,7 +120,8 @@ class Dataset:
             "key": self.key,
             "data": corpus.name,
             "inputs": self.inputs,
-            "lowercase": self.lowercase,
+            "lowercase": self.rule.lowercase,
+            "text_rule": self.rule.version,
             "settings": self.settings,
             "oracle": self.oracle,
             "train": statistics_of(corpus.train.sentences, {"": whole(corpus.train)})[""],

@@ -129,9 +129,10 @@ class _Worker:
                 ray.get(content).tofile(local.folder / name)
             self._tagger = Tagger(local.folder, local.model, local.gazetteer, local.precision)
         self._format, self._is_document = local.format, local.block > 1
+        self._version = local.model.config.data.text_rule
 
     def __call__(self, rows: Rows) -> Iterator[Rows]:
         for chunk, fault in zip(rows["chunk"], rows["fault"], strict=True):
             inputs = pickle.loads(chunk) if chunk else []  # Made by `chunks`, not a user's file.
             tagged = self._tagger.tag_many((i.content for i in inputs), document=self._is_document)
-            yield _row(printed(inputs, tagged, self._format), fault)
+            yield _row(printed(inputs, tagged, self._format, self._version), fault)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from gemnet.core.errors import InputError, excerpt
 from gemnet.data.conll import MAX_SENTENCE_WORDS
 from gemnet.data.joining import Joiner
-from gemnet.data.text import MAX_TEXT_CHARACTERS, Tokens, tokenise
+from gemnet.data.text import MAX_TEXT_CHARACTERS, Tokens
 from gemnet.tagger.output import Text
 
 OWN_WORDS, MARGIN_WORDS = 192, 32
@@ -60,7 +60,7 @@ def windows_of(length: int) -> Iterator[Window]:
 
 def _cut(text: Text, number: int, joiner: Joiner) -> Cut:
     if isinstance(text, str):
-        tokens = tokenise(_within_limit(text, number))
+        tokens = joiner.tokens(_within_limit(text, number))
         if len(borders := joiner.borders(tokens)) > len(tokens.words):
             return Cut(text, tokens, tokens.words, borders)
         return Cut(

@@ -3,11 +3,12 @@
 import json
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from itertools import repeat
 from typing import Any
 
 from gemnet.data.sentence import Span, to_tags
 from gemnet.data.stream import Line
-from gemnet.data.text import tokenise
+from gemnet.data.text import Version, tokenise
 
 Text = str | Sequence[str]
 """Raw text, or its words."""
@@ -36,7 +37,7 @@ def record(text: Text, entities: Sequence[Entity]) -> dict[str, Any]:
     return given | {"entities": found}
 
 
-def _as_json(given: Line, entities: Sequence[Entity]) -> str:
+def _as_json(given: Line, entities: Sequence[Entity], version: Version) -> str:
     own_id = {} if given.id is None else {"id": given.id}
     line = json.dumps(own_id | record(given.content, entities), ensure_ascii=False)
     # Some readers end a line at these too.
@@ -45,18 +46,22 @@ def _as_json(given: Line, entities: Sequence[Entity]) -> str:
     return f"{line}\n"
 
 
-def _as_conll(given: Line, entities: Sequence[Entity]) -> str:
-    words = tokenise(given.content).words if isinstance(given.content, str) else given.content
+def _as_conll(given: Line, entities: Sequence[Entity], version: Version) -> str:
+    text = given.content
+    words = tokenise(text, version).words if isinstance(text, str) else text
     tags = to_tags((Span(e.start_word, e.end_word, e.type) for e in entities), len(words))
     return "".join(f"{word}\t{tag}\n" for word, tag in zip(words, tags, strict=True)) + "\n"
 
 
-FORMATS: dict[str, Callable[[Line, Sequence[Entity]], str]] = {
+FORMATS: dict[str, Callable[[Line, Sequence[Entity], Version], str]] = {
     "jsonl": _as_json,
     "conll": _as_conll,
 }
 
 
-def printed(inputs: Sequence[Line], tagged: Sequence[Sequence[Entity]], format_: str) -> bytes:
+def printed(
+    inputs: Sequence[Line], tagged: Sequence[Sequence[Entity]], format_: str, version: Version
+) -> bytes:
     """UTF-8. Half of a surrogate pair, which JSON input can hold, stays an escape."""
-    return "".join(map(FORMATS[format_], inputs, tagged)).encode(errors="backslashreplace")
+    lines = map(FORMATS[format_], inputs, tagged, repeat(version))
+    return "".join(lines).encode(errors="backslashreplace")

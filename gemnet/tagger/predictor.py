@@ -102,6 +102,6 @@ class Predictor:
         if blocks and config.context:
             context = Context(np.array(blocks), config.context.pieces)
         split = Split(replace(packed, vocabulary=vocabulary))
-        sentences = Sentences(split, config.data.lowercase, found, context)
+        sentences = Sentences(split, config.rule, found, context)
         vectors = {at: input_.in_memory(sentences) for at, input_ in self._embeddings.items()}
         return Examples.in_memory(sentences, self._inputs).swap([], embeddings=Numbered(vectors))

@@ -44,7 +44,7 @@ class Tagger:
                 "Copy it again, or install the versions in its requirements.txt."
             ) from error
         self._names = self._live(gazetteer)
-        self._joiner = Joiner(model.joining)
+        self._joiner = Joiner(model.joining, model.config.data.text_rule)
 
     @classmethod
     def load(
@@ -103,7 +103,7 @@ class Tagger:
         """
         if is_table(texts) or isinstance(texts, str) or not isinstance(texts, Iterable):
             raise InputError("tag_many takes a list or one column of texts. For one, use tag.")
-        extra = Changes(self._model.config.data.lowercase)
+        extra = Changes(self._model.config.rule)
         if extra_names:
             extra.set(_checked(self._model, extra_names), present=True)
         names, context = self._names, self._model.config.context
@@ -139,7 +139,7 @@ class Tagger:
 
     def _live(self, gazetteer: Gazetteer) -> LiveNames:
         config, types = self._model.config, self._model.shape.gazetteer_types
-        return LiveNames(gazetteer, config.data.lowercase, types if config.has_partials else None)
+        return LiveNames(gazetteer, config.rule, types if config.has_partials else None)
 
     def _tag(
         self, texts: list[Cut], names: LiveNames, extra: Changes, block: int

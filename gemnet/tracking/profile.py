@@ -4,6 +4,7 @@ import numpy as np
 from pydantic import BaseModel, Field
 
 from gemnet.core.documents import Versioned
+from gemnet.data.text import TextRule, Version
 from gemnet.evaluation.statistics import Statistics
 from gemnet.gazetteer.coverage import Coverage
 
@@ -23,6 +24,7 @@ class Profile(Versioned, frozen=True):
     inputs: dict[str, str]
     """As in `Entry`."""
     lowercase: bool
+    text_rule: Version = 1
     settings: str = ""
     """Those that the figures depend on, where they are not the usual ones."""
     oracle: bool = False
@@ -43,6 +45,11 @@ class Profile(Versioned, frozen=True):
     """False when no type of the gazetteer stands for a label."""
     listed: list[str] = Field(default_factory=list)
     """The `spelling` of each of the gazetteer's names that occurs in the `looked_up` sentences."""
+
+    @property
+    def rule(self) -> TextRule:
+        """That `seen` and `listed` are spelt by."""
+        return TextRule(self.lowercase, self.text_rule)
 
     def positions(self, test_set: str) -> np.ndarray:
         return _positions(self.members[test_set])

@@ -56,14 +56,14 @@ class Preparer:
 
     def train_set(self, spec: TrainingSpec) -> TrainSet:
         """Before any recipe."""
-        lowercase = spec.config.data.lowercase
+        rule = spec.config.rule
         resources = Resources(
-            vectors=partial(self.shared.vectors, spec.vectors, lowercase),
+            vectors=partial(self.shared.vectors, spec.vectors, rule),
             tokenizer=lambda: pretrained(spec.encoder, self.shared)[:2],
             vectors_key=spec.digests.get("vectors", ""),
             tokenizer_key=spec.encoder.revision,
         )
-        cache = Cache(self.folder, (RESULTS_VERSION, lowercase))
+        cache = Cache(self.folder, (RESULTS_VERSION, rule))
         return TrainSet.of(spec, self.shared, cache, resources)
 
     def _prepare(self, spec: TrainingSpec) -> Prepared:

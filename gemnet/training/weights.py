@@ -53,7 +53,7 @@ def describe_model(trial: Prepared, embeddings: Iterable[int]) -> TrainedModel:
         encoder_revision=trial.encoder.revision,
         config=trial.config.model_dump(),
         shape=trial.shape,
-        joining=Joining.of(trial.train.without_rounds()),
+        joining=Joining.of(trial.train.without_rounds(), trial.config.data.text_rule),
         embeddings={at: tuned_digest(trial.sources[at]) for at in embeddings},
     )
 

@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from gemnet.core.errors import InputError
 from gemnet.data.corpus import read_corpus
 from gemnet.data.sentence import Sentence, Span
+from gemnet.data.text import TextRule
 from gemnet.gazetteer.codes import spelling
 from gemnet.gazetteer.coverage import GRID, Labels, Oracle
 from gemnet.gazetteer.entries import read_gazetteer
@@ -31,8 +32,8 @@ def every_match(words, entries):
 def test_an_oracle_is_the_real_list_less_the_gold_names_plus_some_of_them(gold, real, seed):
     split = [Sentence((*name, *rest), (Span(0, len(name), t),)) for name, rest, t in gold]
     types = ["LOC", "PER"]
-    matcher = Matcher({t: [" ".join(n) for n, of in real if of == t] for t in types}, True)
-    oracle = Oracle(matcher, split, Labels(types, types, []), True, seed)
+    matcher = Matcher({t: [" ".join(n) for n, of in real if of == t] for t in types}, TextRule())
+    oracle = Oracle(matcher, split, Labels(types, types, []), TextRule(), seed)
     names, whole = {name for name, _, _ in gold}, real | {(name, t) for name, _, t in gold}
     largest = max(sum(name == other for other, _, _ in gold) for name in names)
     smaller = set()
@@ -53,10 +54,16 @@ def test_a_name_is_one_name_however_it_is_cut_or_cased():
         Sentence(words, (Span(0, len(words), "CORP"),)) for words in [("AT&T",), ("at", "&", "t")]
     ]
     oracle = Oracle(
-        Matcher({"CORP": ["At&T"]}, True), split, Labels(["CORP"], ["CORP"], []), True, 1
+        Matcher({"CORP": ["At&T"]}, TextRule()),
+        split,
+        Labels(["CORP"], ["CORP"], []),
+        TextRule(),
+        1,
     )
     assert [len(oracle.find(s.words, p)) for p in (0, 100) for s in split] == [0, 0, 1, 1]
-    assert spelling(["AT&T"], lowercase=False) != spelling(["at&t"], lowercase=False)
+    assert spelling(["AT&T"], TextRule(lowercase=False)) != spelling(
+        ["at&t"], TextRule(lowercase=False)
+    )
 
 
 def test_types_stand_for_labels_by_name_or_by_the_setting():
@@ -77,10 +84,14 @@ def test_the_real_coverage_is_that_of_a_plain_look_up(real_data):
         t: [n for n in names if words.issuperset(n.lower().split())]
         for t, names in gazetteer.items()
     }
-    listed = {(spelling([name], True), type_) for type_, names in some.items() for name in names}
-    matcher, labels = Matcher(some, True), Labels(list(some), dev.types, [])
+    listed = {
+        (spelling([name], TextRule()), type_) for type_, names in some.items() for name in names
+    }
+    matcher, labels = Matcher(some, TextRule()), Labels(list(some), dev.types, [])
     held = sum(labels.held(s.spans, matcher.find(s.words, "all"))[1] for s in dev)
-    plain = sum((spelling(s.words[a:b], True), t) in listed for s in dev for a, b, t in s.spans)
+    plain = sum(
+        (spelling(s.words[a:b], TextRule()), t) in listed for s in dev for a, b, t in s.spans
+    )
     assert held == plain > 2_000
 
 

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from gemnet.core.errors import InputError
 from gemnet.core.keys import file_digest
 from gemnet.data.sentence import Span, tag_set
-from gemnet.data.text import tokenise
+from gemnet.data.text import TextRule, tokenise
 from gemnet.gazetteer import codes, entries, tables
 from gemnet.gazetteer.matcher import Matcher
 from gemnet.inputs.spec import InputFile
@@ -93,7 +93,7 @@ def test_a_first_row_that_looks_like_a_header_is_told_from_one(write, caplog):
 @pytest.mark.parametrize("text", ["", "name\ttype\n", "{}"])
 def test_an_empty_gazetteer_matches_nothing(write, text):
     names = read_gazetteer([write("g.json" if text == "{}" else "g.tsv", text)])
-    assert (names, Matcher(names, lowercase=True).find(["a"], "all")) == ({}, [])
+    assert (names, Matcher(names, TextRule()).find(["a"], "all")) == ({}, [])
 
 
 def test_a_digest_covers_the_encoding_and_the_names_of_lists(write):
@@ -176,17 +176,20 @@ def test_a_row_reads_alike_whether_or_not_its_type_is_new(tmp_path_factory, rows
         assert outcome_of(path) == together
 
 
-@given(st.lists(st.text("aΣ_1 \n\0\u00a0?.'\u2019e\u0301") | st.text()), st.booleans())
-def test_names_are_spelt_together_as_they_are_alone(names, lowercase):
+@given(
+    st.lists(st.text("aΣ_1 \n\0\u00a0?.'\u2019e\u0301\u00adİß東ก\u0e34") | st.text()),
+    st.builds(TextRule, st.booleans(), st.sampled_from([1, 2])),
+)
+def test_names_are_spelt_together_as_they_are_alone(names, rule):
     for vocabulary in (None, names[::2]):
-        speller = codes.Codes(lowercase, vocabulary)
+        speller = codes.Codes(rule, vocabulary)
         together, unknown = speller.of_names(names), speller.of_word("")
         assert together == [code for code in map(speller.of_word, names) if unknown not in code]
 
 
 def test_more_atoms_than_an_alphabet_has_letters():
     words = [f"w{number}" for number in range(3 * codes.ALPHABET)]
-    matcher = Matcher({"X": [*words[::2], "unused"], "Y": words[::3]}, lowercase=True)
+    matcher = Matcher({"X": [*words[::2], "unused"], "Y": words[::3]}, TextRule())
     steps = {"X": 2, "Y": 3}
     expected = [Span(at, at + 1, t) for at in range(len(words)) for t in "XY" if not at % steps[t]]
     assert matcher.find(words, "all") == expected
@@ -194,7 +197,7 @@ def test_more_atoms_than_an_alphabet_has_letters():
 
 def test_table_3_of_the_paper():
     names = {"PROD": ["Apple iPhone", "iPhone 12"], "CORP": ["Apple"]}
-    matcher = Matcher(names, lowercase=True)
+    matcher = Matcher(names, TextRule())
     assert tag_set(matcher.types) == ["O", "B-PROD", "I-PROD", "B-CORP", "I-CORP"]
     words = ["How", "much", "is", "Apple", "iPhone", "12"]
     assert matcher.matrix(words, "all").tolist() == [
@@ -235,8 +238,8 @@ NAMES = st.lists(st.lists(WORDS, min_size=1, max_size=3).map(" ".join), max_size
 @given(names=st.fixed_dictionaries({"X": NAMES, "Y": NAMES}), words=st.lists(WORDS, max_size=12))
 def test_the_matcher_equals_brute_force(overlaps, names, words):
     expected = brute_force(names, words, overlaps)
-    assert Matcher(names, lowercase=True).find(words, overlaps) == expected
-    assert Matcher(names, lowercase=True, vocabulary=words).find(words, overlaps) == expected
+    assert Matcher(names, TextRule()).find(words, overlaps) == expected
+    assert Matcher(names, TextRule(), vocabulary=words).find(words, overlaps) == expected
 
 
 @given(
@@ -250,21 +253,21 @@ def test_matrices_spell_the_matches(names, sentences):
         for at in range(len(words)):
             tags = {f"{'BI'[at > start]}-{of}" for start, end, of in found if start <= at < end}
             expected.append([tag in (tags or {"O"}) for tag in tag_set([*names])])
-    assert Matcher(names, lowercase=True).matrices(sentences, "all").tolist() == expected
+    assert Matcher(names, TextRule()).matrices(sentences, "all").tolist() == expected
 
 
 def test_names_match_however_the_text_was_cut_but_only_as_whole_words():
-    matcher = Matcher({"X": ["AT&T", "Cafe\u0301"]}, lowercase=True)
+    matcher = Matcher({"X": ["AT&T", "Cafe\u0301"]}, TextRule())
     assert matcher.find(["at", "&", "t", "at&t"], "all") == [Span(0, 3, "X"), Span(3, 4, "X")]
     assert matcher.find(["CAFÉ", "café-bar", "at&t's"], "all") == [Span(0, 1, "X")]
-    assert Matcher({"X": ["Rome"]}, lowercase=False).find(["rome"], "all") == []
+    assert Matcher({"X": ["Rome"]}, TextRule(lowercase=False)).find(["rome"], "all") == []
 
 
 @pytest.mark.parametrize("listed", ["Beyonc\u00e9", "Beyonce\u0301"])
 @pytest.mark.parametrize("typed", ["beyonc\u00e9", "beyonce\u0301"])
 def test_names_from_a_file_match_raw_text_and_corpus_words(write, listed, typed):
     file = write("g.csv", f"name,type\nAT&T,CORP\nDr. No,CW\n{listed},PER\n")
-    matcher = Matcher(read_gazetteer([file]), lowercase=True)
+    matcher = Matcher(read_gazetteer([file]), TextRule())
     tokens = tokenise(text := f"dr.no, at&t's {typed}!")
     found = [text[slice(*tokens.characters(a, b))] for a, b, _ in matcher.find(tokens.words, "all")]
     assert found == ["dr.no", "at&t", typed]

@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from gemnet.data.corpus import Split
 from gemnet.data.packed import Packed
 from gemnet.data.sentence import Sentence, Span
+from gemnet.data.text import TextRule
 from gemnet.gazetteer.live import LiveNames
 from gemnet.gazetteer.matcher import Matcher
 from gemnet.gazetteer.partial import Matched, Partials
@@ -34,8 +35,8 @@ def features(partials, finder, sentence):
 
 
 def built(names):
-    matcher = Matcher(by_type(names), lowercase=True)
-    return Partials(matcher, TYPES, lowercase=True), lambda words: matcher.find(words, "all")
+    matcher = Matcher(by_type(names), TextRule())
+    return Partials(matcher, TYPES, TextRule()), lambda words: matcher.find(words, "all")
 
 
 def counted(names, sentence):
@@ -62,7 +63,7 @@ def test_a_word_has_the_counts_of_the_other_names(names, start, end):
 
 @given(st.sets(entries), st.lists(st.tuples(entries, st.booleans())), words)
 def test_changed_names_count_as_a_new_gazetteer_would(names, changes, sentence):
-    live = LiveNames(by_type(sorted(names)), lowercase=True, partial_types=TYPES)
+    live = LiveNames(by_type(sorted(names)), TextRule(), partial_types=TYPES)
     for (name, type_), present in changes:
         live.change({type_: [" ".join(name).upper()]}, present=present)
         (names.add if present else names.discard)((name, type_))
@@ -86,8 +87,8 @@ def test_a_hidden_name_looks_as_if_the_gazetteer_lacked_it(others, entry):
     for names, is_hidden in (({*others, entry}, True), (others, False)):
         shared = SharedFiles([])
         shared.gazetteer = lambda files, names=names: by_type(sorted(names))
-        masked = MaskedNames(ListedNames(shared, (), True, whole=True), np.array([is_hidden]))
-        given = Sentences(Split(sentences), True, masked)
+        masked = MaskedNames(ListedNames(shared, (), TextRule(), whole=True), np.array([is_hidden]))
+        given = Sentences(Split(sentences), TextRule(), masked)
         encoded = Matches(TYPES, "longest").encode(given) | PartialMatches().encode(given)
         arrays.append([encoded[name].tolist() for name in ("bits", "values")])
     assert arrays[0] == arrays[1]

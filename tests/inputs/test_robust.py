@@ -16,6 +16,7 @@ from gemnet.config.layers import load_settings
 from gemnet.data.conll import read_conll, write_conll
 from gemnet.data.packed import Packed
 from gemnet.data.sentence import Sentence, Span
+from gemnet.data.text import TextRule
 from gemnet.gazetteer.coverage import Labels
 from gemnet.gazetteer.matcher import Matcher
 from gemnet.inputs.recipes.frames import cropped
@@ -51,7 +52,7 @@ def robust(*assignments):
 
 def slotter():
     own = Slotter(TRAIN, NAMES, Labels(list(NAMES), TRAIN.types, robust().labels))
-    own.mine([tuple(query.split()) for query in LOG], Matcher(NAMES, lowercase=True))
+    own.mine([tuple(query.split()) for query in LOG], Matcher(NAMES, TextRule()))
     return own
 
 

@@ -38,7 +38,7 @@ class TrainSet:
         cls, spec: TrainingSpec, shared: SharedFiles, cache: Cache, resources: Resources
     ) -> "TrainSet":
         """The corpus as it is, matched with the user's gazetteer."""
-        corpus, lowercase, types = spec.corpus, spec.config.data.lowercase, []
+        corpus, rule, types = spec.corpus, spec.config.rule, []
         if files := spec.gazetteers:
             key = [spec.digests["gazetteer"]]
             types = cache.json("types", key, lambda: list(shared.gazetteer(files)))
@@ -46,7 +46,7 @@ class TrainSet:
                 names = ", ".join(str(file.path) for file in files)
                 shared.warn_once("%s: holds no names, so nothing will match.", names)
         splits = {
-            name: Sentences(split, lowercase, ListedNames(shared, files, lowercase))
+            name: Sentences(split, rule, ListedNames(shared, files, rule))
             for name in ("train", "dev", "test")
             if (split := getattr(corpus, name)).sentences
         }
@@ -64,7 +64,7 @@ class TrainSet:
     @property
     def listed(self) -> ListedNames:
         """The user's gazetteer, whatever recipes have put in its place."""
-        return ListedNames(self.shared, self.spec.gazetteers, self.config.data.lowercase)
+        return ListedNames(self.shared, self.spec.gazetteers, self.config.rule)
 
     def with_train(self, **changes: Any) -> "TrainSet":
         """With these fields of the train split's `Sentences` changed."""

@@ -8,7 +8,7 @@ from itertools import compress, pairwise
 from gemnet.data.joining import Joiner, Joining
 from gemnet.data.packed import Packed
 from gemnet.data.queries import Words
-from gemnet.data.text import tokenise
+from gemnet.data.text import Version
 from gemnet.gazetteer.finder import Frame, NameFinder
 from gemnet.gazetteer.matcher import Matcher
 
@@ -72,11 +72,11 @@ def cropped(train: Packed, rng: random.Random) -> dict[str, list[Frame]]:
 class Recutter:
     """Cuts text into words as a corpus does."""
 
-    def __init__(self, train: Packed) -> None:
-        self._joiner = Joiner(Joining.of(train))
+    def __init__(self, train: Packed, version: Version) -> None:
+        self._joiner = Joiner(Joining.of(train, version), version)
 
     def text(self, text: str) -> Words:
-        tokens = tokenise(text)
+        tokens = self._joiner.tokens(text)
         return tuple("".join(tokens.words[a:b]) for a, b in pairwise(self._joiner.borders(tokens)))
 
     def query(self, words: Words) -> Words:

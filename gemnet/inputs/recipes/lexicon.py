@@ -30,7 +30,7 @@ def lexicon_of(sentences: Sentences, data: TrainSet) -> Lexicon:
         dim = data.resources.vectors(sentences.packed.vocabulary).dim
         return build_lexicon(sentences.forms(), dim).model_dump()
 
-    key = sentences.split.digest, data.resources.vectors_key, sentences.lowercase
+    key = sentences.split.digest, data.resources.vectors_key, sentences.rule
     return data.shared.once(
         ("lexicon", key), lambda: Lexicon(**data.cache.json("lexicon", key, build))
     )

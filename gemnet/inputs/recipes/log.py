@@ -39,13 +39,13 @@ def add_log(data: TrainSet) -> TrainSet:
         is_read = (rounds == 0) | ((rounds <= settings.epochs) & (place < settings.queries))
         kept, cut = (
             np.flatnonzero(is_read),
-            Recutter(data.spec.corpus.train.sentences),
+            Recutter(spec.corpus.train.sentences, data.config.data.text_rule),
         )
         queries = [words for query in dict.fromkeys(spec.queries) if (words := cut.query(query))]
         queries = [words for words in queries if len(words) <= MAX_SENTENCE_WORDS]
         Packed.of(chain(train.pick(kept), (Sentence(q, (), "log") for q in queries))).save(folder)
         label_of = Labels(types, labels, robust.labels).label_of
-        matcher = data.shared.matcher(spec.gazetteers, lowercase=True, whole=True)
+        matcher = data.shared.matcher(spec.gazetteers, data.config.rule.caseless, whole=True)
         listed = [
             (at, start, end, labels.index(label) if (label := label_of[type_]) else -1)
             for at, words in enumerate(queries, start=len(kept))

@@ -29,8 +29,8 @@ def with_oracles(data: TrainSet) -> TrainSet:
             "new types that have no false matches. Pair them as in coverage.labels=[PER=%s].",
             *(spec.corpus.name, ", ".join(labels.without_type), labels.without_type[0]),
         )
-    real, lowercase = data.listed, config.data.lowercase
-    oracle_of = cache(lambda packed: Oracle(real.matcher, packed, labels, lowercase, spec.seed))
+    real, rule = data.listed, config.rule
+    oracle_of = cache(lambda packed: Oracle(real.matcher, packed, labels, rule, spec.seed))
     at_coverage = partial(OracleNames, oracle_of, [real.key, labels.type_of, spec.seed])
     gazetteers = {coverage_name(p): at_coverage(p) for p in sorted({*map(float, GRID), percent})}
     matches = CoveredMatches(labels.types, config.matcher.overlaps, labels)

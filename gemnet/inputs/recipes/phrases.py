@@ -12,7 +12,8 @@ from gemnet.core.errors import InputError
 from gemnet.core.files import save_arrays
 from gemnet.data.corpus import Split
 from gemnet.data.packed import Packed
-from gemnet.data.sentence import Sentence, normalise
+from gemnet.data.sentence import Sentence
+from gemnet.data.text import TextRule
 from gemnet.gazetteer.entries import Gazetteer
 from gemnet.gazetteer.matcher import Matcher
 from gemnet.inputs.base import Sentences
@@ -51,7 +52,7 @@ def add_phrases(data: TrainSet) -> TrainSet:
     """Add the split PHRASES and its lexicon, which only the sub-tagger reads."""
     assert data.config.subtagger
     names, files, max_span = data.config.subtagger.names, data.spec.gazetteers, data.shape.max_span
-    lowercase, resources = data.train.lowercase, data.resources
+    rule, resources = data.train.rule, data.resources
     if not data.shape.gazetteer_types:
         places = ", ".join(str(file.path) for file in files)
         raise InputError(f"{places}: no names for the subtagger arm to learn. Add some.")
@@ -63,7 +64,7 @@ def add_phrases(data: TrainSet) -> TrainSet:
             list(data.train.packed),
             names=names,
             max_span=max_span,
-            lowercase=lowercase,
+            rule=rule,
         )
         if not phrases:
             raise InputError(
@@ -75,7 +76,7 @@ def add_phrases(data: TrainSet) -> TrainSet:
 
     key = [data.train.split.digest, data.spec.digests["gazetteer"], names, max_span]
     folder = data.cache.folder("phrases", key, write)
-    phrases = Sentences(Split(Packed.load(folder)), lowercase)
+    phrases = Sentences(Split(Packed.load(folder)), rule)
     lexicon = lexicon_of(phrases, data)
     examples = Examples.in_cache(phrases, {"phrase_words": Words(lexicon, resources)}, data.cache)
     examples = examples.swap([], phrase_types=PerSentence(folder))
@@ -90,7 +91,7 @@ def sample_phrases(
     *,
     names: int | None,
     max_span: int,
-    lowercase: bool,
+    rule: TextRule,
 ) -> tuple[list[Phrase], np.ndarray]:
     """Phrases, and which gazetteer types each has. The sample is the same for every seed."""
     rng = random.Random(0)
@@ -98,7 +99,7 @@ def sample_phrases(
     row_of: dict[Phrase, int] = {}
 
     def as_phrase(name: str) -> Phrase:
-        return tuple(normalise(name, lowercase).split())
+        return tuple(rule.form(name).split())
 
     for listed in gazetteer.values():
         fitting = sorted({name for name in listed if len(name.split()) <= max_span})

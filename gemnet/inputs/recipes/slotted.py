@@ -16,6 +16,7 @@ from gemnet.data.corpus import Split
 from gemnet.data.packed import Packed
 from gemnet.data.queries import Words
 from gemnet.data.sentence import Sentence, Span
+from gemnet.data.text import LATEST, Version
 from gemnet.gazetteer.coverage import Labels
 from gemnet.gazetteer.entries import Gazetteer
 from gemnet.gazetteer.finder import Frame
@@ -53,9 +54,10 @@ def add_slotted_queries(data: TrainSet) -> TrainSet:
         )
 
     def write(folder: Path) -> None:
-        slotter = Slotter(data.train.packed, shared.gazetteer(files), labels)
+        rule = data.config.rule
+        slotter = Slotter(data.train.packed, shared.gazetteer(files), labels, rule.version)
         if spec.unlabelled:  # A log is read in lower case, whatever the model reads.
-            slotter.mine(spec.queries, shared.matcher(files, lowercase=True, whole=True))
+            slotter.mine(spec.queries, shared.matcher(files, rule.caseless, whole=True))
         if spec.unlabelled and not slotter.mined:
             raise InputError(
                 f"{', '.join(str(file.path) for file in spec.unlabelled)}: no query has a "
@@ -74,9 +76,11 @@ def add_slotted_queries(data: TrainSet) -> TrainSet:
 class Slotter:
     """Makes labelled queries, by putting names into frames."""
 
-    def __init__(self, train: Packed, gazetteer: Gazetteer, labels: Labels) -> None:
+    def __init__(
+        self, train: Packed, gazetteer: Gazetteer, labels: Labels, version: Version = LATEST
+    ) -> None:
         self._train, self._gazetteer, self._label_of = train, gazetteer, labels.label_of
-        self._cut, self._uses = Recutter(train), Uses(train)
+        self._cut, self._uses = Recutter(train, version), Uses(train)
         self.mined: defaultdict[str, list[Frame]] = defaultdict(list)
 
     def mine(self, queries: Sequence[Words], matcher: Matcher) -> None:
