@@ -17,7 +17,7 @@ HEADER_WITHIN_LINES = 20
 DELIMITERS = "\t;|,"
 """A comma is the likeliest to be part of a name."""
 
-# The likeliest first, as `_bare` spells them.
+# The likeliest first, as `bare_column` spells them.
 _NAME_COLUMNS = "name entityname surfaceform surface productname term phrase title mention alias"
 _NAME_COLUMNS += " pattern keyword text value word entity label"
 _TYPE_COLUMNS = (
@@ -72,7 +72,7 @@ def is_usual_type(text: str) -> bool:
 
 def named_columns(names: Sequence[str]) -> tuple[int | None, int | None]:
     """The places of the name and the type among a header's cells, or a JSON object's keys."""
-    bare = list(map(_bare, names))
+    bare = list(map(bare_column, names))
 
     def best(usual: str, endings: tuple[str, ...], taken: int | None) -> int | None:
         free = [at for at in range(len(bare)) if at != taken]
@@ -86,7 +86,8 @@ def named_columns(names: Sequence[str]) -> tuple[int | None, int | None]:
     return (type_at, None) if bare[type_at] in _NAME_COLUMNS.split() else (None, type_at)
 
 
-def _bare(column: str) -> str:
+def bare_column(column: str) -> str:
+    """In lower case and the singular, with no marks."""
     letters = re.sub(r"[\W_]", "", column.lower())
     return (
         letters
@@ -112,11 +113,11 @@ def find_header(lines: Lines, path: Path, need_type: bool = True) -> TableLayout
             table = TableLayout(
                 delimiter, quoted, len(header), name_at, type_at, number + 1, header
             )
-            is_plain = _bare(header[name_at]) == "name"
+            is_plain = bare_column(header[name_at]) == "name"
             if type_at is None:
                 if is_plain or (not at and (len(header) > 1 or suffix_of(path) == ".csv")):
                     return table
-            elif is_plain and _bare(header[type_at]) == "type":
+            elif is_plain and bare_column(header[type_at]) == "type":
                 return table
             elif not any(  # Else it is a row such as `Title, CLASS`.
                 header[type_at] in table.cells(other)[type_at:][:1]
@@ -157,7 +158,7 @@ def guess_table(lines: Lines, path: Path) -> TableLayout:
     types = Counter(columns[found[1]])
     if types[type_ := first[found[1]]] > 1 or is_usual_type(type_):
         return table
-    if named_columns([type_])[1] is not None or _bare(first[found[0]]) in ("name", "label"):
+    if named_columns([type_])[1] is not None or bare_column(first[found[0]]) in ("name", "label"):
         return table._replace(first_line=number + 1, header=tuple(first))
     if len(rows) > 4 and list(types.values()).count(1) == 1:
         log.warning(

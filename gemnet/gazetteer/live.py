@@ -1,128 +1,188 @@
-"""A gazetteer whose names change at once. An automaton cannot, so changes are kept beside it."""
+"""A gazetteer whose names change at once. An index cannot, so changes are kept beside it."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from itertools import accumulate, islice
 from threading import Lock
+from typing import Any, Generic, TypeVar
 
 from gemnet.core.errors import InputError, excerpt, unknown
 from gemnet.data.sentence import Span, type_key
 from gemnet.data.text import TextRule
-from gemnet.gazetteer.codes import spelling
-from gemnet.gazetteer.entries import Gazetteer
-from gemnet.gazetteer.matcher import Matcher
-from gemnet.gazetteer.names import MAX_NAME_CHARACTERS
-from gemnet.gazetteer.partial import Partials
+from gemnet.gazetteer.index import NameIndex, keys_of, word_keys
+from gemnet.gazetteer.names import NAMES_AT_ONCE, Collector, Gazetteer, Listing, NameList, listings
+from gemnet.gazetteer.objects import add_objects
+from gemnet.gazetteer.partial import Matched, Partials
 
-NamesByType = Mapping[str, Iterable[str]]
+NamesByType = Mapping[str, Iterable[str | Mapping[str, Any]]]
+"""A name is a string, or an entry with a `name` and any of `id`, `aliases` and `popularity`."""
 
-
-@dataclass(slots=True)
-class _Node:
-    children: dict[str, "_Node"] = field(default_factory=dict)
-    names: Mapping[str, str | None] = field(default_factory=dict)
-    """By type, the name that ends here as it was written, or None where it was removed."""
+Value = TypeVar("Value")
 
 
-class Changes:
-    """A trie of atoms. A later change of a name and type replaces an earlier one."""
+class ByName(Generic[Value]):
+    """A value for each of some keys and types. Threads may read it while one writes."""
 
-    def __init__(self, rule: TextRule) -> None:
-        self._rule, self._root = rule, _Node()
+    def __init__(self) -> None:
+        self._values: dict[str, Mapping[str, Value]] = {}
+        self._beginnings: set[str] = set()
 
     def __bool__(self) -> bool:
-        return bool(self._root.children)
+        return bool(self._values)
 
-    def set(self, names: Gazetteer, *, present: bool) -> None:
-        for type_, listed in names.items():
-            for name in listed:
-                node = self._root
-                for atom in self._atoms(name):
-                    node = node.children.setdefault(atom, _Node())
-                # Replaced, not changed, since another thread may be reading it.
-                node.names = {**node.names, type_: name if present else None}
+    def __getitem__(self, key: str) -> Mapping[str, Value]:
+        return self._values.get(key, {})
 
-    def apply(self, words: Sequence[str], matches: list[Span]) -> list[Span]:
-        if not self:
-            return matches
-        atoms, found = list(map(self._atoms, words)), set(matches)
-        for start in range(len(words)):
-            node: _Node | None = self._root
-            for last in range(start, len(words)):
-                if not atoms[last] or (node := _descend(node, atoms[last])) is None:
+    def __setitem__(self, key: str, by_type: Mapping[str, Value]) -> None:
+        self._beginnings.update(accumulate(f"{atom} " for atom in key.split()))
+        self._values[key] = by_type
+
+    def items(self) -> list[tuple[str, Mapping[str, Value]]]:
+        return list(self._values.copy().items())
+
+    def find(self, keys: Sequence[str]) -> Iterator[tuple[Span, Value]]:
+        """In the words that have these keys."""
+        for start, key in enumerate(keys):
+            end = start + 1
+            while key in self._beginnings:
+                for type_, value in self[key].items():
+                    yield Span(start, end, type_), value
+                if end == len(keys):
                     break
-                for type_, name in node.names.items():
-                    (found.add if name else found.discard)(Span(start, last + 1, type_))
-        return sorted(found)
-
-    def applied(self, type_: str, names: Iterable[str]) -> Iterator[str]:
-        for name in names:
-            node = _descend(self._root, self._atoms(name)) if self else None
-            if node is None or type_ not in node.names:
-                yield name
-        nodes = [self._root]
-        while nodes:
-            nodes += (node := nodes.pop()).children.values()
-            yield from filter(None, [node.names.get(type_)])
-
-    def _atoms(self, text: str) -> list[str]:
-        return spelling([text], self._rule).split()
+                key, end = key + keys[end], end + 1
 
 
-def _descend(node: _Node | None, atoms: Sequence[str]) -> _Node | None:
-    for atom in atoms:
-        node = node.children.get(atom) if node else None
-    return node
+Changes = ByName[Sequence[Listing]]
+"""All the entries that a name now has. With none, it was removed."""
 
 
 class LiveNames:
-    def __init__(
-        self, gazetteer: Gazetteer, rule: TextRule, partial_types: Sequence[str] | None = None
-    ) -> None:
-        self._gazetteer, self._matcher = gazetteer, Matcher(gazetteer, rule)
-        self._rule, self._lock = rule, Lock()
-        self.changes, self.partials = Changes(rule), None
-        if partial_types:
-            self.partials = Partials(self._matcher, partial_types, rule)
+    def __init__(self, index: NameIndex, rule: TextRule) -> None:
+        self.index, self._rule, self._lock = index, rule, Lock()
+        self.key_of = word_keys(rule)
+        self.changes = Changes()
+        self.partials = Partials(index.roles, index.types, rule) if index.roles else None
 
     def change(self, names: Gazetteer, *, present: bool) -> None:
-        if not self.partials:
-            self.changes.set(names, present=present)
-            return
-        for type_, listed in names.items():
-            for name in listed:
-                atoms = spelling([name], self._rule).split()
-                with self._lock:
-                    if (Span(0, len(atoms), type_) in self.find(atoms)) != present:
-                        self.partials.count(atoms, type_, 1 if present else -1)
-                    self.changes.set({type_: [name]}, present=present)
+        """An entry replaces that with its id. A name that is removed with no id loses them all."""
+        for key, type_, given in self._keyed(names):
+            with self._lock:
+                before = self._listings(key, type_)
+                if present:
+                    after = _with(before, given)
+                else:
+                    after = [old for old in before if given.id and old.id != given.id]
+                if after != before:
+                    self.changes[key] = {**self.changes[key], type_: after}
+                if self.partials and bool(before) != bool(after):
+                    self.partials.count(key.split(), type_, 1 if after else -1)
+
+    def extra(self, names: Gazetteer) -> Changes:
+        """Names for one call."""
+        extra = Changes()
+        for key, type_, given in self._keyed(names):
+            extra[key] = {**extra[key], type_: _with(extra[key].get(type_, ()), given)}
+        return extra
 
     def find(self, words: Sequence[str]) -> list[Span]:
         """Every match, overlapping ones too."""
-        return self.changes.apply(words, self._matcher.find(words, "all"))
+        return self.match(words, None).shown
+
+    def match(self, words: Sequence[str], extra: Changes | None) -> Matched:
+        keys = list(map(self.key_of, words))
+        listed = self.index.find(keys)
+        if self.changes:
+            listed = _changed(listed, self.changes, keys)
+        return Matched(words, listed, _changed(listed, extra, keys) if extra else listed)
+
+    def identify(
+        self, words: Sequence[str], types: Iterable[str], extra: Changes | None = None
+    ) -> tuple[tuple[str, ...], str | None]:
+        """The ids of the entries that the words spell, and the canonical name of the first.
+
+        The `extra` ones come first, and then the most popular.
+        """
+        key = "".join(map(self.key_of, words))
+        found: list[Listing] = []
+        given: list[Listing] = []
+        for type_ in types:
+            found += self._listings(key, type_)
+            given += extra[key].get(type_, ()) if extra else ()
+        entries = _by_popularity(given) + _by_popularity(found)
+        if not (entries := [entry for entry in entries if entry.id] or entries):
+            return (), None
+        ids = tuple(dict.fromkeys([entry.id for entry in entries if entry.id]))
+        return ids, entries[0].canonical or entries[0].name
 
     def of_type(self, type_: str) -> Iterator[str]:
-        return self.changes.applied(type_, self._gazetteer.get(type_, ()))
+        return iter(NameList(self._rows(type_)))
+
+    def gazetteer(self) -> Gazetteer:
+        """The names as they are now."""
+        return {type_: NameList(self._rows(type_)) for type_ in self.index.types}
+
+    def _rows(self, type_: str) -> Iterator[str]:
+        changed = {key: now[type_] for key, now in self.changes.items() if type_ in now}
+        rows = self.index.rows(type_)
+        while changed and (some := list(islice(rows, NAMES_AT_ONCE))):
+            keys = keys_of([Listing.of_row(row).name for row in some], self._rule)
+            yield from (row for row, key in zip(some, keys, strict=True) if key not in changed)
+        yield from rows
+        yield from (listing.row() for now in changed.values() for listing in now)
+
+    def _listings(self, key: str, type_: str) -> Sequence[Listing]:
+        changed = self.changes[key]
+        return changed[type_] if type_ in changed else self.index.listings(key, type_)
+
+    def _keyed(self, names: Gazetteer) -> Iterator[tuple[str, str, Listing]]:
+        for type_, listed in names.items():
+            for key, given in zip(keys_of([*listed], self._rule), listings(listed), strict=True):
+                if key:
+                    yield key, type_, given
 
 
-def checked_names(names: NamesByType, types: Sequence[str]) -> dict[str, list[str]]:
+def _with(entries: Sequence[Listing], new: Listing) -> Sequence[Listing]:
+    """A bare name says nothing new of one that is listed."""
+    if entries and new.row() == new.name:
+        return entries
+    return [*(old for old in entries if old.id != new.id), new]
+
+
+def _by_popularity(entries: list[Listing]) -> list[Listing]:
+    return sorted(entries, key=lambda entry: -entry.popularity) if len(entries) > 1 else entries
+
+
+def _changed(matches: list[Span], changes: Changes, keys: Sequence[str]) -> list[Span]:
+    found = set(matches)
+    for span, entries in changes.find(keys):
+        (found.add if entries else found.discard)(span)
+    return sorted(found)
+
+
+def checked_names(names: NamesByType, types: Sequence[str]) -> Gazetteer:
     """A caller's names, as a file would give them. Blank ones are left out."""
     if not isinstance(names, Mapping):
         raise InputError(f"give names by type, as {{{types[0] if types else 'PER'!r}: ['ann']}}.")
-    checked: dict[str, list[str]] = {}
+    checked = Collector()
     for given, listed in names.items():
         require_types([type_ := type_key(str(given))], types, "names")
-        is_one = isinstance(listed, str) or not isinstance(listed, Iterable)
-        for name in [listed] if is_one else listed:
-            if not isinstance(name, str):
-                raise InputError(f"names: {excerpt(repr(name))} is not text. Give strings.")
-            if len(name) > MAX_NAME_CHARACTERS:
-                raise InputError(
-                    f"names: {excerpt(name)} passes the limit of {MAX_NAME_CHARACTERS:,} "
-                    "characters. Remove it."
-                )
-            if bare := " ".join(name.encode(errors="replace").decode().split()):
-                checked.setdefault(type_, []).append(bare)
-    return checked
+        add_objects(map(_name_or_entry, as_list(listed)), type_, "names", checked)
+    require_types(checked, types, "names")
+    return dict(checked)
+
+
+def as_list(given: Any) -> Iterable[Any]:
+    """One name or entry counts as a list of it."""
+    is_one = isinstance(given, str | Mapping) or not isinstance(given, Iterable)
+    return [given] if is_one else given
+
+
+def _name_or_entry(given: object) -> object:
+    if not isinstance(given, str | Mapping):
+        raise InputError(
+            f"names: {excerpt(repr(given))} is not text. Give strings, or entries such as "
+            "{'name': 'Ann', 'id': 'a1'}."
+        )
+    return given
 
 
 def require_types(given: Iterable[str], types: Sequence[str], place: str) -> None:

@@ -11,7 +11,7 @@ import numpy as np
 from gemnet.data.sentence import Span
 from gemnet.data.text import TextRule
 from gemnet.gazetteer.codes import Codes
-from gemnet.gazetteer.entries import Gazetteer
+from gemnet.gazetteer.names import Gazetteer
 
 Overlaps = Literal["all", "longest-per-type", "longest"]
 

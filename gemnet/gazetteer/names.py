@@ -1,7 +1,8 @@
 """A gazetteer's names while they are read, and their limits."""
 
-from collections.abc import Collection, Iterable, Iterator
-from itertools import chain
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from itertools import chain, islice
+from typing import NamedTuple
 
 from gemnet.core.errors import InputError, excerpt
 from gemnet.data.sentence import type_key
@@ -9,22 +10,68 @@ from gemnet.data.sentence import type_key
 MAX_TYPES = 1_000
 MAX_NAME_CHARACTERS = 1_000
 NAMES_AT_ONCE = 16_384
+FIELD = "\0"
+"""Between the fields of a row. No text that is read holds it."""
+_ITSELF = "\t"
+"""In place of a canonical name that is the row's own."""
+
+Gazetteer = Mapping[str, Collection[str]]
+"""Each type's names, with the types in alphabetical order. `listings` gives their entries."""
+
+
+class Listing(NamedTuple):
+    """A name, and the catalogue's entry that it stands for."""
+
+    name: str
+    id: str = ""
+    canonical: str = ""
+    popularity: float = 0
+
+    def row(self) -> str:
+        """As it is kept: one line, which for a name with no entry is that name."""
+        name, id_, canonical, popularity = self
+        if not id_ and not popularity and canonical in ("", name):
+            return name
+        canonical = _ITSELF if canonical == name else canonical
+        return FIELD.join((name, id_, canonical, repr(popularity) if popularity else ""))
+
+    @classmethod
+    def of_row(cls, row: str) -> "Listing":
+        if FIELD not in row:
+            return cls(row)
+        name, id_, canonical, popularity = row.split(FIELD)
+        return cls(name, id_, name if canonical == _ITSELF else canonical, float(popularity or 0))
 
 
 class NameList(Collection[str]):
-    """One type's names, joined in blocks: as a list of strings they take four times the memory."""
+    """One type's rows, joined in blocks: as a list of strings they take four times the memory."""
 
-    def __init__(self) -> None:
+    def __init__(self, rows: Iterable[str] = ()) -> None:
         self._blocks: list[bytes] = []
         self._count = 0
+        rest = iter(rows)
+        while block := list(islice(rest, NAMES_AT_ONCE)):
+            self.extend(block)
 
-    def extend(self, names: list[str]) -> None:
-        if names:
-            self._blocks.append("\n".join(names).encode())
-            self._count += len(names)
+    @classmethod
+    def of(cls, names: Iterable[str]) -> "NameList":
+        """Of names that no reader has checked."""
+        return cls(name.replace(FIELD, "\ufffd").replace("\n", " ") for name in names)
+
+    def extend(self, rows: list[str]) -> None:
+        if rows:
+            self._blocks.append("\n".join(rows).encode())
+            self._count += len(rows)
+
+    @property
+    def has_entries(self) -> bool:
+        return any(FIELD.encode() in block for block in self._blocks)
+
+    def rows(self) -> Iterator[str]:
+        return chain.from_iterable(block.decode().split("\n") for block in self._blocks)
 
     def __iter__(self) -> Iterator[str]:
-        return chain.from_iterable(block.decode().split("\n") for block in self._blocks)
+        return (row.partition(FIELD)[0] for row in self.rows()) if self.has_entries else self.rows()
 
     def __len__(self) -> int:
         return self._count
@@ -33,8 +80,29 @@ class NameList(Collection[str]):
         return any(name == listed for listed in self)
 
 
+def listings(names: Collection[str]) -> Iterator[Listing]:
+    """Of one type. The first row of an id gives the later ones what they lack."""
+    if not isinstance(names, NameList):
+        names = NameList.of(names)
+    first: dict[str, tuple[str, float]] = {}
+    for name, id_, canonical, popularity in map(Listing.of_row, names.rows()):
+        own = canonical or name, popularity
+        entry = first.setdefault(id_, own) if id_ else own
+        yield Listing(name, id_, canonical or entry[0], popularity or entry[1])
+
+
+def resolved_rows(names: Collection[str]) -> Iterator[str]:
+    """The rows of `listings`."""
+    if isinstance(names, NameList) and not names.has_entries:
+        return names.rows()
+    return map(Listing.row, listings(names))
+
+
 class Collector(dict[str, NameList]):
     """The names of several files. Types with one `type_key` are one type."""
+
+    def __init__(self, *, takes_aliases: bool = True) -> None:
+        self.takes_aliases, self.aliases = takes_aliases, 0
 
     def of(self, type_: str, place: str) -> NameList:
         if (key := type_key(one_line(type_))) not in self:
@@ -47,19 +115,34 @@ class Collector(dict[str, NameList]):
         return self[key]
 
     def add(self, type_: str, names: Iterable[str], place: str) -> None:
-        block: list[str] = []
-        for name in filter(None, map(one_line, names)):
-            if len(name) > MAX_NAME_CHARACTERS:
-                raise InputError(
-                    f"{place}: {excerpt(name)} passes the limit of {MAX_NAME_CHARACTERS:,} "
-                    "characters in a name. Remove it."
-                )
-            block.append(name)
-            if len(block) == NAMES_AT_ONCE:
-                self.of(type_, place).extend(block)
-                block = []
-        if block:
+        self.add_rows(type_, (within_limit(one_line(name), place) for name in names), place)
+
+    def add_rows(self, type_: str, rows: Iterable[str], place: str) -> None:
+        rest = filter(None, rows)
+        while block := list(islice(rest, NAMES_AT_ONCE)):
             self.of(type_, place).extend(block)
+
+    def rows_of(self, entry: Listing, aliases: Iterable[str], place: str) -> list[str]:
+        """That of its name, and one for each other alias."""
+        rows = [entry.row()]
+        if aliases and self.takes_aliases:
+            name, id_, canonical, popularity = entry
+            rows += (
+                Listing(within_limit(alias, place), id_, canonical or name, popularity).row()
+                for alias in dict.fromkeys(map(one_line, aliases))
+                if alias and alias != name
+            )
+            self.aliases += len(rows) - 1
+        return rows
+
+
+def within_limit(name: str, place: str) -> str:
+    if len(name) > MAX_NAME_CHARACTERS:
+        raise InputError(
+            f"{place}: {excerpt(name)} passes the limit of {MAX_NAME_CHARACTERS:,} "
+            "characters in a name. Remove it."
+        )
+    return name
 
 
 def one_line(text: str) -> str:

@@ -1,7 +1,7 @@
 """Partial matches: what the other names of a gazetteer say of a word that it may not list."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -10,7 +10,7 @@ import numpy as np
 from gemnet.core.errors import InputError
 from gemnet.data.sentence import Span
 from gemnet.data.text import TextRule
-from gemnet.gazetteer.codes import numbers_of, spelling
+from gemnet.gazetteer.codes import numbers_of
 from gemnet.gazetteer.matcher import Matcher
 
 ROLES = FIRST, INNER, LAST, COVERED = range(4)
@@ -18,6 +18,7 @@ ROLES = FIRST, INNER, LAST, COVERED = range(4)
 SCALE = 4
 MAX_TYPES = 200
 NAMES_AT_ONCE = 65_536
+CACHED_VALUES = 2**22
 
 
 class Matched(NamedTuple):
@@ -28,40 +29,62 @@ class Matched(NamedTuple):
     """Every match that the model is told of: less the hidden, with those given for one call."""
 
 
+class Numbered(NamedTuple):
+    """Some distinct names of one type, each of several atoms."""
+
+    atoms: np.ndarray
+    """The numbers of their atoms, one name after the other."""
+    lengths: np.ndarray
+    type: int
+
+
+class RoleCounts(NamedTuple):
+    """How many names have each atom in each role. A full table of many types would be gigabytes."""
+
+    number: Callable[[str], int | None]
+    """Of an atom."""
+    cells: np.ndarray
+    """Sorted. Each is an atom's number times the width, plus a column."""
+    counts: np.ndarray
+
+    @classmethod
+    def of(
+        cls, number: Callable[[str], int | None], names: Iterable[Numbered], types: int
+    ) -> "RoleCounts":
+        cells = [np.zeros(0, np.int64)]
+        for atoms, lengths, type_ in names:
+            roles, ends = np.full(len(atoms), INNER), np.cumsum(lengths)
+            roles[ends - 1], roles[ends % len(atoms)] = LAST, FIRST
+            cells.append((atoms * types + type_) * len(ROLES) + roles)
+        return cls(number, *np.unique(np.concatenate(cells), return_counts=True))
+
+
 class Partials:
     """A name never counts where it matches, so a hidden one leaves no trace.
 
     A word of several atoms, such as `spider-man`, is counted by its longest.
     """
 
-    def __init__(self, matcher: Matcher, types: Sequence[str], rule: TextRule) -> None:
+    def __init__(self, roles: RoleCounts, types: Sequence[str], rule: TextRule) -> None:
+        self._roles, self._rule = roles, rule
+        self._column = {type_: len(ROLES) * at for at, type_ in enumerate(types)}
+        self.width = len(ROLES) * len(types)
+        self._word = lru_cache(CACHED_VALUES // (self.width + 100))(self._read_word)
+        self._changes: defaultdict[str, dict[int, int]] = defaultdict(dict)
+
+    @classmethod
+    def of(cls, matcher: Matcher, types: Sequence[str], rule: TextRule) -> "Partials":
         """`matcher` has no vocabulary, and so all the names."""
         if len(types) > MAX_TYPES:
             raise InputError(
                 f"the gazetteer has {len(types):,} types, and partial matches take at most "
                 f"{MAX_TYPES}. Merge some, or set robust.partial=false."
             )
-        self._matcher, self._rule = matcher, rule
-        self._column = {type_: len(ROLES) * at for at, type_ in enumerate(types)}
-        self.width = len(ROLES) * len(types)
-        self._key = lru_cache(maxsize=2**18)(self._longest_atom)
-        self._changes: defaultdict[str, dict[int, int]] = defaultdict(dict)
-        waiting: defaultdict[str, list[str]] = defaultdict(list)
-        cells = [np.zeros(0, np.int64)]
-        for code, own_types in matcher.entries():
-            for type_ in own_types if len(code) > 2 else ():
-                waiting[type_].append(code)
-                if len(waiting[type_]) == NAMES_AT_ONCE:
-                    cells.append(self._cells_of(waiting.pop(type_), type_))
-        cells += [self._cells_of(codes, type_) for type_, codes in waiting.items()]
-        # Sorted by atom and then column. A full table of many types would take gigabytes.
-        self._cells, self._counts = np.unique(np.concatenate(cells), return_counts=True)
 
-    def _cells_of(self, codes: list[str], type_: str) -> np.ndarray:
-        atoms, ends = numbers_of("".join(codes)), np.cumsum(list(map(len, codes))) // 2
-        roles = np.full(len(atoms), INNER)
-        roles[ends - 1], roles[ends % len(atoms)] = LAST, FIRST
-        return atoms * self.width + self._column[type_] + roles
+        def number(atom: str) -> int:
+            return int(numbers_of(matcher.code(atom)[:2])[0])
+
+        return cls(RoleCounts.of(number, _numbered(matcher, types), len(types)), types, rule)
 
     def count(self, atoms: Sequence[str], type_: str, step: int) -> None:
         """A name that was added, with a `step` of 1, or removed, with -1."""
@@ -72,47 +95,66 @@ class Partials:
 
     def features(self, sentences: Iterable[Matched]) -> np.ndarray:
         """[words, width] in float16, the sentences one below the other."""
-        keys: list[str] = []
+        read: list[_Word] = []
         self_counted: list[int] = []
         covered: list[int] = []
         width, column_of = self.width, self._column
         for words, listed, shown in sentences:
-            top = len(keys)
-            keys += map(self._key, words)
+            top = len(read)
+            read += map(self._word, words)
             for start, end, type_ in listed:
-                if end - start > 1 or len(self._matcher.code(words[start])) > 2:
-                    roles = _roles(spelling(words[start:end], self._rule).split())
-                    self_counted += (
+                if end - start > 1 or len(read[top + start].atoms) > 1:
+                    name = read[top + start : top + end]
+                    roles = _roles([atom for word in name for atom in word.atoms])
+                    self_counted += [
                         at * width + column_of[type_] + role
-                        for at in range(top + start, top + end)
+                        for at, word in enumerate(name, top + start)
                         for atom, role in roles
-                        if atom == keys[at]
-                    )
+                        if atom == word.key
+                    ]
             for start, end, type_ in shown:
                 first = (top + start) * width + column_of[type_] + COVERED
                 covered += range(first, (top + end) * width, width)
-        row_of: dict[str, int] = {}
-        rows = [row_of.setdefault(key, len(row_of)) for key in keys]
-        counts = self._rows(list(row_of))[rows].ravel()
-        np.subtract.at(counts, np.array(self_counted, int), 1)
-        values = np.log1p(counts.clip(0)) / SCALE
+        counts = np.frombuffer(bytearray().join([word.counts for word in read]), np.float32)
+        cells = counts.data  # Single cells are set several times faster in a view.
+        for cell in self_counted:
+            cells[cell] -= 1
+        for at, word in enumerate(read) if self._changes else ():
+            for column, step in self._changes.get(word.key, {}).items():
+                cells[at * width + column] += step
+        values = np.log1p(np.maximum(counts, 0)) / SCALE
         values[covered] = 1
-        return values.astype(np.float16).reshape(len(keys), width)
+        return values.astype(np.float16).reshape(len(read), width)
 
-    def _rows(self, atoms: list[str]) -> np.ndarray:
-        firsts = numbers_of("".join(self._matcher.code(atom)[:2] for atom in atoms)) * self.width
-        begins, ends = np.searchsorted(self._cells, [firsts, firsts + self.width])
-        row = np.repeat(np.arange(len(atoms)), sizes := ends - begins)
-        found = np.arange(len(row)) + (begins - np.cumsum(sizes) + sizes)[row]
-        table = np.zeros((len(atoms), self.width), np.float32)
-        table[row, self._cells[found] - firsts[row]] = self._counts[found]
-        for counts, atom in zip(table, atoms, strict=True) if self._changes else ():
-            for column, step in self._changes.get(atom, {}).items():
-                counts[column] += step
-        return table
+    def _read_word(self, word: str) -> "_Word":
+        atoms, row = self._rule.atoms(word), np.zeros(self.width, np.float32)
+        key = max(atoms, key=len, default="")
+        if key and (number := self._roles.number(key)) is not None:
+            first = number * self.width
+            found = slice(*self._roles.cells.searchsorted([first, first + self.width]))
+            row[self._roles.cells[found] - first] = self._roles.counts[found]
+        return _Word(atoms, key, row.tobytes())
 
-    def _longest_atom(self, word: str) -> str:
-        return max(spelling([word], self._rule).split(), key=len, default="")
+
+class _Word(NamedTuple):
+    atoms: list[str]
+    key: str
+    counts: bytes
+    """Those of the names that were counted at first, in float32."""
+
+
+def _numbered(matcher: Matcher, types: Sequence[str]) -> Iterator[Numbered]:
+    def block(codes: list[str], type_: str) -> Numbered:
+        lengths = np.array(list(map(len, codes))) // 2
+        return Numbered(numbers_of("".join(codes)), lengths, types.index(type_))
+
+    waiting: defaultdict[str, list[str]] = defaultdict(list)
+    for code, own_types in matcher.entries():
+        for type_ in own_types if len(code) > 2 else ():
+            waiting[type_].append(code)
+            if len(waiting[type_]) == NAMES_AT_ONCE:
+                yield block(waiting.pop(type_), type_)
+    yield from (block(codes, type_) for type_, codes in waiting.items())
 
 
 def _roles(atoms: Sequence[str]) -> list[tuple[str, int]]:

@@ -10,6 +10,7 @@ from pathlib import Path
 from gemnet.core.errors import InputError, excerpt
 from gemnet.data.files import read_lines
 from gemnet.data.sentence import type_key
+from gemnet.gazetteer.catalogue import Columns, EntryReader, entry_columns
 from gemnet.gazetteer.headers import Lines, TableLayout, find_header, guess_table
 from gemnet.gazetteer.names import MAX_NAME_CHARACTERS, NAMES_AT_ONCE, Collector, one_line
 
@@ -46,10 +47,14 @@ class TableRows:
         # A copy of a tee looks ahead, for the rest of a cell with line breaks.
         self._lines = tee(islice(read_lines(path, encoding), table.first_line - 1, None), 1)[0]
         self._damaged: list[int] = []
+        self._columns = Columns(id=0) if table.is_wikigaz else None
+        if table.header:
+            self._columns = entry_columns(table.header, table.name_at, table.type_at)
 
     def read(self, names: Collector) -> None:
+        entries = EntryReader(names, str(self._path))
         for first in self._lines:
-            for type_, block in self._block(first, names).items():
+            for type_, block in self._block(first, names, entries).items():
                 names.of(type_, "").extend(block)
         if self._damaged:
             log.warning(
@@ -57,12 +62,14 @@ class TableRows:
                 *(self._path, len(self._damaged), self._damaged[0]),
             )
 
-    def _block(self, first: tuple[int, str], names: Collector) -> dict[str, list[str]]:
-        """Each type's names in the next few thousand lines."""
+    def _block(
+        self, first: tuple[int, str], names: Collector, entries: EntryReader
+    ) -> dict[str, list[str]]:
+        """Each type's rows in the next few thousand lines."""
         delimiter, quoted, width, name_at, type_at, *_ = self._table
         block: dict[str, list[str]] = {}
         by_spelling: dict[str, list[str]] = {}
-        known, type_at = by_spelling.get, type_at or 0
+        known, type_at, columns = by_spelling.get, type_at or 0, self._columns
         for number, line in chain([first], islice(self._lines, NAMES_AT_ONCE)):
             # Nearly every row is plain and repeats a type, which leaves only its name to check.
             if '"' not in line:
@@ -73,19 +80,20 @@ class TableRows:
             if len(cells) == width and (of_type := known(cells[type_at])):
                 name = cells[name_at].strip()
                 if 0 < len(name) <= MAX_NAME_CHARACTERS:
-                    of_type.append(name)
+                    of_type += entries.rows(name, cells, columns, number) if columns else (name,)
                     continue
             if row := self._checked(line, number):
-                name, type_ = row
+                name, type_, cells = row
                 if (key := type_key(type_)) not in block:
                     names.of(type_, f"{self._path}, line {number}")
-                (of_type := block.setdefault(key, [])).append(name)
+                of_type = block.setdefault(key, [])
+                of_type += entries.rows(name, cells, columns, number) if columns else (name,)
                 if not (self._type or is_blank(type_) or self._is_heading(type_, type_at)):
                     by_spelling[type_] = of_type
         return block
 
-    def _checked(self, line: str, number: int) -> tuple[str, str] | None:
-        """The name and the type. None for a row to pass over."""
+    def _checked(self, line: str, number: int) -> tuple[str, str, list[str]] | None:
+        """The name, the type and all the cells. None for a row to pass over."""
         if is_blank(line):
             return None
         table = self._table
@@ -111,7 +119,7 @@ class TableRows:
             is_header = self._is_heading(name, table.name_at) and (
                 table.type_at is None or self._is_heading(type_, table.type_at)
             )
-            return None if is_header else (name, type_)
+            return None if is_header else (name, type_, cells)
         if table.is_wikigaz and len(self._damaged) < MAX_DAMAGED_ROWS:
             self._damaged.append(number)
             return None

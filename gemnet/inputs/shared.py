@@ -93,5 +93,5 @@ class ListedNames(Names):
 
     def partials(self) -> Partials:
         return self.shared.once(
-            ("partials", self), lambda: Partials(self.matcher, self.matcher.types, self.rule)
+            ("partials", self), lambda: Partials.of(self.matcher, self.matcher.types, self.rule)
         )

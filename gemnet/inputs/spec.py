@@ -12,6 +12,7 @@ from gemnet.data.files import UTF8, codec_name, require_file
 from gemnet.data.queries import QueryLog
 from gemnet.data.queries import Words as Query
 from gemnet.data.text import Version
+from gemnet.gazetteer.entries import has_aliases
 from gemnet.gazetteer.lists import lists_in
 from gemnet.inputs.encoders import Encoder
 
@@ -36,6 +37,14 @@ class InputFile:
             content = file_digest(require_file(path))
         encoding = codec_name(encoding)
         return cls(path, content if encoding == UTF8 else digest(content, encoding), encoding)
+
+    @classmethod
+    def of_names(cls, path: Path, encoding: str = UTF8) -> "InputFile":
+        """The first release passed over aliases, so a gazetteer that has some gets a new digest."""
+        file = cls.at(path, encoding)
+        if has_aliases(path, encoding):
+            return cls(path, digest(file.digest, "aliases"), file.encoding)
+        return file
 
 
 @lru_cache(2)

@@ -100,7 +100,7 @@ def make_design(options: Options, out: Path, default_arms: Sequence[str]) -> Des
     check_size(len(folders) * len(names) * len(arms) * seeds)
 
     encodings, paths = options.encodings, map(locate_gazetteer, options.gazetteers)
-    gazetteers = tuple(InputFile.at(path, encodings.gazetteer) for path in paths)
+    gazetteers = tuple(InputFile.of_names(path, encodings.gazetteer) for path in paths)
     gazetteers = gazetteers if needy else ()
     vectors = InputFile.at(options.vectors, encodings.vectors) if options.vectors else None
     logs = [InputFile.at(require_file(path), encodings.unlabelled) for path in options.unlabelled]

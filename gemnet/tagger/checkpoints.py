@@ -68,7 +68,8 @@ def save_from_checkpoint(checkpoint: Any, home: Path) -> Path:
         snapshot, origin = _unpack(Path(folder), trained)
     vectors, lowercase = None, snapshot.trained.config["data"]["lowercase"]
     for file in filter(None, [*snapshot.gazetteers, snapshot.vectors]):
-        if not file.path.exists() or InputFile.at(file.path, file.encoding).digest != file.digest:
+        now = InputFile.at if file is snapshot.vectors else InputFile.of_names
+        if not file.path.exists() or now(file.path, file.encoding).digest != file.digest:
             raise _changed(file.path)
     if table := snapshot.vectors:
         vectors = read_vectors(table.path, None, lowercase, table.encoding)

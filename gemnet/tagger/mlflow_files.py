@@ -18,7 +18,7 @@ LOADER = "gemnet.tagger.serving"
 
 # What serving imports. gemnet itself travels in the folder, so no index has to have it.
 _LIBRARIES = ["mlflow", "filelock", "numpy", "pyahocorasick", "pydantic", "pytorch-crf", "pyyaml"]
-_LIBRARIES += ["regex", "safetensors", "smart-open", "torch"]
+_LIBRARIES += ["marisa-trie", "regex", "safetensors", "smart-open", "torch"]
 
 # With a schema of inputs, MLflow would silently drop all but the first column, or the first word.
 _SIGNATURE = {

@@ -7,12 +7,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from gemnet.data.packed import Packed
-from gemnet.gazetteer.entries import Gazetteer
-from gemnet.gazetteer.live import NamesByType
-from gemnet.gazetteer.names import NameList
+from gemnet.data.sentence import type_key
+from gemnet.gazetteer.index import NameIndex
+from gemnet.gazetteer.names import Gazetteer, NameList
 from gemnet.gazetteer.partial import Matched, Partials
 from gemnet.inputs.base import Names
-from gemnet.tagger.saved import GAZETTEER
+from gemnet.tagger.saved import GAZETTEER, NAMES, SavedModel
 
 
 @dataclass(frozen=True)
@@ -34,17 +34,28 @@ class FoundNames(Names):
         return self.counts
 
 
-def write_names(folder: Path, names: NamesByType) -> dict[str, int]:
-    """Returns their number for each type."""
-    listed = {type_: list(of_type) for type_, of_type in names.items()}
-    text = json.dumps(listed, ensure_ascii=False, indent=0)
-    (folder / GAZETTEER).write_bytes(gzip.compress(text.encode(), compresslevel=4, mtime=0))
-    return {type_: len(of_type) for type_, of_type in listed.items()}
+def index_for(model: SavedModel, gazetteer: Gazetteer) -> NameIndex:
+    """It takes seconds for millions of names."""
+    config, types = model.config, model.shape.gazetteer_types
+    return NameIndex.build(gazetteer, types, config.rule, with_roles=config.has_partials)
 
 
-def read_names(folder: Path) -> Gazetteer:
-    listed = json.loads(gzip.decompress((folder / GAZETTEER).read_bytes()))
-    gazetteer = {type_: NameList() for type_ in listed}
-    for type_, names in gazetteer.items():
-        names.extend(listed.pop(type_))
-    return gazetteer
+def open_names(folder: Path, model: SavedModel) -> NameIndex:
+    """A model of format 1 has lists of names, from which the index is built."""
+    if GAZETTEER in model.files:
+        lists = json.loads(gzip.decompress((folder / GAZETTEER).read_bytes()))
+        return index_for(model, {type_: NameList.of(lists.pop(type_)) for type_ in list(lists)})
+    return NameIndex.open(folder / NAMES) if model.config.gazetteer else index_for(model, {})
+
+
+def types_by_label(model: SavedModel) -> dict[str, list[str]]:
+    """The types that stand for each label. Where none does, those that stand for no label."""
+    section, types = model.config.robust or model.config.coverage, model.shape.gazetteer_types
+    pairs = (pair.partition("=") for pair in (section.labels if section else ()))
+    stands_for = {type_: type_key(label) for type_, _, label in pairs}
+    labels = {label: type_key(label) for label in model.shape.labels}
+    unpaired = [type_ for type_ in types if stands_for.get(type_, type_) not in labels.values()]
+    return {
+        label: [type_ for type_ in types if stands_for.get(type_, type_) == key] or unpaired
+        for label, key in labels.items()
+    }

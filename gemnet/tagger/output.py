@@ -28,12 +28,19 @@ class Entity:
     """The model's probability of exactly this span and type."""
     in_gazetteer: bool
     """Whether the gazetteer holds the whole span, under any type."""
+    ids: tuple[str, ...] = ()
+    """Of the catalogue's entries of this name and type, the most popular first."""
+    name: str | None = None
+    """The first entry's canonical name. None where the gazetteer has no entry."""
 
 
 def record(text: Text, entities: Sequence[Entity]) -> dict[str, Any]:
     """A text and its entities, as JSON output and serving give them."""
     given = {"text": text} if isinstance(text, str) else {"text": " ".join(text), "tokens": text}
-    found = [vars(entity) | {"confidence": round(entity.confidence, 4)} for entity in entities]
+    found = [
+        vars(entity) | {"confidence": round(entity.confidence, 4), "ids": list(entity.ids)}
+        for entity in entities
+    ]
     return given | {"entities": found}
 
 

@@ -15,9 +15,16 @@ from gemnet.inputs.shape import Shape
 
 log = logging.getLogger(__name__)
 
+FORMAT = 2
 DOCUMENT = "gemnet.json"
 ENCODER = "encoder"
+NAMES = "names"
 GAZETTEER = "gazetteer.json.gz"
+"""Where format 1 has its names."""
+
+
+def holds_names(file: str) -> bool:
+    return file == GAZETTEER or file.startswith(f"{NAMES}/")
 
 
 def embedding_folder(at: int) -> str:
@@ -46,6 +53,7 @@ class Origin(BaseModel, frozen=True):
 class SavedModel(Versioned, frozen=True):
     """The content of a model's `gemnet.json`."""
 
+    format: int = FORMAT
     origin: Origin
     config: TrialConfig
     shape: Shape
@@ -92,7 +100,7 @@ def open_model(folder: Path) -> SavedModel:
         if not (folder / name).is_file():
             raise _damaged(folder, f"{name} is missing")
         if file_digest(folder / name) != expected:
-            hint = " (other names go in through --gazetteer)" if name == GAZETTEER else ""
+            hint = " (other names go in through --gazetteer)" if holds_names(name) else ""
             raise _damaged(folder, f"{name} is not the file that was saved{hint}")
     return model
 

@@ -2,6 +2,7 @@
 
 import shutil
 from collections.abc import Callable
+from itertools import filterfalse
 from pathlib import Path
 
 from gemnet.config.plugins import PLUGIN_FILE, plugin_name
@@ -12,15 +13,24 @@ from gemnet.core.keys import file_digest
 from gemnet.data.vectors import Vectors
 from gemnet.embeddings.table import write_vectors
 from gemnet.gazetteer.entries import Gazetteer
-from gemnet.gazetteer.live import NamesByType
+from gemnet.gazetteer.index import NameIndex
 from gemnet.inputs.encoders import Encoder
 from gemnet.inputs.prepared import WEIGHTS
 from gemnet.model.experts.transformer import transformer_config
 from gemnet.model.pretrained import load_tokenizer
 from gemnet.tagger.card import write_card
 from gemnet.tagger.mlflow_files import write_mlflow_files
-from gemnet.tagger.names import write_names
-from gemnet.tagger.saved import DOCUMENT, ENCODER, GAZETTEER, Origin, SavedModel, embedding_folder
+from gemnet.tagger.names import index_for
+from gemnet.tagger.saved import (
+    DOCUMENT,
+    ENCODER,
+    FORMAT,
+    NAMES,
+    Origin,
+    SavedModel,
+    embedding_folder,
+    holds_names,
+)
 from gemnet.training.weights import TRAINED_DOCUMENT, TrainedModel
 
 
@@ -54,17 +64,16 @@ def save_model(
         for at in stored.embeddings:
             (folder / embedding_folder(at)).mkdir()
             pack(stored, at, folder / embedding_folder(at))
-        _finish(folder, model, gazetteer if model.config.gazetteer else None)
+        _finish(folder, model, index_for(model, gazetteer))
 
 
-def save_copy(target: Path, source: Path, model: SavedModel, names: NamesByType | None) -> None:
-    """With `names` in place of its own, where they are given."""
+def save_copy(target: Path, source: Path, model: SavedModel, names: NameIndex) -> None:
+    """In today's format, with `names` in place of its own."""
     with new_folder(target) as folder:
-        for name in model.files.keys() - ({GAZETTEER} if names else set()):
+        for name in filterfalse(holds_names, model.files):
             (folder / name).parent.mkdir(exist_ok=True)
             shutil.copyfile(source / name, folder / name)
-        changed = model.names_changed or names is not None
-        _finish(folder, model.model_copy(update={"names_changed": changed}), names)
+        _finish(folder, model, names)
 
 
 def _write_encoder(folder: Path, encoder: Encoder) -> None:
@@ -79,11 +88,12 @@ def _write_encoder(folder: Path, encoder: Encoder) -> None:
         part.save_pretrained(folder)
 
 
-def _finish(folder: Path, model: SavedModel, names: NamesByType | None) -> None:
-    counts = model.names if names is None else write_names(folder, names)
+def _finish(folder: Path, model: SavedModel, names: NameIndex) -> None:
+    if model.config.gazetteer:
+        names.save(folder / NAMES)
     paths = sorted(path for path in folder.rglob("*") if path.is_file())
     files = {path.relative_to(folder).as_posix(): file_digest(path) for path in paths}
-    model = model.model_copy(update={"names": counts, "files": files})
+    model = model.model_copy(update={"format": FORMAT, "names": names.sizes, "files": files})
     model.write(folder / DOCUMENT)
     write_card(folder, model)
     write_mlflow_files(folder, model)

@@ -12,9 +12,8 @@ from gemnet.data.files import UTF8
 from gemnet.data.joining import Joiner
 from gemnet.gazetteer.entries import Gazetteer, read_gazetteer
 from gemnet.gazetteer.live import Changes, LiveNames, NamesByType, checked_names, require_types
-from gemnet.gazetteer.partial import Matched
 from gemnet.tagger.cutting import Cut, cut_in_groups, windows_of
-from gemnet.tagger.names import FoundNames, read_names
+from gemnet.tagger.names import FoundNames, index_for, open_names, types_by_label
 from gemnet.tagger.output import Entity, Text
 from gemnet.tagger.saved import SavedModel, open_model, require_plugin
 
@@ -36,14 +35,13 @@ class Tagger:
         precision = precision or model.origin.hardware["precision"]
         try:
             self._predictor = Predictor(folder, model, "fp32" if precision == "fp32" else "auto")
-            if gazetteer is None:
-                gazetteer = read_names(folder) if model.config.gazetteer else {}
+            index = open_names(folder, model) if gazetteer is None else index_for(model, gazetteer)
         except Exception as error:  # Each library fails in its own way.
             raise InputError(
                 f"{folder}: the model cannot be loaded ({first_line(error)}). "
                 "Copy it again, or install the versions in its requirements.txt."
             ) from error
-        self._names = self._live(gazetteer)
+        self._names, self._types_of = LiveNames(index, model.config.rule), types_by_label(model)
         self._joiner = Joiner(model.joining, model.config.data.text_rule)
 
     @classmethod
@@ -103,16 +101,17 @@ class Tagger:
         """
         if is_table(texts) or isinstance(texts, str) or not isinstance(texts, Iterable):
             raise InputError("tag_many takes a list or one column of texts. For one, use tag.")
-        extra = Changes(self._model.config.rule)
-        if extra_names:
-            extra.set(_checked(self._model, extra_names), present=True)
         names, context = self._names, self._model.config.context
+        extra = names.extra(_checked(self._model, extra_names)) if extra_names else None
         block = context.sentences if document and context else 1
         groups = cut_in_groups(texts, self._joiner, self._predictor.words_at_once, block)
         return [found for group in groups for found in self._tag(group, names, extra, block)]
 
     def add_names(self, names: NamesByType) -> None:
-        """By type, with no retraining. The model's folder is not changed: see `save`."""
+        """By type, with no retraining. The model's folder is not changed: see `save`.
+
+        A name is a string, or an entry with a `name` and any of `id`, `aliases` and `popularity`.
+        """
         self._names.change(_checked(self._model, names), present=True)
 
     def remove_names(self, names: NamesByType | Iterable[str]) -> None:
@@ -124,8 +123,8 @@ class Tagger:
 
     def set_gazetteer(self, gazetteer: GazetteerSource, *, encoding: str = UTF8) -> None:
         """Replace every name, added ones too, by those of files or of a mapping from type."""
-        names = gazetteer_for(self._model, gazetteer, encoding)
-        self._names, self._is_swapped = self._live(names), True
+        index = index_for(self._model, gazetteer_for(self._model, gazetteer, encoding))
+        self._names, self._is_swapped = LiveNames(index, self._model.config.rule), True
 
     def save(self, folder: Location) -> None:
         """Save it in a new folder, with the names that it has now."""
@@ -133,26 +132,22 @@ class Tagger:
 
         if open_model(self._folder).files != self._model.files:
             raise InputError(f"{self._folder}: holds another model by now. Load that one.")
-        names = {type_: self._names.of_type(type_) for type_ in self.gazetteer_types}
-        changed = self._is_swapped or self._names.changes
-        save_copy(Path(folder), self._folder, self._model, names if changed else None)
-
-    def _live(self, gazetteer: Gazetteer) -> LiveNames:
-        config, types = self._model.config, self._model.shape.gazetteer_types
-        return LiveNames(gazetteer, config.rule, types if config.has_partials else None)
+        model, names = self._model, self._names
+        if self._is_swapped or names.changes:
+            model = model.model_copy(update={"names_changed": True})
+        index = index_for(model, names.gazetteer()) if names.changes else names.index
+        save_copy(Path(folder), self._folder, model, index)
 
     def _tag(
-        self, texts: list[Cut], names: LiveNames, extra: Changes, block: int
+        self, texts: list[Cut], names: LiveNames, extra: Changes | None, block: int
     ) -> list[list[Entity]]:
         parts = [(at, w) for at, cut in enumerate(texts) for w in windows_of(len(cut.words))]
         sentences = [texts[at].words[window.start : window.end] for at, window in parts]
-        listed = list(map(names.find, sentences))
-        matches = list(map(extra.apply, sentences, listed))
-        matched = FoundNames(list(map(Matched, sentences, listed, matches)), names.partials)
+        matched = [names.match(words, extra) for words in sentences]
         blocks = [at // block for at, _ in parts] if block > 1 else None
-        scored = self._predictor.read(matched, blocks)
+        scored = self._predictor.read(FoundNames(matched, names.partials), blocks)
         found: list[list[Entity]] = [[] for _ in texts]
-        for (at, window), shown, spans in zip(parts, matches, scored, strict=True):
+        for (at, window), (words, _, shown), spans in zip(parts, matched, scored, strict=True):
             cut, entities, known = texts[at], found[at], {match[:2] for match in shown}
             for span, chance in spans:
                 first, last = (cut.borders[window.start + word] for word in span[:2])
@@ -160,8 +155,10 @@ class Tagger:
                 if is_free and window.start + span.start in window.own:
                     start, end = cut.tokens.characters(first, last)
                     place, is_known = (start, end, first, last), span[:2] in known
+                    name, types = words[span.start : span.end], self._types_of[span.type]
+                    entry = names.identify(name, types, extra) if is_known else ((), None)
                     entities.append(
-                        Entity(cut.text[start:end], span.type, *place, chance, is_known)
+                        Entity(cut.text[start:end], span.type, *place, chance, is_known, *entry)
                     )
         return found
 

@@ -11,6 +11,7 @@ from gemnet.data.corpus import Split
 from gemnet.data.packed import Packed
 from gemnet.data.sentence import Sentence, Span
 from gemnet.data.text import TextRule
+from gemnet.gazetteer.index import NameIndex
 from gemnet.gazetteer.live import LiveNames
 from gemnet.gazetteer.matcher import Matcher
 from gemnet.gazetteer.partial import Matched, Partials
@@ -36,7 +37,7 @@ def features(partials, finder, sentence):
 
 def built(names):
     matcher = Matcher(by_type(names), TextRule())
-    return Partials(matcher, TYPES, TextRule()), lambda words: matcher.find(words, "all")
+    return Partials.of(matcher, TYPES, TextRule()), lambda words: matcher.find(words, "all")
 
 
 def counted(names, sentence):
@@ -63,7 +64,8 @@ def test_a_word_has_the_counts_of_the_other_names(names, start, end):
 
 @given(st.sets(entries), st.lists(st.tuples(entries, st.booleans())), words)
 def test_changed_names_count_as_a_new_gazetteer_would(names, changes, sentence):
-    live = LiveNames(by_type(sorted(names)), TextRule(), partial_types=TYPES)
+    index = NameIndex.build(by_type(sorted(names)), TYPES, TextRule(), with_roles=True)
+    live = LiveNames(index, TextRule())
     for (name, type_), present in changes:
         live.change({type_: [" ".join(name).upper()]}, present=present)
         (names.add if present else names.discard)((name, type_))

@@ -13,6 +13,8 @@ from promises.commands import HALF_DONE, HOME, INPUTS, MODELS, SWEEPS
 from promises.surface import offered
 from support import here, runs_of, table
 
+from gemnet import Tagger
+
 ARCHIVE = Path(__file__).with_name("release-1.tar.xz")
 
 
@@ -121,6 +123,17 @@ def assert_same_tags(lines, path):
 def test_a_saved_model_gives_the_same_tags(release, name):
     model = release / "models" / name
     tagged = here("tag", model, release / "corpus/test.txt", "--document").stdout
+    assert_same_tags(tagged, model.with_suffix(".jsonl"))
+
+
+def test_a_saved_model_that_is_saved_again_has_todays_format_and_the_same_tags(release, tmp_path):
+    model, copy = release / "models/robust", tmp_path / "copy"
+    Tagger.load(model).save(copy)
+    saved = json.loads((copy / "gemnet.json").read_text())
+    assert (saved["format"], saved["names_changed"]) == (2, False) and "names/rows.txt" in saved[
+        "files"
+    ]
+    tagged = here("tag", copy, release / "corpus/test.txt", "--document").stdout
     assert_same_tags(tagged, model.with_suffix(".jsonl"))
 
 

@@ -140,6 +140,28 @@ def test_names_are_swapped_and_saved(tagger, model, demo, write, run, tmp_path):
     assert not any(known for _, _, known in found(tagger))
 
 
+def test_an_entity_has_the_ids_of_its_own_type(tagger, model, write, run, tmp_path):
+    def identified(tagger, **options):
+        return [(e.type, e.ids, e.name) for e in tagger.tag(f"{NEW_NAME} news", **options)]
+
+    rows = f"id,name,type,aliases,popularity\nc1,{NEW_NAME},corp,,1\nc2,ZB Ltd,corp,{NEW_NAME},9\n"
+    catalogue, hit = write("ids.csv", rows), [("CORP", ("c2", "c1"), "ZB Ltd")]
+    assert {ids for _, ids, _ in identified(tagger)} <= {()}
+    assert identified(tagger, extra_names={"CORP": [{"name": NEW_NAME, "id": 5}]})[0][1] == ("5",)
+    _, out, _ = run("tag", model, write("q.txt", f"{NEW_NAME} news\n"), "--gazetteer", catalogue)
+    assert [(e["ids"], e["name"]) for e in json.loads(out)["entities"]] == [
+        (["c2", "c1"], "ZB Ltd")
+    ]
+    tagger.add_names({"CORP": pd.read_csv(catalogue).to_dict("records")})
+    tagger.save(tmp_path / "saved")
+    assert identified(tagger) == identified(Tagger.load(tmp_path / "saved")) == hit
+
+    entries = {type_: [{"name": NEW_NAME, "id": type_}] for type_ in tagger.labels[:2]}
+    tagger.set_gazetteer(entries)
+    ((type_, ids, _),) = identified(tagger)
+    assert ids == (type_,)
+
+
 @pytest.mark.parametrize(("arm", "reason"), [("subtagger", "retraining"), ("none", "no gazetteer")])
 def test_an_arm_that_cannot_take_other_names_says_so(train, demo, arm, reason):
     tagger, names = Tagger.load(train("bilstm", arm)), {"PER": ["ann"]}
@@ -238,12 +260,13 @@ def test_standard_input_is_answered_line_by_line_with_no_ray_or_mlflow(model, tm
 @pytest.mark.parametrize(
     ("name", "change", "message"),
     [
-        ("gemnet.json", lambda old: old.replace(b'"format": 1', b'"format": 2'), "Upgrade gemnet"),
+        ("gemnet.json", lambda old: old.replace(b'"format": 2', b'"format": 3'), "Upgrade gemnet"),
         ("gemnet.json", lambda old: old[:200], "damaged: gemnet.json cannot be read"),
         ("gemnet.json", lambda old: old.replace(b'"hidden": 16', b'"hidden": 9'), "be loaded"),
         ("gemnet.json", None, "has no gemnet.json"),
         ("weights.safetensors", lambda old: old[:-1] + bytes([old[-1] ^ 1]), "is not the file"),
-        ("gazetteer.json.gz", None, "gazetteer.json.gz is missing"),
+        ("names/keys.marisa", None, "names/keys.marisa is missing"),
+        ("names/rows.txt", lambda old: old + b"a\n", "other names go in through --gazetteer"),
     ],
 )
 def test_a_damaged_or_newer_model_is_refused(model, run, write, tmp_path, name, change, message):

@@ -44,7 +44,10 @@ def export_model(store: Store, result: Result, places: Places, target: Path) -> 
     for path in _same_files(entry, "vectors", moved, encodings.vectors):
         vectors = read_vectors(path, None, lowercase, encodings.vectors)
     encoder = _same_encoder(entry, places.encoder)
-    gazetteer = read_gazetteer(names, encodings.gazetteer)
+    # A run of the first release passed over any aliases, and so has each file's plain digest.
+    plain = {InputFile.at(path, encodings.gazetteer).digest for path in names}
+    aliases = not plain.issubset(entry.inputs.values())
+    gazetteer = read_gazetteer(names, encodings.gazetteer, aliases=aliases)
     origin = origin_of(entry, result.training.hardware, result.evaluation, result.run_id)
     known = [find_embedding(option, encodings.vectors) for option in places.embeddings]
     pack = Packer([*known, *_embeddings(entry, encodings.vectors)], partial(_weights, store))
@@ -89,8 +92,9 @@ def _same_files(entry: Entry, kind: str, given: Sequence[Path], encoding: str) -
     if not read:
         return []
     paths = list(given or read)
-    found = {InputFile.at(path, encoding).digest for path in paths if given or path.exists()}
-    if found != set(read.values()):
+    present = [path for path in paths if given or path.exists()]
+    ways = [InputFile.at, InputFile.of_names] if kind == "gazetteer" else [InputFile.at]
+    if set(read.values()) not in ({way(p, encoding).digest for p in present} for way in ways):
         later = " Other names go in afterwards, as with 'gemnet tag --gazetteer'."
         raise InputError(
             f"{', '.join(map(str, paths))}: missing, or not as {entry.name} read it. Give that "
