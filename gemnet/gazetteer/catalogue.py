@@ -20,7 +20,7 @@ _CANONICAL = "canonical canonicalname preferredname"
 _ALIASES = "aliase alias synonym altname alternatename alternativename"
 _POPULARITY = "popularity population frequency count weight play view"
 
-MENTIONS_ALIASES = re.compile(r"alias|synonym|alt(ernat\w+)?[\W_]*name", re.IGNORECASE)
+_ALTERNATE_NAMES = re.compile(r"alt(ernate|ernative)?[\W_]*name")
 _BETWEEN_ALIASES = re.compile(r"[|;\n]")
 _QUOTED = r"""(?:"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*')"""
 _WRITTEN_LIST = re.compile(rf"\[(?:\s*{_QUOTED},?)*\s*\]")
@@ -52,6 +52,12 @@ def entry_columns(header: Sequence[str], name_at: int, type_at: int | None) -> C
     has_commas = aliases is not None and header[aliases] == "alternatenames"
     columns = Columns(id_, canonical, aliases, popularity, has_commas)
     return None if columns == Columns() else columns
+
+
+def mentions_aliases(text: str) -> bool:
+    """A quick look for such a column's name."""
+    text = text.lower()
+    return "alias" in text or "synonym" in text or _ALTERNATE_NAMES.search(text) is not None
 
 
 class EntryReader:

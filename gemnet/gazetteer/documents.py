@@ -1,4 +1,4 @@
-"""A gazetteer in JSON: each type with its names, or objects with a name and a type."""
+"""A gazetteer in JSON or YAML: each type with its names, or objects with a name and a type."""
 
 import json
 from collections.abc import Iterable
@@ -7,31 +7,41 @@ from pathlib import Path
 from typing import Any
 
 from gemnet.core.errors import InputError, excerpt
-from gemnet.data.files import lines_in, read_pieces
+from gemnet.data.files import lines_in, read_pieces, read_yaml
 from gemnet.data.records import read_records
 from gemnet.gazetteer.headers import is_usual_type
 from gemnet.gazetteer.names import Collector
 from gemnet.gazetteer.objects import FORM, add_objects, is_entry, shown
+from gemnet.gazetteer.rasa import add_lookups, is_rasa
 
 MAX_DOCUMENT_CHARACTERS = 200_000_000
 MAX_DOCUMENT_VALUES = 20_000_000
 """A document is parsed whole, and each value then takes some 70 bytes. JSON Lines have no limit."""
+MAX_YAML_CHARACTERS = 5_000_000
 
 
-def read_document(path: Path, encoding: str, names: Collector, type_: str = "") -> None:
-    """`type_` is that of a list in a folder."""
+def read_document(path: Path, encoding: str, names: Collector, type_: str) -> None:
     pieces = read_pieces(path, encoding)
     pieces = chain([start := next(pieces, "")], pieces)
     if _has_several_objects(start):
         lines = ("\n".join([*some, ""]) for some in lines_in(pieces, str(path)))
         add_objects(_records(lines, path), type_, str(path), names)
     else:
-        add_document(_parsed(_whole(pieces, path), path), path, names, type_)
+        _add_document(_parsed(_whole(pieces, path), path), path, names, type_)
 
 
-def add_document(document: Any, path: Path, names: Collector, type_: str) -> None:
+def read_yaml_document(path: Path, encoding: str, names: Collector, type_: str) -> None:
+    document = read_yaml(path, encoding, as_text=True, limit=MAX_YAML_CHARACTERS)
+    _add_document(document, path, names, type_)
+
+
+def _add_document(document: Any, path: Path, names: Collector, type_: str) -> None:
     if not isinstance(document, dict):
         _add(document, type_, str(path), names)
+    elif is_rasa(document):
+        # In Rasa's folder, most files have none.
+        if not add_lookups(document, str(path), names) and not type_:
+            raise InputError(f"{path}: this file of Rasa's has no lookup table. Give one that has.")
     elif is_entry(document) or not any(isinstance(value, list) for value in document.values()):
         _add([document] if document else [], type_, str(path), names)
     else:
@@ -95,7 +105,7 @@ def _check_direction(document: dict[str, Any], path: Path) -> None:
 
 
 def _add(listed: object, type_: str, place: str, names: Collector) -> None:
-    if listed is None:
+    if listed in (None, ""):
         return
     if not isinstance(listed, list):
         raise InputError(f"{place}: {shown(listed)} is not a list of names. {FORM}")

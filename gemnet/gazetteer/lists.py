@@ -6,8 +6,6 @@ from pathlib import Path
 
 from gemnet.core.errors import InputError, excerpt
 from gemnet.data.files import COMPRESSED, is_litter, read_lines, suffix_of
-from gemnet.data.records import JSON_SUFFIXES
-from gemnet.gazetteer.documents import read_document
 from gemnet.gazetteer.headers import Lines, find_header, unquoted
 from gemnet.gazetteer.names import Collector
 from gemnet.gazetteer.tables import TableRows, first_lines, is_blank
@@ -24,24 +22,24 @@ def lists_in(folder: Path) -> list[Path]:
     return lists
 
 
-def read_lists(folder: Path, encoding: str, names: Collector) -> None:
+def type_of_list(path: Path) -> str:
+    return Path(COMPRESSED.sub("", path.name)).stem
+
+
+def read_list(path: Path, encoding: str, names: Collector, type_: str) -> None:
     """A file that has types of its own keeps them."""
-    for path in lists_in(folder):
-        type_ = Path(COMPRESSED.sub("", path.name)).stem
-        has_titles = suffix_of(path) in (".csv", ".tsv")
-        if suffix_of(path) in JSON_SUFFIXES:
-            read_document(path, encoding, names, type_)
-        elif not (lines := first_lines(path, encoding)):
-            continue
-        elif table := find_header(lines[: None if has_titles else 1], path, need_type=False):
-            TableRows(path, encoding, table, type_ if table.type_at is None else "").read(names)
-        elif _is_table(path, lines):
-            raise InputError(
-                f"{path}, line {lines[0][0]}: {excerpt(lines[0][1])} has several columns. Write "
-                "one name on each line, or add a header that calls one column 'name'."
-            )
-        else:
-            names.add(type_, _listed(path, encoding), str(path))
+    if not (lines := first_lines(path, encoding)):
+        return
+    has_titles = suffix_of(path) in (".csv", ".tsv")
+    if table := find_header(lines[: None if has_titles else 1], path, need_type=False):
+        TableRows(path, encoding, table, type_ if table.type_at is None else "").read(names)
+    elif _is_table(path, lines):
+        raise InputError(
+            f"{path}, line {lines[0][0]}: {excerpt(lines[0][1])} has several columns. Write "
+            "one name on each line, or add a header that calls one column 'name'."
+        )
+    else:
+        names.add(type_, _listed(path, encoding), str(path))
 
 
 def _is_table(path: Path, lines: Lines) -> bool:

@@ -102,7 +102,7 @@ class Collector(dict[str, NameList]):
     """The names of several files. Types with one `type_key` are one type."""
 
     def __init__(self, *, takes_aliases: bool = True) -> None:
-        self.takes_aliases, self.aliases = takes_aliases, 0
+        self.takes_aliases = takes_aliases
 
     def of(self, type_: str, place: str) -> NameList:
         if (key := type_key(one_line(type_))) not in self:
@@ -132,7 +132,6 @@ class Collector(dict[str, NameList]):
                 for alias in dict.fromkeys(map(one_line, aliases))
                 if alias and alias != name
             )
-            self.aliases += len(rows) - 1
         return rows
 
 

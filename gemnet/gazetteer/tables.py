@@ -18,6 +18,8 @@ log = logging.getLogger(__name__)
 
 SAMPLE_LINES = 500
 MAX_LINES_IN_A_ROW = 200
+LINES_AHEAD = 10_000
+"""In which the end of a quoted cell is looked for. Without one, the quote is taken for text."""
 MAX_DAMAGED_ROWS = 100
 """Of `wikigaz.tsv`, which is published with about ten."""
 
@@ -34,7 +36,8 @@ def is_blank(line: str) -> bool:
     )
 
 
-def read_table(path: Path, encoding: str, names: Collector) -> None:
+def read_table(path: Path, encoding: str, names: Collector, _: str) -> None:
+    """One that is given alone, and so has a column of types."""
     if lines := first_lines(path, encoding):
         table = find_header(lines, path) or guess_table(lines, path)
         TableRows(path, encoding, table).read(names)
@@ -47,6 +50,8 @@ class TableRows:
         # A copy of a tee looks ahead, for the rest of a cell with line breaks.
         self._lines = tee(islice(read_lines(path, encoding), table.first_line - 1, None), 1)[0]
         self._damaged: list[int] = []
+        self._open_quote = 0
+        """The line of the last one whose end was not found."""
         self._columns = Columns(id=0) if table.is_wikigaz else None
         if table.header:
             self._columns = entry_columns(table.header, table.name_at, table.type_at)
@@ -97,7 +102,7 @@ class TableRows:
         if is_blank(line):
             return None
         table = self._table
-        cells = self._cells(line)
+        cells = self._cells(line, number)
         if table.is_wikigaz and len(cells) > table.width:  # And a few a tab in the name.
             cells[table.name_at :] = [" ".join(cells[table.name_at :])]
         cells += [""] * (table.width - len(cells))
@@ -123,24 +128,31 @@ class TableRows:
         if table.is_wikigaz and len(self._damaged) < MAX_DAMAGED_ROWS:
             self._damaged.append(number)
             return None
+        if self._open_quote:
+            problem += (
+                f". The quote on line {self._open_quote} is not closed within the limit of "
+                f"{MAX_LINES_IN_A_ROW} lines and {csv.field_size_limit():,} characters"
+            )
         raise InputError(f"{self._path}, line {number}: {excerpt(line)}: {problem}.")
 
     def _is_heading(self, cell: str, column: int) -> bool:
         header = self._table.header
         return bool(header) and cell.lstrip("\ufeff").lower() == header[column].lower()
 
-    def _cells(self, line: str) -> list[str]:
+    def _cells(self, line: str, number: int) -> list[str]:
         table = self._table
         if table.is_wikigaz and "\t" not in line:  # A few rows have commas for tabs.
             return line.rstrip(",").split(",", 3)
         # Where cells are not all quoted, `"heroes<TAB>CW` is a name that starts with a quote.
         last = line.rpartition(table.delimiter)[2]
         may_go_on = table.quoted or last.startswith('"')
-        return (line.count('"') % 2 and may_go_on and self._over_lines(line)) or table.cells(line)
+        if line.count('"') % 2 and may_go_on and (cells := self._over_lines(line, number)):
+            return cells
+        return table.cells(line)
 
-    def _over_lines(self, line: str) -> list[str] | None:
+    def _over_lines(self, line: str, number: int) -> list[str] | None:
         """The row, if a quoted cell goes on below this line and ends as it should."""
-        below = (text for _, text in islice(copy(self._lines), MAX_LINES_IN_A_ROW))
+        below = (text for _, text in islice(copy(self._lines), LINES_AHEAD))
         lines: Iterator[str] = (f"{text}\n" for text in chain([line], below))
         reader = csv.reader(
             lines, delimiter=self._table.delimiter, skipinitialspace=True, strict=True
@@ -148,10 +160,17 @@ class TableRows:
         try:
             cells = next(reader)
         except csv.Error:
+            if reader.line_num > 1:
+                self._open_quote = number
             return None
         has_rows_in_a_cell = not self._table.quoted and any("\t" in cell for cell in cells)
         if len(cells) > self._table.width or has_rows_in_a_cell:
             return None
+        if reader.line_num - 1 > MAX_LINES_IN_A_ROW:
+            raise InputError(
+                f"{self._path}, line {number}: a quoted cell of {reader.line_num:,} lines passes "
+                f"the limit of {MAX_LINES_IN_A_ROW} in a row. Shorten it, or close its quote."
+            )
         for _ in range(reader.line_num - 1):
             next(self._lines)
         return cells
