@@ -8,15 +8,14 @@ from itertools import chain
 from typing import Any, TypeVar
 
 from gemnet.data.corpus import Corpus
-from gemnet.data.files import UTF8
 from gemnet.data.packed import Packed
 from gemnet.data.text import TextRule
 from gemnet.data.vectors import Vectors, read_vectors
-from gemnet.gazetteer.entries import Gazetteer, read_gazetteer
+from gemnet.gazetteer.entries import Gazetteer
 from gemnet.gazetteer.matcher import Matcher
 from gemnet.gazetteer.partial import Matched, Partials
 from gemnet.inputs.base import Names
-from gemnet.inputs.spec import InputFile
+from gemnet.inputs.spec import InputFile, read_names
 
 log = logging.getLogger(__name__)
 
@@ -39,8 +38,7 @@ class SharedFiles:
         return self._made[key]
 
     def gazetteer(self, files: tuple[InputFile, ...]) -> Gazetteer:
-        paths, encoding = [file.path for file in files], files[0].encoding if files else UTF8
-        return self.once(("gazetteer", files), lambda: read_gazetteer(paths, encoding))
+        return self.once(("gazetteer", files), lambda: read_names(files))
 
     def matcher(
         self, files: tuple[InputFile, ...], rule: TextRule, *, whole: bool = False

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from pathlib import Path
+from typing import Literal
 
 from gemnet.config.schema import TrialConfig
 from gemnet.core.keys import digest, file_digest
@@ -12,12 +13,14 @@ from gemnet.data.files import UTF8, codec_name, require_file
 from gemnet.data.queries import QueryLog
 from gemnet.data.queries import Words as Query
 from gemnet.data.text import Version
-from gemnet.gazetteer.entries import has_aliases
+from gemnet.gazetteer.entries import Gazetteer, has_aliases, read_gazetteer
 from gemnet.gazetteer.lists import lists_in
 from gemnet.inputs.encoders import Encoder
 
 RESULTS_VERSION = 1
 """Part of every key. Raising it would discard every stored run: see docs/development.md."""
+
+Changed = Literal["nothing", "test", "training"]
 
 
 @dataclass(frozen=True)
@@ -45,6 +48,12 @@ class InputFile:
         if has_aliases(path, encoding):
             return cls(path, digest(file.digest, "aliases"), file.encoding)
         return file
+
+
+@lru_cache(1)
+def read_names(files: tuple[InputFile, ...]) -> Gazetteer:
+    """A trial's key may need them before its preparation does."""
+    return read_gazetteer([file.path for file in files], files[0].encoding) if files else {}
 
 
 @lru_cache(2)
@@ -95,6 +104,8 @@ class TrainingSpec:
     """The log's queries that it must not read, since it is scored on them."""
     start: "TrainingSpec | None" = None
     """The training whose weights it goes on from, with the same seed."""
+    changed_by_rule: Changed = "training"
+    """The inputs that differ from those under the first text rule. Only their key has the rule."""
 
     @property
     def digests(self) -> dict[str, str]:
@@ -112,8 +123,14 @@ class TrainingSpec:
             "encoder": self.encoder.revision,
             "embeddings": digest(sources, tunings) if sources else "",
             "selection": self.selection.config_key if self.selection else "",
+            "text_rule": self._rule if self.changed_by_rule == "training" else "",
         }
         return {name: value for name, value in digests.items() if value}
+
+    @property
+    def _rule(self) -> str:
+        version = self.config.data.text_rule
+        return str(version) if version > 1 else ""
 
     @property
     def queries(self) -> list[Query]:
@@ -124,7 +141,8 @@ class TrainingSpec:
     @cached_property
     def config_key(self) -> str:
         """The same for trainings that differ in seed alone."""
-        return digest(RESULTS_VERSION, self.config.model_dump(exclude_defaults=True), self.digests)
+        settings = self.config.model_dump(exclude_defaults=True, exclude={"data": {"text_rule"}})
+        return digest(RESULTS_VERSION, settings, self.digests)
 
     @property
     def key(self) -> str:
@@ -134,4 +152,5 @@ class TrainingSpec:
     @property
     def evaluation_key(self) -> str:
         """Names the scores of those weights on this test data."""
-        return digest(self.key, self.corpus.test_digest)
+        rule = [self._rule] if self.changed_by_rule == "test" else []
+        return digest(self.key, self.corpus.test_digest, *rule)

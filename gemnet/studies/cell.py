@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from pathlib import Path
 
 from gemnet.config.arms import ARMS, FINE_TUNE
 from gemnet.config.layers import Assignment, Settings, as_typed
@@ -12,6 +13,7 @@ from gemnet.data.corpus import Corpus
 from gemnet.inputs.encoders import Encoder
 from gemnet.inputs.shape import TUNED
 from gemnet.inputs.spec import Embedding, InputFile, TrainingSpec
+from gemnet.studies.rule_changes import changed_by_rule
 from gemnet.sweep.profiling import Dataset
 from gemnet.sweep.trial import Trial
 from gemnet.tracking.manifest import TARGET, Axis
@@ -34,6 +36,7 @@ class Cell:
     unlabelled: tuple[InputFile, ...] = ()
     left_out: frozenset[tuple[str, ...]] = frozenset()
     """The log's queries that are dev or test texts, for the arms that leave those out."""
+    cache: Path | None = None
 
     @cached_property
     def config(self) -> TrialConfig:
@@ -74,6 +77,7 @@ class Cell:
             left_out=self.left_out if reads_log else frozenset(),
             start=start.spec if start else None,
         )
+        spec = replace(spec, changed_by_rule=changed_by_rule(spec, self.cache))
         label, axes = self.settings.describe(self.encoder.kind, self.arm, config), self.axes
         label += "".join(f" unlabelled={file.path.name}" for file in spec.unlabelled)
         for item in self.tuning.overrides if self.tuning and tunings else ():

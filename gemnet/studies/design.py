@@ -119,7 +119,7 @@ def make_design(options: Options, out: Path, default_arms: Sequence[str]) -> Des
         domains = data.exclude_domains
         excluded.update(domains)
         cell = Cell(read(folder, domains), encoder, arm, settings, gazetteers, vectors)
-        cell = replace(cell, unlabelled=unlabelled)
+        cell = replace(cell, unlabelled=unlabelled, cache=Placement(out).cache)
         if unlabelled and "adapt" in ARMS[arm].sections:
             cell = replace(cell, left_out=scored_queries(cell.corpus, unlabelled, data.text_rule))
         if encoder.kind == BILSTM:

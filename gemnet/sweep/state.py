@@ -2,6 +2,7 @@
 
 import shutil
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from gemnet.core.cache import cached, scratch_folder
@@ -49,6 +50,11 @@ class RunState:
             self.finished(trial)
             return True
         return False
+
+    def was_done_by_first_rule(self, trial: Trial) -> bool:
+        first = replace(trial.spec, changed_by_rule="nothing")
+        run = self._runs.get(first.key)
+        return run is not None and evaluated_tag(first.evaluation_key) in run.data.tags
 
     def settle(self, trial: Trial, state: str) -> None:
         """Record how a trial ended, if MLflow was away or the sweep was killed at the time."""

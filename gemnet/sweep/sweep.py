@@ -67,6 +67,11 @@ class Sweep:
         unique = {trial.entry.evaluation_key: trial for trial in trials}.values()
         done, missing = sum(map(self.runs.is_done, unique)), self._missing(list(unique))
         self._display.say(f"{done} of {done + len(missing)} trials are done already.")
+        if earlier := sum(map(self.runs.was_done_by_first_rule, missing)):
+            self._display.say(
+                f"{earlier} of the others were done under the first text rule, which reads their "
+                "text or names otherwise. To keep those runs, stop and add --set data.text_rule=1."
+            )
         while missing:
             untrained = {trial.key for trial in missing}
             ready = [t for t in missing if untrained.isdisjoint(t.entry.parents)]

@@ -33,6 +33,8 @@ class Entry(BaseModel, frozen=True):
     """The key of its corpus's and gazetteer's profile."""
     parents: list[str] = []
     """The keys of the trials whose weights it builds on."""
+    text_rule: int = 1
+    """The version in its keys, which is 1 where a later one changes none of its inputs."""
 
     @property
     def is_foreign(self) -> bool:

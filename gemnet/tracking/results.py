@@ -9,6 +9,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from gemnet.config.schema import SECTIONS
+from gemnet.core.keys import digest
 from gemnet.tracking.manifest import MANIFEST, Entry, Manifest
 from gemnet.tracking.profile import PROFILE_PREFIX, Profile
 from gemnet.tracking.search import ATTACHMENT_PREFIX, Search
@@ -116,9 +117,19 @@ def _expected(store: Store) -> list[tuple[str, Entry]]:
 
 
 def _currency(expected: Sequence[tuple[str, Entry]]) -> Callable[[Entry], bool]:
-    """Whether an entry's inputs are those that were last seen in their places."""
+    """Whether an entry's inputs are those that were last seen in their places.
+
+    Nor is it current once the same trial was asked for under a text rule that reads them otherwise.
+    """
     latest = {place: seen for _, entry in expected for place, seen in entry.inputs.items()}
-    return lambda entry: entry.inputs.items() <= latest.items()
+
+    def identity(entry: Entry) -> str:
+        labels = entry.data, entry.encoder, entry.arm, entry.config, entry.seed, entry.axes
+        return digest(labels, entry.test_digest, entry.inputs)
+
+    by_rule = sorted((entry for _, entry in expected), key=lambda entry: entry.text_rule)
+    rules = {identity(entry): entry.text_rule for entry in by_rule}
+    return lambda e: e.inputs.items() <= latest.items() and e.text_rule >= rules.get(identity(e), 1)
 
 
 def _result(store: Store, study: str, entry: Entry, run: Run | None) -> Result:

@@ -63,6 +63,14 @@ def test_tables_read_past_a_page_and_never_mix_configs(store, recorder, tmp_path
     assert table(tmp_path, "ablation")[columns].values.tolist() == expected
 
 
+def test_a_trial_under_a_later_text_rule_replaces_the_stored_one(store, recorder, tmp_path):
+    kept, replaced, later = entry(1), entry(2), entry(2, "d").model_copy(update={"text_rule": 2})
+    recorder.attach(MANIFEST, Manifest(study="ablation", entries=[kept, later, replaced]))
+    finish(recorder, replaced, 50, tmp_path / "work")
+    results, outdated = read_results(store)
+    assert ([result.entry for result in results], outdated) == ([kept, later], 1)
+
+
 @pytest.mark.parametrize("name", ["=1+1", "a/../b", "/", "50% & <x>", "é" * 300])
 def test_any_test_set_name_is_stored_and_stays_text(store, recorder, tmp_path, name):
     recorder.attach(MANIFEST, Manifest(study="ablation", entries=[entry(1)]))

@@ -1,7 +1,7 @@
 # Tables 14 and 15 (LOWNER column) and appendix C of Meng et al. 2021; the sub-tagger's size is
 # from Liu et al. 2019; the last three conditions are from the MultiCoNER system built on ACE, and
 # from Wang et al. 2021. docs/settings.md marks the values that no paper gives.
-data: {lowercase: true, exclude_domains: []}
+data: {lowercase: true, exclude_domains: [], text_rule: 2}
 scoring: {unmarked: []}
 gazetteer: {oracle: false}
 matcher: {overlaps: longest, dropout: 0}

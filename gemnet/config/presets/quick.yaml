@@ -1,5 +1,5 @@
 # Sized for a CPU. docs/settings.md explains each key.
-data: {lowercase: true, exclude_domains: []}
+data: {lowercase: true, exclude_domains: [], text_rule: 2}
 scoring: {unmarked: []}
 gazetteer: {oracle: false}
 matcher: {overlaps: longest, dropout: 0}

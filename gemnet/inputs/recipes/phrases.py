@@ -4,6 +4,8 @@ import random
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -13,7 +15,7 @@ from gemnet.core.files import save_arrays
 from gemnet.data.corpus import Split
 from gemnet.data.packed import Packed
 from gemnet.data.sentence import Sentence
-from gemnet.data.text import TextRule
+from gemnet.data.text import TextRule, tokenise
 from gemnet.gazetteer.entries import Gazetteer
 from gemnet.gazetteer.matcher import Matcher
 from gemnet.inputs.base import Sentences
@@ -97,9 +99,7 @@ def sample_phrases(
     rng = random.Random(0)
     per_type = max(1, names // len(gazetteer)) if names else None
     row_of: dict[Phrase, int] = {}
-
-    def as_phrase(name: str) -> Phrase:
-        return tuple(rule.form(name).split())
+    as_phrase = partial(phrase_of, rule=rule)
 
     for listed in gazetteer.values():
         fitting = sorted({name for name in listed if len(name.split()) <= max_span})
@@ -111,6 +111,15 @@ def sample_phrases(
     for column, listed in enumerate(gazetteer.values()):
         targets[[row_of[p] for p in map(as_phrase, listed) if p in row_of], column] = True
     return [*row_of, *negatives], targets
+
+
+def phrase_of(name: str, rule: TextRule) -> Phrase:
+    """It is cut at spaces, and where the rule cuts a script that has none."""
+    words = rule.form(name).split()
+    if name.isascii():
+        return tuple(words)
+    cuts = ((w, tokenise(w, rule.version).words, tokenise(w, 1).words) for w in words)
+    return tuple(chain(*(cut if len(cut) > len(plain) else [w] for w, cut, plain in cuts)))
 
 
 def _negatives(
