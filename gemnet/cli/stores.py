@@ -34,8 +34,8 @@ def report(
     from gemnet.report.tables import rebuild
     from gemnet.studies.kinds import REPORTS
 
-    rebuilt = rebuild(_open(out, tracking_uri), out, REPORTS, figures=True)
-    results.print(f"Report: {write_page(rebuilt, out, choose_on)}", soft_wrap=True)
+    rebuilt = rebuild(_open(out, tracking_uri), out, REPORTS, figures=True, choose_on=choose_on)
+    results.print(f"Report: {write_page(rebuilt, out)}", soft_wrap=True)
 
 
 def ui(

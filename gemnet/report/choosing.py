@@ -63,6 +63,48 @@ class Chooser:
         return model.finished[int(scores.argmax())]
 
 
+@dataclass(frozen=True)
+class Choice:
+    """Among the models that were scored on the same dev and test sentences."""
+
+    chooser: Chooser
+    ranked: list[Summary]
+    """The best on dev first. Oracles take part only where every gazetteer is one."""
+
+    @property
+    def record(self) -> Record:
+        return self.chooser.record
+
+    @property
+    def best(self) -> Summary:
+        return self.ranked[0]
+
+    @property
+    def is_upper_bound(self) -> bool:
+        return any(model.entry.oracle for model in self.ranked)
+
+
+def choices(record: Record, choose_on: str | None = None) -> list[Choice]:
+    """One for each corpus. Scores on different dev or test sentences do not compete."""
+    tasks: dict[tuple[object, ...], list[Summary]] = {}
+    for model in record.finished:
+        key = model.entry.data, model.entry.test_digest, model.settings.get("digest.dev")
+        tasks.setdefault(key, []).append(model)
+    found, refusals = [], []
+    for models in tasks.values():
+        fair = [model for model in models if not model.entry.oracle]
+        rivals = fair if any(model.entry.arm != BASELINE for model in fair) else models
+        try:
+            chooser = Chooser.among(record, rivals, choose_on)
+        except InputError as error:  # The name may be another corpus's.
+            chooser = Chooser(record)
+            refusals.append(error)
+        found.append(Choice(chooser, sorted(rivals, key=chooser.rank)))
+    if refusals and len(refusals) == len(tasks):
+        raise refusals[-1]
+    return found
+
+
 def rank(model: Summary, f1: float | None = None) -> tuple[bool, float, bool]:
     """The seeds that survive a failure flatter a mean. Of equals, the baseline is simpler."""
     f1 = model.f1_alone("dev") if f1 is None else f1

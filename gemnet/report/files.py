@@ -1,7 +1,8 @@
 """Writing a table as CSV, Markdown and LaTeX. In each, users' text stays text."""
 
+import csv
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 import pandas as pd
@@ -42,6 +43,14 @@ def write_table(table: pd.DataFrame, folder: Path, name: str) -> None:
         with replacing(folder / f"{name}{suffix}") as aside:
             text = "\n".join("".join(f"{line}\n" for line in lines(block)) for block in blocks)
             aside.write_text(text, encoding="utf-8")
+
+
+def write_rows(columns: Sequence[str], rows: Iterable[Sequence[object]], path: Path) -> None:
+    """As CSV alone, for a table that may be too long to hold or to read."""
+    with replacing(path) as aside, aside.open("w", encoding="utf-8", newline="") as file:
+        writer = csv.writer(file, lineterminator="\n")
+        writer.writerow(columns)
+        writer.writerows(map(_as_text, row) for row in rows)
 
 
 def _write_csv(table: pd.DataFrame, path: Path) -> None:

@@ -33,6 +33,8 @@ class Record:
     searches: Sequence[Search] = ()
     outdated: int = 0
     """The trials that are left out because an input has changed."""
+    tuning: Collection[str] = ()
+    """The studies that ask which config is best, and not whether the gazetteer helps."""
 
     def of_study(self, study: str) -> list[Result]:
         return [result for result in self.results if result.study == study]

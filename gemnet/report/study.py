@@ -72,6 +72,8 @@ class StudyReport:
     """Its sections come before those on significance and the paper."""
     competes: bool = True
     """Its trials are models to compare and to choose from."""
+    tunes: bool = False
+    """It asks which config is best, and leaves the answer to whether the gazetteer helps."""
     shows_gains: bool = True
     has_grid: bool = False
     """Its rows of `scores.csv` are by test coverage."""

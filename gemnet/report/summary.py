@@ -38,6 +38,10 @@ class Summary:
         return self.results[-1].entry
 
     @property
+    def key(self) -> tuple[str, str, str]:
+        return _key(self.entry)
+
+    @property
     def finished(self) -> list[Result]:
         return [result for result in self.results if result.evaluation]
 
@@ -107,8 +111,7 @@ def summarise(results: Sequence[Result]) -> list[Summary]:
     """Grouped by key, so no mean mixes configs or inputs, whatever they are called."""
     groups: dict[tuple[str, ...], list[Result]] = {}
     for result in results:
-        entry = result.entry
-        groups.setdefault((entry.data, entry.config_key, entry.test_digest), []).append(result)
+        groups.setdefault(_key(result.entry), []).append(result)
 
     def order(summary: Summary) -> tuple[object, ...]:
         entry = summary.entry
@@ -116,3 +119,7 @@ def summarise(results: Sequence[Result]) -> list[Summary]:
         return entry.data, entry.encoder != "bilstm", entry.encoder, arm
 
     return sorted(map(Summary, groups.values()), key=order)
+
+
+def _key(entry: Entry) -> tuple[str, str, str]:
+    return entry.data, entry.config_key, entry.test_digest

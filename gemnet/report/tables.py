@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
+from itertools import chain
 from pathlib import Path
 
 import pandas as pd
@@ -10,11 +11,12 @@ from rich.console import Console
 from gemnet.report.ablation import by_config
 from gemnet.report.alarms import alarms_table
 from gemnet.report.breakdowns import cost_table, per_name_table, per_type_table
-from gemnet.report.choosing import dev_sets_table
+from gemnet.report.choosing import Choice, choices, dev_sets_table
 from gemnet.report.comparisons import Comparison, compare, significance_table
+from gemnet.report.errors import COLUMNS, Errors, error_tables, errors_of
 from gemnet.report.examples import examples_table, gate_table
 from gemnet.report.figures import draw_figures
-from gemnet.report.files import SUFFIXES, write_table
+from gemnet.report.files import SUFFIXES, write_rows, write_table
 from gemnet.report.paper import paper_table
 from gemnet.report.record import Record
 from gemnet.report.scores import scores_table
@@ -35,21 +37,35 @@ class Rebuilt:
     """Those in the folder `figures`."""
     images: list[Drawn]
     """Those among the studies' other files."""
+    choose_on: str | None
+    choices: list[Choice]
+    errors: list[Errors]
+    """Of the chosen models."""
 
 
 def read_record(store: Store, out: Path, reports: Mapping[str, StudyReport]) -> Record:
     results, outdated = read_results(store)
     aside = [name for name, report in reports.items() if not report.competes]
+    tuning = [name for name, report in reports.items() if report.tunes]
     profiles, searches = read_profiles(store, results), read_searches(store)
-    return Record(store, out / "cache", results, profiles, aside, searches, outdated)
+    return Record(store, out / "cache", results, profiles, aside, searches, outdated, tuning)
 
 
 def rebuild(
-    store: Store, out: Path, reports: Mapping[str, StudyReport], *, figures: bool = False
+    store: Store,
+    out: Path,
+    reports: Mapping[str, StudyReport],
+    *,
+    figures: bool = False,
+    choose_on: str | None = None,
 ) -> Rebuilt:
-    """`reports` are by study. Any other study in the store is a user's own."""
+    """`reports` are by study. Any other study in the store is a user's own.
+
+    `choose_on` is the dev set that chooses the model whose errors are listed.
+    """
     record = read_record(store, out, reports)
-    comparisons = compare(record)
+    chosen, comparisons = choices(record, choose_on), compare(record)
+    errors = list(filter(None, map(errors_of, chosen)))
     users = sorted({result.study for result in record.results} - reports.keys())
     reports = {**reports, **{name: by_config(OWN_STUDY + name) for name in users}}
     studies = [
@@ -66,14 +82,16 @@ def rebuild(
         "per_type": per_type_table(record),
         "per_name": per_name_table(record),
         "examples": examples_table(record, comparisons),
+        **error_tables(errors),
         "gate": gate_table(record),
         "cost": cost_table(record),
         **statistics_tables(record.profiles.values()),
     }
     tables = _write(tables, out / "tables")
+    _write_errors(errors, out / "tables" / "errors.csv")
     images = [image for report, view in studies for image in report.files(view)]
     drawn = draw_figures(record, studies, out / "figures") if figures else []
-    return Rebuilt(record, studies, comparisons, tables, drawn, images)
+    return Rebuilt(record, studies, comparisons, tables, drawn, images, choose_on, chosen, errors)
 
 
 def _write(tables: dict[str, pd.DataFrame], folder: Path) -> dict[str, pd.DataFrame]:
@@ -86,6 +104,13 @@ def _write(tables: dict[str, pd.DataFrame], folder: Path) -> dict[str, pd.DataFr
         for suffix in SUFFIXES:
             (folder / f"{name}{suffix}").unlink(missing_ok=True)
     return tables
+
+
+def _write_errors(errors: list[Errors], path: Path) -> None:
+    if errors:
+        write_rows(COLUMNS, chain.from_iterable(one.rows() for one in errors), path)
+    else:
+        path.unlink(missing_ok=True)
 
 
 def print_rebuilt(

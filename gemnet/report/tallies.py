@@ -17,14 +17,14 @@ from gemnet.tracking.results import Result
 
 SEEN, LISTED = 1, 2
 """The bits of a kind of name: an entity in train has it; the gazetteer has it."""
-TALLY_VERSION = 2
+TALLY_VERSION = 3
 
 
 class Tally(Versioned, frozen=True):
     """By set, rows of the numbers of right, predicted and gold entities."""
 
     groups: dict[str, list[list[int]]]
-    """A row for each group of sentences."""
+    """A row for each group of sentences. Dev's sets too, as `dev/NAME`."""
     kinds: dict[str, list[list[int]]]
     """A row for each kind of name. Empty without a profile."""
     alarms: dict[str, tuple[int, int]]
@@ -44,11 +44,11 @@ def tally(record: Record, result: Result, profile: Profile | None) -> Tally:
     dev_sets: dict[str, list[int]] = {}
     for predictions, sets in record.predictions(result, profile):
         counts = predictions.counts()
-        groups |= {name: grouped(counts[at]).tolist() for name, at in sets.items()}
         kinds |= _kinds(predictions, sets, profile) if profile else {}
         parts = profile.dev_sets() if profile and "dev" in sets else {}
         dev_sets |= {name: counts[at].sum(axis=0).tolist() for name, at in parts.items()}
         for name, at in (sets | {f"dev/{name}": at for name, at in parts.items()}).items():
+            groups[name] = grouped(counts[at]).tolist()
             found = counts[at][counts[at, 2] == 0, 1]
             alarms[name] = int(np.count_nonzero(found)), len(found)
     made = Tally(groups=groups, kinds=kinds, alarms=alarms, dev_sets=dev_sets)

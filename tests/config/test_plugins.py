@@ -30,7 +30,7 @@ def test_it_joins_the_tables_and_its_model_says_what_it_needs(plugin, demo, run,
     forget()
     assert run("report", "--out", tmp_path)[0] == 0
     f1 = table(tmp_path, "ablation").set_index("arm")["test_ner_f1_mean"]
-    assert f1["film"] > f1["none"] + 10 and "use film" in (tmp_path / "report.html").read_text()
+    assert f1["film"] > f1["none"] + 10 and "se film with" in (tmp_path / "report.html").read_text()
 
     assert run("export", "--out", tmp_path, "--save", "model")[0] == 0
     assert (tmp_path / "model/plugin.py").read_text() == plugin.read_text()

@@ -11,6 +11,7 @@ import pandas as pd
 import pytest
 from promises.commands import HALF_DONE, HOME, INPUTS, MODELS, SWEEPS
 from promises.surface import offered
+from screens import faults_of, new_page, unfold
 from support import here, runs_of, table
 
 from gemnet import Tagger
@@ -53,10 +54,25 @@ def test_every_command_option_and_name_is_still_offered(release):
     assert len(then) > 300 and not set(then) - set(offered())
 
 
-def test_the_store_gives_the_same_tables_figures_and_best_config(release, home):
-    for name in ("tables", "figures", "search"):
-        shutil.rmtree(home / "runs" / name)
-    here("report")
+@pytest.fixture(scope="module")
+def reported(tmp_path_factory):
+    with chdir(home := unpacked(tmp_path_factory.mktemp("reported"))):
+        for name in ("tables", "figures", "search"):
+            shutil.rmtree(home / "runs" / name)
+        here("report")
+    return home
+
+
+@pytest.mark.slow
+def test_its_report_of_every_study_fits_each_screen(reported):
+    with new_page() as page:
+        page.goto(f"file://{reported}/runs/report.html")
+        unfold(page)
+        assert page.locator(".section").count() > 15 and faults_of(page) == []
+
+
+def test_the_store_gives_the_same_tables_figures_and_best_config(release, reported):
+    home = reported
     for path in (release / "runs/tables").glob("*.csv"):
         then = pd.read_csv(path).replace(str(release), str(home), regex=True)
         pd.testing.assert_frame_equal(table(home / "runs", path.stem)[then.columns], then)

@@ -6,9 +6,6 @@ import pytest
 
 from gemnet.data.corpus import read_corpus
 from gemnet.evaluation.scores import Scores
-from gemnet.evaluation.significance import Interval
-from gemnet.report.answer import answers
-from gemnet.report.comparisons import Comparison, Gain
 from gemnet.report.paper import paper_table
 from gemnet.report.record import Record
 from gemnet.report.statistics import statistics_tables
@@ -24,23 +21,13 @@ def lowner(real_data, tmp_path_factory):
     return subject.profile(tmp_path_factory.mktemp("cache"), preparer=None)
 
 
-@pytest.fixture(autouse=True)
-def no_predictions(monkeypatch):
-    """The results here are made up, and have none to count false alarms in."""
-    monkeypatch.setattr("gemnet.report.answer.alarms_of", lambda record, model: {})
-
-
-def result(arm, f1, profile="", oracle=False, lowercase=True, epochs=3):
+def result(arm, f1, profile="", lowercase=True):
     names = dict.fromkeys(["gazetteer", "vectors", "config", "test_digest"], "")
     keys = dict.fromkeys(["trial_key", "evaluation_key", "config_key"], f"{arm}{f1}")
-    labels = {"data": "lowner", "encoder": "a/bert", "arm": arm, "seed": 1, "oracle": oracle}
+    labels = {"data": "lowner", "encoder": "a/bert", "arm": arm, "seed": 1, "oracle": False}
     entry = Entry(**names, **keys, **labels, inputs={}, profile=profile)
     evaluation = Evaluation(sets={"dev": Scores({"ner_f1": f1, "md_f1": f1 + 1}, {}, {})})
-    params = {
-        "train.fraction": "1.0",
-        "data.lowercase": str(lowercase),
-        "train.epochs": str(epochs),
-    }
+    params = {"train.fraction": "1.0", "data.lowercase": str(lowercase)}
     run = SimpleNamespace(data=SimpleNamespace(params=params))
     return Result("ablation", entry, "finished", "id", evaluation=evaluation, run=run)
 
@@ -66,35 +53,3 @@ def test_the_papers_figures_stand_beside_ours_on_its_uncased_data(lowner):
         ["none", "dev", 80, 87.0, "LOWNER test"],
         ["moe-2stage", "dev", 85, 91.7, "LOWNER test"],
     ]
-
-
-@pytest.mark.parametrize(
-    ("others", "headline"),
-    [
-        ([("moe", 99, True), ("binary", 71, False)], "use binary with bert"),
-        ([("moe", 99, True), ("binary", 70, False)], "use no gazetteer, with bert"),
-        ([("moe", 99, True)], "no answer yet"),
-    ],
-)
-def test_the_answer_is_never_an_oracle(others, headline):
-    results = [*(result(arm, f1, oracle=oracle) for arm, f1, oracle in others), result("none", 70)]
-    (answer,) = answers(Record(None, None, results, {}), [])
-    assert answer.headline == f"lowner: {headline}"
-
-
-@pytest.mark.parametrize(
-    ("epochs", "baseline_f1", "expected"),
-    [
-        (3, 50, "The best model with no gazetteer is none with bert: F1 70.0 on dev"),
-        (9, 70, "The baseline has other settings (train.epochs=20)"),
-    ],
-)
-def test_the_answer_tells_of_a_stronger_or_unlike_baseline(epochs, baseline_f1, expected):
-    results = [result("moe", 71, epochs=epochs), result("none", 50), result("none", 70, epochs=20)]
-    record = Record(None, None, results, {})
-    model = record.finished[-1]
-    baseline, gains = record.baseline_of(model), {"dev": Gain(0, 0, Interval(0, 0, 0))}
-    assert baseline.dev_f1 == baseline_f1
-    pairs = [(model.results[0], baseline.results[0])]
-    (answer,) = answers(record, [Comparison(model, baseline, pairs, 1, gains)])
-    assert expected in " ".join([*answer.findings, *answer.caveats])

@@ -95,10 +95,9 @@ def test_a_baseline_has_the_same_augmentation_or_says_that_it_has_not(design):
         assert Comparison(model, record.baseline_of(model), [], 1, {}).differences == differences
 
 
-def test_the_answer_goes_by_sentences_read_alone(design, monkeypatch):
-    monkeypatch.setattr("gemnet.report.answer.alarms_of", lambda *_: {})  # No predictions here.
+def test_the_answer_goes_by_sentences_read_alone(design):
     record = record_of((design(), 70, 0), (design("context.sentences=9", arms=["moe"]), 80, 60))
-    assert "use no gazetteer" in answers(record, [])[0].headline
+    assert "use no gazetteer" in answers(record, [])[0].use
 
 
 def test_a_search_over_context_and_augmentation_writes_a_config_that_gives_its_trial(design, write):

@@ -2,10 +2,13 @@
 
 import re
 import shutil
+from dataclasses import replace
 from statistics import fmean
+from unittest.mock import patch
 
 import pandas as pd
 import pytest
+from screens import SCREENS, colours_of, faults_of, new_page, unfold
 from support import ROOT, SMALL, client_of, here, repeated, runs_of, table, without_ray
 
 import gemnet as package
@@ -13,6 +16,8 @@ from gemnet.data.conll import read_conll, write_conll
 from gemnet.data.sentence import Sentence, Span
 from gemnet.evaluation.scores import score
 from gemnet.gazetteer.coverage import GRID
+from gemnet.report.page import write_page
+from gemnet.studies.shipping.choice import RunFilter, choose
 
 ODD = ("<script>alert(1)</script>", "=1+1", "50%", "&", "_x")
 ODD_SET = "<script>alert(2)</script> $x_"
@@ -66,7 +71,9 @@ def lab(tmp_path_factory, demo):
     more = ["--target", lab.other, "--config", config, "--seeds", 1]
     lab.sweep("transfer", *more, *repeated("--arm", ["none", "moe-2stage", "binary"]), status=1)
     shutil.rmtree(lab.out / "cache")
-    here("analysis/make_report.py", "--out", lab.out)
+    with patch("gemnet.report.page.write_page", wraps=write_page) as writing:
+        here("analysis/make_report.py", "--out", lab.out)
+    lab.rebuilt = writing.call_args.args[0]
     return lab
 
 
@@ -183,49 +190,128 @@ def test_every_table_comes_in_three_formats(lab):
     files = list((lab.out / "tables").iterdir())
     names = {file.stem for file in files}
     assert {"per_type", "gate", "cost", "corpus", "gazetteer"} <= names and "paper" not in names
-    assert {file.name for file in files} == {
-        f"{n}.{e}" for n in names for e in ("csv", "md", "tex")
+    assert {file.name for file in files} == {"errors.csv"} | {
+        f"{n}.{e}" for n in names - {"errors"} for e in ("csv", "md", "tex")
     }
 
 
-@pytest.mark.skipif(not shutil.which("chromium"), reason="chromium is not on the PATH")
-def test_the_report_in_a_browser(lab, tmp_path):
-    from playwright.sync_api import sync_playwright
+def test_the_errors_are_all_those_of_the_model_that_export_saves(lab):
+    chosen = choose(lab.rebuilt.record, RunFilter())
+    rows = pd.read_csv(lab.out / "tables/errors.csv", na_filter=False)
+    assert set(rows["run_id"]) == {chosen.run_id} and set(rows["split"]) == {"dev", "test"}
+    rows, (gold, predicted) = rows.query("split == 'test'"), lab.predictions(chosen.run_id)
+    lost = [
+        [number, sentence.domain, " ".join(sentence.words[span.start : span.end]), span.type]
+        for number, (sentence, guesses) in enumerate(zip(gold, predicted, strict=True), start=1)
+        for span in sentence.spans
+        if span not in guesses
+    ]
+    of_gold = rows.query("kind != 'invented'")
+    assert of_gold[["sentence_number", "test_set", "gold", "gold_type"]].values.tolist() == lost
+    listed = {line.split("\t")[0] for line in lab.names.read_text().splitlines()[1:]}
+    assert list(of_gold["listed"]) == [name in listed for name in of_gold["gold"]]
 
-    alone = shutil.copy(lab.out / "report.html", tmp_path)
-    events = []
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
-        page = browser.new_page(viewport={"width": 1_200, "height": 800})
+    kinds = table(lab.out, "error_kinds").set_index("kind").query("errors > 0")
+    assert kinds["errors"].to_dict() == rows["kind"].value_counts().to_dict()
+    assert kinds["listed"].to_dict() == rows.groupby("kind")["listed"].sum().to_dict()
+    types, scores = table(lab.out, "error_types").set_index("type"), score(gold, predicted)
+    assert types["ner_f1"].is_monotonic_increasing
+    cells = table(lab.out, "confusion").set_index(["gold_type", "predicted_type"])["entities"]
+    for type_, count in scores.gold_entities.items():
+        right = round(scores.per_type[type_]["ner_recall"] * count / 100)
+        assert (cells[type_].sum(), cells[type_].get(type_, 0)) == (count, right)
+        assert types.loc[type_, ["missed", "wrong_type", "wrong_bounds"]].sum() == count - right
+
+
+def test_the_page_of_hundreds_of_runs_is_small(lab, tmp_path):
+    """As if each study had been run 40 times."""
+    one, times = lab.rebuilt, 40
+
+    def copies(items, again):
+        return [again(item, number) for number in range(times) for item in items]
+
+    def figure(drawn, number):
+        path = tmp_path / f"{number}{drawn.path.name}"
+        path.symlink_to(drawn.path)
+        return replace(drawn, path=path)
+
+    results = copies(one.record.results, lambda r, n: replace(r, run_id=r.run_id + "x" * n))
+    many = replace(
+        one,
+        record=replace(one.record, results=results[::-1]),
+        tables={
+            name: pd.concat([rows] * times, ignore_index=True) for name, rows in one.tables.items()
+        },
+        figures=copies(one.figures, figure),
+    )
+    page = write_page(many, tmp_path).read_text()
+    assert page.count('<tr id="run-') > 400 and len(page.encode()) < 3e6
+    assert "The page has no room for it" in page and "These are 200 of" in page
+
+
+@pytest.fixture(scope="module")
+def browser(lab, tmp_path_factory):
+    """It shows a copy of the page that has no other file beside it."""
+    alone, events = shutil.copy(lab.out / "report.html", tmp_path_factory.mktemp("alone")), []
+    with new_page() as page:
         for kind in ("dialog", "pageerror", "console", "request"):
             page.on(kind, lambda event: events.append(getattr(event, "url", event)))
         page.goto(f"file://{alone}")
-
-        answer = page.locator(".answer")
-        assert answer.bounding_box()["y"] < 100
-        gain = table(lab.out, "significance").iloc[-1]
-        doubt = ", though its gain may be chance" * (gain["verdict"] == "unclear")
-        assert answer.locator("h2").inner_text() == f"my-corpus: use moe-2stage with bilstm{doubt}"
-        assert "fraction" not in gain["config"] and gain["test_set"] == "test"
-        text = answer.inner_text()
-        assert f"changes F1 by {gain['gain']:+z.1f}" in text and "coverage." not in text
-        assert f"{gain['gain_low']:+z.1f} to {gain['gain_high']:+z.1f}" in text
-        held = table(lab.out, "gazetteer_coverage").set_index("set")["typed_coverage"]
-        assert f"holds {held['test']:.0f}% of the test mentions" in text
-        assert "failed: the loss became" in page.locator("#unfinished").inner_text()
-
-        assert page.locator("script").count() == 0 and ODD_SET in text
-        page.get_by_text("Sentences", exact=True).click()
-        assert " ".join(ODD) in page.locator("#table-examples").inner_text()
-        widths = page.eval_on_selector_all("img", "all => all.map(image => image.naturalWidth)")
-        assert len(widths) == 3 and min(widths) > 500
-        assert page.evaluate("document.documentElement.scrollWidth") <= 1_200
-
-        broken = "all => all.filter(a => !document.getElementById(a.hash.slice(1))).length"
-        assert page.eval_on_selector_all("a", broken) == 0
-        answer.locator("a").first.click()
-        assert gain["runs"].split()[0] in page.locator("tr:target").inner_text()
+        yield page
     assert [event for event in events if not str(event).startswith("data:")] == [f"file://{alone}"]
+
+
+@pytest.mark.slow
+def test_the_page_follows_dark_mode(browser):
+    for scheme in ("dark", "light"):
+        browser.emulate_media(color_scheme=scheme)
+        paper, least_contrast = colours_of(browser)
+        assert (paper < 0.1) == (scheme == "dark") and least_contrast >= 4.5
+
+
+@pytest.mark.slow
+def test_the_report_in_a_browser(lab, browser):
+    page = browser
+    answer = page.locator(".answer")
+    for part in (".verdict", ".step", ".plot"):
+        box = answer.locator(part).first.bounding_box()
+        assert box["y"] + box["height"] < 800
+    gains = table(lab.out, "significance").query("~config.str.contains('fraction')")
+    gain, text = gains.set_index("test_set").loc["test"], answer.inner_text()
+    assert answer.locator("h2").inner_text().startswith("Yes") == (gain["verdict"] == "better")
+    assert f"{gain['gain']:+z.1f}, with a 95% interval of {gain['gain_low']:+z.1f} to" in text
+    assert "use moe-2stage with bilstm" in text.lower() and "test: all sets pooled" in text
+    drawn = answer.locator(".chosen .value").all_inner_texts()
+    assert sorted(drawn) == sorted(f"{g:+z.1f}" for g in gains.query("test_set != 'dev'")["gain"])
+    assert "failed: the loss became" in page.locator("#unfinished").inner_text()
+    assert page.locator("script").count() == 0 and ODD_SET in text
+
+    answer.locator("summary").click()
+    held = table(lab.out, "gazetteer_coverage").set_index("set")["typed_coverage"]
+    assert f"holds {held['test']:.0f}% of the test mentions" in answer.inner_text()
+    broken = "all => all.filter(a => !document.getElementById(a.hash.slice(1))).length"
+    assert page.eval_on_selector_all("a[href^='#']", broken) == 0
+    answer.locator(".runs a").first.click()
+    link, run = page.locator("tr:target a"), client_of(lab.out).get_run(gain["runs"].split()[0])
+    place = f"experiments/{run.info.experiment_id}/runs/{run.info.run_id}"
+    assert link.is_visible() and link.get_attribute("href") == f"http://127.0.0.1:5000/#/{place}"
+
+    unfold(page)
+    assert " ".join(ODD) in page.locator("#table-examples").inner_text()
+    widths = page.eval_on_selector_all("img", "all => all.map(image => image.naturalWidth)")
+    assert len(widths) == 3 and min(widths) > 500
+    marked = page.locator(".errors .gold .fault").evaluate_all(
+        "all => all.map(mark => mark.firstChild.data.trim())"
+    )
+    assert marked and set(marked) <= set(table(lab.out, "errors")["gold"])
+
+
+@pytest.mark.slow
+def test_no_screen_cuts_a_score_off_or_breaks_a_name(browser):
+    unfold(browser)
+    assert faults_of(browser) == []
+    browser.add_style_tag(content=".answer .table > div { container-type: normal }")
+    assert "cut off" in faults_of(browser, SCREENS[:1])[0]
 
 
 def test_the_study_in_the_docs_runs(lab, tmp_path, monkeypatch, capsys):

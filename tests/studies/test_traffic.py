@@ -1,6 +1,7 @@
 """Scoring and choosing for the traffic: empty texts, gold with no types, and dev's sets."""
 
 import json
+import re
 import shutil
 from statistics import fmean
 from types import SimpleNamespace
@@ -102,7 +103,9 @@ def test_the_named_dev_set_chooses(lab, exported):
         patch.setattr("gemnet.report.tables.draw_figures", lambda *_: [])
         here("report", "--out", lab.out, "--choose-on", "dev-natural")
     page = (lab.out / "report.html").read_text().replace("&#39;", "'")
+    page = re.sub("<.*?>", "", page)
     assert f"F1 {best['ner_f1_mean']:.1f} on dev's set dev-natural" in page
+    assert set(table(lab.out, "errors")["run_id"]) == {exported.origin["run_id"]}
     assert "test texts with no entity, moe with bilstm gives one to" in page
 
 
@@ -112,7 +115,7 @@ def test_another_dev_set_chooses_another_model(lab):
     for name, arm in {None: "moe", "dev.txt": "moe", "queries": "moe", "dev-odd": "none"}.items():
         assert choose(record, RunFilter(), name).entry.arm == arm
         (answer,) = answers(record, [], name)
-        assert ("use no gazetteer" in answer.headline) == (arm == "none")
+        assert ("use no gazetteer" in answer.use) == (arm == "none")
 
 
 @pytest.mark.parametrize(

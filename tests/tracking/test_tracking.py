@@ -118,5 +118,5 @@ def test_a_report_needs_no_profile_no_test_set_and_no_predictions(store, recorde
     for done, f1 in ((entry(1), 50), (moe, 60)):
         finish(recorder, done, f1, tmp_path / "work")
     page = write_page(rebuild(store, tmp_path, REPORTS, figures=True), tmp_path).read_text()
-    for text in ("d: use moe with bilstm", "There is no test set", "seed 2</a>: missing"):
+    for text in ("use moe with bilstm", "There is no test set", "seed 2</a>: missing"):
         assert text in page

@@ -250,8 +250,9 @@ SEARCH = StudyKind(
         files=write_searches,
         sections=[_SECTION],
         competes=False,
+        tunes=True,
         shows_gains=False,
     ),
 )
-CONFIRM = StudyKind("confirm", _design, StudyReport())
+CONFIRM = StudyKind("confirm", _design, StudyReport(tunes=True))
 """Its results appear in the search's tables."""

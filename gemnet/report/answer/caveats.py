@@ -1,0 +1,90 @@
+"""What else a reader should know of an answer: its limits, false alarms and coverage."""
+
+from gemnet.report.alarms import alarms_of
+from gemnet.report.answer.evidence import Evidence, main_set
+from gemnet.report.answer.names import counted, name_of
+from gemnet.report.choosing import Choice, Chooser, shared_dev_sets
+from gemnet.report.comparisons import ONE_SEED
+from gemnet.report.record import Record
+from gemnet.report.summary import Summary
+
+
+def of_gain(evidence: Evidence) -> list[str]:
+    comparison = evidence.leading
+    seeds, limits = len(comparison.pairs), []
+    if seeds == 1:
+        limits.append(ONE_SEED)
+    if differences := comparison.differences:
+        limits.append(
+            f"The baseline has other settings ({differences}), so not all of the difference need "
+            "be the gazetteer's. Run --arm none with the same ones."
+        )
+    if comparison.model.has_context:
+        limits.append("The gains are with document context, which a single text does not have.")
+    if seeds < max(len(comparison.model.finished), len(comparison.baseline.finished)):
+        limits.append(f"The gain is over the {counted(seeds, 'seed')} that both arms have.")
+    if evidence.left_out:
+        limits.append(
+            f"This gain leaves out a search's {counted(evidence.left_out, 'config')}, which bear "
+            "on the choice of model alone. The table significance counts them, so its intervals "
+            "are wider."
+        )
+    return limits
+
+
+def of_choice(choice: Choice) -> list[str]:
+    """What the choice rests on, and where another dev set would choose otherwise."""
+    record, chooser, best, caveats = choice.record, choice.chooser, choice.best, []
+    if "test" not in best.test_sets:
+        caveats.append(
+            "There is no test set. Epochs and arms were chosen on dev, which flatters it."
+        )
+    if any(training.still_improving for training in best.trainings):
+        caveats.append("The chosen model's last epoch was its best: more epochs may score higher.")
+    results = [r for m in record.models if m.entry.data == best.entry.data for r in m.results]
+    if lacking := sum(result.status != "finished" for result in results):
+        caveats.append(
+            f"{lacking} of {len(results)} trials failed or did not finish, and took no part."
+        )
+    if not alarms_of(record, best):
+        caveats.append(
+            "Every dev and test text has an entity, so no score shows how often a model invents "
+            "one."
+        )
+    if chooser.dev_set:
+        caveats.append(f"Each model's epoch was chosen on all of dev, not on {chooser.place}.")
+        if any(model.has_context for model in choice.ranked):
+            caveats.append(f"The scores on {chooser.place} are with document context, where used.")
+    elif others := [
+        name
+        for name in shared_dev_sets(record, choice.ranked)
+        for by_set in [Chooser(record, name)]
+        if min(map(by_set.rank, choice.ranked))[:2] < by_set.rank(best)[:2]
+    ]:
+        caveats.append(
+            f"Another model is the best on these sets of dev: {', '.join(others)}. If one is like "
+            "your traffic, name it as --choose-on."
+        )
+    return caveats
+
+
+def false_alarms(record: Record, model: Summary) -> list[str]:
+    alarms, baseline = alarms_of(record, model), record.baseline_of(model)
+    if not (ours := alarms.get(name := main_set(list(alarms)))):
+        return []
+    theirs = alarms_of(record, baseline).get(name) if baseline else None
+    return [
+        f"Of the {ours.empty_texts:,} {name} texts with no entity, {name_of(model)} gives one to "
+        f"{ours.mean:.0f}%" + (f", and the baseline to {theirs.mean:.0f}%." if theirs else ".")
+    ]
+
+
+def coverage(record: Record, model: Summary) -> list[str]:
+    if not (profile := record.profile_of(model)) or not profile.train_coverage:
+        return ["Coverage was not recorded. Running the sweep again adds it, with no training."]
+    name, train = main_set(model.test_sets), profile.train_coverage
+    return [
+        f"{profile.gazetteer} holds {profile.real_coverage(name):.0f}% of the {name} mentions and "
+        f"{train.typed if profile.is_typed else train.untyped:.0f}% of the training ones, "
+        f"{'with the right type' if profile.is_typed else 'under any type'}."
+    ]

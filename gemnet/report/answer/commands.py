@@ -1,0 +1,97 @@
+"""The commands that the page suggests, ready to paste."""
+
+import shlex
+from collections.abc import Sequence
+from contextlib import suppress
+
+from gemnet.report.choosing import Choice
+from gemnet.report.record import BASELINE, Record
+from gemnet.report.summary import Summary
+
+_SCRIPTS = {
+    "ablation.py": "ablation",
+    "ace.py": "ace",
+    "benchmarks.py": "benchmarks",
+    "coverage_grid.py": "coverage",
+    "low_resource.py": "low-resource",
+    "search.py": "search",
+    "transfer.py": "transfer",
+}
+_UNKNOWN = ["ablation", "--data", "CORPUS", "--gazetteer", "NAMES"]
+
+
+def export(choice: Choice, model: Summary) -> str:
+    """With no more options than it takes to save this model."""
+    record, entry = choice.record, model.entry
+    words = ["--choose-on", name] if (name := choice.chooser.dev_set) else []
+    rivals = [other for other in record.finished if not other.entry.oracle]
+    if any(other.entry.data != entry.data for other in rivals):
+        words += ["--data", entry.data]
+    rivals = [other for other in rivals if other.entry.data == entry.data]
+    is_alone, rivals = len(rivals) == len(choice.ranked), choice.ranked
+    for option in ("arm", "encoder"):
+        if rivals[0].key != model.key:
+            words += [f"--{option}", value := getattr(entry, option)]
+            rivals = [other for other in rivals if getattr(other.entry, option) == value]
+    if rivals[0].key != model.key or not is_alone:
+        words = ["--run", choice.chooser.best_seed(model).run_id]
+    return shlex.join(["gemnet", "export", *_store(record), *words, "--save", "my-model"])
+
+
+def sweep_again(record: Record, model: Summary, arms: Sequence[str] = ()) -> str:
+    """The sweep that trained it, with seeds until its gain is settled. `arms` must be in it."""
+    words = _without(_sweep_of(record, model), "--seeds")
+    if given := _values(words, "--arm"):
+        lacking = [arm for arm in dict.fromkeys([BASELINE, *arms]) if arm not in given]
+        words += [word for arm in lacking for word in ("--arm", arm)]
+    return shlex.join(["gemnet", "sweep", *words, "--seeds", "auto"])
+
+
+def sweep_with_names(record: Record, model: Summary) -> str:
+    """The same corpus, with a real gazetteer that the user is to name."""
+    words = _without(_without(_sweep_of(record, model), "--gazetteer"), "--seeds")
+    words = _without(words, "--set", ("gazetteer.oracle=", "coverage.percent="))
+    if model.entry.arm == BASELINE:
+        words = _without(words, "--arm")
+    words += [] if _values(words, "--data") else ["--data", "CORPUS"]
+    return shlex.join(["gemnet", "sweep", *words, "--gazetteer", "NAMES", "--seeds", "auto"])
+
+
+def _sweep_of(record: Record, model: Summary) -> list[str]:
+    """The words after `gemnet sweep`. Of a search or a user's program, only its store is known."""
+    for result in reversed(model.results):
+        with suppress(ValueError):  # MLflow has cut a long command short.
+            typed = result.run.data.tags.get("command", "") if result.run else ""
+            program, *words = shlex.split(typed)
+            words = ["sweep", _SCRIPTS[program], *words] if program in _SCRIPTS else words
+            if len(words) > 1 and words[0] == "sweep" and words[1] not in record.tuning:
+                # The store may have moved since, or have been named by a variable.
+                return _without(_without(words[1:], "--out"), "--tracking-uri") + _store(record)
+    return _UNKNOWN + _store(record)
+
+
+def _store(record: Record) -> list[str]:
+    out, file = record.cache.parent, record.store.file
+    words = [] if str(out) == "runs" else ["--out", str(out)]
+    if file != (out / "mlflow.db").resolve():
+        words += ["--tracking-uri", record.store.uri if file else record.store.name]
+    return words
+
+
+def _options(words: Sequence[str], option: str) -> list[tuple[range, str]]:
+    """Each place where it stands, as one word or as two, and its value."""
+    found = [(range(at, at + 2), v) for at, v in enumerate(words[1:]) if words[at] == option]
+    return found + [
+        (range(at, at + 1), word.partition("=")[2])
+        for at, word in enumerate(words)
+        if word.startswith(f"{option}=")
+    ]
+
+
+def _values(words: Sequence[str], option: str) -> list[str]:
+    return [value.lower() for _, value in _options(words, option)]
+
+
+def _without(words: Sequence[str], option: str, starts: tuple[str, ...] = ("",)) -> list[str]:
+    gone = {at for place, v in _options(words, option) if v.startswith(starts) for at in place}
+    return [word for at, word in enumerate(words) if at not in gone]

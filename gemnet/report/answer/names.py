@@ -1,0 +1,59 @@
+"""What the page calls a model, and what it says of each arm."""
+
+from collections.abc import Sequence
+
+from gemnet.config.arms import ADAPT, ROBUST
+from gemnet.report.summary import Summary
+
+_ARMS = {
+    "none": "No gazetteer: the baseline",
+    "subtagger": "A second network learns the names",
+    "binary": "Flags the words that match a name",
+    "concat": "Adds the matches, read in context",
+    "concat-2stage": "concat, its new part trained first",
+    "moe": "Weighs each word against its matches",
+    "moe-2stage": "moe, its new part trained first: GEMNET",
+    ROBUST: "moe, also trained on made-up queries",
+    ADAPT: "moe-robust, then trained on your log",
+}
+
+
+def meaning_of(arm: str) -> str:
+    return _ARMS.get(arm, "Your own arm")
+
+
+def name_of(model: Summary) -> str:
+    return f"{model.entry.arm} with {model.entry.short_encoder}"
+
+
+def marks_of(model: Summary, among: Sequence[Summary]) -> str:
+    """What tells it from the others of its arm and encoder."""
+    entry = model.entry
+    others = [m.entry for m in among if name_of(m) == name_of(model) and m.key != model.key]
+    if others and entry.note:
+        return entry.note
+    marks = [
+        getattr(entry, label)
+        for label in ("gazetteer", "vectors")
+        if any(getattr(other, label) != getattr(entry, label) for other in others)
+    ]
+    configs = [other.config.split(" ") for other in others]
+    marks += [word for word in entry.config.split(" ") if any(word not in c for c in configs)]
+    return " ".join(filter(None, marks))
+
+
+def label_of(model: Summary, among: Sequence[Summary]) -> str:
+    """As short as tells it from the others."""
+    has_one_encoder = len({other.entry.encoder for other in among}) == 1
+    name, marks = model.entry.arm if has_one_encoder else name_of(model), marks_of(model, among)
+    return f"{name} ({marks})" if marks else name
+
+
+def listed(words: Sequence[str], most: int = 6) -> str:
+    if len(words) > most:
+        words = [*words[: most - 1], f"{len(words) - most + 1} more"]
+    return " and ".join(filter(None, [", ".join(words[:-1]), words[-1]]))
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"

@@ -1,0 +1,160 @@
+"""`report.html`: one page that needs no other file, no network and no script."""
+
+import os
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import jinja2
+import pandas as pd
+import yaml
+
+from gemnet import __version__
+from gemnet.core.files import replacing
+from gemnet.report.answer import answers, span
+from gemnet.report.answer.names import counted, name_of
+from gemnet.report.comparisons import ONE_SEED
+from gemnet.report.examples import insights
+from gemnet.report.page import layout
+from gemnet.report.page.errors import view_of
+from gemnet.report.page.plot import gain_plot
+from gemnet.report.presentation import Block, blocks_of
+from gemnet.report.study import OWN_STUDY, PageSection
+from gemnet.report.summary import run_ids
+from gemnet.report.tables import Rebuilt
+from gemnet.tracking.results import Result
+from gemnet.tracking.store import Store
+
+LOCAL_UI = "http://127.0.0.1:5000"
+"""Where `gemnet ui` serves by default."""
+ERROR_EXAMPLES = 40
+"""Of each kind, which the corpora share."""
+MAX_GATES = 4
+
+_HERE = Path(__file__).parent
+_ENDED = ("finished", "pruned")
+_ONLY_IN_FILES = (
+    r"(macro_f1|_false_alarms)_(mean|std)$|^(updates|best_epoch|train_seconds|still_improving)$"
+)
+
+
+def write_page(rebuilt: Rebuilt, out: Path) -> Path:
+    record = rebuilt.record
+    runs: dict[str, list[Result]] = {}
+    for result in record.results:
+        runs.setdefault(result.run_id or result.entry.trial_key, []).append(result)
+    examples = max(2, ERROR_EXAMPLES // max(1, len(rebuilt.errors)))
+    page = _template().render(
+        version=__version__,
+        answers=answers(record, rebuilt.comparisons, rebuilt.choose_on),
+        errors=[view_of(errors, examples) for errors in rebuilt.errors],
+        sections=list(_sections(rebuilt, out)),
+        runs=runs,
+        runs_table=_runs_table(runs),
+        numbers={run_id: number for number, run_id in enumerate(runs, start=1)},
+        run_pages=_run_pages(record.store),
+        is_local=record.store.file is not None,
+        unfinished=[
+            lacking
+            for results in runs.values()
+            if (lacking := next((r for r in results if r.status not in _ENDED), None))
+        ],
+        outdated=record.outdated,
+    )
+    with replacing(path := out / "report.html") as aside:
+        aside.write_text(page, encoding="utf-8")
+    return path
+
+
+def _template() -> jinja2.Template:
+    environment = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(_HERE),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    functions = (blocks_of, counted, gain_plot, name_of, span, layout.width_of)
+    environment.globals |= {function.__name__: function for function in functions}
+    environment.globals["LONG_TEXT"] = layout.LONG_TEXT
+    environment.filters["whole"] = layout.whole_words
+    return environment.get_template("page.html.jinja")
+
+
+def _run_pages(store: Store) -> str:
+    """The address of a run's page in MLflow, less its id."""
+    server = LOCAL_UI if store.file else store.name.rstrip("/")
+    return f"{server}/#/experiments/{store.experiment_id}/runs/"
+
+
+def _runs_table(runs: dict[str, list[Result]]) -> Block:
+    rows = []
+    for number, results in enumerate(runs.values(), start=1):
+        first = results[0]
+        status = ", ".join(dict.fromkeys(result.status for result in results))
+        rows.append(
+            {
+                "run": number,
+                "MLflow run id": first.run_id,
+                "corpus": first.entry.data,
+                "trial": first.entry.name,
+                "state": f"{status}: {first.error}" if first.error else status,
+                "studies": ", ".join(dict.fromkeys(result.study for result in results)),
+                "config": first.entry.config,
+                "code digest": first.run.data.tags.get("code.digest") if first.run else None,
+            }
+        )
+    return next(blocks_of(pd.DataFrame(rows))) if rows else Block("", [], [], [], [])
+
+
+def _plan(rebuilt: Rebuilt) -> list[PageSection]:
+    stored = yaml.safe_load((_HERE / "sections.yaml").read_text(encoding="utf-8"))
+    reports = [report for report, _ in rebuilt.studies]
+    users = dict.fromkeys(name for name in rebuilt.tables if name.startswith(OWN_STUDY))
+    return [
+        *(section for report in reports if report.leads for section in report.sections),
+        *(PageSection(**section) for section in stored["after_leading_studies"]),
+        *(section for report in reports if not report.leads for section in report.sections),
+        PageSection("Your studies", "Those that were made with gemnet.Study.", users),
+        *(PageSection(**section) for section in stored["after_all_studies"]),
+    ]
+
+
+def _sections(rebuilt: Rebuilt, out: Path) -> Iterator[dict[str, Any]]:
+    figures = [*rebuilt.figures, *rebuilt.images]
+    images = layout.embedded(figures)
+    places = {
+        result.run_id: place
+        for choice in rebuilt.choices
+        for place, model in enumerate(choice.ranked)
+        for result in model.finished
+    }
+    for section in _plan(rebuilt):
+        parts = {
+            "tables": [
+                {"name": name, "fold": fold, "rows": len(table), "shown": len(shown)}
+                | {"blocks": _blocks(shown, name in section.whole)}
+                for name, fold in section.tables.items()
+                if (table := rebuilt.tables.get(name)) is not None
+                for shown in [layout.shortened(table, places)]
+            ],
+            "figures": [
+                {"title": drawn.title, "png": images.get(drawn.path)}
+                | {"file": os.path.relpath(drawn.path, out), "runs": run_ids(drawn.results).split()}
+                for drawn in figures
+                if drawn.kind == section.figures
+            ],
+            "gates": insights(rebuilt.record, gated=True)[:MAX_GATES] if section.gates else [],
+        }
+        has_one_seed = "significance" in section.tables and any(
+            len(comparison.pairs) == 1 for comparison in rebuilt.comparisons
+        )
+        if any(parts.values()):
+            caveat = ONE_SEED if has_one_seed else ""
+            yield {"title": section.title, "text": section.text, "caveat": caveat} | parts
+
+
+def _blocks(table: pd.DataFrame, is_whole: bool) -> list[Block]:
+    """Costs and false alarms have their sections, and there is no room for a third F1."""
+    hidden = [] if is_whole else table.filter(regex=_ONLY_IN_FILES).columns
+    return list(blocks_of(table.drop(columns=hidden)))

@@ -1,0 +1,101 @@
+"""Fitting tables and figures into a page of bounded size, on a screen of any width."""
+
+import base64
+import math
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from io import BytesIO
+from pathlib import Path
+
+import pandas as pd
+from markupsafe import Markup, escape
+
+from gemnet.report.presentation import Block
+from gemnet.report.study import Drawn
+
+MAX_ROWS = 200
+"""Of one table. Its file has them all."""
+IMAGE_BYTES = 1_000_000
+"""For all figures together, as text."""
+LONG_TEXT = 22
+"""Characters. A longer cell may wrap."""
+LONG_WORD = 40
+"""A longer word may break, where there is no other way to show it."""
+
+
+def shortened(table: pd.DataFrame, places: Mapping[str, int]) -> pd.DataFrame:
+    """At most MAX_ROWS, in their order. `places` gives each run its model's place on dev."""
+    if len(table) <= MAX_ROWS or "runs" not in table:
+        return table.head(MAX_ROWS)
+    first_runs = table["runs"].fillna("").map(lambda ids: ids.partition(" ")[0])
+    ranks = first_runs.map(lambda run_id: places.get(run_id, len(places)))
+    return table.loc[ranks.sort_values(kind="stable").index[:MAX_ROWS].sort_values()]
+
+
+def width_of(block: Block, upright_headers: bool = False) -> int:
+    """The room that it needs as a table, in widths of a digit. With less, its rows become cards.
+
+    A page with no script cannot measure, so this errs on the wide side.
+    """
+    columns = zip(block.headers, zip(*block.rows, strict=True), strict=True)
+    if upright_headers:
+        needed = sum(max(2.5, *map(_least, cells)) + 1.2 for _, cells in columns)
+    else:
+        needed = sum(
+            max(1.15 * max(map(_width, header.split()), default=0), *map(_least, cells)) + 2
+            for header, cells in columns
+        )
+    return math.ceil(needed + (9 if any(block.runs) else 0))
+
+
+def _least(cell: str) -> float:
+    if len(cell) <= LONG_TEXT:
+        return _width(cell)
+    return max([16, *(_width(word[:LONG_WORD]) for word in cell.split())])
+
+
+def _width(text: str) -> float:
+    def of(character: str) -> float:
+        if unicodedata.east_asian_width(character) in "WF":
+            return 2
+        if character in "mwMW@%+±<>=&#":
+            return 1.6
+        return 0.6 if character in " .,:;-/()[]fijlrt" else 1.25 if character.isupper() else 1
+
+    return sum(map(of, text))
+
+
+def whole_words(text: str) -> Markup:
+    """A browser would break a model's name, or an option, at each hyphen."""
+
+    def kept(word: str) -> Markup:
+        may_break = len(word) > LONG_WORD or re.search(r"[-/]", word)
+        return Markup("<span class=w>{}</span>").format(word) if may_break else escape(word)
+
+    return Markup(" ").join(map(kept, str(text).split(" ")))
+
+
+def embedded(figures: Sequence[Drawn]) -> dict[Path, str]:
+    """As base64, while there is room, which the kinds of figure take in turns."""
+    met, turns = Counter[str](), []
+    for drawn in figures:
+        turns.append((met[drawn.kind], drawn.path))
+        met[drawn.kind] += 1
+    found, room = {}, IMAGE_BYTES
+    for _, path in sorted(turns, key=lambda turn: turn[0]):
+        if (room := room - len(text := _small_png(path))) < 0:
+            break
+        found[path] = text
+    return found
+
+
+def _small_png(path: Path) -> str:
+    from PIL import Image
+
+    with Image.open(path) as image:
+        image.convert("RGB").quantize(256, Image.Quantize.FASTOCTREE).save(
+            small := BytesIO(), "png"
+        )
+    return base64.b64encode(small.getvalue()).decode()

@@ -1,0 +1,99 @@
+"""Every arm's gain on each test set. The page draws it as text and boxes, which fit any screen."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import chain
+
+from gemnet.report.answer import Answer
+from gemnet.report.answer.names import marks_of, meaning_of
+from gemnet.report.comparisons import Comparison, Gain
+from gemnet.report.record import BASELINE
+from gemnet.report.summary import Summary, summarise
+
+PANELS_ACROSS = 4
+
+
+@dataclass(frozen=True)
+class Row:
+    model: Summary
+    meaning: str
+    """Of its arm, where that first appears."""
+    marks: str
+    badges: list[str]
+    gains: dict[str, Gain]
+    """By set. Those of a baseline are another model's, for the score that they start from."""
+
+    @property
+    def is_baseline(self) -> bool:
+        return self.model.entry.arm == BASELINE
+
+
+@dataclass(frozen=True)
+class GainPlot:
+    rows: list[Row]
+    bands: list[list[str]]
+    """The sets that stand side by side on a wide screen. The pooled one is the first."""
+    low: float
+    high: float
+
+    def place(self, gain: float) -> str:
+        return f"{100 * (gain - self.low) / (self.high - self.low):.1f}%"
+
+    @property
+    def ticks(self) -> list[float]:
+        """Up to four round numbers, and zero among them."""
+        least = (self.high - self.low) / 3.5
+        unit = 10 ** math.floor(math.log10(least))
+        step = next(unit * times for times in (1, 2, 5, 10) if unit * times >= least)
+        return [at * step for at in range(math.ceil(self.low / step), int(self.high / step) + 1)]
+
+
+def gain_plot(answer: Answer) -> GainPlot | None:
+    if not answer.evidence:
+        return None
+    main = answer.evidence.test_set
+    sets = [main, *(name for name in answer.evidence.leading.gains if name not in (main, "dev"))]
+    across = math.ceil(len(sets) / math.ceil(len(sets) / PANELS_ACROSS))
+    evidence = answer.evidence
+    rows = list(_rows(answer, [evidence.leading, *evidence.comparisons, *answer.comparisons]))
+    shown = [row.gains[name].interval for row in rows for name in sets if name in row.gains]
+    low, high = min(0, *(one.low for one in shown)), max(0, *(one.high for one in shown))
+    margin = max(0.04 * (high - low), 0.1)
+    bands = [sets[first : first + across] for first in range(0, len(sets), across)]
+    return GainPlot(rows, bands, low - margin, high + margin)
+
+
+def _rows(answer: Answer, comparisons: list[Comparison]) -> Iterator[Row]:
+    """Each arm's first comparison, and the chosen model's, under their baselines."""
+    first: dict[object, Comparison] = {}
+    for comparison in comparisons:
+        entry = comparison.model.entry
+        first.setdefault((entry.encoder, entry.arm, entry.gazetteer), comparison)
+    kept = {comparison.model.key: comparison for comparison in first.values()}
+    for comparison in comparisons:
+        if comparison.model.key == answer.chosen.key:
+            kept.setdefault(comparison.model.key, comparison)
+    in_order = summarise([result for c in kept.values() for result in c.model.results])
+    groups: dict[object, list[tuple[Summary, dict[str, Gain]]]] = {}
+    for model in in_order:
+        baseline = kept[model.key].baseline
+        start = next(c.gains for c in comparisons if c.baseline.key == baseline.key)
+        groups.setdefault(baseline.key, [(baseline, start)]).append((model, kept[model.key].gains))
+    explained = set()
+    for model, gains in chain.from_iterable(groups.values()):
+        arm = model.entry.arm
+        meaning = "" if arm in explained else meaning_of(arm)
+        explained.add(arm)
+        marks = marks_of(model, answer.choice.ranked)
+        yield Row(model, meaning, marks, _badges(answer, model), gains)
+
+
+def _badges(answer: Answer, model: Summary) -> list[str]:
+    cheapest = answer.cheaper.model if answer.cheaper else answer.chosen
+    earned = {
+        "chosen": model.key == answer.chosen.key,
+        "tied": any(tie.model.key == model.key for tie in answer.ties),
+        "cheapest": bool(answer.ties) and model.key == cheapest.key,
+    }
+    return [badge for badge, is_earned in earned.items() if is_earned]
