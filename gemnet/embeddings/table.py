@@ -5,14 +5,12 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import torch
-from safetensors.torch import load_file
 from torch import Tensor
 
+from gemnet.data.saved_vectors import VECTOR_WORDS, VECTORS, read_saved_vectors
 from gemnet.data.vectors import VectorRows, Vectors, read_vectors
 from gemnet.embeddings.base import WordModel, distinct_words, read_document, write_document
 from gemnet.model.memory import write_tensors
-
-VECTORS, VECTOR_WORDS = "vectors.safetensors", "vectors.json"
 
 
 class VectorTable(WordModel):
@@ -36,10 +34,3 @@ def write_vectors(folder: Path, vectors: Vectors) -> None:
     assert isinstance(vectors.of_word, VectorRows)
     (folder / VECTOR_WORDS).write_text(json.dumps(list(vectors.of_word)))
     write_tensors(folder / VECTORS, {"vectors": torch.from_numpy(vectors.of_word.table)})
-
-
-def read_saved_vectors(folder: Path) -> Vectors:
-    """The table is mapped, so only the rows in use take memory."""
-    table = load_file(folder / VECTORS)["vectors"].numpy()
-    words = json.loads((folder / VECTOR_WORDS).read_bytes())
-    return Vectors(table.shape[1], VectorRows({word: row for row, word in enumerate(words)}, table))

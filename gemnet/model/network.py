@@ -79,6 +79,13 @@ class Network(nn.Module):
             factors = self.decoder.confidence(states.float(), batch, tags)
         return torch.stack([tags.double(), factors], dim=-1)
 
+    def emissions(self, batch: Batch) -> Tensor:
+        """A linear-chain CRF's score of each tag, [B, L, tags], for decoding outside torch."""
+        assert isinstance(self.decoder, CrfDecoder)
+        states, _ = self._encode(batch)
+        with _full_precision(states):
+            return self.decoder.emit(states.float())
+
     def decode_each(self, batch: Batch) -> Tensor:
         """Tag ids for each of G match matrices, [B, L, G], from one pass of the word expert."""
         assert batch.matches is not None

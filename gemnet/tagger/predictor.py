@@ -6,59 +6,42 @@ from pathlib import Path
 from threading import Lock
 
 import numpy as np
-from safetensors.torch import load_file
 
 from gemnet.config.schema import Precision
 from gemnet.data.corpus import Split
 from gemnet.data.packed import Packed
+from gemnet.data.saved_vectors import VECTORS, read_saved_vectors
 from gemnet.data.sentence import Sentence, Span
-from gemnet.embeddings.input import EmbeddingInput
-from gemnet.embeddings.sources import load_source
-from gemnet.embeddings.table import VECTORS, read_saved_vectors
 from gemnet.inputs.assembly import inputs_of
 from gemnet.inputs.base import Context, Resources, Sentences
-from gemnet.inputs.columns import Numbered
+from gemnet.inputs.columns import Rows
 from gemnet.inputs.examples import Examples
-from gemnet.inputs.prepared import WEIGHTS
-from gemnet.model.experts.transformer import blank_transformer, transformer_config
-from gemnet.model.hardware import Hardware
-from gemnet.model.inference import run_batches
-from gemnet.model.network import Network
-from gemnet.model.pretrained import load_tokenizer, most_pieces
+from gemnet.tagger.engine import Engine
 from gemnet.tagger.names import FoundNames
-from gemnet.tagger.saved import ENCODER, SavedModel, embedding_folder
-
-WORDS_AT_ONCE = 2**20
-VALUES_AT_ONCE = 2**26
-"""Of embeddings, which for all the words would take gigabytes."""
+from gemnet.tagger.saved import SavedModel
 
 Scored = tuple[Span, float]
 
 
+def _engine_for(folder: Path, model: SavedModel, precision: Precision) -> Engine:
+    from gemnet.tagger.torch_engine import TorchEngine
+
+    return TorchEngine(folder, model, precision)
+
+
 class Predictor:
+    """The same inputs and decoding, whichever engine runs the network."""
+
     def __init__(self, folder: Path, model: SavedModel, precision: Precision) -> None:
-        self._model, self._hardware = model, Hardware.detect(precision)
-        config, shape = model.config, model.shape
+        self._model, self._engine = model, _engine_for(folder, model, precision)
+        self.words_at_once = self._engine.words_at_once
         self._lock = Lock()  # A tokenizer cannot be shared between threads.
-        resources, transformer = Resources(), None
-        if config.transformer:
-            transformer = blank_transformer(transformer_config(str(folder / ENCODER)))
-            tokenizer = load_tokenizer(str(folder / ENCODER))
-            limit = most_pieces(tokenizer, transformer)
-            resources = replace(resources, tokenizer=lambda: (tokenizer, limit))
-            # Compiling needs a compiler, which the machine that tags may lack.
-            plain = config.transformer.model_copy(update={"compile": False})
-            config = config.model_copy(update={"transformer": plain})
+        tokenizer = self._engine.tokenizer
+        resources = Resources(tokenizer=lambda: tokenizer)
         if VECTORS in model.files:
             vectors = read_saved_vectors(folder)
             resources = replace(resources, vectors=lambda words: vectors)
-        self._inputs = inputs_of(config, shape, resources)
-        self._embeddings = {at: self._embedding(folder, at) for at in model.embeddings}
-        values = sum(e.embedded.layers * e.embedded.width for e in self._embeddings.values())
-        self.words_at_once = min(WORDS_AT_ONCE, VALUES_AT_ONCE // max(1, values))
-        self._network = Network(config, shape, transformer)
-        self._network.load_state_dict(load_file(folder / WEIGHTS))
-        self._network.to(self._hardware.device).eval()
+        self._inputs = inputs_of(model.config, model.shape, resources)
 
     def read(
         self,
@@ -69,17 +52,21 @@ class Predictor:
         found: list[list[Scored]] = [[] for _ in names.matched]
         if not found:
             return found
-        starts = np.cumsum([0, *(len(matched.words) for matched in names.matched)])
-        output = np.zeros((starts[-1], 2))
-        with self._lock:
-            examples = self._examples(names, blocks)
-            decode = self._network.decode_with_confidence
-            run_batches(decode, examples, self._hardware, output.__setitem__, None)
+        sentences = self._sentences(names, blocks)
+        starts, chain = sentences.packed.starts, self._engine.chain
+        tags, factors = np.zeros(starts[-1], int), np.zeros(starts[-1])
 
-        tags = output[:, 0].astype(int)
+        def decode(rows: Rows, output: np.ndarray) -> None:
+            decoded = chain.decode(output, rows.mask) if chain else output.transpose(2, 0, 1)
+            words = rows.positions[rows.mask]
+            tags[words], factors[words] = (part[rows.mask] for part in decoded)
+
+        with self._lock:
+            self._engine.run(sentences, Examples.in_memory(sentences, self._inputs), decode)
+
         # Decoders give only legal IOB2, so each sentence starts a run of O or an entity.
         borders = np.flatnonzero((tags == 0) | (tags % 2 == 1))
-        chances = np.multiply.reduceat(output[:, 1], borders).clip(0, 1)
+        chances = np.multiply.reduceat(factors, borders).clip(0, 1)
         is_entity = tags[borders] > 0
         begins, ends = borders[is_entity], np.append(borders[1:], len(tags))[is_entity]
         sentence = np.searchsorted(starts, begins, side="right") - 1
@@ -89,12 +76,7 @@ class Predictor:
             found[at].append((Span(start, end, self._model.shape.labels[label]), chance))
         return found
 
-    def _embedding(self, folder: Path, at: int) -> EmbeddingInput:
-        embedded = self._model.shape.embeddings[at]
-        source = load_source(embedded.kind, folder / embedding_folder(at))
-        return EmbeddingInput(embedded, lambda: source, self._hardware)
-
-    def _examples(self, found: FoundNames, blocks: Sequence[int] | None) -> Examples:
+    def _sentences(self, found: FoundNames, blocks: Sequence[int] | None) -> Sentences:
         config, context = self._model.config, None
         packed = Packed.of(Sentence(tuple(matched.words), ()) for matched in found.matched)
         # A tokenizer refuses half of a surrogate pair.
@@ -102,6 +84,4 @@ class Predictor:
         if blocks and config.context:
             context = Context(np.array(blocks), config.context.pieces)
         split = Split(replace(packed, vocabulary=vocabulary))
-        sentences = Sentences(split, config.rule, found, context)
-        vectors = {at: input_.in_memory(sentences) for at, input_ in self._embeddings.items()}
-        return Examples.in_memory(sentences, self._inputs).swap([], embeddings=Numbered(vectors))
+        return Sentences(split, config.rule, found, context)

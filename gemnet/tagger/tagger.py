@@ -15,6 +15,7 @@ from gemnet.gazetteer.live import Changes, LiveNames, NamesByType, checked_names
 from gemnet.tagger.cutting import Cut, cut_in_groups, windows_of
 from gemnet.tagger.names import FoundNames, index_for, open_names, types_by_label
 from gemnet.tagger.output import Entity, Text
+from gemnet.tagger.predictor import Predictor
 from gemnet.tagger.saved import SavedModel, open_model, require_plugin
 
 Location = str | PathLike[str]
@@ -28,8 +29,6 @@ class Tagger:
         self, folder: Path, model: SavedModel, gazetteer: Gazetteer | None, precision: str | None
     ) -> None:
         """Internal: use `Tagger.load`."""
-        from gemnet.tagger.predictor import Predictor
-
         require_plugin(folder, model)
         self._folder, self._model, self._is_swapped = folder, model, gazetteer is not None
         precision = precision or model.origin.hardware["precision"]

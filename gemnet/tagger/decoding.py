@@ -1,0 +1,90 @@
+"""A linear-chain CRF's best tags and their probabilities, in numpy.
+
+Shapes: B sentences of up to L words, and T tags, numbered as in `tag_set`. Queries are short, so
+the cost is in the number of operations, and a batch with no padding takes fewer.
+"""
+
+import numpy as np
+
+VALUES_AT_ONCE = 2**22
+"""Of one step of Viterbi, which has B * T * T."""
+
+
+class Chain:
+    """It admits only legal IOB2. An emission of -inf forbids that tag for that word."""
+
+    def __init__(self, start: np.ndarray, moves: np.ndarray, end: np.ndarray) -> None:
+        """The scores of the first tag, of each move, [from, to], and of the last tag."""
+        tag = np.arange(len(start))
+        self._inside = (tag + 1) // 2 * 2
+        """The tag with which each tag's entity goes on."""
+        is_inside = (tag > 0) & (tag % 2 == 0)
+        self._start = np.where(is_inside, -np.inf, start)
+        self._moves = np.where(is_inside & (self._inside[:, None] != tag), -np.inf, moves)
+        self._end = end
+        scores = self._start, self._moves, end
+        self._weights = [np.exp(part, dtype=np.float64) for part in scores]
+
+    def decode(self, emissions: np.ndarray, mask: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """For emissions [B, L, T]: the tags, and each word's factor in its entity's probability.
+
+        Both are [B, L], and mean nothing on padding.
+        """
+        most = max(1, VALUES_AT_ONCE // self._moves.size)
+        if len(mask) > most:
+            starts = range(0, len(mask), most)
+            parts = [self.decode(emissions[at : at + most], mask[at : at + most]) for at in starts]
+            tags, factors = map(np.concatenate, zip(*parts, strict=True))
+            return tags, factors
+        scores = np.ascontiguousarray(emissions.transpose(1, 2, 0))  # [L, T, B]
+        is_word = None if mask.all() else mask.T
+        tags = self._best_tags(scores, is_word)
+        return tags.T, self._factors(scores, tags, is_word).T
+
+    def _best_tags(self, scores: np.ndarray, is_word: np.ndarray | None) -> np.ndarray:
+        """Viterbi, [L, B]. Only the best path's predecessors are looked for, on the way back."""
+        moves = self._moves[:, :, None]
+        best = [scores[0] + self._start[:, None]]
+        for word in scores[1:]:
+            best.append(np.maximum.reduce(best[-1][:, None] + moves) + word)
+        tags, end = np.empty(scores.shape[::2], np.intp), self._end[:, None]
+        tags[-1] = (best[-1] + end).argmax(axis=0)
+        for at in range(len(scores) - 2, -1, -1):
+            onward = self._moves.take(tags[at + 1], axis=1)
+            if is_word is not None:
+                onward = np.where(is_word[at + 1], onward, end)
+            tags[at] = (best[at] + onward).argmax(axis=0)
+        return tags
+
+    def _factors(
+        self, scores: np.ndarray, tags: np.ndarray, is_word: np.ndarray | None
+    ) -> np.ndarray:
+        """P(an entity's first tag), times P(each tag | the one before), times P(it ends there).
+
+        The forward and backward sums are of weights, not their logs, and each step is rescaled.
+        """
+        start, moves, end = self._weights
+        weights = np.exp(scores - np.maximum.reduce(scores, 1, keepdims=True), dtype=np.float64)
+        before, after = weights.copy(), np.empty_like(weights)
+        before[0] *= start[:, None]
+        after[-1] = end[:, None]
+        ahead = weights  # Becomes the weight of each word's tags with all that follows them.
+        for at in range(1, len(scores)):
+            before[at] *= moves.T @ (before[at - 1] / np.add.reduce(before[at - 1]))
+        for at in range(len(scores) - 1, 0, -1):
+            ahead[at] *= after[at]
+            ahead[at] /= np.add.reduce(ahead[at])
+            after[at - 1] = moves @ ahead[at]
+            if is_word is not None:
+                after[at - 1][:, ~is_word[at]] = after[-1, :, :1]
+
+        word, sentence = np.arange(len(tags))[:, None], np.arange(tags.shape[1])
+        before *= after
+        first = before[word, tags, sentence] / np.add.reduce(before, 1)
+        factors = np.where(tags % 2, first, 1.0)
+        earlier, inside = tags[:-1], self._inside[tags[:-1]]
+        goes_on = moves[earlier, inside] * ahead[word[1:], inside, sentence]
+        goes_on /= after[word[:-1], earlier, sentence]
+        onward = np.where(tags[1:] == inside, goes_on, 1 - goes_on)
+        factors[:-1] *= onward if is_word is None else np.where(is_word[1:], onward, 1.0)
+        return factors

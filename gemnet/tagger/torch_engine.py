@@ -1,0 +1,65 @@
+"""A saved network in torch, with the frozen embeddings that it reads."""
+
+from pathlib import Path
+
+import torch
+from safetensors.torch import load_file
+
+from gemnet.config.schema import Precision
+from gemnet.embeddings.input import EmbeddingInput
+from gemnet.embeddings.sources import load_source
+from gemnet.inputs.base import Sentences
+from gemnet.inputs.columns import Numbered
+from gemnet.inputs.examples import Examples
+from gemnet.inputs.prepared import WEIGHTS
+from gemnet.model.batch import batches_of
+from gemnet.model.crf import CrfDecoder
+from gemnet.model.experts.transformer import blank_transformer, transformer_config
+from gemnet.model.hardware import Hardware
+from gemnet.model.network import Network
+from gemnet.model.pretrained import load_tokenizer, most_pieces
+from gemnet.tagger.decoding import Chain
+from gemnet.tagger.engine import Engine, OnBatch
+from gemnet.tagger.saved import ENCODER, SavedModel, embedding_folder
+
+WORDS_AT_ONCE = 2**20
+VALUES_AT_ONCE = 2**26
+"""Of embeddings, which for all the words would take gigabytes."""
+
+
+class TorchEngine(Engine):
+    def __init__(self, folder: Path, model: SavedModel, precision: Precision) -> None:
+        self._hardware = Hardware.detect(precision)
+        config, transformer = model.config, None
+        if config.transformer:
+            transformer = blank_transformer(transformer_config(str(folder / ENCODER)))
+            tokenizer = load_tokenizer(str(folder / ENCODER))
+            self.tokenizer = tokenizer, most_pieces(tokenizer, transformer)
+            # Compiling needs a compiler, which the machine that tags may lack.
+            plain = config.transformer.model_copy(update={"compile": False})
+            config = config.model_copy(update={"transformer": plain})
+        self._embeddings = {at: self._embedding(folder, model, at) for at in model.embeddings}
+        values = sum(e.embedded.layers * e.embedded.width for e in self._embeddings.values())
+        self.words_at_once = min(WORDS_AT_ONCE, VALUES_AT_ONCE // max(1, values))
+        self.network = Network(config, model.shape, transformer)
+        self.network.load_state_dict(load_file(folder / WEIGHTS))
+        self.chain = None
+        if isinstance(self.network.decoder, CrfDecoder):
+            crf = self.network.decoder.transitions
+            scores = crf.start_transitions, crf.transitions, crf.end_transitions
+            self.chain = Chain(*(part.detach().numpy() for part in scores))
+        self.network.to(self._hardware.device).eval()
+
+    def run(self, sentences: Sentences, examples: Examples, on_batch: OnBatch) -> None:
+        vectors = {at: input_.in_memory(sentences) for at, input_ in self._embeddings.items()}
+        examples, device = examples.swap([], embeddings=Numbered(vectors)), self._hardware.device
+        part = self.network.emissions if self.chain else self.network.decode_with_confidence
+        batches = examples.inference_batches(device.type)
+        with torch.no_grad(), self._hardware.autocast():  # The weights are cast once for all.
+            for members, batch in zip(batches, batches_of(examples, batches, device), strict=True):
+                on_batch(examples.rows(members), part(batch).cpu().numpy())
+
+    def _embedding(self, folder: Path, model: SavedModel, at: int) -> EmbeddingInput:
+        embedded = model.shape.embeddings[at]
+        source = load_source(embedded.kind, folder / embedding_folder(at))
+        return EmbeddingInput(embedded, lambda: source, self._hardware)
