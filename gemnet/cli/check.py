@@ -10,8 +10,9 @@ from rich import box
 from rich.table import Table
 from typer import Argument, Option
 
-from gemnet.cli.options import Encoding
+from gemnet.cli.options import ColumnsOption, Encoding
 from gemnet.cli.output import results, say
+from gemnet.data.columns import Columns
 from gemnet.data.files import Encodings
 from gemnet.data.published import locate_corpus, locate_gazetteer
 
@@ -34,6 +35,7 @@ def check(
         Option(metavar="FILE", help="A log of queries, to compare with dev and test. Repeatable."),
     ] = None,
     encoding: Encoding = None,
+    columns: ColumnsOption = None,
     config: Annotated[Path | None, Option(metavar="FILE", help="Settings in YAML.")] = None,
     assignments: Annotated[
         list[str] | None,
@@ -47,17 +49,19 @@ def check(
 
     settings = load_settings("quick", config, assignments or ()).whole("bilstm", "moe")
     encodings, names = Encodings.parse(encoding), list(map(locate_gazetteer, gazetteer or ()))
-    findings = findings_of(locate_corpus(path), names, settings, encodings, unlabelled or ())
+    logs, layout = unlabelled or (), Columns.parse(columns)
+    findings = findings_of(locate_corpus(path), names, settings, encodings, logs, layout)
     if as_json:
         print(json.dumps(findings, indent=1))
         return
-    splits = {name: findings[name] for name in ("train", "dev", "test") if name in findings}
+    splits: _Sets = {name: findings[name] for name in ("train", "dev", "test") if name in findings}
     parts = findings.get("test", {}).get("sets", {})
     parts = {f"test {name}" if name in splits else name: part for name, part in parts.items()}
     sets = splits | parts or {path.name: findings}
     dev_sets = {
         f"dev {name}": part for name, part in findings.get("dev", {}).get("sets", {}).items()
     }
+    _print_first(splits or sets)
     _print_sizes(sets | dev_sets)
     if unlabelled:
         _print_log(findings["log"])
@@ -65,6 +69,17 @@ def check(
         _print_matches(sets, findings["gazetteer"])
     for warning in findings["warnings"]:
         say(f"Warning: {warning}")
+
+
+def _print_first(sets: _Sets) -> None:
+    for name, set_ in sets.items():
+        results.print(f"The first sentences of {name}:", soft_wrap=True)
+        for sentence in set_["first_sentences"]:
+            words = [w if w.isprintable() and " " not in w else repr(w) for w in sentence["words"]]
+            for entity in sentence["entities"]:
+                words[entity["start"]] = f"[{repr(entity['type'])[1:-1]} : {words[entity['start']]}"
+                words[entity["end"] - 1] += "]"
+            results.print(f"  {' '.join(words)}", no_wrap=True, overflow="ellipsis")
 
 
 def _print_sizes(sets: _Sets) -> None:

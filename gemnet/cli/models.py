@@ -11,6 +11,7 @@ from typer import Option
 from gemnet.cli.options import (
     DEFAULT_OUT,
     ChooseOn,
+    ColumnsOption,
     EmbeddingOption,
     Encoding,
     Out,
@@ -23,6 +24,7 @@ from gemnet.config.arms import ARMS, BUILT_IN_ARMS
 from gemnet.config.plugins import load_plugins
 from gemnet.core.errors import TrainingError
 from gemnet.core.files import require_new_folder
+from gemnet.data.columns import Columns
 from gemnet.data.files import Encodings
 from gemnet.data.published import locate_corpus, locate_gazetteer
 
@@ -69,6 +71,7 @@ def train(
         Option("--set", metavar="SECTION.KEY=VALUE", help="One setting, over both. Repeatable."),
     ] = None,
     encoding: Encoding = None,
+    columns: ColumnsOption = None,
     out: Annotated[
         Path, Option(metavar="DIR", envvar="GEMNET_OUT", help="For the cache and checkpoints.")
     ] = DEFAULT_OUT,
@@ -94,6 +97,7 @@ def train(
         preset=preset,
         config=config,
         assignments=assignments or (),
+        columns=Columns.parse(columns),
         encodings=Encodings.parse(encoding),
     )
     work = out / "train"

@@ -47,6 +47,14 @@ Encoding = Annotated[
         "unlabelled. Repeatable. [default: utf-8]",
     ),
 ]
+ColumnsOption = Annotated[
+    str | None,
+    Option(
+        metavar="ROLE=COLUMN,...",
+        help="Where a corpus has its word (or text), tag and sentence id, by number or name, as "
+        "in word=2,tag=ner. [default: found from the file]",
+    ),
+]
 EmbeddingOption = Annotated[
     list[str] | None,
     Option(
@@ -109,6 +117,7 @@ class SweepOptions:
     embedding: EmbeddingOption = None
     unlabelled: Unlabelled = None
     encoding: Encoding = None
+    columns: ColumnsOption = None
     seeds: Annotated[
         int | None, Option(metavar="N", min=1, help="Seeds 1 to N. [default: 3; demo: 1]")
     ] = None

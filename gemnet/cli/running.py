@@ -15,6 +15,7 @@ from gemnet.cli.options import DEFAULT_OUT, SweepOptions
 from gemnet.cli.output import messages, results, say
 from gemnet.config.plugins import load_plugins
 from gemnet.core.errors import ServiceError
+from gemnet.data.columns import Columns
 from gemnet.data.files import Encodings
 from gemnet.report.tables import print_rebuilt, rebuild
 from gemnet.studies.design import Design
@@ -41,6 +42,7 @@ def designing(kind: StudyKind, options: SweepOptions, **choices: object) -> Iter
         vectors=options.vectors,
         embeddings=options.embedding or (),
         unlabelled=options.unlabelled or (),
+        columns=Columns.parse(options.columns),
         encodings=Encodings.parse(options.encoding),
         seeds=options.seeds,
         preset=options.preset,

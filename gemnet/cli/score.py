@@ -8,16 +8,21 @@ from rich import box
 from rich.table import Table
 from typer import Argument, Option
 
-from gemnet.cli.options import Encoding
+from gemnet.cli.options import ColumnsOption, Encoding
 from gemnet.cli.output import results
-from gemnet.data.files import Encodings
+from gemnet.data.columns import Columns
+from gemnet.data.files import STANDARD_INPUT, Encodings
 
 
 def score(
     gold: Annotated[Path, Argument(help="A corpus file with the right entities.")],
-    predicted: Annotated[Path, Argument(help="The same sentences, with predicted ones.")],
+    predicted: Annotated[Path, Argument(help="The same sentences, with predicted ones, or -.")],
     as_json: Annotated[bool, Option("--json", help="Print one JSON object.")] = False,
     encoding: Encoding = None,
+    columns: ColumnsOption = None,
+    predicted_columns: Annotated[
+        str | None, Option(metavar="ROLE=COLUMN,...", help="As --columns, which is for GOLD.")
+    ] = None,
     unmarked: Annotated[
         list[str] | None,
         Option(
@@ -31,7 +36,9 @@ def score(
     from gemnet.evaluation.files import score_files
     from gemnet.evaluation.scores import FALSE_ALARMS, MEASURES
 
-    scores = score_files(gold, predicted, Encodings.parse(encoding).data, unmarked or ())
+    gold, predicted = (STANDARD_INPUT if path == Path("-") else path for path in (gold, predicted))
+    layouts = Columns.parse(columns), Columns.parse(predicted_columns, "--predicted-columns")
+    scores = score_files(gold, predicted, Encodings.parse(encoding).data, unmarked or (), *layouts)
     alarms = scores.overall.get(FALSE_ALARMS)
     if as_json:
         per_type = {

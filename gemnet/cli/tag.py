@@ -7,9 +7,10 @@ from typing import Annotated, Literal
 
 from typer import Argument, Option
 
-from gemnet.cli.options import Encoding, Plugins
+from gemnet.cli.options import ColumnsOption, Encoding, Plugins
 from gemnet.cli.output import say
 from gemnet.config.plugins import load_plugins
+from gemnet.data.columns import Columns
 from gemnet.data.files import Encodings, require_file
 from gemnet.data.published import locate_gazetteer
 from gemnet.data.stream import Kind, read_inputs
@@ -36,6 +37,7 @@ def tag(
         Option("--document", help="The inputs are one text's sentences: read each in its context."),
     ] = False,
     encoding: Encoding = None,
+    columns: ColumnsOption = None,
     precision: Annotated[
         Literal["auto", "fp32"] | None,
         Option(case_sensitive=False, help="auto takes bf16 if it is fast. [default: as trained]"),
@@ -51,7 +53,7 @@ def tag(
     from gemnet.tagger.saved import open_model, require_plugin
     from gemnet.tagger.tagger import Tagger, gazetteer_for
 
-    encodings = Encodings.parse(encoding)
+    encodings, layout = Encodings.parse(encoding), Columns.parse(columns)
     path = None if file == Path("-") else file
     if path and (path.is_dir() or not path.exists()):  # Before the model loads. A pipe is fine.
         require_file(path)
@@ -67,7 +69,7 @@ def tag(
         from gemnet.sweep.tagging import TaggingJob, tag_on_cluster
 
         job = TaggingJob(model, saved, names, precision, format_, block)
-        parts = tag_on_cluster(job, path, encodings.data, kind, address)
+        parts = tag_on_cluster(job, path, encodings.data, kind, address, layout)
     else:
         tagger = Tagger(model, saved, names, precision)
         parts = (
@@ -77,7 +79,7 @@ def tag(
                 format_,
                 saved.config.data.text_rule,
             )
-            for inputs in read_inputs(path, encodings.data, kind, block)
+            for inputs in read_inputs(path, encodings.data, kind, block, layout)
         )
     output = sys.stdout.buffer
     with closing(parts):

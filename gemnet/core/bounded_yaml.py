@@ -39,8 +39,9 @@ class _Limits(yaml.BaseLoader):
 
     def compose_node(self, parent: Any, index: Any) -> Any:
         event: Any = self.peek_event()
+        mark = event.start_mark
         if self._depth == MAX_DEPTH:
-            raise _TooLarge(problem=_TOO_DEEP, problem_mark=event.start_mark)
+            raise _TooLarge(problem=_TOO_DEEP, problem_mark=mark)
         self._depth += 1
         node = super().compose_node(parent, index)
         self._depth -= 1
@@ -49,10 +50,10 @@ class _Limits(yaml.BaseLoader):
             return node
         extent = self._extents.get(id(node))  # None for an alias inside its own anchor.
         if extent is None or self._depth + extent.depth > MAX_DEPTH:
-            raise _TooLarge(problem=_TOO_DEEP, problem_mark=event.start_mark)
+            raise _TooLarge(problem=_TOO_DEEP, problem_mark=mark)
         self._aliased += extent.characters
         if self._aliased > MAX_ALIASED_CHARACTERS:
-            raise _TooLarge(problem=_TOO_LONG, problem_mark=event.start_mark)
+            raise _TooLarge(problem=_TOO_LONG, problem_mark=mark)
         return node
 
     def _measured(self, node: Any) -> _Extent:

@@ -1,100 +1,137 @@
-"""How a CoNLL-style file lays out its rows: the separator, and the columns of word and tag."""
+"""How a CoNLL-style file lays out its rows, and `--columns`, with which a user says so."""
 
 import csv
 import re
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
-from functools import cache, partial
-from itertools import product
+from dataclasses import dataclass
+from typing import NamedTuple
 
-_TAG = re.compile(r"([BIESLU])-([^\t]+)", re.IGNORECASE)
-TAG_COLUMN = re.compile(r"(ner[ _]?)?(tag|label)s?|ner", re.IGNORECASE)
-_WORD_COLUMN = re.compile(r"(word|token|form)s?|text", re.IGNORECASE)
-_SENTENCE_COLUMN = re.compile(r"(sent|sentence|query)[ _]?(id|idx|no|number|#)?", re.IGNORECASE)
-_NAMES_WITHIN_LINES = 20
-_BILOU_AS_BIOES = {"L": "E", "U": "S"}
+from gemnet.core.errors import InputError, excerpt
+from gemnet.data.tags import parse_tag
+
+BLANK_WORD = "\u200b"
+"""It keeps the place of a word that is empty or white space."""
+NAME_THE_COLUMNS = "name the columns, as in --columns word=1,tag=2"
+
+_ROLES = {"word": "word", "text": "word", "tag": "tag", "sentence": "sentence"}
 _SPREADSHEET_QUOTED = re.compile(r'"((?:[^"]*"")+[^"]*)"')
 
 
-@cache
-def parse_tag(text: str) -> str | None:
-    """As BIOES spells it. None for what is no tag."""
-    text = text.strip()
-    if text in ("O", "o"):
-        return "O"
-    if found := _TAG.fullmatch(text):
-        prefix = found[1].upper()
-        return f"{_BILOU_AS_BIOES.get(prefix, prefix)}-{found[2]}"
-    return None
+class Columns(NamedTuple):
+    """Each is a column's number, from 1, or its name in lower case. None is left to the reader."""
+
+    word: int | str | None = None
+    tag: int | str | None = None
+    sentence: int | str | None = None
+    may_nest: bool = True
+    """False for predictions: beside gold tags, a poor tagger's look like nested entities."""
+
+    @classmethod
+    def parse(cls, option: str | None, flag: str = "--columns") -> "Columns":
+        given: dict[str, int | str] = {}
+        for part in option.lower().split(",") if option else ():
+            name, _, place = map(str.strip, part.partition("="))
+            column = int(place) if re.fullmatch("-?[0-9]{1,9}", place) else place
+            role, is_below_one = _ROLES.get(name), isinstance(column, int) and column < 1
+            if not role or role in given or not place or is_below_one or column in given.values():
+                raise InputError(
+                    f"{flag}: {excerpt(part)} does not say where word, tag or sentence is. Give "
+                    "each a column of its own, by its number from 1 or by its name, as in "
+                    f"{flag} word=2,tag=ner."
+                )
+            given[role] = column
+        return cls(given.get("word"), given.get("tag"), given.get("sentence"))
 
 
-def _by_tabs_or_spaces(line: str) -> list[str]:
-    # Not str.split(): a no-break space is part of its word. Beside tabs, so is a plain space.
-    line = line.rstrip(" \t")
-    if "\t" not in line:
-        return [cell for cell in line.split(" ") if cell]
-    cells = [bare for cell in line.split("\t") if (bare := cell.strip(" "))]
-    return list(map(_unquoted, cells)) if '""' in line else cells
+NO_COLUMNS = Columns()
+
+
+@dataclass(frozen=True)
+class Separator:
+    mark: str = ""
+    """Of CSV. Empty for tabs, or in a line with none for spaces. A space is for both at once."""
+    keeps_empty: bool = False
+    """Otherwise a run of marks is one. Empty cells at a row's end always go."""
+
+    def __call__(self, line: str) -> list[str]:
+        if self.mark.strip(" "):
+            cells = next(csv.reader([line[: csv.field_size_limit()]], delimiter=self.mark), [])
+        # Not str.split(): a no-break space is part of its word. Beside tabs, so is a plain space.
+        elif self.mark or "\t" not in (line := line.rstrip(" \t")):
+            return [cell for cell in line.replace("\t", " ").split(" ") if cell]
+        else:
+            cells = list(map(_unquoted, line.split("\t"))) if '""' in line else line.split("\t")
+        if not self.keeps_empty:
+            return [bare for cell in cells if (bare := cell.strip(" "))]
+        cells = [cell.strip(" ") for cell in cells]
+        while cells and not cells[-1]:
+            cells.pop()
+        return cells
 
 
 def _unquoted(cell: str) -> str:
     """A spreadsheet doubles a cell's quotes, and puts two more around it."""
-    found = _SPREADSHEET_QUOTED.fullmatch(cell)
+    found = _SPREADSHEET_QUOTED.fullmatch(cell.strip(" "))
     return found[1].replace('""', '"') if found else cell
-
-
-def _by_both(line: str) -> list[str]:
-    return _by_tabs_or_spaces(line.replace("\t", " "))
-
-
-def _as_csv(delimiter: str, line: str) -> list[str]:
-    cells = next(csv.reader([line[: csv.field_size_limit()]], delimiter=delimiter))
-    return [bare for cell in cells if (bare := cell.strip(" "))]
 
 
 @dataclass(frozen=True)
 class Layout:
-    split: Callable[[str], list[str]]
+    split: Separator
     word_at: int = 0
     tag_at: int = -1
-    sentence_at: int | None = None
+    width: int = 2
+    header_lines: int = 0
+    """The row of the columns' names, and any title above it."""
+    sentence_at: tuple[int, ...] = ()
+    """The columns of ids, at whose change a sentence ends."""
+    restart: tuple[int, str] | None = None
+    """The column of the words' numbers and its first, where nothing else parts sentences."""
+    is_numbered: bool = False
+    """By the first column, in which CoNLL-U marks what is no word as `1-2` or `1.1`."""
+    misc_key: re.Pattern[str] | None = None
+    """Under which CoNLL-U's last column holds the tag."""
+    word_prefix: re.Pattern[str] | None = None
+    may_be_bare: bool = False
+    """Whether the tags could be IO."""
+    tag_columns: tuple[int, ...] = ()
+    """All that hold entities' tags, where the file does not say which to read."""
+    is_nested: bool = False
+    """Whether the entities of the others lie within those of the first."""
 
     def fits(self, line: str) -> bool:
         cells = self.split(line)
-        return len(cells) > max(1, self.tag_at) and parse_tag(cells[self.tag_at]) is not None
+        return len(cells) > max(1, self.tag_at) and parse_tag(self.tag_of(cells)) is not None
 
+    def tag_of(self, cells: list[str]) -> str:
+        if self.misc_key is None:
+            return cells[self.tag_at]
+        for key, equals, value in (item.rpartition("=") for item in cells[self.tag_at].split("|")):
+            if self.misc_key.fullmatch(key) if equals else value != "_":
+                return value
+        return "O"
 
-_SPLITS: list[Callable[[str], list[str]]] = [_by_tabs_or_spaces]
-_SPLITS += [partial(_as_csv, delimiter) for delimiter in "\t,;|"]
-_LAYOUTS = [*map(Layout, _SPLITS), *(Layout(split, 1, 0) for split in _SPLITS)]
+    def word_of(self, cells: list[str]) -> str:
+        word = cells[self.word_at]
+        if self.word_prefix and (found := self.word_prefix.match(word)):
+            word = word[found.end() :]
+        return word or BLANK_WORD
 
+    def cells(self, line: str) -> list[str]:
+        """With a cell for the word even where it is blank, or the separator without quotes."""
+        cells, at = self.split(line), self.word_at
+        if len(cells) == self.width:
+            return cells
+        mark = self.split.mark.strip(" ") or ("\t" if "\t" in line else " ")
+        raw = [cell.strip(" ") for cell in line.split(mark)]
+        if mark in ",;|" and len(raw) == self.width + 1 and raw[at : at + 2] == ["", ""]:
+            return [*raw[:at], mark, *raw[at + 2 :]]
+        if len(cells) == self.width - 1 and raw[at : at + 1] == [""] and "" not in cells[at:]:
+            return [*cells[:at], "", *cells[at:]]
+        return cells
 
-def find_layout(sentences: Sequence[Sequence[str]]) -> Layout:
-    """From the lines of a file's first sentences: the usual one, unless another fits more."""
-    lines = [line for sentence in sentences for line in sentence]
-    if named := _by_column_names(lines):
-        return named
-    layout = max(_LAYOUTS, key=lambda layout: sum(map(layout.fits, lines)))
-    if all("\t" in line and " " in line.partition("\t")[0].strip() for line in lines):
-        layout = replace(layout, split=_by_both) if len(lines) > 1 else layout
-    rows = [[layout.split(line) for line in lines if layout.fits(line)] for lines in sentences]
-    numbers = [(at, row) for sentence in rows for at, row in enumerate(sentence)]
-    for first in (0, 1):
-        is_numbered = all(len(row) > 2 and row[0] == str(first + at) for at, row in numbers)
-        if is_numbered and any(at for at, _ in numbers):
-            return replace(layout, word_at=1)
-    return layout
-
-
-def _by_column_names(lines: Sequence[str]) -> Layout | None:
-    for at, split in product(range(min(len(lines), _NAMES_WITHIN_LINES)), _SPLITS):
-        cells = split(lines[at])
-        word_at, tag_at, sentence_at = (
-            next((column for column, cell in enumerate(cells) if name.fullmatch(cell)), None)
-            for name in (_WORD_COLUMN, TAG_COLUMN, _SENTENCE_COLUMN)
+    def is_whole(self, cells: list[str]) -> bool:
+        """Past the word and the tag, a column may be empty in some rows."""
+        return (
+            len(cells) == self.width > max(1, self.word_at, self.tag_at)
+            or len(cells) > self.tag_at > self.word_at
         )
-        if word_at is not None and tag_at is not None and not any(map(parse_tag, cells)):
-            layout = Layout(split, word_at, -1 if tag_at == len(cells) - 1 else tag_at, sentence_at)
-            if any(map(layout.fits, lines[at + 1 : at + 2])):
-                return layout
-    return None

@@ -15,19 +15,22 @@ import numpy as np
 from gemnet.core.errors import InputError, unknown
 from gemnet.core.keys import digest
 from gemnet.data.faults import Found, warnings_of
-from gemnet.data.files import suffix_of
+from gemnet.data.files import is_pipe, suffix_of
 from gemnet.data.formats import read_packed
 from gemnet.data.holdout import held_out
 from gemnet.data.packed import Packed
 from gemnet.data.sentence import UNTYPED, Sentence, type_key
-from gemnet.data.splits import find_splits
+from gemnet.data.splits import PARTITIONS, find_splits, unused_in
 
 log = logging.getLogger(__name__)
 
 MAX_LABEL_TYPES = 500
 
-_EXTENSIONS = re.compile(r"(\.(gz|bz2|xz|conll|txt|tsv|iob2?|bio|jsonl?|ndjson))+$", re.IGNORECASE)
-_CORPUS_SUFFIXES = (".conll", ".iob", ".bio", ".jsonl", ".ndjson")
+_EXTENSIONS = re.compile(
+    r"(\.(gz|bz2|xz|zip|conll|txt|tsv|iob2?|bio|jsonl?|ndjson|parquet|arrow|spacy|ya?ml))+$",
+    re.IGNORECASE,
+)
+_CORPUS_SUFFIXES = (".conll", ".iob", ".bio", ".jsonl", ".ndjson", ".conllu", ".parquet", ".spacy")
 
 
 class Split:
@@ -66,6 +69,15 @@ class Corpus:
     faults: dict[str, list[Found]]
     """Of each split's files."""
     warnings: list[str]
+    unused: Sequence[Path] = ()
+    """What else its folder holds."""
+
+    def of_unused(self, read_otherwise: Iterable[Path]) -> list[str]:
+        """The warning, if any is left beside such files as the gazetteer."""
+        known = {path.resolve() for path in read_otherwise}
+        names = ", ".join(path.name for path in self.unused if path.resolve() not in known)
+        remedy = "A split is a file with 'train', 'dev' or 'test' in its name."
+        return [f"{self.unused[0].parent}: not used: {names}. {remedy}"] if names else []
 
     @cached_property
     def test_digest(self) -> str:
@@ -106,7 +118,8 @@ def read_corpus(
     files = (
         _files_in(path, read_file) if path.is_dir() else {"train": [path], "dev": [], "test": []}
     )
-    read = {file: Split(read_file(file)) for paths in files.values() for file in paths}
+    unused = unused_in(path, chain(*files.values())) if path.is_dir() else []
+    files, read = _by_partition(files, read_file)
     warnings = [text for file in read for text in warnings_of(file, read[file].sentences.faults)]
     domains = frozenset(name for file in read.values() for name in file.sentences.domain_names)
     kept = {file: without(exclude_domains, sentences) for file, sentences in read.items()}
@@ -154,11 +167,30 @@ def read_corpus(
         },
         faults={name: [read[file].sentences.faults for file in files[name]] for name in files},
         warnings=warnings,
+        unused=unused,
     )
 
 
+def _by_partition(
+    files: dict[str, list[Path]], read_file: Callable[[Path], Packed]
+) -> tuple[dict[str, list[Path]], dict[Path, Split]]:
+    """Each split's files, read. A lone file whose records name their splits stands for several."""
+    read = {file: read_file(file) for file in chain(*files.values())}
+    (path, whole), *others = read.items()
+    if not others and {*PARTITIONS} >= {*whole.domain_names} >= {"partition=train"}:
+        files, read = {split: [] for split in files}, {}
+        for at, domain in enumerate(whole.domain_names):
+            files[PARTITIONS[domain]].append(part := Path(f"{path} ({PARTITIONS[domain]})"))
+            faults = {} if at else whole.faults
+            read[part] = replace(whole.subset(np.flatnonzero(whole.domains == at)), faults=faults)
+    for file, own in read.items():
+        if len(own.domain_names) == 1 and own.domain_names[0] in PARTITIONS:
+            read[file] = replace(own, domain_names=[""])
+    return files, {file: Split(sentences) for file, sentences in read.items()}
+
+
 def name_of_corpus(path: Path) -> str:
-    name = path.resolve().name
+    name = path.name if is_pipe(path) else path.resolve().name
     return name if path.is_dir() else _EXTENSIONS.sub("", name)
 
 

@@ -4,7 +4,10 @@ from collections.abc import Mapping
 from pathlib import Path
 
 Found = Mapping[str, tuple[int, str]]
-"""For each kind in `WORDING`, how many there were and where the first was."""
+"""For each kind in `WORDING`, how many there were and where the first was.
+
+Any other key is a note on how the whole file was read.
+"""
 
 WORDING = {
     "ill_formed_tags": "I- or E- tags that continue no entity are read as opening one",
@@ -21,10 +24,14 @@ class Faults:
         self._found: dict[str, tuple[int, str]] = {}
         self.marks_beginnings = False
         """Else the file is IOB1, where `I-` is the right way to open an entity."""
+        self.has_nested_tags = False
 
     def add(self, kind: str, place: str, count: int = 1) -> None:
         before, first = self._found.get(kind, (0, place))
         self._found[kind] = before + count, first
+
+    def note(self, text: str) -> None:
+        self._found[text] = 0, ""
 
     @property
     def found(self) -> Found:
@@ -35,5 +42,7 @@ class Faults:
 def warnings_of(path: Path, found: Found) -> list[str]:
     return [
         f"{path}: {WORDING[kind]}: {count:,}, the first at {place}."
+        if kind in WORDING
+        else f"{path}: {kind}."
         for kind, (count, place) in found.items()
     ]

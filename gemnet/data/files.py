@@ -19,6 +19,7 @@ from gemnet.core.bounded_yaml import parse_yaml
 from gemnet.core.errors import InputError, excerpt, first_line, unknown
 
 UTF8 = "utf-8"
+STANDARD_INPUT = Path("/dev/stdin")
 MAX_LINE_CHARACTERS = 20_000_000
 MAX_YAML_CHARACTERS = 200_000
 """Of settings. The parser takes seconds for a megabyte."""
@@ -31,6 +32,7 @@ _NOTES = re.compile(r"(readme|licen[cs]e|copying)\b", re.IGNORECASE)
 _NO_TEXT = {
     **dict.fromkeys((".tar", ".tgz", ".7z"), "Unpack it"),
     **dict.fromkeys((".xlsx", ".xls", ".ods"), "Save the sheet as CSV"),
+    **dict.fromkeys((".pkl", ".pickle"), "A pickle is never loaded: write it as JSON"),
     **dict.fromkeys((".parquet", ".arrow"), "Write it as JSON Lines"),
     ".bin": "Give vectors in their text form, or a fastText model as --embedding fasttext=FILE",
 }
@@ -117,13 +119,17 @@ def read_yaml(
 
 
 def read_whole(path: Path, encoding: str = UTF8, limit: int = MAX_LINE_CHARACTERS) -> str:
+    return whole(read_pieces(path, encoding), str(path), limit)
+
+
+def whole(pieces: Iterable[str], name: str, limit: int = MAX_LINE_CHARACTERS) -> str:
     """For a format that cannot be read in parts."""
-    pieces, size = [], 0
-    for piece in read_pieces(path, encoding):
+    kept, size = [], 0
+    for piece in pieces:
         if (size := size + len(piece)) > limit:
-            raise InputError(f"{path}: passes the limit of {limit:,} characters. Split it.")
-        pieces.append(piece)
-    return "".join(pieces)
+            raise InputError(f"{name}: passes the limit of {limit:,} characters. Split it.")
+        kept.append(piece)
+    return "".join(kept)
 
 
 def read_lines(path: Path, encoding: str = UTF8) -> Iterator[tuple[int, str]]:

@@ -1,32 +1,64 @@
 """Reading a labelled file, whichever format it has."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from pathlib import Path
 
+from gemnet.data import docbin, exports, markup, sheets
+from gemnet.data.columns import NO_COLUMNS, Columns
 from gemnet.data.conll import stream_conll
 from gemnet.data.faults import Faults
-from gemnet.data.files import UTF8, read_pieces, require_file, suffix_of
-from gemnet.data.jsonl import stream_json
+from gemnet.data.files import UTF8, is_pipe, require_file
+from gemnet.data.jsonl import sentences_of
 from gemnet.data.ontonotes import holds_ontonotes, starts_as_ontonotes, stream_ontonotes
 from gemnet.data.packed import Packed
-from gemnet.data.records import JSON_SUFFIXES, is_json
+from gemnet.data.parquet import ARROW_SUFFIXES, shards_in
+from gemnet.data.records import JsonRecord
 from gemnet.data.sentence import Sentence
+from gemnet.data.source import Source
+
+READER_VERSION = 2
+"""Raise it when a file is read differently, since sweeps keep what was read in their cache."""
+
+Records = Iterator[JsonRecord | None]
+
+FORMATS: list[tuple[Callable[[Source], bool], Callable[[Source], Records]]] = [
+    (lambda source: source.suffix in ARROW_SUFFIXES, exports.read_arrow),
+    (lambda source: source.suffix == ".spacy", docbin.read_docbin),
+    (exports.holds_json, exports.read_json),
+    (lambda source: source.suffix in (".yml", ".yaml"), markup.read_rasa),
+    (exports.holds_python, exports.read_python),
+    (sheets.holds_sheet, sheets.read_sheet),
+    (markup.has_tagged_words, markup.read_tagged_words),
+    (markup.has_markup, markup.read_marked_lines),
+]
+"""Those with a record for each sentence. The first that knows a file reads it."""
 
 
-def read_packed(path: Path, encoding: str = UTF8) -> Packed:
+def records_in(source: Source) -> Records | None:
+    """None for a file with a word on each line, or of no known format."""
+    return next((read(source) for knows, read in FORMATS if knows(source)), None)
+
+
+def read_packed(path: Path, encoding: str = UTF8, columns: Columns = NO_COLUMNS) -> Packed:
     faults = Faults()
-    sentences = Packed.of(filter(None, stream_sentences(path, encoding, faults)))
+    sentences = Packed.of(filter(None, stream_sentences(path, encoding, faults, columns)))
     return replace(sentences, faults=faults.found)
 
 
-def stream_sentences(path: Path, encoding: str, faults: Faults) -> Iterator[Sentence | None]:
+def stream_sentences(
+    path: Path, encoding: str, faults: Faults, columns: Columns = NO_COLUMNS
+) -> Iterator[Sentence | None]:
     """None stands for a record that `gemnet tag` answers, but that has no labels."""
+    source = Source(path, encoding, columns)
+    if path.is_dir() and shards_in(path):
+        return sentences_of(exports.read_arrow(source), source.name, faults)
     if path.is_dir() and holds_ontonotes(path):
-        return stream_ontonotes(path, encoding)
-    start = next(read_pieces(require_file(path), encoding), "")
-    if starts_as_ontonotes(start):
-        return stream_ontonotes(path, encoding)
-    if is_json(start) or suffix_of(path) in JSON_SUFFIXES:
-        return stream_json(path, encoding, faults)
-    return stream_conll(path, encoding, faults)
+        return stream_ontonotes(source)
+    if not is_pipe(path):
+        require_file(path)
+    if records := records_in(source):
+        return sentences_of(records, source.name, faults)
+    if starts_as_ontonotes(source.start):
+        return stream_ontonotes(source)
+    return stream_conll(source, faults)

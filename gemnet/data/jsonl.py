@@ -1,48 +1,52 @@
-"""Corpora in JSON: words with their tags, or text with spans of characters."""
+"""From records to sentences: words with their tags, or text with spans of characters."""
 
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import accumulate
-from pathlib import Path
 from typing import Any
 
-from gemnet.core.errors import InputError, excerpt
-from gemnet.data.columns import parse_tag
+from gemnet.core.errors import InputError
 from gemnet.data.conll import MAX_SENTENCE_WORDS
 from gemnet.data.faults import Faults
-from gemnet.data.files import read_pieces
 from gemnet.data.marks import marks_of
 from gemnet.data.offsets import Aligner
-from gemnet.data.records import JsonRecord, RecordError, content_of, read_records, tags_of, text_of
+from gemnet.data.records import JsonRecord, RecordError, content_of, tags_of, text_of, writable
 from gemnet.data.sentence import Sentence, Span
-from gemnet.data.tags import read_tags
+from gemnet.data.tags import Scheme, read_tags
 from gemnet.data.text import Tokens, tokenise
 
+_WRITE_TAGS = "Write O, B-TYPE or I-TYPE, or name the field of tags, as in --columns tag=ner"
 
-def stream_json(path: Path, encoding: str, faults: Faults) -> Iterator[Sentence | None]:
+
+def sentences_of(
+    records: Iterable[JsonRecord | None], name: str, faults: Faults
+) -> Iterator[Sentence | None]:
     """One for each record that has words. None is one that has no labels to learn or score."""
-    aligner, is_empty = Aligner(faults), True
-    for record in filter(None, read_records(read_pieces(path, encoding), str(path))):
+    aligner, scheme, is_empty, bare_at = Aligner(faults), Scheme(), True, ""
+    for record in filter(None, records):
         try:
             content = content_of(record.fields)
             tokens = tokenise(content) if isinstance(content, str) else _spaced(content)
             if not tokens.words:
                 continue
-            spans = _spans(record, content, tokens, aligner, faults)
+            spans = _spans(record, content, tokens, aligner, scheme, faults)
         except RecordError as error:
-            raise InputError(f"{path}, {record.place}: {error}.") from None
+            raise InputError(f"{name}, {record.place}: {error}.") from None
+        bare_at = bare_at or (record.place if scheme.bare_types else "")
         if spans is None:
             faults.add("unlabelled_records", record.place)
             yield None
             continue
         domain, is_empty = record.fields.get("domain"), False
-        domain = sys.intern(" ".join(domain.split())) if isinstance(domain, str) else ""
+        domain = sys.intern(" ".join(writable(domain).split())) if isinstance(domain, str) else ""
         yield Sentence(tokens.words, spans, domain)
     if is_empty:
         raise InputError(
-            f"{path}: holds no labelled record. Give each one 'tokens' and 'tags', or 'text' and "
-            "'spans'."
+            f"{name}: holds no labelled record. Give each one 'tokens' and 'tags', or 'text' and "
+            "'spans', or name the fields, as in --columns text=body,tag=marks."
         )
+    if scheme.lacks_outside:
+        raise InputError(f"{name}, {bare_at}: {scheme.lacks_outside}. {_WRITE_TAGS}.")
 
 
 def _spaced(words: tuple[str, ...]) -> Tokens:
@@ -54,6 +58,7 @@ def _spans(
     content: str | tuple[str, ...],
     tokens: Tokens,
     aligner: Aligner,
+    scheme: Scheme,
     faults: Faults,
 ) -> tuple[Span, ...] | None:
     fields = record.fields
@@ -64,7 +69,7 @@ def _spans(
             f"the record passes the limit of {MAX_SENTENCE_WORDS:,} words. Split it into sentences"
         )
     if isinstance(content, tuple) and (tags := tags_of(fields)):
-        reading = read_tags(_parsed(tags, len(content)))
+        reading = read_tags(_parsed(tags, len(content), scheme))
         faults.marks_beginnings |= reading.marks_beginnings
         if reading.strays:
             faults.add("ill_formed_tags", record.place, len(reading.strays))
@@ -80,16 +85,16 @@ def _spans(
     return aligner.spans(text, tokens, marks, record.place)
 
 
-def _parsed(tags: list[Any], length: int) -> tuple[str, ...]:
+def _parsed(tags: list[Any], length: int, scheme: Scheme) -> tuple[str, ...]:
     if len(tags) != length:
         raise RecordError(f"{length} tokens, but {len(tags)} tags. Give each token one tag")
-    parsed = tuple(parse_tag(str(tag)) or "" for tag in tags)
+    parsed = tuple(scheme.parse(writable(str(tag))) or "" for tag in tags)
     if "" not in parsed:
         return parsed
     if (tag := str(tags[parsed.index("")])).lstrip("-").isdecimal():
         raise RecordError(
             f"the tag {tag} is a number, and the file does not say what it stands for. Write "
-            "names such as O and B-PER. In a Hugging Face data set they are "
-            "features['ner_tags'].feature.names"
+            "names such as O and B-PER. Of a Hugging Face data set, give its Parquet or Arrow "
+            "files, or put its dataset_info.json beside this one"
         )
-    raise RecordError(f"{excerpt(tag)} is not a tag. Write O, B-TYPE or I-TYPE")
+    raise RecordError(f"{scheme.problem(tag)}. {_WRITE_TAGS}")

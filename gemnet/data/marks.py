@@ -6,7 +6,7 @@ from typing import Any
 
 from gemnet.core.errors import excerpt
 from gemnet.data.offsets import Mark
-from gemnet.data.records import CHARACTER_SPAN_KEYS, RecordError, in_lower_case
+from gemnet.data.records import CHARACTER_SPAN_KEYS, RecordError, in_lower_case, writable
 from gemnet.data.sentence import UNTYPED
 
 _START_KEYS = ("start", "start_offset", "start_char", "begin")
@@ -27,6 +27,12 @@ def marks_of(fields: dict[str, Any]) -> list[Mark] | None:
     if listed is None:
         return None
     return [mark for item in listed for mark in _marks(item) if mark.type != "O"]
+
+
+def exact_mark(start: int, end: int, type_: object) -> Mark:
+    if not (isinstance(type_, str) and type_.strip()):
+        raise RecordError(f"{_shown(type_)} is no type. Give each entity its type's name")
+    return Mark(start, end, sys.intern(" ".join(writable(type_).split())), is_exact=True)
 
 
 def _is_spans(value: object) -> bool:
@@ -61,6 +67,8 @@ def _objects(value: object) -> list[dict[str, Any]]:
 
 
 def _marks(item: object) -> list[Mark]:
+    if isinstance(item, Mark):
+        return [item]
     start = end = labels = quoted = None
     is_bare = False
     if isinstance(item, list) and len(item) >= 2:
@@ -86,7 +94,7 @@ def _marks(item: object) -> list[Mark]:
             f'{_shown(item)} is no span. Write [START, END, "TYPE"], or an object with '
             "'start', 'end' and 'label'"
         )
-    types = (sys.intern(" ".join(label.split())) for label in labels)
+    types = (sys.intern(" ".join(writable(label).split())) for label in labels)
     return [Mark(first, last, type_, quoted, is_bare) for type_ in types]
 
 
@@ -101,4 +109,4 @@ def _whole_number(value: object) -> int | None:
 
 
 def _shown(item: object) -> str:
-    return excerpt(json.dumps(item, ensure_ascii=False))
+    return excerpt(json.dumps(item, ensure_ascii=False, default=str))

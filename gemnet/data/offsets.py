@@ -29,6 +29,8 @@ class Mark(NamedTuple):
     """The words that it should cover, where the file repeats them."""
     is_bare: bool = False
     """The file gives it no type."""
+    is_exact: bool = False
+    """Its reader counted the characters, and not a tool that may count otherwise."""
 
 
 class _Counting(NamedTuple):
@@ -95,7 +97,7 @@ class Aligner:
         self, text: str, starts: Sequence[int], ends: list[int], marks: list[Mark], place: str
     ) -> list[Mark]:
         """By the counting under which most spans quote their text and end where words do."""
-        if not marks or not _COUNTED_APART.search(text):
+        if not marks or marks[0].is_exact or not _COUNTED_APART.search(text):
             return marks
         firsts, lasts = set(starts), set(ends)
         tried = {counting: counting.convert(text, marks) for counting in _COUNTINGS}

@@ -9,8 +9,8 @@ from pathlib import Path
 
 from gemnet.core.errors import InputError, excerpt
 from gemnet.data.conll import MAX_SENTENCE_WORDS
-from gemnet.data.files import read_lines
 from gemnet.data.sentence import Sentence, Span
+from gemnet.data.source import Source
 
 log = logging.getLogger(__name__)
 
@@ -32,10 +32,12 @@ def starts_as_ontonotes(start: str) -> bool:
     return start.lstrip().startswith(f"{_MARKERS[0]} (")
 
 
-def stream_ontonotes(path: Path, encoding: str) -> Iterator[Sentence]:
-    skipped = 0
-    for file in _documents(path) if path.is_dir() else [path]:
-        for _, sentence in read_documents(read_lines(file, encoding), file):
+def stream_ontonotes(source: Source) -> Iterator[Sentence]:
+    skipped, path, files = 0, source.path, [source]
+    if path and path.is_dir():
+        files = [Source(file, source.encoding) for file in _documents(path)]
+    for file in files:
+        for _, sentence in read_documents(file.lines(), file.name):
             skipped += sentence is None
             yield from filter(None, [sentence])
     if skipped:

@@ -9,8 +9,9 @@ from pathlib import Path
 from typing import Any
 
 from gemnet.core.errors import InputError, first_line
-from gemnet.data.files import require_file
+from gemnet.data.files import read_whole, require_file
 
+ARROW_SUFFIXES = (".parquet", ".pq", ".arrow")
 ROWS_AT_ONCE = 1_024
 
 # Once Ray Data is imported, Arrow hands a column of one of its types to Ray, which may unpickle it.
@@ -26,10 +27,24 @@ def parquet_columns(path: Path) -> list[str]:
 def read_parquet(path: Path, columns: Sequence[str] | None = None) -> Iterator[dict[str, Any]]:
     """Numbers that Hugging Face's metadata gives names, such as tags, come as those names."""
     with _opened(path) as (schema, batches):
-        features = _features(schema.metadata or {})
+        features = _features(schema.metadata or {}) or features_beside(path)
         for batch in batches(columns):
             for row in batch.to_pylist():
-                yield _named(row, features)
+                yield with_names(row, features)
+
+
+def shards_in(folder: Path) -> list[Path]:
+    """`datasets` leaves its caches beside them."""
+    files = (path for path in sorted(folder.iterdir()) if path.suffix.lower() in ARROW_SUFFIXES)
+    return [path for path in files if not path.name.startswith(("cache-", "."))]
+
+
+def features_beside(path: Path) -> object:
+    """What Hugging Face's `dataset_info.json` in the same folder says of the fields."""
+    if (info := path.parent / "dataset_info.json").is_file():
+        with suppress(InputError, ValueError, LookupError, TypeError, RecursionError):
+            return json.loads(read_whole(info))["features"]
+    return None
 
 
 @contextmanager
@@ -89,7 +104,7 @@ def _features(metadata: dict[bytes, bytes]) -> object:
     return None
 
 
-def _named(value: Any, feature: object) -> Any:
+def with_names(value: Any, feature: object) -> Any:
     if isinstance(feature, list) and feature:
         feature = {"feature": feature[0]}
     if not isinstance(feature, dict):
@@ -98,7 +113,7 @@ def _named(value: Any, feature: object) -> Any:
         return names[value] if 0 <= value < len(names) else value
     inner = feature.get("feature", feature)
     if isinstance(value, list):
-        return [_named(item, inner) for item in value]
+        return [with_names(item, inner) for item in value]
     if isinstance(value, dict) and isinstance(inner, dict):
-        return {key: _named(item, inner.get(key)) for key, item in value.items()}
+        return {key: with_names(item, inner.get(key)) for key, item in value.items()}
     return value

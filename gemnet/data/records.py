@@ -3,12 +3,14 @@
 import json
 import re
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from itertools import chain
 from typing import Any, NamedTuple
 
 from gemnet.core.errors import InputError, excerpt
-from gemnet.data.columns import parse_tag
+from gemnet.data.columns import BLANK_WORD
 from gemnet.data.files import MAX_LINE_CHARACTERS
+from gemnet.data.tags import parse_tag
 from gemnet.data.text import MAX_TEXT_CHARACTERS
 
 JSON_SUFFIXES = (".jsonl", ".ndjson", ".json")
@@ -18,7 +20,8 @@ CHARACTER_SPAN_KEYS = ("spans", "entities", "label", "labels", "annotations", "e
 TAG_KEYS = ("ner_tags", "tags", "ner", "labels", "ner_labels", "label", "tag", "bio_tags", "iob")
 
 _START = re.compile(r'\s*(\[\s*)?\{\s*"')
-_BETWEEN = re.compile(r"[\s,\[\]\ufeff]*")
+# A bracket before a string starts a pair, and one at the end may.
+_BETWEEN = re.compile(r'(?:[\s,\]\ufeff]++|\[(?!\s*+(?:"|\Z)))*+')
 _NO_CHARACTER = re.compile("[\0\ud800-\udfff]")
 _BREAK = re.compile("[\t\r\n]")
 
@@ -33,6 +36,22 @@ class JsonRecord(NamedTuple):
 
 class RecordError(Exception):
     """What is wrong with a record, and the remedy. Whoever reads the file adds the place."""
+
+
+@contextmanager
+def placing(name: str, place: str) -> Iterator[None]:
+    try:
+        yield
+    except RecordError as error:
+        raise InputError(f"{name}, {place}: {error}.") from None
+
+
+def of_pair(pair: object) -> dict[str, Any]:
+    """As spaCy's trainers and ner-annotator write a record."""
+    match pair:
+        case [str(text), dict(labels)]:
+            return labels | {"text": text}
+    raise RecordError(f'{excerpt(str(pair))} is no pair. Write ["TEXT", {{"entities": [...]}}]')
 
 
 def is_json(start: str) -> bool:
@@ -57,10 +76,11 @@ def read_records(pieces: Iterable[str], name: str) -> Iterator[JsonRecord | None
             which = f", record {count + 1}" if line == last_line or depth > 0 else ""
             place = f"line {line}{which}"
             try:
-                if text[at] != "{":
+                if text[at] not in "{[":
                     raise ValueError("a record starts with {")
                 fields, end = decode(text, at)
-            except (ValueError, RecursionError) as error:
+                fields = fields if isinstance(fields, dict) else of_pair(fields)
+            except (ValueError, RecursionError, RecordError) as error:
                 is_cut_short = isinstance(error, json.JSONDecodeError) and (
                     text.find("\n", error.pos) < 0
                 )
@@ -93,16 +113,16 @@ def content_of(fields: dict[str, Any]) -> str | tuple[str, ...]:
     """A record's own words, unless they have no tags and do not spell its text."""
     tokens = next((fields[key] for key in TOKEN_KEYS if _is_words(fields.get(key))), None)
     text = text_of(fields)
-    if tokens is None and text and _are_tags(tags_of(fields)):
+    if tokens is None and text and _are_tags(tags_of(fields), text):
         tokens = text.split()
     if tokens is not None:
-        words = tuple(map(_word, tokens))
+        words = tuple(map(as_word, tokens))
         if text is None or (words and (tags_of(fields) or _spell(words, text, fields))):
             return words
     if text is None:
         raise RecordError(
             f"a record needs a string 'text' or a list 'tokens', but has {_keys(fields)}. "
-            "Rename its field"
+            "Rename its field, or name it as in --columns text=body"
         )
     if len(text) > MAX_TEXT_CHARACTERS:
         raise RecordError(
@@ -124,8 +144,12 @@ def text_of(fields: dict[str, Any]) -> str | None:
     return next((fields[key] for key in TEXT_KEYS if isinstance(fields.get(key), str)), None)
 
 
-def _are_tags(values: list[Any] | None) -> bool:
-    return bool(values) and all(parse_tag(str(value)) for value in values or ())
+def _are_tags(values: list[Any] | None, text: str) -> bool:
+    """Rather than the text's classes."""
+    if not values:
+        return False
+    has_one_each = len(values) == len(text.split()) > 1
+    return all(parse_tag(str(value)) for value in values) or (has_one_each and "O" in values)
 
 
 def _spell(words: tuple[str, ...], text: str, fields: dict[str, Any]) -> bool:
@@ -139,11 +163,11 @@ def _is_words(value: object) -> bool:
     return isinstance(value, list) and {*map(type, value)} <= {str, int, float}
 
 
-def _word(token: object) -> str:
-    """One that a CoNLL row can hold. A blank keeps its place, as a zero-width space."""
+def as_word(token: object) -> str:
+    """One that a CoNLL row can hold. A blank keeps its place."""
     if isinstance(token, str) and token.isalnum():
         return token
-    return writable(_BREAK.sub(" ", str(token))).strip(" ") or "\u200b"
+    return writable(_BREAK.sub(" ", str(token))).strip(" ") or BLANK_WORD
 
 
 def writable(text: str) -> str:

@@ -2,16 +2,21 @@
 
 import logging
 import re
+from collections.abc import Iterable
 from pathlib import Path
 
 from gemnet.core.errors import InputError
 from gemnet.data.files import is_litter
 from gemnet.data.ontonotes import holds_ontonotes
+from gemnet.data.parquet import shards_in
 
 log = logging.getLogger(__name__)
 
+PARTITIONS = {f"partition={split}": split for split in ("train", "dev", "test")}
+"""The domains that stand for MASSIVE's splits, which it publishes in one file."""
+
 _SPLIT_WORDS = {"train": "train", "dev": "dev|valid(?:ation)?|testa", "test": "testb?"}
-_ANY_SPLIT = "|".join(_SPLIT_WORDS.values())
+_ANY_SPLIT = "|".join([*_SPLIT_WORDS.values(), "val"])
 _WHOLE_WORD = "(?<![a-z])(?:{})(?:ing|elopment|set|data)?(?![a-z])"
 _WORD_END = "(?:{})(?![a-z])"
 
@@ -20,9 +25,8 @@ def find_splits(folder: Path) -> dict[str, list[Path]]:
     """Under the empty name are the files that name no split."""
     paths = [
         path
-        for path in sorted(folder.iterdir())
-        if not is_litter(path)
-        and (path.is_file() or (re.search(_ANY_SPLIT, path.name.lower()) and holds_ontonotes(path)))
+        for path in _entries(folder)
+        if path.is_file() or (path.is_dir() and (shards_in(path) or holds_ontonotes(path)))
     ]
     # A name such as `engtrain` counts only where no whole word names that split: `latest` is one.
     whole = {path: _split_of(path, _WHOLE_WORD) for path in paths}
@@ -34,9 +38,25 @@ def find_splits(folder: Path) -> dict[str, list[Path]]:
     for name in files:
         if files[name] and not whole[files[name][0]]:
             log.info("Reading %s as the %s split.", ", ".join(map(str, files[name])), name)
-    return files | {
-        "": [path for path in paths if not any(path in of_split for of_split in files.values())]
-    }
+    others = [path for path in paths if not any(path in of_split for of_split in files.values())]
+    # Only as a last resort, so that `train_val.txt` is train, and a lone `val.txt` too.
+    short = [path for path in others if re.search(_WHOLE_WORD.format("val"), path.name.lower())]
+    if not files["dev"] and (files["train"] or short != others):
+        files["dev"] = short
+    return files | {"": [path for path in others if path not in files["dev"]]}
+
+
+def unused_in(folder: Path, used: Iterable[Path]) -> list[Path]:
+    return sorted(set(_entries(folder)) - set(used))
+
+
+def _entries(folder: Path) -> list[Path]:
+    """Its files, and the folders that are named as splits are."""
+    return [
+        path
+        for path in sorted(folder.iterdir())
+        if not is_litter(path) and (not path.is_dir() or re.search(_ANY_SPLIT, path.name.lower()))
+    ]
 
 
 def _split_of(path: Path, template: str) -> str | None:

@@ -1,22 +1,24 @@
 """What there is to tag in a file or on standard input, read in constant memory."""
 
 from collections.abc import Iterable, Iterator
-from itertools import chain
 from pathlib import Path
 from typing import Literal, NamedTuple
 
 from gemnet.core.errors import InputError
+from gemnet.data.columns import NO_COLUMNS, Columns
 from gemnet.data.conll import is_conll, read_rows
-from gemnet.data.files import lines_in, name_of, read_pieces, suffix_of
+from gemnet.data.exports import read_json
+from gemnet.data.files import lines_in
+from gemnet.data.formats import Records, records_in
 from gemnet.data.ontonotes import read_documents, starts_as_ontonotes
-from gemnet.data.records import JSON_SUFFIXES, RecordError, content_of, is_json, read_records
+from gemnet.data.records import RecordError, content_of
+from gemnet.data.source import Source
 from gemnet.data.text import MAX_TEXT_CHARACTERS
 
-Kind = Literal["auto", "text", "conll", "jsonl"]
+Kind = Literal["auto", "text", "conll", "jsonl", "corpus"]
 
 CHUNK_INPUTS = 16_384
 CHUNK_CHARACTERS = 2_000_000
-KIND_WITHIN_CHARACTERS = 16_384
 
 
 class Line(NamedTuple):
@@ -27,7 +29,7 @@ class Line(NamedTuple):
 
 
 def read_inputs(
-    path: Path | None, encoding: str, kind: Kind, block: int = 1
+    path: Path | None, encoding: str, kind: Kind, block: int = 1, columns: Columns = NO_COLUMNS
 ) -> Iterator[list[Line]]:
     """One input for each line of a text, or each sentence or record of a corpus.
 
@@ -36,8 +38,10 @@ def read_inputs(
     """
     chunk: list[Line] = []
     size = 0
+    kind = "corpus" if kind == "auto" and columns != NO_COLUMNS else kind
+    source = Source(path, encoding, columns, is_live=True, may_be_text=kind == "auto")
     try:
-        for item in _inputs(path, encoding, kind):
+        for item in _inputs(source, kind):
             if item:
                 chunk.append(item)
                 content = item.content
@@ -54,57 +58,28 @@ def read_inputs(
         yield chunk
 
 
-def _inputs(path: Path | None, encoding: str, kind: Kind) -> Iterator[Line | None]:
-    name = name_of(path)
-    start, pieces = _look_ahead(read_pieces(path, encoding))
-    is_guess = kind == "auto"
-    kind = _kind_of(start, path) if is_guess else kind
-    if kind == "text":
-        yield from _lines(pieces, name)
+def _inputs(source: Source, kind: Kind) -> Iterator[Line | None]:
+    records = records_in(source) if kind in ("auto", "corpus") else None
+    if kind == "text" or (kind == "auto" and not records and not _has_columns(source)):
+        yield from _lines(source.pieces, source.name)
         return
     try:
-        if kind == "jsonl":
-            yield from _records(pieces, name)
-        elif starts_as_ontonotes(start):
-            lines = enumerate(chain.from_iterable(lines_in(pieces, name)), start=1)
-            yield from (Line(s.words, line) for line, s in read_documents(lines, name) if s)
+        if records or kind == "jsonl":
+            yield from _records(records or read_json(source), source.name)
+        elif starts_as_ontonotes(source.start):
+            sentences = read_documents(source.lines(), source.name)
+            yield from (Line(own.words, line) for line, own in sentences if own)
         else:
-            for rows in read_rows(lines_in(pieces, name), name, need_tags=False):
-                yield Line(rows.words, rows.line) if rows else None
+            yield from (Line(rows.words, rows.line) if rows else None for rows in read_rows(source))
     except InputError as error:
-        if not is_guess or "--encoding" in str(error):
+        if kind != "auto" or "--encoding" in str(error):
             raise
         raise InputError(f"{error} If it is plain text, add --input text.") from None
 
 
-def _look_ahead(pieces: Iterator[str]) -> tuple[str, Iterator[str]]:
-    """The start of the text, as far as it has come, and all the pieces again."""
-    seen: list[str] = []
-    start = ""
-    try:
-        for piece in pieces:
-            seen.append(piece)
-            start += piece
-            if len(start) >= KIND_WITHIN_CHARACTERS or (not piece and "\n" in start):
-                break
-    except InputError as error:
-        return start, _failing(seen, error)
-    return start[:KIND_WITHIN_CHARACTERS], chain(seen, pieces)
-
-
-def _failing(pieces: list[str], error: InputError) -> Iterator[str]:
-    yield from pieces
-    yield ""  # As a pause, it brings out the sentences that are held back to find a layout.
-    raise error
-
-
-def _kind_of(start: str, path: Path | None) -> Kind:
-    suffix = suffix_of(path) if path else ""
-    if suffix in JSON_SUFFIXES or is_json(start):
-        return "jsonl"
-    if suffix == ".conll" or starts_as_ontonotes(start) or is_conll(start.split("\n")):
-        return "conll"
-    return "text"
+def _has_columns(source: Source) -> bool:
+    is_named = source.suffix in (".conll", ".conllu")
+    return is_named or starts_as_ontonotes(source.start) or is_conll(source.start.split("\n"))
 
 
 def _lines(pieces: Iterable[str], name: str) -> Iterator[Line | None]:
@@ -117,8 +92,8 @@ def _lines(pieces: Iterable[str], name: str) -> Iterator[Line | None]:
             yield None
 
 
-def _records(pieces: Iterable[str], name: str) -> Iterator[Line | None]:
-    for record in read_records(pieces, name):
+def _records(records: Records, name: str) -> Iterator[Line | None]:
+    for record in records:
         if record is None:
             yield None
             continue

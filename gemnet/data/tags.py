@@ -1,13 +1,81 @@
-"""From a sentence's tags to its entities."""
+"""The spellings of tags, and from a sentence's tags to its entities."""
 
+import re
 import sys
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import NamedTuple
 
-from gemnet.data.sentence import Span
+from gemnet.core.errors import excerpt
+from gemnet.data.sentence import UNTYPED, Span
 
 REMEMBERED = 2**17
 """Rows, and runs of tags. Most of a corpus repeats one of either."""
+
+_TAG = re.compile(r"([BIESLU])-([^\t]+)", re.IGNORECASE)
+_RARER = (
+    re.compile(r"(?P<mark>[BIESLUMW])(?:[-_:](?P<type>[^\t]+))?"),
+    re.compile(r"(?P<type>[^\t]+)[-_](?P<mark>[BIES])"),
+)
+_AS_BIOES = {"L": "E", "U": "S", "M": "I", "W": "S"}
+_TYPE = re.compile(r"[^\W\d_][\w ./&+:'-]*(?<!-)")
+
+
+@cache
+def parse_tag(text: str) -> str | None:
+    """As BIOES spells it. None for what is no tag in the usual spellings."""
+    text = text.strip()
+    if text in ("O", "o"):
+        return "O"
+    if found := _TAG.fullmatch(text):
+        mark = found[1].upper()
+        return f"{_AS_BIOES.get(mark, mark)}-{found[2]}"
+    return None
+
+
+def parse_any_tag(text: str) -> str | None:
+    """Also `M-LOC`, `B_LOC`, `LOC-B` and a lone `B`, which too many words resemble to find tags."""
+    if tag := parse_tag(text):
+        return tag
+    for spelling in _RARER:
+        if found := spelling.fullmatch(text.strip()):
+            return f"{_AS_BIOES.get(found['mark'], found['mark'])}-{found['type'] or UNTYPED}"
+    return None
+
+
+class Scheme:
+    """Of one file. Its first entity settles whether tags are bare types, as in IO."""
+
+    def __init__(self, may_be_bare: bool = True) -> None:
+        self.bare_types: set[str] = set()
+        self._may_be_bare, self._has_outside, self._first = may_be_bare, False, ""
+
+    def parse(self, text: str) -> str | None:
+        if (tag := parse_any_tag(text)) == "O":
+            self._has_outside = True
+            return tag
+        if tag and not self.bare_types:
+            self._first, self._may_be_bare = self._first or text, False
+            return tag
+        is_marked = tag is not None and tag[0] in "BI"
+        if is_marked or not (self._may_be_bare and _TYPE.fullmatch(text := text.strip())):
+            return None
+        self._first = self._first or text
+        self.bare_types.add(text)
+        return f"I-{text}"
+
+    def problem(self, text: str) -> str:
+        """With one that `parse` refused."""
+        if self.bare_types and parse_any_tag(text):
+            return f"{excerpt(text)} has a prefix, but {excerpt(self._first)} above has none"
+        like = f" like {excerpt(self._first)} above" if self._first else ""
+        return f"{excerpt(text)} is not a tag{like}"
+
+    @property
+    def lacks_outside(self) -> str:
+        """At the file's end: what is wrong if these were parts of speech, say, and no IO tags."""
+        if self._has_outside or not self.bare_types:
+            return ""
+        return f"{excerpt(self._first)} is not a tag: it has no prefix, and no word has the tag O"
 
 
 class Reading(NamedTuple):

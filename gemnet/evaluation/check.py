@@ -1,8 +1,9 @@
 """The findings of `gemnet check`, in the form of its JSON."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import asdict
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -10,21 +11,24 @@ import numpy as np
 
 from gemnet.config.schema import TrialConfig
 from gemnet.core.errors import InputError
+from gemnet.data.columns import NO_COLUMNS, Columns
 from gemnet.data.corpus import Split, check_domains_exist, check_types, read_corpus, without
 from gemnet.data.faults import WORDING, Found, warnings_of
 from gemnet.data.files import Encodings
 from gemnet.data.formats import read_packed
+from gemnet.data.packed import Packed
 from gemnet.data.queries import QueryLog
 from gemnet.data.sentence import UNTYPED
 from gemnet.evaluation.entities import Entities, count_empty
 from gemnet.evaluation.lookup import Finder, Lookup
-from gemnet.evaluation.survey import Survey, whole
+from gemnet.evaluation.survey import NO_COVERAGE, Survey, whole
 from gemnet.evaluation.traffic import Traffic
 from gemnet.gazetteer.coverage import Labels
 from gemnet.gazetteer.entries import Gazetteer, read_gazetteer
 from gemnet.gazetteer.matcher import Matcher
 
 COMMONEST = 5
+FIRST_SENTENCES = 3
 
 Findings = dict[str, Any]
 
@@ -35,16 +39,18 @@ def check(
     config: TrialConfig,
     encodings: Encodings,
     logs: Sequence[Path] = (),
+    columns: Columns = NO_COLUMNS,
 ) -> Findings:
     """A folder is read as a sweep reads it. `config` has every section."""
-    if logs and path.is_file():
+    if logs and path.exists() and not path.is_dir():
         raise InputError(f"--unlabelled is compared with dev and test. Give a folder, not {path}.")
     log = QueryLog.without_option(logs, encodings.unlabelled) if logs else None
     gazetteer = read_gazetteer(gazetteers, encodings.gazetteer) if gazetteers else None
+    read = partial(read_packed, encoding=encodings.data, columns=columns)
     if path.is_dir():
-        findings, warnings = _of_folder(path, encodings.data, gazetteer, config, log)
+        findings, warnings = _of_folder(path, read, gazetteer, config, log, [*gazetteers, *logs])
     else:
-        findings, warnings = _of_file(path, encodings.data, gazetteer, config)
+        findings, warnings = _of_file(path, read(path), gazetteer, config)
     if gazetteer is not None:
         types = {type_: len(names) for type_, names in gazetteer.items()}
         findings["gazetteer"] = {"names": sum(types.values()), "types": types}
@@ -54,28 +60,31 @@ def check(
 
 
 def _of_file(
-    path: Path, encoding: str, gazetteer: Gazetteer | None, config: TrialConfig
+    path: Path, read: Packed, gazetteer: Gazetteer | None, config: TrialConfig
 ) -> tuple[Findings, list[str]]:
-    read = read_packed(path, encoding)
     check_domains_exist(config.data.exclude_domains, read.domain_names)
     split = without(config.data.exclude_domains, Split(read))
     check_types(split, {path: split})
-    findings = _sizes(split, whole(split)) | _faults([read.faults])
+    findings = _sizes(split, whole(split)) | _faults([read.faults]) | _first(split)
+    warnings = warnings_of(path, read.faults)
     if finder := _finder(gazetteer, [split], config):
         findings |= _matches(finder.look_up(split.sentences, {"": whole(split)})[""], finder)
-    return findings, warnings_of(path, read.faults)
+        if finder.matcher.types and findings["entities"] and not findings["coverage"]["untyped"]:
+            warnings.append(f"{path}: {NO_COVERAGE}")
+    return findings, warnings
 
 
 def _of_folder(
     path: Path,
-    encoding: str,
+    read: Callable[[Path], Packed],
     gazetteer: Gazetteer | None,
     config: TrialConfig,
     log: QueryLog | None,
+    read_otherwise: Sequence[Path],
 ) -> tuple[Findings, list[str]]:
     assert config.scoring
     excluded, unmarked = config.data.exclude_domains, config.scoring.unmarked
-    corpus = read_corpus(path, excluded, lambda file: read_packed(file, encoding), unmarked)
+    corpus = read_corpus(path, excluded, read, unmarked)
     check_domains_exist(excluded, corpus.domains)
     splits = {"train": corpus.train, "dev": corpus.dev, "test": corpus.test}
     finder = _finder(gazetteer, list(splits.values()), config)
@@ -90,6 +99,7 @@ def _of_folder(
     findings = {
         name: described(split, whole(split), name)
         | _faults(corpus.faults[name])
+        | _first(split)
         | {"shared_with": survey.shared.get(name, {})}
         for name, split in splits.items()
         if split.sentences
@@ -100,7 +110,7 @@ def _of_folder(
         sets = {name: at for name, at in corpus.test_sets.items() if name != "test"}
         findings["test"]["sets"] = {n: described(corpus.test, at, n) for n, at in sets.items()}
     is_oracle = bool(config.gazetteer and config.gazetteer.oracle)
-    warnings = corpus.warnings + survey.warnings(is_oracle)
+    warnings = corpus.warnings + corpus.of_unused(read_otherwise) + survey.warnings(is_oracle)
     if log:
         traffic = Traffic.of(corpus, log)
         findings["log"] = asdict(traffic)
@@ -129,6 +139,14 @@ def _sizes(split: Split, members: np.ndarray) -> Findings:
         "empty_texts": count_empty(text, members),
         "types": {type_: n for type_, n in sorted(zip(text.types, counts, strict=False)) if n},
     }
+
+
+def _first(split: Split) -> Findings:
+    first = [
+        {"words": words, "entities": [span._asdict() for span in spans]}
+        for words, spans, _ in split.sentences[:FIRST_SENTENCES]
+    ]
+    return {"first_sentences": first}
 
 
 def _faults(files: Iterable[Found]) -> Findings:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from gemnet.core.errors import InputError, excerpt
+from gemnet.data.columns import NO_COLUMNS, Columns
 from gemnet.data.faults import Faults, warnings_of
 from gemnet.data.files import UTF8
 from gemnet.data.formats import stream_sentences
@@ -16,17 +17,29 @@ log = logging.getLogger(__name__)
 
 
 def score_files(
-    gold_path: Path, predicted_path: Path, encoding: str = UTF8, unmarked: Sequence[str] = ()
+    gold_path: Path,
+    predicted_path: Path,
+    encoding: str = UTF8,
+    unmarked: Sequence[str] = (),
+    gold_columns: Columns = NO_COLUMNS,
+    predicted_columns: Columns = NO_COLUMNS,
 ) -> Scores:
     """Words are paired by position, since some taggers rewrite the words that they print."""
-    faults = Faults()
-    records = list(stream_sentences(gold_path, encoding, faults))
-    answers = list(stream_sentences(predicted_path, encoding, Faults()))
+    faults, predicted_faults = Faults(), Faults()
+    records = list(stream_sentences(gold_path, encoding, faults, gold_columns))
+    predicted_columns = predicted_columns._replace(may_nest=faults.has_nested_tags)
+    try:
+        answers = [*stream_sentences(predicted_path, encoding, predicted_faults, predicted_columns)]
+    except InputError as error:
+        raise InputError(_for_predicted(str(error))) from None
+    predicted_faults.marks_beginnings |= faults.marks_beginnings  # A tagger writes gold's scheme.
     if len(answers) == len(records):  # A tagger also answers the records that have no labels.
         answers = [answer for answer, record in zip(answers, records, strict=True) if record]
     gold, predicted = list(filter(None, records)), list(filter(None, answers))
     for warning in warnings_of(gold_path, faults.found):
         log.warning("%s", warning)
+    for warning in warnings_of(predicted_path, predicted_faults.found):
+        log.warning("%s", _for_predicted(warning))
     changed = words = 0
     for number, (right, guess) in enumerate(zip(gold, predicted, strict=False), start=1):
         if len(right.words) != len(guess.words):
@@ -65,6 +78,10 @@ def score_files(
         raise InputError(f"--unmarked: the spans of {gold_path} have types. Leave it out.")
     _check_spelling(gold_types, predicted_types, predicted_path)
     return score(gold, (sentence.spans for sentence in predicted))
+
+
+def _for_predicted(message: str) -> str:
+    return message.replace("--columns", "--predicted-columns")
 
 
 def _check_spelling(gold_types: list[str], predicted_types: list[str], path: Path) -> None:

@@ -25,6 +25,7 @@ MIN_ERRORS = 2.5
 NEARLY_ALL = 0.95
 MIN_NEW_NAMES = 10
 MIN_ODDS_RATIO = 5
+NO_COVERAGE = "the gazetteer holds none of its entities. Check which columns are read."
 
 
 class _Share(NamedTuple):
@@ -126,7 +127,7 @@ class Survey:
 
     def _of_coverage(self, finder: Finder) -> Iterator[str]:
         if not any(lookup.coverage().untyped for lookup in (self.train, *self.sets.values())):
-            yield "the gazetteer holds none of its entities. Check which columns are read."
+            yield NO_COVERAGE
         is_typed = not set(finder.labels.without_type) & set(self.corpus.train.types)
 
         def share(lookup: Lookup) -> _Share:

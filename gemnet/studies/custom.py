@@ -53,6 +53,7 @@ class Study:
         settings: Mapping[str, object] | None = None,
         embedding: str | Iterable[str] = (),
         unlabelled: Place | Iterable[Place] = (),
+        columns: str | None = None,
     ) -> None:
         if name in KINDS or not re.fullmatch(r"[a-z0-9_-]{1,60}", name):
             raise InputError(
@@ -75,6 +76,7 @@ class Study:
             settings=settings,
             embedding=embedding,
             unlabelled=unlabelled,
+            columns=columns,
         )
         self._options = replace(options, seeds=seeds)
 

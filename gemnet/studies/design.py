@@ -15,10 +15,12 @@ from gemnet.core.cache import cached, is_cached
 from gemnet.core.errors import InputError, unknown
 from gemnet.core.keys import digest, file_digest
 from gemnet.data import demo
+from gemnet.data.columns import NO_COLUMNS, Columns
 from gemnet.data.corpus import Corpus, check_domains_exist, name_of_corpus, read_corpus
-from gemnet.data.files import UTF8, Encodings, require_file
-from gemnet.data.formats import read_packed
+from gemnet.data.files import UTF8, Encodings, is_pipe, require_file
+from gemnet.data.formats import READER_VERSION, read_packed
 from gemnet.data.packed import Packed
+from gemnet.data.parquet import features_beside
 from gemnet.data.published import locate_corpus, locate_gazetteer
 from gemnet.data.queries import words_of
 from gemnet.data.text import Version
@@ -41,6 +43,7 @@ class Design:
     cells: list[Cell]
     seeds: range
     encodings: Encodings
+    columns: Columns = NO_COLUMNS
 
     @property
     def corpora(self) -> list[Corpus]:
@@ -105,7 +108,7 @@ def make_design(options: Options, out: Path, default_arms: Sequence[str]) -> Des
     vectors = InputFile.at(options.vectors, encodings.vectors) if options.vectors else None
     logs = [InputFile.at(require_file(path), encodings.unlabelled) for path in options.unlabelled]
     unlabelled = in_one_order(logs)
-    parse = partial(parse_once, Placement(out).cache, encodings.data)
+    parse = cache(partial(parse_once, Placement(out).cache, encodings.data, options.columns))
     read = cache(lambda folder, excluded: _read(folder, excluded, folders, parse, settings))
     for folder in folders:
         read(folder, settings.resolve(BILSTM, arms[0]).data.exclude_domains)
@@ -125,8 +128,10 @@ def make_design(options: Options, out: Path, default_arms: Sequence[str]) -> Des
         if encoder.kind == BILSTM:
             cell = replace(cell, embeddings=embeddings, tuning=settings)
         cells.append(cell)
-    design = Design(cells, range(1, seeds + 1), encodings)
-    for warning in dict.fromkeys(text for corpus in design.corpora for text in corpus.warnings):
+    design = Design(cells, range(1, seeds + 1), encodings, options.columns)
+    others = [*options.gazetteers, *options.unlabelled, options.vectors, options.config]
+    warnings = (c.warnings + c.of_unused(filter(None, others)) for c in design.corpora)
+    for warning in dict.fromkeys(chain(*warnings)):
         log.warning("%s", warning)
     check_domains_exist(sorted(excluded), (d for c in design.corpora for d in c.domains))
     return design
@@ -160,18 +165,18 @@ def _read(
     return replace(corpus, name=str(folder)) if is_ambiguous else corpus
 
 
-def parse_once(kept: Path, encoding: str, path: Path) -> Packed:
+def parse_once(kept: Path, encoding: str, columns: Columns, path: Path) -> Packed:
     """A file or folder that cannot be used is explained by the reader, or by the sweep."""
+    if is_pipe(path):
+        return read_packed(path, encoding, columns)
     try:
-        folder = (
-            kept
-            / f"parsed-{digest(RESULTS_VERSION, file_digest(path), path.suffixes[-2:], encoding)}"
-        )
+        reading = READER_VERSION, path.suffixes[-2:], encoding, columns, features_beside(path)
+        folder = kept / f"parsed-{digest(RESULTS_VERSION, file_digest(path), *reading)}"
         if is_cached(folder):
             return Packed.load(folder)
     except OSError:
-        return read_packed(path, encoding)
-    sentences = read_packed(path, encoding)
+        return read_packed(path, encoding, columns)
+    sentences = read_packed(path, encoding, columns)
     with suppress(OSError):
         cached(folder, sentences.save)
     return sentences

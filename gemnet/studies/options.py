@@ -8,6 +8,7 @@ from pathlib import Path
 from gemnet.config.arms import ADAPT, GEMNET, ROBUST
 from gemnet.config.layers import Assignment
 from gemnet.config.plugins import PLUGINS
+from gemnet.data.columns import NO_COLUMNS, Columns
 from gemnet.data.files import Encodings
 
 Place = str | PathLike[str]
@@ -36,6 +37,7 @@ class Options:
     embeddings: Sequence[str] = ()
     """As `--embedding` spells them."""
     unlabelled: Sequence[Path] = ()
+    columns: Columns = NO_COLUMNS
 
     @classmethod
     def of(
@@ -52,6 +54,7 @@ class Options:
         settings: Mapping[str, object] | None,
         embedding: str | Iterable[str],
         unlabelled: Place | Iterable[Place],
+        columns: str | None,
     ) -> "Options":
         """From the keywords of `Study`. `source` names where `settings` came from."""
         return cls(
@@ -62,6 +65,7 @@ class Options:
             encodings=Encodings.parse(list(map(str, _several(encoding)))),
             embeddings=list(map(str, _several(embedding))),
             unlabelled=list(map(Path, _several(unlabelled))),
+            columns=Columns.parse(columns),
             preset=preset,
             config=Path(config) if config else None,
             settings=[Assignment.of(*item, source) for item in (settings or {}).items()],

@@ -50,6 +50,7 @@ def trainable(
     settings: Mapping[str, object] | None = None,
     embedding: str | Iterable[str] = (),
     unlabelled: Place | Iterable[Place] = (),
+    columns: str | None = None,
     out: Place = "runs",
 ) -> Callable[[dict[str, Any]], None]:
     """What `ray.tune.Tuner` takes. The keywords are those of `Study`, for one corpus.
@@ -70,6 +71,7 @@ def trainable(
         settings=settings,
         embedding=embedding,
         unlabelled=unlabelled,
+        columns=columns,
     )
     if len(options.data) > 1:
         raise InputError("data: a trainable takes one corpus. Make one for each.")

@@ -14,6 +14,7 @@ from typing import Any
 import numpy as np
 
 from gemnet.core.errors import InputError, ServiceError, first_line
+from gemnet.data.columns import NO_COLUMNS, Columns
 from gemnet.data.files import name_of
 from gemnet.data.stream import Kind, read_inputs
 from gemnet.gazetteer.entries import Gazetteer
@@ -44,7 +45,12 @@ class TaggingJob:
 
 
 def tag_on_cluster(
-    job: TaggingJob, path: Path | None, encoding: str, kind: Kind, address: str
+    job: TaggingJob,
+    path: Path | None,
+    encoding: str,
+    kind: Kind,
+    address: str,
+    columns: Columns = NO_COLUMNS,
 ) -> Generator[bytes, None, None]:
     """Workers need no shared disk: this node reads, and the model goes through Ray's store."""
     with ExitStack() as stack:
@@ -60,7 +66,7 @@ def tag_on_cluster(
                 shutil.copyfileobj(source, file)
         path = path.absolute()
         try:
-            for row in _dataset(job, path, encoding, kind).iter_rows():
+            for row in _dataset(job, path, encoding, kind, columns).iter_rows():
                 if row["fault"]:
                     raise InputError(row["fault"].replace(str(path), name))
                 yield row["chunk"]
@@ -72,7 +78,7 @@ def tag_on_cluster(
             ) from error
 
 
-def _dataset(job: TaggingJob, path: Path, encoding: str, kind: Kind) -> Any:
+def _dataset(job: TaggingJob, path: Path, encoding: str, kind: Kind, columns: Columns) -> Any:
     import ray.data
 
     logging.getLogger("ray.data").setLevel(logging.CRITICAL)
@@ -87,7 +93,7 @@ def _dataset(job: TaggingJob, path: Path, encoding: str, kind: Kind) -> Any:
 
     def chunks(_: Rows) -> Iterator[Rows]:
         try:
-            for inputs in read_inputs(path, encoding, kind, block):
+            for inputs in read_inputs(path, encoding, kind, block, columns):
                 yield _row(pickle.dumps(inputs))
         except InputError as error:  # As a row, so that it follows the results before it.
             yield _row(b"", str(error))

@@ -7,6 +7,7 @@ from difflib import get_close_matches
 from pathlib import Path
 
 from gemnet.core.errors import InputError
+from gemnet.data.files import STANDARD_INPUT
 from gemnet.data.published.catalogue import CORPORA, GAZETTEERS, Published
 
 __all__ = ["locate_corpus", "locate_gazetteer"]
@@ -16,6 +17,8 @@ _S3 = re.compile(r"s3:/+(.*)", re.IGNORECASE | re.DOTALL)  # A `Path` drops the 
 
 def locate_corpus(given: str | Path) -> Path:
     """The folder of a corpus, named as tables name it. The URI of one object gives a file."""
+    if str(given) == "-":
+        return STANDARD_INPUT
     if os.path.lexists(given):
         return Path(given)
     if uri := _S3.fullmatch(str(given)):

@@ -1,0 +1,144 @@
+"""Entities that are marked inside the text: `[city : rome]`, `[rome](city)` and `rome|B-LOC`."""
+
+import json
+import re
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from gemnet.core.bounded_yaml import parse_yaml
+from gemnet.core.errors import InputError, excerpt
+from gemnet.data.conll import fits_columns
+from gemnet.data.files import whole
+from gemnet.data.marks import exact_mark
+from gemnet.data.records import JsonRecord, RecordError, placing
+from gemnet.data.source import Source
+from gemnet.data.tags import parse_any_tag
+
+_Fields = dict[str, Any]
+
+MARKUP = re.compile(
+    r"\[(?P<text>[^\[\]]++)\](?:\((?P<type>[^\s():][^():]*+)(?::(?!//)[^()]*+)?\)"
+    r"|(?P<json>\{[^{}]*+\}|\[(?:\s*+\{[^{}]*+\}\s*+,?)++\s*+\]))"
+    r"|\[ *+(?P<slot>[^\W\d][\w./-]*+) *+:(?!//)(?P<value>[^\[\]]*+)\]"
+)
+_BROKEN = re.compile(r"\[ *+[^\W\d][\w./-]*+ *+:(?!//)|\]\{|\]\([\w.-]*+(?: |$)")
+_SECTION = re.compile(r"## *(intent|synonym|regex|lookup) *:")
+_ITEM = re.compile(r"\s*[-*+] +")
+_TAGGED_WORD = re.compile(r"(.+)([|/])(O|[BIESLUM]-[^|]+)")
+
+
+def of_markup(marked: str) -> _Fields:
+    parts: list[tuple[str, object]] = []
+    at = 0
+    for found in MARKUP.finditer(marked):
+        parts.append((marked[at : found.start()], None))
+        if found["slot"]:
+            parts.append((found["value"].strip(), found["slot"]))
+        else:
+            parts.append((found["text"], found["type"] or _entity(found["json"])))
+        at = found.end()
+    parts.append((marked[at:], None))
+    if broken := next((text for text, _ in parts if _BROKEN.search(text)), None):
+        raise RecordError(
+            f"the markup in {excerpt(broken)} is not closed, or is nested. "
+            "Write [TYPE : name] or [name](TYPE)"
+        )
+    return of_parts(parts)
+
+
+def _entity(annotation: str) -> object:
+    """Of several that Rasa gives one name, the first."""
+    try:
+        found = json.loads(annotation)
+        if entity := (found[0] if isinstance(found, list) else found).get("entity"):
+            return entity
+    except (ValueError, RecursionError):
+        pass
+    raise RecordError(f'{excerpt(annotation)} gives no type. Write [name]{{"entity": "TYPE"}}')
+
+
+def of_parts(parts: Iterable[tuple[str, object]]) -> _Fields:
+    """From the pieces of a text, each with its type or None."""
+    texts, marks, at = [], [], 0
+    for text, type_ in parts:
+        if type_ is not None:
+            marks.append(exact_mark(at, at + len(text), type_))
+        texts.append(text)
+        at += len(text)
+    return {"text": "".join(texts), "spans": marks}
+
+
+def has_markup(source: Source) -> bool:
+    """Among texts to tag, brackets are markup only where a third of the lines have it."""
+    lines = source.first_lines
+    marked = sum(bool(MARKUP.search(line)) for line in lines)
+    is_enough = 3 * marked >= len(lines) or not source.may_be_text
+    return marked > 0 and is_enough and not fits_columns(lines)
+
+
+def read_marked_lines(source: Source) -> Iterator[JsonRecord]:
+    """A text on each line, or Rasa's Markdown, which lists them under `## intent:NAME`."""
+    lines = source.first_lines
+    marks = ",;\t" if source.suffix in (".csv", ".tsv") else "\t"
+    if any(all(mark in line.strip() for line in lines) for mark in marks):
+        raise InputError(
+            f"{source.name}: its lines have markup, and several columns. Say which holds the "
+            "marked text, as in --columns text=2."
+        )
+    is_markdown, section = any(map(_SECTION.match, lines)), ""
+    for number, line in source.lines():
+        if is_markdown:
+            section = found[1] if (found := _SECTION.match(line)) else section
+            if section != "intent" or not (item := _ITEM.match(line)):
+                continue
+            line = line[item.end() :].partition("<!--")[0]
+        with placing(source.name, place := f"line {number}"):
+            yield JsonRecord(of_markup(line), number, place)
+
+
+def read_rasa(source: Source) -> Iterator[JsonRecord]:
+    """The intents' examples. Synonyms, patterns and lookup tables are no sentences."""
+    document = parse_yaml(whole(source.pieces, source.name), source.name, as_text=True)
+    blocks = document.get("nlu") if isinstance(document, dict) else None
+    if not isinstance(blocks, list):
+        raise InputError(f"{source.name}: has no list 'nlu'. Of YAML, Rasa's NLU data is read.")
+    count = 0
+    for block in blocks:
+        if not (isinstance(block, dict) and "intent" in block):
+            continue
+        examples = block.get("examples", "")
+        if not isinstance(examples, list):
+            lines = re.findall(r"(?m)^[ \t]*+([^#\s].*)", str(examples))
+            examples = [line[1:] if line[0] == "-" else [line] for line in lines]
+        for number, example in enumerate(examples, start=1):
+            place = f"intent {excerpt(str(block['intent']))}, example {number}"
+            text = example.get("text") if isinstance(example, dict) else example
+            with placing(source.name, place):
+                if not isinstance(text, str):
+                    raise RecordError(f"{excerpt(str(example))} is no example. Start each with '-'")
+                yield JsonRecord(of_markup(text.strip()), count := count + 1, place)
+
+
+def has_tagged_words(source: Source) -> bool:
+    lines = [line.split() for line in source.first_lines[:5]]
+    words = [word for line in lines for word in line]
+    tagged = sum(len(word) < 1_000 and bool(_TAGGED_WORD.fullmatch(word)) for word in words)
+    return len(words) > len(lines) and 10 * tagged > 9 * len(words)
+
+
+def read_tagged_words(source: Source) -> Iterator[JsonRecord]:
+    """A sentence on each line, as spaCy's `Rome|NNP|B-LOC` or Stanford's `Rome/B-LOC`."""
+    first = [word for line in source.first_lines[:5] for word in line.split()]
+    mark = max("|/", key=lambda mark: sum(mark in word for word in first))
+    cuts = min(word.count(mark) for word in first if mark in word)
+    for number, line in source.lines():
+        items = line.split()
+        rows = [item.rsplit(mark, cuts) for item in items]
+        for item, row in zip(items, rows, strict=True):
+            if len(row) <= cuts or not parse_any_tag(row[-1]):
+                raise InputError(
+                    f"{source.name}, line {number}: {excerpt(item)} lacks a part or a tag. "
+                    f"Write each word like {excerpt(first[0])}."
+                )
+        fields = {"tokens": [row[0] for row in rows], "tags": [row[-1] for row in rows]}
+        yield JsonRecord(fields, number, f"line {number}")

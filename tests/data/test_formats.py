@@ -1,0 +1,227 @@
+import json
+import os
+import sys
+import threading
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+from corpus_forms import FORMS, OFFSETS, SENTENCES, SLOTTED, TAGS, TEXTS, WORDS, lines, rows, table
+
+from gemnet.core.errors import InputError
+from gemnet.data import files
+from gemnet.data.columns import Columns
+from gemnet.data.corpus import read_corpus
+from gemnet.data.formats import read_packed
+from gemnet.data.sentence import Sentence, Span
+from gemnet.data.stream import read_inputs
+
+NAMES = ["O", "B-LOC", "I-LOC", "B-ORG"]
+NUMBERED = {"tokens": WORDS, "ner_tags": [list(map(NAMES.index, tags)) for tags in TAGS]}
+FEATURES = {"features": {"ner_tags": {"feature": {"names": NAMES}}}}
+
+
+@pytest.mark.parametrize("name", FORMS)
+def test_every_format_gives_the_same_sentences_to_learn_and_to_tag(write, monkeypatch, name):
+    path = write(name, FORMS[name])
+    assert list(read_packed(path)) == SENTENCES
+    monkeypatch.setattr(files, "BLOCK_BYTES", 5)
+    inputs = [own.content for chunk in read_inputs(path, "utf-8", "corpus") for own in chunk]
+    assert [own.split() if isinstance(own, str) else list(own) for own in inputs] == WORDS
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "columns"),
+    [
+        ("a.txt", rows("{word} {inner} {tag} -"), "tag=3"),
+        ("a.txt", rows("x {tag} {word}"), "word=3,tag=2"),
+        ("a.csv", rows("{word},{tag},id{s}", between=""), "sentence=3"),
+        ("a.tsv", "Tok\tCoarse\tFine\n" + rows("{word}\t{tag}\tO"), "word=tok,tag=COARSE"),
+        ("a.conllu", FORMS["misc.conllu"].replace("name=", "NE=O|Mine="), "tag=mine"),
+        ("a.tsv", lines(f"ask\t{own}" for own in SLOTTED), "text=2"),
+        ("a.csv", table("body marks", TEXTS, OFFSETS), "text=body,tag=marks"),
+        ("a.jsonl", lines({"said": own} for own in SLOTTED), "text=said"),
+        (
+            "a.jsonl",
+            lines({"tokens": w, "tags": w, "fine": t} for w, t in zip(WORDS, TAGS, strict=True)),
+            "tag=fine",
+        ),
+    ],
+    ids=range(9),
+)
+def test_naming_the_columns_settles_it(write, name, text, columns):
+    assert list(read_packed(write(name, text), columns=Columns.parse(columns))) == SENTENCES
+
+
+@pytest.mark.parametrize("option", ["word", "lemma=1", "word=0", "word=1,tag=1", "tag=1,tag=2"])
+def test_a_bad_columns_option(option):
+    with pytest.raises(InputError, match="does not say where word, tag or sentence is"):
+        Columns.parse(option)
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "message"),
+    [
+        ("a.txt", "a B-X B-X -\nb O B-X -\n", "columns 2 and 3 hold tags. .*--columns tag=3"),
+        ("a.txt", "a DT\nb NN\n", "line 1: .*'DT' is not a tag"),
+        ("a.txt", "word tag\na DT\nb NN\n", "line 2: .*'DT' is not a tag"),
+        ("a.txt", "a _ O\n\n# _ X-Y?\n", "line 3: .* is not a tag"),
+        ("a.txt", "[A : b] c\n[A : b [C : d]]\n", "line 2: .* not closed, or is nested"),
+        ("a.tsv", "ask\t[A : b] c\n", "several columns.* --columns text=2"),
+        ("a.iob", "a|O b|O c|O d|O e|O f|O g|O h|O i|O j|O\nk\n", "line 2: 'k' lacks a part"),
+        ("a.yml", "stories: []", "has no list 'nlu'"),
+        ("a.yml", "nlu:\n- intent: a\n  examples: |\n    b\n", "intent 'a', example 1: .* no exam"),
+        ("a.yml", "nlu: " + "[" * 1_000, "nesting passes the limit"),
+        ("a.json", '[{"tokenized_text": ["a"], "ner": [[0, 1, "X"]]}]', "no span of 1 words"),
+        ("a.json", '[["a", {"entities": []}], ["b"]]', "record 2: .* is no pair"),
+        ("a.py", "DATA = [('a', print('run'))]", "not one list of plain values"),
+        ("a.csv", "tokens,tags\n['a' 'b'],['O' 'O']\n", "line 2: .* lacks commas"),
+        ("a.csv", 'text,x\n[A : b],1\n"c,2\n', "line 3: this row is not CSV"),
+        ("a.pkl", "\x80", "A pickle is never loaded"),
+    ],
+    ids=range(16),
+)
+def test_what_is_doubtful_or_broken_is_refused(write, name, text, message):
+    with pytest.raises(InputError, match=message):
+        read_packed(write(name, text))
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ("\tO\na\tO\n \t O\n", "_ a _"),
+        ("a O +\n O +\nb O +\n", "a _ b"),
+        ("a\tO\tO\n\tO\tO\nb\tO\tO\n", "a _ b"),
+        ("1\ta\tO\n2\t\tO\n3\tb\tO\n", "a _ b"),
+        ("sentence,word,tag\n7,a,O\n7,,O\n7,,,O\n7,b,O\n", "a _ , b"),
+        ("a,O\n,O\n,,O\nb,O\n", "a _ , b"),
+    ],
+)
+def test_a_blank_word_keeps_its_place(write, text, words):
+    expected = tuple(words.replace("_", "\u200b").split(" "))
+    assert list(read_packed(write("a.txt", text))) == [Sentence(expected, ())]
+
+
+def test_ids_part_a_file_longer_than_a_sentence_may_be(write):
+    text = "".join(f"{at // 7},w{at},O\n" for at in range(7 * 1_500))
+    assert [len(own.words) for own in read_packed(write("a.csv", text))] == [7] * 1_500
+
+
+def test_nesting_is_judged_past_first_sentences_with_no_entity(write):
+    read = read_packed(write("a.txt", "a O O\n\n" * 30 + "b B-X O\nc I-X B-Y\n"))
+    assert read[-1].spans == (Span(0, 2, "X"),)
+
+
+def test_emoji_do_not_move_markup(write):
+    read = read_packed(write("a.txt", "😀😀 a [X : b]"))
+    assert (read[0].spans, read.faults) == ((Span(3, 4, "X"),), {})
+
+
+def test_a_hugging_face_data_set_as_parquet_as_saved_and_as_json(tmp_path, write):
+    data = pa.table(NUMBERED, metadata={"huggingface": json.dumps({"info": FEATURES})})
+    pq.write_table(data, tmp_path / "a.parquet")
+    assert list(read_packed(tmp_path / "a.parquet")) == SENTENCES
+    for split in ("train", "validation"):
+        write(f"saved/{split}/cache-1.arrow", "")
+        with pa.ipc.new_stream(tmp_path / "saved" / split / "data-0.arrow", data.schema) as stream:
+            stream.write_table(data)
+    corpus = read_corpus(tmp_path / "saved")
+    assert list(corpus.train.sentences) == list(corpus.dev.sentences) == SENTENCES
+    path = write("a.jsonl", lines(data.to_pylist()))
+    with pytest.raises(InputError, match=r"is a number.*dataset_info\.json"):
+        read_packed(path)
+    write("dataset_info.json", json.dumps(FEATURES))
+    assert list(read_packed(path)) == SENTENCES
+
+
+@pytest.mark.slow
+def test_a_docbin_that_spacy_wrote(tmp_path, write):
+    from spacy.tokens import Doc, DocBin
+    from spacy.vocab import Vocab
+
+    vocab, starts = Vocab(), [at in (0, 6) for at in range(9)]
+    joined = Doc(vocab, words=WORDS[0] + WORDS[1], ents=TAGS[0] + TAGS[1], sent_starts=starts)
+    docs = [joined, Doc(vocab, words=WORDS[2], ents=TAGS[2]), Doc(vocab, words=["unseen"])]
+    DocBin(docs=docs).to_disk(path := tmp_path / "a.spacy")
+    read = read_packed(path)
+    assert (list(read), read.faults) == (SENTENCES, {"unlabelled_records": (1, "document 3")})
+    with pytest.raises(InputError, match="cannot be read as a spaCy DocBin"):
+        read_packed(write("cut.spacy", path.read_bytes()[:-20]))
+
+
+def test_without_spacy_the_extra_is_named(write, monkeypatch):
+    monkeypatch.setitem(sys.modules, "spacy.tokens", None)
+    with pytest.raises(InputError, match=r"spaCy DocBin.*gemnet-ner\[spacy\]"):
+        read_packed(write("a.spacy", b"x\x9c"))
+
+
+def test_massives_one_file_keeps_its_splits(write):
+    parts = zip(["train", "dev", "test"], SLOTTED, strict=True)
+    corpus = read_corpus(
+        write("en.jsonl", lines({"partition": p, "annot_utt": t} for p, t in parts))
+    )
+    assert [*corpus.train.sentences, *corpus.dev.sentences, *corpus.test.sentences] == SENTENCES
+    assert (list(corpus.test_sets), corpus.warnings) == (["test"], [])
+
+
+@pytest.mark.parametrize(
+    ("names", "dev", "unused"),
+    [
+        ("train.txt val.txt interval.txt", "val.txt", "interval.txt"),
+        ("train_val.txt dev.txt val.txt test/a.txt", "dev.txt", "test, val.txt"),
+    ],
+)
+def test_val_is_dev_and_what_is_not_used_is_named(run, write, names, dev, unused):
+    for name in names.split():
+        write(f"in/{name}", FORMS["iob.txt"] + "\nextra O\n" * (name == dev))
+    gazetteer = write("in/names.tsv", "name\ttype\nOslo\tLOC\n")
+    found = json.loads(run("check", "in", "--gazetteer", gazetteer, "--json")[1])
+    assert (found["train"]["sentences"], found["dev"]["sentences"]) == (3, 4)
+    assert any(f"not used: {unused}. " in warning for warning in found["warnings"])
+
+
+@pytest.mark.parametrize("name", ["germeval.tsv", "pairs.json", "studio.csv"])
+def test_a_pipe_is_read_once(run, tmp_path, name):
+    os.mkfifo(pipe := tmp_path / "pipe")
+    threading.Thread(target=pipe.write_text, args=[FORMS[name]], daemon=True).start()
+    assert json.loads(run("check", pipe, "--json")[1])["types"] == {"LOC": 2, "ORG": 1}
+
+
+def test_check_shows_sentences_and_warns_of_its_choices_and_of_no_coverage(run, write):
+    corpus, names = write("a.tsv", FORMS["germeval.tsv"]), write("n.tsv", "name\ttype\nRome\tLOC\n")
+    _, shown, said = run("check", corpus, "--gazetteer", names)
+    assert f"  {SLOTTED[0]}\n" in shown
+    assert "The outer entities, in column 3, are read" in said
+    assert "the gazetteer holds none of its entities" in said
+
+
+@pytest.mark.parametrize(
+    ("gold", "predicted", "f1", "warning"),
+    [
+        ("germeval.tsv", FORMS["iob.txt"], 100, "gold: columns 3 and 4 hold tags"),
+        ("germeval.tsv", FORMS["germeval.tsv"], 100, "guess: columns 3 and 4 hold tags"),
+        ("iob.txt", rows("{word} {tag} {tag}"), 100, ""),
+        ("iob.txt", rows("{word} {tag} O"), 0, "last is read. To choose, give --predicted-columns"),
+        ("iob.txt", FORMS["iob.txt"].replace("B-", "I-"), 100, "guess: I- or E- tags that"),
+    ],
+    ids=range(5),
+)
+def test_score_never_takes_gold_for_the_prediction(run, write, gold, predicted, f1, warning):
+    _, shown, said = run("score", write("gold", FORMS[gold]), write("guess", predicted), "--json")
+    assert json.loads(shown)["ner_f1"] == f1
+    assert warning in said if warning else not said
+
+
+@pytest.mark.parametrize(
+    ("text", "first"),
+    [
+        ("live [remix: 2]\nrain\nsnow\nhail\n", "live [remix: 2]"),
+        ("tv w/O stand\njackie O dress\n", "tv w/O stand"),
+        (FORMS["brackets.txt"], TEXTS[0]),
+        (FORMS["io.txt"], tuple(WORDS[0])),
+        (FORMS["ids-once.csv"], tuple(WORDS[0])),
+    ],
+    ids=range(5),
+)
+def test_texts_to_tag_are_told_from_corpora(write, text, first):
+    assert next(read_inputs(write("a.txt", text), "utf-8", "auto"))[0].content == first
