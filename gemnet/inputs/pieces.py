@@ -2,7 +2,7 @@
 
 from functools import cached_property
 from itertools import chain
-from typing import Generic, NamedTuple
+from typing import Any, Generic, NamedTuple
 
 import numpy as np
 
@@ -32,13 +32,12 @@ class Pieces(Input):
     def encode(self, sentences: Sentences) -> Arrays:
         (tokenizer, _), words = self._resources.tokenizer(), list(sentences.forms())
         distinct = list(dict.fromkeys(words))
-        encoded = tokenizer(
-            [[word] for word in distinct], is_split_into_words=True, add_special_tokens=False
-        )
+        space = " " if sentences.rule.version > 1 and self._needs_space else ""
+        encoded = _pieces(tokenizer, [space + word for word in distinct])
         filler = tokenizer.unk_token_id or 0  # For a word with no piece: a zero-width one.
         pieces_of = {
             word: pieces[:MAX_WORD_PIECES] or [filler]
-            for word, pieces in zip(distinct, encoded["input_ids"], strict=True)
+            for word, pieces in zip(distinct, encoded, strict=True)
         }
         return self._frame | {
             "ids": np.fromiter(chain.from_iterable(pieces_of[word] for word in words), np.int32),
@@ -47,6 +46,10 @@ class Pieces(Input):
 
     def column(self, sentences: Sentences) -> type[StoredColumn]:
         return PieceColumn
+
+    @cached_property
+    def _needs_space(self) -> bool:
+        return needs_space(self._resources.tokenizer()[0])
 
     @cached_property
     def _frame(self) -> Arrays:
@@ -61,6 +64,20 @@ class Pieces(Input):
             "after": np.array(after, dtype=np.int32),
             "room_and_padding": np.array([room, tokenizer.pad_token_id or 0]),
         }
+
+
+def needs_space(tokenizer: Any) -> bool:
+    """Whether a word has its pieces of running text only if it is given with a space before it.
+
+    Most tokenizers add that space when they are asked to. ModernBERT's does not.
+    """
+    alone, spaced, running = _pieces(tokenizer, ["the", " the", "the the"])
+    return alone != spaced and running == alone + spaced
+
+
+def _pieces(tokenizer: Any, words: list[str]) -> list[list[int]]:
+    apart = [[word] for word in words]
+    return tokenizer(apart, is_split_into_words=True, add_special_tokens=False)["input_ids"]
 
 
 class PieceColumn(StoredColumn):

@@ -1,5 +1,8 @@
 """Fetching a transformer, and reading off what its inputs must be like."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -9,7 +12,7 @@ from gemnet.core.errors import InputError, first_line
 from gemnet.inputs.encoders import Encoder
 from gemnet.inputs.recipes.base import TrainSet
 from gemnet.inputs.shared import SharedFiles
-from gemnet.model.experts.transformer import load_transformer
+from gemnet.model.experts.transformer import load_with_gaps
 from gemnet.model.hardware import tune_process
 
 
@@ -50,19 +53,54 @@ def sizes_of(encoder: Encoder, data: TrainSet) -> Sizes:
 def _open(encoder: Encoder) -> Pretrained:
     """Load it once here, so that trials find it on disk and a broken one fails before them."""
     tune_process()
-    try:
-        model, tokenizer = load_transformer(*encoder.source), load_tokenizer(*encoder.source)
-        with torch.inference_mode():
-            _ = model(input_ids=torch.tensor([tokenizer("a")["input_ids"]])).last_hidden_state
+    with _explaining(encoder):
+        (model, gaps), tokenizer = load_with_gaps(*encoder.source), load_tokenizer(*encoder.source)
+        drawn = _in_use(gaps, model, torch.tensor([tokenizer("a")["input_ids"]]))
         table = model.get_input_embeddings().weight
+    if drawn:
+        raise InputError(
+            f"{encoder.name}: its weights do not fit its config.json. {len(drawn)} of its tensors "
+            f"are missing or have another shape, such as {drawn[0]}, and would be random. Give "
+            "the config and the weights of one model, as save_pretrained writes them."
+        )
+    weights = sum(parameter.numel() for parameter in model.parameters())
+    sizes = Sizes(weights, weights - table.numel(), model.config.hidden_size)
+    return Pretrained(tokenizer, most_pieces(tokenizer, model), sizes)
+
+
+def _in_use(weights: dict[str, Any], model: Any, ids: torch.Tensor) -> list[str]:
+    """Those that a word's state depends on. Many published models lack a pooler, which is not."""
+    with torch.set_grad_enabled(bool(weights)):
+        states = model(input_ids=ids).last_hidden_state
+        if not weights:
+            return []
+        gradients = torch.autograd.grad(states.sum(), [*weights.values()], allow_unused=True)
+    return [name for name, gradient in zip(weights, gradients, strict=True) if gradient is not None]
+
+
+def tokenizer_of(encoder: Encoder) -> Any:
+    with _explaining(encoder):
+        return load_tokenizer(*encoder.source)
+
+
+@contextmanager
+def _explaining(encoder: Encoder) -> Iterator[None]:
+    try:
+        yield
     except Exception as error:  # Each format and architecture fails in its own way.
+        folder = Path(encoder.folder)
+        # Without the package, transformers takes such a file for tiktoken's, and asks for that.
+        has_model = any(folder.glob("*.model")) and not (folder / "tokenizer.json").exists()
+        is_asked_for = any(word in str(error).lower() for word in ("sentencepiece", "tiktoken"))
+        if has_model and is_asked_for and not find_spec("sentencepiece"):
+            raise InputError(
+                f"{encoder.name}: its tokenizer needs the package sentencepiece. Install it with "
+                "'pip install sentencepiece', on a cluster on every node."
+            ) from error
         raise InputError(
             f"{encoder.name}: cannot be used as a text encoder ({first_line(error)}). "
             "Give a Hugging Face model with its weights and tokenizer."
         ) from error
-    weights = sum(parameter.numel() for parameter in model.parameters())
-    sizes = Sizes(weights, weights - table.numel(), model.config.hidden_size)
-    return Pretrained(tokenizer, most_pieces(tokenizer, model), sizes)
 
 
 def load_tokenizer(location: str, revision: str | None = None) -> Any:

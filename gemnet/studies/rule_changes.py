@@ -6,7 +6,7 @@ Much English text reads alike under both, and those trials keep the keys of thei
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import chain, filterfalse
 from pathlib import Path
 
@@ -15,6 +15,8 @@ from gemnet.data.corpus import Split
 from gemnet.data.text import TextRule
 from gemnet.gazetteer.entries import Gazetteer
 from gemnet.gazetteer.matcher import Matcher, Overlaps
+from gemnet.inputs.encoders import Encoder, cuts_alike_after_a_space
+from gemnet.inputs.pieces import needs_space
 from gemnet.inputs.recipes.phrases import phrase_of
 from gemnet.inputs.spec import RESULTS_VERSION, Changed, TrainingSpec, read_log, read_names
 
@@ -50,11 +52,22 @@ def changed_by_rule(spec: TrainingSpec, cache: Path | None) -> Changed:
     def log_differs() -> bool:
         return read_log(spec.unlabelled, old.version) != read_log(spec.unlabelled, new.version)
 
+    for encoder in (spec.encoder, *(embedding.encoder for embedding in spec.embeddings)):
+        if not (encoder and encoder.folder) or cuts_alike_after_a_space(encoder):
+            continue
+        if once(["pieces", encoder.revision], partial(_is_respaced, encoder)):
+            return "training"
     if reads_otherwise(corpus.train, corpus.dev) or (
         spec.unlabelled and once(["log", spec.digests["unlabelled"]], log_differs)
     ):
         return "training"
     return "test" if corpus.test.sentences and reads_otherwise(corpus.test) else "nothing"
+
+
+def _is_respaced(encoder: Encoder) -> bool:
+    from gemnet.model.pretrained import tokenizer_of
+
+    return needs_space(tokenizer_of(encoder))
 
 
 @dataclass(frozen=True)

@@ -1,21 +1,29 @@
 """Each family's tokenizer marks words, frames a sentence and pads a batch in its own way."""
 
+import json
 import string
+from dataclasses import replace
+from importlib.util import find_spec
 
 import numpy as np
 import pytest
 import torch
 import transformers
+from safetensors.torch import load_file, save_file
 from tokenizers.pre_tokenizers import ByteLevel
-from trials import CPU, unlabelled
+from trials import CPU, design_of, unlabelled
 
 from gemnet.config.schema import TransformerSettings
+from gemnet.core.errors import InputError
+from gemnet.data.text import TextRule
 from gemnet.inputs.base import Resources
+from gemnet.inputs.encoders import find_encoder
 from gemnet.inputs.examples import Examples
 from gemnet.inputs.pieces import Pieces
+from gemnet.inputs.shared import SharedFiles
 from gemnet.model.batch import batch_of
 from gemnet.model.experts.transformer import TransformerExpert, load_transformer
-from gemnet.model.pretrained import load_tokenizer, most_pieces
+from gemnet.model.pretrained import load_tokenizer, most_pieces, pretrained
 
 SENTENCES = [
     ["The", "theatre", "in", "東京", "isn't", "the", "Café", "."],
@@ -52,6 +60,22 @@ def roberta():
     return tokenizer, transformers.RobertaConfig(**SIZES)
 
 
+def modernbert():
+    """Its tokenizer has no class of its own, and takes no notice of `add_prefix_space`."""
+    backend = roberta()[0].backend_tokenizer
+    backend.pre_tokenizer = ByteLevel(add_prefix_space=False)
+    special = {"cls_token": "<s>", "sep_token": "</s>", "pad_token": "<pad>", "unk_token": "<unk>"}
+    tokenizer = transformers.PreTrainedTokenizerFast(tokenizer_object=backend, **special)
+    ids = dict.fromkeys(["bos_token_id", "cls_token_id"], 0)
+    ids |= dict.fromkeys(["eos_token_id", "sep_token_id"], 2)
+    return tokenizer, transformers.ModernBertConfig(**SIZES, **ids)
+
+
+def deberta():
+    vocab = unigrams(["[PAD]", "[CLS]", "[SEP]", "[UNK]", "[MASK]"])
+    return transformers.DebertaV2Tokenizer(vocab=vocab), transformers.DebertaV2Config(**SIZES)
+
+
 def xlm_roberta():
     vocab = unigrams(["<s>", "<pad>", "</s>", "<unk>", "<mask>"])
     return transformers.XLMRobertaTokenizer(vocab=vocab), transformers.XLMRobertaConfig(**SIZES)
@@ -79,7 +103,7 @@ def library_states(location, sentences):
     tokenizer = transformers.AutoTokenizer.from_pretrained(location)
     model = transformers.AutoModel.from_pretrained(location)
     # RoBERTa spells a word differently after a space, and there the first word has one too.
-    space = " " * (model.config.model_type == "roberta")
+    space = " " * (model.config.model_type in ("roberta", "modernbert"))
     texts = [space + " ".join(words) for words in sentences]
     inputs = tokenizer(texts, padding=True, return_tensors="pt")
     states = model(**inputs).last_hidden_state
@@ -90,17 +114,64 @@ def library_states(location, sentences):
         yield states[row, inputs.sequence_ids(row).index(0) + np.array(counts)]
 
 
-@pytest.mark.parametrize("family", [bert, roberta, xlm_roberta, xlnet])
-@torch.no_grad()
-def test_a_word_has_the_librarys_state_at_its_first_piece(family, tmp_path):
+def saved(family, folder):
     tokenizer, config = family()
     config.vocab_size, config.pad_token_id = len(tokenizer), tokenizer.pad_token_id
     config.initializer_range = 0.5  # So that context and positions matter.
     torch.manual_seed(0)
-    transformers.AutoModel.from_config(config).save_pretrained(tmp_path)
-    tokenizer.save_pretrained(tmp_path)
+    transformers.AutoModel.from_config(config).save_pretrained(folder)
+    tokenizer.save_pretrained(folder)
     assert len(tokenizer.tokenize("in the")) == 2 < len(tokenizer.tokenize("theatre"))
+    return folder
 
+
+@pytest.mark.parametrize("family", [bert, roberta, modernbert, deberta, xlm_roberta, xlnet])
+@torch.no_grad()
+def test_a_word_has_the_librarys_state_at_its_first_piece(family, tmp_path):
+    saved(family, tmp_path)
     ours, expected = our_states(str(tmp_path), SENTENCES), library_states(tmp_path, SENTENCES)
     for rows, own in zip(ours, expected, strict=True):
         torch.testing.assert_close(rows[: len(own)], own, atol=1e-4, rtol=0)
+
+
+@pytest.mark.parametrize("family", [bert, roberta, modernbert])
+def test_a_key_changes_where_the_pieces_do(family, demo, tmp_path):
+    folder = saved(family, tmp_path / "encoder")
+    tokenizer, keys, ids = load_tokenizer(str(folder)), set(), set()
+    pieces = Pieces(64, Resources(tokenizer=lambda: (tokenizer, 64)))
+    for version in (1, 2):
+        design = design_of(demo, tmp_path, f"data.text_rule={version}", arm="none", encoder=folder)
+        keys.add(design.trials()[0].key)
+        text = replace(unlabelled(SENTENCES), rule=TextRule(version=version))
+        ids.add(pieces.encode(text)["ids"].tobytes())
+    assert len(keys) == len(ids) == (2 if family is modernbert else 1)
+
+
+def opened(folder):
+    return pretrained(find_encoder(str(folder)), SharedFiles([]))
+
+
+@pytest.mark.parametrize(
+    "change", [{"num_hidden_layers": 3}, {"intermediate_size": 8}, {"model_type": "distilbert"}]
+)
+def test_weights_that_do_not_fit_their_config_are_refused(change, tmp_path):
+    config = saved(bert, tmp_path) / "config.json"
+    config.write_text(json.dumps(json.loads(config.read_text()) | change))
+    with pytest.raises(InputError, match=r"do not fit its config\.json\. \d+ of its tensors"):
+        opened(tmp_path)
+
+
+def test_a_missing_weight_that_is_never_read_is_no_fault(tmp_path):
+    weights = load_file(path := saved(bert, tmp_path) / "model.safetensors")
+    kept = {name: weight.clone() for name, weight in weights.items() if "pooler" not in name}
+    assert len(kept) < len(weights)
+    path.unlink()
+    save_file(kept, path)
+    assert opened(tmp_path).sizes.width == 16
+
+
+@pytest.mark.skipif(bool(find_spec("sentencepiece")), reason="sentencepiece is installed")
+def test_a_missing_sentencepiece_is_named(tmp_path):
+    (saved(deberta, tmp_path) / "tokenizer.json").rename(tmp_path / "spm.model")
+    with pytest.raises(InputError, match="pip install sentencepiece"):
+        opened(tmp_path)

@@ -14,11 +14,23 @@ from gemnet.model.experts.base import WordExpert
 
 def load_transformer(location: str, revision: str | None = None) -> Any:
     """In fp32, with no remote code. Of an encoder-decoder model, the encoder alone."""
-    return _encoder_of(
-        transformers_library().AutoModel.from_pretrained(
-            location, revision=revision, dtype=torch.float32, trust_remote_code=False
-        )
+    return _encoder_of(_load(location, revision))
+
+
+def _load(location: str, revision: str | None, **options: bool) -> Any:
+    return transformers_library().AutoModel.from_pretrained(
+        location, revision=revision, dtype=torch.float32, trust_remote_code=False, **options
     )
+
+
+def load_with_gaps(location: str, revision: str | None) -> tuple[Any, dict[str, nn.Parameter]]:
+    """And the weights that its files lack or have in another shape, which were drawn at random."""
+    model, loading = _load(
+        location, revision, output_loading_info=True, ignore_mismatched_sizes=True
+    )
+    drawn = {*loading["missing_keys"], *(name for name, *_ in loading["mismatched_keys"])}
+    gaps = {name: weight for name, weight in model.named_parameters() if name in drawn}
+    return _encoder_of(model), gaps
 
 
 def transformer_config(location: str, revision: str | None = None) -> Any:
