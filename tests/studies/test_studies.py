@@ -311,7 +311,7 @@ def test_no_screen_cuts_a_score_off_or_breaks_a_name(browser):
     unfold(browser)
     assert faults_of(browser) == []
     browser.add_style_tag(content=".answer .table > div { container-type: normal }")
-    assert "cut off" in faults_of(browser, SCREENS[:1])[0]
+    assert any("cut off" in fault for fault in faults_of(browser, SCREENS[:1]))
 
 
 def test_the_study_in_the_docs_runs(lab, tmp_path, monkeypatch, capsys):
