@@ -12,10 +12,10 @@ from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 from gemnet.core.cache import cached, is_cached, scratch_folder
-from gemnet.core.errors import InputError
+from gemnet.core.errors import InputError, ServiceError, excerpt, first_line
 from gemnet.core.s3 import explaining_s3, s3_client
 
 
@@ -134,8 +134,12 @@ class BucketStorage(Storage):
             with tempfile.TemporaryFile(dir=aside) as packed:
                 client.download_fileobj(self.bucket, key, packed)
                 packed.seek(0)
-                with tarfile.open(fileobj=packed) as archive:
-                    archive.extractall(aside, filter="data")
+                try:
+                    unpack_flat(packed, aside)
+                except tarfile.TarError as error:
+                    raise ServiceError(
+                        f"s3://{self.bucket}/{key} is damaged ({first_line(error)}). Delete it."
+                    ) from error
 
         target.parent.mkdir(parents=True, exist_ok=True)
         with self._client() as client:
@@ -170,6 +174,18 @@ class BucketStorage(Storage):
 
 
 _shared_client = cache(s3_client)
+
+
+def unpack_flat(packed: IO[bytes], folder: Path) -> None:
+    """`extractall` has no filter before Python 3.11.4, and without one it writes anywhere."""
+    with tarfile.open(fileobj=packed) as archive:
+        for member in archive:
+            if not member.isfile() or "/" in member.name or member.name in ("", ".", ".."):
+                raise tarfile.TarError(f"{excerpt(member.name)} is no file of a flat folder")
+            with (folder / member.name).open("wb") as file:
+                content = archive.extractfile(member)
+                assert content
+                shutil.copyfileobj(content, file)
 
 
 def _files(folder: Path) -> list[Path]:
