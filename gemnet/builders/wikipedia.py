@@ -65,6 +65,9 @@ def build_corpus(
 ) -> dict[str, Any]:
     """Write the folder. Give back the content of its counts.json."""
     reader = Pages.of(job.dump)
+    for part in job.further_parts:
+        if Pages.of(part) != reader:
+            raise InputError(f"{part}: is of another wiki than {job.dump}. Give one dump's parts.")
     with working(job, reader) as (work, aside):
         links = Links(work.scratch)
         for path in gazetteers:

@@ -7,8 +7,8 @@ import shutil
 import sqlite3
 import time
 from collections import deque
-from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, closing, contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, closing, contextmanager, nullcontext
 from dataclasses import dataclass
 from datetime import timedelta
 from pathlib import Path
@@ -36,6 +36,8 @@ CREATE TABLE IF NOT EXISTS state (id INTEGER PRIMARY KEY, state BLOB);
 """
 _SCRATCH = "PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; PRAGMA cache_size = -32768;"
 
+_ReadAll = Callable[[Path, DumpReader, Iterator[Shard]], Iterator[tuple[Shard, Read]]]
+
 
 @dataclass(frozen=True)
 class DumpJob:
@@ -43,6 +45,16 @@ class DumpJob:
     save: Path
     address: str | None = None
     keep_work: bool = False
+    further_parts: tuple[Path, ...] = ()
+    """Of a dump that is published in several files. Each starts and ends as a whole one does."""
+
+    @property
+    def parts(self) -> tuple[Path, ...]:
+        return self.dump, *self.further_parts
+
+    def size(self, parts: int | None = None) -> int:
+        """In bytes, of the first so many."""
+        return sum(part.stat().st_size for part in self.parts[:parts])
 
 
 class _State(msgspec.Struct):
@@ -54,6 +66,8 @@ class _State(msgspec.Struct):
     counts: dict[str, int] = {}
     damaged: list[str] = []
     is_done: bool = False
+    part: int = 0
+    """The one that the positions are in."""
 
 
 class Work:
@@ -75,20 +89,15 @@ class Work:
 
     def read_dump(self) -> ShardCounts:
         """Store what the reader finds, in the order of the dump."""
-        dump, state = self._job.dump, self._state
-        if state.position:
+        job, state = self._job, self._state
+        if state.position or state.part:
             log.info("Going on from %s records read earlier.", f"{state.counts['records']:,}")
-        if not state.is_done:
-            with self._reads(shards.cut(dump, state.position)) as reads:
-                progress = _Progress(dump.stat().st_size, state.file_offset)
-                for shard, read in reads:
-                    self._join(shard, read)
-                    progress.show(shard.file_offset, self.tally.counts["records"])
-            if not self._reader.is_end(state.unfinished_record):
-                raise shards.CutShortError(dump)
-            self._reader.read(state.unfinished_record, last := Found())
-            state.is_done = True
-            self._commit(last.packed())
+        done = job.size(state.part) + state.file_offset
+        is_large = not state.is_done and job.size() - done > shards.SHARD_BYTES
+        with using_ray(job.address) if is_large else nullcontext():
+            progress = _Progress(job.size(), done)
+            while not state.is_done:
+                self._read_part(_read_on_ray if is_large else _read_here, progress)
         if damaged := self.tally.counts["damaged"]:
             first = "".join(f"\n  {record}" for record in self.tally.damaged)
             log.warning("Damaged records were skipped: %s, from%s", f"{damaged:,}", first)
@@ -98,14 +107,19 @@ class Work:
         for (packed,) in self._store.execute(f"SELECT {part} FROM found ORDER BY rowid"):
             yield from shards.unpacked(packed)
 
-    @contextmanager
-    def _reads(self, cut: Iterator[Shard]) -> Iterator[Iterable[tuple[Shard, Read]]]:
-        dump, reader = self._job.dump, self._reader
-        if dump.stat().st_size - self._state.file_offset <= shards.SHARD_BYTES:
-            yield ((shard, shards.read_shard(dump, reader, shard)) for shard in cut)
-        else:
-            with using_ray(self._job.address):
-                yield _read_on_ray(dump, reader, cut)
+    def _read_part(self, read_all: _ReadAll, progress: "_Progress") -> None:
+        state, reader = self._state, self._reader
+        dump, before = self._job.parts[state.part], self._job.size(state.part)
+        for shard, read in read_all(dump, reader, shards.cut(dump, state.position)):
+            self._join(shard, read)
+            progress.show(before + shard.file_offset, self.tally.counts["records"])
+        if not reader.is_end(state.unfinished_record):
+            raise shards.CutShortError(dump)
+        reader.read(state.unfinished_record, last := Found())
+        state.position, state.file_offset, state.unfinished_record = 0, 0, b""
+        state.part += 1
+        state.is_done = state.part == len(self._job.parts)
+        self._commit(last.packed())
 
     def _join(self, shard: Shard, read: Read) -> None:
         state, seam = self._state, Found()
@@ -113,7 +127,7 @@ class Work:
         if read.tail:
             self._reader.read(text, seam)
         state.unfinished_record = read.tail or shards.read_all_but_last(self._reader, text, seam)
-        shards.check_size(self._job.dump, state.unfinished_record)
+        shards.check_size(self._job.parts[state.part], state.unfinished_record)
         state.position, state.file_offset = shard.following, shard.file_offset
         self._commit(seam.packed(), read.found)
 
@@ -132,7 +146,7 @@ def working(job: DumpJob, reader: DumpReader) -> Iterator[tuple[Work, Path]]:
     """The work on a dump, and a path to write to, which becomes `job.save` once it is whole."""
     save = job.save.resolve()
     _refuse_to_replace(job.save)
-    folder = save.with_name(f"{save.name}.{_key(job.dump, reader)}.work")
+    folder = save.with_name(f"{save.name}.{_key(job, reader)}.work")
     for other in save.parent.glob(f"{glob.escape(save.name)}.{'?' * DIGEST_LENGTH}.work"):
         if other != folder:
             log.info("%s is not used: it is work on another dump or language.", other)
@@ -148,7 +162,7 @@ def working(job: DumpJob, reader: DumpReader) -> Iterator[tuple[Work, Path]]:
             work = Work(job, reader, store, scratch.executescript(_SCRATCH).connection)
             yield work, (aside := passing / f"new-{save.name}")
         except InputError as error:
-            is_quick = job.dump.stat().st_size <= shards.SHARD_BYTES and not job.keep_work
+            is_quick = job.size() <= shards.SHARD_BYTES and not job.keep_work
             if is_quick or isinstance(error, shards.CutShortError) or not work.tally.counts:
                 unwanted = folder
             raise
@@ -181,12 +195,21 @@ def _refuse_to_replace(save: Path) -> None:
         raise InputError(f"{save}: exists. Move it away, or give --save another path.")
 
 
-def _key(dump: Path, reader: DumpReader) -> str:
+def _key(job: DumpJob, reader: DumpReader) -> str:
     """Hashing all of a dump would take many minutes."""
-    status = dump.stat()
-    with dump.open("rb") as file:
-        start = hashlib.sha256(file.read(2**22)).hexdigest()
-    return digest(FORMAT, repr(reader), dump.suffix, status.st_size, status.st_mtime_ns, start)
+    marks: list[object] = []
+    for part in job.parts:
+        status = part.stat()
+        with part.open("rb") as file:
+            start = hashlib.sha256(file.read(2**22)).hexdigest()
+        marks += part.suffix, status.st_size, status.st_mtime_ns, start
+    return digest(FORMAT, repr(reader), *marks)
+
+
+def _read_here(
+    dump: Path, reader: DumpReader, cut: Iterator[Shard]
+) -> Iterator[tuple[Shard, Read]]:
+    return ((shard, shards.read_shard(dump, reader, shard)) for shard in cut)
 
 
 def _read_on_ray(

@@ -15,7 +15,9 @@ app = typer.Typer()
 
 @app.command()
 def wikipedia(
-    dump: Annotated[Path, Argument(help="A Wikipedia XML dump, plain or compressed.")],
+    dump: Annotated[
+        list[Path], Argument(help="A Wikipedia XML dump, plain or compressed, or all of its parts.")
+    ],
     gazetteer: Annotated[
         list[Path],
         Option(
@@ -42,7 +44,8 @@ def wikipedia(
     from gemnet.data.files import Encodings
     from gemnet.data.published import locate_gazetteer
 
-    job = DumpJob(dump, save, address, keep_work)
+    first, *further = sorted({part.resolve(): part for part in dump}.values())
+    job = DumpJob(first, save, address, keep_work, tuple(further))
     wanted = None if sizes is None else SplitSizes.parse(sizes)
     encodings, paths = Encodings.parse(encoding), list(map(locate_gazetteer, gazetteer))
     with interruptible():

@@ -103,6 +103,25 @@ def test_a_shard_may_end_anywhere_in_a_page(write, tmp_path, small, monkeypatch,
         assert path.read_bytes() == (tmp_path / "cut" / path.name).read_bytes()
 
 
+def test_a_dump_in_parts_gives_what_it_gives_whole(run, write, tmp_path, small, monkeypatch):
+    monkeypatch.setattr(shards, "SHARD_BYTES", 700)
+    pages = [page(f"A{at}", f"It is {at} km² in [[Vell]].") for at in range(12)]
+    last, names = redirect("Vell", "Port Vell"), write("names.tsv", "name\ttype\nPort Vell\tLOC\n")
+    build_corpus(DumpJob(write("dump.xml", wikipedia(*pages, last)), tmp_path / "whole"), [names])
+    first = write("a1.xml", wikipedia(*pages[:7]))
+    second = write("a2.xml.gz", gzip.compress(wikipedia(*pages[7:], last)))
+    for stop in (1, 2):  # In each of the two parts.
+        small.stop = small.count + stop
+        with pytest.raises(KeyboardInterrupt):
+            build_corpus(DumpJob(first, tmp_path / "parts", further_parts=(second,)), [names])
+    small.stop, command = None, ("corpus", "wikipedia", "--gazetteer", names)
+    assert run(*command, second, first, first, "--save", "parts")[0] == 0
+    for path in (tmp_path / "whole").iterdir():
+        assert path.read_bytes() == (tmp_path / "parts" / path.name).read_bytes()
+    other = write("b.xml", wikipedia(last).replace(b"Datei", b"Fichier"))
+    assert "b.xml: is of another wiki" in run(*command, first, other, "--save", "mixed")[2]
+
+
 def test_work_on_another_dump_or_language_is_not_used(write, tmp_path, small, caplog):
     caplog.set_level(logging.INFO)
     job, small.stop = DumpJob(write("dump.json", DUMP), tmp_path / "names.tsv"), 20
