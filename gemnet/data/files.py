@@ -34,7 +34,7 @@ _NO_TEXT = {
     **dict.fromkeys((".xlsx", ".xls", ".ods"), "Save the sheet as CSV"),
     **dict.fromkeys((".pkl", ".pickle"), "A pickle is never loaded: write it as JSON"),
     **dict.fromkeys((".parquet", ".arrow"), "Write it as JSON Lines"),
-    ".bin": "Give vectors in their text form, or a fastText model as --embedding fasttext=FILE",
+    ".bin": "Give a fastText model as --embedding fasttext=FILE, and word2vec's as --vectors",
 }
 _DAMAGE = (
     *(OSError, EOFError, ImportError, NotImplementedError),

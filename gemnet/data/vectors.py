@@ -1,6 +1,6 @@
-"""Word vectors in text form: GloVe, or word2vec and fastText with their `count dim` header."""
+"""Word vectors from GloVe's text, that of word2vec and fastText, or word2vec's binary form."""
 
-from collections.abc import Container, Iterator, Mapping
+from collections.abc import Callable, Container, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -9,6 +9,9 @@ import numpy as np
 from gemnet.core.errors import InputError, excerpt
 from gemnet.data.files import UTF8, read_lines
 from gemnet.data.sentence import normalise
+from gemnet.data.word2vec import binary_rows, is_binary
+
+Rows = Iterator[tuple[str, np.ndarray]]
 
 
 class VectorRows(Mapping[str, np.ndarray]):
@@ -44,9 +47,35 @@ def read_vectors(
     path: Path, wanted: Container[str] | None, lowercase: bool, encoding: str = UTF8
 ) -> Vectors:
     """Keep the `wanted` words, or for None all. Of several spellings, the first one wins."""
-    dim = 0
     row_of: dict[str, int] = {}
     values = bytearray()  # It grows in place, so millions of rows are never held twice.
+
+    def is_kept(word: str) -> bool:
+        """The first always is, as it gives the size."""
+        return not row_of or ((wanted is None or word in wanted) and word not in row_of)
+
+    for word, vector in (_binary if is_binary(path) else _text)(path, is_kept, lowercase, encoding):
+        row_of[word] = len(row_of)
+        values += vector.data
+    if not row_of:
+        raise InputError(f"{path}: holds no vector. Leave out --vectors to learn them instead.")
+    table = np.frombuffer(values, dtype=np.float32).reshape(len(row_of), -1)
+    return Vectors(table.shape[1], VectorRows(row_of, table))
+
+
+def _binary(path: Path, is_kept: Callable[[str], bool], lowercase: bool, encoding: str) -> Rows:
+    for number, (given, values) in enumerate(binary_rows(path, encoding), start=1):
+        if is_kept(word := normalise(given, lowercase)):
+            if not np.isfinite(vector := np.frombuffer(values, "<f4")).all():
+                raise InputError(
+                    f"{path}, word {number:,}: {excerpt(given)} has a value that is not a finite "
+                    "number. Check that the file is whole."
+                )
+            yield word, vector
+
+
+def _text(path: Path, is_kept: Callable[[str], bool], lowercase: bool, encoding: str) -> Rows:
+    dim = 0
     for number, line in read_lines(path, encoding):
         fields = line.replace("\t", " ").rstrip(" ").split(" ")
         is_header = not dim and len(fields) == 2 and all(cell.isdecimal() for cell in fields)
@@ -60,23 +89,18 @@ def read_vectors(
                 len(fields) > dim + 1 and _is_decimal(fields[-dim - 1])
             ):
                 raise ValueError
-            if is_first or ((wanted is None or word in wanted) and word not in row_of):
-                vector = np.array(fields[-dim:], dtype=np.float32)
+            if is_kept(word):
+                with np.errstate(over="ignore"):
+                    vector = np.array(fields[-dim:], dtype=np.float32)
                 if not np.isfinite(vector).all():
                     raise ValueError
-                row_of[word] = len(row_of)
-                values += vector.data
+                yield word, vector
         except ValueError:
             count = "its" if is_first else dim
             raise InputError(
                 f"{path}, line {number}: {excerpt(line)} is not a word and {count} numbers. "
-                "--vectors takes a text file in GloVe's or word2vec's format."
+                "--vectors takes a file in GloVe's or word2vec's format."
             ) from None
-    if not dim:
-        raise InputError(f"{path}: holds no vector. Leave out --vectors to learn them instead.")
-    return Vectors(
-        dim, VectorRows(row_of, np.frombuffer(values, dtype=np.float32).reshape(-1, dim))
-    )
 
 
 def _is_decimal(cell: str) -> bool:

@@ -127,7 +127,7 @@ def _convert(source: _Source, folder: Path) -> None:
     if not source.starts_with(struct.pack("<i", MAGIC)):
         raise InputError(
             f"{source.path}: this is no fastText model. Give a .bin that fastText saved, such as "
-            "cc.en.300.bin. Other vectors, a word2vec binary among them, are read in text form."
+            "cc.en.300.bin. Other vectors, a word2vec binary among them, are the kind vectors."
         )
     _, version = source.numbers("2i")
     if version not in VERSIONS:

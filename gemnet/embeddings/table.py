@@ -1,4 +1,4 @@
-"""One vector for each listed word, from a GloVe, word2vec or fastText text file."""
+"""One vector for each listed word, from a file that `--vectors` takes."""
 
 import json
 from collections.abc import Sequence
