@@ -48,7 +48,7 @@ class Assignment:
             raise InputError(f"{self.source}: {unknown(f'{self.section} key', self.key, keys)}")
         if self.name == "robust.labels":
             raise InputError(f"{self.source}: that is a copy of coverage.labels. Set those.")
-        if self.when and self.section == "scoring":
+        if self.when and (self.section == "scoring" or self.name == "data.text_rule"):
             raise InputError(
                 f"{self.source}: {self.name} is the same for all trials. Set it outside 'when'."
             )

@@ -16,6 +16,7 @@ from gemnet.data.parquet import ARROW_SUFFIXES, shards_in
 from gemnet.data.records import JsonRecord
 from gemnet.data.sentence import Sentence
 from gemnet.data.source import Source
+from gemnet.data.text import LATEST, Version
 
 READER_VERSION = 2
 """Raise it when a file is read differently, since sweeps keep what was read in their cache."""
@@ -40,25 +41,31 @@ def records_in(source: Source) -> Records | None:
     return next((read(source) for knows, read in FORMATS if knows(source)), None)
 
 
-def read_packed(path: Path, encoding: str = UTF8, columns: Columns = NO_COLUMNS) -> Packed:
+def read_packed(
+    path: Path, encoding: str = UTF8, columns: Columns = NO_COLUMNS, version: Version = LATEST
+) -> Packed:
     faults = Faults()
-    sentences = Packed.of(filter(None, stream_sentences(path, encoding, faults, columns)))
+    sentences = Packed.of(filter(None, stream_sentences(path, encoding, faults, columns, version)))
     return replace(sentences, faults=faults.found)
 
 
 def stream_sentences(
-    path: Path, encoding: str, faults: Faults, columns: Columns = NO_COLUMNS
+    path: Path,
+    encoding: str,
+    faults: Faults,
+    columns: Columns = NO_COLUMNS,
+    version: Version = LATEST,
 ) -> Iterator[Sentence | None]:
     """None stands for a record that `gemnet tag` answers, but that has no labels."""
     source = Source(path, encoding, columns)
     if path.is_dir() and shards_in(path):
-        return sentences_of(exports.read_arrow(source), source.name, faults)
+        return sentences_of(exports.read_arrow(source), source.name, faults, version)
     if path.is_dir() and holds_ontonotes(path):
         return stream_ontonotes(source)
     if not is_pipe(path):
         require_file(path)
     if records := records_in(source):
-        return sentences_of(records, source.name, faults)
+        return sentences_of(records, source.name, faults, version)
     if starts_as_ontonotes(source.start):
         return stream_ontonotes(source)
     return stream_conll(source, faults)

@@ -13,20 +13,20 @@ from gemnet.data.offsets import Aligner
 from gemnet.data.records import JsonRecord, RecordError, content_of, tags_of, text_of, writable
 from gemnet.data.sentence import Sentence, Span
 from gemnet.data.tags import Scheme, read_tags
-from gemnet.data.text import Tokens, tokenise
+from gemnet.data.text import Tokens, Version, tokenise
 
 _WRITE_TAGS = "Write O, B-TYPE or I-TYPE, or name the field of tags, as in --columns tag=ner"
 
 
 def sentences_of(
-    records: Iterable[JsonRecord | None], name: str, faults: Faults
+    records: Iterable[JsonRecord | None], name: str, faults: Faults, version: Version
 ) -> Iterator[Sentence | None]:
     """One for each record that has words. None is one that has no labels to learn or score."""
     aligner, scheme, is_empty, bare_at = Aligner(faults), Scheme(), True, ""
     for record in filter(None, records):
         try:
             content = content_of(record.fields)
-            tokens = tokenise(content) if isinstance(content, str) else _spaced(content)
+            tokens = tokenise(content, version) if isinstance(content, str) else _spaced(content)
             if not tokens.words:
                 continue
             spans = _spans(record, content, tokens, aligner, scheme, faults)

@@ -46,7 +46,9 @@ def check(
         raise InputError(f"--unlabelled is compared with dev and test. Give a folder, not {path}.")
     log = QueryLog.without_option(logs, encodings.unlabelled) if logs else None
     gazetteer = read_gazetteer(gazetteers, encodings.gazetteer) if gazetteers else None
-    read = partial(read_packed, encoding=encodings.data, columns=columns)
+    read = partial(
+        read_packed, encoding=encodings.data, columns=columns, version=config.data.text_rule
+    )
     if path.is_dir():
         findings, warnings = _of_folder(path, read, gazetteer, config, log, [*gazetteers, *logs])
     else:

@@ -130,8 +130,9 @@ class Cell:
         """A study's variant of this cell. `source` names where `settings` came from."""
         cell = self.with_settings([Assignment.of(*item, source) for item in settings.items()])
         before, after = self.config, cell.config
-        if before.data.exclude_domains != after.data.exclude_domains:
-            raise InputError(f"{source}: data.exclude_domains cannot vary. Set it for the study.")
+        for key in ("exclude_domains", "text_rule"):  # The corpus was read with them.
+            if getattr(before.data, key) != getattr(after.data, key):
+                raise InputError(f"{source}: data.{key} cannot vary. Set it for the study.")
         if self.settings.unmarked != cell.settings.unmarked:
             raise InputError(f"{source}: scoring.unmarked cannot vary. Set it for the study.")
         return replace(cell, axes=self.axes | axes)

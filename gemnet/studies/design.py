@@ -108,7 +108,10 @@ def make_design(options: Options, out: Path, default_arms: Sequence[str]) -> Des
     vectors = InputFile.at(options.vectors, encodings.vectors) if options.vectors else None
     logs = [InputFile.at(require_file(path), encodings.unlabelled) for path in options.unlabelled]
     unlabelled = in_one_order(logs)
-    parse = cache(partial(parse_once, Placement(out).cache, encodings.data, options.columns))
+    version = settings.resolve(BILSTM, arms[0]).data.text_rule
+    parse = cache(
+        partial(parse_once, Placement(out).cache, encodings.data, options.columns, version)
+    )
     read = cache(lambda folder, excluded: _read(folder, excluded, folders, parse, settings))
     for folder in folders:
         read(folder, settings.resolve(BILSTM, arms[0]).data.exclude_domains)
@@ -118,13 +121,12 @@ def make_design(options: Options, out: Path, default_arms: Sequence[str]) -> Des
         raise InputError("--embedding is an input of the BiLSTM. Add --encoder bilstm.")
     cells, excluded = [], set[str]()
     for folder, encoder, arm in product(folders, encoders, arms):
-        data = settings.resolve(encoder.kind, arm).data
-        domains = data.exclude_domains
+        domains = settings.resolve(encoder.kind, arm).data.exclude_domains
         excluded.update(domains)
         cell = Cell(read(folder, domains), encoder, arm, settings, gazetteers, vectors)
         cell = replace(cell, unlabelled=unlabelled, cache=Placement(out).cache)
         if unlabelled and "adapt" in ARMS[arm].sections:
-            cell = replace(cell, left_out=scored_queries(cell.corpus, unlabelled, data.text_rule))
+            cell = replace(cell, left_out=scored_queries(cell.corpus, unlabelled, version))
         if encoder.kind == BILSTM:
             cell = replace(cell, embeddings=embeddings, tuning=settings)
         cells.append(cell)
@@ -165,18 +167,26 @@ def _read(
     return replace(corpus, name=str(folder)) if is_ambiguous else corpus
 
 
-def parse_once(kept: Path, encoding: str, columns: Columns, path: Path) -> Packed:
+def parse_once(kept: Path, encoding: str, columns: Columns, version: Version, path: Path) -> Packed:
     """A file or folder that cannot be used is explained by the reader, or by the sweep."""
+    read = partial(read_packed, path, encoding, columns, version)
     if is_pipe(path):
-        return read_packed(path, encoding, columns)
+        return read()
     try:
-        reading = READER_VERSION, path.suffixes[-2:], encoding, columns, features_beside(path)
+        reading = (
+            READER_VERSION,
+            version,
+            path.suffixes[-2:],
+            encoding,
+            columns,
+            features_beside(path),
+        )
         folder = kept / f"parsed-{digest(RESULTS_VERSION, file_digest(path), *reading)}"
         if is_cached(folder):
             return Packed.load(folder)
     except OSError:
-        return read_packed(path, encoding, columns)
-    sentences = read_packed(path, encoding, columns)
+        return read()
+    sentences = read()
     with suppress(OSError):
         cached(folder, sentences.save)
     return sentences

@@ -101,3 +101,15 @@ def test_a_model_tags_by_the_rule_that_it_was_trained_with(write, tmp_path, run)
     del saved["config"]["data"]["text_rule"]  # As the first release wrote it.
     write("model/gemnet.json", json.dumps(saved))
     assert cut() == ["Ro", "\u00ad", "me", "to杭州"]
+
+
+def test_a_corpus_of_raw_text_is_cut_by_the_chosen_rule(write, tmp_path):
+    for split in ("train", "dev"):
+        path = write(
+            f"raw/{split}.jsonl", json.dumps({"text": "去 杭州", "label": [[2, 4, "LOC"]]})
+        )
+    for version, words in (1, ("去", "杭州")), (2, ("去", "杭", "州")):
+        options = Options([path.parent], [], ["bilstm"], ["none"])
+        options = replace(options, assignments=[f"data.text_rule={version}"])
+        (corpus,) = make_design(options, tmp_path / "out", []).corpora
+        assert corpus.train.sentences[0].words == words
