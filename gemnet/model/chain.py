@@ -1,5 +1,7 @@
 """A linear-chain CRF's probabilities, in few operations and with no look at a tensor's values."""
 
+from typing import Any
+
 import torch
 from torch import Tensor
 
@@ -20,27 +22,47 @@ def negative_log_likelihood(
     )
     if scan.suits(emissions):
         return (scan.log_partition(emissions, mask, start, moves, end) - gold).float()
-    return (_log_partition(emissions, mask, last, start, moves, end).sum() - gold).float()
+    return (_LogPartition.apply(emissions, last[:, 0], start, moves, end) - gold).float()
 
 
-def _log_partition(
-    emissions: Tensor, mask: Tensor, last: Tensor, start: Tensor, moves: Tensor, end: Tensor
-) -> Tensor:
-    """The forward algorithm on weights, not their logs, so that a step is one matrix product.
+class _LogPartition(torch.autograd.Function):
+    """The forward-backward algorithm on weights, not their logs: a step is one matrix product.
 
-    Each step is rescaled, and float64 holds scores that differ by up to 700. The scales cancel
-    whatever they are, so they need no gradient.
+    Each step is rescaled, and float64 holds scores that differ by up to 700. The gradients are the
+    expected counts, so autograd need not follow each word.
     """
-    shifts = emissions.detach().amax(dim=2, keepdim=True)
-    first, *rest = (emissions - shifts).double().exp().unbind(dim=1)
-    move_weights = moves.double().exp()
-    reached, scales = [first * start.double().exp()], [torch.ones_like(first[:, :1])]
-    for word in rest:
-        scales.append(reached[-1].detach().sum(dim=1, keepdim=True))
-        reached.append(reached[-1] @ move_weights * (word / scales[-1]))
-    final = torch.stack(reached, dim=1).take_along_dim(last[..., None], dim=1)[:, 0]
-    taken_out = (torch.stack(scales, dim=1).log() + shifts)[..., 0] * mask
-    return (final @ end.double().exp()).log() + taken_out.sum(dim=1)
+
+    @staticmethod
+    def forward(
+        ctx: Any, emissions: Tensor, last: Tensor, start: Tensor, moves: Tensor, end: Tensor
+    ) -> Tensor:
+        """Summed over the sentences, each of which ends at its word `last`."""
+        scores = emissions.transpose(0, 1).double().contiguous()  # [L, B, T]
+        shifts = scores.amax(dim=2, keepdim=True)
+        weights, move_weights = (scores - shifts).exp(), moves.double().exp()
+        steps, scales = [weights[0] * start.double().exp()], [torch.ones_like(shifts[0])]
+        for word in weights[1:].unbind():
+            scales.append(steps[-1].sum(dim=1, keepdim=True))
+            steps.append(torch.mm(steps[-1], move_weights).mul_(word.div_(scales[-1])))
+        reached = torch.stack(steps)
+        place = torch.arange(len(scores), device=last.device)[:, None, None]
+        endings = (place == last[:, None]) * end.double().exp()
+        totals = (reached * endings).sum(dim=(0, 2))[:, None]
+        ctx.save_for_backward(weights, move_weights, reached, endings / totals)
+        taken_out = (torch.stack(scales).log() + shifts) * (place <= last[:, None])
+        return totals.log().sum() + taken_out.sum()
+
+    @staticmethod
+    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
+        weights, move_weights, reached, endings = ctx.saved_tensors
+        rest = endings * gradient
+        at_end, moves_back = (rest * reached).sum(dim=(0, 1)), move_weights.T
+        rests, words = rest.unbind(), weights.unbind()
+        for at in range(len(words) - 1, 0, -1):
+            rests[at - 1].addmm_(rests[at] * words[at], moves_back)
+        tags = reached * rest
+        moves = reached[:-1].flatten(0, 1).T @ (rest * weights)[1:].flatten(0, 1) * move_weights
+        return tags.transpose(0, 1), None, tags[0].sum(dim=0), moves, at_end
 
 
 def entity_factors(

@@ -19,10 +19,13 @@ class CrfDecoder(nn.Module):
 
     def loss(self, states: Tensor, batch: Batch) -> Tensor:
         """The negative log-likelihood, summed over the sentences."""
+        return self.loss_of(self.emit(states), batch)
+
+    def loss_of(self, emissions: Tensor, batch: Batch) -> Tensor:
         assert batch.tags is not None
         crf = self.transitions
         scores = crf.start_transitions, crf.transitions, crf.end_transitions
-        return negative_log_likelihood(self.emit(states), batch.tags, batch.mask, *scores)
+        return negative_log_likelihood(emissions, batch.tags, batch.mask, *scores)
 
     def decode(self, states: Tensor, batch: Batch) -> Tensor:
         """The best legal tags, [B, L]. Those on padding mean nothing."""

@@ -30,7 +30,8 @@ class WordEmbedder(nn.Module):
             if self.training:  # Or the vector for unknown words would never be trained.
                 ids = ids.masked_fill(torch.rand_like(ids.float()) < self.unknown_rate, UNKNOWN)
             vectors = self.learned(ids)
-        distinct = torch.cat([vectors, self._spelling(words.chars)], dim=-1)  # [U, width]
+        spell = self._looked_up if self.training and words.chars.is_cpu else self._spelling
+        distinct = torch.cat([vectors, spell(words.chars)], dim=-1)  # [U, width]
         return nn.functional.embedding(words.which, distinct)  # [B, L, width]
 
     def _spelling(self, chars: Tensor) -> Tensor:
@@ -40,3 +41,25 @@ class WordEmbedder(nn.Module):
         responses = self.filters(windows.flatten(2))
         responses = responses.masked_fill((chars == PADDING)[..., None], -torch.inf)
         return responses.max(dim=1).values.float().tanh()  # [U, filters]
+
+    @torch.autocast("cpu", enabled=False)
+    def _looked_up(self, chars: Tensor) -> Tensor:
+        """`_spelling` from a table of each character's response at each place in a window.
+
+        Only the window that wins a filter has a gradient, so only that one is followed.
+        """
+        width, (size, length) = self.char_width, chars.shape
+        vectors = self.chars(torch.arange(self.chars.num_embeddings))
+        filters = self.filters.weight.unflatten(1, (width, -1))
+        table = torch.einsum("cd,fkd->ckf", vectors, filters).flatten(0, 1)
+        padded = nn.functional.pad(chars, ((width - 1) // 2, width // 2))
+        rows = padded.unfold(1, width, 1) * width + torch.arange(width)  # [U, chars, width]
+        scores = table.detach().clone()
+        scores[PADDING * width + (width - 1) // 2] = -torch.inf  # A window centred on padding.
+        responses = nn.functional.embedding_bag(rows.flatten(0, 1), scores, mode="sum")
+        # As an image with the filters last, for which torch has a vectorised kernel.
+        image = responses.view(size, 1, length, -1).permute(0, 3, 1, 2)
+        best = nn.functional.max_pool2d(image, (1, length), return_indices=True)[1].flatten(1)
+        won = rows.mT.gather(2, best[:, None].expand(-1, width, -1))  # [U, width, filters]
+        total = table.gather(0, won.flatten(0, 1)).unflatten(0, (size, width)).sum(dim=1)
+        return (total + self.filters.bias).tanh()

@@ -40,8 +40,16 @@ class FeedForward(nn.Sequential):
 
     def __init__(self, input_dim: int, settings: FeedForwardSettings) -> None:
         super().__init__()
-        self.width = input_dim
+        self.width, self.is_linear = input_dim, settings.activation == "linear"
         for _ in range(settings.layers):
             self.append(nn.Linear(self.width, settings.dim))
             self.append(ACTIVATIONS[settings.activation]())
             self.width = settings.dim
+
+    def folded_into(self, last: nn.Linear, inputs: Tensor) -> Tensor:
+        """`last(self(inputs))` where it `is_linear`, as one narrow product for each word."""
+        weight: Tensor = last.weight
+        bias: Tensor = last.bias
+        for layer in reversed([layer for layer in self if isinstance(layer, nn.Linear)]):
+            weight, bias = weight @ layer.weight, bias + weight @ layer.bias
+        return nn.functional.linear(inputs, weight, bias)

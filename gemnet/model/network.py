@@ -56,12 +56,17 @@ class Network(nn.Module):
         `word_loss` weighs a second one, of the word expert alone, which so stays able to tag.
         """
         if not self.word_loss:
-            return self._loss(*self._encode(batch))
+            return self._loss(*self._fuse(batch))
         h_word = self.word_expert(batch)
-        both = self._loss(*self._encode(replace(batch, word_states=h_word)))
-        return both + self.word_loss * self._loss(self.feedforward(self.dropout(h_word)), batch)
+        both = self._loss(*self._fuse(replace(batch, word_states=h_word)))
+        return both + self.word_loss * self._loss(self.dropout(h_word), batch)
 
-    def _loss(self, states: Tensor, batch: Batch) -> Tensor:
+    def _loss(self, fused: Tensor, batch: Batch) -> Tensor:
+        if self.feedforward.is_linear and isinstance(self.decoder, CrfDecoder):
+            with _full_precision(fused):
+                emissions = self.feedforward.folded_into(self.decoder.emit, fused.float())
+                return self.decoder.loss_of(emissions, batch)
+        states = self.feedforward(fused)
         with _full_precision(states):
             return self.decoder.loss(states.float(), batch)
 
@@ -93,6 +98,10 @@ class Network(nn.Module):
         return torch.stack([self.decode(replace(shared, matches=m)) for m in batch.matches], dim=-1)
 
     def _encode(self, batch: Batch) -> tuple[Tensor, Batch]:
+        fused, batch = self._fuse(batch)
+        return self.feedforward(fused), batch
+
+    def _fuse(self, batch: Batch) -> tuple[Tensor, Batch]:
         if self.training and self.match_dropout and batch.matches is not None:
             batch = without_some_matches(batch, self.match_dropout)
         if self.training and self.blackout:
@@ -100,7 +109,7 @@ class Network(nn.Module):
         if self.subtagger is not None and batch.span_features is None:
             batch = replace(batch, span_features=self.subtagger.span_features(batch))
         h_word = self.word_expert(batch) if batch.word_states is None else batch.word_states
-        return self.feedforward(self.fusion(self.dropout(h_word), batch)), batch
+        return self.fusion(self.dropout(h_word), batch), batch
 
 
 def _word_expert(config: TrialConfig, shape: Shape, transformer: Any) -> WordExpert:

@@ -5,11 +5,11 @@ import torch
 from torch import nn
 from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence
 
-from gemnet.config.schema import WordSettings
+from gemnet.config.schema import FeedForwardSettings, WordSettings
 from gemnet.inputs.shape import PADDING, Lexicon
 from gemnet.inputs.words import WordInputs
 from gemnet.model.embedder import WordEmbedder
-from gemnet.model.layers import BiLstm
+from gemnet.model.layers import BiLstm, FeedForward
 
 
 def test_the_mirrored_bilstm_is_a_packed_bidirectional_lstm():
@@ -25,7 +25,8 @@ def test_the_mirrored_bilstm_is_a_packed_bidirectional_lstm():
 
 @pytest.mark.filterwarnings("ignore:Using padding='same'")
 @pytest.mark.parametrize("width", [1, 3, 4])
-def test_the_character_filters_are_a_convolution_over_each_word_alone(width):
+@pytest.mark.parametrize("training", [True, False])
+def test_the_character_filters_are_a_convolution_over_each_word_alone(width, training):
     torch.manual_seed(0)
     settings = WordSettings(dim=2, unknown_rate=0, char_dim=3, char_filters=5, char_width=width)
     embedder = WordEmbedder(settings, Lexicon(words=(), chars=tuple("abcd"), vector_dim=2))
@@ -38,5 +39,19 @@ def test_the_character_filters_are_a_convolution_over_each_word_alone(width):
         responses = nn.functional.conv1d(spelt, kernel, embedder.filters.bias, padding="same")
         return torch.cat([vectors[word], responses.max(dim=1).values.tanh()])
 
-    ours = embedder(WordInputs(which, torch.zeros(2).long(), vectors, chars))
-    torch.testing.assert_close(ours[0], torch.stack([alone(word) for word in which[0]]))
+    ours = embedder.train(training)(WordInputs(which, torch.zeros(2).long(), vectors, chars))[0]
+    theirs, weights = torch.stack([alone(word) for word in which[0]]), [*embedder.parameters()]
+    torch.testing.assert_close(ours, theirs)
+    gradients = (torch.autograd.grad(side.square().sum(), weights) for side in (ours, theirs))
+    torch.testing.assert_close(*gradients)
+
+
+@pytest.mark.parametrize("layers", [0, 1, 2])
+def test_linear_layers_folded_into_the_last_give_its_scores_and_gradients(layers):
+    torch.manual_seed(0)
+    stack = FeedForward(6, FeedForwardSettings(layers=layers, dim=4, activation="linear"))
+    last, inputs = nn.Linear(stack.width, 3), torch.randn(2, 5, 6, requires_grad=True)
+    sides = stack.folded_into(last, inputs), last(stack(inputs))
+    torch.testing.assert_close(*sides)
+    weights = [inputs, *stack.parameters(), *last.parameters()]
+    torch.testing.assert_close(*(torch.autograd.grad(s.square().sum(), weights) for s in sides))
