@@ -1,36 +1,45 @@
 """`--dry-run`"""
 
-from collections.abc import Sequence
 from contextlib import suppress
 
 from gemnet.cli.options import SweepOptions
 from gemnet.cli.output import results
 from gemnet.config.space import describe
 from gemnet.core.errors import InputError
+from gemnet.evaluation.racing import SEED_CAP
 from gemnet.report.terminal import print_table
+from gemnet.studies.design import Design
 from gemnet.studies.search.study import SearchPlan
-from gemnet.sweep.trial import Trial, with_parents
-from gemnet.tracking.results import finished_evaluations
+from gemnet.sweep.estimate import time_needed
+from gemnet.sweep.trial import with_parents
+from gemnet.tracking.results import Result, finished_evaluations, read_results
 from gemnet.tracking.store import Store
 
 
-def list_trials(trials: Sequence[Trial], options: SweepOptions) -> None:
-    done: set[str] = set()
+def list_trials(design: Design, options: SweepOptions) -> None:
+    done, earlier = set[str](), list[Result]()
     if options.tracking_uri or (options.out / "mlflow.db").exists():
         with suppress(InputError):  # A store with no runs yet.
-            done = finished_evaluations(Store(options.out, options.tracking_uri, create=False))
-    has_targets = any(trial.entry.is_foreign for trial in trials)
+            store = Store(options.out, options.tracking_uri, create=False)
+            done, earlier = finished_evaluations(store), read_results(store)[0]
+    entries = [trial.entry for trial in with_parents(design.trials())]
+    axes = list(dict.fromkeys(name for entry in entries for name in entry.axes))
     rows = [
         {
             "key": entry.trial_key,
             **entry.model_dump(include={"data", "encoder", "arm", "config", "seed"}),
-            **({"target": entry.axes.get("target")} if has_targets else {}),
+            **{name: entry.axes.get(name) for name in axes},
             "state": "done" if entry.evaluation_key in done else "to run",
         }
-        for entry in (trial.entry for trial in with_parents(trials))
+        for entry in entries
     ]
     print_table(rows, results)
-    results.print(f"{len(rows)} trials, {sum(row['state'] != 'done' for row in rows)} to run.")
+    missing = [entry for entry in entries if entry.evaluation_key not in done]
+    results.print(f"{len(rows)} trials, {len(missing)} to run.")
+    if estimate := time_needed(missing, earlier, options.cpus_per_trial):
+        results.print(estimate, soft_wrap=True)
+    if design.races:
+        results.print(f"These are the first round. Later ones go up to {SEED_CAP} seeds.")
 
 
 def list_searches(plan: SearchPlan) -> None:

@@ -2,8 +2,9 @@
 
 import functools
 import inspect
+import time
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -119,7 +120,17 @@ class SweepOptions:
     encoding: Encoding = None
     columns: ColumnsOption = None
     seeds: Annotated[
-        int | None, Option(metavar="N", min=1, help="Seeds 1 to N. [default: 3; demo: 1]")
+        str | None,
+        Option(
+            metavar="N|auto",
+            help="Seeds 1 to N, or as many as dev needs to settle the answer. "
+            "[default: 3; demo: 1]",
+        ),
+    ] = None
+    choose_on: ChooseOn = None
+    budget: Annotated[
+        str | None,
+        Option(metavar="TIME", help="Stop by then, as in 30m, with tables of what has finished."),
     ] = None
     preset: Annotated[str, Option(metavar="NAME", help="quick or paper.")] = "quick"
     config: Annotated[
@@ -130,7 +141,9 @@ class SweepOptions:
         Option("--set", metavar="SECTION.KEY=VALUE", help="One setting, over both. Repeatable."),
     ] = None
     out: Out = DEFAULT_OUT
-    dry_run: Annotated[bool, Option("--dry-run", help="List the trials and stop.")] = False
+    dry_run: Annotated[
+        bool, Option("--dry-run", help="List the trials, with their time if known, and stop.")
+    ] = False
     tracking_uri: TrackingUri = None
     address: Address = None
     storage: StorageOption = None
@@ -143,6 +156,7 @@ class SweepOptions:
             "[default: chosen from the model's memory and the node's cores]",
         ),
     ] = None
+    started: float = field(default_factory=time.monotonic, init=False)
 
 
 def with_sweep_options(command: Callable[..., None]) -> Callable[..., None]:

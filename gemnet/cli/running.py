@@ -14,7 +14,7 @@ from gemnet.cli.listing import list_trials
 from gemnet.cli.options import DEFAULT_OUT, SweepOptions
 from gemnet.cli.output import messages, results, say
 from gemnet.config.plugins import load_plugins
-from gemnet.core.errors import ServiceError
+from gemnet.core.errors import InputError, ServiceError
 from gemnet.data.columns import Columns
 from gemnet.data.files import Encodings
 from gemnet.report.tables import print_rebuilt, rebuild
@@ -23,6 +23,7 @@ from gemnet.studies.kind import StudyKind
 from gemnet.studies.kinds import REPORTS
 from gemnet.studies.options import Options
 from gemnet.studies.run import run_study
+from gemnet.sweep.budget import Budget
 from gemnet.sweep.engine import Engine
 from gemnet.sweep.placement import Placement
 from gemnet.sweep.trial import Trial
@@ -32,7 +33,7 @@ from gemnet.tracking.store import without_passwords
 
 @contextmanager
 def designing(kind: StudyKind, options: SweepOptions, **choices: object) -> Iterator[Design]:
-    _placement(options)  # Checks them, in a dry run too.
+    _placement(options), _budget(options)  # Checks them, in a dry run too.
     load_plugins(options.plugin or ())
     asked = Options(
         data=options.data or (),
@@ -44,11 +45,15 @@ def designing(kind: StudyKind, options: SweepOptions, **choices: object) -> Iter
         unlabelled=options.unlabelled or (),
         columns=Columns.parse(options.columns),
         encodings=Encodings.parse(options.encoding),
-        seeds=options.seeds,
         preset=options.preset,
         config=options.config,
         assignments=options.assignments or (),
-    )
+    ).with_seeds(options.seeds, options.choose_on)
+    if asked.races and not kind.races:
+        raise InputError(
+            f"--seeds auto settles a gain over none on dev, which {kind.name} does not ask. "
+            "Give a number."
+        )
     with tempfile.TemporaryDirectory() as elsewhere:  # A dry run leaves nothing behind.
         design = kind.design(asked, Path(elsewhere) if options.dry_run else options.out, **choices)
         design.warn_of_unused_options()
@@ -58,7 +63,7 @@ def designing(kind: StudyKind, options: SweepOptions, **choices: object) -> Iter
 def run_sweep(kind: StudyKind, options: SweepOptions, **choices: object) -> None:
     with designing(kind, options, **choices) as design:
         if options.dry_run:
-            list_trials(design.trials(), options)
+            list_trials(design, options)
             return
         with running(design, options) as run:
             run.study(kind, design)
@@ -84,10 +89,11 @@ class Command:
 
 @contextmanager
 def running(design: Design, options: SweepOptions) -> Iterator[Command]:
+    placement, budget = _placement(options), _budget(options)
     with ExitStack() as stack:
         before = signal.signal(signal.SIGTERM, signal.default_int_handler)
         stack.callback(signal.signal, signal.SIGTERM, before)
-        run = Command(Engine(_placement(options), design.corpora, messages, stack))
+        run = Command(Engine(placement, design.corpora, messages, stack, budget, design.trials()))
         try:
             yield run
         except KeyboardInterrupt:
@@ -98,11 +104,17 @@ def running(design: Design, options: SweepOptions) -> Iterator[Command]:
         has_figures = any(REPORTS[study].figures for study, _ in run.shown)
         rebuilt = rebuild(run.engine.store, options.out, REPORTS, figures=has_figures)
         print_rebuilt(rebuilt, options.out, results, run.shows)
+        for text in run.engine.last_words:
+            results.print(text, soft_wrap=True)
         results.print(f"Read the answer: gemnet report{_store_options(options)}", soft_wrap=True)
         results.print(f"Compare the runs: {_ui_hint(options)}", soft_wrap=True)
     if failed := run.engine.failed_trials:
         say(f"Error: {failed} trial{'s' if failed > 1 else ''} failed, for the reasons above.")
         raise typer.Exit(1)
+
+
+def _budget(options: SweepOptions) -> Budget:
+    return Budget(options.budget, options.started)
 
 
 def _placement(options: SweepOptions) -> Placement:

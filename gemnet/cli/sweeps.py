@@ -44,7 +44,7 @@ def ablation(
     with designing(ABLATION, options) as design:
         plan = plan_search(design, space or "paper", tune, top) if tune else None
         if options.dry_run:
-            list_searches(plan) if plan else list_trials(design.trials(), options)
+            list_searches(plan) if plan else list_trials(design, options)
             return
         with running(design, options) as run:
             if plan:
@@ -78,6 +78,29 @@ def search(
         with running(design, options) as run:
             _, attempts = run_search(plan, run.engine)
             run.show(SEARCH, attempts)
+
+
+@app.command()
+@with_sweep_options
+def lists(
+    options: SweepOptions,
+    list_: Annotated[
+        list[str] | None,
+        Option(
+            "--list",
+            metavar="[NAME=]PATH",
+            help="A list to compare. Repeatable. Files with the same NAME make one list.",
+        ),
+    ] = None,
+) -> None:
+    """Compare lists of names with each other and with none (in moe-2stage by default).
+
+    Several --gazetteer files are sources: they are tried together, and without each one.
+    """
+    from gemnet.cli.running import run_sweep
+    from gemnet.studies.lists import LISTS
+
+    run_sweep(LISTS, options, lists=list_ or ())
 
 
 @app.command()

@@ -9,7 +9,7 @@ from typing import Any
 from pydantic import ValidationError
 
 from gemnet.config.arms import ARMS, COMMON_SECTIONS, ENCODER_SECTIONS, ROLES, SWITCHED_OFF
-from gemnet.config.schema import SECTIONS, TrialConfig
+from gemnet.config.schema import SECTIONS, ScoringSettings, TrialConfig
 from gemnet.core.bounded_yaml import YamlLimitError, parse_yaml
 from gemnet.core.errors import InputError, excerpt, unknown
 from gemnet.data.files import read_yaml
@@ -106,9 +106,8 @@ class Settings:
             ) from None
 
     @property
-    def unmarked(self) -> tuple[str, ...]:
-        scoring = self.whole("bilstm", "none").scoring
-        return scoring.unmarked if scoring else ()
+    def scoring(self) -> ScoringSettings:
+        return self.whole("bilstm", "none").scoring or ScoringSettings()
 
     def plus(self, *assignments: Assignment) -> "Settings":
         return replace(self, overrides=[*self.overrides, *assignments])

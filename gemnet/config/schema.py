@@ -50,8 +50,9 @@ class ScoringSettings(Section):
     """No trial keeps it: it reaches a key through the split that it applies to."""
 
     unmarked: tuple[str, ...] = ()
+    labels: tuple[str, ...] = ()
 
-    @field_validator("unmarked", mode="before")
+    @field_validator("unmarked", "labels", mode="before")
     @classmethod
     def _as_sorted_types(cls, value: object) -> object:
         items = value.split(",") if isinstance(value, str) else value

@@ -69,6 +69,8 @@ class Corpus:
     faults: dict[str, list[Found]]
     """Of each split's files."""
     warnings: list[str]
+    scored: tuple[str, ...] = ()
+    """The labels that its scores count. Empty for all."""
     unused: Sequence[Path] = ()
     """What else its folder holds."""
 
@@ -84,15 +86,16 @@ class Corpus:
         sets = {
             n: hashlib.sha256(np.array(at).data).hexdigest() for n, at in self.test_sets.items()
         }
-        return digest(self.test.digest, sets)
+        return digest(self.test.digest, sets, *self.scored)
 
     def tested_on(self, target: "Target | None") -> "Corpus":
         """With other test data in place of its own, or with none."""
         versions = {at: seen for at, seen in self.versions.items() if at != f"test {self.folder}"}
         if target is None:
-            return replace(self, test=Split([]), test_sets={}, versions=versions)
+            return replace(self, test=Split([]), test_sets={}, versions=versions, scored=())
         versions |= target.versions
-        return replace(self, test=target.test, test_sets=target.test_sets, versions=versions)
+        test, sets = target.test, target.test_sets
+        return replace(self, test=test, test_sets=sets, versions=versions, scored=())
 
 
 @dataclass(frozen=True)

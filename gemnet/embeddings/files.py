@@ -5,8 +5,6 @@ from dataclasses import replace
 from pathlib import Path
 
 from gemnet.core.cache import cached
-from gemnet.embeddings.cache import require_room
-from gemnet.embeddings.sources import WORD_MODELS
 from gemnet.inputs.columns import Stored
 from gemnet.inputs.prepared import SourceFiles, awaited
 from gemnet.inputs.recipes.base import TrainSet
@@ -34,6 +32,8 @@ def with_sources(data: TrainSet) -> TrainSet:
 
 
 def convert(embedding: Embedding, lowercase: bool, folder: Path) -> None:
+    from gemnet.embeddings.sources import WORD_MODELS  # Loads torch.
+
     WORD_MODELS[embedding.kind].convert(
         Path(embedding.place), folder, lowercase, embedding.encoding
     )
@@ -41,6 +41,9 @@ def convert(embedding: Embedding, lowercase: bool, folder: Path) -> None:
 
 def _converted(embedding: Embedding, data: TrainSet) -> tuple[Stored, Sizes]:
     def write(folder: Path) -> None:
+        from gemnet.embeddings.cache import require_room
+        from gemnet.embeddings.sources import WORD_MODELS
+
         if embedding.kind == "fasttext":  # The one kind that takes gigabytes, and as much again.
             require_room(Path(embedding.place).stat().st_size, folder.parent)
         convert(embedding, data.config.data.lowercase, folder)

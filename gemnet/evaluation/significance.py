@@ -13,6 +13,7 @@ from scipy.special import ndtri, stdtrit
 RESAMPLES = 2_000
 MAX_GROUPS = 1_000
 ERROR_RATE = 0.05
+MOST_SEEDS = 100
 
 
 @dataclass(frozen=True)
@@ -40,22 +41,50 @@ def f1_of(counts: np.ndarray) -> np.ndarray:
     return 200 * counts[..., 0] / np.maximum(1, counts[..., 1] + counts[..., 2])
 
 
-def paired_interval(system: np.ndarray, baseline: np.ndarray, comparisons: int = 1) -> Interval:
-    """Each is [seeds, groups of sentences, 3]. Bonferroni's rule allows for the comparisons."""
+@dataclass(frozen=True)
+class Spread:
+    """A gain, and the variance that each source of chance gives it."""
+
+    gain: float
+    of_sentences: float
+    of_one_seed: float
+    seeds: int
+
+    def interval(self, comparisons: int = 1) -> Interval:
+        """Bonferroni's rule allows for the comparisons."""
+        half = self.half_width(self.seeds, comparisons)
+        return Interval(self.gain, self.gain - half, self.gain + half)
+
+    def half_width(self, seeds: int, comparisons: int) -> float:
+        """Of the interval that this many seeds would give. One says nothing of their spread."""
+        level, of_seeds = 1 - ERROR_RATE / 2 / comparisons, np.sqrt(self.of_one_seed / seeds)
+        # Not Satterthwaite's degrees of freedom: with two or three seeds those miss far too often.
+        seed_margin = stdtrit(seeds - 1, level) * of_seeds if seeds > 1 else 0
+        return float(np.hypot(ndtri(level) * np.sqrt(self.of_sentences), seed_margin))
+
+    def seeds_to_settle(self, comparisons: int) -> int | None:
+        """In all, if the gain and its spread stay as they are. None past MOST_SEEDS."""
+        counts = range(self.seeds, MOST_SEEDS + 1)
+        return next((n for n in counts if self.half_width(n, comparisons) < abs(self.gain)), None)
+
+
+def paired_spread(system: np.ndarray, baseline: np.ndarray) -> Spread:
+    """Each is [seeds, groups of sentences, 3]."""
     seeds, groups, _ = system.shape
     gains = f1_of(system.sum(axis=1)) - f1_of(baseline.sum(axis=1))  # [seeds]
     draws = _draws(groups)
     resampled = f1_of(draws @ system) - f1_of(draws @ baseline)  # [seeds, resamples]
-    level = 1 - ERROR_RATE / 2 / comparisons
-    of_sentences, seed_margin = resampled.mean(axis=0).var(), 0.0
+    of_sentences, of_one_seed = resampled.mean(axis=0).var(), 0.0
     if seeds > 1:
-        seed_margin = stdtrit(seeds - 1, level) * np.sqrt(gains.var(ddof=1) / seeds)
+        of_one_seed = gains.var(ddof=1)
         # Seeds also differ by their luck on these sentences, which must not count twice.
         luck = (resampled - gains[:, None]).var(axis=0, ddof=1).mean() / seeds
         of_sentences = max(0, of_sentences - luck)
-    # Not Satterthwaite's degrees of freedom: with two or three seeds those miss far too often.
-    half = np.hypot(ndtri(level) * np.sqrt(of_sentences), seed_margin)
-    return Interval(float(gains.mean()), float(gains.mean() - half), float(gains.mean() + half))
+    return Spread(float(gains.mean()), float(of_sentences), float(of_one_seed), seeds)
+
+
+def paired_interval(system: np.ndarray, baseline: np.ndarray, comparisons: int = 1) -> Interval:
+    return paired_spread(system, baseline).interval(comparisons)
 
 
 @lru_cache(maxsize=4)

@@ -56,6 +56,8 @@ class Prepared:
     """The weights of the search whose choice of inputs this trial takes."""
     start: Stored | None = None
     """The weights that it goes on from."""
+    scored: tuple[str, ...] = ()
+    """As in `Corpus`."""
 
     @property
     def train(self) -> Examples:

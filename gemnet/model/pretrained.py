@@ -6,14 +6,10 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import torch
-
 from gemnet.core.errors import InputError, first_line
 from gemnet.inputs.encoders import Encoder
 from gemnet.inputs.recipes.base import TrainSet
 from gemnet.inputs.shared import SharedFiles
-from gemnet.model.experts.transformer import load_with_gaps
-from gemnet.model.hardware import tune_process
 
 
 class Sizes(NamedTuple):
@@ -52,6 +48,11 @@ def sizes_of(encoder: Encoder, data: TrainSet) -> Sizes:
 
 def _open(encoder: Encoder) -> Pretrained:
     """Load it once here, so that trials find it on disk and a broken one fails before them."""
+    import torch  # Late, since a sweep whose inputs are cached needs none.
+
+    from gemnet.model.experts.transformer import load_with_gaps
+    from gemnet.model.hardware import tune_process
+
     tune_process()
     with _explaining(encoder):
         (model, gaps), tokenizer = load_with_gaps(*encoder.source), load_tokenizer(*encoder.source)
@@ -68,8 +69,10 @@ def _open(encoder: Encoder) -> Pretrained:
     return Pretrained(tokenizer, most_pieces(tokenizer, model), sizes)
 
 
-def _in_use(weights: dict[str, Any], model: Any, ids: torch.Tensor) -> list[str]:
+def _in_use(weights: dict[str, Any], model: Any, ids: Any) -> list[str]:
     """Those that a word's state depends on. Many published models lack a pooler, which is not."""
+    import torch
+
     with torch.set_grad_enabled(bool(weights)):
         states = model(input_ids=ids).last_hidden_state
         if not weights:

@@ -39,6 +39,7 @@ def summary_row(summary: Summary, axes: Sequence[str] = ()) -> dict[str, object]
         "status": summary.status,
         "seeds": len(trainings),
         "seeds_expected": len(summary.results),
+        "dropped": "true" if summary.is_dropped else "false",
         "updates": fmean(t.epochs[-1].updates for t in trainings) if trainings else None,
         "best_epoch": fmean(t.best.number for t in trainings) if trainings else None,
         "still_improving": sum(training.still_improving for training in trainings),

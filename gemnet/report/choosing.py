@@ -1,6 +1,6 @@
 """The dev sentences that choose among models: all of them, or the set that the user names."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -27,12 +27,11 @@ class Chooser:
         if name in (None, "dev"):
             return cls(record)
         known = shared_dev_sets(record, models)
-        spellings = [name, f"{Path(name).name}:all", name_of_corpus(Path(name))]
-        if found := next((spelt for spelt in spellings if spelt in known), None):
+        if found := dev_set_called(name, known):
             if _counts(record, models[0], found)[0, 2]:
                 return cls(record, found)
             problem = "it has no entity, so every model's F1 there is 0. Name another set."
-        elif any(spelt in m.test_sets for m in models for spelt in spellings if spelt != "dev"):
+        elif dev_set_called(name, {s for m in models for s in m.test_sets} - {"dev"}):
             problem = "that is a test set, which chooses nothing. Make a part of it a dev file."
         elif known:
             problem = unknown("dev set", name, known)
@@ -57,7 +56,7 @@ class Chooser:
         return rank(model, self.f1(model))
 
     def best_seed(self, model: Summary) -> Result:
-        scores = np.array([training.best.dev_f1 for training in model.trainings])
+        scores = np.array(model.values("dev", "ner_f1"))
         if self.dev_set:
             scores = f1_of(_counts(self.record, model, self.dev_set))
         return model.finished[int(scores.argmax())]
@@ -103,6 +102,12 @@ def choices(record: Record, choose_on: str | None = None) -> list[Choice]:
     if refusals and len(refusals) == len(tasks):
         raise refusals[-1]
     return found
+
+
+def dev_set_called(name: str, known: Collection[str]) -> str | None:
+    """The set of that name, or that of the file `name`."""
+    spellings = [name, f"{Path(name).name}:all", name_of_corpus(Path(name))]
+    return next((spelt for spelt in spellings if spelt in known), None)
 
 
 def rank(model: Summary, f1: float | None = None) -> tuple[bool, float, bool]:

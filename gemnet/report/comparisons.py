@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from gemnet.evaluation.significance import Interval, f1_of, paired_interval
+from gemnet.evaluation.significance import MOST_SEEDS, Interval, f1_of, paired_spread
 from gemnet.report.record import Record
 from gemnet.report.summary import Summary, run_ids
 from gemnet.report.tallies import tally
@@ -24,6 +24,8 @@ class Gain:
     baseline_f1: float
     ner_f1: float
     interval: Interval
+    more_seeds: int | None = None
+    """About how many would settle an unclear verdict. None where that cannot be told."""
 
     @property
     def verdict(self) -> str:
@@ -55,6 +57,17 @@ class Comparison:
         others = sorted(self.baseline.settings.items() - self.model.settings.items())
         return " ".join(f"{name}={list(v) if isinstance(v, tuple) else v}" for name, v in others)
 
+    def outlook(self, test_set: str) -> str:
+        """What would settle an unclear verdict. Empty for any other."""
+        if (gain := self.gains[test_set]).verdict != "unclear":
+            return ""
+        if len(self.pairs) == 1:
+            return "One seed cannot tell what more would give. Run three, or --seeds auto."
+        if gain.more_seeds is None:
+            return f"Even {MOST_SEEDS} seeds would not settle it: only more sentences can."
+        seeds = f"{gain.more_seeds} more seed{'s' if gain.more_seeds > 1 else ''}"
+        return f"If the gain holds, about {seeds} would settle it."
+
     @property
     def runs(self) -> str:
         return run_ids([result for pair in self.pairs for result in pair])
@@ -82,7 +95,10 @@ def gains_over(record: Record, model: Summary, baseline: Summary, family: int) -
         if all(name in groups for side in sides for groups in side):
             ours, theirs = (np.array([groups[name] for groups in side]) for side in sides)
             f1 = [float(f1_of(counts.sum(axis=1)).mean()) for counts in (theirs, ours)]
-            gains[name] = Gain(f1[0], f1[1], paired_interval(ours, theirs, family))
+            spread = paired_spread(ours, theirs)
+            needed = spread.seeds_to_settle(family) if len(pairs) > 1 else None
+            more = needed - len(pairs) if needed and needed > len(pairs) else None
+            gains[name] = Gain(f1[0], f1[1], spread.interval(family), more)
     return gains
 
 
@@ -104,6 +120,7 @@ def significance_table(comparisons: Sequence[Comparison]) -> pd.DataFrame:
             "baseline_f1": gain.baseline_f1,
             "ner_f1": gain.ner_f1,
             **gain.columns,
+            "more_seeds": gain.more_seeds,
             "comparisons": comparison.family,
             "covers": "sentences and seeds" if len(comparison.pairs) > 1 else "sentences only",
             "status": comparison.model.status,

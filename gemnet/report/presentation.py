@@ -50,6 +50,8 @@ def _block(table: pd.DataFrame) -> Block:
         cells[of] = [f"{name} (oracle)" if oracle == "True" else name for name, oracle in marked]
     if set(cells.get("status", ())) == {"finished"}:
         del cells["status"]
+    if set(cells.get("dropped", ())) == {"false"}:
+        del cells["dropped"]
     shared = _hoist(cells)
     cells = {name: column for name, column in cells.items() if any(column)}
     runs = table["runs"].fillna("") if "runs" in table else [""] * len(table)

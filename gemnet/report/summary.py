@@ -75,6 +75,11 @@ class Summary:
         return ", ".join(others) or "finished"
 
     @property
+    def is_dropped(self) -> bool:
+        """Unless another sweep has given it more seeds."""
+        return all(result.entry.dropped for result in self.results)
+
+    @property
     def test_sets(self) -> list[str]:
         return list(self.evaluations[0].sets) if self.evaluations else []
 

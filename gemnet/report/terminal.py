@@ -46,8 +46,11 @@ def print_blocks(title: str, table: pd.DataFrame, console: Console) -> None:
 def print_gains(comparisons: Sequence[Comparison], console: Console) -> None:
     if not (table := significance_table(comparisons)).empty:
         pooled = table.drop_duplicates("runs", keep="last")
-        hidden = ["gazetteer", "vectors", "baseline_f1", "ner_f1", "covers"]
+        hidden = ["gazetteer", "vectors", "baseline_f1", "ner_f1", "covers", "more_seeds"]
         print_blocks("Gain over none, with its 95% interval", pooled.drop(columns=hidden), console)
+        for comparison in (c for c in comparisons if c.gains and len(c.pairs) > 1):
+            if outlook := comparison.outlook([*comparison.gains][-1]):
+                print_line(f"{comparison.model.entry.model_name} is unclear. {outlook}", console)
         if (table["seeds"] == 1).any():
             print_line(ONE_SEED, console)
 
@@ -124,6 +127,8 @@ def _notes(summary: Summary) -> list[str]:
         notes.append(f"Gazetteer: {entry.gazetteer}{oracle}")
     if entry.vectors:
         notes.append(f"Vectors: {entry.vectors}")
+    if summary.is_dropped:
+        notes.append("Dropped: dev showed it behind, so it got no more seeds.")
     if any(training.still_improving for training in trainings):
         notes.append("The last epoch was the best on dev: more train.epochs may score higher.")
     if left_out := max((training.entities_left_out for training in trainings), default=0):

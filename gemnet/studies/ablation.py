@@ -31,5 +31,5 @@ _BENCHMARKS = PageSection(
     tables={"benchmarks": None},
 )
 
-ABLATION = StudyKind("ablation", ablation, by_config("ablation", _ABLATION, leads=True))
-BENCHMARKS = StudyKind("benchmarks", benchmarks, by_config("benchmarks", _BENCHMARKS))
+ABLATION = StudyKind("ablation", ablation, by_config("ablation", _ABLATION, leads=True), races=True)
+BENCHMARKS = StudyKind("benchmarks", benchmarks, by_config("benchmarks", _BENCHMARKS), races=True)

@@ -80,13 +80,14 @@ class Cell:
         spec = replace(spec, changed_by_rule=changed_by_rule(spec, self.cache))
         label, axes = self.settings.describe(self.encoder.kind, self.arm, config), self.axes
         label += "".join(f" unlabelled={file.path.name}" for file in spec.unlabelled)
+        label += f" scoring.labels={as_typed(self.corpus.scored)}" if self.corpus.scored else ""
         for item in self.tuning.overrides if self.tuning and tunings else ():
             if item.when == FINE_TUNE:
                 label += f" {FINE_TUNE}:{item.name}={as_typed(item.value)}"
         if config.coverage and config.coverage.percent is not None:
             percent = config.coverage.percent
             axes = axes | {"train_coverage": int(percent) if percent.is_integer() else percent}
-        dataset = None if TARGET in axes else self._dataset
+        dataset = None if TARGET in axes else self.dataset
         parents = (*tunings, *filter(None, [selection, start]))
         return Trial(spec, self.arm, label, axes=axes, dataset=dataset, parents=parents)
 
@@ -133,12 +134,13 @@ class Cell:
         for key in ("exclude_domains", "text_rule"):  # The corpus was read with them.
             if getattr(before.data, key) != getattr(after.data, key):
                 raise InputError(f"{source}: data.{key} cannot vary. Set it for the study.")
-        if self.settings.unmarked != cell.settings.unmarked:
-            raise InputError(f"{source}: scoring.unmarked cannot vary. Set it for the study.")
+        for name, value in self.settings.scoring:
+            if value != getattr(cell.settings.scoring, name):
+                raise InputError(f"{source}: scoring.{name} cannot vary. Set it for the study.")
         return replace(cell, axes=self.axes | axes)
 
     @cached_property
-    def _dataset(self) -> Dataset:
+    def dataset(self) -> Dataset:
         config = self.settings.whole(self.encoder.kind, self.arm)
         assert config.coverage and config.gazetteer
         return Dataset(

@@ -2,9 +2,11 @@
 
 import logging
 import re
+import time
 from collections.abc import Iterable, Mapping
 from contextlib import ExitStack
 from dataclasses import replace
+from datetime import timedelta
 from math import isfinite
 from pathlib import Path
 
@@ -13,6 +15,7 @@ from rich.console import Console
 
 from gemnet.config.arms import ARMS
 from gemnet.core.errors import InputError, unknown
+from gemnet.report.record import BASELINE
 from gemnet.report.scores import COLUMNS, scores_table
 from gemnet.report.tables import rebuild
 from gemnet.studies.cell import Cell
@@ -20,6 +23,7 @@ from gemnet.studies.design import make_design
 from gemnet.studies.kinds import KINDS, REPORTS
 from gemnet.studies.options import Options, Place
 from gemnet.studies.run import run_study
+from gemnet.sweep.budget import Budget
 from gemnet.sweep.engine import Engine
 from gemnet.sweep.placement import Placement
 from gemnet.tracking.manifest import Axis
@@ -47,21 +51,20 @@ class Study:
         encoder: Place | Iterable[Place] = (),
         vectors: Place | None = None,
         encoding: str | Iterable[str] = (),
-        seeds: int | None = None,
+        seeds: int | str | None = None,
         preset: str = "quick",
         config: Place | None = None,
         settings: Mapping[str, object] | None = None,
         embedding: str | Iterable[str] = (),
         unlabelled: Place | Iterable[Place] = (),
         columns: str | None = None,
+        choose_on: str | None = None,
     ) -> None:
         if name in KINDS or not re.fullmatch(r"[a-z0-9_-]{1,60}", name):
             raise InputError(
                 f"a study cannot be called {name!r}. Use up to 60 lower-case letters, digits, "
                 f"- and _, and none of: {', '.join(KINDS)}."
             )
-        if seeds is not None and (not isinstance(seeds, int) or seeds < 1):
-            raise InputError(f"seeds={seeds!r}: give the number of seeds, 1 or more.")
         self._name, self._source = name, f"the study {name}"
         self._variants: list[tuple[str, dict[str, object], dict[str, Axis]]] = []
         options = Options.of(
@@ -78,7 +81,7 @@ class Study:
             unlabelled=unlabelled,
             columns=columns,
         )
-        self._options = replace(options, seeds=seeds)
+        self._options = options.with_seeds(seeds, choose_on)
 
     def add(self, arm: str, settings: Mapping[str, object] | None = None, **axes: Axis) -> None:
         """One variant. Each of `axes` becomes a column of the tables, such as `dropout=0.2`."""
@@ -100,13 +103,18 @@ class Study:
         storage: str | None = None,
         cpus_per_trial: int = 1,
         gpus_per_trial: float | None = None,
+        budget: str | float | timedelta | None = None,
     ) -> pd.DataFrame:
         """Run what is missing, rebuild the tables, and give this study's rows of `scores.csv`.
 
         A trial that fails raises nothing here: its row has the status `failed`.
+        `budget` is a time such as "30m", or seconds.
         """
+        limit = Budget(budget, time.monotonic())
         if not self._variants:
             raise InputError(f"the study {self._name} has no variant. Call add() before run().")
+        if self._options.races and all(arm != BASELINE for arm, _, _ in self._variants):
+            raise InputError('seeds="auto" settles a gain over none. Call add("none") too.')
         placement = Placement(
             Path(out), tracking_uri, address, storage, cpus_per_trial, gpus_per_trial
         )
@@ -122,10 +130,12 @@ class Study:
         design.warn_of_unused_options()
         with ExitStack() as stack:
             console = Console(stderr=True, markup=False, emoji=False, highlight=False)
-            engine = Engine(placement, design.corpora, console, stack)
+            engine = Engine(placement, design.corpora, console, stack, limit, design.trials())
             trials = run_study(self._name, design, engine)
             asked = {(self._name, trial.entry.evaluation_key) for trial in trials}
             results = rebuild(engine.store, placement.out, REPORTS).record.results
+            for text in engine.last_words:
+                console.print(text, soft_wrap=True)
         return scores_table([r for r in results if (r.study, r.entry.evaluation_key) in asked])
 
 

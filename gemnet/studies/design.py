@@ -25,8 +25,12 @@ from gemnet.data.published import locate_corpus, locate_gazetteer
 from gemnet.data.queries import words_of
 from gemnet.data.text import Version
 from gemnet.embeddings.options import find_embeddings
+from gemnet.evaluation.labels import scored_on
+from gemnet.evaluation.racing import FIRST_SEEDS
 from gemnet.inputs.encoders import BILSTM, find_encoder
 from gemnet.inputs.spec import RESULTS_VERSION, InputFile, in_one_order, read_log
+from gemnet.report.choosing import dev_set_called
+from gemnet.report.record import BASELINE
 from gemnet.studies.cell import Cell
 from gemnet.studies.options import DEMO_TRANSFORMER, PRESET_TRANSFORMERS, Options
 from gemnet.sweep.placement import Placement
@@ -44,6 +48,9 @@ class Design:
     seeds: range
     encodings: Encodings
     columns: Columns = NO_COLUMNS
+    races: bool = False
+    """Its seeds are added round by round. `seeds` are then those of a search's confirmation."""
+    choose_on: str | None = None
 
     @property
     def corpora(self) -> list[Corpus]:
@@ -71,7 +78,23 @@ class Design:
                 raise InputError(f"{item.source}: this study sets {setting}. Use {option} instead.")
 
     def trials(self) -> list[Trial]:
-        trials = [cell.trial(seed) for cell in self.cells for seed in self.seeds]
+        """Of a race, its first round."""
+        seeds = range(1, FIRST_SEEDS + 1) if self.races else self.seeds
+        return self.named([cell.trial(seed) for cell in self.cells for seed in seeds])
+
+    def dev_set_of(self, corpus: Corpus) -> str | None:
+        """The one that `choose_on` names. None for all of dev."""
+        if self.choose_on in (None, "dev"):
+            return None
+        if not (name := dev_set_called(self.choose_on, corpus.dev.sets)):
+            problem = unknown("dev set", self.choose_on, ["dev", *corpus.dev.sets])
+            raise InputError(f"--choose-on {self.choose_on}: {problem}")
+        if not any(corpus.dev.sentences.pick_spans(corpus.dev.sets[name])):
+            raise InputError(f"--choose-on {self.choose_on}: it has no entity. Name another set.")
+        return name
+
+    def named(self, trials: list[Trial]) -> list[Trial]:
+        """With their corpus, where there are several."""
         if len({cell.corpus.name for cell in self.cells}) == 1:
             return trials
         return [replace(trial, note=trial.spec.corpus.name) for trial in trials]
@@ -82,6 +105,10 @@ def make_design(options: Options, out: Path, default_arms: Sequence[str]) -> Des
     settings = load_settings(options.preset.lower(), options.config, options.assignments)
     settings = settings.plus(*options.settings)
     arms = list(dict.fromkeys(arm.lower() for arm in options.arms or default_arms))
+    if options.races:
+        arms = list(dict.fromkeys([BASELINE, *arms]))
+        if len(arms) == 1:
+            raise InputError("--seeds auto settles a gain over none. Add another --arm.")
     for arm in arms:
         if arm not in ARMS:
             raise InputError(f"--arm: {unknown('arm', arm, ARMS)}")
@@ -130,7 +157,11 @@ def make_design(options: Options, out: Path, default_arms: Sequence[str]) -> Des
         if encoder.kind == BILSTM:
             cell = replace(cell, embeddings=embeddings, tuning=settings)
         cells.append(cell)
-    design = Design(cells, range(1, seeds + 1), encodings, options.columns)
+    design = Design(
+        cells, range(1, seeds + 1), encodings, options.columns, options.races, options.choose_on
+    )
+    for corpus in design.corpora:
+        design.dev_set_of(corpus)
     others = [*options.gazetteers, *options.unlabelled, options.vectors, options.config]
     warnings = (c.warnings + c.of_unused(filter(None, others)) for c in design.corpora)
     for warning in dict.fromkeys(chain(*warnings)):
@@ -162,7 +193,8 @@ def _read(
     parse: Callable[[Path], Packed],
     settings: Settings,
 ) -> Corpus:
-    corpus = read_corpus(folder, excluded, parse, settings.unmarked)
+    corpus = read_corpus(folder, excluded, parse, settings.scoring.unmarked)
+    corpus = scored_on(corpus, settings.scoring.labels)
     is_ambiguous = Counter(map(name_of_corpus, folders))[corpus.name] > 1
     return replace(corpus, name=str(folder)) if is_ambiguous else corpus
 

@@ -3,12 +3,23 @@
 from gemnet.studies.ablation import ABLATION, BENCHMARKS
 from gemnet.studies.ace.study import ACE
 from gemnet.studies.coverage.study import COVERAGE
+from gemnet.studies.lists import LISTS
 from gemnet.studies.low_resource import LOW_RESOURCE
 from gemnet.studies.search.study import CONFIRM, SEARCH
 from gemnet.studies.transfer import TRANSFER
 
 KINDS = {
     kind.name: kind
-    for kind in (ABLATION, COVERAGE, LOW_RESOURCE, BENCHMARKS, TRANSFER, ACE, SEARCH, CONFIRM)
+    for kind in (
+        ABLATION,
+        LISTS,
+        COVERAGE,
+        LOW_RESOURCE,
+        BENCHMARKS,
+        TRANSFER,
+        ACE,
+        SEARCH,
+        CONFIRM,
+    )
 }
 REPORTS = {name: kind.report for name, kind in KINDS.items()}

@@ -82,5 +82,5 @@ _SECTION = PageSection(
 )
 
 LOW_RESOURCE = StudyKind(
-    "low-resource", low_resource, by_config("low_resource", _SECTION, figures=_plots)
+    "low-resource", low_resource, by_config("low_resource", _SECTION, figures=_plots), races=True
 )

@@ -8,9 +8,11 @@ from pathlib import Path
 from gemnet.config.arms import ADAPT, GEMNET, ROBUST
 from gemnet.config.layers import Assignment
 from gemnet.config.plugins import PLUGINS
+from gemnet.core.errors import InputError
 from gemnet.data.columns import NO_COLUMNS, Columns
 from gemnet.data.files import Encodings
 
+AUTO = "auto"
 Place = str | PathLike[str]
 
 DEMO_TRANSFORMER = "google/bert_uncased_L-2_H-128_A-2"
@@ -38,6 +40,21 @@ class Options:
     """As `--embedding` spells them."""
     unlabelled: Sequence[Path] = ()
     columns: Columns = NO_COLUMNS
+    races: bool = False
+    """`--seeds auto`"""
+    choose_on: str | None = None
+
+    def with_seeds(self, seeds: int | str | None, choose_on: str | None) -> "Options":
+        """As a user gives them: a number, or `auto`."""
+        if str(seeds).strip().lower() == AUTO:
+            return replace(self, races=True, choose_on=choose_on)
+        if choose_on:
+            raise InputError(
+                "--choose-on is for --seeds auto, 'gemnet report' and 'gemnet export'."
+            )
+        if seeds is not None and not (str(seeds).strip().isdecimal() and int(seeds)):
+            raise InputError(f"seeds={seeds!r}: give the number of seeds, 1 or more, or {AUTO}.")
+        return replace(self, seeds=None if seeds is None else int(seeds))
 
     @classmethod
     def of(

@@ -1,6 +1,8 @@
 """Running a design as one sweep."""
 
 from gemnet.studies.design import Design
+from gemnet.studies.options import AUTO
+from gemnet.studies.rounds import run_rounds
 from gemnet.sweep.engine import Engine
 from gemnet.sweep.sweep import open_sweep
 from gemnet.sweep.trial import Trial
@@ -9,9 +11,10 @@ from gemnet.sweep.trial import Trial
 def run_study(study: str, design: Design, engine: Engine) -> list[Trial]:
     trials = design.trials()
     name = f"{study} of {', '.join(dict.fromkeys(corpus.name for corpus in design.corpora))}"
-    with open_sweep(
-        engine, name, [study, [trial.entry.evaluation_key for trial in trials]]
-    ) as sweep:
+    key = [study, [trial.entry.evaluation_key for trial in trials]]
+    with open_sweep(engine, name, [*key, AUTO] if design.races else key) as sweep:
+        if design.races:
+            return run_rounds(study, design, sweep, engine)
         sweep.prepare(trials)
         sweep.expect(study, trials)
         sweep.run(trials)

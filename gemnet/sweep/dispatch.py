@@ -60,10 +60,9 @@ def run_on_tune(
         return _Attempts(job, task, ship(task), footprint_of(task.trial))
 
     name = f"{time.strftime('%Y-%m-%d_%H-%M-%S')}_{uuid.uuid4().hex[:6]}"
-    feed = Feed(ready(job) for job in jobs)
-    dispatcher = _Dispatcher(feed, cluster, display, name)
+    dispatcher = _Dispatcher(Feed(map(ready, jobs)), cluster, display, name)
     trainable = make_trainable(SweepOwner(name, cluster.worker_home, cluster.packs))
-    with _tune_settings(), _catching_interrupts(dispatcher.interrupted), closing(feed):
+    with _tune_settings(), _catching_interrupts(dispatcher.interrupted), closing(dispatcher):
         tune.Tuner(
             tune.with_resources(trainable, partial(_resources, name)),
             tune_config=tune.TuneConfig(
@@ -124,6 +123,16 @@ class _Dispatcher:
     def __reduce__(self) -> tuple[type, tuple[()]]:
         """Tune pickles its searcher and callbacks, for a restore that the keys make needless."""
         return object, ()
+
+    @property
+    def must_stop(self) -> bool:
+        is_overdue = any(live.job.is_overdue for live in self._live.values())
+        return is_overdue or self.interrupted.is_set() or self.has_given_up
+
+    def close(self) -> None:
+        self._feed.close()
+        for trial_id in self._live:
+            withdraw_task(self._name + trial_id)
 
     def suggest(self, trial_id: str) -> dict[str, Any] | str | None:
         try:
@@ -225,7 +234,7 @@ class _Stopper(tune.Stopper):
         return not self._dispatcher.hear(trial_id, result.pop(EVENT))
 
     def stop_all(self) -> bool:
-        return self._dispatcher.interrupted.is_set() or self._dispatcher.has_given_up
+        return self._dispatcher.must_stop
 
 
 class _Failures(tune.Callback):

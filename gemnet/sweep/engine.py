@@ -10,15 +10,17 @@ from rich.console import Console
 
 from gemnet.core.storage import Storage, open_storage
 from gemnet.data.corpus import Corpus
+from gemnet.sweep.budget import Budget
 from gemnet.sweep.devices import claim_device, hide_gpus
 from gemnet.sweep.executor import Executor
 from gemnet.sweep.in_process import InProcessExecutor
 from gemnet.sweep.on_tune import TuneExecutor
 from gemnet.sweep.placement import Placement
 from gemnet.sweep.ray_start import is_on_worker
+from gemnet.sweep.trial import Trial
 from gemnet.sweep.watchdog import if_killed
 from gemnet.tracking.ownership import close_dead_runs, closing_command, holding
-from gemnet.tracking.store import Store
+from gemnet.tracking.store import Store, surely_missing
 
 if TYPE_CHECKING:
     from gemnet.training.prepare import Preparer
@@ -39,12 +41,23 @@ class Engine:
     """Holds the output folder, the store and Ray for one command, which may run several sweeps."""
 
     def __init__(
-        self, placement: Placement, corpora: Sequence[Corpus], console: Console, stack: ExitStack
+        self,
+        placement: Placement,
+        corpora: Sequence[Corpus],
+        console: Console,
+        stack: ExitStack,
+        budget: Budget | None = None,
+        expected: Sequence[Trial] = (),
     ) -> None:
-        self.placement, self.console = placement, console
+        """`expected` are trials that it will be asked for, done or not."""
+        self.placement, self.console, self.budget = placement, console, budget or Budget(None, 0)
         self.storage = open_storage(placement.storage or str(placement.out))
         self.storage.check()
         stack.enter_context(holding(placement.out))
+        self.executor = executor_for(placement, self.storage, stack)
+        keys = {trial.entry.evaluation_key: trial for trial in expected}
+        if missing := surely_missing(placement.out, placement.tracking_uri, keys):
+            self.executor.warm_up([keys[key] for key in missing])
         self.store = Store(placement.out, placement.tracking_uri, create=True)
         with self.store.explaining():
             close_dead_runs(self.store, placement.out)
@@ -52,12 +65,13 @@ class Engine:
         placement.cache.mkdir(exist_ok=True)
         for leftover in placement.cache.glob("scratch-*"):
             shutil.rmtree(leftover, ignore_errors=True)
-        self.executor = executor_for(placement, self.storage, stack)
+        self.last_words: list[str] = []
+        """For the user, after the tables."""
         self.warned: set[str] = set()
         self._corpora, self.failed_trials = corpora, 0
 
     @cached_property
     def preparer(self) -> "Preparer":
-        from gemnet.training.prepare import Preparer  # Loads torch.
+        from gemnet.training.prepare import Preparer
 
         return Preparer(self.placement.cache, self._corpora)

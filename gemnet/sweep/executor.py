@@ -1,7 +1,7 @@
 """What an executor is given, and the one form in which a trial ends."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from traceback import format_exception
 from typing import Literal
@@ -9,6 +9,7 @@ from typing import Literal
 from gemnet.core.errors import InputError, ServiceError, TrainingError, first_line, lack_of_disk
 from gemnet.core.storage import Storage
 from gemnet.inputs.prepared import Prepared
+from gemnet.sweep.budget import Budget
 from gemnet.sweep.progress import Display
 from gemnet.sweep.trial import Trial
 from gemnet.training.events import Epoch, Event, History
@@ -81,6 +82,9 @@ class Executor(ABC):
     def start(self) -> None:  # noqa: B027
         """Refuse now what could not run."""
 
+    def warm_up(self, trials: Sequence[Trial]) -> None:  # noqa: B027
+        """These are about to be run. Begin what they will wait for, and return."""
+
     @abstractmethod
     def run(self, jobs: Iterator["Job"], display: Display) -> None:
         """A job is drawn only when there is room for it, so it may depend on those that have ended.
@@ -92,11 +96,18 @@ class Executor(ABC):
 class Job:
     """The driver's side of one trial. It keeps the display up to date."""
 
-    def __init__(self, trial: Trial, task: Callable[[], Task], display: Display) -> None:
-        self.trial, self.task, self.display = trial, task, display
+    def __init__(
+        self, trial: Trial, task: Callable[[], Task], display: Display, budget: Budget | None = None
+    ) -> None:
+        self.trial, self.task, self.display, self._budget = trial, task, display, budget
         self.outcome: Outcome | None = None
         self.epochs: tuple[Epoch, ...] | None = None
         """None until a worker has told of them, and for a trial that only scores stored weights."""
+
+    @property
+    def is_overdue(self) -> bool:
+        """The executor then stops all jobs, with no `Outcome`. Their checkpoints stay."""
+        return bool(self._budget and self._budget.is_spent)
 
     def hear(self, event: Event) -> bool:
         """Whether to go on."""

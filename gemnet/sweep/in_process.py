@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
+from itertools import takewhile
 
 from gemnet.sweep.executor import Executor, Job, Outcome, outcome_of
 from gemnet.sweep.progress import Display
@@ -22,7 +23,7 @@ class InProcessExecutor(Executor):
         if self._threads:
             torch.set_num_threads(self._threads)
         with display.showing():
-            for job in jobs:
+            for job in takewhile(lambda job: not job.is_overdue, jobs):
                 with suppress(_Stopped):
                     job.end(_outcome(job))
 
@@ -31,7 +32,7 @@ def _outcome(job: Job) -> Outcome:
     from gemnet.sweep.work import work
 
     def listen(event: Event) -> None:
-        if not job.hear(event):
+        if not job.hear(event) or job.is_overdue:
             raise _Stopped
 
     task = job.task()

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Protocol
 
+from gemnet.sweep.budget import Budget
 from gemnet.sweep.executor import Job, Outcome, Task
 from gemnet.sweep.progress import Display
 from gemnet.sweep.state import RunState
@@ -33,8 +34,9 @@ class RecordedJob(Job):
         runs: RunState,
         pruner: Pruner | None,
         cost: float,
+        budget: Budget,
     ) -> None:
-        super().__init__(trial, task, display)
+        super().__init__(trial, task, display, budget)
         self._runs, self._pruner, self.cost, self.state = runs, pruner, cost, "waiting"
         self._kept: tuple[Epoch, ...] | None = None
 

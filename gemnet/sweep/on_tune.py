@@ -1,6 +1,6 @@
 """The executor on Ray Tune. Ray loads only when there is something to run."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, redirect_stdout
 from pathlib import Path
 
@@ -10,6 +10,8 @@ from gemnet.sweep.executor import Executor, Job, Task
 from gemnet.sweep.placement import Placement
 from gemnet.sweep.progress import Display
 from gemnet.sweep.ray_start import is_connected
+from gemnet.sweep.trial import Trial
+from gemnet.sweep.warm_up import TRANSFORMER_MODULES, WORKER_MODULES, load
 
 
 class TuneExecutor(Executor):
@@ -23,6 +25,25 @@ class TuneExecutor(Executor):
     def start(self) -> None:
         if self._cluster is None:
             self._cluster = self._stack.enter_context(connect(self._placement, self._storage))
+
+    def warm_up(self, trials: Sequence[Trial]) -> None:
+        """Workers load their libraries while the driver opens the store and prepares the inputs.
+
+        Tune then takes those same processes. Ray would not give a GPU to one that ran without.
+        """
+        if self._placement.address or is_connected():
+            return
+        self.start()
+        import ray
+
+        assert self._cluster
+        if (request := self._cluster.request)["GPU"]:
+            return
+        modules = [*WORKER_MODULES]
+        modules += TRANSFORMER_MODULES if any(t.spec.encoder.folder for t in trials) else []
+        task = ray.remote(num_cpus=request["CPU"], max_retries=0)(load)
+        for _ in range(min(len(trials), self._cluster.capacity().slots(request))):
+            task.remote(modules)
 
     def run(self, jobs: Iterator[Job], display: Display) -> None:
         self.start()

@@ -82,15 +82,21 @@ class Dataset:
         ]
         return [text for at in folders for text in json.loads((at / "warnings.json").read_bytes())]
 
+    def separation(self, cache: Path) -> dict[str, float]:
+        """As in `Traffic`. Empty with no log."""
+        file = self._of_log(cache) / "separation.json" if self.unlabelled else None
+        return json.loads(file.read_bytes()) if file else {}
+
     def _of_log(self, cache: Path) -> Path:
         def write(folder: Path) -> None:
             paths = [file.path for file in self.unlabelled]
             log = QueryLog.without_option(paths, self.unlabelled[0].encoding)
-            warnings = Traffic.of(self.corpus, log).warnings(self.corpus)
-            (folder / "warnings.json").write_text(json.dumps(warnings))
+            traffic = Traffic.of(self.corpus, log)
+            (folder / "warnings.json").write_text(json.dumps(traffic.warnings(self.corpus)))
+            (folder / "separation.json").write_text(json.dumps(traffic.separation))
 
         logs = [file.digest for file in self.unlabelled]
-        return cached(cache / f"traffic-{digest(self.key, logs, SURVEY_VERSION)}", write)
+        return cached(cache / f"log-beside-{digest(self.key, logs, SURVEY_VERSION)}", write)
 
     def _folder(self, cache: Path, preparer: "Callable[[], Preparer]") -> Path:
         def write(folder: Path) -> None:

@@ -2,7 +2,7 @@
 
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from statistics import fmean
@@ -42,7 +42,7 @@ class Display:
         self._totals: list[float] = []
         self._notices: set[Notice] = set()
         self._ended = self._unplanned = 0
-        self._cost = self._seconds = 0.0
+        self._cost = self._seconds = self._first_heard = 0.0
         self._started = self._logged = time.monotonic()
 
     @contextmanager
@@ -72,7 +72,7 @@ class Display:
     def hear(self, key: str, event: Event) -> None:
         """Move the trial's bar, and measure the pace from it. A notice is said only once."""
         row, now = self._rows[key], time.monotonic()
-        row.is_running = True
+        row.is_running, self._first_heard = True, self._first_heard or now
         if isinstance(event, Notice):
             if event not in self._notices:
                 self._notices.add(event)
@@ -103,6 +103,16 @@ class Display:
             row = self._rows.pop(key)
             self._ended += 1
         self.say(f"[{self._ended}/{self._count}] {row.name}: {verdict}")
+
+    def seconds_for(self, keys: Iterable[str | None]) -> float | None:
+        """What is left of these trials, at the pace so far. An unknown one counts as an average."""
+        if not self._cost:
+            return None
+        with self._lock:
+            rows, usual = [self._rows.get(key or "") for key in keys], fmean(self._totals)
+        left = [row.total - row.done if row else usual for row in rows]
+        elapsed = time.monotonic() - self._first_heard  # With all workers, and all their pauses.
+        return max(sum(left) * elapsed, max(left, default=0) * self._seconds) / self._cost
 
     @property
     def remaining(self) -> int:

@@ -7,6 +7,7 @@ from itertools import chain
 
 from gemnet.core.errors import ServiceError
 from gemnet.core.keys import digest
+from gemnet.sweep.budget import roughly
 from gemnet.sweep.engine import Engine
 from gemnet.sweep.executor import Job, Outcome, Task, place_of
 from gemnet.sweep.job import Pruner, RecordedJob
@@ -17,6 +18,7 @@ from gemnet.tracking.manifest import MANIFEST, Manifest
 from gemnet.tracking.ownership import owner_of
 from gemnet.tracking.profile import PROFILE_PREFIX
 from gemnet.tracking.recorder import Recorder
+from gemnet.training.cost import phase_costs
 
 
 class Sweep:
@@ -27,6 +29,8 @@ class Sweep:
         self._display, self._cache = Display(engine.console), engine.placement.cache
         self.jobs: list[RecordedJob] = []
         self.failed_earlier = 0
+        self.is_cut_short = False
+        """By the budget."""
 
     def expect(self, study: str, trials: Iterable[Trial]) -> None:
         """State all that the sweep's tables should hold."""
@@ -39,10 +43,12 @@ class Sweep:
         self._check_oracles(trials)
         if missing := self._missing(trials):
             self._display.say("Preparing the inputs.")
-            from gemnet.embeddings.cache import announce
-
             prepared = [engine.preparer.prepare(trial.spec) for trial in missing]
-            announce(prepared, self._display.say, on_other_nodes=not engine.executor.shares_disk)
+            if any(trial.sources for trial in prepared):
+                from gemnet.embeddings.cache import announce  # Loads torch.
+
+                elsewhere = not engine.executor.shares_disk
+                announce(prepared, self._display.say, on_other_nodes=elsewhere)
         for dataset in {t.dataset.key: t.dataset for t in trials if t.dataset}.values():
             if not self.recorder.has(name := PROFILE_PREFIX + dataset.key):
                 profile = dataset.profile(self._cache, lambda: engine.preparer)
@@ -51,7 +57,7 @@ class Sweep:
             if warning not in engine.warned:
                 engine.warned.add(warning)
                 self._display.say(f"Warning: {warning}")
-        if missing:
+        if missing and not engine.budget.is_spent:
             engine.executor.start()
 
     def recall(self, trial: Trial, state: str) -> None:
@@ -62,31 +68,66 @@ class Sweep:
             self._display.say(f"{trial.entry.name}: failed in an earlier command.")
 
     def run(self, trials: Sequence[Trial]) -> None:
-        """The longest first, so that no worker starts one while the others are about to idle."""
+        """Those that are missing, each after those that it builds on, while the budget lasts."""
         self.runs.reread()
         unique = {trial.entry.evaluation_key: trial for trial in trials}.values()
         done, missing = sum(map(self.runs.is_done, unique)), self._missing(list(unique))
-        self._display.say(f"{done} of {done + len(missing)} trials are done already.")
+        budget, whole = self._engine.budget, done + len(missing)
+        self._display.say(f"{done} of {whole} trials are done already.")
         if earlier := sum(map(self.runs.was_done_by_first_rule, missing)):
             self._display.say(
                 f"{earlier} of the others were done under the first text rule, which reads their "
                 "text or names otherwise. To keep those runs, stop and add --set data.text_rule=1."
             )
-        while missing:
+        while missing and not budget.is_spent:
             untrained = {trial.key for trial in missing}
             ready = [t for t in missing if untrained.isdisjoint(t.entry.parents)]
             # Two test sets for one training take turns, and the second only scores.
             firsts: dict[str, Trial] = {}
-            jobs = [self._job(t) for t in ready if firsts.setdefault(t.key, t) is t]
+            ready = [t for t in ready if firsts.setdefault(t.key, t) is t]
+            if budget.is_limited and len(ready) < len(missing):
+                seed = min(trial.spec.seed for trial in ready)
+                ready = [trial for trial in ready if trial.spec.seed == seed]
+            jobs = [self._job(trial) for trial in ready]
             self._display.expect(len(missing) - len(jobs))
             for job in jobs:
                 if reason := self._lacks(job.trial):
                     job.end(Outcome(reason, "input"))
-            if able := sorted((job for job in jobs if not job.outcome), key=lambda job: -job.cost):
+            if able := sorted((job for job in jobs if not job.outcome), key=self._order):
                 self._engine.executor.run(iter(able), self._display)
             self.runs.reread()
-            taken = {job.trial.entry.evaluation_key for job in jobs}
-            missing = [trial for trial in missing if trial.entry.evaluation_key not in taken]
+            ended = {job.trial.entry.evaluation_key for job in jobs if job.outcome}
+            missing = [trial for trial in missing if trial.entry.evaluation_key not in ended]
+        if missing:
+            self.is_cut_short = True
+            self._engine.last_words.append(self._what_is_left(missing, whole))
+
+    def has_failed(self, trial: Trial) -> bool:
+        """In this sweep."""
+        return any(job.state == "failed" and job.trial.key == trial.key for job in self.jobs)
+
+    def seconds_for(self, trials: int) -> float:
+        """For so many more like those so far. 0 until their pace is known."""
+        return self._display.seconds_for([None] * trials) or 0
+
+    def _order(self, job: RecordedJob) -> tuple[float, ...]:
+        """The longest first, so that no worker starts one while the others are about to idle.
+
+        Under a budget, seed by seed and the baseline first, so that any stop leaves pairs.
+        """
+        if not self._engine.budget.is_limited:
+            return (-job.cost,)
+        return job.trial.spec.seed, bool(job.trial.spec.gazetteers), job.cost
+
+    def _what_is_left(self, missing: Sequence[Trial], whole: int) -> str:
+        text = f"The budget is used up, with {len(missing)} of {whole} trials left."
+        seed = min(trial.spec.seed for trial in missing)
+        of_seed = self._display.seconds_for(t.key for t in missing if t.spec.seed == seed)
+        of_all = self._display.seconds_for(trial.key for trial in missing)
+        if of_seed and of_all:
+            text += f" About {roughly(of_all)} more of training would finish them"
+            text += f", and {roughly(of_seed)} seed {seed}." if of_seed < of_all else "."
+        return f"{text} The same command goes on from the checkpoints."
 
     def run_parents(self, trials: Sequence[Trial]) -> list[bool]:
         """What `run_chosen` needs first, for variants of these trials. Says which can go on."""
@@ -100,9 +141,12 @@ class Sweep:
 
     def run_chosen(self, trials: Iterator[tuple[Trial, Pruner]], count: int) -> None:
         """About `count` trials, each drawn when a worker is free for it."""
+        budget = self._engine.budget
 
         def draw() -> Iterator[Job]:
-            for drawn, (trial, pruner) in enumerate(trials, start=1):
+            drawn = 0
+            while not budget.is_spent and (chosen := next(trials, None)):
+                (trial, pruner), drawn = chosen, drawn + 1
                 self._display.expect(max(0, count - drawn))
                 if self.runs.is_done(trial):
                     pruner.finished(trial, self.runs.epochs_of(trial))
@@ -139,8 +183,6 @@ class Sweep:
                 )
 
     def _job(self, trial: Trial, pruner: Pruner | None = None) -> RecordedJob:
-        from gemnet.training.cost import phase_costs
-
         prepared = self._engine.preparer.prepare(trial.spec)
         costs = phase_costs(prepared)
         if self.runs.has_weights(trial):
@@ -152,7 +194,8 @@ class Sweep:
             models = {parent.key: self.runs.copy_weights(parent) for parent in trial.parents}
             return Task(prepared.given(models), self._engine.storage, place_of(trial))
 
-        job = RecordedJob(trial, task, self._display, self.runs, pruner, sum(costs.values()))
+        cost, budget = sum(costs.values()), self._engine.budget
+        job = RecordedJob(trial, task, self._display, self.runs, pruner, cost, budget)
         self.jobs.append(job)
         return job
 
@@ -164,19 +207,19 @@ def open_sweep(engine: Engine, name: str, key: object) -> Iterator[Sweep]:
         recorder = Recorder(engine.store, owner_of(engine.placement.out), digest(key), name)
     runs = RunState(engine.store, recorder, engine.storage, engine.placement.cache)
     sweep = Sweep(engine, recorder, runs)
-    state = "failed"
+    state, is_by_user = "failed", False
     try:
         yield sweep
         failed = sweep.failed_earlier + sum(job.state == "failed" for job in sweep.jobs)
         engine.failed_trials += failed
-        state = "failed" if failed else "finished"
+        state = "failed" if failed else "interrupted" if sweep.is_cut_short else "finished"
     except KeyboardInterrupt:
-        state = "interrupted"
+        state, is_by_user = "interrupted", True
         raise
     finally:
         for job in sweep.jobs:
             job.interrupt()
         runs.writer.write("sweep", partial(recorder.close, state))
         # After an interrupt, that is the news. The next sweep records what is left.
-        with suppress(ServiceError) if state == "interrupted" else nullcontext():
+        with suppress(ServiceError) if is_by_user else nullcontext():
             runs.writer.flush()

@@ -27,6 +27,7 @@ class Trial:
     dataset: Dataset | None = None
     parents: tuple["Trial", ...] = ()
     """Those whose weights it needs: fine-tunings, and the search that chose its inputs."""
+    dropped: bool = False
 
     @property
     def key(self) -> str:
@@ -71,6 +72,7 @@ class Trial:
             profile=self.dataset.key if self.dataset else "",
             parents=[parent.key for parent in self.parents],
             text_rule=1 if spec.changed_by_rule == "nothing" else spec.config.data.text_rule,
+            dropped=self.dropped,
         )
 
     @property

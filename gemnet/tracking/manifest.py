@@ -35,6 +35,8 @@ class Entry(BaseModel, frozen=True):
     """The keys of the trials whose weights it builds on."""
     text_rule: int = 1
     """The version in its keys, which is 1 where a later one changes none of its inputs."""
+    dropped: bool = False
+    """`--seeds auto` gave its config fewer seeds than the others."""
 
     @property
     def is_foreign(self) -> bool:
@@ -46,12 +48,15 @@ class Entry(BaseModel, frozen=True):
         return self.encoder.rpartition("/")[2]
 
     @property
+    def model_name(self) -> str:
+        """Its name, less what tells it from the other seeds."""
+        axes = [f"{name}={value}" for name, value in self.axes.items()]
+        return " ".join([self.arm, *(["oracle"] if self.oracle else []), self.short_encoder, *axes])
+
+    @property
     def name(self) -> str:
         """Short and readable, but the key is what tells two trials apart."""
-        oracle = "oracle" if self.oracle else ""
-        axes = [f"{name}={value}" for name, value in self.axes.items()]
-        words = [self.arm, oracle, self.short_encoder, *axes, f"seed {self.seed}", self.note]
-        return " ".join(filter(None, words))
+        return f"{self.model_name} seed {self.seed} {self.note}".rstrip()
 
 
 class Manifest(Versioned, frozen=True):

@@ -6,8 +6,8 @@ import os
 import re
 import sqlite3
 import tempfile
-from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from collections.abc import Iterable, Iterator
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
@@ -69,6 +69,19 @@ def store_file(out: Path, uri: str | None) -> Path | None:
             "http://HOST:PORT or https://HOST, or a file as sqlite:///PATH."
         )
     return None
+
+
+def surely_missing(out: Path, uri: str | None, evaluation_keys: Iterable[str]) -> list[str]:
+    """Those that a local store lacks, without the seconds that loading MLflow takes."""
+    if (file := store_file(out, uri)) is None:
+        return []
+    if not file.exists():
+        return list(evaluation_keys)
+    with suppress(sqlite3.Error), closing(sqlite3.connect(file)) as database:
+        rows = database.execute("SELECT key FROM tags WHERE key LIKE ?", [evaluated_tag("%")])
+        tags = {tag for (tag,) in rows}
+        return [key for key in evaluation_keys if evaluated_tag(key) not in tags]
+    return []
 
 
 class NoRunsError(InputError):

@@ -5,9 +5,9 @@ The unit is about a second of one core. Only ratios matter: the display measures
 
 import math
 
+from gemnet.config.schema import StageSettings
 from gemnet.inputs.prepared import Prepared
 from gemnet.inputs.recipes.phrases import PHRASES
-from gemnet.training.loop import epochs_of
 
 PER_WEIGHT = 5e-11
 """To train one weight on one word or piece. Running without training costs a third."""
@@ -55,3 +55,8 @@ def phase_costs(trial: Prepared) -> dict[str, float]:
 
 def _lstm(hidden: int) -> int:
     return 32 * hidden**2
+
+
+def epochs_of(stage: StageSettings, updates_per_epoch: int) -> int:
+    """The stage's epochs, or more where `min_updates` needs them."""
+    return max(stage.epochs, math.ceil(stage.min_updates / updates_per_epoch))

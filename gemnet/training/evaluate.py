@@ -1,12 +1,15 @@
 """Scoring a trained network on dev and test, and leaving its predictions."""
 
 import time
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 
 from gemnet.data.conll import write_conll
+from gemnet.data.packed import Packed
 from gemnet.embeddings.cache import with_embeddings
+from gemnet.evaluation.labels import restricted
 from gemnet.evaluation.scores import Scores, score_sets
 from gemnet.evaluation.untyped import tagged_as_scored
 from gemnet.gazetteer.coverage import Coverage
@@ -41,10 +44,11 @@ def evaluate(
     alone: dict[str, Scores] = {}
     for split, its_sets in members.items():
         examples = splits[split]
-        gold, on_share = examples.text.sentences(), on_test_share if split == "test" else None
+        text, on_share = examples.text.sentences(), on_test_share if split == "test" else None
+        gold, scored = restricted(text, trial.scored), partial(_scored, text, trial.scored)
         if gazetteers := trial.grid(split):
             tagged = tag_with_each(network, examples, gazetteers, hardware, on_share)
-            tagged = {name: tagged_as_scored(gold, found) for name, found in tagged.items()}
+            tagged = {name: scored(found) for name, found in tagged.items()}
             for name, column in gazetteers.columns.items():
                 for set_, scores in score_sets(gold, tagged[name], its_sets).items():
                     reached = Coverage.of(column["held"][its_sets[set_]])
@@ -55,11 +59,11 @@ def evaluate(
             started = time.monotonic()
             predicted = tag(network, examples, hardware, on_share)
             pace = len(gold) / (time.monotonic() - started)
-            predicted = tagged_as_scored(gold, predicted)
+            predicted = scored(predicted)
             sets |= score_sets(gold, predicted, its_sets)
         if split + ALONE in splits:
             apart = tag(network, splits[split + ALONE], hardware)
-            alone |= score_sets(gold, tagged_as_scored(gold, apart), its_sets)
+            alone |= score_sets(gold, scored(apart), its_sets)
         write_conll(folder / f"{split}.txt", gold, predicted.pick_spans(range(len(gold))))
     Evaluation(
         sets=sets,
@@ -69,3 +73,7 @@ def evaluate(
         sentences_per_second=pace,
         insight=look_inside(network, examples, trial.shape.gazetteer_types, hardware),
     ).write(folder / "scores.json")
+
+
+def _scored(gold: Packed, labels: tuple[str, ...], tagged: Packed) -> Packed:
+    return restricted(tagged_as_scored(gold, tagged), labels)

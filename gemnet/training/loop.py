@@ -6,11 +6,11 @@ import numpy as np
 import torch
 from torch.optim import Optimizer
 
-from gemnet.config.schema import StageSettings
 from gemnet.core.errors import TrainingError
 from gemnet.evaluation.scores import score
 from gemnet.evaluation.untyped import as_scored
 from gemnet.model.batch import batches_of
+from gemnet.training.cost import epochs_of
 from gemnet.training.events import Epoch
 from gemnet.training.inference import predict
 from gemnet.training.optimisers import make_optimiser, set_rates
@@ -20,11 +20,6 @@ from gemnet.training.update import update
 
 CHECK_LOSS_EVERY = 20
 """Steps. Looking at a loss makes a GPU wait."""
-
-
-def epochs_of(stage: StageSettings, updates_per_epoch: int) -> int:
-    """The stage's epochs, or more where `min_updates` needs them."""
-    return max(stage.epochs, math.ceil(stage.min_updates / updates_per_epoch))
 
 
 def seed_all(*parts: int) -> np.random.Generator:

@@ -90,4 +90,5 @@ class Preparer:
             sources=data.sources,
             selection=Stored(awaited(spec.selection.key)) if spec.selection else None,
             start=Stored(awaited(spec.start.key)) if spec.start else None,
+            scored=spec.corpus.scored,
         )

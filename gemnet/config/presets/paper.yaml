@@ -2,7 +2,7 @@
 # from Liu et al. 2019; the last three conditions are from the MultiCoNER system built on ACE, and
 # from Wang et al. 2021. docs/settings.md marks the values that no paper gives.
 data: {lowercase: true, exclude_domains: [], text_rule: 2}
-scoring: {unmarked: []}
+scoring: {unmarked: [], labels: []}
 gazetteer: {oracle: false}
 matcher: {overlaps: longest, dropout: 0}
 coverage: {percent: null, dynamic: false, labels: []}

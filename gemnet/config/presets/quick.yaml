@@ -1,6 +1,6 @@
 # Sized for a CPU. docs/settings.md explains each key.
 data: {lowercase: true, exclude_domains: [], text_rule: 2}
-scoring: {unmarked: []}
+scoring: {unmarked: [], labels: []}
 gazetteer: {oracle: false}
 matcher: {overlaps: longest, dropout: 0}
 coverage: {percent: null, dynamic: false, labels: []}

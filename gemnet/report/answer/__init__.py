@@ -95,8 +95,9 @@ class Answer:
             f"On {evidence.test_set}, F1 goes from {gain.baseline_f1:.1f} without it to "
             f"{gain.ner_f1:.1f} with {label_of(leading.model, self.choice.ranked)}: "
             f"{gain.interval.gain:+z.1f}, with a 95% interval of {span(gain.interval)} "
-            f"({counted(len(leading.pairs), 'seed')}{widened})."
-        )
+            f"({counted(len(leading.pairs), 'seed')}{widened}). "
+            f"{leading.outlook(evidence.test_set) if self.verdict == NOT_YET else ''}"
+        ).rstrip()
 
     @property
     def chosen(self) -> Summary:

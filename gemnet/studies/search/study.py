@@ -23,6 +23,7 @@ from gemnet.studies.kind import StudyKind
 from gemnet.studies.options import Options
 from gemnet.studies.search.figures import write_searches
 from gemnet.studies.search.tables import print_searches, search_tables
+from gemnet.sweep.budget import roughly
 from gemnet.sweep.engine import Engine
 from gemnet.sweep.job import Pruner
 from gemnet.sweep.searcher import Searcher
@@ -35,6 +36,8 @@ from gemnet.training.outcome import best_of
 log = logging.getLogger(__name__)
 
 SEARCH_SEED = 1
+CONFIRMATION_SLACK = 1.5
+"""Its workers start anew, and its trials also score the test data."""
 
 _TASK = ("data", "gazetteer", "coverage")
 
@@ -123,7 +126,14 @@ def run_search(plan: SearchPlan, engine: Engine) -> tuple[list[Cell], list[Trial
         able = {target.key for target in compress(plan.targets, sweep.run_parents(starts))}
         searchers = {key: searcher for key, searcher in searchers.items() if key in able}
         missing = sum(searcher.missing for searcher in searchers.values())
-        sweep.run_chosen(_in_turns(list(searchers.values()), sweep), missing)
+        # The finalists' first seeds are trained by then.
+        to_confirm = len(searchers) * ((plan.top + 1) * len(plan.seeds) - plan.top)
+        with engine.budget.keeping(lambda: CONFIRMATION_SLACK * sweep.seconds_for(to_confirm)):
+            sweep.run_chosen(_in_turns(list(searchers.values()), sweep), missing)
+            left = sum(searcher.missing for searcher in searchers.values())
+            if left and engine.budget.is_spent:
+                sweep.is_cut_short = True
+                engine.last_words.append(_cut_short(left, sweep.seconds_for(left)))
 
     finalists = {key: _finalists(targets[key], searchers[key].counted, plan) for key in searchers}
     trials = [trial for cell in finalists.values() for _, seeds in cell for trial in seeds]
@@ -134,6 +144,8 @@ def run_search(plan: SearchPlan, engine: Engine) -> tuple[list[Cell], list[Trial
         sweep.run(trials)
         ranked = {key: _ranked(finalists[key], sweep) for key in searchers}
         for key, searcher in searchers.items():
+            if sweep.is_cut_short:
+                break  # A part of a confirmation must not replace a whole one.
             if plan.effort >= searcher.search.effort:
                 searcher.save(sweep, candidates=ranked[key], effort=plan.effort)
             else:
@@ -149,6 +161,11 @@ def run_search(plan: SearchPlan, engine: Engine) -> tuple[list[Cell], list[Trial
 
     attempts = [trial for searcher in searchers.values() for trial in searcher.trials]
     return [*map(best, plan.targets), *plan.fixed], attempts
+
+
+def _cut_short(left: int, seconds: float) -> str:
+    more = f", which would take up to {roughly(seconds)} more" if seconds else ""
+    return f"To keep time for its confirmation, the search left out {left} trial(s){more}."
 
 
 def _open(target: SearchedCell, plan: SearchPlan, out: Path, in_mlflow: Search | None) -> Searcher:

@@ -1,0 +1,71 @@
+"""Which arms need another seed, judged on dev.
+
+Two questions must close. Could another arm pass the leader? More seeds only tell its mean on these
+sentences, so only the seeds' spread counts. Is the leader better than the baseline? That is a
+claim about other sentences too, so it takes the whole interval, widened for being looked at often.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+from scipy.special import stdtrit
+
+from gemnet.evaluation.significance import MOST_SEEDS, f1_of, paired_spread
+
+FIRST_SEEDS, FEWEST_SEEDS, SEED_CAP = 2, 3, 10
+MARGIN = 0.5
+"""The points of dev F1 by which a tied arm may still pass the leader."""
+SURE = 0.95
+LOOKS = 3
+"""What the rounds count as in Bonferroni's rule. They share most of their seeds."""
+
+
+@dataclass(frozen=True)
+class Standing:
+    leader: str
+    gain: float
+    verdict: Literal["settled", "needs seeds", "needs sentences"]
+    """Of the leader's gain over the baseline."""
+    rivals: list[str]
+    """The arms that may yet pass the leader by more than MARGIN."""
+
+    @property
+    def is_open(self) -> bool:
+        return bool(self.rivals) or self.verdict == "needs seeds"
+
+
+def standing_of(baseline: np.ndarray, arms: Mapping[str, np.ndarray], comparisons: int) -> Standing:
+    """Each is [seeds, groups of sentences, 3], with FIRST_SEEDS or more, in the seeds' order."""
+    scores = {name: f1_of(counts.sum(axis=1)) for name, counts in arms.items()}
+    leader = max(scores, key=lambda name: scores[name].mean())
+    # All arms together tell how much seeds vary long before any one does.
+    every = [f1_of(baseline.sum(axis=1)), *scores.values()]
+    freedom = sum(len(f1) - 1 for f1 in every)
+    variance = sum(len(f1) * f1.var() for f1 in every) / freedom
+    best = max(every, key=np.mean)
+
+    def reach(f1: np.ndarray) -> float:
+        error = np.sqrt(variance * (1 / len(f1) + 1 / len(best)))
+        return f1.mean() - best.mean() + stdtrit(freedom, SURE) * error
+
+    rivals = [name for name in scores if name != leader and reach(scores[name]) > MARGIN]
+    seeds = min(len(baseline), len(arms[leader]))
+    spread = paired_spread(arms[leader][:seeds], baseline[:seeds])
+    hoped_for = abs(spread.gain) + np.sqrt(2 * variance / seeds)
+    if seeds < FEWEST_SEEDS:
+        return Standing(leader, spread.gain, "needs seeds", rivals)
+    if spread.interval(comparisons * LOOKS).excludes_zero:
+        return Standing(leader, spread.gain, "settled", rivals)
+    is_hopeless = hoped_for <= spread.half_width(MOST_SEEDS, comparisons)
+    return Standing(
+        leader, spread.gain, "needs sentences" if is_hopeless else "needs seeds", rivals
+    )
+
+
+def next_round(standing: Standing, seeds: Mapping[str, int], kept: list[str]) -> dict[str, int]:
+    """The arms that get another seed, with their new counts. `kept` are never dropped."""
+    going_on = [*kept, standing.leader, *standing.rivals] if standing.is_open else []
+    count = min((seeds[name] for name in going_on), default=SEED_CAP) + 1
+    return {name: count for name in going_on if seeds[name] < count <= SEED_CAP}

@@ -1,0 +1,144 @@
+"""Lists of names side by side: last month's and this month's, or with and without a source."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import combinations
+from pathlib import Path
+
+import pandas as pd
+from rich.console import Console
+
+from gemnet.config.arms import GEMNET
+from gemnet.core.errors import InputError
+from gemnet.inputs.spec import InputFile
+from gemnet.report.ablation import ablation_table
+from gemnet.report.comparisons import gains_over
+from gemnet.report.record import BASELINE
+from gemnet.report.study import PageSection, StudyReport, StudyView
+from gemnet.report.summary import Summary, run_ids, summarise
+from gemnet.report.terminal import print_blocks, print_configs
+from gemnet.studies.design import Design, make_design
+from gemnet.studies.kind import StudyKind
+from gemnet.studies.options import Options
+
+AXIS = "list"
+
+Lists = dict[str, tuple[InputFile, ...]]
+
+
+def design_lists(options: Options, out: Path, lists: Sequence[str] = ()) -> Design:
+    named = [_name_and_path(text) for text in lists]
+    paths = [*(path for _, path in named), *options.gazetteers]
+    design = make_design(replace(options, gazetteers=paths), out, [BASELINE, GEMNET])
+    if not (files := design.cells[0].gazetteers):
+        raise InputError("no arm here reads a list. Add one, such as --arm moe.")
+    compared: Lists = {}
+    for (name, _), file in zip(named, files, strict=False):
+        name = name or _name_of(file, files)
+        compared[name] = (*compared.get(name, ()), file)
+    compared |= _of_sources(files[len(named) :], taken=compared)
+    _require_distinct(compared)
+    first = next(iter(compared.values()))
+    return design.with_cells(
+        replace(cell, gazetteers=files, axes={AXIS: name})
+        for cell in design.cells
+        for name, files in (compared if cell.config.gazetteer else {BASELINE: first}).items()
+    )
+
+
+def _name_and_path(text: str) -> tuple[str, Path]:
+    name, _, path = ("", "", text) if Path(text).exists() else text.rpartition("=")
+    if name.strip().lower() == BASELINE:
+        raise InputError(f"--list {text}: none stands for no list. Choose another name.")
+    return name.strip(), Path(path)
+
+
+def _name_of(file: InputFile, files: Sequence[InputFile]) -> str:
+    is_ambiguous = len({f.path for f in files if f.path.name == file.path.name}) > 1
+    return str(file.path) if is_ambiguous else file.path.name
+
+
+def _of_sources(sources: tuple[InputFile, ...], taken: Lists) -> Lists:
+    lists = {
+        f"without {_name_of(source, sources)}": tuple(s for s in sources if s != source)
+        for source in sources
+    }
+    lists = {name: files for name, files in (lists | {"all": sources}).items() if files}
+    if clash := lists.keys() & taken.keys():
+        raise InputError(f"--list {min(clash)}: that names a list of --gazetteer. Choose another.")
+    return lists
+
+
+def _require_distinct(lists: Lists) -> None:
+    names: dict[frozenset[str], str] = {}
+    for name, files in lists.items():
+        if (other := names.setdefault(frozenset(file.digest for file in files), name)) != name:
+            raise InputError(f"the lists {other} and {name} hold the same files. Leave one out.")
+
+
+def gains_table(view: StudyView) -> pd.DataFrame:
+    """Each list against none, and against each list before it that has the same settings."""
+    models = [model for model in summarise(view.results) if model.finished]
+    pairs = [(a, b) for a, b in combinations(models, 2) if _are_comparable(view, a, b)]
+    families = Counter(model.entry.data for _, model in pairs)
+    return pd.DataFrame(
+        model.labels
+        | {
+            AXIS: model.entry.axes[AXIS],
+            "oracle": model.entry.oracle or before.entry.oracle,
+            "versus": before.entry.axes[AXIS],
+            "test_set": test_set,
+            "baseline_f1": gain.baseline_f1,
+            "ner_f1": gain.ner_f1,
+            **gain.columns,
+            "comparisons": families[model.entry.data],
+            "status": model.status if model.status != "finished" else before.status,
+            "seeds": min(len(model.finished), len(before.finished)),
+            "runs": run_ids([*model.results, *before.results]),
+        }
+        for before, model in pairs
+        for gains in [gains_over(view.record, model, before, families[model.entry.data])]
+        for test_set, gain in gains.items()
+    )
+
+
+def _are_comparable(view: StudyView, before: Summary, model: Summary) -> bool:
+    if (before.entry.data, before.entry.test_digest) != (model.entry.data, model.entry.test_digest):
+        return False
+    if before.entry.arm == BASELINE:
+        baseline = view.record.baseline_of(model)
+        return bool(baseline and baseline.entry.config_key == before.entry.config_key)
+    differing = {name for name, _ in before.settings.items() ^ model.settings.items()}
+    return differing <= {"digest.gazetteer", "digest.start", "gazetteer.oracle"}
+
+
+def _show(view: StudyView, console: Console) -> None:
+    print_configs(view, console)
+    if not (table := gains_table(view)).empty:
+        pooled = table.drop_duplicates("runs", keep="last")
+        pooled = pooled.drop(columns=["gazetteer", "vectors", "baseline_f1", "ner_f1"])
+        print_blocks("Each list's gain, with its 95% interval", pooled, console)
+
+
+_SECTION = PageSection(
+    "Lists",
+    "Each list of names against none, and against each list before it. The intervals allow for "
+    "all these comparisons.",
+    tables={"lists": None, "list_scores": "Each list's scores"},
+)
+
+LISTS = StudyKind(
+    "lists",
+    design_lists,
+    StudyReport(
+        tables=lambda view: {
+            "lists": gains_table(view),
+            "list_scores": ablation_table(view.results),
+        },
+        show=_show,
+        sections=[_SECTION],
+        shows_gains=False,
+    ),
+    races=True,
+)

@@ -1,0 +1,129 @@
+"""`--seeds auto`: a design's seeds, round by round, for as long as dev leaves the answer open."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import count, takewhile
+
+import numpy as np
+
+from gemnet.evaluation.racing import (
+    FIRST_SEEDS,
+    MARGIN,
+    SEED_CAP,
+    Standing,
+    next_round,
+    standing_of,
+)
+from gemnet.evaluation.significance import grouped
+from gemnet.evaluation.traffic import LIKE
+from gemnet.report.record import BASELINE, Record
+from gemnet.studies.cell import Cell
+from gemnet.studies.design import Design
+from gemnet.sweep.engine import Engine
+from gemnet.sweep.sweep import Sweep
+from gemnet.sweep.trial import Trial
+from gemnet.tracking.results import read_results
+
+
+def run_rounds(study: str, design: Design, sweep: Sweep, engine: Engine) -> list[Trial]:
+    """It starts from the seeds that are done, so the same command goes on where it stood."""
+    races = [_Race(cells, design, sweep, engine) for cells in _contests(design)]
+    while True:
+        trials = design.named([trial for race in races for trial in race.trials()])
+        sweep.prepare(trials)
+        sweep.expect(study, trials)
+        sweep.run([trial for trial in trials if not sweep.has_failed(trial)])
+        if engine.budget.is_spent:
+            return trials
+        record = Record(engine.store, engine.placement.cache, read_results(engine.store)[0], {})
+        if not [race for race in races if race.goes_on(record)]:
+            break
+    trials = design.named([trial for race in races for trial in race.trials()])
+    sweep.expect(study, trials)
+    engine.last_words += [race.conclusion for race in races]
+    return trials
+
+
+def _contests(design: Design) -> Iterator[list[Cell]]:
+    """The cells that learn from the same sentences with one encoder, their baseline first."""
+    contests: dict[object, list[Cell]] = {}
+    for cell in design.cells:
+        task = cell.corpus.name, cell.encoder.name, cell.config.train.fraction
+        contests.setdefault(task, []).append(cell)
+    return (sorted(cells, key=lambda cell: cell.arm != BASELINE) for cells in contests.values())
+
+
+class _Race:
+    def __init__(self, cells: list[Cell], design: Design, sweep: Sweep, engine: Engine) -> None:
+        self._cells = {cell.trial(1).key: cell for cell in cells}
+        self._baseline, self._sweep, self._engine = next(iter(self._cells)), sweep, engine
+        self._corpus, self._dev_set = cells[0].corpus, design.dev_set_of(cells[0].corpus)
+        rivals = (cell for cell in design.cells if cell.arm != BASELINE)
+        self._comparisons = sum(cell.corpus.name == self._corpus.name for cell in rivals)
+        self._seeds = {key: max(FIRST_SEEDS, self._done(cell)) for key, cell in self._cells.items()}
+        self._dropped: set[str] = set()
+        self._counts: dict[str, np.ndarray] = {}
+        self.conclusion = ""
+
+    def trials(self) -> list[Trial]:
+        return [
+            replace(cell.trial(seed), dropped=key in self._dropped)
+            for key, cell in self._cells.items()
+            for seed in range(1, self._seeds[key] + 1)
+        ]
+
+    def goes_on(self, record: Record) -> bool:
+        """Allots the next round. An arm with a failed trial takes no further part."""
+        whole = [key for key, cell in self._cells.items() if self._done(cell) >= self._seeds[key]]
+        arms = {key: self._counts_of(key, record) for key in whole}
+        if self._baseline not in arms or len(arms) < 2:
+            self.conclusion = f"{self._title}: no more seeds, as none or all its rivals failed."
+            return False
+        standing = standing_of(arms.pop(self._baseline), arms, self._comparisons)
+        kept = [key for key in whole if self._is_kept(self._cells[key])]
+        self._seeds |= (more := next_round(standing, self._seeds, kept))
+        behind = set(arms).difference(kept, standing.rivals, [standing.leader])
+        self._dropped = {key for key in behind if self._seeds[key] < self._seeds[standing.leader]}
+        self.conclusion = self._explained(standing)
+        return bool(more)
+
+    def _done(self, cell: Cell) -> int:
+        return len([*takewhile(self._sweep.runs.is_done, map(cell.trial, count(1)))])
+
+    def _is_kept(self, cell: Cell) -> bool:
+        """A dev set that is unlike the traffic cannot see what an arm for that traffic gains."""
+        if not cell.config.robust:
+            return cell.arm == BASELINE
+        separation = cell.dataset.separation(self._engine.placement.cache)
+        return separation.get(self._dev_set or "dev", LIKE) >= LIKE
+
+    def _counts_of(self, key: str, record: Record) -> np.ndarray:
+        seeds = range(1, self._seeds[key] + 1)
+        keys = [self._cells[key].trial(seed).entry.evaluation_key for seed in seeds]
+        results = {result.entry.evaluation_key: result for result in record.results}
+        for new in (key for key in keys if key not in self._counts):
+            predictions, sets = next(record.predictions(results[new], None))
+            chosen = self._corpus.dev.sets[self._dev_set] if self._dev_set else sets["dev"]
+            self._counts[new] = grouped(predictions.counts()[chosen])
+        return np.array([self._counts[key] for key in keys])
+
+    @property
+    def _title(self) -> str:
+        return f"{self._corpus.name}, {self._cells[self._baseline].trial(1).entry.short_encoder}"
+
+    def _explained(self, standing: Standing) -> str:
+        leader, *rivals = (
+            self._cells[key].trial(1).entry.model_name
+            for key in (standing.leader, *standing.rivals)
+        )
+        gain = {
+            "settled": "which is settled",
+            "needs sentences": "which only more dev sentences could settle",
+            "needs seeds": f"which is still open at the cap of {SEED_CAP} seeds",
+        }[standing.verdict]
+        rest = f"{', '.join(rivals)} may still" if rivals else "No other arm is likely to"
+        return (
+            f"{self._title}: after {self._seeds[standing.leader]} seeds, {leader} leads on "
+            f"{self._dev_set or 'dev'} with {standing.gain:+.1f} over none, {gain}. "
+            f"{rest} pass it by {MARGIN} or more."
+        )

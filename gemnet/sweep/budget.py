@@ -1,0 +1,56 @@
+"""A limit on a command's wall time."""
+
+import math
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from datetime import timedelta
+
+import pandas as pd
+
+from gemnet.core.errors import InputError
+
+CLOSING_SECONDS, CLOSING_SHARE = 5, 0.03
+"""Both are kept for stopping the trials and Ray, and for the tables."""
+MOST_KEPT = 0.7
+
+
+class Budget:
+    """With no limit, it is never spent."""
+
+    def __init__(self, limit: str | float | timedelta | None, started: float) -> None:
+        """A number is seconds. `started` is by `time.monotonic`."""
+        self.is_limited, self._end = limit is not None, math.inf
+        if limit is not None:
+            seconds = _seconds(limit)
+            closing = min(CLOSING_SECONDS + CLOSING_SHARE * seconds, seconds / 2)
+            self._end = started + seconds - closing
+        self._kept: Callable[[], float] = lambda: 0
+
+    @property
+    def is_spent(self) -> bool:
+        return self.is_limited and time.monotonic() + self._kept() >= self._end
+
+    @contextmanager
+    def keeping(self, seconds: Callable[[], float]) -> Iterator[None]:
+        """Inside, it is spent once only that much is left, or MOST_KEPT of what is left now."""
+        before, most = self._kept, MOST_KEPT * max(0, self._end - time.monotonic())
+        self._kept = lambda: min(seconds(), most)
+        try:
+            yield
+        finally:
+            self._kept = before
+
+
+def _seconds(limit: str | float | timedelta) -> float:
+    with suppress(ValueError, OverflowError):
+        text = f"{limit}s" if isinstance(limit, int | float) else str(limit).lower()
+        if (seconds := pd.Timedelta(text).total_seconds()) >= 1:
+            return seconds
+    raise InputError(f"--budget {limit}: give a time with its unit, such as 90s, 30m or 1h30m.")
+
+
+def roughly(seconds: float) -> str:
+    if seconds < 90:
+        return f"{max(1, round(seconds))} s"
+    return f"{seconds / 60:.0f} min" if seconds < 90 * 60 else f"{seconds / 3600:.1f} h"

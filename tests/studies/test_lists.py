@@ -1,0 +1,69 @@
+"""Lists of names side by side, and scores of some labels alone."""
+
+import pytest
+from seqeval.metrics import f1_score
+from support import SMALL, client_of, here, repeated, runs_of, table
+
+from gemnet.core.errors import InputError
+from gemnet.data.conll import read_conll
+from gemnet.studies.lists import design_lists
+from gemnet.studies.options import Options
+
+
+@pytest.fixture
+def halves(demo, tmp_path):
+    header, *rows = (demo / "demo-names.tsv").read_text().splitlines(keepends=True)
+    for at, name in enumerate(("a.tsv", "b.tsv")):
+        (tmp_path / name).write_text("".join([header, *rows[at::2]]))
+    return tmp_path / "a.tsv", tmp_path / "b.tsv"
+
+
+def lists_of(demo, out, gazetteers=(), lists=()):
+    cells = design_lists(Options([demo], gazetteers, ["bilstm"]), out, lists).cells
+    return {c.axes["list"]: [f.path.name for f in c.trial(1).spec.gazetteers] for c in cells}
+
+
+def test_sources_are_tried_together_and_without_each(demo, tmp_path, halves):
+    assert lists_of(demo, tmp_path, halves) == {
+        "none": [],
+        "without a.tsv": ["b.tsv"],
+        "without b.tsv": ["a.tsv"],
+        "all": ["a.tsv", "b.tsv"],
+    }
+
+
+def test_two_names_for_the_same_files_are_refused(demo, tmp_path, halves):
+    with pytest.raises(InputError, match="old and new hold the same files"):
+        lists_of(demo, tmp_path, lists=[f"old={halves[0]}", f"new={halves[0]}"])
+
+
+def test_gains_are_paired_and_labels_are_scored_alone_with_no_training(demo, tmp_path, halves):
+    out, (a, b) = tmp_path / "runs", halves
+    words = ["sweep", "lists", "--data", demo, "--encoder", "bilstm", "--seeds", 1, "--out", out]
+    words += [*repeated("--list", [a, f"new={a}", f"new={b}"]), "--arm=none", "--arm=binary"]
+    words += repeated("--set", [*SMALL, "train.fraction=0.5"])
+    assert "Each list's gain" in here(*words).stdout
+    f1 = table(out, "list_scores").set_index("list")["test_ner_f1_mean"]
+    gains = table(out, "lists").query("test_set == 'test'")
+    assert list(gains["list"] + " - " + gains["versus"]) == [
+        "a.tsv - none",
+        "new - none",
+        "new - a.tsv",
+    ]
+    for row in gains.itertuples():
+        assert row.gain == pytest.approx(f1[row.list] - f1[row.versus], abs=1e-3)
+
+    new = table(out, "list_scores").set_index("list").loc["new", "runs"]
+    (folder := tmp_path / "whole").mkdir()
+    client_of(out).download_artifacts(new, "evaluations", str(folder))
+    label = next(span.type for s in read_conll(demo / "dev.txt") for span in s.spans)
+    again = here(*words, f"--set=scoring.labels=[{label.lower()}]")
+    assert f"scoring.labels=[{label}]" in again.stdout
+    assert len(runs_of(out)) == 3
+    lines = next(folder.rglob("test.txt")).read_text().splitlines()
+    rows = [line.split("\t")[-2:] if "\t" in line and line[:2] != "# " else "OO" for line in lines]
+    tags = [[[t if t[2:] == label else "O" for t in side]] for side in zip(*rows, strict=True)]
+    restricted = table(out, "list_scores").set_index("list")["test_ner_f1_mean"]
+    assert restricted["new"] == pytest.approx(100 * f1_score(*tags), abs=1e-3)
+    assert 0 < restricted["new"] != f1["new"]
+    assert "unknown label" in here(*words, "--set=scoring.labels=[x]", status=2).stderr
