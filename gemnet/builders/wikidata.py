@@ -19,7 +19,7 @@ from gemnet.core.files import replacing
 
 log = logging.getLogger(__name__)
 
-COLUMNS = ("name", "type", "id", "title")
+COLUMNS = ("name", "type", "id", "title", "popularity")
 FATES = (
     "kept",
     "below no listed class",
@@ -52,7 +52,8 @@ def build_gazetteer(
         closure = Closure(classes, work.found("pairs"), work.scratch)
 
         def entries() -> Iterator[tuple[str, ...]]:
-            for number, instance_of, parents, title, own_names in work.found("rows"):
+            # Work that the first release left has no count of sites.
+            for number, instance_of, parents, title, own_names, *sites in work.found("rows"):
                 type_ = closure.type_of(instance_of + parents)
                 if type_ is None:
                     counts["below no listed class"] += 1
@@ -65,7 +66,8 @@ def build_gazetteer(
                 else:
                     counts["kept"] += 1
                     names[type_] += len(own_names)
-                    yield from ((name, type_, f"Q{number}", title) for name in own_names)
+                    entry = type_, f"Q{number}", title, str(sum(sites))
+                    yield from ((name, *entry) for name in own_names)
 
         _write(aside, entries())
         fates = {fate: counts[fate] for fate in FATES}

@@ -51,6 +51,9 @@ class _Statement(Struct):
     rank: str = "normal"
 
 
+_SITELINK = msgspec.json.Decoder(_Sitelink | None)
+
+
 @cache
 def _decoder(language: str) -> msgspec.json.Decoder:
     """It builds no objects for the fields that it does not name, which are nearly all."""
@@ -65,14 +68,14 @@ def _decoder(language: str) -> msgspec.json.Decoder:
         section("labels", _Term, shared=ANY_LANGUAGE, own=language),
         section("aliases", list[_Term], shared=ANY_LANGUAGE, own=language),
         section("claims", list[_Statement], instance_of="P31", subclass_of="P279"),
-        section("sitelinks", _Sitelink, own=f"{language.replace('-', '_')}wiki"),
+        ("sitelinks", dict[str, msgspec.Raw] | list | None, None),
     ]
     return msgspec.json.Decoder(msgspec.defstruct("Entity", fields))
 
 
 @dataclass(frozen=True)
 class WikidataReader:
-    """Finds pairs (parent, subclass), and rows (number, classes, parents, title, names)."""
+    """Finds pairs (parent, subclass), and rows (number, classes, parents, title, names, sites)."""
 
     language: str
     is_array: bool
@@ -125,9 +128,11 @@ class WikidataReader:
             terms += getattr(entity.aliases, language, None) or []
         names = dict.fromkeys(_on_one_line(term.value) for term in terms)
         if kept := [name for name in names if 0 < len(name) <= MAX_NAME_CHARACTERS]:
-            link = getattr(entity.sitelinks, "own", None)
-            title = _on_one_line(link.title) if link else ""
-            found.rows.append((number, classes, parents, title, kept))
+            sites = entity.sitelinks if isinstance(entity.sitelinks, dict) else {}
+            link = sites.get(f"{self.language.replace('-', '_')}wiki")
+            page = _SITELINK.decode(link) if link else None
+            title = _on_one_line(page.title) if page else ""
+            found.rows.append((number, classes, parents, title, kept, len(sites)))
         else:
             found.counts["no name in the language"] += 1
 

@@ -21,7 +21,8 @@ CLASSES = read_classes(PACKAGED)
 RANDOM = random.Random(1)
 PEOPLE = [item(100 + at, f"Ada {at}", [77], noise=RANDOM.randbytes(99).hex()) for at in range(900)]
 DUMP = wikidata(*PEOPLE[:400], "{damaged", *PEOPLE[400:], item(77, below=[5]))
-ROWS = "name\ttype\tid\ttitle\n" + "".join(f"Ada {at}\tPER\tQ{100 + at}\t\n" for at in range(900))
+ROWS = "name\ttype\tid\ttitle\tpopularity\n"
+ROWS += "".join(f"Ada {at}\tPER\tQ{100 + at}\t\t0\n" for at in range(900))
 
 
 def streams(text, size=70_001):

@@ -16,7 +16,10 @@ from gemnet.builders.titles import read_titles
 from gemnet.builders.wikidata import build_gazetteer
 from gemnet.builders.work import DumpJob
 from gemnet.core.errors import InputError
+from gemnet.data.text import TextRule
 from gemnet.gazetteer.entries import read_gazetteer
+from gemnet.gazetteer.index import NameIndex
+from gemnet.gazetteer.live import LiveNames
 
 HUMAN, CITY, ORGANISATION, BUSINESS, APPLIANCE, LIST = 5, 515, 43229, 4830453, 212920, 13406463
 CLASSES = read_classes(PACKAGED)
@@ -31,8 +34,10 @@ def built(write, tmp_path):
         fates, _ = build_gazetteer(job, CLASSES, **options)
         with save.open(encoding="utf-8", newline="") as file:
             header, *rows = csv.reader(file, delimiter="\t")
-        assert header == ["name", "type", "id", "title"]
-        return list(map(tuple, rows)), {fate: count for fate, count in fates.items() if count}
+        assert header == ["name", "type", "id", "title", "popularity"]
+        return [tuple(row[:4]) for row in rows], {
+            fate: count for fate, count in fates.items() if count
+        }
 
     return build
 
@@ -122,6 +127,18 @@ def test_languages_and_old_formats(built):
         ("Jutta", "PER", "Q15", "Jutta I."),
     ]
     assert built(*entities, only_articles=True)[0] == [("John", "PER", "Q12", "John")]
+
+
+def test_a_shared_name_has_its_ids_by_their_number_of_sites_and_an_alias_its_label(built, tmp_path):
+    sites = {f"{code}wiki": {"title": "Vell"} for code in ("de", "fr")}
+    built(
+        item(11, "Vell", [CITY], title="Vell"),
+        item(12, "Port Vell", [CITY], aliases=["Vell"], sitelinks=sites),
+    )
+    index = NameIndex.build(
+        read_gazetteer([tmp_path / "names.tsv"]), ["LOC"], TextRule(), with_roles=False
+    )
+    assert LiveNames(index, TextRule()).identify(["vell"], ["LOC"]) == (("Q12", "Q11"), "Port Vell")
 
 
 @pytest.mark.parametrize("suffix", ["", ".gz", ".bz2", ".xz"])
