@@ -25,6 +25,10 @@ def tag(
     gazetteer: Annotated[
         list[str] | None, Option(metavar="FILE", help="In place of the model's names. Repeatable.")
     ] = None,
+    pins: Annotated[
+        list[Path] | None,
+        Option(metavar="FILE", help="Names that must have their type, or as O none. Repeatable."),
+    ] = None,
     format_: Annotated[
         Literal["jsonl", "conll"], Option("--format", case_sensitive=False, help="Of the output.")
     ] = "jsonl",
@@ -51,7 +55,7 @@ def tag(
     """Print the entities of each line or sentence, in order."""
     from gemnet.tagger.output import printed
     from gemnet.tagger.saved import open_model, require_plugin
-    from gemnet.tagger.tagger import Tagger, gazetteer_for
+    from gemnet.tagger.tagger import Tagger, gazetteer_for, pins_for
 
     encodings, layout = Encodings.parse(encoding), Columns.parse(columns)
     path = None if file == Path("-") else file
@@ -61,6 +65,7 @@ def tag(
     load_plugins(plugin or ())
     if gazetteer:
         names = gazetteer_for(saved, list(map(locate_gazetteer, gazetteer)), encodings.gazetteer)
+    pinned = pins_for(saved, pins, encodings.gazetteer) if pins else {}
     block = saved.config.context.sentences if document and saved.config.context else 1
     if document and block == 1:
         say("Warning: --document changes nothing: this model was trained without context.")
@@ -68,10 +73,12 @@ def tag(
         require_plugin(model, saved)
         from gemnet.sweep.tagging import TaggingJob, tag_on_cluster
 
-        job = TaggingJob(model, saved, names, precision, format_, block)
+        job = TaggingJob(model, saved, names, precision, format_, block, pinned)
         parts = tag_on_cluster(job, path, encodings.data, kind, address, layout)
     else:
         tagger = Tagger(model, saved, names, precision)
+        if pinned:
+            tagger.pin_names(pinned)
         parts = (
             printed(
                 inputs,

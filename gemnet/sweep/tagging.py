@@ -42,6 +42,7 @@ class TaggingJob:
     format: str
     block: int
     """The inputs that are each other's context. 1 where each is read alone."""
+    pins: Gazetteer
 
 
 def tag_on_cluster(
@@ -134,6 +135,8 @@ class _Worker:
                 (local.folder / name).parent.mkdir(exist_ok=True)
                 ray.get(content).tofile(local.folder / name)
             self._tagger = Tagger(local.folder, local.model, local.gazetteer, local.precision)
+        if local.pins:
+            self._tagger.pin_names(local.pins)
         self._format, self._is_document = local.format, local.block > 1
         self._version = local.model.config.data.text_rule
 

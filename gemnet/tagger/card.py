@@ -7,7 +7,7 @@ from gemnet import __version__
 from gemnet.config.plugins import PLUGIN_FILE, plugin_name
 from gemnet.core import markdown
 from gemnet.inputs.prepared import ALONE
-from gemnet.tagger.saved import SavedModel
+from gemnet.tagger.saved import PINS, SavedModel
 
 _METRICS = {
     "ner_precision": "Precision",
@@ -79,6 +79,8 @@ def _notes(model: SavedModel) -> Iterator[str]:
         yield "Its training gazetteer was given gold entities, so new text may score far lower."
     if model.names_changed:
         yield "Its names have changed since these scores were measured."
+    if PINS in model.files:
+        yield f"It has pinned or blocked names, in {PINS}. The scores were measured without them."
     yield (
         "The terms of its corpus, gazetteer, vectors and encoder apply to it. It holds every name, "
         "and may hold words of the training text."

@@ -1,6 +1,6 @@
 """A saved network with its inputs: from words and matches to scored spans."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from threading import Lock
@@ -18,6 +18,7 @@ from gemnet.inputs.columns import Rows
 from gemnet.inputs.examples import Examples
 from gemnet.tagger.engine import Engine
 from gemnet.tagger.names import FoundNames
+from gemnet.tagger.pins import Constraints
 from gemnet.tagger.saved import SavedModel
 
 Scored = tuple[Span, float]
@@ -47,6 +48,7 @@ class Predictor:
         self,
         names: FoundNames,
         blocks: Sequence[int] | None,
+        constraints: Mapping[int, Constraints],
     ) -> list[list[Scored]]:
         """No sentence may be empty. Those of a block are read together."""
         found: list[list[Scored]] = [[] for _ in names.matched]
@@ -60,6 +62,11 @@ class Predictor:
             decoded = chain.decode(output, rows.mask) if chain else output.transpose(2, 0, 1)
             words = rows.positions[rows.mask]
             tags[words], factors[words] = (part[rows.mask] for part in decoded)
+            for row, at in enumerate(rows.sentences.tolist()) if constraints else ():
+                if chain and at in constraints:
+                    own, emissions = slice(starts[at], starts[at + 1]), output[row, rows.mask[row]]
+                    obeying = constraints[at].decode(chain, emissions, tags[own], factors[own])
+                    tags[own], factors[own] = obeying
 
         with self._lock:
             self._engine.run(sentences, Examples.in_memory(sentences, self._inputs), decode)

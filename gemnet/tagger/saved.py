@@ -21,10 +21,11 @@ ENCODER = "encoder"
 NAMES = "names"
 GAZETTEER = "gazetteer.json.gz"
 """Where format 1 has its names."""
+PINS = "pins.json"
 
 
 def holds_names(file: str) -> bool:
-    return file == GAZETTEER or file.startswith(f"{NAMES}/")
+    return file in (GAZETTEER, PINS) or file.startswith(f"{NAMES}/")
 
 
 def embedding_folder(at: int) -> str:

@@ -1,7 +1,8 @@
 """From a finished training to a folder that needs nothing else."""
 
+import json
 import shutil
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from itertools import filterfalse
 from pathlib import Path
 
@@ -26,6 +27,7 @@ from gemnet.tagger.saved import (
     ENCODER,
     FORMAT,
     NAMES,
+    PINS,
     Origin,
     SavedModel,
     embedding_folder,
@@ -67,12 +69,16 @@ def save_model(
         _finish(folder, model, index_for(model, gazetteer))
 
 
-def save_copy(target: Path, source: Path, model: SavedModel, names: NameIndex) -> None:
-    """In today's format, with `names` in place of its own."""
+def save_copy(
+    target: Path, source: Path, model: SavedModel, names: NameIndex, pins: Mapping
+) -> None:
+    """In today's format, with `names` and `pins` in place of its own."""
     with new_folder(target) as folder:
         for name in filterfalse(holds_names, model.files):
             (folder / name).parent.mkdir(exist_ok=True)
             shutil.copyfile(source / name, folder / name)
+        if pins:
+            (folder / PINS).write_text(json.dumps(pins, ensure_ascii=False, indent=1), "utf-8")
         _finish(folder, model, names)
 
 

@@ -1,5 +1,7 @@
 """`gemnet.Tagger`"""
 
+import json
+import logging
 import tempfile
 import weakref
 from collections.abc import Iterable, Mapping, Sequence
@@ -15,8 +17,11 @@ from gemnet.gazetteer.live import Changes, LiveNames, NamesByType, checked_names
 from gemnet.tagger.cutting import Cut, cut_in_groups, windows_of
 from gemnet.tagger.names import FoundNames, index_for, open_names, types_by_label
 from gemnet.tagger.output import Entity, Text
+from gemnet.tagger.pins import AnyNames, Pins
 from gemnet.tagger.predictor import Predictor
-from gemnet.tagger.saved import SavedModel, open_model, require_plugin
+from gemnet.tagger.saved import PINS, SavedModel, open_model, require_plugin
+
+log = logging.getLogger(__name__)
 
 Location = str | PathLike[str]
 GazetteerSource = Location | Sequence[Location] | NamesByType
@@ -42,6 +47,9 @@ class Tagger:
             ) from error
         self._names, self._types_of = LiveNames(index, model.config.rule), types_by_label(model)
         self._joiner = Joiner(model.joining, model.config.data.text_rule)
+        self._pins = Pins(model.shape.labels, model.config.rule)
+        if PINS in model.files:
+            self._pins.restore(json.loads((folder / PINS).read_bytes()))
 
     @classmethod
     def load(
@@ -125,8 +133,22 @@ class Tagger:
         index = index_for(self._model, gazetteer_for(self._model, gazetteer, encoding))
         self._names, self._is_swapped = LiveNames(index, self._model.config.rule), True
 
+    def pin_names(self, names: NamesByType) -> None:
+        """By label. Each is then an entity of that label, unless a longer listed name holds it."""
+        require_pins(self._model)
+        self._pins.pin(names)
+
+    def block_names(self, names: AnyNames) -> None:
+        """By label, or from a plain list, under every label. None is then such an entity."""
+        require_pins(self._model)
+        self._pins.block(names)
+
+    def unpin_names(self, names: AnyNames) -> None:
+        """Lift pins and blocks, by label or from a plain list. An absent name is no fault."""
+        self._pins.lift(names)
+
     def save(self, folder: Location) -> None:
-        """Save it in a new folder, with the names that it has now."""
+        """Save it in a new folder, with the names and pins that it has now."""
         from gemnet.tagger.saving import save_copy
 
         if open_model(self._folder).files != self._model.files:
@@ -135,7 +157,7 @@ class Tagger:
         if self._is_swapped or names.changes:
             model = model.model_copy(update={"names_changed": True})
         index = index_for(model, names.gazetteer()) if names.changes else names.index
-        save_copy(Path(folder), self._folder, model, index)
+        save_copy(Path(folder), self._folder, model, index, self._pins.document())
 
     def _tag(
         self, texts: list[Cut], names: LiveNames, extra: Changes | None, block: int
@@ -144,7 +166,8 @@ class Tagger:
         sentences = [texts[at].words[window.start : window.end] for at, window in parts]
         matched = [names.match(words, extra) for words in sentences]
         blocks = [at // block for at, _ in parts] if block > 1 else None
-        scored = self._predictor.read(FoundNames(matched, names.partials), blocks)
+        constraints = self._pins.constraints(matched)
+        scored = self._predictor.read(FoundNames(matched, names.partials), blocks, constraints)
         found: list[list[Entity]] = [[] for _ in texts]
         for (at, window), (words, _, shown), spans in zip(parts, matched, scored, strict=True):
             cut, entities, known = texts[at], found[at], {match[:2] for match in shown}
@@ -170,7 +193,7 @@ def is_table(given: object) -> bool:
 def gazetteer_for(model: SavedModel, source: GazetteerSource, encoding: str) -> Gazetteer:
     """Other names for a model, or the reason why it cannot take them."""
     if isinstance(source, Mapping):
-        return _checked(model, source)
+        return _warning_of_empty_types(model, _checked(model, source), "names")
     try:
         paths = list(map(Path, [source] if isinstance(source, str | PathLike) else source))
     except TypeError:
@@ -184,7 +207,38 @@ def gazetteer_for(model: SavedModel, source: GazetteerSource, encoding: str) -> 
             f"{place}: holds no names. Check the file, or in Python give {{}} for none."
         )
     require_types(gazetteer, model.shape.gazetteer_types, place)
+    return _warning_of_empty_types(model, gazetteer, place)
+
+
+def _warning_of_empty_types(model: SavedModel, gazetteer: Gazetteer, place: str) -> Gazetteer:
+    lost = [(type_, n) for type_, n in model.names.items() if n and not gazetteer.get(type_)]
+    if lost:
+        log.warning(
+            "%s: there is no name of %s. The model relies on each type's names, and without them "
+            "may find fewer such entities than a model with no gazetteer. These names replace all "
+            "of its own: give every type, or use add_names.",
+            *(place, ", ".join(f"the type {type_} (it had {n:,})" for type_, n in lost)),
+        )
     return gazetteer
+
+
+def require_pins(model: SavedModel) -> None:
+    if model.config.subtagger:
+        raise InputError(
+            "the subtagger arm scores whole segments, which pins cannot mask. "
+            "Train another arm, such as moe-2stage."
+        )
+
+
+def pins_for(model: SavedModel, paths: Sequence[Path], encoding: str) -> Gazetteer:
+    """Those of files in a gazetteer's form, checked before the model is loaded."""
+    require_pins(model)
+    pins = read_gazetteer(paths, encoding)
+    try:
+        Pins(model.shape.labels, model.config.rule).pin(pins)
+    except InputError as error:
+        raise InputError(f"{', '.join(map(str, paths))}: {error}") from None
+    return pins
 
 
 def _checked(model: SavedModel, names: NamesByType) -> Gazetteer:

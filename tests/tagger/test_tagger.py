@@ -162,6 +162,52 @@ def test_an_entity_has_the_ids_of_its_own_type(tagger, model, write, run, tmp_pa
     assert ids == (type_,)
 
 
+def test_replacing_the_names_warns_of_each_type_that_is_left_empty(
+    tagger, model, run, write, caplog
+):
+    tagger.set_gazetteer({type_: ["a"] for type_ in tagger.gazetteer_types})
+    assert not caplog.text
+    tagger.set_gazetteer({type_: ["a"] for type_ in tagger.gazetteer_types} | {"PER": [" "]})
+    assert f"no name of the type PER (it had {document(model)['names']['PER']})." in caplog.text
+    today = write("today.csv", "name,type\na,PER\n")
+    status, _, err = run("tag", model, write("q.txt", "a\n"), "--gazetteer", today)
+    assert status == 0 and err.count("Warning") == 1 and "type CORP" in err and "PER" not in err
+
+
+def test_pins_overrule_the_model_and_are_saved(tagger, model, run, write, tmp_path):
+    tagger.add_names({"CORP": [NEW_NAME]})
+    tagger.pin_names({"per": "Zorvuk"})
+    assert found(tagger) == [(NEW_NAME, "CORP", True)]
+    assert found(tagger, "zorvuk news") == [("zorvuk", "PER", False)]
+    tagger.block_names([NEW_NAME])
+    assert found(tagger) == [("zorvuk", "PER", False)]
+    tagger.pin_names({"LOC": [NEW_NAME]})
+    tagger.block_names({"CORP": ["news"]})
+    tagger.save(tmp_path / "pinned")
+    saved = Tagger.load(tmp_path / "pinned")
+    assert found(tagger) == found(saved) == [(NEW_NAME, "LOC", True)]
+    assert saved.tag_many(["", "a b c d e f", NEW_NAME])[2][0].confidence == pytest.approx(1)
+    assert "pinned or blocked" in (tmp_path / "pinned/README.md").read_text()
+    saved.unpin_names([NEW_NAME, "zorvuk", "news"])
+    saved.save(tmp_path / "free")
+    assert found(saved) == [(NEW_NAME, "CORP", True)] and not (tmp_path / "free/pins.json").exists()
+
+    queries = write("q.txt", f"{NEW_NAME} news\n")
+    pins = write("pins.csv", f"name,type\nnews,CW\n{NEW_NAME},O\nzorvuk,O\n")
+    _, out, _ = run("tag", tmp_path / "pinned", queries, "--pins", pins)
+    assert [(e["text"], e["type"]) for e in json.loads(out)["entities"]] == [("news", "CW")]
+    status, _, err = run("tag", model, queries, "--pins", write("bad.csv", "name,type\na,PERS\n"))
+    assert status == 2 and "bad.csv" in err and "Did you mean 'PER'" in err
+
+
+def test_pins_need_no_gazetteer_but_a_chain(train):
+    tagger = Tagger.load(train("bilstm", "none"))
+    tagger.pin_names({"CW": ["news"]})
+    assert found(tagger)[-1] == ("news", "CW", False)
+    with pytest.raises(InputError, match="pins cannot mask"):
+        Tagger.load(train("bilstm", "subtagger")).block_names(["news"])
+
+
 @pytest.mark.parametrize(("arm", "reason"), [("subtagger", "retraining"), ("none", "no gazetteer")])
 def test_an_arm_that_cannot_take_other_names_says_so(train, demo, arm, reason):
     tagger, names = Tagger.load(train("bilstm", arm)), {"PER": ["ann"]}
@@ -189,6 +235,10 @@ def test_a_bad_call_is_refused_and_changes_nothing(tagger, write):
         (tagger.tag_many, None, "a list or one column"),
         (tagger.tag_many, pd.DataFrame({"text": ["a"]}), "a list or one column"),
         (tagger.remove_names, None, "by type"),
+        (tagger.pin_names, {"CW": [NEW_NAME], "PER": [NEW_NAME.upper()]}, "both CW and PER"),
+        (tagger.pin_names, {"CW": [NEW_NAME], "TOY": ["a"]}, "unknown label 'TOY'"),
+        (tagger.pin_names, [NEW_NAME], "by label"),
+        (tagger.block_names, None, "is not text"),
         (tagger.set_gazetteer, None, "is a path"),
         (tagger.set_gazetteer, write("empty.csv", ""), "empty.csv: holds no names"),
         (tagger.set_gazetteer, write("header.csv", "name,type\n"), "header.csv: holds no names"),

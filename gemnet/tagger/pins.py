@@ -1,0 +1,166 @@
+"""Pinned and blocked names: rules that decoding obeys, as a mask on the emissions."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import pairwise
+from threading import Lock
+from typing import NamedTuple
+
+import numpy as np
+
+from gemnet.core.errors import InputError, excerpt, unknown
+from gemnet.data.sentence import Span, type_key
+from gemnet.data.text import TextRule
+from gemnet.gazetteer.index import keys_of, word_keys
+from gemnet.gazetteer.live import ByName, NamesByType, checked_names
+from gemnet.gazetteer.matcher import resolve
+from gemnet.gazetteer.partial import Matched
+from gemnet.tagger.decoding import Chain
+
+OUTSIDE = "O"
+"""A name that is pinned to this is blocked under every label."""
+
+AnyNames = NamesByType | Iterable[str]
+"""By label, or a plain list for every label."""
+
+
+class _Rule(NamedTuple):
+    name: str
+    is_pin: bool
+
+
+class Pins:
+    """A name is pinned to one label, or blocked under some. A later rule overrules an earlier."""
+
+    def __init__(self, labels: Sequence[str], rule: TextRule) -> None:
+        self._labels, self._rule, self._key_of = labels, rule, word_keys(rule)
+        self._rules, self._lock = ByName[_Rule](), Lock()
+
+    def pin(self, names: NamesByType) -> None:
+        if not isinstance(names, Mapping):
+            raise InputError(f"give names by label, as {{{self._labels[0]!r}: ['ann']}}.")
+        given, label_of = self._keyed(names), dict[str, str]()
+        for key, name, label in given:
+            if label_of.setdefault(key, label) != label:
+                raise InputError(
+                    f"pins: {excerpt(name)} is pinned to both {label_of[key]} and {label}. "
+                    "Choose one."
+                )
+        with self._lock:
+            for key, name, label in given:
+                self._rules[key] = dict.fromkeys(self._under(label), _Rule(name, label != OUTSIDE))
+
+    def block(self, names: AnyNames) -> None:
+        with self._lock:
+            for key, name, label in self._keyed(names):
+                blocks = dict.fromkeys(self._under(label), _Rule(name, is_pin=False))
+                self._rules[key] = {**self._rules[key], **blocks}
+
+    def lift(self, names: AnyNames) -> None:
+        with self._lock:
+            for key, _, label in self._keyed(names):
+                rules, lifted = self._rules[key], self._under(label)
+                self._rules[key] = {own: rules[own] for own in rules if own not in lifted}
+
+    def document(self) -> dict[str, dict[str, list[str]]]:
+        """As `restore` takes it. Empty with no rules."""
+        kinds: dict[str, dict[str, list[str]]] = {}
+        for _, rules in self._rules.items():
+            for label, (name, is_pin) in rules.items():
+                by_label = kinds.setdefault("pinned" if is_pin else "blocked", {})
+                by_label.setdefault(label, []).append(name)
+        return kinds
+
+    def restore(self, document: Mapping[str, NamesByType]) -> None:
+        self.pin(document.get("pinned", {}))
+        self.block(document.get("blocked", {}))
+
+    def constraints(self, sentences: Iterable[Matched]) -> dict[int, "Constraints"]:
+        """By the position of each sentence that has a pinned or blocked name."""
+        found = {}
+        for at, (words, _, shown) in enumerate(sentences) if self._rules else ():
+            if rules := list(self._rules.find(list(map(self._key_of, words)))):
+                pinned = [span for span, rule in rules if rule.is_pin]
+                blocked = {span for span, rule in rules if not rule.is_pin}
+                listed = {span[:2] for span in shown}
+                found[at] = Constraints(self._labels, pinned, blocked, listed)
+        return found
+
+    def _under(self, label: str) -> Sequence[str]:
+        return self._labels if label == OUTSIDE else [label]
+
+    def _keyed(self, names: AnyNames) -> list[tuple[str, str, str]]:
+        """Each name's key, the name, and its label."""
+        by_label = names if isinstance(names, Mapping) else {OUTSIDE: names}
+        label_of = {type_key(label): label for label in (*self._labels, OUTSIDE)}
+        keyed = []
+        for given, listed in by_label.items():
+            if given not in self._labels and type_key(str(given)) not in label_of:
+                raise InputError(f"pins: {unknown('label', str(given), label_of.values())}")
+            for type_, own in checked_names({given: listed}, list(label_of)).items():
+                label = given if given in self._labels else label_of[type_]
+                keys = keys_of(list(own), self._rule)
+                keyed += [(key, name, label) for key, name in zip(keys, own, strict=True) if key]
+        return keyed
+
+
+class Constraints(NamedTuple):
+    """The pinned and the blocked names in one sentence."""
+
+    labels: Sequence[str]
+    pinned: list[Span]
+    blocked: set[Span]
+    listed: set[tuple[int, int]]
+    """The places of the gazetteer's matches."""
+
+    def decode(
+        self, chain: Chain, emissions: np.ndarray, tags: np.ndarray, factors: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """From emissions [L, T] and what `chain` made of them, to the best tags that obey.
+
+        A mask cannot forbid a name and yet allow the longer names that hold it. So it is put only
+        where the tags call for it, and they are decoded again until they call for no more.
+        """
+        allowed, held = np.ones(emissions.shape, bool), list[Span]()
+        while True:
+            entities = self._entities(tags)
+            broken = [span for span in entities if span in self.blocked]
+            due = self._due(held, [span for span in entities if span not in self.blocked])
+            if not broken and not due:
+                return tags, factors
+            for start, end, _ in broken:
+                for other in self.labels:  # Or each label would take a round of its own.
+                    if (start, end, other) in self.blocked:
+                        allowed[start:end, self._begin(other) : self._begin(other) + 2] = False
+            held += due
+            masked = np.where(self._with_pins(allowed, held), emissions, -np.inf)
+            (tags,), (factors,) = chain.decode(masked[None], np.ones((1, len(tags)), bool))
+
+    def _due(self, held: list[Span], entities: list[Span]) -> list[Span]:
+        """A pin gives way to a longer pin, and to a longer listed name that the model finds."""
+        taken = {word for start, end, _ in held for word in range(start, end)}
+        around = {at: own for own in entities if own[:2] in self.listed for at in range(*own[:2])}
+
+        def is_due(pin: Span) -> bool:
+            other = around.get(pin.start)
+            is_inside = other and other.end >= pin.end and other[:2] != pin[:2]
+            return not is_inside and taken.isdisjoint(range(pin.start, pin.end))
+
+        return resolve(list(filter(is_due, self.pinned)), "longest")
+
+    def _with_pins(self, allowed: np.ndarray, pins: list[Span]) -> np.ndarray:
+        allowed = allowed.copy()
+        for start, end, label in pins:
+            begin = self._begin(label)
+            allowed[start:end] = False
+            allowed[start, begin] = allowed[start + 1 : end, begin + 1] = True
+            allowed[end : end + 1, begin + 1] = False
+        return allowed
+
+    def _begin(self, label: str) -> int:
+        """The tag with which it begins. The next goes on with it."""
+        return 2 * self.labels.index(label) + 1
+
+    def _entities(self, tags: np.ndarray) -> list[Span]:
+        own = tags.tolist()
+        borders = [*(at for at, tag in enumerate(own) if tag == 0 or tag % 2), len(own)]
+        return [Span(a, b, self.labels[own[a] // 2]) for a, b in pairwise(borders) if own[a]]
