@@ -1,6 +1,7 @@
 import os
 import shutil
 import string
+import tarfile
 from pathlib import Path
 
 import pytest
@@ -8,7 +9,6 @@ from hypothesis import settings
 
 from gemnet.config.arms import ARMS
 from gemnet.config.plugins import PLUGINS
-from gemnet.data.demo import write_demo
 from gemnet.tracking import store
 from gemnet.tracking.store import quiet_mlflow
 
@@ -43,9 +43,12 @@ def real_data():
 
 @pytest.fixture(scope="session")
 def demo(tmp_path_factory):
+    """As commit 7197bf9 wrote it, so that a change of today's demo moves no test's scores."""
     folder = tmp_path_factory.mktemp("data") / "toy"
     folder.mkdir()
-    write_demo(folder)
+    with tarfile.open(Path(__file__).parent / "promises/demo-1.tar.xz") as archive:
+        for file in archive:
+            (folder / file.name).write_bytes(archive.extractfile(file).read())
     return folder
 
 

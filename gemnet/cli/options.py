@@ -124,7 +124,7 @@ class SweepOptions:
         Option(
             metavar="N|auto",
             help="Seeds 1 to N, or as many as dev needs to settle the answer. "
-            "[default: 3; demo: 1]",
+            "[default: 3; most demos: 1]",
         ),
     ] = None
     choose_on: ChooseOn = None

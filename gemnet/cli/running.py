@@ -1,6 +1,7 @@
 """What every sweep command does before and after its study."""
 
 import shlex
+import shutil
 import signal
 import tempfile
 from collections.abc import Iterable, Iterator
@@ -15,9 +16,10 @@ from gemnet.cli.options import DEFAULT_OUT, SweepOptions
 from gemnet.cli.output import messages, results, say
 from gemnet.config.plugins import load_plugins
 from gemnet.core.errors import InputError, ServiceError
+from gemnet.data import demo
 from gemnet.data.columns import Columns
 from gemnet.data.files import Encodings
-from gemnet.report.tables import print_rebuilt, rebuild
+from gemnet.report.tables import Rebuilt, print_rebuilt, rebuild
 from gemnet.studies.design import Design
 from gemnet.studies.kind import StudyKind
 from gemnet.studies.kinds import REPORTS
@@ -55,6 +57,8 @@ def designing(kind: StudyKind, options: SweepOptions, **choices: object) -> Iter
             "Give a number."
         )
     with tempfile.TemporaryDirectory() as elsewhere:  # A dry run leaves nothing behind.
+        if options.dry_run and demo.is_oracle(options.out / demo.NAME):
+            shutil.copytree(options.out / demo.NAME, Path(elsewhere, demo.NAME))
         design = kind.design(asked, Path(elsewhere) if options.dry_run else options.out, **choices)
         design.warn_of_unused_options()
         yield design
@@ -101,13 +105,15 @@ def running(design: Design, options: SweepOptions) -> Iterator[Command]:
                 rebuild(run.engine.store, options.out, REPORTS)
             say("Interrupted. The same command goes on from the last checkpoints.")
             raise typer.Exit(130) from None
-        has_figures = any(REPORTS[study].figures for study, _ in run.shown)
+        has_figures = not options.data or any(REPORTS[study].figures for study, _ in run.shown)
         rebuilt = rebuild(run.engine.store, options.out, REPORTS, figures=has_figures)
         print_rebuilt(rebuilt, options.out, results, run.shows)
         for text in run.engine.last_words:
             results.print(text, soft_wrap=True)
         results.print(f"Read the answer: gemnet report{_store_options(options)}", soft_wrap=True)
         results.print(f"Compare the runs: {_ui_hint(options)}", soft_wrap=True)
+        if not options.data:
+            _end_demo(rebuilt, options)
     if failed := run.engine.failed_trials:
         say(f"Error: {failed} trial{'s' if failed > 1 else ''} failed, for the reasons above.")
         raise typer.Exit(1)
@@ -115,6 +121,27 @@ def running(design: Design, options: SweepOptions) -> Iterator[Command]:
 
 def _budget(options: SweepOptions) -> Budget:
     return Budget(options.budget, options.started)
+
+
+def _end_demo(rebuilt: Rebuilt, options: SweepOptions) -> None:
+    """A newcomer need type nothing more to see the answer."""
+    from gemnet.report.answer import answers
+    from gemnet.report.page import write_page
+
+    steps = []
+    for answer in answers(rebuilt.record, rebuilt.comparisons):
+        if answer.data == demo.NAME:
+            question = "Does the gazetteer help on this synthetic text?"
+            results.print(f"\n{question} {answer.headline}.", style="bold", soft_wrap=True)
+            results.print(f"{answer.finding} {answer.use}.\n", soft_wrap=True)
+            steps = [f"{step.purpose}: {step.command}" for step in answer.steps[:1]]
+    for line in (
+        f"The page: {write_page(rebuilt, options.out).resolve()}",
+        *steps,
+        "On your own files: gemnet sweep ablation --data my-corpus/ --gazetteer names.tsv "
+        "--out my-runs",
+    ):
+        results.print(line, soft_wrap=True)
 
 
 def _placement(options: SweepOptions) -> Placement:

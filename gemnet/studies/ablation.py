@@ -1,17 +1,29 @@
 """The paper's Tables 5 and 6: the arms side by side, with nothing else varied."""
 
+from dataclasses import replace
 from pathlib import Path
 
 from gemnet.config.arms import GEMNET, PAPER_ARMS
+from gemnet.data import demo
+from gemnet.inputs.encoders import BILSTM
 from gemnet.report.ablation import by_config
 from gemnet.report.study import PageSection
-from gemnet.studies.design import Design, make_design
+from gemnet.studies.design import DEFAULT_SEEDS, Design, make_design
 from gemnet.studies.kind import StudyKind
 from gemnet.studies.options import Options
 
 
 def ablation(options: Options, out: Path) -> Design:
+    if not (options.data or options.encoders or demo.is_oracle(out / demo.NAME)):
+        options = _first_run(options)
     return make_design(options, out, options.arms_beside(*PAPER_ARMS))
+
+
+def _first_run(options: Options) -> Options:
+    """The demo that everyone starts with. Its time goes into seeds, which settle the answer."""
+    small = demo.SMALL if options.preset.lower() == "quick" else None
+    seeds = options.seeds or DEFAULT_SEEDS
+    return replace(options, encoders=[BILSTM], seeds=seeds, config=options.config or small)
 
 
 def benchmarks(options: Options, out: Path) -> Design:

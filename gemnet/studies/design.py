@@ -233,7 +233,10 @@ def _as_demo(options: Options, settings: Settings, home: Path) -> tuple[Options,
         raise InputError(
             f"--out {home}: cannot be written ({error.strerror}). Give another folder."
         ) from None
-    log.info("No --data, so this is the demo: synthetic text, and a gazetteer of its own names.")
+    log.info("No --data, so this is the demo: synthetic text, and a list of invented names.")
+    if demo.is_oracle(folder):  # Its stored trials keep their keys.
+        log.info("%s is an older one, whose list is an oracle. Another --out gets today's.", folder)
+        settings = settings.plus(Assignment("gazetteer", "oracle", True, "the demo"))
     options = replace(
         options,
         data=[folder],
@@ -242,4 +245,4 @@ def _as_demo(options: Options, settings: Settings, home: Path) -> tuple[Options,
         seeds=options.seeds or 1,
         encodings=replace(options.encodings, data=UTF8, gazetteer=UTF8),
     )
-    return options, settings.plus(Assignment("gazetteer", "oracle", True, "the demo"))
+    return options, settings

@@ -4,10 +4,8 @@ import random
 import pytest
 
 from gemnet.core.errors import InputError
-from gemnet.data import demo as demo_data
 from gemnet.data.corpus import check_domains_exist, read_corpus, read_target
 from gemnet.data.files import Encodings
-from gemnet.gazetteer.entries import read_gazetteer
 from gemnet.studies import design
 
 ONE = "ann B-PER\n\n"
@@ -160,14 +158,6 @@ def test_the_parse_cache_tells_encodings_apart_and_keeps_the_warnings(write, tmp
 
 def names_in(split):
     return [" ".join(s.words[start:end]) for s in split.sentences for start, end, _ in s.spans]
-
-
-def test_the_demo_tests_on_unseen_names_that_its_gazetteer_mostly_holds(demo):
-    corpus = read_corpus(demo)
-    assert not set(names_in(corpus.train)) & {*names_in(corpus.dev), *names_in(corpus.test)}
-    listed = {n for names in read_gazetteer([demo / demo_data.GAZETTEER]).values() for n in names}
-    tested = names_in(corpus.test)
-    assert sum(name in listed for name in tested) / len(tested) == pytest.approx(0.85, abs=0.05)
 
 
 @pytest.mark.parametrize(

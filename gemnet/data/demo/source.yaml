@@ -1,5 +1,6 @@
 # Synthetic. The templates were written for this demo, and every name is put together at random
-# from the syllables and plain words below. <ANY> takes a name of any type.
+# from the syllables and plain words below. <ANY> takes a name of any type, and a|b one of those
+# words. No text is drawn twice, so a template with no name needs many of them.
 types: [PER, LOC, GRP, CORP, CW, PROD]
 syllables:
   [al, bar, bel, cor, da, del, fen, gal, har, is, jun, ka, lin, lo, mar, mi, nor, ol, pen, quin,
@@ -24,7 +25,8 @@ templates:
     - the <PROD> has a smaller battery than the <PROD> .
     - members of <GRP> voted against the plan .
     - she sang the title song of <CW> on television .
-    - the museum is closed on public holidays .
+    - the museum|library|station|school|market|office|pool is closed|open|busy|empty|free
+      on public|most|some|school|bank holidays|weekends|evenings .
     - a long article about <ANY> appeared today .
   questions:
     - how old is <PER>
@@ -38,7 +40,8 @@ templates:
     - what is <ANY> known for
     - why is <ANY> in the news
     - where can i read about <ANY>
-    - how long does it take to boil an egg
+    - how long does it take to boil|bake|fry|steam|cook|freeze a|one|this|that
+      carrot|potato|fish|pie|chicken|pumpkin|sausage
   queries:
     - <ANY>
     - <ANY> news
@@ -51,4 +54,5 @@ templates:
     - <LOC> weather today
     - <PROD> price
     - <CORP> jobs
-    - cheap winter boots
+    - cheap|used|new|warm|buy|small winter|summer|walking|leather|blue|kids
+      boots|coats|hats|gloves|shoes|socks
