@@ -23,6 +23,7 @@ from gemnet.cli import (
     wikipedia,
 )
 from gemnet.cli.output import MessageHandler, say
+from gemnet.cli.package import package
 from gemnet.cli.suggest import suggest
 from gemnet.core.errors import InputError, ServiceError, lack_of_disk
 
@@ -43,6 +44,7 @@ app.command()(stores.ui)
 app.command()(score.score)
 app.command()(models.train)
 app.command()(models.export)
+app.command()(package)
 app.command()(tag.tag)
 app.command()(doctor.doctor)
 app.command()(suggest)

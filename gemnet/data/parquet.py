@@ -50,8 +50,11 @@ def features_beside(path: Path) -> object:
 @contextmanager
 def _opened(path: Path) -> Iterator[tuple[Any, Callable[[Any], Iterator[Any]]]]:
     """The schema, and what gives some columns in batches."""
-    import pyarrow
-    import pyarrow.parquet
+    try:
+        import pyarrow
+        import pyarrow.parquet
+    except ImportError:  # In a packaged model's environment.
+        raise InputError(f"{path}: reading it needs pyarrow. Install that, or give CSV.") from None
 
     try:
         with require_file(path).open("rb") as file:

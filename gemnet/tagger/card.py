@@ -26,8 +26,14 @@ def write_card(folder: Path, model: SavedModel) -> None:
 def _lines(model: SavedModel) -> Iterator[str]:
     origin = model.origin
     yield f"# Entity tagger for {markdown.escaped(origin.data)}\n"
-    yield f"Saved by gemnet {__version__}. In this folder:\n"
-    yield "```sh\ngemnet tag . queries.txt\nmlflow models serve -m . --env-manager local\n```\n"
+    if packaging := model.packaging:
+        name = packaging.name
+        yield f"Packaged by gemnet {__version__}, for ONNX Runtime in {packaging.precision}.\n"
+        yield f'```python\nimport {name}\n\n{name}.load().tag("a text")\n```\n'
+        yield f"`python -m {name} serve` answers over HTTP.\n"
+    else:
+        yield f"Saved by gemnet {__version__}. In this folder:\n"
+        yield "```sh\ngemnet tag . queries.txt\nmlflow models serve -m . --env-manager local\n```\n"
     names = ", ".join(f"{type_} {count:,}" for type_, count in model.names.items())
     facts = {
         "Labels": ", ".join(model.shape.labels),
@@ -63,6 +69,10 @@ def _lines(model: SavedModel) -> Iterator[str]:
 
 def _notes(model: SavedModel) -> Iterator[str]:
     yield "Scores are in percent, of this one seed. It was chosen on dev, which flatters that row."
+    if model.packaging and model.packaging.dev:
+        yield model.packaging.dev.describe(model.packaging.precision)
+    if model.packaging and model.packaging.precision == "int8":
+        yield "The table is of the model before int8."
     if model.config.context:
         yield (
             "It tags each text alone. Rows that are not marked so read adjacent sentences "

@@ -25,6 +25,10 @@ Scored = tuple[Span, float]
 
 
 def _engine_for(folder: Path, model: SavedModel, precision: Precision) -> Engine:
+    if model.packaging:
+        from gemnet.tagger.onnx_engine import OnnxEngine
+
+        return OnnxEngine(folder, model)
     from gemnet.tagger.torch_engine import TorchEngine
 
     return TorchEngine(folder, model, precision)
@@ -37,7 +41,7 @@ class Predictor:
         self._model, self._engine = model, _engine_for(folder, model, precision)
         self.words_at_once = self._engine.words_at_once
         self._lock = Lock()  # A tokenizer cannot be shared between threads.
-        tokenizer = self._engine.tokenizer
+        self.tokenizer = tokenizer = self._engine.tokenizer
         resources = Resources(tokenizer=lambda: tokenizer)
         if VECTORS in model.files:
             vectors = read_saved_vectors(folder)
@@ -82,6 +86,14 @@ class Predictor:
         for at, start, end, label, chance in rows:
             found[at].append((Span(start, end, self._model.shape.labels[label]), chance))
         return found
+
+    def emissions(self, names: FoundNames) -> np.ndarray:
+        """[words, tags], in the order of the batches, by which two engines are compared."""
+        sentences, kept = self._sentences(names, None), []
+        with self._lock:
+            examples = Examples.in_memory(sentences, self._inputs)
+            self._engine.run(sentences, examples, lambda rows, of: kept.append(of[rows.mask]))
+        return np.concatenate(kept)
 
     def _sentences(self, found: FoundNames, blocks: Sequence[int] | None) -> Sentences:
         config, context = self._model.config, None

@@ -2,6 +2,7 @@
 
 import logging
 from pathlib import Path
+from typing import Literal
 
 from pydantic import BaseModel, Field, ValidationError
 
@@ -51,6 +52,29 @@ class Origin(BaseModel, frozen=True):
     """By set, then by metric."""
 
 
+class DevCheck(BaseModel, frozen=True):
+    """A package beside its model in fp32, on a corpus's dev."""
+
+    sentences: int
+    changed: int
+    f1: float
+    torch_f1: float
+
+    def describe(self, precision: str) -> str:
+        return (
+            f"Dev F1 in {precision}: {self.f1:.2f}, and {self.torch_f1:.2f} in torch's fp32. "
+            f"Their entities differ in {self.changed:,} of {self.sentences:,} sentences."
+        )
+
+
+class Packaging(BaseModel, frozen=True):
+    """What `gemnet package` made of a model: an ONNX graph takes the place of its weights."""
+
+    name: str
+    precision: Literal["fp32", "int8"]
+    dev: DevCheck | None = None
+
+
 class SavedModel(Versioned, frozen=True):
     """The content of a model's `gemnet.json`."""
 
@@ -65,6 +89,7 @@ class SavedModel(Versioned, frozen=True):
     """They are not those that the scores were measured with."""
     embeddings: list[int] = Field(default_factory=list)
     """The places in `shape.embeddings` of those that it reads, and so holds."""
+    packaging: Packaging | None = None
     files: dict[str, str] = Field(default_factory=dict)
     """The digest of each file that tagging reads."""
 

@@ -40,6 +40,8 @@ class Tagger:
         try:
             self._predictor = Predictor(folder, model, "fp32" if precision == "fp32" else "auto")
             index = open_names(folder, model) if gazetteer is None else index_for(model, gazetteer)
+        except InputError:
+            raise
         except Exception as error:  # Each library fails in its own way.
             raise InputError(
                 f"{folder}: the model cannot be loaded ({first_line(error)}). "
@@ -149,7 +151,7 @@ class Tagger:
 
     def save(self, folder: Location) -> None:
         """Save it in a new folder, with the names and pins that it has now."""
-        from gemnet.tagger.saving import save_copy
+        from gemnet.tagger.finishing import save_copy
 
         if open_model(self._folder).files != self._model.files:
             raise InputError(f"{self._folder}: holds another model by now. Load that one.")

@@ -1,0 +1,1 @@
+"""From a saved model to a wheel that tags without torch."""

@@ -1,0 +1,154 @@
+"""A network's emissions as an ONNX graph, which follows `model/network.py` part by part.
+
+It is written from the weights, not traced, so that it has the runtime's fused LSTM and attention.
+Its inputs are named as the fields of `Batch`. Inside, states are [L, B, width], as that LSTM asks.
+"""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from safetensors import safe_open
+
+from gemnet.config.schema import Activation, TrialConfig
+from gemnet.data.sentence import tag_set
+from gemnet.gazetteer.partial import ROLES
+from gemnet.inputs.shape import PADDING, Lexicon
+from gemnet.packager.bert import bert_states
+from gemnet.packager.graph import Graph, Value, Weights
+from gemnet.tagger.onnx_engine import CONSTANTS, EMISSIONS, NETWORK, TRANSITIONS
+from gemnet.tagger.saved import SavedModel
+
+ACTIVATIONS = {"tanh": "Tanh", "relu": "Relu"}
+
+
+def write_network(folder: Path, file: Path, model: SavedModel, encoder: Any, int8: bool) -> None:
+    """`file` has the weights, and `encoder` is a transformer's config or None."""
+    with safe_open(file, "np") as tensors, (folder / CONSTANTS).open("wb") as constants:
+        graph, weights, config = Graph(constants), Weights(tensors), model.config
+        mask = graph.cast(graph.input("mask", bool, "B", "L"), np.int32)
+        lengths = graph.add("ReduceSum", mask, [1], keepdims=0)
+        expert = weights.under("word_expert")
+        if encoder:
+            words = bert_states(graph, expert.under("model"), encoder, int8)
+            h_word = _by_word(graph, words, "pieces.which")
+        else:
+            assert model.shape.lexicon
+            h_word = _bilstm_expert(graph, expert, model.shape.lexicon, lengths)
+        fused = _fusion(graph, weights.under("fusion"), model, h_word, lengths)
+        emissions = graph.add("Transpose", _head(graph, weights, config, fused), perm=[1, 0, 2])
+        tags = len(tag_set(model.shape.labels))
+        graph.write(folder / NETWORK, emissions, EMISSIONS, "B", "L", tags)
+        crf = weights.under("decoder.transitions")
+        scores = crf["start_transitions"], crf["transitions"], crf["end_transitions"]
+        np.save(folder / TRANSITIONS, np.vstack(scores))
+
+
+def _by_word(graph: Graph, rows: Value, which: str) -> Value:
+    return graph.add("Gather", rows, graph.add("Transpose", graph.input(which, np.int64, "B", "L")))
+
+
+def _bilstm_expert(graph: Graph, weights: Weights, lexicon: Lexicon, lengths: Value) -> Value:
+    if lexicon.vector_dim:
+        vectors = graph.input("words.vectors", np.float32, "U", width := lexicon.vector_dim)
+    else:
+        width = (learned := weights["embedder.learned.weight"]).shape[1]
+        vectors = graph.add("Gather", learned, graph.input("words.ids", np.int64, "U"))
+    spelling = _spelling(graph, weights.under("embedder"))
+    distinct = graph.add("Concat", vectors, spelling, axis=1)
+    # What a search did not select reads as zeros, and so does every embedding.
+    selected = weights["selected"][:2] if "selected" in weights else np.ones(2)
+    read = np.repeat(selected, [width, len(weights["embedder.filters.bias"])])
+    inputs = _by_word(graph, distinct, "words.which")
+    return _bilstm(graph, weights.under("lstm"), inputs, lengths, read)
+
+
+def _spelling(graph: Graph, weights: Weights) -> Value:
+    """The convolution as a sum of looked-up rows: a table for each place in the filters' window."""
+    vectors, (filters, bias) = weights["chars.weight"], weights.layer("filters")
+    width = filters.shape[1] // vectors.shape[1]
+    tables = [vectors @ part.T for part in np.split(filters, width, axis=1)]
+    centre = (width - 1) // 2
+    tables[centre] += bias
+    tables[centre][PADDING] = -np.inf
+    chars = graph.add("Transpose", graph.input("words.chars", np.int32, "U", "C"))
+    padded = graph.add("Pad", chars, [centre, 0, width // 2, 0], np.array(PADDING, np.int32))
+    ends = [*range(1 - width, 0), np.iinfo(np.int64).max]
+    responses = [
+        graph.add("Gather", table, graph.add("Slice", padded, [at], [end], [0]))
+        for at, (table, end) in enumerate(zip(tables, ends, strict=True))
+    ]
+    strongest = graph.add("ReduceMax", graph.add("Sum", *responses), axes=[0], keepdims=0)
+    return graph.add("Tanh", strongest)
+
+
+def _bilstm(
+    graph: Graph, weights: Weights, inputs: Value, lengths: Value, read: np.ndarray | None = None
+) -> Value:
+    """With `read`, the inputs are only the first ones, and each is weighed by it."""
+
+    def both_ways(name: str) -> np.ndarray:
+        stacked = np.stack([weights[f"{way}.{name}_l0"] for way in ("rightward", "leftward")])
+        enter, forget, cell, output = np.split(stacked, 4, axis=1)
+        return np.concatenate([enter, output, forget, cell], axis=1)
+
+    of_inputs, of_states = both_ways("weight_ih"), both_ways("weight_hh")
+    if read is not None:
+        of_inputs = of_inputs[..., : len(read)] * read
+    biases = np.hstack([both_ways("bias_ih"), both_ways("bias_hh")])
+    hidden = of_states.shape[-1]
+    operands = inputs, of_inputs, of_states, biases, lengths
+    states = graph.add("LSTM", *operands, direction="bidirectional", hidden_size=hidden)
+    states = graph.add("Transpose", states, perm=[0, 2, 1, 3])  # [L, B, 2, hidden]
+    return graph.add("Reshape", states, [0, 0, 2 * hidden])
+
+
+def _fusion(
+    graph: Graph, weights: Weights, model: SavedModel, h_word: Value, lengths: Value
+) -> Value:
+    config, types = model.config, model.shape.gazetteer_types
+    if config.fusion == "none":
+        return h_word
+
+    def given(name: str, dtype: type, width: int) -> Value:
+        values = graph.cast(graph.input(name, dtype, "B", "L", width), np.float32)
+        return graph.add("Transpose", values, perm=[1, 0, 2])
+
+    def joined(*parts: Value) -> Value:
+        return graph.add("Concat", *parts, axis=2) if len(parts) > 1 else parts[0]
+
+    parts = [given("matches", np.uint8, len(tag_set(types)))]
+    if config.fusion == "binary":
+        return joined(h_word, *parts)
+    if config.has_partials:
+        parts.append(given("partials", np.float16, len(ROLES) * len(types)))
+    if "glance.weight" in weights:
+        parts.append(graph.linear(h_word, *weights.layer("glance")))
+    assert config.cgr
+    h_gaz = graph.linear(joined(*parts), *weights.layer("cgr.dense"))
+    h_gaz = _activated(graph, h_gaz, config.cgr.activation)
+    h_cgr = _bilstm(graph, weights.under("cgr.lstm"), h_gaz, lengths)
+    if config.fusion == "concat":
+        return joined(h_word, h_cgr)
+    if "to_word_width.weight" in weights:
+        h_cgr = graph.linear(h_cgr, *weights.layer("to_word_width"))
+    w = graph.add("Sigmoid", graph.linear(joined(h_word, h_cgr), *weights.layer("theta")))
+    return graph.add("Add", h_cgr, graph.add("Mul", w, graph.add("Sub", h_word, h_cgr)))
+
+
+def _head(graph: Graph, weights: Weights, config: TrialConfig, states: Value) -> Value:
+    """The feed-forward layers and the emissions. With no activation between, they are one layer."""
+    activation, count = config.feedforward.activation, config.feedforward.layers
+    layers = [weights.layer(f"feedforward.{2 * at}") for at in range(count)]
+    weight, bias = weights.layer("decoder.emit")
+    if activation == "linear":
+        for earlier, offset in reversed(layers):
+            weight, bias = weight.astype(np.float64) @ earlier, weight @ offset + bias
+    else:
+        for layer in layers:
+            states = _activated(graph, graph.linear(states, *layer), activation)
+    return graph.linear(states, weight, bias)
+
+
+def _activated(graph: Graph, values: Value, activation: Activation) -> Value:
+    return values if activation == "linear" else graph.add(ACTIVATIONS[activation], values)

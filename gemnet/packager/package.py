@@ -1,0 +1,93 @@
+"""Packaging a saved model: what can be carried, its conversion, and the checks of the result."""
+
+import shutil
+from collections.abc import Sequence
+from pathlib import Path
+
+from gemnet.config.plugins import plugin_name
+from gemnet.core.errors import InputError
+from gemnet.core.files import new_folder
+from gemnet.data.packed import Packed
+from gemnet.data.saved_vectors import VECTOR_WORDS, VECTORS
+from gemnet.data.sentence import Span
+from gemnet.evaluation.scores import score
+from gemnet.evaluation.untyped import as_scored
+from gemnet.gazetteer.live import LiveNames
+from gemnet.inputs.prepared import WEIGHTS
+from gemnet.model.experts.transformer import transformer_config
+from gemnet.packager import bert
+from gemnet.packager.agreement import require_agreement
+from gemnet.packager.network import write_network
+from gemnet.packager.wheel import Release, write_wheel
+from gemnet.tagger.finishing import describe, finish
+from gemnet.tagger.names import open_names
+from gemnet.tagger.piece_cutter import write_cutter
+from gemnet.tagger.predictor import Predictor
+from gemnet.tagger.saved import ENCODER, PINS, DevCheck, Packaging, SavedModel
+from gemnet.tagger.tagger import Tagger
+
+
+def require_fit(folder: Path, model: SavedModel, int8: bool) -> None:
+    if model.packaging:
+        raise InputError(f"{folder}: is packaged already. Give the model that it was made from.")
+    if part := _unfit(folder, model):
+        raise InputError(
+            f"{folder}: a package cannot carry {part}. It takes gemnet's other arms, with the "
+            f"BiLSTM and --vectors, or with an encoder of the type {', '.join(bert.LAYOUTS)}. "
+            "Serve this model with MLflow."
+        )
+    if int8 and not model.config.transformer:
+        raise InputError(f"--int8 is for transformers, and {folder} has the BiLSTM. Leave it out.")
+
+
+def _unfit(folder: Path, model: SavedModel) -> str:
+    if model.config.subtagger:
+        return "the arm subtagger"
+    if name := plugin_name(model.config.fusion):
+        return f"the plugin's arm {name}"
+    if embeddings := [model.shape.embeddings[at] for at in model.embeddings]:
+        return f"the embedding {', '.join(f'{e.name} ({e.kind})' for e in embeddings)}"
+    return bert.unfit(transformer_config(str(folder / ENCODER))) if model.config.transformer else ""
+
+
+def write_package(
+    target: Path, release: Release, source: Path, model: SavedModel, int8: bool, dev: Packed | None
+) -> Packaging:
+    """Nothing appears at `target` unless the fp32 graph gives torch's emissions."""
+    packaging = Packaging(name=release.name, precision="int8" if int8 else "fp32")
+    packaged = model.model_copy(update={"packaging": packaging})
+    encoder = transformer_config(str(source / ENCODER)) if model.config.transformer else None
+    with new_folder(target) as outer:
+        (folder := outer / "model").mkdir()
+        saved, names = Predictor(source, model, "fp32"), open_names(source, model)
+        for name in model.files.keys() & {PINS, VECTORS, VECTOR_WORDS}:
+            shutil.copyfile(source / name, folder / name)
+        if encoder:
+            write_cutter(folder, *saved.tokenizer)
+        write_network(folder, source / WEIGHTS, model, encoder, int8=False)
+        live = LiveNames(names, model.config.rule)
+        require_agreement(source, saved, Predictor(folder, packaged, "fp32"), live)
+        del saved
+        if int8:
+            write_network(folder, source / WEIGHTS, model, encoder, int8=True)
+        packaged = finish(folder, packaged, names)
+        if dev:
+            check = _on_dev(Tagger(source, model, None, "fp32"), Tagger.load(folder), dev)
+            packaging = packaging.model_copy(update={"dev": check})
+            describe(folder, packaged.model_copy(update={"packaging": packaging}))
+        write_wheel(outer, release, folder, has_transformer=bool(encoder))
+        shutil.rmtree(folder)
+    return packaging
+
+
+def _on_dev(saved: Tagger, packaged: Tagger, dev: Packed) -> DevCheck:
+    def spans_of(tagger: Tagger) -> list[list[Span]]:
+        tagged = tagger.tag_many(sentence.words for sentence in dev)
+        return [[Span(e.start_word, e.end_word, e.type) for e in found] for found in tagged]
+
+    def f1(spans: Sequence[Sequence[Span]]) -> float:
+        return score(dev, as_scored(dev, spans)).overall["ner_f1"]
+
+    before, after = spans_of(saved), spans_of(packaged)
+    changed = sum(old != new for old, new in zip(before, after, strict=True))
+    return DevCheck(sentences=len(dev), changed=changed, f1=f1(after), torch_f1=f1(before))

@@ -1,0 +1,59 @@
+"""gemnet's own code for tagging, as a wheel carries it."""
+
+import ast
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+import gemnet
+
+ROOT = Path(gemnet.__file__).parent
+INSIDE = "_gemnet"
+"""Its name within the package, so that several models and gemnet can be installed together."""
+
+ENTRY = "gemnet.tagger.server"
+LEFT_OUT = ("gemnet.tagger.checkpoints", "gemnet.tagger.mlflow_files", "gemnet.tagger.torch_engine")
+"""Only functions import these, and only for a model that is not packaged."""
+
+_REFUSAL = """from gemnet.core.errors import InputError
+
+raise InputError("this package runs packaged models alone. Use gemnet.Tagger for others.")
+"""
+_IMPORT = re.compile(r"^( *from )gemnet\b", re.MULTILINE)
+
+
+def sources_for(package: str) -> dict[str, str]:
+    """`ENTRY` and all that it imports, by their paths within the package."""
+    found = {"__init__.py": f"__version__ = {gemnet.__version__!r}\n"}
+    waiting = [ENTRY]
+    while waiting:
+        module = waiting.pop()
+        path = _path_of(module)
+        if path and (name := path.relative_to(ROOT).as_posix()) not in found:
+            found[name] = _REFUSAL if module in LEFT_OUT else path.read_text(encoding="utf-8")
+            waiting += [module.rpartition(".")[0], *imports_in(ast.parse(found[name]))]
+    return {
+        f"{INSIDE}/{name}": _IMPORT.sub(rf"\g<1>{package}.{INSIDE}", source)
+        for name, source in sorted(found.items())
+    }
+
+
+def imports_in(node: ast.AST) -> Iterator[str]:
+    """Each name that may be a module, less those that only a type checker imports."""
+    if isinstance(node, ast.ImportFrom) and node.module:
+        yield from (node.module, *(f"{node.module}.{alias.name}" for alias in node.names))
+    elif not (isinstance(node, ast.If) and ast.unparse(node.test) == "TYPE_CHECKING"):
+        for child in ast.iter_child_nodes(node):
+            yield from imports_in(child)
+
+
+def _path_of(module: str) -> Path | None:
+    top, *parts = module.split(".")
+    stem = ROOT.joinpath(*parts)
+    paths = (stem / "__init__.py", stem.with_suffix(".py")) if top == "gemnet" else ()
+    return next(filter(_is_file, paths), None)
+
+
+def _is_file(path: Path) -> bool:
+    """In this letter case, or the class `Tagger` would pass for a module on some file systems."""
+    return path.is_file() and path in path.parent.iterdir()

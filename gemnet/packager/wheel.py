@@ -1,0 +1,159 @@
+"""The wheel of a packaged model, and the Dockerfile that serves it."""
+
+import base64
+import csv
+import hashlib
+import io
+import keyword
+import re
+import sys
+import zipfile
+from collections.abc import Mapping
+from dataclasses import dataclass
+from importlib.metadata import PackageNotFoundError, metadata, version
+from importlib.util import find_spec
+from pathlib import Path
+
+from packaging.version import InvalidVersion, Version
+
+from gemnet import __version__
+from gemnet.core.errors import InputError, excerpt
+from gemnet.packager.sources import INSIDE, sources_for
+
+LIBRARIES = ["filelock", "marisa-trie", "numpy", "onnxruntime", "pyahocorasick", "pydantic"]
+LIBRARIES += ["pyyaml", "regex", "safetensors", "smart-open"]
+SUMMARY = "An entity tagger that gemnet packaged"
+
+_INIT = '''"""An entity tagger that gemnet packaged. model/README.md is its card."""
+
+from pathlib import Path
+
+from {code}.core.errors import InputError
+from {code}.tagger.output import Entity
+from {code}.tagger.tagger import GazetteerSource, Tagger
+
+__all__ = ["Entity", "InputError", "Tagger", "__version__", "load"]
+__version__ = "{version}"
+
+
+def load(gazetteer: GazetteerSource | None = None, *, encoding: str = "utf-8") -> Tagger:
+    """`gazetteer` takes the place of the packaged names."""
+    return Tagger.load(Path(__file__).parent / "model", gazetteer, encoding=encoding)
+'''
+_MAIN = """from {name} import load
+from {code}.tagger.server import main
+
+main("{name}", load)
+"""
+_DOCKERFILE = """# docker build -t {name} . && docker run -p 127.0.0.1:8000:8000 {name}
+FROM python:{python}-slim
+COPY requirements.txt /wheel/
+RUN pip install --no-cache-dir -r /wheel/requirements.txt
+COPY {wheel} /wheel/
+RUN pip install --no-cache-dir --no-index /wheel/{wheel}
+USER nobody
+EXPOSE 8000
+# Every address of the container. Which of the host's reach it is for -p to say.
+CMD ["python", "-m", "{name}", "serve", "--host", "0.0.0.0"]
+"""
+
+
+@dataclass(frozen=True)
+class Release:
+    name: str
+    version: str
+
+    @classmethod
+    def checked(cls, name: str, given_version: str) -> "Release":
+        if not re.fullmatch(r"[a-z][a-z0-9]*(_[a-z0-9]+)*", name) or len(name) > 64:
+            raise InputError(
+                f"--name {excerpt(name)}: it is what Python imports, so use up to 64 lower-case "
+                "letters and digits, with _ between words, as in shop_tagger."
+            )
+        if keyword.iskeyword(name) or name in sys.stdlib_module_names or _is_a_library(name):
+            raise InputError(
+                f"--name {name}: Python or a library has that name. Try {name}_tagger."
+            )
+        try:
+            return cls(name, str(Version(given_version)))
+        except InvalidVersion:
+            raise InputError(
+                f"--version {excerpt(given_version)}: pip cannot read it. "
+                "Give one such as 1.2 or 2030.1.31."
+            ) from None
+
+    @property
+    def wheel(self) -> str:
+        return f"{self.name}-{self.version}-py3-none-any.whl"
+
+
+def write_wheel(folder: Path, release: Release, model: Path, has_transformer: bool) -> None:
+    """With `requirements.txt` and the Dockerfile. `model` is a packaged model's folder."""
+    libraries = [*LIBRARIES, "tokenizers"] if has_transformer else LIBRARIES
+    tested = {library: Version(version(library)).public for library in libraries}
+    name, python = release.name, "{}.{}".format(*sys.version_info)
+    values = {"name": name, "version": release.version, "code": f"{name}.{INSIDE}"}
+    package: dict[str, str | Path] = {
+        "__init__.py": _INIT.format(**values),
+        "__main__.py": _MAIN.format(**values),
+        "py.typed": "",
+        **sources_for(name),
+        **{
+            f"model/{path.relative_to(model).as_posix()}": path
+            for path in sorted(model.rglob("*"))
+            if path.is_file()
+        },
+    }
+    fields = [
+        "Metadata-Version: 2.1",
+        f"Name: {name}",
+        f"Version: {release.version}",
+        f"Summary: {SUMMARY}",
+        "Classifier: Private :: Do Not Upload",  # PyPI refuses it, as it holds a user's catalogue.
+        "Requires-Python: >=3.11",
+        *(f"Requires-Dist: {library}>={number}" for library, number in tested.items()),
+        "Description-Content-Type: text/markdown",
+        "",
+        (model / "README.md").read_text(encoding="utf-8"),
+    ]
+    info = f"{name}-{release.version}.dist-info"
+    files = {f"{name}/{path}": content for path, content in package.items()}
+    files[f"{info}/METADATA"] = "\n".join(fields)
+    files[f"{info}/WHEEL"] = (
+        f"Wheel-Version: 1.0\nGenerator: gemnet {__version__}\n"
+        "Root-Is-Purelib: true\nTag: py3-none-any\n"
+    )
+    _write_archive(folder / release.wheel, files, f"{info}/RECORD")
+    pins = (f"{library}=={number}\n" for library, number in tested.items())
+    (folder / "requirements.txt").write_text("".join(pins))
+    dockerfile = _DOCKERFILE.format(name=name, python=python, wheel=release.wheel)
+    (folder / "Dockerfile").write_text(dockerfile)
+
+
+def _write_archive(path: Path, files: Mapping[str, str | Path], record: str) -> None:
+    """With no dates, so that one model always gives the same bytes."""
+    rows = io.StringIO()
+    table = csv.writer(rows, lineterminator="\n")
+    with zipfile.ZipFile(path, "w") as archive:
+
+        def add(name: str, content: bytes) -> None:
+            entry = zipfile.ZipInfo(name)
+            entry.external_attr = 0o100644 << 16
+            archive.writestr(entry, content, zipfile.ZIP_DEFLATED, compresslevel=1)
+
+        for name, source in files.items():
+            content = source.encode() if isinstance(source, str) else source.read_bytes()
+            add(name, content)
+            digest = base64.urlsafe_b64encode(hashlib.sha256(content).digest()).rstrip(b"=")
+            table.writerow([name, f"sha256={digest.decode()}", len(content)])
+        table.writerow([record, "", ""])
+        add(record, rows.getvalue().encode())
+
+
+def _is_a_library(name: str) -> bool:
+    """One that is installed here. An earlier version of this package is none."""
+    try:
+        return metadata(name)["Summary"] != SUMMARY
+    except PackageNotFoundError:
+        spec = find_spec(name)
+        return bool(spec and spec.origin)  # A mere folder has none.

@@ -1,0 +1,52 @@
+"""A packaged network, on ONNX Runtime."""
+
+import os
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from gemnet.inputs.base import Sentences
+from gemnet.inputs.examples import Examples
+from gemnet.tagger.decoding import Chain
+from gemnet.tagger.engine import Engine, OnBatch
+from gemnet.tagger.saved import SavedModel
+
+NETWORK, CONSTANTS, TRANSITIONS = "network.onnx", "network.data", "transitions.npy"
+EMISSIONS = "emissions"
+
+
+class OnnxEngine(Engine):
+    words_at_once = 2**14
+
+    def __init__(self, folder: Path, model: SavedModel) -> None:
+        """It takes one thread, or `OMP_NUM_THREADS`."""
+        # Its official builds report to their makers, unless this is set before they load.
+        os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
+        import onnxruntime
+
+        options, threads = onnxruntime.SessionOptions(), os.environ.get("OMP_NUM_THREADS", "")
+        options.intra_op_num_threads = max(1, int(threads)) if threads.isdecimal() else 1
+        options.enable_mem_pattern = False  # It would plan anew for each shape.
+        options.log_severity_level = 3
+        self._session = onnxruntime.InferenceSession(
+            folder / NETWORK, options, ["CPUExecutionProvider"]
+        )
+        self._fields = [input_.name.partition(".") for input_ in self._session.get_inputs()]
+        scores = np.load(folder / TRANSITIONS)
+        self.chain = Chain(scores[0], scores[1:-1], scores[-1])
+        if model.config.transformer:
+            from gemnet.tagger.piece_cutter import read_cutter
+
+            self.tokenizer = read_cutter(folder)
+
+    def run(self, sentences: Sentences, examples: Examples, on_batch: OnBatch) -> None:
+        for members in examples.inference_batches("cpu"):
+            rows = examples.rows(members)
+            batch = {"mask": rows.mask} | {n: c.take(rows) for n, c in examples.columns.items()}
+            on_batch(rows, self._session.run([EMISSIONS], dict(self._inputs(batch)))[0])
+
+    def _inputs(self, batch: dict[str, Any]) -> Iterator[tuple[str, np.ndarray]]:
+        for field, dot, part in self._fields:
+            yield field + dot + part, getattr(batch[field], part) if part else batch[field]

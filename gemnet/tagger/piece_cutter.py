@@ -1,0 +1,46 @@
+"""A packaged transformer's tokenizer, without transformers."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+from tokenizers import Tokenizer
+
+TOKENIZER, FACTS = "tokenizer.json", "pieces.json"
+
+
+class PieceCutter:
+    """As much of a transformers tokenizer as the input `Pieces` uses."""
+
+    def __init__(self, path: Path, unknown: int | None, padding: int | None) -> None:
+        self.unk_token_id, self.pad_token_id = unknown, padding
+        self._tokenizer = Tokenizer.from_file(str(path))
+        self._tokenizer.no_padding()
+        self._tokenizer.no_truncation()
+        self._tokenizer.encode_special_tokens = True  # The word "[SEP]" is text.
+
+    def __call__(
+        self,
+        words: list[Any],
+        is_split_into_words: bool,
+        add_special_tokens: bool = True,
+        return_special_tokens_mask: bool = False,
+    ) -> dict[str, Any]:
+        """One sentence if the mask is asked for, or else a list of them."""
+        encode, options = self._tokenizer.encode, (None, is_split_into_words, add_special_tokens)
+        if return_special_tokens_mask:
+            encoded = encode(words, *options)
+            return {"input_ids": encoded.ids, "special_tokens_mask": encoded.special_tokens_mask}
+        return {"input_ids": [encode(sentence, *options).ids for sentence in words]}
+
+
+def write_cutter(folder: Path, tokenizer: Any, limit: int) -> None:
+    """`tokenizer` is transformers', and `limit` the most pieces that its encoder reads."""
+    (folder / TOKENIZER).write_text(tokenizer.backend_tokenizer.to_str(), encoding="utf-8")
+    facts = {"unknown": tokenizer.unk_token_id, "padding": tokenizer.pad_token_id, "limit": limit}
+    (folder / FACTS).write_text(json.dumps(facts))
+
+
+def read_cutter(folder: Path) -> tuple[PieceCutter, int]:
+    facts = json.loads((folder / FACTS).read_bytes())
+    return PieceCutter(folder / TOKENIZER, facts["unknown"], facts["padding"]), facts["limit"]

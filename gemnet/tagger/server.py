@@ -1,0 +1,154 @@
+"""`python -m NAME serve`: a packaged model behind HTTP, on the standard library alone."""
+
+import argparse
+import json
+import signal
+import socket
+import sys
+from collections.abc import Callable
+from contextlib import suppress
+from http import HTTPStatus
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from socketserver import TCPServer
+from threading import BoundedSemaphore
+from typing import Any
+
+from gemnet.core.errors import InputError, first_line, unknown
+from gemnet.tagger.output import record
+from gemnet.tagger.tagger import Tagger
+
+MAX_BYTES = 1_000_000
+PATIENCE_SECONDS = 30
+"""For a client that sends or reads nothing."""
+REQUESTS_AT_ONCE = 4
+"""More wait their turn, which bounds memory."""
+DISCARDED_BYTES = 2**26
+"""Of a refused request, so that a client that is still sending gets to read the answer."""
+FIELDS = ("texts", "extra_names", "document")
+
+
+def answer(tagger: Tagger, body: bytes) -> dict[str, Any]:
+    try:
+        request = json.loads(body)
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"the body is not JSON ({first_line(error)}).") from None
+    if not (isinstance(request, dict) and isinstance(texts := request.get("texts"), list)):
+        raise InputError('the body has no list of texts. Send {"texts": ["a text"]}.')
+    if extra := request.keys() - FIELDS:
+        raise InputError(unknown("field", min(extra)[:80], FIELDS))
+    if not isinstance(document := request.get("document", False), bool):
+        raise InputError("document is true or false.")
+    tagged = tagger.tag_many(texts, request.get("extra_names"), document=document)
+    return {"results": list(map(record, texts, tagged))}
+
+
+class Server(ThreadingHTTPServer):
+    request_queue_size = 128
+
+    def __init__(self, tagger: Tagger, host: str, port: int, max_bytes: int = MAX_BYTES) -> None:
+        self.tagger, self.max_bytes = tagger, max_bytes
+        self.turns = BoundedSemaphore(REQUESTS_AT_ONCE)
+        self.address_family = socket.AF_INET6 if ":" in host else socket.AF_INET
+        super().__init__((host, port), _Handler)
+
+    def server_bind(self) -> None:
+        TCPServer.server_bind(self)  # Without the look-up of a host name, which can take seconds.
+
+    def handle_error(self, request: Any, client_address: Any) -> None:
+        if not isinstance(sys.exception(), ConnectionError):
+            super().handle_error(request, client_address)
+
+
+class _Handler(BaseHTTPRequestHandler):
+    server: Server
+    protocol_version, timeout, disable_nagle_algorithm = "HTTP/1.1", PATIENCE_SECONDS, True
+
+    def do_GET(self) -> None:
+        if self.path.partition("?")[0] == "/health":
+            self._send(HTTPStatus.OK, {"labels": self.server.tagger.labels})
+        else:
+            self._refuse_path()
+
+    def do_POST(self) -> None:
+        length, limit = self.headers.get("Content-Length", ""), self.server.max_bytes
+        if self.path.partition("?")[0] != "/tag":
+            self._refuse_path()
+        elif not (length.isdecimal() and len(length) < 20) or "Transfer-Encoding" in self.headers:
+            self._refuse(HTTPStatus.LENGTH_REQUIRED, "send the body whole, with a Content-Length.")
+        elif int(length) > limit:
+            self._refuse(
+                HTTPStatus.REQUEST_ENTITY_TOO_LARGE,
+                f"the request's {int(length):,} bytes pass the limit of {limit:,}. "
+                "Send fewer texts, or serve with a higher --max-bytes.",
+            )
+        else:
+            self._tag(self.rfile.read(int(length)))
+
+    def log_message(self, format: str, *values: Any) -> None:
+        """Queries may be private, so nothing of a request is logged."""
+
+    def _tag(self, body: bytes) -> None:
+        try:
+            with self.server.turns:
+                content = answer(self.server.tagger, body)
+        except InputError as error:
+            self._send(HTTPStatus.BAD_REQUEST, {"error": str(error)})
+        except Exception:
+            self._send(HTTPStatus.INTERNAL_SERVER_ERROR, {"error": "see the server's log."})
+            raise
+        else:
+            self._send(HTTPStatus.OK, content)
+
+    def _refuse_path(self) -> None:
+        self._refuse(HTTPStatus.NOT_FOUND, "use POST /tag or GET /health.")
+
+    def _refuse(self, status: HTTPStatus, message: str) -> None:
+        """With the body unread, the connection cannot carry another request."""
+        self.close_connection = True
+        self._send(status, {"error": message})
+        with suppress(OSError):
+            self.connection.shutdown(socket.SHUT_WR)
+            left = DISCARDED_BYTES
+            while left > 0 and (part := self.connection.recv(2**16)):
+                left -= len(part)
+
+    def _send(self, status: HTTPStatus, content: dict[str, Any]) -> None:
+        body = json.dumps(content).encode()
+        self.send_response(status)
+        self.send_header("Content-Type", "application/json")
+        self.send_header("Content-Length", str(len(body)))
+        if self.close_connection:
+            self.send_header("Connection", "close")
+        self.end_headers()
+        self.wfile.write(body)
+
+
+def main(name: str, load: Callable[[list[str] | None], Tagger]) -> None:
+    """The command line of the package `name`."""
+    parser = argparse.ArgumentParser(prog=f"python -m {name}")
+    serve = parser.add_subparsers(required=True, dest="command").add_parser(
+        "serve", help="answer POST /tag and GET /health"
+    )
+    add = serve.add_argument
+    add("--host", default="127.0.0.1", help="it has no authentication (default: %(default)s)")
+    add("--port", type=int, default=8000, help="0 takes a free one (default: %(default)s)")
+    add("--max-bytes", type=int, default=MAX_BYTES, help="of a request (default: %(default)s)")
+    add("--gazetteer", action="append", metavar="FILE", help="in place of the model's names")
+    options = parser.parse_args()
+    if options.max_bytes < 1:
+        serve.error(f"--max-bytes {options.max_bytes}: give 1 or more.")
+    if not options.host.strip():  # As an unset variable leaves it. It would mean every address.
+        serve.error("--host is empty. Give an address, such as 127.0.0.1.")
+    try:
+        server = Server(load(options.gazetteer), options.host, options.port, options.max_bytes)
+    except InputError as error:
+        parser.exit(2, f"Error: {error}\n")
+    except (OSError, OverflowError) as error:
+        place = f"{options.host}:{options.port}"
+        parser.exit(2, f"Error: cannot listen on {place} ({error}). Give another host or port.\n")
+    # A container's first process ignores a signal that it does not handle.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    with server, suppress(KeyboardInterrupt):
+        host = f"[{options.host}]" if ":" in options.host else options.host
+        print(f"Serving {name} at http://{host}:{server.server_address[1]}/tag", flush=True)
+        server.serve_forever()
