@@ -10,10 +10,9 @@ from gemnet.data.tags import parse_tag
 
 BLANK_WORD = "\u200b"
 """It keeps the place of a word that is empty or white space."""
-NAME_THE_COLUMNS = "name the columns, as in --columns word=1,tag=2"
+NAME_THE_COLUMNS = "name the columns, as in --columns word=2,tag=3"
 
 _ROLES = {"word": "word", "text": "word", "tag": "tag", "sentence": "sentence"}
-_SPREADSHEET_QUOTED = re.compile(r'"((?:[^"]*"")+[^"]*)"')
 
 
 class Columns(NamedTuple):
@@ -70,8 +69,10 @@ class Separator:
 
 def _unquoted(cell: str) -> str:
     """A spreadsheet doubles a cell's quotes, and puts two more around it."""
-    found = _SPREADSHEET_QUOTED.fullmatch(cell.strip(" "))
-    return found[1].replace('""', '"') if found else cell
+    bare = cell.strip(" ")
+    inner = bare[1:-1]
+    is_quoted = bare == f'"{inner}"' and '""' in inner and '"' not in inner.replace('""', "")
+    return inner.replace('""', '"') if is_quoted else cell
 
 
 @dataclass(frozen=True)
@@ -91,6 +92,8 @@ class Layout:
     misc_key: re.Pattern[str] | None = None
     """Under which CoNLL-U's last column holds the tag."""
     word_prefix: re.Pattern[str] | None = None
+    reads_numbers: bool = False
+    """Whether most of what was taken for words is numbers."""
     may_be_bare: bool = False
     """Whether the tags could be IO."""
     tag_columns: tuple[int, ...] = ()
@@ -134,4 +137,5 @@ class Layout:
         return (
             len(cells) == self.width > max(1, self.word_at, self.tag_at)
             or len(cells) > self.tag_at > self.word_at
+            or 0 <= self.tag_at < self.word_at < len(cells) <= max((0, *self.sentence_at)) + 1
         )

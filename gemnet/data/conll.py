@@ -155,6 +155,8 @@ def _tell(layout: Layout, name: str, faults: Faults) -> None:
         else:
             raise InputError(f"{name}: {several}. Say which to read, as in --columns tag={at + 1}.")
         faults.note(f"{several}. {read}. To choose, give --columns tag=N")
+    if layout.reads_numbers:
+        faults.note(f"most of its first words are numbers. If they are ids, {NAME_THE_COLUMNS}")
     if layout.word_prefix:
         faults.note("every word starts with a language's code, as WikiANN's en:, which is dropped")
 

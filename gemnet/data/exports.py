@@ -33,7 +33,7 @@ from gemnet.data.records import (
 from gemnet.data.source import Source
 from gemnet.data.splits import PARTITIONS
 
-MAX_LITERAL_CHARACTERS = 2_000_000
+MAX_LITERAL_CHARACTERS = 1_000_000
 """Python's parser takes a few hundred bytes for each."""
 
 MARKED_KEYS = ("annot_utt", "answer_annotation", "answer_from_anno", "sentence_annotation")
@@ -154,12 +154,11 @@ def _chosen(fields: _Fields, columns: Columns) -> _Fields:
         raise RecordError(f"--columns: {unknown('field', str(column), fields)[:-1]}")
 
     chosen = dict(fields)
-    if columns.word is not None:
-        chosen = _without(chosen, (*TEXT_KEYS, *TOKEN_KEYS, *MARKED_KEYS))
-        content = chosen["text"] = value_of(columns.word)
-        has_labels = any(isinstance(value, list) for value in chosen.values())
-        if isinstance(content, str) and not has_labels and columns.tag is None:
-            chosen[MARKED_KEYS[0]] = content
+    task = in_lower_case(data) if isinstance(data := fields.get("data"), dict) else {}
+    if columns.word in task:  # Label Studio's
+        chosen["data"] = {"text": task[str(columns.word)]}
+    elif columns.word is not None:
+        chosen = _without(chosen, (*TEXT_KEYS, *TOKEN_KEYS)) | {"text": value_of(columns.word)}
     if columns.tag is not None:
         labels = value_of(columns.tag)
         chosen = _without(chosen, (*TAG_KEYS, *CHARACTER_SPAN_KEYS, *MARKED_KEYS))

@@ -13,7 +13,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass, fields
 from itertools import chain
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 from gemnet.core.bounded_yaml import parse_yaml
 from gemnet.core.errors import InputError, excerpt, first_line, unknown
@@ -215,7 +215,7 @@ def open_bytes(path: Path | None) -> Iterator[Any]:
             with path.open("rb") as file:
                 yield file
         elif require_file(path).suffix.lower() == ".zip":
-            with zipfile.ZipFile(path) as archive, archive.open(_only_file(archive)) as member:
+            with _unzipped(path) as member:
                 yield member
         else:
             # Loads its cloud clients, which a worker that only writes need not wait for.
@@ -228,6 +228,15 @@ def open_bytes(path: Path | None) -> Iterator[Any]:
             f"{name_of(path)}: cannot be read ({first_line(error)}). "
             "Check that the file is whole and readable."
         ) from error
+
+
+def _unzipped(path: Path) -> IO[bytes]:
+    """It keeps the archive open until it is closed itself."""
+    try:
+        with zipfile.ZipFile(path) as archive:
+            return archive.open(_only_file(archive))
+    except ValueError as error:  # A damaged name or offset.
+        raise zipfile.BadZipFile(error) from error
 
 
 def _only_file(archive: zipfile.ZipFile) -> zipfile.ZipInfo:

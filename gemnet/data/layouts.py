@@ -12,7 +12,7 @@ from gemnet.data.sentence import Span
 from gemnet.data.tags import Scheme, parse_any_tag, parse_tag, read_tags
 
 NO_WORD_NUMBER = re.compile(r"\d+[-.]\d+\t")
-COMMENT = re.compile(r"#[\s#]|<[A-Z]+>\s*$")
+COMMENT = re.compile(r'"?#"?[\s#,;]|<[A-Z]+>[\s,;]*$')
 """Above a sentence, unless it is a whole row. The second is FiNER's `<HEADLINE>`."""
 
 _TAG_COLUMN = re.compile(r"(ner[ _]?)?(tag|label)s?|ner", re.IGNORECASE)
@@ -54,7 +54,12 @@ def find_layout(sentences: _Sentences, name: str = "", given: Columns = NO_COLUM
     if len(rows) < 2 or not all(map(layout.is_whole, rows)):
         return layout
     is_wikiann = all(_LANGUAGE.match(row[layout.word_at]) for row in rows)
-    return replace(layout, word_prefix=_LANGUAGE if is_wikiann else None)
+    numbers = sum(bool(_NUMERAL.fullmatch(row[layout.word_at])) for row in rows)
+    return replace(
+        layout,
+        word_prefix=_LANGUAGE if is_wikiann else None,
+        reads_numbers=not (named or given.word) and 4 * numbers > 3 * max(len(rows), 8),
+    )
 
 
 def _by_column_names(lines: Sequence[str], given: Columns) -> Layout | None:
@@ -104,6 +109,10 @@ def _guessed(sentences: _Sentences, lines: list[str], given: Columns) -> Layout:
     places = [(0, -1), (1, 0), *((0, at) for at in range(1, widest - 1))]
     layouts = (Layout(split, *at) for at, split in product(places, _SEPARATORS))
     layout = max(layouts, key=lambda own: sum(_has_tag(own, row) for row in rows[own.split]))
+    for mark in ",;|":  # With a space after each, they would end the words.
+        cells = [cell for row in rows[layout.split] for cell in row[:-1]]
+        if len(set(cells)) > 2 and all(cell.endswith(mark) for cell in cells):
+            layout = replace(layout, split=Separator(mark))
     layout = replace(layout, header_lines=_header_lines(layout, lines))
     by_place = replace(layout.split, keeps_empty=True)
     firsts = [any(by_place(line)[:1]) for line in lines[layout.header_lines :]]

@@ -19,9 +19,10 @@ _Fields = dict[str, Any]
 MARKUP = re.compile(
     r"\[(?P<text>[^\[\]]++)\](?:\((?P<type>[^\s():][^():]*+)(?::(?!//)[^()]*+)?\)"
     r"|(?P<json>\{[^{}]*+\}|\[(?:\s*+\{[^{}]*+\}\s*+,?)++\s*+\]))"
-    r"|\[ *+(?P<slot>[^\W\d][\w./-]*+) *+:(?!//)(?P<value>[^\[\]]*+)\]"
+    r"|\[\s*+(?P<slot>[^\W\d][\w./-]*+(?:(?: [\w./-]++)++(?=\s:))?)\s*+"
+    r":(?!//)(?P<value>[^\[\]]*+)\]"
 )
-_BROKEN = re.compile(r"\[ *+[^\W\d][\w./-]*+ *+:(?!//)|\]\{|\]\([\w.-]*+(?: |$)")
+_BROKEN = re.compile(r"\[\s*+[^\W\d][\w./-]*+\s*+:(?!//)|\]\{|\]\([\w.-]*+(?: |$)")
 _SECTION = re.compile(r"## *(intent|synonym|regex|lookup) *:")
 _ITEM = re.compile(r"\s*[-*+] +")
 _TAGGED_WORD = re.compile(r"(.+)([|/])(O|[BIESLUM]-[^|]+)")

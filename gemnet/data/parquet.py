@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from gemnet.core.errors import InputError, first_line
-from gemnet.data.files import read_whole, require_file
+from gemnet.data.files import MAX_LINE_CHARACTERS, read_whole, require_file
 
 ARROW_SUFFIXES = (".parquet", ".pq", ".arrow")
 ROWS_AT_ONCE = 1_024
@@ -67,15 +67,25 @@ def _opened(path: Path) -> Iterator[tuple[Any, Callable[[Any], Iterator[Any]]]]:
             file.seek(0)
             if is_parquet:
                 table = pyarrow.parquet.ParquetFile(file)
+                _check_size(table.metadata, path)
                 yield table.schema_arrow, lambda some: table.iter_batches(ROWS_AT_ONCE, None, some)
             else:
                 stream = pyarrow.ipc.open_stream(file)
                 yield stream.schema, lambda some: _checked(stream, some)
-    except (pyarrow.ArrowException, OSError, ValueError, OverflowError) as error:
+    except (pyarrow.ArrowException, OSError, ValueError, OverflowError, MemoryError) as error:
         raise InputError(
             f"{path}: cannot be read as Parquet or Arrow ({first_line(error)}). "
             "Check that the file is whole, and not compressed a second time."
         ) from None
+
+
+def _check_size(metadata: Any, path: Path) -> None:
+    """A few kilobytes can unpack to gigabytes."""
+    for group in map(metadata.row_group, range(metadata.num_row_groups)):
+        if group.total_byte_size > MAX_LINE_CHARACTERS * max(1, group.num_rows):
+            raise InputError(
+                f"{path}: its rows pass the limit of {MAX_LINE_CHARACTERS:,} bytes. Split them."
+            )
 
 
 def _checked(stream: Any, columns: Sequence[str] | None) -> Iterator[Any]:

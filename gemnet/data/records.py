@@ -90,6 +90,8 @@ def read_records(pieces: Iterable[str], name: str) -> Iterator[JsonRecord | None
                     break
                 else:
                     problem = str(getattr(error, "msg", error)).removesuffix(" at")
+                    if below := text.count("\n", at, getattr(error, "pos", at)):
+                        problem += f", on line {line + below}"
                 start = excerpt(text[at : at + 100].partition("\n")[0])
                 raise InputError(
                     f"{name}, {place}: {start} is not a JSON object ({problem}). "

@@ -106,7 +106,7 @@ def _cell(key: str, cell: str, columns: Columns) -> object:
     text = cell.strip()
     if not _LIST.fullmatch(text) or (key in TEXT_KEYS and key not in TOKEN_KEYS):
         is_tags = key in (*TAG_KEYS, str(columns.tag)) and any(map(parse_tag, text.split()))
-        return text.split() if is_tags else cell if text else None
+        return text.split() if is_tags else cell if text or key in TEXT_KEYS else None
     if _ARRAY.match(text):
         raise RecordError(f"{excerpt(text)} lacks commas. Save lists, and not numpy's arrays")
     try:

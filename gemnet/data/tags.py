@@ -17,7 +17,7 @@ _RARER = (
     re.compile(r"(?P<type>[^\t]+)[-_](?P<mark>[BIES])"),
 )
 _AS_BIOES = {"L": "E", "U": "S", "M": "I", "W": "S"}
-_TYPE = re.compile(r"[^\W\d_][\w ./&+:'-]*(?<!-)")
+_TYPE = re.compile(r"[^\W\d_][^\t\"#()*,;<=>?\[\]|]*(?<!-)")
 
 
 @cache

@@ -89,8 +89,9 @@ def test_a_zip_is_its_one_file_whatever_notes_and_litter_lie_beside_it(write):
         (zipped({"a.txt": "a", "b.txt": "b"}), "holds 2 files, not one: 'a.txt, b.txt'"),
         (zipped({"a.xlsx": "a"}), "Save the sheet as CSV"),
         (zipped({"a.txt": "a"})[:-30], "cannot be read"),
+        (zipped({"é.txt": "a"}).replace("é".encode(), b"\xff\xff"), "cannot be read"),
     ],
-    ids=range(3),
+    ids=range(4),
 )
 def test_a_zip_that_is_not_one_text(write, content, message):
     with pytest.raises(InputError, match=message):

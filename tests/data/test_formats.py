@@ -21,6 +21,11 @@ NUMBERED = {"tokens": WORDS, "ner_tags": [list(map(NAMES.index, tags)) for tags 
 FEATURES = {"features": {"ner_tags": {"feature": {"names": NAMES}}}}
 
 
+def task(text, spans):
+    result = [{"value": {"start": a, "end": b, "labels": [of]}} for a, b, of in spans]
+    return {"data": {"said": text, "by": "Ann"}, "annotations": [{"result": result}]}
+
+
 @pytest.mark.parametrize("name", FORMS)
 def test_every_format_gives_the_same_sentences_to_learn_and_to_tag(write, monkeypatch, name):
     path = write(name, FORMS[name])
@@ -40,14 +45,15 @@ def test_every_format_gives_the_same_sentences_to_learn_and_to_tag(write, monkey
         ("a.conllu", FORMS["misc.conllu"].replace("name=", "NE=O|Mine="), "tag=mine"),
         ("a.tsv", lines(f"ask\t{own}" for own in SLOTTED), "text=2"),
         ("a.csv", table("body marks", TEXTS, OFFSETS), "text=body,tag=marks"),
-        ("a.jsonl", lines({"said": own} for own in SLOTTED), "text=said"),
+        ("a.jsonl", lines({"said": own} for own in SLOTTED), "tag=said"),
+        ("a.jsonl", lines(map(task, TEXTS, OFFSETS)), "text=said"),
         (
             "a.jsonl",
             lines({"tokens": w, "tags": w, "fine": t} for w, t in zip(WORDS, TAGS, strict=True)),
             "tag=fine",
         ),
     ],
-    ids=range(9),
+    ids=range(10),
 )
 def test_naming_the_columns_settles_it(write, name, text, columns):
     assert list(read_packed(write(name, text), columns=Columns.parse(columns))) == SENTENCES
@@ -112,9 +118,14 @@ def test_nesting_is_judged_past_first_sentences_with_no_entity(write):
     assert read[-1].spans == (Span(0, 2, "X"),)
 
 
+def test_ids_that_were_taken_for_words_give_a_warning(write):
+    read = read_packed(write("a.csv", FORMS["ids.csv"].replace("101", "NaN", 1)))
+    assert "If they are ids" in next(iter(read.faults))
+
+
 def test_emoji_do_not_move_markup(write):
-    read = read_packed(write("a.txt", "😀😀 a [X : b]"))
-    assert (read[0].spans, read.faults) == ((Span(3, 4, "X"),), {})
+    read = read_packed(write("a.txt", "😀😀 a [X Y :\u00a0b]"))
+    assert (read[0].spans, read.faults) == ((Span(3, 4, "X Y"),), {})
 
 
 def test_a_hugging_face_data_set_as_parquet_as_saved_and_as_json(tmp_path, write):

@@ -45,3 +45,9 @@ def test_a_column_that_ray_would_unpickle_is_refused_unread(tmp_path, name):
 def test_a_file_that_is_not_whole(write, content):
     with pytest.raises(InputError, match="cannot be read as Parquet"):
         list(read_parquet(write("a.parquet", content)))
+
+
+def test_a_small_file_that_unpacks_to_a_vast_row_is_refused_unread(tmp_path):
+    path = save(tmp_path / "a.parquet", pa.table({"text": ["a" * 21_000_000]}))
+    with pytest.raises(InputError, match="pass the limit of 20,000,000 bytes"):
+        list(read_parquet(path))
