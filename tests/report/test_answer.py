@@ -168,9 +168,8 @@ def test_ties_are_named_and_the_cheapest_can_be_saved(lab):
     lab.add("moe", [70, 71, 72, 71], seconds=90)
     lab.add("moe-2stage", [71, 72, 71, 70], seconds=99)
     assert lab.answer.reasons == [
-        "Of 5 models it shares first place with moe-2stage on dev, with F1 71.0 on dev and 71.0 on "
-        "test.",
-        "Tied with it, as dev cannot tell them apart: concat and moe-2stage. The cheapest to train "
+        "Of 5 models it shares first place with moe-2stage, with F1 71.0 on dev (71.0 on test).",
+        "Tied with it, within chance: moe-2stage at 71.0 and concat at 70.5. The cheapest to train "
         "is concat: 40 s against 90 s.",
     ]
     badges = {row.model.entry.arm: row.badges for row in gain_plot(lab.answer).rows if row.badges}
@@ -199,7 +198,8 @@ def test_each_encoder_is_measured_against_its_own_baseline(lab):
     lab.add("none", [50, 51, 52])
     lab.add("moe", [70, 71, 72])
     lab.add("none", [85, 86, 87], encoder="a/bert")
-    assert lab.answer.verdict == "yes" and "from 51.0 without it" in lab.answer.finding
+    assert lab.answer.verdict == "yes" and "from 51.0 to 71.0" in lab.answer.finding
+    assert "none with bert, with F1 86.0 against 51.0" in lab.answer.caveats[0]
     assert lab.answer.use == "Use no gazetteer, with bert"
 
 

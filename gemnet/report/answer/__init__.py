@@ -92,8 +92,8 @@ class Answer:
         leading, gain = evidence.leading, evidence.gain
         widened = f", widened for {leading.family} comparisons" if leading.family > 1 else ""
         return (
-            f"On {evidence.test_set}, F1 goes from {gain.baseline_f1:.1f} without it to "
-            f"{gain.ner_f1:.1f} with {label_of(leading.model, self.choice.ranked)}: "
+            f"On {evidence.test_set}, the arm {self._label(leading.model)} takes F1 from "
+            f"{gain.baseline_f1:.1f} to {gain.ner_f1:.1f}: "
             f"{gain.interval.gain:+z.1f}, with a 95% interval of {span(gain.interval)} "
             f"({counted(len(leading.pairs), 'seed')}{widened}). "
             f"{leading.outlook(evidence.test_set) if self.verdict == NOT_YET else ''}"
@@ -136,14 +136,14 @@ class Answer:
         chooser, best, ranked = self.choice.chooser, self.chosen, self.choice.ranked
         scores = f"F1 {chooser.f1(best):.1f} on {chooser.place}"
         if "test" in best.test_sets:
-            scores += f" and {best.f1_alone('test'):.1f} on test"
-        scores += ", with each sentence read alone" if best.has_context else ""
+            scores += f" ({best.f1_alone('test'):.1f} on test)"
+        scores += ", each sentence read alone" if best.has_context else ""
         if len(ranked) == 1:
             return [f"It is the only model, with {scores}."]
         equals = [self._label(m) for m in ranked[1:] if chooser.f1(m) == chooser.f1(best)]
         place = f"shares first place with {listed(equals)}" if equals else "is first"
         source = "A search found its config. " if self._is_tuned else ""
-        first = f"{source}Of {len(ranked)} models it {place} on {chooser.place}, with {scores}."
+        first = f"{source}Of {len(ranked)} models it {place}, with {scores}."
         return [first, self._of_ties] if self.ties else [f"{first} No other is tied with it."]
 
     @property
@@ -152,8 +152,10 @@ class Answer:
 
     @property
     def _of_ties(self) -> str:
-        labels = listed([self._label(tie.model) for tie in self.ties])
-        text = f"Tied with it, as dev cannot tell them apart: {labels}. The cheapest to train is "
+        f1 = self.choice.chooser.f1
+        tied = sorted((tie.model for tie in self.ties), key=f1, reverse=True)
+        labels = listed([f"{self._label(model)} at {f1(model):.1f}" for model in tied])
+        text = f"Tied with it, within chance: {labels}. The cheapest to train is "
         if not (tie := self.cheaper):
             return f"{text}{self._label(self.chosen)} itself, at {_duration(self._seconds)}."
         text += f"{self._label(tie.model)}: {_duration(tie.seconds)} against "
@@ -167,14 +169,16 @@ class Answer:
         choice, record, evidence = self.choice, self.choice.record, self.evidence
         model = evidence.leading.model if evidence else next(iter(self._listed), self.chosen)
         if choice.is_upper_bound or not self._listed:
-            return [Step("Measure your real list", commands.sweep_with_names(record, model))]
+            return [Step("Next, measure your real list", commands.sweep_with_names(record, model))]
         if not evidence or self.verdict == NOT_YET:
             again = commands.sweep_again(record, model, [model.entry.arm])
-            return [Step("Add seeds until it is settled", again)]
+            return [Step("Next, add seeds until it is settled", again)]
         if self.verdict == NO and self.chosen.entry.arm != BASELINE:
             baseline = next(model for model in choice.ranked if model.entry.arm == BASELINE)
-            return [Step("Save the model with no gazetteer", commands.export(choice, baseline))]
-        steps = [Step("Save it", commands.export(choice, self.chosen))]
+            return [
+                Step("Next, save the model with no gazetteer", commands.export(choice, baseline))
+            ]
+        steps = [Step("Next, save it", commands.export(choice, self.chosen))]
         if (tie := self.cheaper) and not (tie.on_test and tie.on_test.high < 0):
             steps.append(Step("Or the cheapest", commands.export(choice, tie.model)))
         return steps

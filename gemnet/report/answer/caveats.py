@@ -2,10 +2,10 @@
 
 from gemnet.report.alarms import alarms_of
 from gemnet.report.answer.evidence import Evidence, main_set
-from gemnet.report.answer.names import counted, name_of
+from gemnet.report.answer.names import counted, label_of, name_of
 from gemnet.report.choosing import Choice, Chooser, shared_dev_sets
 from gemnet.report.comparisons import ONE_SEED
-from gemnet.report.record import Record
+from gemnet.report.record import BASELINE, Record
 from gemnet.report.summary import Summary
 
 
@@ -18,6 +18,14 @@ def of_gain(evidence: Evidence) -> list[str]:
         limits.append(
             f"The baseline has other settings ({differences}), so not all of the difference need "
             "be the gazetteer's. Run --arm none with the same ones."
+        )
+    f1, ranked = evidence.choice.chooser.f1, evidence.choice.ranked
+    strongest = next(model for model in ranked if model.entry.arm == BASELINE)
+    if f1(strongest) > f1(comparison.baseline):
+        limits.append(
+            f"Another model with no gazetteer is ahead of this gain's baseline on dev: "
+            f"{label_of(strongest, ranked)}, with F1 {f1(strongest):.1f} against "
+            f"{f1(comparison.baseline):.1f}."
         )
     if comparison.model.has_context:
         limits.append("The gains are with document context, which a single text does not have.")
