@@ -87,6 +87,17 @@ def paired_interval(system: np.ndarray, baseline: np.ndarray, comparisons: int =
     return paired_spread(system, baseline).interval(comparisons)
 
 
+def unpaired_interval(system: np.ndarray, baseline: np.ndarray, of_sentences: float) -> Interval:
+    """From each seed's F1, where one side has more. Their spread is pooled, so that two seeds of
+    one side can be told from many of the other."""
+    freedom, level = len(system) + len(baseline) - 2, 1 - ERROR_RATE / 2
+    variance = sum(len(f1) * f1.var() for f1 in (system, baseline)) / freedom
+    of_seeds = stdtrit(freedom, level) * np.sqrt(variance * (1 / len(system) + 1 / len(baseline)))
+    gain = float(system.mean() - baseline.mean())
+    half = float(np.hypot(ndtri(level) * np.sqrt(of_sentences), of_seeds))
+    return Interval(gain, gain - half, gain + half)
+
+
 @lru_cache(maxsize=4)
 def _draws(groups: int) -> np.ndarray:
     """How often each resample holds each group."""

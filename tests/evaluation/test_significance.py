@@ -7,12 +7,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
+from scipy.stats import ttest_ind
 from seqeval.metrics.sequence_labeling import get_entities
 
 from gemnet.data.conll import write_conll
 from gemnet.data.sentence import Sentence, Span
 from gemnet.evaluation.predictions import Predictions
-from gemnet.evaluation.significance import f1_of, grouped, paired_interval
+from gemnet.evaluation.significance import f1_of, grouped, paired_interval, unpaired_interval
 from gemnet.evaluation.statistics import statistics_of
 
 SENTENCES = 100
@@ -99,3 +100,9 @@ def test_stored_predictions_are_read_back_and_counted(tmp_path_factory, text):
         (size,) = statistics_of(read.gold, {"some": np.arange(1, len(gold))}).values()
         assert (size.mentions, size.entities) == (len(forms), len({name for name, _ in forms}))
         assert size.by_type == Counter(type_ for _, type_ in set(forms))
+
+
+def test_unequal_seeds_give_students_interval():
+    few, many = np.array([56.0, 61]), np.array([70.0, 71, 73, 69, 71])
+    found = unpaired_interval(few, many, of_sentences=0)
+    assert (found.low, found.high) == pytest.approx(ttest_ind(few, many).confidence_interval())

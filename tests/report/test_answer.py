@@ -6,16 +6,18 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
+from support import ROOT
 
 from gemnet.core.keys import digest
 from gemnet.data.conll import write_conll
 from gemnet.data.sentence import Sentence, Span
 from gemnet.evaluation.predictions import Predictions
 from gemnet.evaluation.scores import score
-from gemnet.report.answer import answers
+from gemnet.report.answer import answers, commands
 from gemnet.report.comparisons import compare
 from gemnet.report.page.plot import gain_plot
 from gemnet.report.record import Record
+from gemnet.studies.kinds import KINDS
 from gemnet.studies.shipping.choice import RunFilter, choose
 from gemnet.tracking.manifest import Entry
 from gemnet.tracking.results import Result
@@ -161,9 +163,34 @@ def test_with_no_baseline_the_sweep_is_run_again_with_one(lab, command, expected
     assert lab.commands() == [f"gemnet sweep {expected} --seeds auto"]
 
 
+@pytest.mark.parametrize(
+    ("command", "scores", "expected"),
+    [
+        ("ace.py", [55, 67, 61], "gemnet sweep ace OUT --seeds {seeds}"),
+        (
+            "ablation.py --seeds auto --choose-on q",
+            [55, 67, 61],
+            "gemnet sweep ablation OUT --seeds {seeds}",
+        ),
+        ("ablation.py --seeds=auto", [41, 62, 51], "gemnet suggest my-model QUERIES"),
+    ],
+)
+def test_seeds_auto_is_not_advised_where_it_would_do_nothing(lab, command, scores, expected):
+    lab.add("none", [50, 51, 52])
+    lab.add("moe", scores, command=command)
+    more = lab.answer.evidence.gain.more_seeds or 0
+    assert lab.commands()[-1] == expected.format(seeds=3 + more)
+
+
+def test_the_commands_know_every_sweep():
+    assert set(commands._SCRIPTS) == {path.name for path in (ROOT / "sweeps").glob("*.py")}
+    fixed = {name.lower() for name, kind in KINDS.items() if not kind.races}
+    assert set(commands._FIXED_SEEDS) == fixed - {"search", "confirm"}
+
+
 def test_ties_are_named_and_the_cheapest_can_be_saved(lab):
     lab.add("none", [50, 51, 52, 50], seconds=10)
-    lab.add("binary", [58, 59], seconds=20)  # With fewer seeds, and clearly behind.
+    lab.add("binary", [56, 61], seconds=20, dropped=True)  # Two pairs alone would tie it.
     lab.add("concat", [72, 69, 71, 70], seconds=40)
     lab.add("moe", [70, 71, 72, 71], seconds=90)
     lab.add("moe-2stage", [71, 72, 71, 70], seconds=99)
@@ -174,6 +201,7 @@ def test_ties_are_named_and_the_cheapest_can_be_saved(lab):
     ]
     badges = {row.model.entry.arm: row.badges for row in gain_plot(lab.answer).rows if row.badges}
     assert badges == {"concat": ["tied", "cheapest"], "moe": ["chosen"], "moe-2stage": ["tied"]}
+    assert gain_plot(lab.answer).rows[1].marks == "dropped after 2 seeds"
     assert lab.commands() == [SAVE, "gemnet export OUT --arm concat --save my-model"]
 
 

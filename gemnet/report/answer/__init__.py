@@ -166,13 +166,19 @@ class Answer:
 
     @property
     def steps(self) -> list[Step]:
-        choice, record, evidence = self.choice, self.choice.record, self.evidence
+        choice, evidence = self.choice, self.evidence
         model = evidence.leading.model if evidence else next(iter(self._listed), self.chosen)
         if choice.is_upper_bound or not self._listed:
-            return [Step("Next, measure your real list", commands.sweep_with_names(record, model))]
+            return [Step("Next, measure your real list", commands.sweep_with_names(choice, model))]
         if not evidence or self.verdict == NOT_YET:
-            again = commands.sweep_again(record, model, [model.entry.arm])
-            return [Step("Next, add seeds until it is settled", again)]
+            more = evidence and evidence.gain.more_seeds
+            seeds = len(evidence.leading.pairs) + more if evidence and more else None
+            if again := commands.sweep_again(choice, model, seeds):
+                return [Step("Next, add seeds until it is settled", again)]
+            return [
+                Step("Next, save it", commands.export(choice, self.chosen)),
+                Step("Then draw more texts to label", "gemnet suggest my-model QUERIES"),
+            ]
         if self.verdict == NO and self.chosen.entry.arm != BASELINE:
             baseline = next(model for model in choice.ranked if model.entry.arm == BASELINE)
             return [

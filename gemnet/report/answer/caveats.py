@@ -47,6 +47,9 @@ def of_choice(choice: Choice) -> list[str]:
         caveats.append(
             "There is no test set. Epochs and arms were chosen on dev, which flatters it."
         )
+    profile, scored = record.profile_of(best), best.evaluations[0].sets["dev"].gold_entities
+    if profile and any(n and t not in scored for t, n in profile.sets["dev"].by_type.items()):
+        caveats.append(f"The scores count only these labels: {', '.join(scored)}.")
     if any(training.still_improving for training in best.trainings):
         caveats.append("The chosen model's last epoch was its best: more epochs may score higher.")
     results = [r for m in record.models if m.entry.data == best.entry.data for r in m.results]

@@ -13,10 +13,14 @@ _SCRIPTS = {
     "ace.py": "ace",
     "benchmarks.py": "benchmarks",
     "coverage_grid.py": "coverage",
+    "lists.py": "lists",
     "low_resource.py": "low-resource",
     "search.py": "search",
     "transfer.py": "transfer",
 }
+_FIXED_SEEDS = ("ace", "coverage", "transfer")
+"""The sweeps that take no `--seeds auto`."""
+_USUAL_SEEDS = 3
 _UNKNOWN = ["ablation", "--data", "CORPUS", "--gazetteer", "NAMES"]
 
 
@@ -38,23 +42,37 @@ def export(choice: Choice, model: Summary) -> str:
     return shlex.join(["gemnet", "export", *_store(record), *words, "--save", "my-model"])
 
 
-def sweep_again(record: Record, model: Summary, arms: Sequence[str] = ()) -> str:
-    """The sweep that trained it, with seeds until its gain is settled. `arms` must be in it."""
-    words = _without(_sweep_of(record, model), "--seeds")
-    if given := _values(words, "--arm"):
-        lacking = [arm for arm in dict.fromkeys([BASELINE, *arms]) if arm not in given]
-        words += [word for arm in lacking for word in ("--arm", arm)]
-    return shlex.join(["gemnet", "sweep", *words, "--seeds", "auto"])
+def sweep_again(choice: Choice, model: Summary, seeds: int | None) -> str | None:
+    """The sweep that trained it, with a baseline, and with seeds until its gain is settled.
+
+    `seeds` is for one that cannot count them itself, or has stopped at dev's word. With no such
+    number, that one is not worth running again.
+    """
+    words = _sweep_of(choice.record, model)
+    if (given := _values(words, "--arm")) and BASELINE not in given:
+        words += ["--arm", BASELINE]
+    elif "auto" in _values(words, "--seeds") and model.status == "finished":
+        return _with_seeds(choice, words, seeds) if seeds else None
+    return _with_seeds(choice, words, (seeds or _USUAL_SEEDS) if words[0] in _FIXED_SEEDS else None)
 
 
-def sweep_with_names(record: Record, model: Summary) -> str:
+def sweep_with_names(choice: Choice, model: Summary) -> str:
     """The same corpus, with a real gazetteer that the user is to name."""
-    words = _without(_without(_sweep_of(record, model), "--gazetteer"), "--seeds")
+    words = _without(_without(_sweep_of(choice.record, model), "--gazetteer"), "--list")
     words = _without(words, "--set", ("gazetteer.oracle=", "coverage.percent="))
     if model.entry.arm == BASELINE:
         words = _without(words, "--arm")
     words += [] if _values(words, "--data") else ["--data", "CORPUS"]
-    return shlex.join(["gemnet", "sweep", *words, "--gazetteer", "NAMES", "--seeds", "auto"])
+    seeds = _USUAL_SEEDS if words[0] in _FIXED_SEEDS else None
+    return _with_seeds(choice, [*words, "--gazetteer", "NAMES"], seeds)
+
+
+def _with_seeds(choice: Choice, words: list[str], seeds: int | None) -> str:
+    """None is `auto`, which alone takes `--choose-on`."""
+    dev_set = choice.chooser.dev_set
+    words = _without(_without(words, "--choose-on") if seeds or dev_set else words, "--seeds")
+    words += ["--choose-on", dev_set] if dev_set and not seeds else []
+    return shlex.join(["gemnet", "sweep", *words, "--seeds", str(seeds or "auto")])
 
 
 def _sweep_of(record: Record, model: Summary) -> list[str]:

@@ -26,17 +26,22 @@ def name_of(model: Summary) -> str:
     return f"{model.entry.arm} with {model.entry.short_encoder}"
 
 
+def names_of(model: Summary) -> str | None:
+    """The digest of its gazetteer."""
+    return model.settings.get("digest.gazetteer")
+
+
 def marks_of(model: Summary, among: Sequence[Summary]) -> str:
     """What tells it from the others of its arm and encoder."""
     entry = model.entry
-    others = [m.entry for m in among if name_of(m) == name_of(model) and m.key != model.key]
+    rivals = [other for other in among if name_of(other) == name_of(model)]
+    others = [rival.entry for rival in rivals if rival.key != model.key]
     if others and entry.note:
         return entry.note
-    marks = [
-        getattr(entry, label)
-        for label in ("gazetteer", "vectors")
-        if any(getattr(other, label) != getattr(entry, label) for other in others)
-    ]
+    marks = [entry.vectors] if any(other.vectors != entry.vectors for other in others) else []
+    if any(names_of(rival) != names_of(model) for rival in rivals):
+        # Two lists may have one file name, but then their study has named them.
+        marks += [v for v in entry.axes.values() if isinstance(v, str)] or [entry.gazetteer]
     configs = [other.config.split(" ") for other in others]
     marks += [word for word in entry.config.split(" ") if any(word not in c for c in configs)]
     return " ".join(filter(None, marks))

@@ -5,7 +5,7 @@ from statistics import fmean
 
 import numpy as np
 
-from gemnet.evaluation.significance import Interval, paired_interval
+from gemnet.evaluation.significance import Interval, f1_of, paired_spread, unpaired_interval
 from gemnet.report.choosing import Choice
 from gemnet.report.record import Record
 from gemnet.report.summary import Summary
@@ -48,7 +48,7 @@ def seconds_of(record: Record, model: Summary) -> float:
 
 
 def _difference(record: Record, model: Summary, best: Summary, name: str) -> Interval | None:
-    """Over the seeds that both have. Predictions made with context say nothing of single texts."""
+    """None with document context, whose predictions say nothing of single texts."""
     if model.has_context or best.has_context:
         return None
     sides = [
@@ -56,5 +56,10 @@ def _difference(record: Record, model: Summary, best: Summary, name: str) -> Int
         for side in (model, best)
     ]
     seeds = [seed for seed in sides[0] if all(name in side.get(seed, ()) for side in sides)]
-    ours, theirs = (np.array([side[seed][name] for seed in seeds]) for side in sides)
-    return paired_interval(ours, theirs) if seeds else None
+    if not seeds:
+        return None
+    spread = paired_spread(*(np.array([side[seed][name] for seed in seeds]) for side in sides))
+    scores = [f1_of(np.array([g[name] for g in side.values()]).sum(axis=1)) for side in sides]
+    if len(scores[0]) == len(scores[1]):
+        return spread.interval()
+    return unpaired_interval(scores[0], scores[1], spread.of_sentences)

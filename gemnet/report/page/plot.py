@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from itertools import chain
 
 from gemnet.report.answer import Answer
-from gemnet.report.answer.names import marks_of, meaning_of
+from gemnet.report.answer.names import counted, marks_of, meaning_of, names_of
 from gemnet.report.comparisons import Comparison, Gain
 from gemnet.report.record import BASELINE
 from gemnet.report.summary import Summary, summarise
@@ -69,7 +69,7 @@ def _rows(answer: Answer, comparisons: list[Comparison]) -> Iterator[Row]:
     first: dict[object, Comparison] = {}
     for comparison in comparisons:
         entry = comparison.model.entry
-        first.setdefault((entry.encoder, entry.arm, entry.gazetteer), comparison)
+        first.setdefault((entry.encoder, entry.arm, names_of(comparison.model)), comparison)
     kept = {comparison.model.key: comparison for comparison in first.values()}
     for comparison in comparisons:
         if comparison.model.key == answer.chosen.key:
@@ -80,13 +80,15 @@ def _rows(answer: Answer, comparisons: list[Comparison]) -> Iterator[Row]:
         baseline = kept[model.key].baseline
         start = next(c.gains for c in comparisons if c.baseline.key == baseline.key)
         groups.setdefault(baseline.key, [(baseline, start)]).append((model, kept[model.key].gains))
-    explained = set()
+    explained, usual_seeds = set(), len(comparisons[0].pairs)
     for model, gains in chain.from_iterable(groups.values()):
         arm = model.entry.arm
         meaning = "" if arm in explained else meaning_of(arm)
         explained.add(arm)
-        marks = marks_of(model, answer.choice.ranked)
-        yield Row(model, meaning, marks, _badges(answer, model), gains)
+        marks = [marks_of(model, answer.choice.ranked)]
+        if model.key in kept and (seeds := len(kept[model.key].pairs)) != usual_seeds:
+            marks.append(("dropped after " if model.is_dropped else "") + counted(seeds, "seed"))
+        yield Row(model, meaning, "; ".join(filter(None, marks)), _badges(answer, model), gains)
 
 
 def _badges(answer: Answer, model: Summary) -> list[str]:
