@@ -94,7 +94,7 @@ def test_a_file_is_parsed_once_until_it_is_edited(write, tmp_path, monkeypatch):
     write("data/train.txt", in_domain("web")), write("data/dev.txt", ONE)
     first = corpus()
     with monkeypatch.context() as patch:
-        patch.setattr(design, "read_packed", None)
+        patch.setattr(design, "read_packed", lambda *_: pytest.fail("It was read again."))
         again = corpus()
     assert (list(again.train.sentences), again.versions) == (
         [*first.train.sentences],
