@@ -101,7 +101,10 @@ def read_rows(source: Source, faults: Faults | None = None) -> Iterator[TaggedRo
             )
         while lines and _is_comment(lines[0], layout, scheme):
             number, lines = number + 1, lines[1:]
-        if not (pairs := [pair for pair in map(word_and_tag, lines) if pair[1] != ""]):
+        pairs = list(map(word_and_tag, lines))
+        if layout.is_numbered:
+            pairs = [pair for pair in pairs if pair[1] != ""]
+        if not pairs:
             continue
         words, tags = zip(*pairs, strict=True)
         if None in tags:
