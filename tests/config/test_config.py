@@ -1,3 +1,4 @@
+import shutil
 from operator import attrgetter
 
 import pytest
@@ -127,8 +128,9 @@ def test_a_wrong_space(write, text, message):
         space_for(items, load_settings("quick", None, []), "bilstm", "none")
 
 
-def test_stored_trials_keep_their_keys(tmp_path):
+def test_stored_trials_keep_their_keys(demo, tmp_path):
     """These change only with RESULTS_VERSION, and never with a new setting."""
+    shutil.copytree(demo, tmp_path / "demo-synthetic")
     design = make_design(Options(encoders=["bilstm"], arms=["none", "moe-2stage"]), tmp_path, [])
     keys = [trial.entry.evaluation_key for trial in design.trials()]
     assert keys == ["8f99c93548c7cffc", "a2b98b0cb260411c"]

@@ -271,7 +271,9 @@ def test_tagging_on_the_cluster_prints_what_one_process_does(
     status, alone, fault = run(*words)
     assert status == 2 and "velvet\tB-CW" in alone and alone.count("news") == sum(map(bool, lines))
     spread = gemnet(*words, "--address", site.cluster.address, status=2)
-    assert spread.stdout.split("\n") == alone.split("\n") and spread.stderr.endswith(fault)
+    assert spread.stdout.split("\n") == alone.split("\n")
+    warning, error = fault.splitlines(keepends=True)
+    assert spread.stderr.startswith(warning) and spread.stderr.endswith(error)
     assert cards.looks("worker").count(["is_available", "pretend"]) > cards.looks("head").count(
         ["is_available", "pretend"]
     )
