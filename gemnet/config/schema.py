@@ -66,6 +66,7 @@ class GazetteerSettings(Section):
 class MatcherSettings(Section):
     overlaps: Overlaps
     dropout: Share = 0
+    loose: bool = False
 
 
 def _as_sorted_pairs(value: object) -> object:
@@ -244,7 +245,8 @@ class TrialConfig(Section):
 
     @property
     def rule(self) -> TextRule:
-        return TextRule(self.data.lowercase, self.data.text_rule)
+        is_loose = bool(self.matcher and self.matcher.loose)
+        return TextRule(self.data.lowercase, self.data.text_rule, is_loose)
 
     @property
     def is_oracle(self) -> bool:

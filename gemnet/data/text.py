@@ -6,6 +6,7 @@ version does never changes.
 
 import re
 import string
+import unicodedata
 from typing import Literal, NamedTuple
 
 import regex
@@ -41,6 +42,14 @@ _GRAPHEME_PART = regex.compile(f"{_MARK}|{_UNSPACED}", regex.V1)
 _PUNCTUATION = {1: re.compile(r"[^\w\s]").findall, 2: regex.compile(r"[^\p{L}\p{N}_\s]").findall}
 _PLAIN_BYTES = f"{string.ascii_letters}{string.digits} \n".encode()
 
+_AND = re.compile(r"(?<!\S)(?:and|n|&)(?!\S)", re.IGNORECASE)
+# All but letters, digits and vowel signs. The points of Hebrew and Arabic are optional, as accents.
+_NO_LETTER = regex.compile(
+    r"[[^\p{L}\p{N}\p{M}\n]\u02b0-\u036f[[\u0591-\u06ff]&&\p{M}]]+", regex.V1
+)
+_FUSED = dict(zip("øłđðħæœþ", ["o", "l", "d", "d", "h", "ae", "oe", "th"], strict=True))
+_UNFUSED = str.maketrans(_FUSED | {key.upper(): plain.title() for key, plain in _FUSED.items()})
+
 
 class Tokens(NamedTuple):
     words: tuple[str, ...]
@@ -67,6 +76,12 @@ class TextRule(NamedTuple):
 
     lowercase: bool = True
     version: Version = LATEST
+    loose: bool = False
+    """The atoms are single letters and digits with no accents, so marks and spaces do not count."""
+
+    @property
+    def strict(self) -> "TextRule":
+        return self._replace(loose=False)
 
     @property
     def caseless(self) -> "TextRule":
@@ -80,7 +95,7 @@ class TextRule(NamedTuple):
 
     def atoms(self, text: str) -> list[str]:
         """Its runs of letters and digits, and its other marks, in the form that is compared."""
-        if text.isascii() and text.isalnum():
+        if text.isascii() and text.isalnum() and not self.loose:
             return [text.lower() if self.lowercase else text]
         return self.spaced(text).split()
 
@@ -89,6 +104,8 @@ class TextRule(NamedTuple):
 
         Thousands of names at once, one on each line, are much faster than `atoms` of each.
         """
+        if self.loose:
+            return " ".join(_letters(self.strict.spaced(lines), self.lowercase))
         lines, unusual = self._folded(lines)
         if self.version > 1 and _GRAPHEME_PART.search(unusual):
             return _spaced_by_grapheme(lines)
@@ -106,6 +123,15 @@ class TextRule(NamedTuple):
         for character in ignored:
             text = text.replace(character, "")
         return self._folded(text)  # A letter and its accent may have come together.
+
+
+def _letters(spaced: str, lowercase: bool) -> str:
+    """`&` and `and` become `n`, and not the reverse, so that `n.w.a` is still `nwa`."""
+    text = _NO_LETTER.sub("", _AND.sub("n", spaced))
+    if text.isascii():
+        return text
+    text = unicodedata.normalize("NFKD", text)  # Also full-width and other styled letters.
+    return _NO_LETTER.sub("", text.lower() if lowercase else text).translate(_UNFUSED)
 
 
 def _unusual(text: str) -> str:

@@ -22,13 +22,13 @@ _END, _UNKNOWN = 0, 1
 
 
 def spelling(words: Iterable[str], rule: TextRule) -> str:
-    """The same for two runs of words exactly when one name would match both."""
+    """The same for two runs of words exactly when one name would match both strictly."""
     return " ".join([_atoms(word, rule) for word in words])
 
 
 @lru_cache(maxsize=2**18)
 def _atoms(word: str, rule: TextRule) -> str:
-    return " ".join(rule.atoms(word))
+    return " ".join(rule.strict.atoms(word))
 
 
 def _spell(number: int) -> str:
@@ -52,9 +52,10 @@ class Codes:
                 self._numbers[atom]
 
     def of_word(self, word: str) -> str:
+        """Empty for a word that the rule takes no notice of, so that a match passes over it."""
         atoms = self._rule.atoms(word)
         numbers = [self._numbers.get(atom, _UNKNOWN) for atom in atoms]
-        return "".join(map(_spell, numbers or [_UNKNOWN]))
+        return "".join(map(_spell, numbers if word.strip() else [_UNKNOWN]))
 
     def of_names(self, names: Sequence[str]) -> list[str]:
         """As `of_word` spells them, less those that cannot occur. All at once is much faster."""

@@ -18,11 +18,12 @@ from marisa_trie import Trie
 
 from gemnet.data.sentence import Span
 from gemnet.data.text import TextRule
+from gemnet.gazetteer.matcher import word_borders
 from gemnet.gazetteer.names import NAMES_AT_ONCE, Gazetteer, Listing, NameList, resolved_rows
 from gemnet.gazetteer.partial import Numbered, RoleCounts
 
 NO_ATOMS = "\n"
-"""The key of a word that no name can pass over."""
+"""The key of a blank word, which no name can pass over as it does an empty key."""
 CACHED_WORDS = 2**15
 _LAYOUT, _ROWS = "layout.json", "rows.txt"
 
@@ -41,7 +42,7 @@ def word_keys(rule: TextRule) -> Callable[[str], str]:
 
     @lru_cache(CACHED_WORDS)
     def key_of(word: str) -> str:
-        return _storable(" ".join([*rule.atoms(word), ""])) or NO_ATOMS
+        return _storable(" ".join([*rule.atoms(word), ""])) if word.strip() else NO_ATOMS
 
     return key_of
 
@@ -94,7 +95,10 @@ class NameIndex:
             "offsets": _small(offsets[order]),
         }
         tries = {"keys": trie}
-        if with_roles:
+        if with_roles and rule.loose:  # Partial matches count words, not letters.
+            strict = [iter(dict.fromkeys(_Keys(names, rule.strict))) for names in listed]
+            tries["atoms"], roles = _count_roles(strict)
+        elif with_roles:
             is_new = np.zeros(len(key), bool)
             is_new[np.unique(key * len(types) + type_, return_index=True)[1]] = True
             distinct = (
@@ -102,6 +106,7 @@ class NameIndex:
                 for keys, first in zip(spelt, firsts, strict=False)
             )
             tries["atoms"], roles = _count_roles(list(distinct))
+        if with_roles:
             arrays |= {"cells": roles.cells, "counts": _small(roles.counts)}
         layout = {
             "types": list(types),
@@ -141,14 +146,14 @@ class NameIndex:
     def find(self, keys: Sequence[str]) -> list[Span]:
         """Every match, overlapping ones too, in the words that have these keys."""
         text, longest, prefixes = "".join(keys), self._longest, self._keys.iter_prefixes_with_ids
-        word_at = {at: word for word, at in enumerate(accumulate(map(len, keys), initial=0))}
+        word_at, end_at = word_borders(keys)
         starts, own_types, types = self._starts, self._types, self.types
         return sorted(
             [
                 Span(start, end, types[type_])
                 for at, start in word_at.items()
                 for key, number in prefixes(text[at : at + longest])
-                if (end := word_at.get(at + len(key), 0)) > start
+                if (end := end_at.get(at + len(key), 0)) > start
                 for type_ in set(own_types[starts[number] : starts[number + 1]])
             ]
         )

@@ -44,7 +44,7 @@ class ByName(Generic[Value]):
         for start, key in enumerate(keys):
             end = start + 1
             while key in self._beginnings:
-                for type_, value in self[key].items():
+                for type_, value in self[key].items() if keys[end - 1] else ():
                     yield Span(start, end, type_), value
                 if end == len(keys):
                     break
@@ -74,7 +74,8 @@ class LiveNames:
                 if after != before:
                     self.changes[key] = {**self.changes[key], type_: after}
                 if self.partials and bool(before) != bool(after):
-                    self.partials.count(key.split(), type_, 1 if after else -1)
+                    atoms = self._rule.strict.atoms((after or before)[0].name)
+                    self.partials.count(atoms, type_, 1 if after else -1)
 
     def extra(self, names: Gazetteer) -> Changes:
         """Names for one call."""

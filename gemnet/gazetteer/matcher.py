@@ -59,11 +59,11 @@ class Matcher:
             return []
         codes = list(map(self.code, words))
         # A match counts only where both its ends part two words.
-        word_at = {at: word for word, at in enumerate(accumulate(map(len, codes), initial=0))}
+        starts, ends = word_borders(codes)
         matches = [
-            Span(word_at[last + 1 - size], word_at[last + 1], type_)
+            Span(starts[last + 1 - size], ends[last + 1], type_)
             for last, (size, types) in self._automaton.iter("".join(codes))
-            if last + 1 in word_at and last + 1 - size in word_at
+            if last + 1 in ends and last + 1 - size in starts
             for type_ in types
         ]
         return sorted(resolve(matches, overlaps))
@@ -76,6 +76,15 @@ class Matcher:
         """The sentences' matrices, one below the other."""
         found = ((len(words), self.find(words, overlaps)) for words in sentences)
         return match_matrices(found, self.types)
+
+
+def word_borders(codes: Sequence[str]) -> tuple[dict[int, int], dict[int, int]]:
+    """By place in the joined codes, a span's `start` and its `end`. Neither is at an empty one."""
+    starts = {at: word for word, at in enumerate(accumulate(map(len, codes), initial=0))}
+    if len(starts) > len(codes):
+        return starts, starts
+    ends = enumerate(accumulate(map(len, codes)), start=1)
+    return starts, {at: end for end, at in ends if codes[end - 1]}
 
 
 def match_matrices(found: Iterable[tuple[int, list[Span]]], types: Sequence[str]) -> np.ndarray:

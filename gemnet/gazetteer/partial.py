@@ -66,7 +66,7 @@ class Partials:
     """
 
     def __init__(self, roles: RoleCounts, types: Sequence[str], rule: TextRule) -> None:
-        self._roles, self._rule = roles, rule
+        self._roles, self._rule = roles, rule.strict
         self._column = {type_: len(ROLES) * at for at, type_ in enumerate(types)}
         self.width = len(ROLES) * len(types)
         self._word = lru_cache(CACHED_VALUES // (self.width + 100))(self._read_word)
@@ -74,7 +74,7 @@ class Partials:
 
     @classmethod
     def of(cls, matcher: Matcher, types: Sequence[str], rule: TextRule) -> "Partials":
-        """`matcher` has no vocabulary, and so all the names."""
+        """`matcher` is strict. It has no vocabulary, and so all the names."""
         if len(types) > MAX_TYPES:
             raise InputError(
                 f"the gazetteer has {len(types):,} types, and partial matches take at most "

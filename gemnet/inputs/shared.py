@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Callable, Collection, Hashable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from itertools import chain
 from typing import Any, TypeVar
@@ -90,6 +90,7 @@ class ListedNames(Names):
             yield Matched(words, listed := find(words, "all"), listed)
 
     def partials(self) -> Partials:
+        own = replace(self, rule=self.rule.strict)
         return self.shared.once(
-            ("partials", self), lambda: Partials.of(self.matcher, self.matcher.types, self.rule)
+            ("partials", own), lambda: Partials.of(own.matcher, own.matcher.types, own.rule)
         )

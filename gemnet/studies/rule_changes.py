@@ -26,6 +26,8 @@ def changed_by_rule(spec: TrainingSpec, cache: Path | None) -> Changed:
     config, corpus, new = spec.config, spec.corpus, spec.config.rule
     if new == (old := new._replace(version=1)):
         return "nothing"
+    if new.loose:  # No run of the first release had it.
+        return "training"
 
     def once(key: list[object], compare: Callable[[], bool]) -> bool:
         if cache:

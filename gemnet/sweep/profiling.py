@@ -52,6 +52,7 @@ class Dataset:
         splits = self.corpus.dev.sentences, self.corpus.test.sentences
         lists["scoring.unmarked"] = max(tuple(sentences.unmarked) for sentences in splits)
         words = [f"{name}={as_typed(values)}" for name, values in lists.items() if values]
+        words += ["matcher.loose=true"] if self.rule.loose else []
         return " ".join(words if self.rule.lowercase else [*words, "data.lowercase=false"])
 
     @property

@@ -178,13 +178,14 @@ def test_a_row_reads_alike_whether_or_not_its_type_is_new(tmp_path_factory, rows
 
 @given(
     st.lists(st.text("aΣ_1 \n\0\u00a0?.'\u2019e\u0301\u00adİß東ก\u0e34") | st.text()),
-    st.builds(TextRule, st.booleans(), st.sampled_from([1, 2])),
+    st.builds(TextRule, st.booleans(), st.sampled_from([1, 2]), st.booleans()),
 )
 def test_names_are_spelt_together_as_they_are_alone(names, rule):
     for vocabulary in (None, names[::2]):
         speller = codes.Codes(rule, vocabulary)
         together, unknown = speller.of_names(names), speller.of_word("")
-        assert together == [code for code in map(speller.of_word, names) if unknown not in code]
+        alone = filter(None, map(speller.of_word, names))
+        assert together == [code for code in alone if unknown not in code]
 
 
 def test_more_atoms_than_an_alphabet_has_letters():
