@@ -115,7 +115,8 @@ class TextRule(NamedTuple):
         """And its distinct characters, less ASCII's letters and digits."""
         if self.version > 1 and self.lowercase:
             # Turkish has a dotless i, and a dotted capital that folds to an i with a second dot.
-            text = text.casefold().replace("\u0131", "i").replace("i\u0307", "i")
+            text = text.casefold().replace("\u0131", "i")
+            text = text.replace("i\u0307", "i") if "\u0307" in text else text  # Slow to seek.
         text = normalise(text, self.lowercase and self.version == 1).replace("\u2019", "'")
         unusual = _unusual(text)
         if self.version == 1 or not (ignored := _IGNORED.findall(unusual)):
