@@ -1,6 +1,6 @@
 """Spelling text in two letters for each atom, so that an automaton of millions of names is small.
 
-An atom is a run of letters and digits, or one punctuation mark. A name is thus spelt alike however
+The text rule gives the atoms, such as a run of letters or one mark. A name is spelt alike however
 a corpus was cut into words. Its code has a letter from each of two alphabets, so that a match can
 only start where an atom does. They have hundreds of letters, not more, because pyahocorasick looks
 through a node's children one by one.

@@ -44,6 +44,7 @@ def _lines(model: SavedModel) -> Iterator[str]:
         "Gazetteer in training": origin.gazetteer,
         "Names": names,
         "Letter case": "ignored" if model.config.data.lowercase else "counts",
+        "Matching": "loose" if model.config.rule.loose else "",
         "Config": origin.config,
         "Seed": str(origin.seed),
         "Trial key": origin.trial_key,

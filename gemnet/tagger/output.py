@@ -23,7 +23,7 @@ class Entity:
     """`start` and `end` count characters. Words given as a list count as joined by spaces."""
     start_word: int
     end_word: int
-    """In raw text, these count each run of letters and digits, and each other mark."""
+    """In raw text, these count the words that `tokenise` gives."""
     confidence: float
     """The model's probability of exactly this span and type."""
     in_gazetteer: bool
