@@ -15,6 +15,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from statistics import median
 
+import numpy as np
+
 from benchmarks.harness import ROOT
 from gemnet.data.corpus import read_corpus
 from gemnet.tagger.saved import open_model
@@ -86,9 +88,10 @@ def contenders_of(options: argparse.Namespace, home: Path) -> list[Contender]:
 
 
 def write_queries(path: Path, corpus: Path, count: int) -> None:
-    """A sample of the largest test set, as raw text."""
+    """A sample of the test set with the shortest sentences, as raw text."""
     read = read_corpus(corpus)
-    name, members = max(read.test_sets.items(), key=lambda item: len(item[1]))
+    lengths = np.diff(read.test.sentences.starts)
+    name, members = min(read.test_sets.items(), key=lambda item: lengths[item[1]].mean())
     chosen = random.Random(0).sample(list(members), min(count, len(members)))
     texts = [" ".join(sentence.words) for sentence in read.test.sentences.pick(chosen)]
     path.write_text("".join(f"{text}\n" for text in texts), encoding="utf-8")
