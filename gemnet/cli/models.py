@@ -32,6 +32,9 @@ if TYPE_CHECKING:
     from gemnet.tagger.saved import Origin
 
 Save = Annotated[Path, Option(metavar="MODEL", help="A new folder for the model.")]
+InputSchema = Annotated[
+    bool, Option("--input-schema", help="For an MLflow registry that demands one: a column text.")
+]
 
 
 def train(
@@ -78,6 +81,7 @@ def train(
     threads: Annotated[
         int | None, Option(metavar="N", min=1, max=1_024, help="[default: all cores]")
     ] = None,
+    input_schema: InputSchema = False,
 ) -> None:
     """Train one model, with no Ray and no MLflow, and save it."""
     require_new_folder(save)
@@ -108,7 +112,9 @@ def train(
 
     before = signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
-        _print_saved(train_model(design, work, save, threads, Display(messages)), save)
+        _print_saved(
+            train_model(design, work, save, threads, Display(messages), input_schema), save
+        )
     except TrainingError as error:
         say(f"Error: {error}")
         raise typer.Exit(1) from None
@@ -145,6 +151,7 @@ def export(
         Option(metavar="KIND=PLACE", help="One of the run's embeddings, if it has moved."),
     ] = None,
     encoding: Encoding = None,
+    input_schema: InputSchema = False,
 ) -> None:
     """Save a sweep's best model on dev. An oracle run is never chosen."""
     require_new_folder(save)
@@ -159,7 +166,7 @@ def export(
     from gemnet.studies.shipping.export import Places, export_model
 
     places = Places(gazetteers, vectors, encoder, embedding or (), encodings)
-    _print_saved(export_model(store, result, places, save), save)
+    _print_saved(export_model(store, result, places, save, input_schema), save)
 
 
 def _print_saved(origin: "Origin", folder: Path) -> None:

@@ -20,7 +20,8 @@ LOADER = "gemnet.tagger.serving"
 _LIBRARIES = ["mlflow", "filelock", "numpy", "pyahocorasick", "pydantic", "pytorch-crf", "pyyaml"]
 _LIBRARIES += ["marisa-trie", "regex", "safetensors", "smart-open", "torch"]
 
-# With a schema of inputs, MLflow would silently drop all but the first column, or the first word.
+# As a `string`, a list of texts would become an array as wide as the longest: gigabytes.
+_INPUTS = {"inputs": [{"type": "any", "name": "text", "required": True}]}
 _SIGNATURE = {
     "outputs": [
         {"type": "string", "name": "text", "required": True},
@@ -44,6 +45,7 @@ def write_mlflow_files(folder: Path, model: SavedModel) -> None:
     pins = [f"{name}=={version(name).partition('+')[0]}" for name in libraries]
     (folder / "requirements.txt").write_text("".join(f"{pin}\n" for pin in pins))
     python = platform.python_version()
+    signature = _SIGNATURE | _INPUTS if model.input_schema else _SIGNATURE
     documents = {
         "python_env.yaml": {
             "python": python,
@@ -66,7 +68,7 @@ def write_mlflow_files(folder: Path, model: SavedModel) -> None:
             },
             "mlflow_version": version("mlflow"),
             "model_uuid": uuid.uuid4().hex,
-            "signature": {name: json.dumps(schema) for name, schema in _SIGNATURE.items()},
+            "signature": {name: json.dumps(schema) for name, schema in signature.items()},
             "utc_time_created": str(datetime.now(UTC).replace(tzinfo=None)),
         },
     }

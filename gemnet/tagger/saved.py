@@ -89,6 +89,8 @@ class SavedModel(Versioned, frozen=True):
     """They are not those that the scores were measured with."""
     embeddings: list[int] = Field(default_factory=list)
     """The places in `shape.embeddings` of those that it reads, and so holds."""
+    input_schema: bool = False
+    """Its MLflow signature has one."""
     packaging: Packaging | None = None
     files: dict[str, str] = Field(default_factory=dict)
     """The digest of each file that tagging reads."""

@@ -34,6 +34,7 @@ def save_model(
     gazetteer: Gazetteer,
     vectors: Vectors | None,
     pack: Callable[[TrainedModel, int, Path], None],
+    input_schema: bool = False,
 ) -> None:
     """`trained` is a trial's folder of weights. `pack` writes one of its embeddings."""
     stored = TrainedModel.read(trained / TRAINED_DOCUMENT)
@@ -44,6 +45,7 @@ def save_model(
         shape=stored.shape,
         joining=stored.joining,
         embeddings=list(stored.embeddings),
+        input_schema=input_schema,
     )
     with new_folder(target) as folder:
         shutil.copyfile(trained / WEIGHTS, folder / WEIGHTS)

@@ -7,7 +7,8 @@ from typing import Any
 from gemnet.config.plugins import load_plugins
 from gemnet.core.errors import InputError, excerpt
 from gemnet.data.records import TEXT_KEYS
-from gemnet.tagger.output import Text, record
+from gemnet.tagger.output import record
+from gemnet.tagger.saved import DOCUMENT, SavedModel
 from gemnet.tagger.tagger import Tagger, is_table
 
 
@@ -15,12 +16,13 @@ class _Served:
     def __init__(self, folder: str) -> None:
         load_plugins(map(Path, filter(None, os.environ.get("GEMNET_PLUGIN", "").split(os.pathsep))))
         self.tagger = Tagger.load(folder)
+        self._has_schema = SavedModel.read(Path(folder, DOCUMENT)).input_schema
 
     def predict(self, given: Any, params: dict[str, Any] | None = None) -> list[dict[str, Any]]:
         from mlflow.exceptions import MlflowException
 
         try:
-            texts = _texts(given)
+            texts = _strings(_texts(given)) if self._has_schema else _texts(given)
             extra = _by_type((params or {}).get("extra_names", ()))
             tagged = self.tagger.tag_many(texts, extra_names=extra)
         except InputError as error:
@@ -28,20 +30,41 @@ class _Served:
         return list(map(record, texts, tagged))
 
 
-def _texts(given: Any) -> list[Text]:
-    """From a text, a list or an array of them, or a table."""
+def _texts(given: Any) -> list[Any]:
+    """From a text, a list or an array of them, a table, or a list of its records."""
     if is_table(given):
-        named = [key for key in given if str(key).lower() in TEXT_KEYS] or list(given)
-        if len(named) != 1:
-            raise InputError(
-                f"which of the columns {excerpt(', '.join(map(str, named)))} holds the texts? "
-                "Name that one 'text'."
-            )
-        given = given[named[0]]
+        given = _column_of(given) if len(given) else []
     if hasattr(given, "fillna"):
         given = given.fillna("")
-    given = given.tolist() if hasattr(given, "tolist") else given
-    return given if isinstance(given, list) else [given]
+    given = _plain(given)
+    texts = given if isinstance(given, list) else [given]
+    return [_plain(_column_of(text) if is_table(text) else text) for text in texts]
+
+
+def _column_of(table: Any) -> Any:
+    named = [key for key in table if str(key).lower() in TEXT_KEYS] or list(table)
+    if len(named) != 1:
+        raise InputError(
+            f"which of the columns {excerpt(', '.join(map(str, named)))} holds the texts? "
+            "Name that one 'text'."
+        )
+    return table[named[0]]
+
+
+def _plain(value: Any) -> Any:
+    return value.tolist() if hasattr(value, "tolist") else value
+
+
+def _strings(cells: list[Any]) -> list[str]:
+    """With the schema, MLflow puts a list of texts into one cell, so no cell can mean words."""
+    texts = cells[0] if len(cells) == 1 and isinstance(cells[0], list) else cells
+    for number, text in enumerate(texts, start=1):
+        if not isinstance(text, str):
+            raise InputError(
+                f"text {number}: {excerpt(repr(text))} is not a string, as this model's input "
+                "schema asks. Give each text as one string."
+            )
+    return texts
 
 
 def _by_type(pairs: list[str]) -> dict[str, list[str]]:

@@ -149,13 +149,18 @@ class Tagger:
         """Lift pins and blocks, by label or from a plain list. An absent name is no fault."""
         self._pins.lift(names)
 
-    def save(self, folder: Location) -> None:
-        """Save it in a new folder, with the names and pins that it has now."""
+    def save(self, folder: Location, *, input_schema: bool | None = None) -> None:
+        """Save it in a new folder, with the names and pins that it has now.
+
+        `input_schema` says whether its MLflow signature has one. By default, it stays as it is.
+        """
         from gemnet.tagger.finishing import save_copy
 
         if open_model(self._folder).files != self._model.files:
             raise InputError(f"{self._folder}: holds another model by now. Load that one.")
         model, names = self._model, self._names
+        if input_schema is not None:
+            model = model.model_copy(update={"input_schema": bool(input_schema)})
         if self._is_swapped or names.changes:
             model = model.model_copy(update={"names_changed": True})
         index = index_for(model, names.gazetteer()) if names.changes else names.index

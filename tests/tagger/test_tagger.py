@@ -4,9 +4,11 @@ import json
 import shutil
 import subprocess
 import sys
+import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import redirect_stdout
 from functools import cache
+from itertools import product
 
 import pandas as pd
 import pytest
@@ -33,7 +35,7 @@ def train(demo, tiny_bert, tmp_path_factory):
     (home / "vectors.txt").write_text("".join(lines))
 
     @cache
-    def saved(encoder, arm, *settings):
+    def saved(encoder, arm, *settings, input_schema=False):
         """Its inputs are gone by the time that it is loaded."""
         folder = tmp_path_factory.mktemp("model")
         inputs = shutil.copytree(tiny_bert, folder / "inputs")
@@ -44,7 +46,7 @@ def train(demo, tiny_bert, tmp_path_factory):
         options += repeated(
             "--set", [*SMALL, FEW_QUERIES, "train.head_lr=0.02", "train.fraction=0.5", *settings]
         )
-        options += ["--save", folder / "new"]
+        options += ["--save", folder / "new", *["--input-schema"] * input_schema]
         with redirect_stdout(None):
             app(["train", *map(str, options)], standalone_mode=False)
         shutil.rmtree(inputs)
@@ -344,3 +346,50 @@ def test_the_registry_takes_it_and_gives_back_the_same_tagger(model, tagger, tmp
     served = mlflow.pyfunc.load_model(f"models:/queries/{version}")
     (answer,) = served.predict([f"{NEW_NAME} news"], {"extra_names": [f"CORP={NEW_NAME}"]})
     assert [(e["text"], e["type"]) for e in answer["entities"]] == [(NEW_NAME, "CORP")]
+
+
+def test_mlflows_server_reads_each_form_of_request_with_or_without_a_schema(
+    train, model, tmp_path, monkeypatch
+):
+    import mlflow
+    from mlflow.pyfunc.scoring_server import invocations
+
+    monkeypatch.setattr(sys, "path", list(sys.path))
+    Tagger.load(train("bilstm", "none", "train.epochs=1", input_schema=True)).save(
+        tmp_path / "typed"
+    )
+    Tagger.load(tmp_path / "typed").save(tmp_path / "untyped", input_schema=False)
+    plain, typed, untyped = (
+        mlflow.pyfunc.load_model(str(folder))
+        for folder in (model, tmp_path / "typed", tmp_path / "untyped")
+    )
+    assert typed.metadata.get_input_schema().input_names() == ["text"]
+    assert plain.metadata.get_input_schema() is untyped.metadata.get_input_schema() is None
+
+    def texts(served, **body):
+        schema = served.metadata.get_input_schema()
+        answer = invocations(json.dumps(body), "application/json", served, schema).response
+        return [one.get("tokens", one["text"]) for one in json.loads(answer)["predictions"]]
+
+    for served, sent in product((plain, typed), ([], ["a b"], ["a b", "", "c"])):
+        rows = [{"id": 1, "text": text} for text in sent]
+        assert texts(served, inputs=sent) == texts(served, instances=sent) == sent
+        assert texts(served, inputs=rows) == texts(served, inputs={"text": sent}) == sent
+        if sent or served is plain:  # MLflow misses the schema's column in no records.
+            assert texts(served, dataframe_records=rows) == sent
+    words = [["a", "b"], ["c"]]
+    assert texts(plain, inputs=[{"q": text} for text in words]) == words
+    assert texts(plain, dataframe_records=[{"q": "a\0"}]) == texts(typed, inputs=["a\0"]) == ["a\0"]
+    for body, message in [
+        ({"inputs": ["a", 1]}, "text 2: '1' is not a string"),
+        ({"inputs": words}, "as one string"),
+        ({"dataframe_records": [{"q": "a"}]}, "missing inputs"),
+    ]:
+        with pytest.raises(mlflow.MlflowException, match=message):
+            texts(typed, **body)
+
+    tracemalloc.start()
+    assert len(texts(typed, inputs=["a" * 200_000, *[""] * 200])) == 201
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert peak < 16e6  # An array of them takes 160 MB.

@@ -34,7 +34,9 @@ class Places:
     encodings: Encodings
 
 
-def export_model(store: Store, result: Result, places: Places, target: Path) -> Origin:
+def export_model(
+    store: Store, result: Result, places: Places, target: Path, input_schema: bool = False
+) -> Origin:
     entry, encodings = result.entry, places.encodings
     assert result.training and result.evaluation
     names = _same_files(entry, "gazetteer", places.gazetteers, encodings.gazetteer)
@@ -52,7 +54,7 @@ def export_model(store: Store, result: Result, places: Places, target: Path) -> 
     known = [find_embedding(option, encodings.vectors) for option in places.embeddings]
     pack = Packer([*known, *_embeddings(entry, encodings.vectors)], partial(_weights, store))
     with _weights(store, entry.trial_key) as trained:
-        save_model(target, trained, origin, encoder, gazetteer, vectors, pack)
+        save_model(target, trained, origin, encoder, gazetteer, vectors, pack, input_schema)
     return origin
 
 

@@ -28,7 +28,12 @@ from gemnet.training.prepare import Preparer
 
 
 def train_model(
-    design: Design, work: Path, target: Path, threads: int | None, display: Display
+    design: Design,
+    work: Path,
+    target: Path,
+    threads: int | None,
+    display: Display,
+    input_schema: bool = False,
 ) -> Origin:
     """Saves the best on dev of the design's seeds. Until then, `work` keeps each epoch."""
     wanted, preparer = design.trials(), Preparer(Placement(work).cache, design.corpora)
@@ -52,7 +57,7 @@ def train_model(
         gazetteer = preparer.shared.gazetteer(spec.gazetteers) if spec.gazetteers else {}
         pack = Packer(spec.embeddings, lambda key: nullcontext(folders[key] / MODEL))
         trained = folders[best.trial_key] / MODEL
-        save_model(target, trained, best, spec.encoder, gazetteer, vectors, pack)
+        save_model(target, trained, best, spec.encoder, gazetteer, vectors, pack, input_schema)
         for folder in folders.values():
             shutil.rmtree(folder)
     return best
