@@ -35,6 +35,8 @@ _WORD = {
         regex.V1,
     ),
 }
+_ASCII_WORD = re.compile(r"\w+|\S")
+"""What both give in ASCII, several times faster."""
 _IGNORED = regex.compile(_INVISIBLE)
 # After a letter of Arabic or an Indic script, the two joiners are part of the spelling.
 _UNREAD = regex.compile(rf"(?!(?<=[\u0620-\u0dff])[\u200c\u200d]){_INVISIBLE}")
@@ -67,8 +69,8 @@ def tokenise(text: str, version: Version = LATEST) -> Tokens:
     From version 2, each grapheme of a script with no spaces is a word, and an invisible character
     neither is one nor divides one. Each word is a slice of `text`.
     """
-    found = list(_WORD[1 if text.isascii() else version].finditer(text))
-    return Tokens(tuple(word[0] for word in found), tuple(word.start() for word in found))
+    found = list((_ASCII_WORD if text.isascii() else _WORD[version]).finditer(text))
+    return Tokens(tuple([word[0] for word in found]), tuple([word.start() for word in found]))
 
 
 class TextRule(NamedTuple):

@@ -18,28 +18,33 @@ class VectorRows(Mapping[str, np.ndarray]):
     """Each word's row of one table: as arrays of their own, they take twice the memory."""
 
     def __init__(self, row_of: dict[str, int], table: np.ndarray) -> None:
-        self._row_of, self.table = row_of, table
+        self.row_of, self.table = row_of, table
 
     def __getitem__(self, word: str) -> np.ndarray:
-        return self.table[self._row_of[word]]
+        return self.table[self.row_of[word]]
 
     def __iter__(self) -> Iterator[str]:
-        return iter(self._row_of)
+        return iter(self.row_of)
 
     def __len__(self) -> int:
-        return len(self._row_of)
+        return len(self.row_of)
 
 
 @dataclass(frozen=True)
 class Vectors:
     dim: int
     of_word: Mapping[str, np.ndarray]
+    """`VectorRows`, or empty."""
 
     def table(self, words: list[str]) -> np.ndarray:
         """A row per word: its vector, else that of its lower-case form, else zeros."""
-        table = np.zeros((len(words), self.dim), dtype=np.float32)
-        for row, word in enumerate(words):
-            table[row] = self.of_word.get(word, self.of_word.get(word.lower(), 0))
+        if not self.of_word:
+            return np.zeros((len(words), self.dim), dtype=np.float32)
+        assert isinstance(self.of_word, VectorRows)
+        get = self.of_word.row_of.get
+        rows = np.array([get(word, get(word.lower(), -1)) for word in words], np.intp)
+        table = self.of_word.table.take(rows, axis=0)
+        table[rows < 0] = 0
         return table
 
 

@@ -4,7 +4,7 @@ import numpy as np
 
 MAX_TRAINING_WORDS = 16_384
 """Very long sentences make smaller batches, to bound memory."""
-INFERENCE_WORDS = {"cpu": 1_024, "cuda": 16_384}
+INFERENCE_WORDS = {"cpu": 1_024, "cuda": 16_384, "onnx": 256}
 
 
 def training_batches(

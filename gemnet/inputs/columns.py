@@ -14,6 +14,8 @@ from gemnet.core.files import load_array
 Array = TypeVar("Array")
 """numpy's, or once on a device, torch's."""
 
+_NO_FOLDER = Path()
+
 
 class Rows(NamedTuple):
     """The place of a batch's words in arrays that have an entry for each word of the split."""
@@ -40,7 +42,7 @@ class Stored:
     @classmethod
     def in_memory(cls, **arrays: np.ndarray) -> Self:
         """For text that is tagged at once, and so needs no folder."""
-        stored = cls(Path())
+        stored = cls(_NO_FOLDER)
         stored._arrays.update(arrays)
         return stored
 

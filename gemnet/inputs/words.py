@@ -34,10 +34,9 @@ class Words(Input):
         row_of: dict[str, int] = {}
         rows = (row_of.setdefault(word, len(row_of)) for word in sentences.forms())
         which = np.fromiter(rows, np.int32)
-        chars = np.full((len(row_of), MAX_WORD_CHARACTERS), PADDING, dtype=np.int32)
-        for word, row in row_of.items():
-            spelling = [char_ids.get(char, UNKNOWN) for char in word[:MAX_WORD_CHARACTERS]]
-            chars[row, : len(spelling)] = spelling
+        size, padding = MAX_WORD_CHARACTERS, chr(PADDING)
+        spelt = "".join([word[:size].translate(char_ids).ljust(size, padding) for word in row_of])
+        chars = np.frombuffer(spelt.encode("utf-32-le", "surrogatepass"), "<i4").reshape(-1, size)
         ids = np.array([word_ids.get(word, UNKNOWN) for word in row_of], dtype=np.int64)
         vectors = self._resources.vectors(sentences.packed.vocabulary).table([*row_of])
         return {"which": which, "ids": ids, "chars": chars, "vectors": vectors}
@@ -46,13 +45,25 @@ class Words(Input):
         return WordColumn
 
     @cached_property
-    def _ids(self) -> tuple[dict[str, int], dict[str, int]]:
-        return _numbered(self._lexicon.words), _numbered(self._lexicon.chars)
+    def _ids(self) -> tuple[dict[str, int], "_CharacterIds"]:
+        chars = {ord(char): id_ for char, id_ in _numbered(self._lexicon.chars).items()}
+        return _numbered(self._lexicon.words), _CharacterIds(chars)
+
+
+class _CharacterIds(dict[int, int]):
+    """For `str.translate`, which spells a word several times faster than a loop."""
+
+    def __missing__(self, character: int) -> int:
+        return UNKNOWN
 
 
 class WordColumn(StoredColumn):
     def take(self, rows: Rows) -> WordInputs[np.ndarray]:
-        distinct, which = np.unique(self["which"][rows.positions], return_inverse=True)
+        which = self["which"][rows.positions].astype(np.int64)
+        if len(rows.positions) == 1 and which.size == len(self["which"]):  # A query on its own.
+            distinct = np.arange(len(self["ids"]))
+        else:
+            distinct, which = np.unique(which, return_inverse=True)
         chars = self["chars"][distinct]
         chars = chars[:, : (chars != PADDING).sum(axis=1).max()]
         return WordInputs(which, self["ids"][distinct], self["vectors"][distinct], chars)

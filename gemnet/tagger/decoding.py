@@ -39,6 +39,8 @@ class Chain:
         scores = np.ascontiguousarray(emissions.transpose(1, 2, 0))  # [L, T, B]
         is_word = None if mask.all() else mask.T
         tags = self._best_tags(scores, is_word)
+        if not tags.any():
+            return tags.T, np.ones(mask.shape)
         return tags.T, self._factors(scores, tags, is_word).T
 
     def _best_tags(self, scores: np.ndarray, is_word: np.ndarray | None) -> np.ndarray:

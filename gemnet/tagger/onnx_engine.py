@@ -42,7 +42,7 @@ class OnnxEngine(Engine):
             self.tokenizer = read_cutter(folder)
 
     def run(self, sentences: Sentences, examples: Examples, on_batch: OnBatch) -> None:
-        for members in examples.inference_batches("cpu"):
+        for members in examples.inference_batches("onnx"):
             rows = examples.rows(members)
             batch = {"mask": rows.mask} | {n: c.take(rows) for n, c in examples.columns.items()}
             on_batch(rows, self._session.run([EMISSIONS], dict(self._inputs(batch)))[0])

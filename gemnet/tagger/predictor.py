@@ -2,6 +2,8 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from itertools import pairwise
+from math import prod
 from pathlib import Path
 from threading import Lock
 
@@ -11,7 +13,7 @@ from gemnet.config.schema import Precision
 from gemnet.data.corpus import Split
 from gemnet.data.packed import Packed
 from gemnet.data.saved_vectors import VECTORS, read_saved_vectors
-from gemnet.data.sentence import Sentence, Span
+from gemnet.data.sentence import Sentence, Span, tag_set
 from gemnet.inputs.assembly import inputs_of
 from gemnet.inputs.base import Context, Resources, Sentences
 from gemnet.inputs.columns import Rows
@@ -55,9 +57,8 @@ class Predictor:
         constraints: Mapping[int, Constraints],
     ) -> list[list[Scored]]:
         """No sentence may be empty. Those of a block are read together."""
-        found: list[list[Scored]] = [[] for _ in names.matched]
-        if not found:
-            return found
+        if not names.matched:
+            return []
         sentences = self._sentences(names, blocks)
         starts, chain = sentences.packed.starts, self._engine.chain
         tags, factors = np.zeros(starts[-1], int), np.zeros(starts[-1])
@@ -75,32 +76,43 @@ class Predictor:
         with self._lock:
             self._engine.run(sentences, Examples.in_memory(sentences, self._inputs), decode)
 
-        # Decoders give only legal IOB2, so each sentence starts a run of O or an entity.
-        borders = np.flatnonzero((tags == 0) | (tags % 2 == 1))
-        chances = np.multiply.reduceat(factors, borders).clip(0, 1)
-        is_entity = tags[borders] > 0
-        begins, ends = borders[is_entity], np.append(borders[1:], len(tags))[is_entity]
-        sentence = np.searchsorted(starts, begins, side="right") - 1
-        columns = sentence, begins - starts[sentence], ends - starts[sentence], tags[begins] // 2
-        rows = zip(*(column.tolist() for column in (*columns, chances[is_entity])), strict=True)
-        for at, start, end, label, chance in rows:
-            found[at].append((Span(start, end, self._model.shape.labels[label]), chance))
-        return found
+        return _spans(tags.tolist(), factors.tolist(), starts.tolist(), self._model.shape.labels)
 
     def emissions(self, names: FoundNames) -> np.ndarray:
-        """[words, tags], in the order of the batches, by which two engines are compared."""
-        sentences, kept = self._sentences(names, None), []
+        """[words, tags], by which two engines are compared. Their batches may differ."""
+        sentences = self._sentences(names, None)
+        kept = np.zeros((sentences.packed.starts[-1], len(tag_set(self._model.shape.labels))))
+
+        def keep(rows: Rows, output: np.ndarray) -> None:
+            kept[rows.positions[rows.mask]] = output[rows.mask]
+
         with self._lock:
-            examples = Examples.in_memory(sentences, self._inputs)
-            self._engine.run(sentences, examples, lambda rows, of: kept.append(of[rows.mask]))
-        return np.concatenate(kept)
+            self._engine.run(sentences, Examples.in_memory(sentences, self._inputs), keep)
+        return kept
 
     def _sentences(self, found: FoundNames, blocks: Sequence[int] | None) -> Sentences:
         config, context = self._model.config, None
         packed = Packed.of(Sentence(tuple(matched.words), ()) for matched in found.matched)
-        # A tokenizer refuses half of a surrogate pair.
-        vocabulary = [word.encode(errors="replace").decode() for word in packed.vocabulary]
+        if not all(map(str.isascii, packed.vocabulary)):  # A tokenizer refuses half a surrogate.
+            vocabulary = [word.encode(errors="replace").decode() for word in packed.vocabulary]
+            packed = replace(packed, vocabulary=vocabulary)
         if blocks and config.context:
             context = Context(np.array(blocks), config.context.pieces)
-        split = Split(replace(packed, vocabulary=vocabulary))
-        return Sentences(split, config.rule, found, context)
+        return Sentences(Split(packed), config.rule, found, context)
+
+
+def _spans(
+    tags: list[int], factors: list[float], starts: list[int], labels: list[str]
+) -> list[list[Scored]]:
+    """Decoders give only legal IOB2, so an entity ends where its `I-` does."""
+    found: list[list[Scored]] = []
+    for first, stop in pairwise(starts):
+        found.append(spans := [])
+        for start in range(first, stop):
+            if (tag := tags[start]) % 2:
+                end = start + 1
+                while end < stop and tags[end] == tag + 1:
+                    end += 1
+                chance = min(max(prod(factors[start:end]), 0.0), 1.0)
+                spans.append((Span(start - first, end - first, labels[tag // 2]), chance))
+    return found
