@@ -45,6 +45,19 @@ class _Block(NamedTuple):
     """It was cut at the limit of a sentence. A column of ids may yet part it."""
 
 
+class _Title:
+    """In IO any two words are a row. A title shows only by a type that never comes again."""
+
+    def __init__(self) -> None:
+        self.line, self.number, self._tag, self.is_likely = "", 0, "O", False
+
+    def see(self, line: str, number: int, tags: tuple[str, ...]) -> None:
+        if not self.number:
+            self.line, self.number, self._tag, tags = line, number, tags[0], tags[1:]
+            self.is_likely = self._tag != "O"
+        self.is_likely = self.is_likely and self._tag not in tags
+
+
 def read_conll(path: Path, encoding: str = UTF8) -> list[Sentence]:
     return list(stream_conll(Source(path, encoding), Faults()))
 
@@ -74,7 +87,7 @@ def read_rows(source: Source, faults: Faults | None = None) -> Iterator[TaggedRo
     if faults:
         _tell(layout, name, faults)
     is_tagged = faults or any(layout.fits(line) for block in start for line in block.lines)
-    scheme, bare_at = Scheme(layout.may_be_bare), 0
+    scheme, bare_at, title = Scheme(layout.may_be_bare), 0, _Title()
 
     @lru_cache(REMEMBERED)
     def word_and_tag(line: str) -> tuple[str, str | None]:
@@ -112,11 +125,17 @@ def read_rows(source: Source, faults: Faults | None = None) -> Iterator[TaggedRo
             problem = _problem(layout.cells(lines[at]), layout, scheme)
             raise InputError(f"{name}, line {number + at}: {excerpt(lines[at])}: {problem}.")
         bare_at = bare_at or (number if scheme.bare_types else 0)
+        title.see(lines[0], number, tags)
         yield TaggedRows(words, tags, domain, number)
     if faults and scheme.lacks_outside:
         raise InputError(
             f"{name}, line {bare_at}: {scheme.lacks_outside}. Write O, B-TYPE or I-TYPE, or "
             f"{NAME_THE_COLUMNS}."
+        )
+    if faults and scheme.bare_types and title.is_likely:
+        faults.note(
+            f"line {title.number}, {excerpt(title.line)}, is read as an entity, of a type that no "
+            "other line has. If it is a title or a header, delete it"
         )
 
 

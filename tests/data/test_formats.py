@@ -123,6 +123,15 @@ def test_ids_that_were_taken_for_words_give_a_warning(write):
     assert "If they are ids" in next(iter(read.faults))
 
 
+@pytest.mark.parametrize("top", ["My corpus\n", "My corpus\n\n", "mot\tclasse\n"])
+def test_a_title_that_io_takes_for_an_entity_gives_a_warning(write, top):
+    body = "Ana\tPER\nleft\tO\n\nsee\tO\nBo\tPER\n"
+    (warning,) = read_packed(write("a.txt", top + body)).faults
+    assert f"line 1, {top.strip()!r}" in warning and "If it is a title" in warning
+    assert not read_packed(write("b.txt", body)).faults
+    assert not read_packed(write("c.txt", "Oslo\tB-LOC\n" + body.replace("PER", "B-PER"))).faults
+
+
 def test_emoji_do_not_move_markup(write):
     read = read_packed(write("a.txt", "😀😀 a [X Y :\u00a0b]"))
     assert (read[0].spans, read.faults) == ((Span(3, 4, "X Y"),), {})
