@@ -26,6 +26,9 @@ from gemnet.report.terminal import print_gains, print_line
 from gemnet.tracking.results import Result, read_profiles, read_results, read_searches
 from gemnet.tracking.store import Store
 
+MAX_SENTENCES_UNASKED = 100_000
+"""With more, errors are listed only along with the figures: a million take half a minute."""
+
 
 @dataclass(frozen=True)
 class Rebuilt:
@@ -65,7 +68,8 @@ def rebuild(
     """
     record = read_record(store, out, reports)
     chosen, comparisons = choices(record, choose_on), compare(record)
-    errors = list(filter(None, map(errors_of, chosen)))
+    is_brief = sum(map(_scored_sentences, chosen)) <= MAX_SENTENCES_UNASKED
+    errors = list(filter(None, map(errors_of, chosen))) if figures or is_brief else []
     users = sorted({result.study for result in record.results} - reports.keys())
     reports = {**reports, **{name: by_config(OWN_STUDY + name) for name in users}}
     studies = [
@@ -92,6 +96,10 @@ def rebuild(
     images = [image for report, view in studies for image in report.files(view)]
     drawn = draw_figures(record, studies, out / "figures") if figures else []
     return Rebuilt(record, studies, comparisons, tables, drawn, images, choose_on, chosen, errors)
+
+
+def _scored_sentences(choice: Choice) -> int:
+    return max(choice.best.evaluations[0].sentences.values(), default=0)
 
 
 def _write(tables: dict[str, pd.DataFrame], folder: Path) -> dict[str, pd.DataFrame]:

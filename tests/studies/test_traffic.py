@@ -13,7 +13,7 @@ from gemnet.data.conll import read_conll, write_conll
 from gemnet.data.corpus import read_corpus
 from gemnet.data.sentence import Span
 from gemnet.report.answer import answers
-from gemnet.report.tables import read_record
+from gemnet.report.tables import read_record, rebuild
 from gemnet.studies.kinds import REPORTS
 from gemnet.studies.shipping.choice import RunFilter, choose
 from gemnet.tracking.store import Store
@@ -107,6 +107,13 @@ def test_the_named_dev_set_chooses(lab, exported):
     assert f"F1 {best['ner_f1_mean']:.1f} on dev's set dev-natural" in page
     assert set(table(lab.out, "errors")["run_id"]) == {exported.origin["run_id"]}
     assert "test texts with no entity, moe with bilstm gives one to" in page
+
+
+def test_a_sweep_leaves_the_errors_of_a_huge_test_set_to_the_report(lab, monkeypatch):
+    monkeypatch.setattr("gemnet.report.tables.MAX_SENTENCES_UNASKED", 10)
+    assert (path := lab.out / "tables/errors.csv").exists()
+    tables = rebuild(Store(lab.out, None, create=False), lab.out, REPORTS).tables
+    assert "confusion" not in tables and not path.exists()
 
 
 def test_another_dev_set_chooses_another_model(lab):
