@@ -205,6 +205,16 @@ def test_ties_are_named_and_the_cheapest_can_be_saved(lab):
     assert lab.commands() == [SAVE, "gemnet export OUT --arm concat --save my-model"]
 
 
+def test_an_erratic_arm_runs_off_the_plot_and_leaves_it_legible(lab):
+    lab.add("none", [50, 51, 52])
+    lab.add("subtagger", [10, 80, 50])
+    lab.add("moe", [70, 71, 72])
+    plot = gain_plot(lab.answer)
+    erratic, steady = (row.gains["test"].interval for row in plot.rows[1:])
+    assert -20 < plot.low < erratic.gain and steady.high < plot.high < 40 and 0 in plot.ticks
+    assert (plot.place(erratic.low), plot.place(erratic.high)) == ("0.0%", "100.0%")
+
+
 def test_a_cheap_arm_that_test_puts_behind_is_not_offered(lab):
     lab.add("none", [50, 51, 52])
     lab.add("binary", [72, 69, 71], [60, 61, 62], seconds=20)

@@ -38,12 +38,13 @@ class GainPlot:
     high: float
 
     def place(self, gain: float) -> str:
-        return f"{100 * (gain - self.low) / (self.high - self.low):.1f}%"
+        share = (gain - self.low) / (self.high - self.low)
+        return f"{100 * min(max(share, 0), 1):.1f}%"
 
     @property
     def ticks(self) -> list[float]:
-        """Up to four round numbers, and zero among them."""
-        least = (self.high - self.low) / 3.5
+        """Up to five round numbers, and zero among them."""
+        least = (self.high - self.low) / 5
         unit = 10 ** math.floor(math.log10(least))
         step = next(unit * times for times in (1, 2, 5, 10) if unit * times >= least)
         return [at * step for at in range(math.ceil(self.low / step), int(self.high / step) + 1)]
@@ -58,7 +59,11 @@ def gain_plot(answer: Answer) -> GainPlot | None:
     evidence = answer.evidence
     rows = list(_rows(answer, [evidence.leading, *evidence.comparisons, *answer.comparisons]))
     shown = [row.gains[name].interval for row in rows for name in sets if name in row.gains]
-    low, high = min(0, *(one.low for one in shown)), max(0, *(one.high for one in shown))
+    # One erratic arm's interval would flatten all the others, so it may run off the scale.
+    core = [0, evidence.gain.interval.low, evidence.gain.interval.high, *(i.gain for i in shown)]
+    room = (max(core) - min(core)) / 4
+    low = max(min(core) - room, min(0, *(one.low for one in shown)))
+    high = min(max(core) + room, max(0, *(one.high for one in shown)))
     margin = max(0.04 * (high - low), 0.1)
     bands = [sets[first : first + across] for first in range(0, len(sets), across)]
     return GainPlot(rows, bands, low - margin, high + margin)
