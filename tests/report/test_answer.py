@@ -196,13 +196,21 @@ def test_ties_are_named_and_the_cheapest_can_be_saved(lab):
     lab.add("moe-2stage", [71, 72, 71, 70], seconds=99)
     assert lab.answer.reasons == [
         "Of 5 models it shares first place with moe-2stage, with F1 71.0 on dev (71.0 on test).",
-        "Tied with it, within chance: moe-2stage at 71.0 and concat at 70.5. The cheapest to train "
-        "is concat: 40 s against 90 s.",
+        "Tied with it on dev, within chance: moe-2stage at 71.0 and concat at 70.5. The cheapest "
+        "to train is concat: 40 s against 90 s.",
     ]
     badges = {row.model.entry.arm: row.badges for row in gain_plot(lab.answer).rows if row.badges}
     assert badges == {"concat": ["tied", "cheapest"], "moe": ["chosen"], "moe-2stage": ["tied"]}
     assert gain_plot(lab.answer).rows[1].marks == "dropped after 2 seeds"
     assert lab.commands() == [SAVE, "gemnet export OUT --arm concat --save my-model"]
+
+
+def test_a_model_that_is_chosen_on_one_seed_among_more_is_called_so(lab):
+    lab.add("none", [50, 51, 52])
+    lab.add("moe", [70, 71, 72])
+    assert not any("luck" in caveat for caveat in lab.answer.caveats)
+    lab.add("concat", [72])
+    assert any("one seed, and others have more" in caveat for caveat in lab.answer.caveats)
 
 
 def test_an_erratic_arm_runs_off_the_plot_and_leaves_it_legible(lab):
@@ -213,6 +221,7 @@ def test_an_erratic_arm_runs_off_the_plot_and_leaves_it_legible(lab):
     erratic, steady = (row.gains["test"].interval for row in plot.rows[1:])
     assert -20 < plot.low < erratic.gain and steady.high < plot.high < 40 and 0 in plot.ticks
     assert (plot.place(erratic.low), plot.place(erratic.high)) == ("0.0%", "100.0%")
+    assert plot.is_clipped
 
 
 def test_a_cheap_arm_that_test_puts_behind_is_not_offered(lab):

@@ -90,12 +90,12 @@ class Answer:
                 "with the same encoder, data and seeds."
             )
         leading, gain = evidence.leading, evidence.gain
-        widened = f", widened for {leading.family} comparisons" if leading.family > 1 else ""
+        tried = f", widened as {leading.family} models with a gazetteer were tried"
         return (
             f"On {evidence.test_set}, the arm {self._label(leading.model)} takes F1 from "
             f"{gain.baseline_f1:.1f} to {gain.ner_f1:.1f}: "
             f"{gain.interval.gain:+z.1f}, with a 95% interval of {span(gain.interval)} "
-            f"({counted(len(leading.pairs), 'seed')}{widened}). "
+            f"({counted(len(leading.pairs), 'seed')}{tried if leading.family > 1 else ''}). "
             f"{leading.outlook(evidence.test_set) if self.verdict == NOT_YET else ''}"
         ).rstrip()
 
@@ -155,7 +155,7 @@ class Answer:
         f1 = self.choice.chooser.f1
         tied = sorted((tie.model for tie in self.ties), key=f1, reverse=True)
         labels = listed([f"{self._label(model)} at {f1(model):.1f}" for model in tied])
-        text = f"Tied with it, within chance: {labels}. The cheapest to train is "
+        text = f"Tied with it on dev, within chance: {labels}. The cheapest to train is "
         if not (tie := self.cheaper):
             return f"{text}{self._label(self.chosen)} itself, at {_duration(self._seconds)}."
         text += f"{self._label(tie.model)}: {_duration(tie.seconds)} against "
@@ -196,7 +196,7 @@ class Answer:
             found.append(
                 f"Tied on dev, but ahead on test: {listed([self._label(t.model) for t in ahead])}. "
                 "Test chooses nothing. If it is more like your traffic than dev is, make a part "
-                "of it a dev file, and name that as --choose-on."
+                "of it a dev file, sweep again, and give that file to gemnet report --choose-on."
             )
         return found + caveats.of_choice(self.choice)
 

@@ -1,6 +1,7 @@
 """What else a reader should know of an answer: its limits, false alarms and coverage."""
 
 from gemnet.report.alarms import alarms_of
+from gemnet.report.answer import commands
 from gemnet.report.answer.evidence import Evidence, main_set
 from gemnet.report.answer.names import counted, label_of, name_of
 from gemnet.report.choosing import Choice, Chooser, shared_dev_sets
@@ -51,7 +52,12 @@ def of_choice(choice: Choice) -> list[str]:
     if profile and any(n and t not in scored for t, n in profile.sets["dev"].by_type.items()):
         caveats.append(f"The scores count only these labels: {', '.join(scored)}.")
     if any(training.still_improving for training in best.trainings):
-        caveats.append("The chosen model's last epoch was its best: more epochs may score higher.")
+        caveats.append(
+            "The chosen model was still improving when its training ended. A sweep with a higher "
+            "--set train.epochs may score more."
+        )
+    if len(best.finished) == 1 < max(len(model.finished) for model in choice.ranked):
+        caveats.append("The chosen model has one seed, and others have more: its lead may be luck.")
     results = [r for m in record.models if m.entry.data == best.entry.data for r in m.results]
     if lacking := sum(result.status != "finished" for result in results):
         caveats.append(
@@ -59,8 +65,8 @@ def of_choice(choice: Choice) -> list[str]:
         )
     if not alarms_of(record, best):
         caveats.append(
-            "Every dev and test text has an entity, so no score shows how often a model invents "
-            "one."
+            "Every dev and test text has an entity, so no score shows what a model does with a "
+            "text that has none."
         )
     if chooser.dev_set:
         caveats.append(f"Each model's epoch was chosen on all of dev, not on {chooser.place}.")
@@ -74,7 +80,7 @@ def of_choice(choice: Choice) -> list[str]:
     ]:
         caveats.append(
             f"Another model is the best on these sets of dev: {', '.join(others)}. If one is like "
-            "your traffic, name it as --choose-on."
+            f"your traffic, let it choose: {commands.report_on(choice, others[0])}"
         )
     return caveats
 

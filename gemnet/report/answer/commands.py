@@ -42,6 +42,10 @@ def export(choice: Choice, model: Summary) -> str:
     return shlex.join(["gemnet", "export", *_store(record), *words, "--save", "my-model"])
 
 
+def report_on(choice: Choice, dev_set: str) -> str:
+    return shlex.join(["gemnet", "report", *_store(choice.record), "--choose-on", dev_set])
+
+
 def sweep_again(choice: Choice, model: Summary, seeds: int | None) -> str | None:
     """The sweep that trained it, with a baseline, and with seeds until its gain is settled.
 

@@ -36,6 +36,8 @@ class GainPlot:
     """The sets that stand side by side on a wide screen. The pooled one is the first."""
     low: float
     high: float
+    is_clipped: bool
+    """Whether an interval runs off the scale."""
 
     def place(self, gain: float) -> str:
         share = (gain - self.low) / (self.high - self.low)
@@ -66,7 +68,8 @@ def gain_plot(answer: Answer) -> GainPlot | None:
     high = min(max(core) + room, max(0, *(one.high for one in shown)))
     margin = max(0.04 * (high - low), 0.1)
     bands = [sets[first : first + across] for first in range(0, len(sets), across)]
-    return GainPlot(rows, bands, low - margin, high + margin)
+    low, high = low - margin, high + margin
+    return GainPlot(rows, bands, low, high, any(i.low < low or i.high > high for i in shown))
 
 
 def _rows(answer: Answer, comparisons: list[Comparison]) -> Iterator[Row]:
