@@ -33,11 +33,11 @@ after_all_studies:
   text: >-
     Sentences that only one of the baseline and the best arm on dev tags wholly right (the paper's
     Table 8). They are drawn at random, from one seed.
-  tables: {examples: Sentences}
+  tables: {examples: }
 - title: Inside the model
   text: >-
     The mean gazetteer representation of each tag (the paper's Figure 3), in which only closeness
-    means something. Then the gate on random sentences: the darker a word, the more weight goes to
+    means something. Then the gate on random sentences: the more orange a word, the more weight goes to
     the gazetteer and the less to the word expert. Gold entities are underlined.
   figures: tag-vectors
   gates: true
