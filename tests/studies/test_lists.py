@@ -6,8 +6,12 @@ from support import SMALL, client_of, here, repeated, runs_of, table
 
 from gemnet.core.errors import InputError
 from gemnet.data.conll import read_conll
+from gemnet.report.answer.names import label_of
+from gemnet.report.tables import read_record
+from gemnet.studies.kinds import REPORTS
 from gemnet.studies.lists import design_lists
 from gemnet.studies.options import Options
+from gemnet.tracking.store import Store
 
 
 @pytest.fixture
@@ -52,6 +56,9 @@ def test_gains_are_paired_and_labels_are_scored_alone_with_no_training(demo, tmp
     ]
     for row in gains.itertuples():
         assert row.gain == pytest.approx(f1[row.list] - f1[row.versus], abs=1e-3)
+    models = read_record(Store(out, None, create=False), out, REPORTS).models
+    labels = {label_of(model, models) for model in models}
+    assert labels == {"none", "binary (list: a.tsv)", "binary (list: new)"}
 
     new = table(out, "list_scores").set_index("list").loc["new", "runs"]
     (folder := tmp_path / "whole").mkdir()

@@ -41,7 +41,8 @@ def marks_of(model: Summary, among: Sequence[Summary]) -> str:
     marks = [entry.vectors] if any(other.vectors != entry.vectors for other in others) else []
     if any(names_of(rival) != names_of(model) for rival in rivals):
         # Two lists may have one file name, but then their study has named them.
-        marks += [v for v in entry.axes.values() if isinstance(v, str)] or [entry.gazetteer]
+        named = [f"{axis}: {v}" for axis, v in entry.axes.items() if isinstance(v, str)]
+        marks += named or [entry.gazetteer]
     configs = [other.config.split(" ") for other in others]
     marks += [word for word in entry.config.split(" ") if any(word not in c for c in configs)]
     return " ".join(filter(None, marks))
