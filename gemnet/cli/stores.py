@@ -53,7 +53,9 @@ def ui(
         raise InputError(f"--port {port}: {os.strerror(error.errno or 0)}. Give another.") from None
     say(
         f"In about ten seconds, open http://{LOOPBACK}:{port}/#/experiments/{store.experiment_id}"
-        "/runs\nCtrl-C stops the server."
+        "/runs?workflowType=machine_learning\n"
+        "If a page is about traces, press 'Model training' at its top left. Your browser keeps "
+        "that choice.\nCtrl-C stops the server."
     )
     # Several workers and the job runner take 3 GB, and serve nothing that one user needs.
     options = ["--host", LOOPBACK, "--port", str(port), "--workers", "1", "--no-serve-artifacts"]

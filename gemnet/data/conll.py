@@ -18,6 +18,7 @@ from gemnet.data.source import Source
 from gemnet.data.tags import REMEMBERED, Scheme, parse_any_tag, read_tags
 
 MAX_SENTENCE_WORDS = 5_000
+PREDICTION_COLUMNS = "# columns = word gold predicted\n"
 
 # `#`, `#tag` and `# _ _ O` are words. These, above a sentence, never are.
 _HEADER = re.compile(r"#[ \t]+(?:id\b|newdoc\b|newpar\b|\w[\w.-]* ?[=:])", re.IGNORECASE)
@@ -257,6 +258,8 @@ def write_conll(
     """Write words and IOB2 tags. Predictions, when given, follow the gold tags as a last column."""
     guesses = None if predicted is None else iter(predicted)
     with path.open("w", encoding="utf-8") as file:
+        if guesses is not None:
+            file.write(PREDICTION_COLUMNS)
         for number, (words, spans, domain) in enumerate(sentences, start=1):
             columns = [words, to_tags(spans, len(words))]
             if guesses is not None:

@@ -10,7 +10,8 @@ from typing import TYPE_CHECKING
 
 from gemnet.core.documents import Versioned
 from gemnet.core.keys import digest
-from gemnet.tracking.manifest import Entry
+from gemnet.tracking import overview
+from gemnet.tracking.manifest import Entry, Manifest
 from gemnet.tracking.provenance import code_tags
 from gemnet.tracking.store import (
     ERROR,
@@ -43,6 +44,9 @@ Point = tuple[str, float, int]
 """A metric's name, its value, and the step."""
 
 _TEST_DIGEST = "digest.test"
+_DESCRIPTION = "mlflow.note.content"
+_DESCRIBED = "gemnet.described"
+_GRID = re.compile(r"coverage [^/]+/.+/")
 _STATUS = {
     "running": "RUNNING",
     "finished": "FINISHED",
@@ -58,6 +62,7 @@ class Recorder:
         self._store, self._client, self._owner = store, store.client, owner
         self.parent = store.find("sweep", key) or self._create("sweep", key, name, {})
         self._attached = dict(self.parent.data.tags)
+        self._manifest: Manifest | None = None
         self._set_state(self.parent, "running")
         self._log(self.parent, tags={STARTED: time.time_ns()})
 
@@ -66,6 +71,8 @@ class Recorder:
 
     def attach(self, name: str, document: Versioned) -> None:
         """A store may be read meanwhile, so a tag turns to the new file once that is whole."""
+        if isinstance(document, Manifest):
+            self._manifest = document
         file = f"{name}-{digest(document.model_dump_json())}.json"
         before = self._attached.get(attachment_tag(name))
         if file != before:
@@ -76,6 +83,8 @@ class Recorder:
                 self._store.artifacts(self.parent).delete_artifacts(before)
 
     def close(self, state: str) -> None:
+        if self._manifest:
+            self._describe(self._manifest, state)
         self._set_state(self.parent, state)
 
     def running(self, entry: Entry, params: Mapping[str, object], epochs: Sequence[Epoch]) -> Run:
@@ -106,6 +115,9 @@ class Recorder:
         parts = [evaluation_folder(entry.evaluation_key)]
         for part in parts if TRAINED in run.data.tags else [MODEL, *parts]:
             self._store.artifacts(run).log_artifacts(str(folder / part), part)
+        if TRAINED not in run.data.tags:
+            summary = overview.trial_summary(entry, training, evaluation)
+            self._store.write_text(run, overview.SUMMARY, summary)
         # A run shows the scores of one set of test data, so that no column mixes two.
         shown = run.data.tags.get(_TEST_DIGEST, entry.test_digest)
         is_own = shown == entry.test_digest or len(evaluation.sets) == 1
@@ -115,6 +127,10 @@ class Recorder:
             for name, scores in evaluation.shown.items()
             for metric, value in scores.flat().items()
             if metric in scores.overall or metric.startswith("ner_f1/")
+        }
+        metrics |= {
+            overview.headline_name(_metric_name(name)): scores.overall["ner_f1"]
+            for name, scores in evaluation.sets.items()
         }
         metrics |= {
             f"coverage {coverage}/{_metric_name(name)}/ner_f1": cell.scores.overall["ner_f1"]
@@ -134,8 +150,43 @@ class Recorder:
         done = {TRAINED: "true", evaluated_tag(entry.evaluation_key): entry.test_digest}
         self._set_state(run, "finished", tags=done)
 
+    def _describe(self, manifest: Manifest, state: str) -> None:
+        """A finished sweep that is run again has nothing new to say."""
+        mark = f"{state} {digest(manifest.model_dump_json())}"
+        if state == "finished" and self._attached.get(_DESCRIBED) == mark:
+            return
+        table = overview.sweep_table(manifest, self._f1s(manifest.entries))
+        self._store.write_text(self.parent, overview.TABLE, "".join(f"{row}\n" for row in table))
+        text = overview.sweep_description(manifest, table, code_tags()["command"])
+        # Read again: a description that the user has edited meanwhile is theirs.
+        stored = self._client.get_run(self.parent.info.run_id).data
+        tags = {_DESCRIBED: mark}
+        if stored.tags.get(_DESCRIPTION) is None or _is_ours(stored.tags):
+            tags |= {_DESCRIPTION: text, f"{_DESCRIBED}.text": digest(text)}
+        if not stored.params:
+            self._log_data_sets(self.parent, manifest.entries)
+            self._log(self.parent, params=overview.sweep_options(manifest))
+        self._log(self.parent, tags=tags)
+
+    def _f1s(self, entries: Sequence[Entry]) -> dict[str, overview.F1s]:
+        """By evaluation key, of those that have finished."""
+        trials = {run.data.tags[KEY]: run for run in self._store.runs("trial")}
+        scorings = {run.data.tags[KEY]: run for run in self._store.runs("scoring")}
+        scores: dict[str, overview.F1s] = {}
+        for entry in entries:
+            run = trials.get(entry.trial_key)
+            if run and evaluated_tag(key := entry.evaluation_key) in run.data.tags:
+                metrics = scorings.get(key, run).data.metrics
+                scores[key] = {
+                    name.removesuffix("/ner_f1"): value
+                    for name, value in metrics.items()
+                    if name.endswith("/ner_f1") and not _GRID.match(name)
+                }
+        return scores
+
     def _scoring_run(self, trial: Run, entry: Entry, params: Mapping[str, object]) -> Run:
-        key, name = entry.evaluation_key, f"{entry.name} scored on {entry.test_digest[:6]}"
+        key = entry.evaluation_key
+        name = f"{self._name(entry)} scored on {entry.test_digest[:6]}"
         parent = {"mlflow.parentRunId": trial.info.run_id}
         run = self._store.find("scoring", key) or self._create("scoring", key, name, parent)
         self._set_state(run, "finished")
@@ -156,8 +207,9 @@ class Recorder:
             run = None
         if run is None:
             tags = {"mlflow.parentRunId": self.parent.info.run_id}
-            run = self._create("trial", entry.trial_key, entry.name, tags)
+            run = self._create("trial", entry.trial_key, self._name(entry), tags)
         if not run.data.params:
+            self._log_data_sets(run, [entry])
             self._log(run, params=params)
         points = [
             (f"curve/{name}", getattr(epoch, name), epoch.number)
@@ -170,6 +222,21 @@ class Recorder:
             points.append(("epochs", len(epochs), len(epochs)))
             self._log(run, metrics=points)
         return run
+
+    def _name(self, entry: Entry) -> str:
+        return overview.run_name(entry, self._manifest.entries if self._manifest else ())
+
+    def _log_data_sets(self, run: Run, entries: Sequence[Entry]) -> None:
+        from mlflow.entities import Dataset, DatasetInput, InputTag
+
+        read = dict.fromkeys(used for entry in entries for used in overview.data_sets(entry))
+        if inputs := [
+            DatasetInput(
+                Dataset(name, version, "local", source), [InputTag("mlflow.data.context", use)]
+            )
+            for name, version, source, use in read
+        ]:
+            self._client.log_inputs(run.info.run_id, inputs)
 
     def _create(self, kind: str, key: str, name: str, tags: dict[str, str]) -> Run:
         ours = {KIND: kind, KEY: key, OWNER: self._owner, STATE: "running"}
@@ -211,6 +278,10 @@ def _episode_points(episode: Episode) -> list[Point]:
     for kind, by_name in (("mask", episode.mask), ("probability", episode.probabilities)):
         values |= {f"{kind}/{_metric_name(name)}": float(by_name[name]) for name in by_name}
     return [(f"episode/{name}", value, episode.number) for name, value in values.items()]
+
+
+def _is_ours(tags: Mapping[str, str]) -> bool:
+    return tags.get(f"{_DESCRIBED}.text") == digest(tags[_DESCRIPTION])
 
 
 def _logged_epochs(run: Run) -> int:

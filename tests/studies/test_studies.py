@@ -294,6 +294,7 @@ def test_the_report_in_a_browser(lab, browser):
     answer.locator(".runs a").first.click()
     link, run = page.locator("tr:target a"), client_of(lab.out).get_run(gain["runs"].split()[0])
     place = f"experiments/{run.info.experiment_id}/runs/{run.info.run_id}"
+    place += "?workflowType=machine_learning"
     assert link.is_visible() and link.get_attribute("href") == f"http://127.0.0.1:5000/#/{place}"
 
     unfold(page)

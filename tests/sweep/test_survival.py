@@ -92,12 +92,15 @@ def test_ctrl_c_a_killed_worker_and_a_killed_driver_change_no_score(demo, tmp_pa
     monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
     assert f"goes on after epoch {reached}." in here(*sweep[3:]).stderr
     assert "Traceback" not in log.read_text()
-    settings, runs = [*SMALL, *SETTINGS], {run.info.run_name: run for run in runs_of(rough)}
+    settings, runs = (
+        [*SMALL, *SETTINGS],
+        {run.data.tags["gemnet.key"]: run for run in runs_of(rough)},
+    )
     request = Options([demo], [demo / "demo-names.tsv"], ["bilstm"], seeds=2, assignments=settings)
     design = make_design(request, calm, ["moe-2stage"])
     for trial in design.trials():
         prepared = Preparer(calm, design.corpora).prepare(trial.spec)
-        (training, sets), run = trained(prepared, calm / trial.key), runs[trial.entry.name]
+        (training, sets), run = trained(prepared, calm / trial.key), runs[trial.key]
         assert curve_of(rough, run) == [(own.number, own.train_loss) for own in training.epochs]
         for name, scores in sets.items():
             assert run.data.metrics[f"{name}/ner_f1"] == scores.overall["ner_f1"]

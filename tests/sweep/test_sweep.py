@@ -66,10 +66,11 @@ def lab(tmp_path_factory, demo, tiny_bert):
 
 def test_each_trial_is_one_run_that_says_what_it_is(lab, run):
     (parent,), runs = runs_of(lab.out, "sweep"), runs_of(lab.out)
-    names = {f"{a} {e} seed {s}" for a in ARMS for e in ("bilstm", "tiny-bert") for s in (1, 2)}
+    names = {f"s{s}a {a} bilstm" for a in ARMS for s in (1, 2)}
+    names |= {f"s{s}b {a} tiny-bert" for a in ARMS for s in (1, 2)}
     assert sorted(own.info.run_name for own in runs) == sorted(names)
     assert {own.info.status for own in (parent, *runs)} == {"FINISHED"}
-    one = next(own for own in runs if own.info.run_name == "moe-2stage bilstm seed 2")
+    one = next(own for own in runs if own.info.run_name == "s2a moe-2stage bilstm")
     params, metrics, tags = one.data.params, one.data.metrics, one.data.tags
     assert tags["mlflow.parentRunId"] == parent.info.run_id and tags["code.digest"]
     assert (params["arm"], params["seed"], params["cgr.hidden"]) == ("moe-2stage", "2", "8")

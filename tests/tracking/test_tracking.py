@@ -1,7 +1,9 @@
 """The store by itself: many runs, odd names, newer formats."""
 
+from pathlib import Path
+
 import pytest
-from support import curve_of, runs_of, table
+from support import client_of, curve_of, runs_of, table
 
 from gemnet.core.errors import InputError
 from gemnet.evaluation.scores import Scores
@@ -10,6 +12,7 @@ from gemnet.report.tables import rebuild
 from gemnet.studies.kinds import REPORTS
 from gemnet.tracking import store as store_module
 from gemnet.tracking.manifest import MANIFEST, Entry, Manifest
+from gemnet.tracking.overview import run_name, sweep_description, sweep_table
 from gemnet.tracking.recorder import Recorder
 from gemnet.tracking.results import read_results
 from gemnet.tracking.store import FORMAT, Store
@@ -120,3 +123,64 @@ def test_a_report_needs_no_profile_no_test_set_and_no_predictions(store, recorde
     page = write_page(rebuild(store, tmp_path, REPORTS, figures=True), tmp_path).read_text()
     for text in ("use moe with bilstm", "There is no test set", "seed 2</a>: missing"):
         assert text in page
+
+
+def test_a_trial_shows_its_headline_its_data_and_a_file_that_compare_finds(recorder, tmp_path):
+    inputs = {"train /my shop": "a", "dev /my shop": "b", "gazetteer /x/names.tsv": "c"}
+    finish(recorder, entry(1).model_copy(update={"inputs": inputs}), 50, tmp_path / "work", "test")
+    (run,) = runs_of(tmp_path)
+    assert sorted(run.data.metrics.items())[:2] == [("0_dev_f1", 50), ("0_test_f1", 50)]
+    assert run.data.metrics["test/ner_f1"] == 50
+    sources = {used.dataset.name: used.dataset.source for used in run.inputs.dataset_inputs}
+    assert sources == {"d": '{"uri": "/my shop"}', "names.tsv": '{"uri": "/x/names.tsv"}'}
+    client = client_of(tmp_path)
+    (summary,) = (file.path for file in client.list_artifacts(run.info.run_id) if not file.is_dir)
+    text = Path(client.download_artifacts(run.info.run_id, summary)).read_text()
+    assert "50.0  F1 on test" in text
+
+
+def test_run_names_differ_within_what_mlflow_shows_of_them():
+    entries = [
+        entry(seed).model_copy(update={"arm": arm, "encoder": encoder, "data": data})
+        for seed in (1, 2)
+        for arm in ("concat", "concat-2stage", "moe", "moe-2stage", "moe-robust")
+        for encoder in ("bilstm", "google/bert_uncased_L-2_H-128_A-2")
+        for data in ("shop", "shop-2")
+    ]
+    entries += [entries[0].model_copy(update={"axes": {"percent": p}}) for p in (5.0, 50.0)]
+    assert len({run_name(one, entries)[:12] for one in entries}) == len(entries)
+
+
+def test_a_sweep_has_its_options_and_table_and_keeps_a_users_description(store, tmp_path):
+    odd = {"arm": "<b>|x", "evaluation_key": "other", "test_digest": "u"}
+    entries = [entry(1), entry(2), entry(3), entry(1).model_copy(update=odd)]
+    entries = [one.model_copy(update={"inputs": {"train /shop": "a"}}) for one in entries]
+
+    def note_of(run):
+        return run.data.tags["mlflow.note.content"].replace("&emsp;", "")
+
+    def sweep(state, *scored):
+        recorder = Recorder(store, "owner", "key", "a sweep")
+        recorder.attach(MANIFEST, Manifest(study="ablation", entries=entries))
+        for at, f1 in scored:
+            finish(recorder, entries[at], f1, tmp_path / "work", "test")
+        recorder.close(state)
+        return runs_of(tmp_path, "sweep")[0]
+
+    run = sweep("interrupted", (0, 10), (1, 20))
+    assert "| none | 2 of 3 | 15.0 ± 7.1 | 15.0 ± 7.1 |" in note_of(run)
+    assert (run.data.params["sweep.seeds"], run.data.params["sweep.data"]) == ("1, 2, 3", "d")
+    assert [used.dataset.name for used in run.inputs.dataset_inputs] == ["d"]
+    description = note_of(sweep("interrupted", (3, 77)))
+    assert "| \\<b\\>\\|x | 1 | 77.0 | 77.0 |" in description and "15.0 ± 7.1" in description
+
+    store.client.set_tag(run.info.run_id, "mlflow.note.content", "mine")
+    assert note_of(sweep("finished", (2, 30))) == "mine"
+    with store.fetched(run, "table.md") as file:
+        assert "| none | 3 | 20.0 ± 10.0 |" in file.read_text()
+
+
+def test_a_long_table_is_cut_to_fit_a_description():
+    manifest = Manifest(study="search", entries=[entry(1, f"c{n}") for n in range(900)])
+    text = sweep_description(manifest, sweep_table(manifest, {}), "x" * 5_000)
+    assert 4_900 < len(text) <= 5_000 and text.endswith("`table.md`.")

@@ -1,0 +1,135 @@
+"""What a person reads first in MLflow: headline scores, a trial's summary and a sweep's table."""
+
+import json
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
+from statistics import fmean, stdev
+from string import ascii_lowercase
+
+from gemnet.core import markdown
+from gemnet.core.keys import digest
+from gemnet.tracking.manifest import Entry, Manifest
+from gemnet.training.outcome import Evaluation, Training, evaluation_folder
+
+SUMMARY, TABLE = "summary.txt", "table.md"
+"""At the top of a run's artifacts, since Compare looks into no folder."""
+MAX_DESCRIPTION = 5_000
+"""Characters that every MLflow server takes in a tag."""
+
+F1s = Mapping[str, float]
+"""By set."""
+
+
+def headline_name(test_set: str) -> str:
+    """MLflow lists metrics by name, and a digit comes before the sets' names."""
+    return f"0_{test_set}_f1" if test_set in ("dev", "test") else f"0_test_f1/{test_set}"
+
+
+def run_name(entry: Entry, sweep: Sequence[Entry]) -> str:
+    """MLflow's list shows about 12 characters, so short parts that tell runs apart come first.
+
+    In a sweep with several encoders or corpora, a letter after the seed stands for the pair.
+    """
+    pairs = list(dict.fromkeys((other.data, other.encoder) for other in (*sweep, entry)))
+    letter = ascii_lowercase[pairs.index((entry.data, entry.encoder)) % 26] if pairs[1:] else ""
+    values = [f"{v:g}" if isinstance(v, float) else str(v) for v in entry.axes.values()]
+    data = entry.data if any(data != entry.data for data, _ in pairs) else ""
+    parts = [f"s{entry.seed}{letter}", entry.note, *values, entry.model_name, data]
+    return " ".join(filter(None, parts))
+
+
+def data_sets(entry: Entry) -> Iterator[tuple[str, str, str, str]]:
+    """The name, digest, source and use of a trial's corpus and of each gazetteer file."""
+    read = [(*place.partition(" ")[::2], version) for place, version in entry.inputs.items()]
+    if splits := [(place, version) for kind, place, version in read if kind in ("train", "dev")]:
+        version = digest([version for _, version in splits])
+        yield entry.data[:250], version, json.dumps({"uri": splits[0][0]}), "training"
+    for kind, place, version in read:
+        if kind == "gazetteer":
+            yield Path(place).name, version, json.dumps({"uri": place}), kind
+
+
+def trial_summary(entry: Entry, training: Training, evaluation: Evaluation) -> str:
+    """Narrow plain text, which stays readable beside another run's."""
+    lines = [entry.name, f"Best epoch: {training.best.number} of {len(training.epochs)}"]
+    for name, scores in reversed(evaluation.shown.items()):
+        lines += ["", f"{scores.overall['ner_f1']:5.1f}  F1 on {name}"]
+        lines += [f"{of['ner_f1']:5.1f}    {type_}" for type_, of in scores.per_type.items()]
+    lines += ["", f"Predictions: {evaluation_folder(entry.evaluation_key)}/"]
+    return "".join(f"{markdown.CONTROLS.sub(' ', line)}\n" for line in lines)
+
+
+def sweep_options(manifest: Manifest) -> dict[str, str]:
+    """Under names of their own, so that a search for a trial's parameter finds no sweep."""
+    entries = manifest.entries
+    options = {
+        "study": manifest.study,
+        "data": _listed(entry.data for entry in entries),
+        "gazetteer": _listed(entry.gazetteer for entry in entries),
+        "vectors": _listed(entry.vectors for entry in entries),
+        "encoders": _listed(entry.encoder for entry in entries),
+        "arms": _listed(entry.arm for entry in entries),
+        "configs": _listed(entry.config for entry in entries),
+        "seeds": _listed(str(entry.seed) for entry in entries),
+    }
+    return {f"sweep.{name}": value for name, value in options.items() if value}
+
+
+def sweep_table(manifest: Manifest, scores: Mapping[str, F1s]) -> list[str]:
+    """Lines of Markdown, with a row for each config. `scores` are by evaluation key."""
+    configs: dict[tuple[str, ...], list[Entry]] = {}
+    for entry in manifest.entries:
+        configs.setdefault((entry.data, entry.config_key, entry.test_digest), []).append(entry)
+    labels = [_labels(entries[0]) for entries in configs.values()]
+    columns = list(dict.fromkeys(name for row in labels for name in row))
+    columns = [c for c in columns if c == "arm" or len({row.get(c) for row in labels}) > 1]
+    others = [column for column in columns if column != "config"]
+    if len({tuple(row.get(column) for column in others) for row in labels}) == len(labels):
+        columns = others  # It is long, and tells no two rows apart.
+    sets = sorted({name for of in scores.values() for name in of}, key=headline_name)
+    lines = [markdown.row([*columns, "seeds", *sets])]
+    lines += [f"|{'---|' * len(columns)}{'--:|' * (1 + len(sets))}"]
+    for row, entries in zip(labels, configs.values(), strict=True):
+        done = [scores[e.evaluation_key] for e in entries if e.evaluation_key in scores]
+        seeds = str(len(done)) if len(done) == len(entries) else f"{len(done)} of {len(entries)}"
+        cells = [_spread([of[name] for of in done if name in of]) for name in sets]
+        lines.append(markdown.row([*(row.get(column, "") for column in columns), seeds, *cells]))
+    return lines
+
+
+def sweep_description(manifest: Manifest, table: Sequence[str], command: str) -> str:
+    """Markdown, with as many of the table's rows as fit."""
+    corpora = _listed(entry.data for entry in manifest.entries)
+    about = f"The {manifest.study} study of {corpora}, in {len(manifest.entries):,} trials"[:300]
+    lines = [
+        f"{markdown.escaped(about)}. NER F1 in percent, as the mean ± standard deviation over "
+        "seeds. `gemnet report` says which differences are real.",
+        "",
+        f"    {markdown.CONTROLS.sub(' ', command)[:1_000]}",
+        "",
+    ]
+    more = f"\nThe whole table is the artifact `{TABLE}`."
+    room = MAX_DESCRIPTION - len("\n".join([*lines, more]))
+    for row in table:
+        line = row.replace(" | ", "&emsp; | ")  # MLflow's cells have no padding.
+        if (room := room - len(line) - 1) < 0:
+            return "\n".join([*lines, more])
+        lines.append(line)
+    return "\n".join(lines)
+
+
+def _labels(entry: Entry) -> dict[str, str]:
+    marks = [mark for mark in ("oracle", "dropped") if getattr(entry, mark)]
+    arm = f"{entry.arm} ({', '.join(marks)})" if marks else entry.arm
+    labels = {"data": entry.data, "encoder": entry.short_encoder, "arm": arm}
+    return labels | {"config": entry.config} | {k: str(v) for k, v in entry.axes.items()}
+
+
+def _spread(values: Sequence[float]) -> str:
+    if len(values) < 2:
+        return f"{values[0]:.1f}" if values else ""
+    return f"{fmean(values):.1f} ± {stdev(values):.1f}"
+
+
+def _listed(values: Iterable[str]) -> str:
+    return ", ".join(filter(None, dict.fromkeys(values)))
