@@ -22,6 +22,8 @@ from gemnet.cli import (
     templates,
     wikipedia,
 )
+from gemnet.cli.advise import advise
+from gemnet.cli.diff import diff
 from gemnet.cli.output import MessageHandler, say
 from gemnet.cli.package import package
 from gemnet.cli.suggest import suggest
@@ -48,6 +50,8 @@ app.command()(package)
 app.command()(tag.tag)
 app.command()(doctor.doctor)
 app.command()(suggest)
+app.command()(diff)
+app.command()(advise)
 app.add_typer(check.app)
 app.add_typer(gazetteer.app, name="gazetteer")
 corpus = typer.Typer(help="Build a labelled corpus with no annotation.", no_args_is_help=True)

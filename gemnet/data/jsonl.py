@@ -18,6 +18,10 @@ from gemnet.data.text import Tokens, Version, tokenise
 _WRITE_TAGS = "Write O, B-TYPE or I-TYPE, or name the field of tags, as in --columns tag=ner"
 
 
+class NoLabelsError(InputError):
+    """Its records are texts alone."""
+
+
 def sentences_of(
     records: Iterable[JsonRecord | None], name: str, faults: Faults, version: Version
 ) -> Iterator[Sentence | None]:
@@ -41,7 +45,7 @@ def sentences_of(
         domain = sys.intern(" ".join(writable(domain).split())) if isinstance(domain, str) else ""
         yield Sentence(tokens.words, spans, domain)
     if is_empty:
-        raise InputError(
+        raise NoLabelsError(
             f"{name}: holds no labelled record. Give each one 'tokens' and 'tags', or 'text' and "
             "'spans', or name the fields, as in --columns text=body,tag=marks."
         )

@@ -46,6 +46,10 @@ def find_splits(folder: Path) -> dict[str, list[Path]]:
     return files | {"": [path for path in others if path not in files["dev"]]}
 
 
+def is_named_as_test(path: Path) -> bool:
+    return _split_of(path, _WHOLE_WORD) == "test"
+
+
 def unused_in(folder: Path, used: Iterable[Path]) -> list[Path]:
     return sorted(set(_entries(folder)) - set(used))
 

@@ -58,6 +58,14 @@ def read_inputs(
         yield chunk
 
 
+def is_plain_text(path: Path, encoding: str, kind: Kind, columns: Columns) -> bool:
+    """Whether `read_inputs` takes each line for a text."""
+    if kind != "auto" or columns != NO_COLUMNS:
+        return kind == "text"
+    source = Source(path, encoding, columns, is_live=True, may_be_text=True)
+    return not records_in(source) and not _has_columns(source)
+
+
 def _inputs(source: Source, kind: Kind) -> Iterator[Line | None]:
     records = records_in(source) if kind in ("auto", "corpus") else None
     if kind == "text" or (kind == "auto" and not records and not _has_columns(source)):

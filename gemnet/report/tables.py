@@ -9,6 +9,7 @@ import pandas as pd
 from rich.console import Console
 
 from gemnet.report.ablation import by_config
+from gemnet.report.advice import advice_table
 from gemnet.report.alarms import alarms_table
 from gemnet.report.breakdowns import cost_table, per_name_table, per_type_table
 from gemnet.report.choosing import Choice, choices, dev_sets_table
@@ -87,6 +88,7 @@ def rebuild(
         "per_name": per_name_table(record),
         "examples": examples_table(record, comparisons),
         **error_tables(errors),
+        "advice": advice_table(chosen),
         "gate": gate_table(record),
         "cost": cost_table(record),
         **statistics_tables(record.profiles.values()),

@@ -1,5 +1,12 @@
 # The sections that look across studies. Those of a study are in its own file.
 after_leading_studies:
+- title: Advice on the list
+  text: >-
+    From dev alone, for the best model that matches names. To remove: listed names that it took for
+    entities and the baseline did not, and that are no entity in train or dev. To add: unlisted
+    names that it missed. These are suspects. To try each on the model, and get them all as files,
+    run gemnet export --save my-model, then gemnet advise my-model --save advice.
+  tables: {advice: }
 - title: Is a difference real?
   text: >-
     Each arm against the arm none with the same encoder and training sentences. The 95% interval,

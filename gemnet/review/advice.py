@@ -1,0 +1,200 @@
+"""Which names to take from a model's list and which to add, each one tried on dev."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from gemnet.data.sentence import Span, type_key
+from gemnet.evaluation.significance import f1_of
+from gemnet.gazetteer.codes import spelling
+from gemnet.gazetteer.live import LiveNames
+from gemnet.gazetteer.names import MAX_NAME_CHARACTERS
+from gemnet.review.cases import Case, Counts
+from gemnet.tagger.names import open_names
+from gemnet.tagger.saved import SavedModel
+from gemnet.tagger.tagger import Tagger
+
+MAX_TRIED = 2_000
+"""Names to remove, and again names to add. Each costs a call of the model."""
+CONFIDENCE = 0.9
+"""That a log's span needs."""
+REMOVE, ADD = "remove", "add"
+
+
+class Name(NamedTuple):
+    spelt: str
+    type: str
+
+
+class Advice(NamedTuple):
+    action: str
+    name: str
+    type: str
+    dev_errors_mended: int
+    """By this change alone. Of a name to remove, that is the harm that it does."""
+    dev_count: int
+    """Its matches if it is listed, or else the times that the model missed it."""
+    log_count: int
+    example: str
+
+
+class Adviser:
+    def __init__(self, folder: Path, model: SavedModel, dev: Sequence[Case]) -> None:
+        # In bf16 another batch tips close calls, which would count as a name's doing.
+        self._tagger = tagger = Tagger.load(folder, precision="fp32")
+        self._dev, self._rule = dev, model.config.rule
+        self._sentences = [case.gold.words for case in dev if case.gold]
+        self._tagged = tagger.tag_many(self._sentences)
+        self._counts = [case.counts(of) for case, of in zip(dev, self._tagged, strict=True)]
+        listed = LiveNames(open_names(folder, model), self._rule)
+        self._matches = list(map(listed.find, self._sentences))
+        self._texts = [f" {spelling(words, self._rule)} " for words in self._sentences]
+        self._type_of = self._pair_labels()
+        self._written: dict[Name, tuple[str, str]] = {}
+        """As it was first written, and the text that held it."""
+
+    def to_remove(self) -> list[Advice]:
+        """The most harmful first. A name that dev labels with its type stays."""
+        matched, near_error, true = Counter[Name](), Counter[Name](), set[Name]()
+        for at, case in enumerate(self._dev):
+            wrong = case.wanted.symmetric_difference(case.found(self._tagged[at]))
+            for match in self._matches[at]:
+                if any(span.start <= match.end and match.start <= span.end for span in wrong):
+                    near_error[self._name(at, match, noted=True)] += 1
+                matched[name := self._name(at, match)] += 1
+                if any(span[:2] == match[:2] and self._fits(span, name) for span in case.wanted):
+                    true.add(name)
+        tried = [name for name, _ in near_error.most_common() if name not in true][:MAX_TRIED]
+        advice = [
+            self._advice(REMOVE, name, harm, matched[name], 0)
+            for name in tried
+            if (harm := self._mended(REMOVE, name)) > 0
+        ]
+        return sorted(advice, key=lambda row: (-row.dev_errors_mended, row.dev_count, row.name))
+
+    def to_add(self, log: Counter[str], min_count: int) -> list[Advice]:
+        """The most frequent first, less those that would do harm on dev.
+
+        `log` has each query's number of lines. A name from it needs `min_count` of those.
+        """
+        missed, logged = self._missed(), self._unlisted_in(log)
+        frequent = {name for name, count in logged.items() if count >= min_count}
+        ranked = [n for n, _ in (missed + logged).most_common() if n in missed or n in frequent]
+        advice, tries = [], 0
+        for name in ranked:
+            mended = 0
+            if self._holding(name):
+                tries += 1
+                if tries > MAX_TRIED or (mended := self._mended(ADD, name)) < 0:
+                    continue
+            advice.append(self._advice(ADD, name, mended, missed[name], logged[name]))
+        return sorted(advice, key=lambda r: (-r.dev_count - r.log_count, -r.dev_errors_mended))
+
+    def follow(self, advice: Sequence[Advice]) -> tuple[float, float]:
+        """Dev's F1 before and after."""
+        self._tagger.remove_names(by_type(advice, REMOVE))
+        self._tagger.add_names(by_type(advice, ADD))
+        after = self._recount(range(len(self._dev)))
+        return float(f1_of(np.sum(self._counts, axis=0))), float(f1_of(np.sum(after, axis=0)))
+
+    def _pair_labels(self) -> dict[str, str]:
+        """Each label's type of names: its namesake, or one of the types that are no label.
+
+        Of several such, it is that which lists most of its entities. A label may have none.
+        """
+        types, labels = self._tagger.gazetteer_types, list(map(type_key, self._tagger.labels))
+        spare = [type_ for type_ in types if type_ not in labels]
+        met = defaultdict[str, Counter[str]](Counter)
+        for case, matches in zip(self._dev, self._matches, strict=True):
+            for span in case.wanted:
+                met[span.type].update(
+                    match.type for match in matches if match[:2] == span[:2] and match.type in spare
+                )
+        type_of = {}
+        for label in labels:
+            if label in types:
+                type_of[label] = label
+            elif len(types) == len(spare) == 1:
+                type_of[label] = spare[0]
+            elif met[label]:
+                type_of[label] = met[label].most_common(1)[0][0]
+        return type_of
+
+    def _fits(self, gold: Span, name: Name) -> bool:
+        return self._type_of.get(gold.type, name.type) == name.type
+
+    def _missed(self) -> Counter[Name]:
+        missed = Counter[Name]()
+        for at, case in enumerate(self._dev):
+            for span in sorted(case.wanted.difference(case.found(self._tagged[at]))):
+                entry = span._replace(type=self._type_of.get(span.type, ""))
+                if entry.type and entry not in self._matches[at]:
+                    missed[self._name(at, entry, noted=True)] += 1
+        return Counter({n: count for n, count in missed.items() if _can_be_listed(n.spelt)})
+
+    def _unlisted_in(self, log: Counter[str]) -> Counter[Name]:
+        """Under the one type that most of a name's mentions were given, if those were sure."""
+        sure, every = Counter[Name](), Counter[str]()
+        tagged = self._tagger.tag_many(list(log))
+        for (text, lines), entities in zip(log.items(), tagged, strict=True):
+            for entity in entities:
+                type_ = self._type_of.get(type_key(entity.type))
+                if type_ and not entity.in_gazetteer and _can_be_listed(entity.text):
+                    name = Name(spelling([entity.text], self._rule), type_)
+                    every[name.spelt] += lines
+                    if entity.confidence >= CONFIDENCE:
+                        sure[name] += lines
+                        self._written.setdefault(name, (entity.text, text))
+        return Counter({n: count for n, count in sure.items() if 2 * count > every[n.spelt]})
+
+    def _name(self, at: int, span: Span, *, noted: bool = False) -> Name:
+        words = self._sentences[at]
+        name = Name(spelling(words[span.start : span.end], self._rule), span.type)
+        if noted:
+            self._written.setdefault(
+                name, (" ".join(words[span.start : span.end]), " ".join(words))
+            )
+        return name
+
+    def _advice(self, action: str, name: Name, mended: int, dev: int, log: int) -> Advice:
+        written, example = self._written[name]
+        return Advice(action, written, name.type, mended, dev, log, example)
+
+    def _holding(self, name: Name) -> list[int]:
+        spelt = f" {name.spelt} "
+        return [at for at, text in enumerate(self._texts) if spelt in text]
+
+    def _mended(self, action: str, name: Name) -> int:
+        """The errors that this one change mends, less those that it makes."""
+        holding = self._holding(name)
+        before = sum(self._counts[at].errors for at in holding)
+        with self._trying(action, {name.type: [self._written[name][0]]}):
+            return before - sum(counts.errors for counts in self._recount(holding))
+
+    @contextmanager
+    def _trying(self, action: str, names: dict[str, list[str]]) -> Iterator[None]:
+        add, remove = self._tagger.add_names, self._tagger.remove_names
+        (add if action == ADD else remove)(names)
+        yield
+        (remove if action == ADD else add)(names)
+
+    def _recount(self, positions: Sequence[int]) -> list[Counts]:
+        tagged = self._tagger.tag_many([self._sentences[at] for at in positions])
+        return [self._dev[at].counts(of) for at, of in zip(positions, tagged, strict=True)]
+
+
+def by_type(advice: Iterable[Advice], action: str) -> dict[str, list[str]]:
+    """As `add_names` and `remove_names` take them."""
+    names: dict[str, list[str]] = {}
+    for row in advice:
+        if row.action == action:
+            names.setdefault(row.type, []).append(row.name)
+    return names
+
+
+def _can_be_listed(name: str) -> bool:
+    return len(name) <= MAX_NAME_CHARACTERS and any(map(str.isalnum, name))

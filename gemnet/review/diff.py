@@ -1,0 +1,126 @@
+"""What other names, or another model, change in the entities of some texts."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import islice
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from gemnet.evaluation.significance import Interval, f1_of, grouped, paired_interval
+from gemnet.review.cases import Case, Counts
+from gemnet.tagger.output import Entity, record
+from gemnet.tagger.tagger import Tagger
+
+TEXTS_AT_ONCE = 8_192
+FIXED, BROKEN = "fixed", "broken"
+
+
+class Change(NamedTuple):
+    case: Case
+    lost: list[Entity]
+    gained: list[Entity]
+    effect: str
+    """Empty for a text with no labels."""
+
+    def as_json(self) -> dict[str, Any]:
+        lost, gained = (record("", side)["entities"] for side in (self.lost, self.gained))
+        place = {"line": self.case.line or None, "text": self.case.string}
+        return place | {"effect": self.effect or None, "lost": lost, "gained": gained}
+
+
+class Gain(NamedTuple):
+    before: float
+    after: float
+    interval: Interval
+
+
+@dataclass(frozen=True)
+class Limits:
+    """What a gate lets pass. None is not given."""
+
+    loss: float | None = None
+    broken: int | None = None
+    changed: float | None = None
+
+
+@dataclass
+class Diff:
+    """Its counts are whole once `changes` has ended."""
+
+    before: Tagger
+    after: Tagger
+    texts: int = 0
+    effects: Counter[str] = field(default_factory=Counter)
+    counts: list[tuple[Counts, Counts]] = field(default_factory=list)
+    """Before and after, of each labelled text."""
+
+    def changes(self, cases: Iterable[Case]) -> Iterator[Change]:
+        cases = iter(cases)
+        while some := list(islice(cases, TEXTS_AT_ONCE)):
+            texts = [case.text for case in some]
+            tagged = self.before.tag_many(texts), self.after.tag_many(texts)
+            for case, old, new in zip(some, *tagged, strict=True):
+                self.texts += 1
+                effect = ""
+                if case.gold:
+                    self.counts.append((case.counts(old), case.counts(new)))
+                    effect = _effect(*self.counts[-1])
+                lost, gained = _without(old, new), _without(new, old)
+                if lost or gained:
+                    self.effects[effect] += 1
+                    yield Change(case, lost, gained, effect)
+
+    @cached_property
+    def gain(self) -> Gain | None:
+        """None where no text has a gold entity."""
+        if not any(before.gold for before, _ in self.counts):
+            return None
+        before, after = (grouped(np.array(side)) for side in zip(*self.counts, strict=True))
+        f1 = [float(f1_of(side.sum(axis=0))) for side in (before, after)]
+        return Gain(f1[0], f1[1], paired_interval(after[None], before[None]))
+
+    def faults(self, limits: Limits) -> list[str]:
+        """Why the gate fails. With no limit given, labelled texts may not get worse."""
+        if limits == Limits():
+            limits = Limits(loss=0) if self.gain else Limits(broken=0)
+        faults, broken = [], self.effects[BROKEN]
+        loss = self.gain.before - self.gain.after if self.gain else 0
+        if limits.loss is not None and loss > limits.loss:
+            faults.append(f"F1 falls by {loss:.3g}, and --max-loss is {limits.loss:g}")
+        if limits.broken is not None and broken > limits.broken:
+            faults.append(f"{broken:,} text(s) break, and --max-broken is {limits.broken}")
+        share = 100 * self.effects.total() / max(1, self.texts)
+        if limits.changed is not None and share > limits.changed:
+            faults.append(
+                f"{share:.3g}% of the texts change, and --max-changed is {limits.changed:g}"
+            )
+        return faults
+
+    def as_json(self) -> dict[str, Any]:
+        sizes = {"texts": self.texts, "changed": self.effects.total(), "labelled": len(self.counts)}
+        effects = {name: self.effects[name] if self.counts else None for name in (FIXED, BROKEN)}
+        scores = dict.fromkeys(["f1_before", "f1_after", "gain", "gain_low", "gain_high"])
+        if gain := self.gain:
+            values = gain.before, gain.after, *vars(gain.interval).values()
+            scores = dict(zip(scores, values, strict=True))
+        return sizes | effects | scores
+
+
+def _effect(before: Counts, after: Counts) -> str:
+    """As in the report, a text is right only when all of it is."""
+    if before.errors:
+        return "still wrong" if after.errors else FIXED
+    return BROKEN if after.errors else "still right"
+
+
+def _without(entities: Sequence[Entity], others: Sequence[Entity]) -> list[Entity]:
+    """Another confidence is no change. Another first id is one."""
+    kept = set(map(_identity, others))
+    return [entity for entity in entities if _identity(entity) not in kept]
+
+
+def _identity(entity: Entity) -> tuple[object, ...]:
+    return entity.start, entity.end, entity.type, entity.ids[:1]

@@ -1,0 +1,120 @@
+"""What advice may rest on: dev, and a log. Test is read only to keep its texts out of the log."""
+
+import logging
+from collections import Counter
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from itertools import chain
+from pathlib import Path
+
+import numpy as np
+
+from gemnet.core.errors import InputError
+from gemnet.data.columns import Columns
+from gemnet.data.corpus import name_of_corpus, read_corpus
+from gemnet.data.formats import read_packed
+from gemnet.data.packed import Packed
+from gemnet.data.queries import QueryLog, Words, words_of
+from gemnet.data.sentence import UNTYPED
+from gemnet.data.splits import is_named_as_test
+from gemnet.evaluation.predictions import Predictions
+from gemnet.review.cases import Case, require_labels, unmarked_by
+from gemnet.tagger.saved import SavedModel
+from gemnet.tracking.store import NoRunsError, Store, evaluated_tag
+from gemnet.training.outcome import evaluation_folder
+
+log = logging.getLogger(__name__)
+
+MAX_DEV = 10_000
+MAX_QUERIES = 100_000
+"""Distinct ones, the most frequent."""
+
+
+@dataclass(frozen=True)
+class Evidence:
+    dev: list[Case]
+    tests: Sequence[Packed] = ()
+
+    @property
+    def test_texts(self) -> set[Words]:
+        blocks = chain.from_iterable(test.word_blocks() for test in self.tests)
+        return {words_of(" ".join(words)) for block in blocks for words in block}
+
+
+def evidence_from_files(path: Path, encoding: str, columns: Columns, model: SavedModel) -> Evidence:
+    """The model's own corpus is split as in training. Any other file is all dev."""
+    _refuse_test(path)
+    if path.is_file() and name_of_corpus(path) != model.origin.data:
+        dev, tests = read_packed(path, encoding, columns), []
+    else:
+        excluded = model.config.data.exclude_domains
+        corpus = read_corpus(path, excluded, lambda file: read_packed(file, encoding, columns))
+        dev, tests = corpus.dev.sentences, [corpus.test.sentences]
+    if not dev.types:
+        raise InputError(f"{path}: every tag is O. Give texts with entities.")
+    require_labels([type_ for type_ in dev.types if type_ != UNTYPED], model, path)
+    return Evidence(_cases(dev, model), tests)
+
+
+def evidence_from_store(out: Path, uri: str | None, model: SavedModel) -> Evidence:
+    """A run's stored predictions hold its sentences and their labels."""
+    remedy = "Give its corpus as --data, or the folder of its sweep as --out."
+    try:
+        store = Store(out, uri, create=False)
+    except NoRunsError:
+        raise InputError(f"advice needs the model's dev texts. {remedy}") from None
+    with store.explaining():
+        run, prefix = store.find("trial", model.origin.trial_key), evaluated_tag("")
+        tags = run.data.tags if run else ()
+        keys = [tag.removeprefix(prefix) for tag in tags if tag.startswith(prefix)]
+        if not (run and keys):
+            raise InputError(f"{store.name}: does not hold this model's run. {remedy}")
+        splits: dict[str, list[Packed]] = {"dev.txt": [], "test.txt": []}
+        for folder in map(evaluation_folder, keys):
+            for stored in store.artifacts(run).list_artifacts(folder):
+                if (name := Path(stored.path).name) in splits:
+                    with store.fetched(run, stored.path) as file:
+                        splits[name].append(Predictions(file).gold)
+    if not splits["dev.txt"]:
+        raise InputError(f"{store.name}: the run's predictions were deleted. {remedy}")
+    return Evidence(_cases(splits["dev.txt"][0], model), splits["test.txt"])
+
+
+def queries_in(paths: Sequence[Path], encoding: str, tested: Collection[Words]) -> Counter[str]:
+    """The lines of each distinct query."""
+    for path in paths:
+        _refuse_test(path)
+    lines = Counter[str]()
+    for text in QueryLog.without_option(paths, encoding).texts() if paths else ():
+        lines[text] += 1
+        if len(lines) > 10 * MAX_QUERIES:
+            lines = Counter(dict(lines.most_common(2 * MAX_QUERIES)))
+    if len(lines) > MAX_QUERIES:
+        log.info("Reading the log's %s most frequent queries.", f"{MAX_QUERIES:,}")
+    frequent = lines.most_common(MAX_QUERIES)
+    kept = Counter({text: count for text, count in frequent if words_of(text) not in tested})
+    if left_out := len(frequent) - len(kept):
+        log.info("Left out: %s of the log's queries, which are test texts.", f"{left_out:,}")
+    return kept
+
+
+def _refuse_test(path: Path) -> None:
+    if path.is_file() and is_named_as_test(path):
+        raise InputError(
+            f"{path}: is named as test data, and advice from it would flatter the test scores. "
+            "Give other texts, or if these are not test data, rename the file."
+        )
+
+
+def _cases(dev: Packed, model: SavedModel) -> list[Case]:
+    if len(dev) > MAX_DEV:
+        log.info("Reading a sample of %s of dev's texts.", f"{MAX_DEV:,}")
+    positions = np.sort(np.random.default_rng(0).permutation(len(dev))[:MAX_DEV])
+    has_own, cases = UNTYPED in model.shape.labels, []
+    for at, gold in zip(positions.tolist(), dev.pick(positions), strict=True):
+        is_untyped = dev.types == [UNTYPED] or any(span.type == UNTYPED for span in gold.spans)
+        is_untyped = (is_untyped or (dev.untyped is not None and dev.untyped[at])) and not has_own
+        cases.append(
+            Case(gold.words, gold=gold, unmarked=unmarked_by(model) if is_untyped else None)
+        )
+    return cases
