@@ -52,7 +52,7 @@ class Adviser:
         self._counts = [case.counts(of) for case, of in zip(dev, self._tagged, strict=True)]
         listed = LiveNames(open_names(folder, model), self._rule)
         self._matches = list(map(listed.find, self._sentences))
-        self._texts = [f" {spelling(words, self._rule)} " for words in self._sentences]
+        self._texts = [f" {self._spelt(words)} " for words in self._sentences]
         self._type_of = self._pair_labels()
         self._written: dict[Name, tuple[str, str]] = {}
         """As it was first written, and the text that held it."""
@@ -144,16 +144,21 @@ class Adviser:
             for entity in entities:
                 type_ = self._type_of.get(type_key(entity.type))
                 if type_ and not entity.in_gazetteer and _can_be_listed(entity.text):
-                    name = Name(spelling([entity.text], self._rule), type_)
+                    name = Name(self._spelt([entity.text]), type_)
                     every[name.spelt] += lines
                     if entity.confidence >= CONFIDENCE:
                         sure[name] += lines
                         self._written.setdefault(name, (entity.text, text))
         return Counter({n: count for n, count in sure.items() if 2 * count > every[n.spelt]})
 
+    def _spelt(self, words: Sequence[str]) -> str:
+        """The same for all that one listed name matches, since they come and go together."""
+        rule = self._rule
+        return " ".join(rule.atoms(" ".join(words))) if rule.loose else spelling(words, rule)
+
     def _name(self, at: int, span: Span, *, noted: bool = False) -> Name:
         words = self._sentences[at]
-        name = Name(spelling(words[span.start : span.end], self._rule), span.type)
+        name = Name(self._spelt(words[span.start : span.end]), span.type)
         if noted:
             self._written.setdefault(
                 name, (" ".join(words[span.start : span.end]), " ".join(words))

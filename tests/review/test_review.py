@@ -185,16 +185,21 @@ def test_the_report_finds_suspects_in_devs_predictions_alone(lab, run):
     assert HARMFUL[0] in page.partition("</details>")[0]
 
 
-def test_a_label_with_no_names_borrows_no_other_labels_type(demo, run, write, tmp_path):
+def test_advice_borrows_no_other_labels_type_and_joins_loose_spellings(demo, run, write, tmp_path):
     """One place is listed as a person, which does not make the persons a list of places."""
     dev = read_conll(demo / "dev.txt")
     place = next(" ".join(s.words[a:b]) for s in dev for a, b, type_ in s.spans if type_ == "LOC")
     options = ["--gazetteer", write("names.tsv", f"{place}\tPER\n"), "--arm", "binary"]
     options += ["--set", "train.epochs=1", "--set", "train.min_updates=1", "--threads", 1]
     options += ["--set", "train.fraction=0.1", "--set", "bilstm.hidden=8"]
+    options += ["--set", "matcher.loose=true"]
     assert run("train", "--data", demo, *options, "--save", "model")[0] == 0
-    write_conll(tmp_path / "some.txt", [s for s in dev if place in " ".join(s.words)] + dev[:20])
+    twice = [Sentence(("ask", word, "now"), (Span(1, 2, "PER"),)) for word in ("zo-é", "zoe")]
+    dev = [s for s in dev if place in " ".join(s.words)] + dev[:20] + twice
+    write_conll(tmp_path / "some.txt", dev)
     assert run("advise", "model", "--data", "some.txt", "--save", "advice")[0] == 0
     added = json.loads((tmp_path / "advice/add.json").read_text())
     persons = {" ".join(s.words[a:b]) for s in dev for a, b, type_ in s.spans if type_ == "PER"}
     assert list(added) == ["PER"] and set(added["PER"]) <= persons
+    rows = pd.read_csv(tmp_path / "advice/advice.csv").query("name.str.startswith('zo')")
+    assert rows[["name", "dev_count"]].values.tolist() == [["zo-é", 2]]
