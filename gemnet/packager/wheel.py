@@ -111,7 +111,7 @@ def write_wheel(folder: Path, release: Release, model: Path, has_transformer: bo
         f"Summary: {SUMMARY}",
         "Classifier: Private :: Do Not Upload",  # PyPI refuses it, as it holds a user's catalogue.
         "Requires-Python: >=3.11",
-        *(f"Requires-Dist: {library}>={number}" for library, number in tested.items()),
+        *(f"Requires-Dist: {_range(library, number)}" for library, number in tested.items()),
         "Description-Content-Type: text/markdown",
         "",
         (model / "README.md").read_text(encoding="utf-8"),
@@ -128,6 +128,13 @@ def write_wheel(folder: Path, release: Release, model: Path, has_transformer: bo
     (folder / "requirements.txt").write_text("".join(pins))
     dockerfile = _DOCKERFILE.format(name=name, python=python, wheel=release.wheel)
     (folder / "Dockerfile").write_text(dockerfile)
+
+
+def _range(library: str, tested: str) -> str:
+    """Up to the next major version, as tokenizers 1.0 cannot run code that 0.23 does."""
+    if library == "regex":  # Its versions are dates.
+        return f"{library}>={tested}"
+    return f"{library}>={tested},<{Version(tested).major + 1}"
 
 
 def _write_archive(path: Path, files: Mapping[str, str | Path], record: str) -> None:

@@ -22,6 +22,7 @@ from threading import Thread
 import pytest
 import torch
 from environments import borrowing
+from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 from support import SMALL, here, started, wait_for
 
@@ -153,6 +154,15 @@ def test_a_package_gives_torchs_entities_alone_and_in_a_batch(saved, tmp_path, c
     assert_same([record(text, packaged.tag(text)) for text in TEXTS], records(tagger))
 
 
+def test_a_package_matches_loosely_and_gives_ids_if_its_model_does(saved, tmp_path):
+    tagger = Tagger.load(saved("bilstm", "moe", "matcher.loose=true"))
+    tagger.add_names({"PER": [{"name": "Sigur Rós & Co.", "id": "p3", "aliases": ["S/R"]}]})
+    tagger.pin_names({"PER": ["Sigur Rós & Co.", "S/R"]})
+    tagger.save(model := tmp_path / "loose")
+    tagged = Tagger.load(unpacked(model, tmp_path)).tag_many(["sigur ros and co", "sr"])
+    assert [(e.name, e.ids) for (e,) in tagged] == [("Sigur Rós & Co.", ("p3",))] * 2
+
+
 def test_int8_is_close_to_fp32_and_its_card_has_the_score_that_it_gets(saved, demo, tmp_path):
     model, dev = saved("bert", "moe-robust"), demo / "dev.txt"
     folder = unpacked(model, tmp_path, "--int8", "--data", demo)
@@ -231,6 +241,11 @@ tagger = shop_tagger.load("today.csv.gz")
 assert os.environ["ORT_DISABLE_TELEMETRY"] == "1" and shop_tagger.__version__ == "2.1"
 tagger.add_names({"PER": [{"name": "acme", "id": "p7"}]})
 tagger.remove_names(["lee"])
+tagger.pin_names({"PER": ["acme"], "CORP": ["ann lee"]})
+tagger.block_names(["of"])
+assert [(e.type, e.name, e.ids) for e in tagger.tag("ann lee")] == [("CORP", "Ann Lee", ("c1",))]
+assert [(e.type, e.ids) for e in tagger.tag("acme")] == [("PER", ("p7",))]
+assert tagger.tag("of") == []
 tagger.save("changed")
 tagged = shop_tagger.Tagger.load("changed").tag_many(json.load(sys.stdin), {"CORP": ["price"]})
 print(json.dumps([{"entities": list(map(asdict, found))} for found in tagged]))
@@ -250,6 +265,8 @@ def test_the_wheel_installs_in_a_new_environment_and_tags_and_serves(saved, tmp_
     wheel = wheel_of(model, tmp_path, "--version", "2.1")
     with zipfile.ZipFile(wheel) as archive:
         fields = message_from_bytes(archive.read("shop_tagger-2.1.dist-info/METADATA"))
+    ranges = {r.name: r.specifier for r in map(Requirement, fields.get_all("Requires-Dist"))}
+    assert "1.0.1" not in ranges["tokenizers"]  # It has another interface.
     python = borrowing(tmp_path / "env", fields.get_all("Requires-Dist"))
     env = {name: os.environ[name] for name in ("PATH", "OMP_NUM_THREADS")}
     options = {"env": env, "cwd": tmp_path, "text": True, "stdout": subprocess.PIPE, "check": True}
@@ -264,6 +281,8 @@ def test_the_wheel_installs_in_a_new_environment_and_tags_and_serves(saved, tmp_
     tagger = Tagger.load(model, today)
     tagger.add_names({"PER": [{"name": "acme", "id": "p7"}]})
     tagger.remove_names(["lee"])
+    tagger.pin_names({"PER": ["acme"], "CORP": ["ann lee"]})
+    tagger.block_names(["of"])
     assert_same(json.loads(tagged), records(tagger, extra_names={"CORP": ["price"]}))
     assert "needs pyarrow" in parquet and "runs packaged models alone" in unpackaged
 
