@@ -42,7 +42,9 @@ class Contender:
     installed: str = "-"
 
     def measure(self, queries: Path) -> dict[str, float]:
-        return json.loads(run(self.python, RUNNER, self.kind, self.model, queries).splitlines()[-1])
+        figures = run(self.python, RUNNER, self.kind, self.model, queries).splitlines()[-1]
+        print(f"{self.title}: {figures}", file=sys.stderr)
+        return json.loads(figures)
 
 
 def run(*words: object) -> str:
@@ -106,7 +108,7 @@ def main() -> None:
     add("--data", type=Path, required=True, help="their corpus, whose test set gives the queries")
     add("--spacy-python", type=Path, required=True, help=f"one that has spaCy and {SPACY_MODEL}")
     add("--flair-python", type=Path, help="one that has flair")
-    add("--queries", type=int, default=3_300)
+    add("--queries", type=int, default=5_201)
     add("--rounds", type=int, default=3)
     add("--keep", type=Path, metavar="DIR", help="for the wheels and environments, to use again")
     options = parser.parse_args()

@@ -13,7 +13,7 @@ from pathlib import Path
 from statistics import median
 from typing import Any
 
-ALONE = 300
+ALONE, TOGETHER, ENOUGH_SECONDS = 200, 1_000, 2.0
 Calls = tuple[Callable[[str], Any], list[Callable[[list[str]], Any]]]
 """What tags one text, and the ways to tag many, of which the fastest counts."""
 
@@ -68,6 +68,14 @@ def seconds(work: Callable[[Any], Any], given: Any) -> float:
     return time.process_time() - started
 
 
+def rate(many: Callable[[list[str]], Any], texts: list[str]) -> float:
+    """No text is tagged twice, so no cache flatters it. A slow contender stops early."""
+    done, spent = 0, 0.0
+    while (some := texts[done : done + TOGETHER]) and spent < ENOUGH_SECONDS:
+        done, spent = done + len(some), spent + seconds(many, some)
+    return done / spent
+
+
 def peak_megabytes() -> float:
     """From Linux's own count, since `ru_maxrss` starts at the parent's."""
     fields = dict(line.split(":", 1) for line in Path("/proc/self/status").read_text().splitlines())
@@ -81,7 +89,7 @@ def main(kind: str, model: str, file: str) -> None:
     figures = {"start": time.process_time()}
     figures["alone"] = 1e3 * median(seconds(one, text) for text in texts[:ALONE])
     figures["memory_alone"] = peak_megabytes()
-    figures["rate"] = len(texts[ALONE:]) / min(seconds(many, texts[ALONE:]) for many in ways)
+    figures["rate"] = max(rate(many, texts[ALONE:]) for many in ways)
     print(json.dumps(figures | {"memory": peak_megabytes()}))
 
 
