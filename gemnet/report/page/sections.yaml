@@ -4,8 +4,9 @@ after_leading_studies:
   text: >-
     From dev alone, for the best model that matches names. To remove: listed names that it took for
     entities and the baseline did not, and that are no entity in train or dev. To add: unlisted
-    names that it missed. These are suspects. To try each on the model, and get them all as files,
-    run gemnet export --save my-model, then gemnet advise my-model --save advice.
+    names that it missed. These are suspects: one error is weak evidence, and a good name may only
+    have lain within a longer one. To try each on the model, and get them all as files, save it
+    with gemnet export, then run gemnet advise my-model --save advice.
   tables: {advice: }
 - title: Is a difference real?
   text: >-
