@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, redirect_stdout
 from pathlib import Path
+from typing import Any
 
 from gemnet.core.storage import Storage
 from gemnet.sweep.cluster import Cluster, connect
@@ -13,6 +14,8 @@ from gemnet.sweep.ray_start import is_connected
 from gemnet.sweep.trial import Trial
 from gemnet.sweep.warm_up import TRANSFORMER_MODULES, WORKER_MODULES, load
 
+WARM_UP_SECONDS = 30
+
 
 class TuneExecutor(Executor):
     def __init__(self, placement: Placement, storage: Storage, stack: ExitStack) -> None:
@@ -20,6 +23,7 @@ class TuneExecutor(Executor):
         self._placement, self._storage, self._stack = placement, storage, stack
         self._shipped: set[str] = set()
         self._cluster: Cluster | None = None
+        self._warming: list[Any] = []
         self.shares_disk = not (placement.storage and (placement.address or is_connected()))
 
     def start(self) -> None:
@@ -42,14 +46,18 @@ class TuneExecutor(Executor):
         modules = [*WORKER_MODULES]
         modules += TRANSFORMER_MODULES if any(t.spec.encoder.folder for t in trials) else []
         task = ray.remote(num_cpus=request["CPU"], max_retries=0)(load)
-        for _ in range(min(len(trials), self._cluster.capacity().slots(request))):
-            task.remote(modules)
+        workers = min(len(trials), self._cluster.capacity().slots(request))
+        self._warming = [task.remote(modules) for _ in range(workers)]
 
     def run(self, jobs: Iterator[Job], display: Display) -> None:
         self.start()
+        import ray
+
         from gemnet.sweep.dispatch import run_on_tune
 
         assert self._cluster
+        # With a core to spare, Tune would take a new worker, and load everything a second time.
+        ray.wait(self._warming, num_returns=len(self._warming), timeout=WARM_UP_SECONDS)
         # Ray prints pages about each lost worker, and to standard output.
         with (
             display.showing(),

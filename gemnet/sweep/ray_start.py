@@ -21,6 +21,8 @@ BOOTSTRAP_CONFIG = "ray_bootstrap_config.yaml"
 # Ray reads these when it is imported, so this module imports it late.
 EVERYWHERE = {"RAY_USAGE_STATS_ENABLED": "0", "RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0"}
 LOOPBACK_ONLY = {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}
+NO_STATISTICS = {"RAY_enable_metrics_collection": "0", "REPORTER_UPDATE_INTERVAL_MS": "3600000"}
+"""With no dashboard, nobody would read them."""
 
 
 def is_connected() -> bool:
@@ -75,6 +77,8 @@ def _start(home: Path) -> None:
     # Ray lowers its workers' priority so far that any other busy program stalls a sweep.
     os.environ.setdefault("RAY_worker_niceness", "0")
     real_home, os.environ["HOME"] = str(Path.home()), str(home)
+    added = {name: value for name, value in NO_STATISTICS.items() if name not in os.environ}
+    os.environ.update(added)
     try:
         ray.init(
             address="local",
@@ -85,6 +89,8 @@ def _start(home: Path) -> None:
         )
     finally:
         os.environ["HOME"] = real_home
+        for name in added:
+            del os.environ[name]
 
 
 def _is_agent(process: psutil.Process) -> bool:
