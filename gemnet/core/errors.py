@@ -14,7 +14,7 @@ class TrainingError(Exception):
 
 
 class ServiceError(Exception):
-    """The MLflow store or the shared storage failed. Trying again later may work."""
+    """Ray, the MLflow store or the shared storage failed. Trying again later may work."""
 
 
 def first_line(error: BaseException) -> str:

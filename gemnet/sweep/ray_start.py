@@ -13,7 +13,7 @@ from pathlib import Path
 
 import psutil
 
-from gemnet.core.errors import InputError, first_line
+from gemnet.core.errors import InputError, ServiceError, first_line
 from gemnet.sweep.watchdog import if_killed
 
 BOOTSTRAP_CONFIG = "ray_bootstrap_config.yaml"
@@ -87,6 +87,10 @@ def _start(home: Path) -> None:
             logging_level=logging.ERROR,
             log_to_driver=False,
         )
+    except Exception as error:  # Its time-out is a plain Exception.
+        raise ServiceError(
+            f"Ray did not start ({first_line(error)}). If the machine is busy, try again later."
+        ) from error
     finally:
         os.environ["HOME"] = real_home
         for name in added:
