@@ -66,7 +66,10 @@ def test_each_command_and_its_options_exist():
     for script, command in SCRIPTS.items():
         text = text.replace(f"python {script}", f"gemnet {command}")
     text = re.sub(r"python sweeps/(\w+)\.py", r"gemnet sweep \1", text)
-    lines, top = re.findall(r"(?m)(?:^|[|&] )gemnet ([^#|&'\n]*)", text), typer.main.get_command(app)
+    lines, top = (
+        re.findall(r"(?m)(?:^|[|&] )gemnet ([^#|&'\n]*)", text),
+        typer.main.get_command(app),
+    )
     assert len(lines) > 50
     for line in lines:
         command, words = top, line.split()

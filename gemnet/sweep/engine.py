@@ -2,8 +2,9 @@
 
 import shutil
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING
 
 from rich.console import Console
@@ -20,7 +21,7 @@ from gemnet.sweep.ray_start import is_on_worker
 from gemnet.sweep.trial import Trial
 from gemnet.sweep.watchdog import if_killed
 from gemnet.tracking.ownership import close_dead_runs, closing_command, holding
-from gemnet.tracking.store import Store, surely_missing
+from gemnet.tracking.store import Store, surely_lacks_any
 
 if TYPE_CHECKING:
     from gemnet.training.prepare import Preparer
@@ -55,10 +56,16 @@ class Engine:
         self.storage.check()
         stack.enter_context(holding(placement.out))
         self.executor = executor_for(placement, self.storage, stack)
-        keys = {trial.entry.evaluation_key: trial for trial in expected}
-        if missing := surely_missing(placement.out, placement.tracking_uri, keys):
-            self.executor.warm_up([keys[key] for key in missing])
-        self.store = Store(placement.out, placement.tracking_uri, create=True)
+        keys = [trial.entry.evaluation_key for trial in expected]
+        open_store = partial(Store, placement.out, placement.tracking_uri, create=True)
+        will_run = surely_lacks_any(placement.out, placement.tracking_uri, keys)
+        if will_run and not placement.address:
+            with ThreadPoolExecutor(1) as pool:  # Starting Ray is mostly waiting for its processes.
+                opening = pool.submit(open_store)
+                self.executor.start()
+            self.store = opening.result()
+        else:
+            self.store = open_store()
         with self.store.explaining():
             close_dead_runs(self.store, placement.out)
         stack.enter_context(if_killed(*closing_command(self.store, placement.out)))

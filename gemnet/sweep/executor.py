@@ -1,7 +1,7 @@
 """What an executor is given, and the one form in which a trial ends."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from traceback import format_exception
 from typing import Literal
@@ -81,9 +81,6 @@ class Executor(ABC):
 
     def start(self) -> None:  # noqa: B027
         """Refuse now what could not run."""
-
-    def warm_up(self, trials: Sequence[Trial]) -> None:  # noqa: B027
-        """These are about to be run. Begin what they will wait for, and return."""
 
     @abstractmethod
     def run(self, jobs: Iterator["Job"], display: Display) -> None:

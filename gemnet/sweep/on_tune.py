@@ -1,9 +1,8 @@
 """The executor on Ray Tune. Ray loads only when there is something to run."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import ExitStack, redirect_stdout
 from pathlib import Path
-from typing import Any
 
 from gemnet.core.storage import Storage
 from gemnet.sweep.cluster import Cluster, connect
@@ -11,10 +10,6 @@ from gemnet.sweep.executor import Executor, Job, Task
 from gemnet.sweep.placement import Placement
 from gemnet.sweep.progress import Display
 from gemnet.sweep.ray_start import is_connected
-from gemnet.sweep.trial import Trial
-from gemnet.sweep.warm_up import TRANSFORMER_MODULES, WORKER_MODULES, load
-
-WARM_UP_SECONDS = 30
 
 
 class TuneExecutor(Executor):
@@ -23,41 +18,17 @@ class TuneExecutor(Executor):
         self._placement, self._storage, self._stack = placement, storage, stack
         self._shipped: set[str] = set()
         self._cluster: Cluster | None = None
-        self._warming: list[Any] = []
         self.shares_disk = not (placement.storage and (placement.address or is_connected()))
 
     def start(self) -> None:
         if self._cluster is None:
             self._cluster = self._stack.enter_context(connect(self._placement, self._storage))
 
-    def warm_up(self, trials: Sequence[Trial]) -> None:
-        """Workers load their libraries while the driver opens the store and prepares the inputs.
-
-        Tune then takes those same processes. Ray would not give a GPU to one that ran without.
-        """
-        if self._placement.address or is_connected():
-            return
-        self.start()
-        import ray
-
-        assert self._cluster
-        if (request := self._cluster.request)["GPU"]:
-            return
-        modules = [*WORKER_MODULES]
-        modules += TRANSFORMER_MODULES if any(t.spec.encoder.folder for t in trials) else []
-        task = ray.remote(num_cpus=request["CPU"], max_retries=0)(load)
-        workers = min(len(trials), self._cluster.capacity().slots(request))
-        self._warming = [task.remote(modules) for _ in range(workers)]
-
     def run(self, jobs: Iterator[Job], display: Display) -> None:
         self.start()
-        import ray
-
         from gemnet.sweep.dispatch import run_on_tune
 
         assert self._cluster
-        # With a core to spare, Tune would take a new worker, and load everything a second time.
-        ray.wait(self._warming, num_returns=len(self._warming), timeout=WARM_UP_SECONDS)
         # Ray prints pages about each lost worker, and to standard output.
         with (
             display.showing(),

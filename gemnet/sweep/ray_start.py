@@ -21,8 +21,14 @@ BOOTSTRAP_CONFIG = "ray_bootstrap_config.yaml"
 # Ray reads these when it is imported, so this module imports it late.
 EVERYWHERE = {"RAY_USAGE_STATS_ENABLED": "0", "RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0"}
 LOOPBACK_ONLY = {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}
-NO_STATISTICS = {"RAY_enable_metrics_collection": "0", "REPORTER_UPDATE_INTERVAL_MS": "3600000"}
-"""With no dashboard, nobody would read them."""
+NO_NEEDLESS_WORK = {
+    # With no dashboard, nobody would read the statistics.
+    "RAY_enable_metrics_collection": "0",
+    "REPORTER_UPDATE_INTERVAL_MS": "3600000",
+    # Tune takes only workers that were started for it.
+    "RAY_enable_worker_prestart": "0",
+    "RAY_prestart_worker_first_driver": "0",
+}
 
 
 def is_connected() -> bool:
@@ -77,7 +83,7 @@ def _start(home: Path) -> None:
     # Ray lowers its workers' priority so far that any other busy program stalls a sweep.
     os.environ.setdefault("RAY_worker_niceness", "0")
     real_home, os.environ["HOME"] = str(Path.home()), str(home)
-    added = {name: value for name, value in NO_STATISTICS.items() if name not in os.environ}
+    added = {name: value for name, value in NO_NEEDLESS_WORK.items() if name not in os.environ}
     os.environ.update(added)
     try:
         ray.init(

@@ -71,17 +71,17 @@ def store_file(out: Path, uri: str | None) -> Path | None:
     return None
 
 
-def surely_missing(out: Path, uri: str | None, evaluation_keys: Iterable[str]) -> list[str]:
-    """Those that a local store lacks, without the seconds that loading MLflow takes."""
+def surely_lacks_any(out: Path, uri: str | None, evaluation_keys: Iterable[str]) -> bool:
+    """Asked of a local store, without the seconds that loading MLflow takes."""
     if (file := store_file(out, uri)) is None:
-        return []
+        return False
+    wanted = set(map(evaluated_tag, evaluation_keys))
     if not file.exists():
-        return list(evaluation_keys)
+        return bool(wanted)
     with suppress(sqlite3.Error), closing(sqlite3.connect(file)) as database:
         rows = database.execute("SELECT key FROM tags WHERE key LIKE ?", [evaluated_tag("%")])
-        tags = {tag for (tag,) in rows}
-        return [key for key in evaluation_keys if evaluated_tag(key) not in tags]
-    return []
+        return bool(wanted - {tag for (tag,) in rows})
+    return False
 
 
 class NoRunsError(InputError):
