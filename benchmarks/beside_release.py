@@ -1,7 +1,7 @@
 """How long a user waits, beside the first release on the same work.
 
-python -m benchmarks.beside_release CHECKOUT DATA GAZETTEER VECTORS, with commit 7197bf9 in
-CHECKOUT. Each side runs its own benchmarks, one after the other. It takes 20 minutes on two cores.
+python -m benchmarks.beside_release CHECKOUT DATA GAZETTEER VECTORS, where CHECKOUT has 7197bf9.
+Each side runs its own code. The parts that take turns need an idle machine.
 """
 
 import os
@@ -10,65 +10,91 @@ import subprocess
 import sys
 import tempfile
 import time
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
 from pathlib import Path
+from statistics import median
+from typing import Annotated
 
-import pandas as pd
 import typer
 
-from benchmarks.harness import ROOT
+from benchmarks.harness import ROOT, ablation
 from gemnet.data import demo
 from gemnet.studies.options import PRESET_TRANSFORMERS
 
-# These names are the same in both checkouts.
-PROGRAM = """
-import sys
-from pathlib import Path
-from benchmarks import harness, names, overhead
-from gemnet.config.arms import PAPER_ARMS
-
-part, encoder, *paths = sys.argv[1:]
-data, gazetteer, vectors, folder = map(Path, paths)
-setup = harness.Setup(data, gazetteer, vectors, encoder, None, (), False, folder)
-if part == "first step":
-    print(names._first_step(setup).measured)
-else:
-    print(overhead._share(setup, "bilstm", "bilstm", list(PAPER_ARMS)).measured)
-"""
+WARM_ROUNDS = 3
 
 
-def run(checkout: Path, *words: object) -> str:
-    env = os.environ | {"PYTHONPATH": str(checkout)}
-    command = [sys.executable, *map(str, words)]
-    done = subprocess.run(command, cwd=checkout, env=env, capture_output=True, text=True)
-    if done.returncode:
-        sys.exit(done.stderr[-4000:])
-    return done.stdout.strip()
+@dataclass(frozen=True)
+class Side:
+    checkout: Path
+    folder: Path
+
+    def run(self, *words: object) -> str:
+        env = os.environ | {"PYTHONPATH": str(self.checkout)}
+        command = [sys.executable, *map(str, words)]
+        done = subprocess.run(command, cwd=self.checkout, env=env, capture_output=True, text=True)
+        if done.returncode:
+            sys.exit(done.stderr[-4000:])
+        return done.stdout.strip()
+
+    def demo_seconds(self, out: str) -> float:
+        started = time.monotonic()
+        self.run("sweeps/ablation.py", "--out", self.folder / out)
+        return time.monotonic() - started
 
 
-def demo_seconds(checkout: Path, out: Path) -> str:
-    started = time.monotonic()
-    run(checkout, "sweeps/ablation.py", "--out", out)
-    return f"{time.monotonic() - started:.0f} s"
+def first_step(sides: list[Side], data: Path, gazetteer: Path, vectors: Path) -> None:
+    """The first round fills the cache."""
+
+    def seconds(side: Side, seed: int) -> float:
+        encoder = PRESET_TRANSFORMERS["quick"]
+        sweep = ablation(data, side.folder / "warm", encoder, ["moe"], gazetteer=gazetteer)
+        return float(side.run("-m", "benchmarks.names_first_step", time.time(), seed, *sweep))
+
+    _, *warm = ([seconds(side, seed) for side in sides] for seed in range(1, WARM_ROUNDS + 2))
+    then, now = map(median, zip(*warm, strict=True))
+    print(f"A warm sweep's first step: {then:.1f} s then, {now:.1f} s now")
 
 
-def main(checkout: Path, data: Path, gazetteer: Path, vectors: Path) -> None:
-    sides = {"release": checkout.absolute(), "now": ROOT}
-    files = [path.absolute() for path in (data, gazetteer, vectors)]
-    with tempfile.TemporaryDirectory(prefix="gemnet-benchmarks-") as temporary:
-        home = Path(temporary)
-        for part in ("first step", "overhead"):
-            for side, root in sides.items():
-                (home / side).mkdir(exist_ok=True)
-                words = [part, PRESET_TRANSFORMERS["quick"], *files, home / side]
-                print(f"{part}, {side}: {run(root, '-c', PROGRAM, *words)}", flush=True)
-        for side in sides:
-            arms = pd.read_csv(home / side / "bilstm/tables/ablation.csv", index_col="arm")
-            arms["ms_per_update"] = 1000 * arms["train_seconds"] / arms["updates"]
-            print(side, arms[["ms_per_update", "dev_ner_f1_mean"]].round(1), sep="\n")
-        print(f"the release's demo, release: {demo_seconds(sides['release'], home / 'then')}")
-        shutil.copytree(home / "then" / demo.NAME, home / "same" / demo.NAME)
-        print(f"the release's demo, now: {demo_seconds(ROOT, home / 'same')}")
-        print(f"today's demo: {demo_seconds(ROOT, home / 'today')}")
+def demos(sides: list[Side], *_: Path) -> None:
+    """A folder that holds the release's demo keeps it, so that is the same work."""
+    release, today = sides
+    then = release.demo_seconds("demo")
+    shutil.copytree(release.folder / "demo" / demo.NAME, today.folder / "demo" / demo.NAME)
+    print(f"The release's demo: {then:.0f} s then, {today.demo_seconds('demo'):.0f} s now")
+    print(f"Today's demo: {today.demo_seconds('new'):.0f} s")
+
+
+def step(sides: list[Side], data: Path, gazetteer: Path, vectors: Path) -> None:
+    """Both sides at once, so that a machine whose pace varies treats them alike."""
+    for arm, precision in (("none", "auto"), ("moe", "auto"), ("moe", "fp32")):
+        words = [ROOT / "benchmarks/runners/pace.py", "train", "--data", data, "--threads", 1]
+        words += ["--gazetteer", gazetteer, "--vectors", vectors, "--arm", arm]
+        words += ["--set", f"train.precision={precision}"]
+        with ThreadPoolExecutor() as pool:
+            runs = [
+                pool.submit(side.run, *words, "--out", side.folder, "--save", side.folder / "model")
+                for side in sides
+            ]
+        then, now = (float(run.result()) for run in runs)
+        print(f"A BiLSTM step, {arm} in {precision}: {then:.1f} ms then, {now:.1f} ms now")
+
+
+PARTS = {"first-step": first_step, "demo": demos, "step": step}
+
+
+def main(
+    checkout: Path,
+    data: Path,
+    gazetteer: Path,
+    vectors: Path,
+    only: Annotated[list[str] | None, typer.Option(help=", ".join(PARTS))] = None,
+) -> None:
+    with tempfile.TemporaryDirectory(prefix="gemnet-benchmarks-") as home:
+        sides = [Side(checkout.absolute(), Path(home, "then")), Side(ROOT, Path(home, "now"))]
+        for part in only or PARTS:
+            PARTS[part](sides, data.absolute(), gazetteer.absolute(), vectors.absolute())
 
 
 if __name__ == "__main__":

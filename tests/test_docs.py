@@ -31,7 +31,7 @@ def anchors_of(page):
 
 
 def links_of(page):
-    for token in (child for token in tokens_of(page) for child in token.children or ()):
+    for token in (child for line in tokens_of(page) for child in line.children or ()):
         link = unquote(token.attrGet("href") or token.attrGet("src") or "")
         if link and not link.startswith("https://"):
             file, _, anchor = link.partition("#")
