@@ -114,12 +114,17 @@ FORMS = {
     "ids-once-unnamed.tsv": rows("{first}\t{word}\t{tag}", between=""),
     "numbers-alone.txt": rows("{n} {word} {tag}", between=""),
     "row-numbers.tsv": rows("{r}\t{word}\t{tag}"),
+    "word-ids.tsv": rows("s{s}_t{n}\t{word}\t{tag}"),
+    "documents.csv": "doc_id,nr,word,tag\n" + rows("7,{s},{word},{tag}", between=""),
+    "texts-and-words.csv": "text,token,tag\n" + rows("text {s},{word},{tag}"),
+    "linked.tsv": rows("{n}\t{word}\t{tag}").replace("B-LOC", "B-LOC\tQ60\tA city"),
     "misc.conllu": _conllu("SpaceAfter=No|name={tag}").replace(
         "\n2\t", "\n2-3\tx" + "\t_" * 8 + "\n2\t", 1
     ),
     "misc-sparse.conllu": _conllu("{tag}", retag=lambda tag: "_" if tag == "O" else f"Own={tag}"),
     "spacy.iob": _tagged("{}|NN|{}"),
     "stanford.txt": _tagged("{}/{}"),
+    "stanford-io.txt": _tagged("{}/{}").replace("/B-", "/").replace("/I-", "/"),
     "brackets.txt": lines(SLOTTED),
     "links.txt": lines(LINKED),
     "hwu.csv": table("intent answer_annotation answer", "abc", SLOTTED, TEXTS, delimiter=";"),
@@ -146,6 +151,7 @@ FORMS = {
     "gliner.json": json.dumps(
         [
             {"tokenized_text": words, "ner": [[a, b - 1, of] for a, b, of in spans]}
+            | ({"label": ["LOC", "ORG"]} if len(words) < 4 else {})
             for words, spans, _ in SENTENCES
         ]
     ),

@@ -106,6 +106,14 @@ def _is_snips(utterance: object) -> bool:
     )
 
 
+def _is_gliners(fields: _Fields) -> bool:
+    """Beside its spans, a `label` lists the types to look for, and no tags."""
+    spans = fields.get("ner")
+    has_spans = isinstance(spans, list) and all(isinstance(span, list) for span in spans)
+    is_tagged = tags_of(fields) and not has_spans
+    return "tokenized_text" in fields and "spans" not in fields and not is_tagged
+
+
 def _of_gliner(fields: _Fields) -> _Fields:
     """Its spans count words, and hold their last."""
     tokens, spans = fields["tokenized_text"], fields.get("ner")
@@ -134,7 +142,7 @@ def plain(source: Source, fields: _Fields, line: int, place: str) -> JsonRecord:
             if (partition := f"partition={fields.get('partition')}") in PARTITIONS:
                 kept["domain"] = partition
             fields = kept | of_markup(marked[0])
-        elif "tokenized_text" in fields and not tags_of(fields) and "spans" not in fields:
+        elif _is_gliners(fields):
             fields = kept | _of_gliner(fields)
         elif _is_snips(fields) and "text" not in fields:
             parts = ((p["text"], p.get("slot_name") or p.get("entity")) for p in fields["data"])

@@ -18,7 +18,7 @@ from gemnet.data.sentence import Sentence
 from gemnet.data.source import Source
 from gemnet.data.text import LATEST, Version
 
-READER_VERSION = 2
+READER_VERSION = 3
 """Raise it when a file is read differently, since sweeps keep what was read in their cache."""
 
 Records = Iterator[JsonRecord | None]

@@ -24,6 +24,7 @@ _SENTENCE_COLUMN = re.compile(
 _MISC_KEY = "name|ner?|entity|namedentity|(ner?_?)?tag"
 _LANGUAGE = re.compile(r"(?:[a-z]{2,3}(?:-[a-z]+)*|simple):(?=.)")
 _NUMERAL = re.compile(r"(?=.*\d)[\d\W_]+")
+_WORD_ID = re.compile(r"[a-z][\w.:-]*\d", re.ASCII | re.IGNORECASE)
 _DIGIT, _LETTER = re.compile(r"\d"), re.compile(r"[^\W\d_]")
 _PHRASES = {"NP", "NC"}  # Of the chunks in CoNLL's English and German files.
 _OTHER_PHRASES = {"VP", "PP", "ADVP", "ADJP", "SBAR", "PRT", "INTJ", "VC", "PC"}
@@ -41,8 +42,11 @@ def find_layout(sentences: _Sentences, name: str = "", given: Columns = NO_COLUM
     lines = list(chain(*sentences))
     if named := _by_column_names(lines, given):
         layout = _measured(named, sentences)
-        if len(sentences) == 1 and not layout.sentence_at:
-            layout = _with_borders(layout, _columns(layout, sentences))
+        names = layout.split(lines[layout.header_lines - 1])
+        of_documents = all(names[at].lower().startswith("doc") for at in layout.sentence_at)
+        if len(sentences) == 1 and of_documents and not given.sentence:
+            found = _with_borders(layout, _columns(layout, sentences))
+            layout = replace(found, sentence_at=tuple({*layout.sentence_at, *found.sentence_at}))
     else:
         layout = _guessed(sentences, lines, given)
     if not (named or layout.misc_key) and (lost := [n for n in given if isinstance(n, str)]):
@@ -68,7 +72,7 @@ def _by_column_names(lines: Sequence[str], given: Columns) -> Layout | None:
     for at, separator in product(range(min(len(lines), _NAMES_WITHIN_LINES)), _SEPARATORS):
         fitting: dict[Layout, int] = {}
         for split in (replace(separator, keeps_empty=True), separator):
-            for layout in _named(split, lines[at], given):
+            for layout in _named(split, lines[at], lines[at + 1 :], given):
                 rows = (split(line) for line in lines[at + 1 :])
                 fitting[layout] = sum(
                     layout.is_whole(row) and _has_tag(layout, row) for row in rows
@@ -80,7 +84,7 @@ def _by_column_names(lines: Sequence[str], given: Columns) -> Layout | None:
     return None
 
 
-def _named(split: Separator, header: str, given: Columns) -> Iterator[Layout]:
+def _named(split: Separator, header: str, below: Sequence[str], given: Columns) -> Iterator[Layout]:
     """One for each column that is called as those of tags are."""
     names = split(header)[:_WITHIN_COLUMNS]
 
@@ -91,6 +95,9 @@ def _named(split: Separator, header: str, given: Columns) -> Iterator[Layout]:
 
     tags = places(given.tag, _TAG_COLUMN, _RARER_TAG_COLUMN)
     words = [at for at in places(given.word, _WORD_COLUMN) if at not in tags]
+    if words[1:] and names[words[0]].lower() == "text":  # It may repeat the whole sentence.
+        texts = (cell for line in below for cell in split(line)[words[0] :][:1])
+        words = words[1:] if any(" " in text for text in texts) else words
     ids = tuple(at for at in places(given.sentence, _SENTENCE_COLUMN) if at not in words[:1])
     if words and (ids or not given.sentence) and not any(map(parse_tag, names)):
         for at in tags:
@@ -199,7 +206,9 @@ def _place_of_words(columns: list[_Column]) -> int:
             if is_filler or len(own) < 10 or not all(map(_NUMERAL.fullmatch, cells[at + 1])):
                 return at if is_filler else at + 1
         elif not any(map(_could_be_words, cells[at + 1 :])) or not (
-            _are_ids(own) or (len(own) > 2 and all(map(_NUMERAL.fullmatch, own)))
+            _are_ids(own)
+            or (len(own) > 2 and all(map(_NUMERAL.fullmatch, own)))
+            or (len(set(own)) > 5 and all(map(_WORD_ID.fullmatch, own)))
         ):
             return at
     return max(0, len(cells) - 1)
@@ -276,7 +285,7 @@ def _with_tags(layout: Layout, columns: list[_Column], given: Columns) -> Layout
     at = found[0] if is_nested and given.may_nest else found[-1]
     return replace(
         layout,
-        tag_at=-1 if at == last else at,
+        tag_at=-1 if at == last != layout.tag_at else at,  # Some rows may go on past their tag.
         may_be_bare=True,
         tag_columns=tuple(found) if given.may_nest or is_nested or at != last else (),
         is_nested=is_nested,

@@ -25,7 +25,7 @@ MARKUP = re.compile(
 _BROKEN = re.compile(r"\[\s*+[^\W\d][\w./-]*+\s*+:(?!//)|\]\{|\]\([\w.-]*+(?: |$)")
 _SECTION = re.compile(r"## *(intent|synonym|regex|lookup) *:")
 _ITEM = re.compile(r"\s*[-*+] +")
-_TAGGED_WORD = re.compile(r"(.+)([|/])(O|[BIESLUM]-[^|]+)")
+_TAGGED_WORD = re.compile(r".+[|/](?:O|[BIESLUM]-[^|]+|(?P<bare>[A-Z][A-Z_]+))")
 
 
 def of_markup(marked: str) -> _Fields:
@@ -123,12 +123,15 @@ def read_rasa(source: Source) -> Iterator[JsonRecord]:
 def has_tagged_words(source: Source) -> bool:
     lines = [line.split() for line in source.first_lines[:5]]
     words = [word for line in lines for word in line]
-    tagged = sum(len(word) < 1_000 and bool(_TAGGED_WORD.fullmatch(word)) for word in words)
-    return len(words) > len(lines) and 10 * tagged > 9 * len(words)
+    tagged = [
+        found for word in words if len(word) < 1_000 and (found := _TAGGED_WORD.fullmatch(word))
+    ]
+    is_plain = all(found["bare"] for found in tagged)  # Such as `AC/DC`.
+    return len(words) > len(lines) and 10 * len(tagged) > 9 * len(words) and not is_plain
 
 
 def read_tagged_words(source: Source) -> Iterator[JsonRecord]:
-    """A sentence on each line, as spaCy's `Rome|NNP|B-LOC` or Stanford's `Rome/B-LOC`."""
+    """A sentence on each line, as spaCy's `Rome|NNP|B-LOC` or Stanford's `Rome/LOCATION`."""
     first = [word for line in source.first_lines[:5] for word in line.split()]
     mark = max("|/", key=lambda mark: sum(mark in word for word in first))
     cuts = min(word.count(mark) for word in first if mark in word)
@@ -136,7 +139,7 @@ def read_tagged_words(source: Source) -> Iterator[JsonRecord]:
         items = line.split()
         rows = [item.rsplit(mark, cuts) for item in items]
         for item, row in zip(items, rows, strict=True):
-            if len(row) <= cuts or not parse_any_tag(row[-1]):
+            if len(row) <= cuts or not (parse_any_tag(row[-1]) or row[-1].isupper()):
                 raise InputError(
                     f"{source.name}, line {number}: {excerpt(item)} lacks a part or a tag. "
                     f"Write each word like {excerpt(first[0])}."

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 
 from gemnet.data.files import UTF8, read_pieces, require_file, suffix_of
+from gemnet.data.parquet import ARROW_SUFFIXES
 from gemnet.data.records import JSON_SUFFIXES, is_json
 from gemnet.gazetteer.catalogue import mentions_aliases
 from gemnet.gazetteer.documents import MAX_DOCUMENT_CHARACTERS, read_document, read_yaml_document
@@ -35,7 +36,7 @@ Reader = Callable[[Path, str, Collector, str], None]
 _BY_SUFFIX: dict[str, Reader] = {
     **dict.fromkeys(JSON_SUFFIXES, read_document),
     **dict.fromkeys((".yml", ".yaml"), read_yaml_document),
-    **dict.fromkeys((".parquet", ".arrow"), read_parquet_names),
+    **dict.fromkeys(ARROW_SUFFIXES, read_parquet_names),
 }
 
 
