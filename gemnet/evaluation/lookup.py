@@ -13,6 +13,7 @@ from gemnet.data.text import TextRule
 from gemnet.evaluation.entities import looked_up
 from gemnet.gazetteer.codes import spelling
 from gemnet.gazetteer.coverage import Coverage, Labels
+from gemnet.gazetteer.index import trimmed
 from gemnet.gazetteer.matcher import Matcher, Overlaps, resolve
 
 
@@ -91,15 +92,17 @@ class Finder:
             LookedUp(
                 spelling(words[span.start : span.end], self.rule),
                 span.type,
-                *self.labels.held([span], at_start[span.start])[1:],
+                *self.labels.held([bare], at_start[bare.start])[1:],
             )
             for span in gold
+            for bare in [trimmed(span, words, self.matcher.code)]
         ]
 
     def _matches(
         self, words: tuple[str, ...], gold: Iterable[Span], found: list[Span]
     ) -> list[Match]:
-        places, kept = {span[:2] for span in gold}, set(resolve(found, self.overlaps))
+        places = {trimmed(span, words, self.matcher.code)[:2] for span in gold}
+        kept = set(resolve(found, self.overlaps))
         return [
             Match(
                 spelling(words[match.start : match.end], self.rule),

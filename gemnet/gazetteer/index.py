@@ -47,6 +47,12 @@ def word_keys(rule: TextRule) -> Callable[[str], str]:
     return key_of
 
 
+def trimmed(span: Span, words: Sequence[str], key_of: Callable[[str], str]) -> Span:
+    """To be compared with matches, which neither start nor end on a word that has no key."""
+    kept = [at for at in range(span.start, span.end) if key_of(words[at])]
+    return Span(kept[0], kept[-1] + 1, span.type) if kept else span
+
+
 def _storable(text: str) -> str:
     """Half of a surrogate pair is a mark like any other, but UTF-8 cannot spell it."""
     return text if text.isascii() else text.encode(errors="backslashreplace").decode()

@@ -1,6 +1,7 @@
 """Pinned and blocked names: rules that decoding obeys, as a mask on the emissions."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import partial
 from itertools import pairwise
 from threading import Lock
 from typing import NamedTuple
@@ -10,7 +11,7 @@ import numpy as np
 from gemnet.core.errors import InputError, excerpt, unknown
 from gemnet.data.sentence import Span, type_key
 from gemnet.data.text import TextRule
-from gemnet.gazetteer.index import keys_of, word_keys
+from gemnet.gazetteer.index import keys_of, trimmed, word_keys
 from gemnet.gazetteer.live import ByName, NamesByType, checked_names
 from gemnet.gazetteer.matcher import resolve
 from gemnet.gazetteer.partial import Matched
@@ -82,7 +83,8 @@ class Pins:
                 pinned = [span for span, rule in rules if rule.is_pin]
                 blocked = {span for span, rule in rules if not rule.is_pin}
                 listed = {span[:2] for span in shown}
-                found[at] = Constraints(self._labels, pinned, blocked, listed)
+                trim = partial(trimmed, words=words, key_of=self._key_of)
+                found[at] = Constraints(self._labels, pinned, blocked, listed, trim)
         return found
 
     def _under(self, label: str) -> Sequence[str]:
@@ -111,6 +113,7 @@ class Constraints(NamedTuple):
     blocked: set[Span]
     listed: set[tuple[int, int]]
     """The places of the gazetteer's matches."""
+    trim: Callable[[Span], Span]
 
     def decode(
         self, chain: Chain, emissions: np.ndarray, tags: np.ndarray, factors: np.ndarray
@@ -122,7 +125,7 @@ class Constraints(NamedTuple):
         """
         allowed, held = np.ones(emissions.shape, bool), list[Span]()
         while True:
-            entities = self._entities(tags)
+            entities = list(map(self.trim, self._entities(tags)))
             broken = [span for span in entities if span in self.blocked]
             due = self._due(held, [span for span in entities if span not in self.blocked])
             if not broken and not due:

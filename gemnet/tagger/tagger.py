@@ -13,6 +13,7 @@ from gemnet.core.errors import InputError, first_line, unknown
 from gemnet.data.files import UTF8
 from gemnet.data.joining import Joiner
 from gemnet.gazetteer.entries import Gazetteer, read_gazetteer
+from gemnet.gazetteer.index import trimmed
 from gemnet.gazetteer.live import Changes, LiveNames, NamesByType, checked_names, require_types
 from gemnet.tagger.cutting import Cut, cut_in_groups, windows_of
 from gemnet.tagger.names import FoundNames, index_for, open_names, types_by_label
@@ -183,7 +184,8 @@ class Tagger:
                 is_free = not entities or entities[-1].end_word <= first
                 if is_free and window.start + span.start in window.own:
                     start, end = cut.tokens.characters(first, last)
-                    place, is_known = (start, end, first, last), span[:2] in known
+                    place = start, end, first, last
+                    is_known = span[:2] in known or trimmed(span, words, names.key_of)[:2] in known
                     name, types = words[span.start : span.end], self._types_of[span.type]
                     entry = names.identify(name, types, extra) if is_known else ((), None)
                     entities.append(

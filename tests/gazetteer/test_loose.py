@@ -92,13 +92,14 @@ def test_partial_matches_count_words_in_training_and_tagging_alike():
 
 
 def test_a_model_is_checked_trained_and_tags_with_it(write, run, tmp_path):
-    texts = {"sinead": "s1", "salt n pepa": "s2", "acdc": "s3"}
+    texts = {"sinead": "s1", "salt n pepa": "s2", "acdc": "s3", "wham!": "s4"}
     rows = [{"text": f"play {text}", "label": [[5, 5 + len(text), "ACT"]]} for text in texts]
     for split in ("train", "dev"):
         write(f"data/{split}.jsonl", "\n".join(map(json.dumps, rows * 4)))
-    write("names.csv", "id,name,type\ns1,Sinéad,ACT\ns2,Salt & Pepa,ACT\ns3,AC/DC,ACT\n")
+    listed = "s1,Sinéad,ACT\ns2,Salt & Pepa,ACT\ns3,AC/DC,ACT\ns4,Wham!,ACT\n"
+    write("names.csv", f"id,name,type\n{listed}")
     names, loose = ("--gazetteer", "names.csv"), ("--set", "matcher.loose=true")
-    for options, coverage in ((), 0), (loose, 100):
+    for options, coverage in ((), 25), (loose, 100):
         found = json.loads(run("check", "data/train.jsonl", *names, *options, "--json")[1])
         assert found["coverage"]["typed"] == coverage
     settings = repeated(
@@ -106,5 +107,10 @@ def test_a_model_is_checked_trained_and_tags_with_it(write, run, tmp_path):
     )
     words = "train", "--data", "data", *names, *loose, *settings, "--arm", "moe-robust"
     assert run(*words, "--save", "model")[0] == 0
-    tagged = gemnet.Tagger.load(tmp_path / "model").tag_many(f"play {text}" for text in texts)
-    assert [(e.ids, e.in_gazetteer) for (e,) in tagged] == [((i,), True) for i in texts.values()]
+    tagger = gemnet.Tagger.load(tmp_path / "model")
+    tagged = tagger.tag_many(f"play {text}" for text in texts)
+    assert {e.text: (e.ids, e.in_gazetteer) for (e,) in tagged} == {
+        text: ((id_,), True) for text, id_ in texts.items()
+    }
+    tagger.block_names(["Wham!"])
+    assert not any("wham" in entity.text for entity in tagger.tag("play wham!"))
