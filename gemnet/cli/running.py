@@ -139,7 +139,7 @@ def _end_demo(rebuilt: Rebuilt, options: SweepOptions) -> None:
         f"The page: {write_page(rebuilt, options.out).resolve()}",
         *steps,
         "On your own files: gemnet sweep ablation --data my-corpus/ --gazetteer names.tsv "
-        "--out my-runs",
+        "--seeds auto --out my-runs",
     ):
         results.print(line, soft_wrap=True)
 

@@ -31,6 +31,7 @@ def test_it_ends_with_an_answer_its_page_and_a_model_that_uses_names(run, tmp_pa
     assert status == 0 and "Warning" not in err and "oracle" not in out
     *_, page, export, own = out.splitlines()
     assert page == f"The page: {tmp_path / 'runs/report.html'}" and "--data my-corpus/" in own
+    assert "--seeds auto" in own
     assert "synthetic text? Yes: it adds" in out and "Use binary with bilstm." in out
     assert "demo-synthetic" in (tmp_path / "runs/report.html").read_text()
     assert "Saved binary" in run(*export.partition(": gemnet ")[2].split())[1]

@@ -224,6 +224,13 @@ def test_an_erratic_arm_runs_off_the_plot_and_leaves_it_legible(lab):
     assert plot.is_clipped
 
 
+def test_no_interval_passes_what_f1_can_gain(lab):
+    lab.add("none", [50, 51])
+    lab.add("moe", [30, 90])
+    assert "interval of -100.0 to +100.0" in lab.answer.finding
+    assert max(map(abs, gain_plot(lab.answer).ticks)) == 100
+
+
 def test_a_cheap_arm_that_test_puts_behind_is_not_offered(lab):
     lab.add("none", [50, 51, 52])
     lab.add("binary", [72, 69, 71], [60, 61, 62], seconds=20)

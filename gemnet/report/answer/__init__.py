@@ -26,6 +26,9 @@ from gemnet.report.comparisons import Comparison
 from gemnet.report.record import BASELINE, Record
 from gemnet.report.summary import Summary
 
+MAX_GAIN = 100
+"""Of F1. With two seeds an interval may pass it."""
+
 
 class Step(NamedTuple):
     purpose: str
@@ -44,7 +47,7 @@ def answers(
 
 
 def span(interval: Interval) -> str:
-    return f"{interval.low:+z.1f} to {interval.high:+z.1f}"
+    return f"{max(interval.low, -MAX_GAIN):+z.1f} to {min(interval.high, MAX_GAIN):+z.1f}"
 
 
 @dataclass(frozen=True)

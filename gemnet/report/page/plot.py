@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import chain
 
-from gemnet.report.answer import Answer
+from gemnet.report.answer import MAX_GAIN, Answer
 from gemnet.report.answer.names import counted, marks_of, meaning_of, names_of
 from gemnet.report.comparisons import Comparison, Gain
 from gemnet.report.record import BASELINE
@@ -64,8 +64,8 @@ def gain_plot(answer: Answer) -> GainPlot | None:
     # One erratic arm's interval would flatten all the others, so it may run off the scale.
     core = [0, evidence.gain.interval.low, evidence.gain.interval.high, *(i.gain for i in shown)]
     room = (max(core) - min(core)) / 4
-    low = max(min(core) - room, min(0, *(one.low for one in shown)))
-    high = min(max(core) + room, max(0, *(one.high for one in shown)))
+    low = max(min(core) - room, min(0, *(one.low for one in shown)), -MAX_GAIN)
+    high = min(max(core) + room, max(0, *(one.high for one in shown)), MAX_GAIN)
     margin = max(0.04 * (high - low), 0.1)
     bands = [sets[first : first + across] for first in range(0, len(sets), across)]
     low, high = low - margin, high + margin
