@@ -1,16 +1,16 @@
 """`gemnet package`"""
 
 import shlex
-from functools import partial
 from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option
 
-from gemnet.cli.options import Encoding
+from gemnet.cli.options import ColumnsOption, Encoding
 from gemnet.cli.output import results
 from gemnet.core.errors import InputError
 from gemnet.core.files import require_new_folder, size_in_words
+from gemnet.data.columns import Columns
 from gemnet.data.files import Encodings
 from gemnet.data.published import locate_corpus
 
@@ -27,12 +27,12 @@ def package(
         str | None, Option(metavar="DIR", help="The corpus on whose dev the package is scored.")
     ] = None,
     encoding: Encoding = None,
+    columns: ColumnsOption = None,
 ) -> None:
     """Write a wheel that tags without torch, and a Dockerfile that serves it."""
     require_new_folder(save)
-    from gemnet.data.corpus import read_corpus
-    from gemnet.data.formats import read_packed
     from gemnet.packager.wheel import Release
+    from gemnet.review.cases import corpus_for, reader_for
     from gemnet.tagger.saved import open_model
 
     release, saved, dev = Release.checked(name, version), open_model(model), None
@@ -42,8 +42,8 @@ def package(
     if int8 and not data:
         raise InputError("--int8 changes some tags, so it is scored. Give the corpus as --data.")
     if data:
-        read_file = partial(read_packed, encoding=Encodings.parse(encoding).data)
-        dev = read_corpus(locate_corpus(data), saved.config.data.exclude_domains, read_file).dev
+        read = reader_for(saved, Encodings.parse(encoding).data, Columns.parse(columns))
+        dev = corpus_for(saved, locate_corpus(data), read).dev
     made = write_package(save, release, model, saved, int8, dev.sentences if dev else None)
     wheel = save / release.wheel
     for line in (

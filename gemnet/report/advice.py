@@ -53,7 +53,7 @@ def suspects(dev: Sequence[Tagged], profile: Profile) -> Iterator[dict[str, obje
     """The most frequent first.
 
     To remove: a listed name that is no entity in train or dev, and that only the model took for
-    one. To add: an unlisted name that the model missed, unless no type could hold it.
+    one, more than once. To add: an unlisted name that it missed, unless no type could hold it.
     """
     listed, true = set(profile.listed), set(profile.seen)
     labels = {type_key(span.type) for gold, found, _ in dev for span in (*gold.spans, *found)}
@@ -76,7 +76,11 @@ def suspects(dev: Sequence[Tagged], profile: Profile) -> Iterator[dict[str, obje
                 written = " ".join(words[span.start : span.end])
                 first.setdefault((name, span.type), (written, " ".join(words)))
     for action, counted in counts.items():
-        kept = [row for row in counted.most_common() if action == "add" or row[0][0] not in true]
+        kept = [
+            (key, count)
+            for key, count in counted.most_common()
+            if action == "add" or (count > 1 and key[0] not in true)
+        ]
         for key, count in kept[:NAMES_OF_EACH]:
             name, sentence = first[key]
             row = {"action": action, "name": name, "type": key[1], "dev_errors": count}

@@ -11,6 +11,7 @@ import numpy as np
 from gemnet.data.sentence import Span, type_key
 from gemnet.evaluation.significance import f1_of
 from gemnet.gazetteer.codes import spelling
+from gemnet.gazetteer.index import trimmed
 from gemnet.gazetteer.live import LiveNames
 from gemnet.gazetteer.names import MAX_NAME_CHARACTERS
 from gemnet.review.cases import Case, Counts
@@ -20,6 +21,8 @@ from gemnet.tagger.tagger import Tagger
 
 MAX_TRIED = 2_000
 """Names to remove, and again names to add. Each costs a call of the model."""
+MIN_TEXTS = 2
+"""That a removal must mend. A good name often lies within one longer or mislabelled entity."""
 CONFIDENCE = 0.9
 """That a log's span needs."""
 REMOVE, ADD = "remove", "add"
@@ -51,7 +54,7 @@ class Adviser:
         self._tagged = tagger.tag_many(self._sentences)
         self._counts = [case.counts(of) for case, of in zip(dev, self._tagged, strict=True)]
         listed = LiveNames(open_names(folder, model), self._rule)
-        self._matches = list(map(listed.find, self._sentences))
+        self._matches, self._key_of = list(map(listed.find, self._sentences)), listed.key_of
         self._texts = [f" {self._spelt(words)} " for words in self._sentences]
         self._type_of = self._pair_labels()
         self._written: dict[Name, tuple[str, str]] = {}
@@ -62,18 +65,19 @@ class Adviser:
         matched, near_error, true = Counter[Name](), Counter[Name](), set[Name]()
         for at, case in enumerate(self._dev):
             wrong = case.wanted.symmetric_difference(case.found(self._tagged[at]))
+            wanted = [self._trimmed(at, span) for span in case.wanted]
             for match in self._matches[at]:
                 if any(span.start <= match.end and match.start <= span.end for span in wrong):
                     near_error[self._name(at, match, noted=True)] += 1
                 matched[name := self._name(at, match)] += 1
-                if any(span[:2] == match[:2] and self._fits(span, name) for span in case.wanted):
+                if any(span[:2] == match[:2] and self._fits(span, name) for span in wanted):
                     true.add(name)
-        tried = [name for name, _ in near_error.most_common() if name not in true][:MAX_TRIED]
-        advice = [
-            self._advice(REMOVE, name, harm, matched[name], 0)
-            for name in tried
-            if (harm := self._mended(REMOVE, name)) > 0
-        ]
+        suspects = (name for name, count in near_error.most_common() if count >= MIN_TEXTS)
+        advice = []
+        for name in [name for name in suspects if name not in true][:MAX_TRIED]:
+            mended = self._mended(REMOVE, name)
+            if sum(mended) > 0 and sum(errors > 0 for errors in mended) >= MIN_TEXTS:
+                advice.append(self._advice(REMOVE, name, sum(mended), matched[name], 0))
         return sorted(advice, key=lambda row: (-row.dev_errors_mended, row.dev_count, row.name))
 
     def to_add(self, log: Counter[str], min_count: int) -> list[Advice]:
@@ -89,7 +93,7 @@ class Adviser:
             mended = 0
             if self._holding(name):
                 tries += 1
-                if tries > MAX_TRIED or (mended := self._mended(ADD, name)) < 0:
+                if tries > MAX_TRIED or (mended := sum(self._mended(ADD, name))) < 0:
                     continue
             advice.append(self._advice(ADD, name, mended, missed[name], logged[name]))
         return sorted(advice, key=lambda r: (-r.dev_count - r.log_count, -r.dev_errors_mended))
@@ -109,8 +113,8 @@ class Adviser:
         types, labels = self._tagger.gazetteer_types, list(map(type_key, self._tagger.labels))
         spare = [type_ for type_ in types if type_ not in labels]
         met = defaultdict[str, Counter[str]](Counter)
-        for case, matches in zip(self._dev, self._matches, strict=True):
-            for span in case.wanted:
+        for at, matches in enumerate(self._matches):
+            for span in (self._trimmed(at, span) for span in self._dev[at].wanted):
                 met[span.type].update(
                     match.type for match in matches if match[:2] == span[:2] and match.type in spare
                 )
@@ -127,12 +131,15 @@ class Adviser:
     def _fits(self, gold: Span, name: Name) -> bool:
         return self._type_of.get(gold.type, name.type) == name.type
 
+    def _trimmed(self, at: int, span: Span) -> Span:
+        return trimmed(span, self._sentences[at], self._key_of)
+
     def _missed(self) -> Counter[Name]:
         missed = Counter[Name]()
         for at, case in enumerate(self._dev):
             for span in sorted(case.wanted.difference(case.found(self._tagged[at]))):
                 entry = span._replace(type=self._type_of.get(span.type, ""))
-                if entry.type and entry not in self._matches[at]:
+                if entry.type and self._trimmed(at, entry) not in self._matches[at]:
                     missed[self._name(at, entry, noted=True)] += 1
         return Counter({n: count for n, count in missed.items() if _can_be_listed(n.spelt)})
 
@@ -173,12 +180,12 @@ class Adviser:
         spelt = f" {name.spelt} "
         return [at for at, text in enumerate(self._texts) if spelt in text]
 
-    def _mended(self, action: str, name: Name) -> int:
-        """The errors that this one change mends, less those that it makes."""
+    def _mended(self, action: str, name: Name) -> list[int]:
+        """In each text that holds it, the errors that this one change mends, less the new ones."""
         holding = self._holding(name)
-        before = sum(self._counts[at].errors for at in holding)
         with self._trying(action, {name.type: [self._written[name][0]]}):
-            return before - sum(counts.errors for counts in self._recount(holding))
+            after = zip(holding, self._recount(holding), strict=True)
+        return [self._counts[at].errors - counts.errors for at, counts in after]
 
     @contextmanager
     def _trying(self, action: str, names: dict[str, list[str]]) -> Iterator[None]:

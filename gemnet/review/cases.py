@@ -2,18 +2,21 @@
 
 import logging
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cache, partial
 from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
 from gemnet.core.errors import InputError
 from gemnet.data.columns import Columns
+from gemnet.data.corpus import Corpus, read_corpus
 from gemnet.data.faults import Faults, warnings_of
 from gemnet.data.files import require_file
-from gemnet.data.formats import stream_sentences
+from gemnet.data.formats import read_packed, stream_sentences
 from gemnet.data.jsonl import NoLabelsError
+from gemnet.data.packed import Packed
 from gemnet.data.sentence import UNTYPED, Sentence, Span, entity_types, type_key
 from gemnet.data.stream import Kind, is_plain_text, read_inputs
 from gemnet.evaluation.untyped import without_types
@@ -94,6 +97,19 @@ def read_cases(
         texts = [Case(gold.words) for gold in records if gold]
         records = list(filter(None, records))
     return (_with_gold(*pair, unmarked) for pair in zip(texts, records, strict=True))
+
+
+def reader_for(model: SavedModel, encoding: str, columns: Columns) -> Callable[[Path], Packed]:
+    """It cuts raw text by the model's own text rule."""
+    version = model.config.data.text_rule
+    return cache(partial(read_packed, encoding=encoding, columns=columns, version=version))
+
+
+def corpus_for(model: SavedModel, path: Path, read: Callable[[Path], Packed]) -> Corpus:
+    """Split and scored as in its training."""
+    corpus = read_corpus(path, model.config.data.exclude_domains, read, unmarked_by(model))
+    require_labels([type_ for type_ in corpus.dev.types if type_ != UNTYPED], model, path)
+    return corpus
 
 
 def unmarked_by(model: SavedModel) -> list[str]:

@@ -11,14 +11,14 @@ import numpy as np
 
 from gemnet.core.errors import InputError
 from gemnet.data.columns import Columns
-from gemnet.data.corpus import name_of_corpus, read_corpus
-from gemnet.data.formats import read_packed
+from gemnet.data.corpus import name_of_corpus
 from gemnet.data.packed import Packed
+from gemnet.data.parquet import shards_in
 from gemnet.data.queries import QueryLog, Words, words_of
 from gemnet.data.sentence import UNTYPED
-from gemnet.data.splits import is_named_as_test
+from gemnet.data.splits import PARTITIONS, is_named_as_test
 from gemnet.evaluation.predictions import Predictions
-from gemnet.review.cases import Case, require_labels, unmarked_by
+from gemnet.review.cases import Case, corpus_for, reader_for, require_labels, unmarked_by
 from gemnet.tagger.saved import SavedModel
 from gemnet.tracking.store import NoRunsError, Store, evaluated_tag
 from gemnet.training.outcome import evaluation_folder
@@ -42,18 +42,17 @@ class Evidence:
 
 
 def evidence_from_files(path: Path, encoding: str, columns: Columns, model: SavedModel) -> Evidence:
-    """The model's own corpus is split as in training. Any other file is all dev."""
+    """A file is all dev, unless it is the model's own corpus or its records name their splits."""
     _refuse_test(path)
-    if path.is_file() and name_of_corpus(path) != model.origin.data:
-        dev, tests = read_packed(path, encoding, columns), []
-    else:
-        excluded = model.config.data.exclude_domains
-        corpus = read_corpus(path, excluded, lambda file: read_packed(file, encoding, columns))
-        dev, tests = corpus.dev.sentences, [corpus.test.sentences]
-    if not dev.types:
+    read = reader_for(model, encoding, columns)
+    is_other = path.is_file() and name_of_corpus(path) != model.origin.data
+    if not is_other or len(PARTITIONS.keys() & read(path).domain_names) > 1:
+        corpus = corpus_for(model, path, read)
+        return Evidence(_cases(corpus.dev.sentences, model), [corpus.test.sentences])
+    if not (dev := read(path)).types:
         raise InputError(f"{path}: every tag is O. Give texts with entities.")
     require_labels([type_ for type_ in dev.types if type_ != UNTYPED], model, path)
-    return Evidence(_cases(dev, model), tests)
+    return Evidence(_cases(dev, model))
 
 
 def evidence_from_store(out: Path, uri: str | None, model: SavedModel) -> Evidence:
@@ -99,10 +98,11 @@ def queries_in(paths: Sequence[Path], encoding: str, tested: Collection[Words]) 
 
 
 def _refuse_test(path: Path) -> None:
-    if path.is_file() and is_named_as_test(path):
+    is_split = shards_in(path) if path.is_dir() else path.is_file()
+    if is_split and is_named_as_test(path):
         raise InputError(
             f"{path}: is named as test data, and advice from it would flatter the test scores. "
-            "Give other texts, or if these are not test data, rename the file."
+            "Give other texts, or if these are not test data, rename it."
         )
 
 

@@ -209,6 +209,15 @@ def test_what_cannot_be_packaged_is_refused_by_name(
     assert not (tmp_path / "new").exists()
 
 
+def test_dev_is_read_by_its_columns_and_needs_the_models_labels(saved, run, write):
+    for split in ("train", "dev"):
+        write(f"data/{split}.txt", "lee B-PER B-SONG\n")
+    words = "package", saved("bilstm", "moe-robust"), "--name", "shop", "--data", "data", "--save"
+    status, _, err = run(*words, "wrong")
+    assert status == 2 and "has the types SONG, but the model finds" in err
+    assert "Dev F1 in fp32" in run(*words, "right", "--columns", "tag=2")[1]
+
+
 def test_a_network_that_the_graph_does_not_follow_is_refused(saved, run, tmp_path, monkeypatch):
     monkeypatch.setattr(torch, "sigmoid", torch.tanh)
     model = saved("bilstm", "moe-robust")

@@ -10,9 +10,12 @@ from seqeval.metrics.sequence_labeling import get_entities
 from support import here, sweep_options, table
 
 from gemnet import Tagger
+from gemnet.data.columns import NO_COLUMNS
 from gemnet.data.conll import read_conll, write_conll
 from gemnet.data.sentence import Sentence, Span, to_tags
 from gemnet.gazetteer.entries import read_gazetteer
+from gemnet.review.evidence import evidence_from_files
+from gemnet.tagger.saved import open_model
 
 HARMFUL = ["cheap zorvuk", "=blenta quux"]
 """Listed as persons, and in dev no entities: three times and once."""
@@ -99,6 +102,7 @@ def test_diff_scores_raw_text_spans_with_no_type_and_texts_with_no_entity(lab, r
         ("diff MODEL log.txt --add songs.json", "songs.json: unknown gazetteer type 'SONG'"),
         ("advise MODEL", "Give its corpus as --data"),
         ("advise MODEL --data my-test.conll", "is named as test data"),
+        ("advise MODEL --data saved/test", "is named as test data"),
         ("advise MODEL --data other.conll", "has the types SONG"),
         ("advise MODEL --save log.txt", "exists already"),
     ],
@@ -107,7 +111,7 @@ def test_bad_input_gets_one_message(lab, run, write, words, message):
     write("log.txt", "a query\n"), write("blank.txt", " \n\n")
     write("other.conll", "a B-SONG\nb O\n"), write("my-test.conll", "a B-PER\nb O\n")
     write("faulty.jsonl", '{"tokens": ["a", "b"], "tags": ["B-PER"]}\n')
-    write("songs.json", '{"SONG": ["a"]}')
+    write("songs.json", '{"SONG": ["a"]}'), write("saved/test/data-0.arrow", "")
     status, _, err = run(*(lab.model if word == "MODEL" else word for word in words.split()))
     assert status == 2 and message in err
 
@@ -129,6 +133,7 @@ def test_advice_ranks_names_by_their_harm_and_its_files_can_be_followed(lab, run
     assert status == 0 and HARMFUL[0] in out
     assert harmful.iloc[0][["name", "type", "dev_count"]].tolist() == [HARMFUL[0], "PER", 3]
     assert harmful["dev_errors_mended"].is_monotonic_decreasing
+    assert (harmful["dev_count"] > 1).all() and Tagger.load(lab.model).tag(f"{HARMFUL[1]} news")
 
     before = errors(Tagger.load(lab.model), lab.dev)
     for row in (harmful.iloc[0], lacking.iloc[0]):
@@ -173,12 +178,24 @@ def test_a_log_adds_frequent_names_but_never_through_a_test_text(lab, run, write
     ]
 
 
+def test_dev_is_cut_by_the_models_rule_and_holds_no_record_of_test(lab, write):
+    parts = {"train": "[PER : a]", "dev": "[PER : 王伟]", "test": "[PER : c]"}
+    records = (json.dumps({"partition": name, "annot_utt": text}) for name, text in parts.items())
+    path, model = write("all.jsonl", "\n".join(records)), open_model(lab.model)
+    for version, words in (1, ("王伟",)), (2, ("王", "伟")):
+        data = model.config.data.model_copy(update={"text_rule": version})
+        model = model.model_copy(update={"config": model.config.model_copy(update={"data": data})})
+        evidence = evidence_from_files(path, "utf-8", NO_COLUMNS, model)
+        assert [case.text for case in evidence.dev] == [words] and evidence.test_texts == {("c",)}
+
+
 def test_the_report_finds_suspects_in_devs_predictions_alone(lab, run):
     rows = table(lab.out, "advice")
     gold = {" ".join(s.words[a:b]) for s in lab.dev for a, b, _ in s.spans}
     listed = {n for names in read_gazetteer([lab.data / "demo-names.tsv"]).values() for n in names}
     removed, added = (set(rows[rows["action"] == action]["name"]) for action in ("remove", "add"))
     assert HARMFUL[0] in removed and not removed & gold
+    assert (rows.query("action == 'remove'")["dev_errors"] > 1).all()
     assert added and added <= gold - listed
     assert run("report", "--out", lab.out)[0] == 0
     page = (lab.out / "report.html").read_text().partition("Advice on the list")[2]
@@ -189,17 +206,19 @@ def test_advice_borrows_no_other_labels_type_and_joins_loose_spellings(demo, run
     """One place is listed as a person, which does not make the persons a list of places."""
     dev = read_conll(demo / "dev.txt")
     place = next(" ".join(s.words[a:b]) for s in dev for a, b, type_ in s.spans if type_ == "LOC")
-    options = ["--gazetteer", write("names.tsv", f"{place}\tPER\n"), "--arm", "binary"]
+    options = ["--gazetteer", write("names.tsv", f"{place}\tPER\nWham!\tPER\n")]
+    options += ["--arm", "binary"]
     options += ["--set", "train.epochs=1", "--set", "train.min_updates=1", "--threads", 1]
     options += ["--set", "train.fraction=0.1", "--set", "bilstm.hidden=8"]
     options += ["--set", "matcher.loose=true"]
     assert run("train", "--data", demo, *options, "--save", "model")[0] == 0
     twice = [Sentence(("ask", word, "now"), (Span(1, 2, "PER"),)) for word in ("zo-é", "zoe")]
     dev = [s for s in dev if place in " ".join(s.words)] + dev[:20] + twice
+    dev += [Sentence(("ask", "wham", "!"), (Span(1, 3, "PER"),))]
     write_conll(tmp_path / "some.txt", dev)
     assert run("advise", "model", "--data", "some.txt", "--save", "advice")[0] == 0
     added = json.loads((tmp_path / "advice/add.json").read_text())
     persons = {" ".join(s.words[a:b]) for s in dev for a, b, type_ in s.spans if type_ == "PER"}
-    assert list(added) == ["PER"] and set(added["PER"]) <= persons
+    assert list(added) == ["PER"] and set(added["PER"]) <= persons - {"wham !"}
     rows = pd.read_csv(tmp_path / "advice/advice.csv").query("name.str.startswith('zo')")
     assert rows[["name", "dev_count"]].values.tolist() == [["zo-é", 2]]

@@ -3,10 +3,10 @@ after_leading_studies:
 - title: Advice on the list
   text: >-
     From dev alone, for the best model that matches names. To remove: listed names that it took for
-    entities and the baseline did not, and that are no entity in train or dev. To add: unlisted
-    names that it missed. These are suspects: one error is weak evidence, and a good name may only
-    have lain within a longer one. To try each on the model, and get them all as files, save it
-    with gemnet export, then run gemnet advise my-model --save advice.
+    entities more than once where the baseline did not, and that are no entity in train or dev. To
+    add: unlisted names that it missed. These are suspects: a good name may only have lain within
+    a longer one. To try each on the model, and get them all as files, save it with gemnet export,
+    then run gemnet advise my-model --save advice.
   tables: {advice: }
 - title: Is a difference real?
   text: >-
