@@ -68,4 +68,6 @@ def stream_sentences(
         return sentences_of(records, source.name, faults, version)
     if starts_as_ontonotes(source.start):
         return stream_ontonotes(source)
+    if not any(columns[:3]):
+        sheets.refuse_unnamed(source)
     return stream_conll(source, faults)

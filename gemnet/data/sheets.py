@@ -3,8 +3,9 @@
 import csv
 import json
 import re
+from collections import Counter
 from collections.abc import Iterator
-from itertools import islice, product
+from itertools import islice, permutations, product
 
 from gemnet.core.errors import InputError, excerpt
 from gemnet.data.columns import Columns, Separator
@@ -17,6 +18,7 @@ from gemnet.data.tags import parse_tag
 _LIST = re.compile(r"""\[\s*+(?:[\[{("'].*|[\d, ]*+)\]""", re.DOTALL)
 _ARRAY = re.compile(r"\['[^']*+'\s++'")
 _NAMES_WITHIN_LINES = 20
+_COLUMNS = 10
 
 
 def holds_sheet(source: Source) -> bool:
@@ -43,6 +45,27 @@ def _header(source: Source) -> tuple[str, int, int | None] | None:
         if marked := [column for column, cell in cells if MARKUP.search(cell)]:
             return mark, at, max(marked, key=marked.count)
     return None
+
+
+def refuse_unnamed(source: Source) -> None:
+    """Read as words, rows of a text and its tags would give a type for each run of tags."""
+    lines = source.first_lines[:_NAMES_WITHIN_LINES]
+    for mark in "\t,":
+        rows = (
+            [cell.split() for cell in Separator(mark, keeps_empty=True)(line)] for line in lines
+        )
+        places = Counter(
+            (text_at, tags_at)
+            for row in rows
+            for (text_at, words), (tags_at, tags) in permutations(enumerate(row[:_COLUMNS]), 2)
+            if len(words) == len(tags) > 2 and all(map(parse_tag, tags))
+        )
+        for (text_at, tags_at), count in places.most_common(1):
+            if 3 * count > len(lines):
+                raise InputError(
+                    f"{source.name}: its rows hold a whole text and its tags. Say where, as in "
+                    f"--columns text={text_at + 1},tag={tags_at + 1}."
+                )
 
 
 def _short(row: list[str]) -> list[str]:

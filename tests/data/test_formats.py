@@ -44,6 +44,7 @@ def test_every_format_gives_the_same_sentences_to_learn_and_to_tag(write, monkey
         ("a.tsv", "Tok\tCoarse\tFine\n" + rows("{word}\t{tag}\tO"), "word=tok,tag=COARSE"),
         ("a.conllu", FORMS["misc.conllu"].replace("name=", "NE=O|Mine="), "tag=mine"),
         ("a.tsv", lines(f"ask\t{own}" for own in SLOTTED), "text=2"),
+        ("a.tsv", lines(map("{}\t{}".format, TEXTS, map(" ".join, TAGS))), "text=1,tag=2"),
         ("a.csv", table("body marks", TEXTS, OFFSETS), "text=body,tag=marks"),
         ("a.jsonl", lines({"said": own} for own in SLOTTED), "tag=said"),
         ("a.jsonl", lines(map(task, TEXTS, OFFSETS)), "text=said"),
@@ -53,7 +54,7 @@ def test_every_format_gives_the_same_sentences_to_learn_and_to_tag(write, monkey
             "tag=fine",
         ),
     ],
-    ids=range(10),
+    ids=range(11),
 )
 def test_naming_the_columns_settles_it(write, name, text, columns):
     assert list(read_packed(write(name, text), columns=Columns.parse(columns))) == SENTENCES
@@ -83,9 +84,10 @@ def test_a_bad_columns_option(option):
         ("a.py", "DATA = [('a', print('run'))]", "not one list of plain values"),
         ("a.csv", "tokens,tags\n['a' 'b'],['O' 'O']\n", "line 2: .* lacks commas"),
         ("a.csv", 'text,x\n[A : b],1\n"c,2\n', "line 3: this row is not CSV"),
+        ("a.tsv", "7\tto new york\tO B-X I-X\n8\thi\tO\n", "whole text .* --columns text=2,tag=3"),
         ("a.pkl", "\x80", "A pickle is never loaded"),
     ],
-    ids=range(16),
+    ids=range(17),
 )
 def test_what_is_doubtful_or_broken_is_refused(write, name, text, message):
     with pytest.raises(InputError, match=message):
