@@ -166,7 +166,10 @@ def checked_names(names: NamesByType, types: Sequence[str]) -> Gazetteer:
     checked = Collector()
     for given, listed in names.items():
         require_types([type_ := type_key(str(given))], types, "names")
-        add_objects(map(_name_or_entry, as_list(listed)), type_, "names", checked)
+        if isinstance(listed, NameList):  # A file's. Going through it would leave out the ids.
+            checked.add_rows(type_, listed.rows(), "names")
+        else:
+            add_objects(map(_name_or_entry, as_list(listed)), type_, "names", checked)
     require_types(checked, types, "names")
     return dict(checked)
 

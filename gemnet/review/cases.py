@@ -19,6 +19,7 @@ from gemnet.data.jsonl import NoLabelsError
 from gemnet.data.packed import Packed
 from gemnet.data.sentence import UNTYPED, Sentence, Span, entity_types, type_key
 from gemnet.data.stream import Kind, is_plain_text, read_inputs
+from gemnet.data.text import tokenise
 from gemnet.evaluation.untyped import without_types
 from gemnet.tagger.output import Entity, Text
 from gemnet.tagger.saved import SavedModel
@@ -92,7 +93,7 @@ def read_cases(
     unmarked = unmarked_by(model) if types == [UNTYPED] != model.shape.labels else None
     if unmarked is None:
         require_labels(types, model, path)
-    texts = list(cases)
+    texts = [case for case in cases if not isinstance(case.text, str) or tokenise(case.text).words]
     if len(texts) != len(records):
         texts = [Case(gold.words) for gold in records if gold]
         records = list(filter(None, records))

@@ -78,6 +78,14 @@ def test_diff_takes_another_model_and_texts_with_no_labels(lab, run, write, tmp_
     assert run("diff", lab.model, file, "--against", lab.model, "--max-changed", 0)[0] == 0
 
 
+def test_diff_adds_a_files_ids_and_keeps_its_lines_beside_an_invisible_text(lab, run, write):
+    records = [{"text": text, "spans": []} for text in ("\u200b", f"{HARMFUL[0]} news")]
+    file = write("gold.jsonl", "\n".join(map(json.dumps, records)))
+    added = write("new.csv", f"id,name,type\np7,{HARMFUL[0]},PER\n")
+    (change,) = json.loads(run("diff", lab.model, file, "--add", added, "--json")[1])["changes"]
+    assert (change["line"], change["gained"][0]["ids"]) == (2, ["p7"])
+
+
 def test_diff_scores_raw_text_spans_with_no_type_and_texts_with_no_entity(lab, run, write):
     name, remove = HARMFUL[0], write("remove.json", json.dumps({"PER": HARMFUL[:1]}))
     for type_ in (["per"], []):
