@@ -10,6 +10,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
@@ -81,7 +82,7 @@ def step(sides: list[Side], data: Path, gazetteer: Path, vectors: Path) -> None:
         print(f"A BiLSTM step, {arm} in {precision}: {then:.1f} ms then, {now:.1f} ms now")
 
 
-PARTS = {"first-step": first_step, "demo": demos, "step": step}
+PARTS: dict[str, Callable[..., None]] = {"first-step": first_step, "demo": demos, "step": step}
 
 
 def main(
