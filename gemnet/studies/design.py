@@ -25,7 +25,7 @@ from gemnet.data.published import locate_corpus, locate_gazetteer
 from gemnet.data.queries import words_of
 from gemnet.data.text import Version
 from gemnet.embeddings.options import find_embeddings
-from gemnet.evaluation.labels import scored_on
+from gemnet.evaluation.labels import restricted, scored_on
 from gemnet.evaluation.racing import FIRST_SEEDS
 from gemnet.inputs.encoders import BILSTM, find_encoder
 from gemnet.inputs.spec import RESULTS_VERSION, InputFile, in_one_order, read_log
@@ -89,8 +89,10 @@ class Design:
         if not (name := dev_set_called(self.choose_on, corpus.dev.sets)):
             problem = unknown("dev set", self.choose_on, ["dev", *corpus.dev.sets])
             raise InputError(f"--choose-on {self.choose_on}: {problem}")
-        if not any(corpus.dev.sentences.pick_spans(corpus.dev.sets[name])):
-            raise InputError(f"--choose-on {self.choose_on}: it has no entity. Name another set.")
+        gold = restricted(corpus.dev.sentences, corpus.scored)
+        if not any(gold.pick_spans(corpus.dev.sets[name])):
+            kinds = " or ".join(corpus.scored) or "entity"
+            raise InputError(f"--choose-on {self.choose_on}: it has no {kinds}. Name another set.")
         return name
 
     def named(self, trials: list[Trial]) -> list[Trial]:

@@ -30,7 +30,12 @@ Lists = dict[str, tuple[InputFile, ...]]
 def design_lists(options: Options, out: Path, lists: Sequence[str] = ()) -> Design:
     named = [_name_and_path(text) for text in lists]
     paths = [*(path for _, path in named), *options.gazetteers]
-    design = make_design(replace(options, gazetteers=paths), out, [BASELINE, GEMNET])
+    if named and not options.data:
+        raise InputError("--list needs --data, a folder with your train and dev files.")
+    if options.data and not paths:
+        raise InputError("lists needs some to compare. Give each as --list, or as --gazetteer.")
+    arms = options.arms_beside(BASELINE, GEMNET)
+    design = make_design(replace(options, gazetteers=paths), out, arms)
     if not (files := design.cells[0].gazetteers):
         raise InputError("no arm here reads a list. Add one, such as --arm moe.")
     compared: Lists = {}
@@ -48,7 +53,11 @@ def design_lists(options: Options, out: Path, lists: Sequence[str] = ()) -> Desi
 
 
 def _name_and_path(text: str) -> tuple[str, Path]:
-    name, _, path = ("", "", text) if Path(text).exists() else text.rpartition("=")
+    name, equals, path = text.partition("=")
+    if not equals or "/" in name or Path(text).exists():  # As in lists/month=5/names.tsv.
+        name, path = "", text
+    if not path:
+        raise InputError(f"--list {text}: names no file. Write it as NAME=PATH, or PATH.")
     if name.strip().lower() == BASELINE:
         raise InputError(f"--list {text}: none stands for no list. Choose another name.")
     return name.strip(), Path(path)
@@ -109,6 +118,8 @@ def _are_comparable(view: StudyView, before: Summary, model: Summary) -> bool:
     if before.entry.arm == BASELINE:
         baseline = view.record.baseline_of(model)
         return bool(baseline and baseline.entry.config_key == before.entry.config_key)
+    if before.entry.arm != model.entry.arm:  # A user's own arm has the settings of binary.
+        return False
     differing = {name for name, _ in before.settings.items() ^ model.settings.items()}
     return differing <= {"digest.gazetteer", "digest.start", "gazetteer.oracle"}
 

@@ -1,5 +1,8 @@
 """Lists of names side by side, and scores of some labels alone."""
 
+from dataclasses import replace
+from types import SimpleNamespace
+
 import pytest
 from seqeval.metrics import f1_score
 from support import SMALL, client_of, here, repeated, runs_of, table
@@ -9,7 +12,7 @@ from gemnet.data.conll import read_conll
 from gemnet.report.answer.names import label_of
 from gemnet.report.tables import read_record
 from gemnet.studies.kinds import REPORTS
-from gemnet.studies.lists import design_lists
+from gemnet.studies.lists import _are_comparable, design_lists
 from gemnet.studies.options import Options
 from gemnet.tracking.store import Store
 
@@ -34,6 +37,35 @@ def test_sources_are_tried_together_and_without_each(demo, tmp_path, halves):
         "without b.tsv": ["a.tsv"],
         "all": ["a.tsv", "b.tsv"],
     }
+
+
+def test_a_path_may_hold_an_equals_sign(demo, tmp_path, halves):
+    (folder := tmp_path / "month=5").mkdir()
+    a, b = (file.rename(folder / file.name) for file in halves)
+    lists = lists_of(demo, tmp_path, lists=[f"may={a}", str(b)])
+    assert lists == {"none": [], "may": ["a.tsv"], "b.tsv": ["b.tsv"]}
+
+
+def test_a_log_adds_its_arms(demo, tmp_path, halves, write):
+    options = Options([demo], halves[:1], ["bilstm"], unlabelled=[write("log.txt", "a query\n")])
+    assert {"moe-robust", "moe-adapt"} < {c.arm for c in design_lists(options, tmp_path).cells}
+
+
+def test_two_arms_with_the_same_settings_are_no_pair_of_lists():
+    binary, plugin = (
+        SimpleNamespace(entry=SimpleNamespace(data="", test_digest="", arm=arm), settings={})
+        for arm in ("binary", "film")
+    )
+    assert [_are_comparable(None, binary, other) for other in (binary, plugin)] == [True, False]
+
+
+def test_the_dev_set_that_chooses_needs_a_scored_label(tmp_path, write):
+    for name, tag in [("train", "PER"), ("dev", "PER"), ("dev-maps", "LOC")]:
+        write(f"shop/{name}.txt", f"{name} B-{tag}\n")
+    options = Options([tmp_path / "shop"], [write("names.tsv", "ann\tPER\n")], ["bilstm"])
+    options = replace(options, assignments=["scoring.labels=[PER]"]).with_seeds("auto", "dev-maps")
+    with pytest.raises(InputError, match="dev-maps: it has no PER"):
+        design_lists(options, tmp_path)
 
 
 def test_two_names_for_the_same_files_are_refused(demo, tmp_path, halves):
