@@ -59,8 +59,9 @@ def add_slotted_queries(data: TrainSet) -> TrainSet:
         if spec.unlabelled:  # A log is read in lower case, whatever the model reads.
             slotter.mine(spec.queries, shared.matcher(files, rule.caseless, whole=True))
         if spec.unlabelled and not slotter.mined:
+            but = f"less {len(spec.left_out):,} dev and test texts, " if spec.left_out else ""
             raise InputError(
-                f"{', '.join(str(file.path) for file in spec.unlabelled)}: no query has a "
+                f"{', '.join(str(file.path) for file in spec.unlabelled)}: {but}no query has a "
                 f"listed name of {', '.join(data.shape.labels)} among common words, so it gives "
                 "no frame. Give a larger log, set coverage.labels, or leave out --unlabelled."
             )
