@@ -2,6 +2,8 @@
 
 from contextlib import suppress
 
+import psutil
+
 from gemnet.cli.options import SweepOptions
 from gemnet.cli.output import results
 from gemnet.config.space import describe
@@ -36,7 +38,8 @@ def list_trials(design: Design, options: SweepOptions) -> None:
     print_table(rows, results)
     missing = [entry for entry in entries if entry.evaluation_key not in done]
     results.print(f"{len(rows)} trials, {len(missing)} to run.")
-    if estimate := time_needed(missing, earlier, options.cpus_per_trial):
+    cores = 0 if options.address else psutil.cpu_count() or 1  # A cluster's are not known.
+    if estimate := time_needed(missing, earlier, cores // options.cpus_per_trial):
         results.print(estimate, soft_wrap=True)
     if design.races:
         results.print(f"These are the first round. Later ones go up to {SEED_CAP} seeds.")

@@ -110,7 +110,9 @@ def running(design: Design, options: SweepOptions) -> Iterator[Command]:
         print_rebuilt(rebuilt, options.out, results, run.shows)
         for text in run.engine.last_words:
             results.print(text, soft_wrap=True)
-        results.print(f"Read the answer: gemnet report{_store_options(options)}", soft_wrap=True)
+        chooser = f" --choose-on {shlex.quote(options.choose_on)}" if options.choose_on else ""
+        report = f"gemnet report{_store_options(options)}{chooser}"
+        results.print(f"Read the answer: {report}", soft_wrap=True)
         results.print(f"Compare the runs: {_ui_hint(options)}", soft_wrap=True)
         if not options.data:
             _end_demo(rebuilt, options)

@@ -66,6 +66,8 @@ def standing_of(baseline: np.ndarray, arms: Mapping[str, np.ndarray], comparison
 
 def next_round(standing: Standing, seeds: Mapping[str, int], kept: list[str]) -> dict[str, int]:
     """The arms that get another seed, with their new counts. `kept` are never dropped."""
-    going_on = [*kept, standing.leader, *standing.rivals] if standing.is_open else []
+    going_on = [*kept, standing.leader, *standing.rivals]
+    if not standing.is_open:  # An earlier command may have given the leader more.
+        going_on = [name for name in kept if seeds[name] < seeds[standing.leader]]
     count = min((seeds[name] for name in going_on), default=SEED_CAP) + 1
     return {name: count for name in going_on if seeds[name] < count <= SEED_CAP}

@@ -48,7 +48,8 @@ def print_gains(comparisons: Sequence[Comparison], console: Console) -> None:
         pooled = table.drop_duplicates("runs", keep="last")
         hidden = ["gazetteer", "vectors", "baseline_f1", "ner_f1", "covers", "more_seeds"]
         print_blocks("Gain over none, with its 95% interval", pooled.drop(columns=hidden), console)
-        for comparison in (c for c in comparisons if c.gains and len(c.pairs) > 1):
+        still_open = (c for c in comparisons if not c.model.is_dropped)
+        for comparison in (c for c in still_open if c.gains and len(c.pairs) > 1):
             if outlook := comparison.outlook([*comparison.gains][-1]):
                 print_line(f"{comparison.model.entry.model_name} is unclear. {outlook}", console)
         if (table["seeds"] == 1).any():

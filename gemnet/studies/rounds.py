@@ -6,6 +6,7 @@ from itertools import count, takewhile
 
 import numpy as np
 
+from gemnet.core.errors import InputError
 from gemnet.evaluation.racing import (
     FIRST_SEEDS,
     MARGIN,
@@ -33,7 +34,8 @@ def run_rounds(study: str, design: Design, sweep: Sweep, engine: Engine) -> list
         sweep.prepare(trials)
         sweep.expect(study, trials)
         sweep.run([trial for trial in trials if not sweep.has_failed(trial)])
-        if engine.budget.is_spent:
+        if sweep.is_cut_short:
+            engine.last_words.append("That is this round of seeds. Dev may then ask for more.")
             return trials
         record = Record(engine.store, engine.placement.cache, read_results(engine.store)[0], {})
         if not [race for race in races if race.goes_on(record)]:
@@ -44,12 +46,21 @@ def run_rounds(study: str, design: Design, sweep: Sweep, engine: Engine) -> list
     return trials
 
 
+def require_baselines(design: Design) -> None:
+    for first, *rivals in _contests(design):
+        if first.arm != BASELINE or all(cell.arm == BASELINE for cell in rivals):
+            raise InputError(
+                "--seeds auto settles a gain over none on the same sentences, but "
+                f"{first.arm} has no such pair at train.fraction={first.config.train.fraction:g}. "
+                "Give none and another arm the same fractions, or give a number of seeds."
+            )
+
+
 def _contests(design: Design) -> Iterator[list[Cell]]:
-    """The cells that learn from the same sentences with one encoder, their baseline first."""
+    """The cells of each `Trial.contest`, their baseline first."""
     contests: dict[object, list[Cell]] = {}
     for cell in design.cells:
-        task = cell.corpus.name, cell.encoder.name, cell.config.train.fraction
-        contests.setdefault(task, []).append(cell)
+        contests.setdefault(cell.trial(1).contest, []).append(cell)
     return (sorted(cells, key=lambda cell: cell.arm != BASELINE) for cells in contests.values())
 
 

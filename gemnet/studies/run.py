@@ -2,13 +2,15 @@
 
 from gemnet.studies.design import Design
 from gemnet.studies.options import AUTO
-from gemnet.studies.rounds import run_rounds
+from gemnet.studies.rounds import require_baselines, run_rounds
 from gemnet.sweep.engine import Engine
 from gemnet.sweep.sweep import open_sweep
 from gemnet.sweep.trial import Trial
 
 
 def run_study(study: str, design: Design, engine: Engine) -> list[Trial]:
+    if design.races:
+        require_baselines(design)
     trials = design.trials()
     name = f"{study} of {', '.join(dict.fromkeys(corpus.name for corpus in design.corpora))}"
     key = [study, [trial.entry.evaluation_key for trial in trials]]

@@ -1,6 +1,7 @@
 """A limit on a command's wall time."""
 
 import math
+import re
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -13,6 +14,8 @@ from gemnet.core.errors import InputError
 CLOSING_SECONDS, CLOSING_SHARE = 5, 0.03
 """Both are kept for stopping the trials and Ray, and for the tables."""
 MOST_KEPT = 0.7
+_TIME = re.compile(r"((\d+|\d*\.\d+) *[a-z]+ *)+|\d+:\d\d:\d\d")
+"""pandas alone would read 1,5h as 15 hours."""
 
 
 class Budget:
@@ -44,8 +47,9 @@ class Budget:
 
 def _seconds(limit: str | float | timedelta) -> float:
     with suppress(ValueError, OverflowError):
-        text = f"{limit}s" if isinstance(limit, int | float) else str(limit).lower()
-        if (seconds := pd.Timedelta(text).total_seconds()) >= 1:
+        given = limit.total_seconds() if isinstance(limit, timedelta) else limit
+        text = given.strip().lower() if isinstance(given, str) else f"{given}s"
+        if _TIME.fullmatch(text) and (seconds := pd.Timedelta(text).total_seconds()) >= 1:
             return seconds
     raise InputError(f"--budget {limit}: give a time with its unit, such as 90s, 30m or 1h30m.")
 

@@ -4,15 +4,13 @@ from collections import defaultdict
 from collections.abc import Sequence
 from statistics import fmean
 
-import psutil
-
 from gemnet.sweep.budget import roughly
 from gemnet.tracking.manifest import Entry
 from gemnet.tracking.results import Result
 
 
-def time_needed(missing: Sequence[Entry], earlier: Sequence[Result], cpus_per_trial: int) -> str:
-    """A sentence. Empty where no trial is like an earlier one."""
+def time_needed(missing: Sequence[Entry], earlier: Sequence[Result], workers: int) -> str:
+    """A sentence. Empty where no trial is like an earlier one. `workers` are those on CPUs."""
     trainings, scorings = defaultdict(list), defaultdict(list)
     trained, on_gpu = set(), False
     for result in earlier:
@@ -23,16 +21,17 @@ def time_needed(missing: Sequence[Entry], earlier: Sequence[Result], cpus_per_tr
             for kind in _kinds(result.entry):
                 trainings[kind].append(training.seconds)
                 scorings[kind].append(sentences / pace if pace else 0)
-    times = [
-        fmean(scorings[kind]) + (0 if entry.trial_key in trained else fmean(trainings[kind]))
-        for entry in missing
-        if (kind := next((kind for kind in _kinds(entry) if kind in trainings), ()))
-    ]
+    times = []
+    for entry in missing:
+        if kind := next((kind for kind in _kinds(entry) if kind in trainings), ()):
+            to_train = 0 if entry.trial_key in trained else fmean(trainings[kind])
+            times.append(to_train + fmean(scorings[kind]))
+            trained.add(entry.trial_key)  # On other test data, it is only scored.
     if not times:
         return ""
     which = "they" if len(times) == len(missing) else f"the {len(times)} that have a like one"
     text = f"By earlier runs, {which} take about {roughly(sum(times))} in all"
-    workers = min(len(times), (psutil.cpu_count() or 1) // cpus_per_trial)
+    workers = min(len(times), workers)
     if on_gpu or workers < 2:
         return f"{text}."
     return f"{text}, or {roughly(max(sum(times) / workers, *times))} with {workers} at once."

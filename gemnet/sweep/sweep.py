@@ -93,7 +93,7 @@ class Sweep:
             for job in jobs:
                 if reason := self._lacks(job.trial):
                     job.end(Outcome(reason, "input"))
-            if able := sorted((job for job in jobs if not job.outcome), key=self._order):
+            if able := self._in_order([job for job in jobs if not job.outcome]):
                 self._engine.executor.run(iter(able), self._display)
             self.runs.reread()
             ended = {job.trial.entry.evaluation_key for job in jobs if job.outcome}
@@ -110,14 +110,16 @@ class Sweep:
         """For so many more like those so far. 0 until their pace is known."""
         return self._display.seconds_for([None] * trials) or 0
 
-    def _order(self, job: RecordedJob) -> tuple[float, ...]:
+    def _in_order(self, jobs: list[RecordedJob]) -> list[RecordedJob]:
         """The longest first, so that no worker starts one while the others are about to idle.
 
-        Under a budget, seed by seed and the baseline first, so that any stop leaves pairs.
+        Under a budget, seed by seed, each baseline before its rivals, so that a stop leaves pairs.
         """
         if not self._engine.budget.is_limited:
-            return (-job.cost,)
-        return job.trial.spec.seed, bool(job.trial.spec.gazetteers), job.cost
+            return sorted(jobs, key=lambda job: -job.cost)
+        jobs = sorted(jobs, key=lambda job: (bool(job.trial.spec.gazetteers), job.cost))
+        contests = [*dict.fromkeys(job.trial.contest for job in jobs)]
+        return sorted(jobs, key=lambda j: (j.trial.spec.seed, contests.index(j.trial.contest)))
 
     def _what_is_left(self, missing: Sequence[Trial], whole: int) -> str:
         text = f"The budget is used up, with {len(missing)} of {whole} trials left."
@@ -126,7 +128,8 @@ class Sweep:
         of_all = self._display.seconds_for(trial.key for trial in missing)
         if of_seed and of_all:
             text += f" About {roughly(of_all)} more of training would finish them"
-            text += f", and {roughly(of_seed)} seed {seed}." if of_seed < of_all else "."
+            is_last = all(trial.spec.seed == seed for trial in missing)
+            text += "." if is_last else f", and {roughly(of_seed)} those of seed {seed}."
         return f"{text} The same command goes on from the checkpoints."
 
     def run_parents(self, trials: Sequence[Trial]) -> list[bool]:
@@ -135,7 +138,7 @@ class Sweep:
             self.run(parents)
         lacking = list(map(self._lacks, trials))
         for trial, reason in zip(trials, lacking, strict=True):
-            if reason:
+            if reason and not self.is_cut_short:
                 self._display.say(f"{trial.entry.name}: is not searched: {reason}")
         return [not reason for reason in lacking]
 

@@ -33,6 +33,11 @@ class Trial:
     def key(self) -> str:
         return self.entry.trial_key
 
+    @property
+    def contest(self) -> tuple[str, str, float]:
+        """The same for trials that learn from the same sentences with one encoder."""
+        return self.spec.corpus.name, self.spec.encoder.name, self.spec.config.train.fraction
+
     @cached_property
     def entry(self) -> Entry:
         """Its labels, keys and input digests, as the manifest and the tables know it."""

@@ -55,3 +55,10 @@ def test_the_seeds_that_would_settle_a_gain_are_those_of_the_paired_t_test():
     assert spread.of_one_seed == pytest.approx(1)
     assert spread.seeds_to_settle(1) == needed > 3
     assert paired_spread(exact(69, 71, 70.1), exact(70, 70, 70)).seeds_to_settle(1) is None
+
+
+def test_a_kept_arm_that_was_interrupted_catches_up_although_the_answer_is_settled():
+    standing = standing_of(exact(70, 71, 72), {"a": exact(90, 91, 92), "log": exact(60, 61)}, 2)
+    assert not standing.is_open
+    assert next_round(standing, {"none": 3, "a": 3, "log": 2}, ["none", "log"]) == {"log": 3}
+    assert next_round(standing, {"none": 3, "a": 3, "log": 2}, ["none"]) == {}

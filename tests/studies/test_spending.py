@@ -2,6 +2,7 @@
 
 import time
 from datetime import timedelta
+from itertools import product
 from types import SimpleNamespace
 
 import pytest
@@ -9,11 +10,20 @@ from support import FEW_QUERIES, here, runs_of, sweep_options, table, without_ra
 
 import gemnet
 from gemnet.core.errors import InputError
+from gemnet.data.conll import read_conll
 from gemnet.sweep.budget import Budget
+from gemnet.sweep.estimate import time_needed
 from gemnet.sweep.executor import Job
+from gemnet.tracking.results import read_searches
+from gemnet.tracking.store import Store
 from gemnet.training.events import History
 
 BRIEF = ["train.epochs=2", "train.batch_size=32"]
+TINY = {"bilstm.hidden": 8, "train.epochs": 1, "train.fraction": 0.1}
+
+
+def files_of(demo):
+    return {"data": demo, "gazetteer": demo / "demo-names.tsv", "encoder": "bilstm"}
 
 
 @pytest.fixture
@@ -42,7 +52,7 @@ def test_a_budget_is_read_as_people_write_it(limit):
     )
 
 
-@pytest.mark.parametrize("limit", ["30", "soon", "-5m", "", 0, float("nan")])
+@pytest.mark.parametrize("limit", ["30", "soon", "-5m", "1,5h", "", 0, float("nan")])
 def test_a_budget_with_no_clear_meaning_is_refused(limit):
     with pytest.raises(InputError, match="such as 90s, 30m"):
         Budget(limit, 0)
@@ -66,9 +76,39 @@ def test_a_budget_leaves_whole_pairs_and_the_same_command_goes_on(demo, tmp_path
 
 def test_a_search_keeps_time_for_its_confirmation(demo, tmp_path, minute_epochs):
     options = sweep_options(demo, tmp_path, arms=["none"], settings=["train.epochs=1"], seeds=2)
-    more = ["--space", "quick", "--trials", 50, "--top", 1, "--budget", "8m"]
-    assert "the search left out" in here("sweep", "search", *options, *more).stdout
+    words = ["sweep", "search", *options, "--space", "quick", "--top", 1]
+    assert "the search left out" in here(*words, "--trials", 50, "--budget", "8m").stdout
     assert list(table(tmp_path, "search_confirmed")["status"]) == ["finished"] * 2
+    (search,) = read_searches(Store(tmp_path, None, create=False))
+    ended = (table(tmp_path, "search_trials")["status"] != "unfinished").sum()
+    assert search.effort == (ended, 2, 1), "or a whole search of 20 would count as the smaller"
+
+    before = table(tmp_path, "search_confirmed")
+    with pytest.MonkeyPatch.context() as patch:  # Another trial has taken the lead meanwhile.
+        other = next(n for n in (1, 2) if str(n) not in set(before["trial"]))
+        patch.setattr("gemnet.studies.search.study._best_numbers", lambda *_: [None, other])
+        assert "budget is used up" in here(*words, "--trials", 50, "--budget", "2s").stdout
+    assert table(tmp_path, "search_confirmed").equals(before)
+
+
+def test_a_budget_completes_one_pair_before_the_next_baseline(demo, tmp_path, minute_epochs):
+    study = gemnet.Study("mine", **files_of(demo), settings=TINY, seeds=1)
+    for arm, fraction in product(("none", "binary"), (0.1, 0.2)):
+        study.add(arm, {"train.fraction": fraction}, share=fraction)
+    with without_ray():
+        rows = study.run(tmp_path, budget="150s")
+    finished = rows[rows["status"] == "finished"]
+    assert (set(finished["arm"]), set(finished["share"])) == ({"none", "binary"}, {0.1})
+
+
+def test_an_estimate_trains_once_what_is_scored_on_two_test_sets():
+    entry = SimpleNamespace(data="d", encoder="e", arm="a", config="", config_key="c", trial_key=1)
+    earlier = SimpleNamespace(
+        entry=SimpleNamespace(**vars(entry) | {"trial_key": 2}),
+        training=SimpleNamespace(seconds=60, hardware={"device": "cpu"}),
+        evaluation=SimpleNamespace(sentences_per_second=10, sentences={"test": 50}),
+    )
+    assert time_needed([entry, entry], [earlier], 1).endswith("about 70 s in all.")
 
 
 def test_auto_seeds_drop_what_is_behind_but_not_an_arm_for_a_log(demo, tmp_path, monkeypatch):
@@ -83,7 +123,9 @@ def test_auto_seeds_drop_what_is_behind_but_not_an_arm_for_a_log(demo, tmp_path,
     assert rows["seeds"].to_dict() == {"none": 3, "binary": 2, "concat": 3, "moe-robust": 3}
     assert list(rows.index[rows["dropped"]]) == ["binary"]
     assert set(rows["status"]) == {"finished"}
-    assert "Dropped: dev showed it behind" in here(*words).stdout
+    again = here(*words).stdout
+    assert "Dropped: dev showed it behind" in again
+    assert "binary bilstm is unclear" not in again
     assert (len(runs_of(tmp_path)), len(runs_of(tmp_path, "sweep"))) == (11, 1)
 
 
@@ -105,9 +147,7 @@ def test_what_cannot_be_done_is_refused_before_any_training(words, message, tmp_
 
 
 def test_a_study_takes_both(demo, tmp_path, minute_epochs):
-    files = {"data": demo, "gazetteer": demo / "demo-names.tsv", "encoder": "bilstm"}
-    settings = {"bilstm.hidden": 8, "train.epochs": 1, "train.fraction": 0.1}
-    study = gemnet.Study("mine", **files, settings=settings, seeds="auto")
+    study = gemnet.Study("mine", **files_of(demo), settings=TINY, seeds="auto")
     study.add("binary")
     with pytest.raises(InputError, match='"none"'):
         study.run(tmp_path)
@@ -116,3 +156,24 @@ def test_a_study_takes_both(demo, tmp_path, minute_epochs):
         rows = study.run(tmp_path, budget="150s")
     finished = rows[rows["status"] == "finished"]
     assert set(zip(finished["arm"], finished["seed"], strict=True)) == {("none", 1), ("binary", 1)}
+    study.add("concat", {"train.fraction": 0.2})
+    with without_ray(), pytest.raises(InputError, match="concat has no such pair"):
+        study.run(tmp_path)
+
+
+def test_with_no_time_nothing_has_failed_and_the_hint_keeps_the_dev_set(
+    demo, tmp_path, write, monkeypatch
+):
+    monkeypatch.setattr(Budget, "is_spent", True)
+    log = write(
+        "log.txt", "".join(f"{' '.join(s.words)}\n" for s in read_conll(demo / "train.txt"))
+    )
+    options = sweep_options(
+        demo, tmp_path, arms=["moe-adapt"], settings=[FEW_QUERIES], seeds="auto"
+    )
+    options += ["--unlabelled", log, "--choose-on", "queries", "--budget", "1s"]
+    space = write("space.yaml", "{adapt: {rate: [0.1, 0.2]}, bilstm: {dropout: [0, 0.2]}}")
+    done = here("sweep", "ablation", *options, "--tune", 1, "--space", space)
+    assert "failed" not in done.stderr
+    assert f"gemnet report --out {tmp_path} --choose-on queries" in done.stdout
+    assert "Dev may then ask for more" in done.stdout

@@ -126,28 +126,44 @@ def run_search(plan: SearchPlan, engine: Engine) -> tuple[list[Cell], list[Trial
         able = {target.key for target in compress(plan.targets, sweep.run_parents(starts))}
         searchers = {key: searcher for key, searcher in searchers.items() if key in able}
         missing = sum(searcher.missing for searcher in searchers.values())
-        # The finalists' first seeds are trained by then.
-        to_confirm = len(searchers) * ((plan.top + 1) * len(plan.seeds) - plan.top)
-        with engine.budget.keeping(lambda: CONFIRMATION_SLACK * sweep.seconds_for(to_confirm)):
+        given = (targets[key].cell.trial(seed) for key in searchers for seed in plan.seeds)
+        unrun = sum(not sweep.runs.is_done(trial) for trial in given)
+
+        def to_confirm() -> float:
+            """Finalists have their first seeds, and there are none until a trial has finished."""
+            found = sum(any(_best_numbers(s.counted, 1)) for s in searchers.values())
+            trials = unrun + found * plan.top * (len(plan.seeds) - 1)
+            return CONFIRMATION_SLACK * sweep.seconds_for(trials)
+
+        with engine.budget.keeping(to_confirm):
             sweep.run_chosen(_in_turns(list(searchers.values()), sweep), missing)
             left = sum(searcher.missing for searcher in searchers.values())
-            if left and engine.budget.is_spent:
+            if is_partial := bool(left) and engine.budget.is_spent:
                 sweep.is_cut_short = True
                 engine.last_words.append(_cut_short(left, sweep.seconds_for(left)))
 
-    finalists = {key: _finalists(targets[key], searchers[key].counted, plan) for key in searchers}
+    finalists = {
+        key: _finalists(targets[key], searcher, _best_numbers(searcher.counted, plan.top), plan)
+        for key, searcher in searchers.items()
+    }
     trials = [trial for cell in finalists.values() for _, seeds in cell for trial in seeds]
+    outgoing = [
+        trial for key in searchers for trial in _outgoing(targets[key], searchers[key], plan)
+    ]
     with open_sweep(
         engine, f"confirmation on {data}", [CONFIRM.name, list(targets), plan.effort]
     ) as sweep:
-        sweep.expect(CONFIRM.name, trials)
+        sweep.expect(CONFIRM.name, [*outgoing, *trials])
         sweep.run(trials)
+        if not sweep.is_cut_short:
+            sweep.expect(CONFIRM.name, trials)
         ranked = {key: _ranked(finalists[key], sweep) for key in searchers}
         for key, searcher in searchers.items():
             if sweep.is_cut_short:
                 break  # A part of a confirmation must not replace a whole one.
-            if plan.effort >= searcher.search.effort:
-                searcher.save(sweep, candidates=ranked[key], effort=plan.effort)
+            effort = plan.budget - (searcher.missing if is_partial else 0), *plan.effort[1:]
+            if effort >= searcher.search.effort:
+                searcher.save(sweep, candidates=ranked[key], effort=effort)
             else:
                 log.info(
                     "%s: the search's tables and best.yaml stay those of a larger one, with %d "
@@ -195,16 +211,28 @@ def _in_turns(searchers: Sequence[Searcher], sweep: Sweep) -> Iterator[tuple[Tri
             yield trial, searcher
 
 
-def _finalists(
-    target: SearchedCell, attempts: Sequence[Attempt], plan: SearchPlan
-) -> list[tuple[Candidate, list[Trial]]]:
+def _best_numbers(attempts: Sequence[Attempt], top: int) -> list[int | None]:
     """The starting config first, so that it wins a tie."""
     finished = [(n, a) for n, a in enumerate(attempts, start=1) if a.state == "finished"]
     finished.sort(key=lambda pair: -pair[1].curve[-1])
-    chosen = [(None, {}), *((number, a.values) for number, a in finished[: plan.top])]
+    return [None, *(number for number, _ in finished[:top])]
+
+
+def _outgoing(target: SearchedCell, searcher: Searcher, plan: SearchPlan) -> list[Trial]:
+    """What this command confirmed when its time ran out. It stands until it is replaced."""
+    (attempts, *rest), candidates = searcher.search.effort, searcher.search.candidates
+    if attempts >= plan.budget or tuple(rest) != plan.effort[1:]:
+        return []
+    finalists = _finalists(target, searcher, [candidate.number for candidate in candidates], plan)
+    return [trial for _, trials in finalists for trial in trials]
+
+
+def _finalists(
+    target: SearchedCell, searcher: Searcher, numbers: Sequence[int | None], plan: SearchPlan
+) -> list[tuple[Candidate, list[Trial]]]:
     finalists = []
-    for number, values in chosen:
-        cell = target.cell_with(values)
+    for number in numbers:
+        cell = target.cell_with(searcher.search.attempts[number - 1].values if number else {})
         note = f"search {number}" if number else ""
         trials = [replace(cell.trial(seed), note=note) for seed in plan.seeds]
         config = cell.settings.whole(cell.encoder.kind, cell.arm)
