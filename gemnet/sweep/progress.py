@@ -106,7 +106,7 @@ class Display:
 
     def seconds_for(self, keys: Iterable[str | None]) -> float | None:
         """What is left of these trials, at the pace so far. An unknown one counts as an average."""
-        if not self._cost:
+        if self._seconds < PACE_NEEDS_SECONDS or not self._cost:
             return None
         with self._lock:
             rows, usual = [self._rows.get(key or "") for key in keys], fmean(self._totals)

@@ -37,6 +37,7 @@ def minute_epochs(monkeypatch):
         return hear(job, event)
 
     monkeypatch.setattr(Job, "hear", timed)
+    monkeypatch.setattr("gemnet.sweep.progress.PACE_NEEDS_SECONDS", 0)  # No step takes time.
     for module in ("budget", "progress"):
         watch = SimpleNamespace(monotonic=lambda: clock.now)
         monkeypatch.setattr(f"gemnet.sweep.{module}.time", watch)

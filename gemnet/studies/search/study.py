@@ -36,7 +36,7 @@ from gemnet.training.outcome import best_of
 log = logging.getLogger(__name__)
 
 SEARCH_SEED = 1
-CONFIRMATION_SLACK = 1.5
+RESTART_SECONDS, CONFIRMATION_SLACK = 20, 1.5
 """Its workers start anew, and its trials also score the test data."""
 
 _TASK = ("data", "gazetteer", "coverage")
@@ -133,7 +133,8 @@ def run_search(plan: SearchPlan, engine: Engine) -> tuple[list[Cell], list[Trial
             """Finalists have their first seeds, and there are none until a trial has finished."""
             found = sum(any(_best_numbers(s.counted, 1)) for s in searchers.values())
             trials = unrun + found * plan.top * (len(plan.seeds) - 1)
-            return CONFIRMATION_SLACK * sweep.seconds_for(trials)
+            restart = RESTART_SECONDS if found or unrun else 0
+            return restart + CONFIRMATION_SLACK * sweep.seconds_for(trials)
 
         with engine.budget.keeping(to_confirm):
             sweep.run_chosen(_in_turns(list(searchers.values()), sweep), missing)
