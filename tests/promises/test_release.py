@@ -15,6 +15,7 @@ from screens import faults_of, new_page, unfold
 from support import here, runs_of, table
 
 from gemnet import Tagger
+from gemnet.training import loop
 
 ARCHIVE = Path(__file__).with_name("release-1.tar.xz")
 
@@ -113,6 +114,14 @@ def test_training_again_gives_the_same_keys_and_losses(release, home, monkeypatc
     """Another processor rounds otherwise, and that grows, so only the first epoch is compared."""
     for name in ("rebuild", "print_rebuilt"):  # Tables are not the subject here.
         monkeypatch.setattr(f"gemnet.cli.running.{name}", lambda *_, **__: None)
+    train_epoch = loop._train_epoch
+
+    def first_epoch_only(*given):
+        *_, earlier_updates = given
+        return 1.0 if earlier_updates else train_epoch(*given)
+
+    monkeypatch.setattr(loop, "_train_epoch", first_epoch_only)
+    monkeypatch.setenv("GEMNET_CHECKPOINT_SECONDS", "60")
     for words in SWEEPS:
         here(*words, "--out", "again")
     then, now = curves(release / "runs"), curves(home / "again")

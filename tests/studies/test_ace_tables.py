@@ -105,8 +105,8 @@ def test_a_search_over_context_and_augmentation_writes_a_config_that_gives_its_t
     start = design("train.epochs=2", config="when: {fine-tune: {train: {lr: 0.001}}}")
     plan = plan_search(start, str(space), 3, 1)
     values = {"augment.times": 2, "context.sentences": 10}
-    drawn = SimpleNamespace(state="finished", curve=[50], values=values)
-    finalists = _finalists(plan.targets[0], [drawn], plan)
+    searcher = SimpleNamespace(search=SimpleNamespace(attempts=[SimpleNamespace(values=values)]))
+    finalists = _finalists(plan.targets[0], searcher, [None, 1], plan)
     assert [own.values for own, _ in finalists] == [dict.fromkeys(values, 1), values]
     for candidate, (trial,) in finalists:
         assert design(config=yaml.safe_dump(candidate.config)).trials()[0].key == trial.key
