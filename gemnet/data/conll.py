@@ -14,7 +14,7 @@ from gemnet.data.faults import Faults
 from gemnet.data.files import UTF8, lines_in
 from gemnet.data.layouts import COMMENT, NO_WORD_NUMBER, find_layout
 from gemnet.data.sentence import Sentence, Span, to_tags
-from gemnet.data.source import Source
+from gemnet.data.source import CorpusFile
 from gemnet.data.tags import REMEMBERED, Scheme, parse_any_tag, read_tags
 
 MAX_SENTENCE_WORDS = 5_000
@@ -60,10 +60,10 @@ class _Title:
 
 
 def read_conll(path: Path, encoding: str = UTF8) -> list[Sentence]:
-    return list(stream_conll(Source(path, encoding), Faults()))
+    return list(stream_conll(CorpusFile(path, encoding), Faults()))
 
 
-def stream_conll(source: Source, faults: Faults) -> Iterator[Sentence]:
+def stream_conll(source: CorpusFile, faults: Faults) -> Iterator[Sentence]:
     is_empty = True
     for rows in filter(None, read_rows(source, faults)):
         spans, strays, marks_beginnings = read_tags(rows.tags)
@@ -78,7 +78,7 @@ def stream_conll(source: Source, faults: Faults) -> Iterator[Sentence]:
         )
 
 
-def read_rows(source: Source, faults: Faults | None = None) -> Iterator[TaggedRows | None]:
+def read_rows(source: CorpusFile, faults: Faults | None = None) -> Iterator[TaggedRows | None]:
     """Each sentence as soon as it is whole. None is a pause in the input.
 
     With no `faults` to fill, only the words are wanted, and the file need not have tags.
@@ -141,7 +141,7 @@ def read_rows(source: Source, faults: Faults | None = None) -> Iterator[TaggedRo
 
 
 def _start_and_layout(
-    blocks: Iterator[_Block | None], source: Source
+    blocks: Iterator[_Block | None], source: CorpusFile
 ) -> tuple[list[_Block], Layout, bool]:
     """The first sentences below any header, their layout, and whether the input then paused."""
     start: list[_Block] = []

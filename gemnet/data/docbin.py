@@ -10,12 +10,12 @@ from gemnet.core.errors import InputError, first_line
 from gemnet.data.files import open_bytes
 from gemnet.data.marks import exact_mark
 from gemnet.data.records import JsonRecord
-from gemnet.data.source import Source
+from gemnet.data.source import CorpusFile
 
 MAX_DOCBIN_BYTES = 2**30
 
 
-def read_docbin(source: Source) -> Iterator[JsonRecord]:
+def read_docbin(source: CorpusFile) -> Iterator[JsonRecord]:
     """A document's sentences are records, where it marks them."""
     assert source.path
     try:

@@ -30,7 +30,7 @@ from gemnet.data.records import (
     read_records,
     tags_of,
 )
-from gemnet.data.source import Source
+from gemnet.data.source import CorpusFile
 from gemnet.data.splits import PARTITIONS
 
 MAX_LITERAL_CHARACTERS = 1_000_000
@@ -44,12 +44,12 @@ _PYTHON_PAIRS = re.compile(r"""\s*+(?:\w++ *+= *+)?\[\s*+\(\s*+["']""")
 _Fields = dict[str, Any]
 
 
-def holds_json(source: Source) -> bool:
+def holds_json(source: CorpusFile) -> bool:
     start = source.start
     return source.suffix in JSON_SUFFIXES or is_json(start) or bool(_JSON_PAIRS.match(start))
 
 
-def read_json(source: Source) -> Iterator[JsonRecord | None]:
+def read_json(source: CorpusFile) -> Iterator[JsonRecord | None]:
     features = features_beside(source.path) if source.path else None
     for record in read_records(source.pieces, source.name):
         if record is None:
@@ -133,7 +133,7 @@ def _of_gliner(fields: _Fields) -> _Fields:
     return {"tokens": words, "text": " ".join(words), "spans": None if spans is None else marks}
 
 
-def plain(source: Source, fields: _Fields, line: int, place: str) -> JsonRecord:
+def plain(source: CorpusFile, fields: _Fields, line: int, place: str) -> JsonRecord:
     with placing(source.name, place):
         fields = _chosen(in_lower_case(fields), source.columns)
         kept = {"id": fields.get("id"), "domain": fields.get("domain")}
@@ -178,11 +178,11 @@ def _without(fields: _Fields, keys: Iterable[str]) -> _Fields:
     return {key: fields[key] for key in fields if key not in keys}
 
 
-def holds_python(source: Source) -> bool:
+def holds_python(source: CorpusFile) -> bool:
     return source.suffix == ".py" or bool(_PYTHON_PAIRS.match(source.start))
 
 
-def read_python(source: Source) -> Iterator[JsonRecord]:
+def read_python(source: CorpusFile) -> Iterator[JsonRecord]:
     """spaCy's training pairs, as its tutorials write them. Nothing in the file is run."""
     with placing(source.name, "as Python"):
         pairs = literal(whole(source.pieces, source.name, MAX_LITERAL_CHARACTERS))
@@ -204,7 +204,7 @@ def literal(text: str) -> list[Any]:
     raise RecordError(f"{excerpt(text)} is not one list of plain values. Write it as JSON")
 
 
-def read_arrow(source: Source) -> Iterator[JsonRecord]:
+def read_arrow(source: CorpusFile) -> Iterator[JsonRecord]:
     """Parquet or Arrow, or the folder of one split that `save_to_disk` wrote."""
     assert source.path
     files = shards_in(source.path) if source.path.is_dir() else [source.path]

@@ -15,7 +15,7 @@ from gemnet.data.packed import Packed
 from gemnet.data.parquet import ARROW_SUFFIXES, shards_in
 from gemnet.data.records import JsonRecord
 from gemnet.data.sentence import Sentence
-from gemnet.data.source import Source
+from gemnet.data.source import CorpusFile
 from gemnet.data.text import LATEST, Version
 
 READER_VERSION = 3
@@ -23,7 +23,7 @@ READER_VERSION = 3
 
 Records = Iterator[JsonRecord | None]
 
-FORMATS: list[tuple[Callable[[Source], bool], Callable[[Source], Records]]] = [
+FORMATS: list[tuple[Callable[[CorpusFile], bool], Callable[[CorpusFile], Records]]] = [
     (lambda source: source.suffix in ARROW_SUFFIXES, exports.read_arrow),
     (lambda source: source.suffix == ".spacy", docbin.read_docbin),
     (exports.holds_json, exports.read_json),
@@ -36,7 +36,7 @@ FORMATS: list[tuple[Callable[[Source], bool], Callable[[Source], Records]]] = [
 """Those with a record for each sentence. The first that knows a file reads it."""
 
 
-def records_in(source: Source) -> Records | None:
+def records_in(source: CorpusFile) -> Records | None:
     """None for a file with a word on each line, or of no known format."""
     return next((read(source) for knows, read in FORMATS if knows(source)), None)
 
@@ -57,7 +57,7 @@ def stream_sentences(
     version: Version = LATEST,
 ) -> Iterator[Sentence | None]:
     """None stands for a record that `gemnet tag` answers, but that has no labels."""
-    source = Source(path, encoding, columns)
+    source = CorpusFile(path, encoding, columns)
     if path.is_dir() and shards_in(path):
         return sentences_of(exports.read_arrow(source), source.name, faults, version)
     if path.is_dir() and holds_ontonotes(path):

@@ -11,7 +11,7 @@ from gemnet.data.conll import fits_columns
 from gemnet.data.files import whole
 from gemnet.data.marks import exact_mark
 from gemnet.data.records import JsonRecord, RecordError, placing
-from gemnet.data.source import Source
+from gemnet.data.source import CorpusFile
 from gemnet.data.tags import parse_any_tag
 
 _Fields = dict[str, Any]
@@ -69,7 +69,7 @@ def of_parts(parts: Iterable[tuple[str, object]]) -> _Fields:
     return {"text": "".join(texts), "spans": marks}
 
 
-def has_markup(source: Source) -> bool:
+def has_markup(source: CorpusFile) -> bool:
     """Among texts to tag, brackets are markup only where a third of the lines have it."""
     lines = source.first_lines
     marked = sum(bool(MARKUP.search(line)) for line in lines)
@@ -77,7 +77,7 @@ def has_markup(source: Source) -> bool:
     return marked > 0 and is_enough and not fits_columns(lines)
 
 
-def read_marked_lines(source: Source) -> Iterator[JsonRecord]:
+def read_marked_lines(source: CorpusFile) -> Iterator[JsonRecord]:
     """A text on each line, or Rasa's Markdown, which lists them under `## intent:NAME`."""
     lines = source.first_lines
     marks = ",;\t" if source.suffix in (".csv", ".tsv") else "\t"
@@ -97,7 +97,7 @@ def read_marked_lines(source: Source) -> Iterator[JsonRecord]:
             yield JsonRecord(of_markup(line), number, place)
 
 
-def read_rasa(source: Source) -> Iterator[JsonRecord]:
+def read_rasa(source: CorpusFile) -> Iterator[JsonRecord]:
     """The intents' examples. Synonyms, patterns and lookup tables are no sentences."""
     document = parse_yaml(whole(source.pieces, source.name), source.name, as_text=True)
     blocks = document.get("nlu") if isinstance(document, dict) else None
@@ -120,7 +120,7 @@ def read_rasa(source: Source) -> Iterator[JsonRecord]:
                 yield JsonRecord(of_markup(text.strip()), count := count + 1, place)
 
 
-def has_tagged_words(source: Source) -> bool:
+def has_tagged_words(source: CorpusFile) -> bool:
     lines = [line.split() for line in source.first_lines[:5]]
     words = [word for line in lines for word in line]
     tagged = [
@@ -130,7 +130,7 @@ def has_tagged_words(source: Source) -> bool:
     return len(words) > len(lines) and 10 * len(tagged) > 9 * len(words) and not is_plain
 
 
-def read_tagged_words(source: Source) -> Iterator[JsonRecord]:
+def read_tagged_words(source: CorpusFile) -> Iterator[JsonRecord]:
     """A sentence on each line, as spaCy's `Rome|NNP|B-LOC` or Stanford's `Rome/LOCATION`."""
     first = [word for line in source.first_lines[:5] for word in line.split()]
     mark = max("|/", key=lambda mark: sum(mark in word for word in first))

@@ -12,7 +12,7 @@ from gemnet.data.columns import Columns, Separator
 from gemnet.data.exports import MARKED_KEYS, literal, plain
 from gemnet.data.markup import MARKUP
 from gemnet.data.records import TAG_KEYS, TEXT_KEYS, TOKEN_KEYS, JsonRecord, RecordError, placing
-from gemnet.data.source import Source
+from gemnet.data.source import CorpusFile
 from gemnet.data.tags import parse_tag
 
 _LIST = re.compile(r"""\[\s*+(?:[\[{("'].*|[\d, ]*+)\]""", re.DOTALL)
@@ -21,11 +21,11 @@ _NAMES_WITHIN_LINES = 20
 _COLUMNS = 10
 
 
-def holds_sheet(source: Source) -> bool:
+def holds_sheet(source: CorpusFile) -> bool:
     return _header(source) is not None
 
 
-def _header(source: Source) -> tuple[str, int, int | None] | None:
+def _header(source: CorpusFile) -> tuple[str, int, int | None] | None:
     """Of a table with a text in each row: its separator, rows above them, and column of markup."""
     lines, given = source.first_lines, source.columns
     names = {*TEXT_KEYS, *TOKEN_KEYS, *MARKED_KEYS, given.word}
@@ -47,7 +47,7 @@ def _header(source: Source) -> tuple[str, int, int | None] | None:
     return None
 
 
-def refuse_unnamed(source: Source) -> None:
+def refuse_unnamed(source: CorpusFile) -> None:
     """Read as words, rows of a text and its tags would give a type for each run of tags."""
     lines = source.first_lines[:_NAMES_WITHIN_LINES]
     for mark in "\t,":
@@ -79,7 +79,7 @@ def _is_labels(cell: str) -> bool:
     )
 
 
-def read_sheet(source: Source) -> Iterator[JsonRecord]:
+def read_sheet(source: CorpusFile) -> Iterator[JsonRecord]:
     mark, above, marked_at = _header(source) or ("", 0, None)
     rows = _rows(source, mark, above)
     names = [name.strip().lower() for name in next(rows, (0, []))[1]] if above else []
@@ -99,7 +99,7 @@ def read_sheet(source: Source) -> Iterator[JsonRecord]:
         yield plain(source, fields, number, place)
 
 
-def _rows(source: Source, mark: str, above: int) -> Iterator[tuple[int, list[str]]]:
+def _rows(source: CorpusFile, mark: str, above: int) -> Iterator[tuple[int, list[str]]]:
     """From the header on, each with the number of its first line."""
     lines, start, skipped, read = source.lines(), source.start, 0, 0
     if title := list(islice((row for row in lines if row[1].strip()), max(0, above - 1))):

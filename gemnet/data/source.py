@@ -14,7 +14,7 @@ KIND_WITHIN_CHARACTERS = 16_384
 
 
 @dataclass(frozen=True)
-class Source:
+class CorpusFile:
     """Its text is read once, so a pipe will do, and only when asked for, so binary formats will."""
 
     path: Path | None

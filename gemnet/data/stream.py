@@ -12,7 +12,7 @@ from gemnet.data.files import lines_in
 from gemnet.data.formats import Records, records_in
 from gemnet.data.ontonotes import read_documents, starts_as_ontonotes
 from gemnet.data.records import RecordError, content_of
-from gemnet.data.source import Source
+from gemnet.data.source import CorpusFile
 from gemnet.data.text import MAX_TEXT_CHARACTERS
 
 Kind = Literal["auto", "text", "conll", "jsonl", "corpus"]
@@ -39,7 +39,7 @@ def read_inputs(
     chunk: list[Line] = []
     size = 0
     kind = "corpus" if kind == "auto" and columns != NO_COLUMNS else kind
-    source = Source(path, encoding, columns, is_live=True, may_be_text=kind == "auto")
+    source = CorpusFile(path, encoding, columns, is_live=True, may_be_text=kind == "auto")
     try:
         for item in _inputs(source, kind):
             if item:
@@ -62,11 +62,11 @@ def is_plain_text(path: Path, encoding: str, kind: Kind, columns: Columns) -> bo
     """Whether `read_inputs` takes each line for a text."""
     if kind != "auto" or columns != NO_COLUMNS:
         return kind == "text"
-    source = Source(path, encoding, columns, is_live=True, may_be_text=True)
+    source = CorpusFile(path, encoding, columns, is_live=True, may_be_text=True)
     return not records_in(source) and not _has_columns(source)
 
 
-def _inputs(source: Source, kind: Kind) -> Iterator[Line | None]:
+def _inputs(source: CorpusFile, kind: Kind) -> Iterator[Line | None]:
     records = records_in(source) if kind in ("auto", "corpus") else None
     if kind == "text" or (kind == "auto" and not records and not _has_columns(source)):
         yield from _lines(source.pieces, source.name)
@@ -85,7 +85,7 @@ def _inputs(source: Source, kind: Kind) -> Iterator[Line | None]:
         raise InputError(f"{error} If it is plain text, add --input text.") from None
 
 
-def _has_columns(source: Source) -> bool:
+def _has_columns(source: CorpusFile) -> bool:
     is_named = source.suffix in (".conll", ".conllu")
     return is_named or starts_as_ontonotes(source.start) or is_conll(source.start.split("\n"))
 

@@ -26,7 +26,7 @@ _QUOTED = r"""(?:"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*')"""
 _WRITTEN_LIST = re.compile(rf"\[(?:\s*{_QUOTED},?)*\s*\]")
 
 
-class Columns(NamedTuple):
+class EntryColumns(NamedTuple):
     """The place of each among a row's cells, or a JSON object's values."""
 
     id: int | None = None
@@ -37,7 +37,7 @@ class Columns(NamedTuple):
     """Between its aliases, as in GeoNames."""
 
 
-def entry_columns(header: Sequence[str], name_at: int, type_at: int | None) -> Columns | None:
+def entry_columns(header: Sequence[str], name_at: int, type_at: int | None) -> EntryColumns | None:
     """None where it has none of them."""
     bare = ["" if at in (name_at, type_at) else bare_column(c) for at, c in enumerate(header)]
     # Beside `track_name` it is `track_id`, and not `artist_id`.
@@ -50,8 +50,8 @@ def entry_columns(header: Sequence[str], name_at: int, type_at: int | None) -> C
         first, (f"{own_id} {_ID}", _CANONICAL, _ALIASES, _POPULARITY)
     )
     has_commas = aliases is not None and header[aliases] == "alternatenames"
-    columns = Columns(id_, canonical, aliases, popularity, has_commas)
-    return None if columns == Columns() else columns
+    columns = EntryColumns(id_, canonical, aliases, popularity, has_commas)
+    return None if columns == EntryColumns() else columns
 
 
 def mentions_aliases(text: str) -> bool:
@@ -66,7 +66,9 @@ class EntryReader:
     def __init__(self, names: Collector, place: str) -> None:
         self._names, self._place, self._has_warned = names, place, False
 
-    def rows(self, name: str, cells: Sequence[Any], columns: Columns, line: int = 0) -> list[str]:
+    def rows(
+        self, name: str, cells: Sequence[Any], columns: EntryColumns, line: int = 0
+    ) -> list[str]:
         id_at, canonical_at, aliases_at, popularity_at, has_commas = columns
         entry = Listing(
             name,

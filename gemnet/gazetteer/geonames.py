@@ -6,13 +6,13 @@ from pathlib import Path
 
 from gemnet.core.errors import InputError, excerpt
 from gemnet.data.files import read_lines
-from gemnet.gazetteer.catalogue import Columns, EntryReader
+from gemnet.gazetteer.catalogue import EntryColumns, EntryReader
 from gemnet.gazetteer.names import Collector, within_limit
 
 TYPE = "LOC"
 _WIDTH = 19
 _NAME, _ASCII_NAME, _ALTERNATES = 1, 2, 3
-_COLUMNS = Columns(id=0, aliases=_ALTERNATES, popularity=14)
+_COLUMNS = EntryColumns(id=0, aliases=_ALTERNATES, popularity=14)
 # An id, three cells of names, the latitude and longitude, and a feature's class.
 _ROW = re.compile(r"\d+(\t[^\t\n]*){3}(\t-?[\d.eE-]+){2}\t[A-Z]?(\t[^\t\n]*){12}$", re.MULTILINE)
 

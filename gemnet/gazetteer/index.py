@@ -20,7 +20,7 @@ from gemnet.data.sentence import Span
 from gemnet.data.text import TextRule
 from gemnet.gazetteer.matcher import word_borders
 from gemnet.gazetteer.names import NAMES_AT_ONCE, Gazetteer, Listing, NameList, resolved_rows
-from gemnet.gazetteer.partial import Numbered, RoleCounts
+from gemnet.gazetteer.partial import NumberedNames, RoleCounts
 
 NO_ATOMS = "\n"
 """The key of a blank word, which no name can pass over as it does an empty key."""
@@ -214,7 +214,7 @@ def _count_roles(keys_by_type: Sequence[Iterator[str]]) -> tuple[Trie, RoleCount
         long = (key for key in keys if key.count(" ") > 1)
         while some := list(islice(long, NAMES_AT_ONCE)):
             atoms = np.array(list(map(seen.__getitem__, "".join(some).split())), np.int32)
-            blocks.append(Numbered(atoms, np.array([key.count(" ") for key in some]), type_))
+            blocks.append(NumberedNames(atoms, np.array([key.count(" ") for key in some]), type_))
     trie = Trie(seen)
     number = np.fromiter(map(trie.key_id, seen), np.int64, len(seen))
     numbered = (block._replace(atoms=number[block.atoms]) for block in blocks)

@@ -10,7 +10,7 @@ from typing import Any, TypeGuard
 
 from gemnet.core.errors import InputError, excerpt
 from gemnet.data.records import writable
-from gemnet.gazetteer.catalogue import Columns, EntryReader, entry_columns
+from gemnet.gazetteer.catalogue import EntryColumns, EntryReader, entry_columns
 from gemnet.gazetteer.headers import named_columns
 from gemnet.gazetteer.names import NAMES_AT_ONCE, Collector, one_line, within_limit
 
@@ -62,7 +62,7 @@ def is_entry(fields: Mapping[str, Any]) -> bool:
 
 
 @lru_cache
-def _columns(keys: tuple[object, ...]) -> tuple[int | None, int | None, Columns | None]:
+def _columns(keys: tuple[object, ...]) -> tuple[int | None, int | None, EntryColumns | None]:
     name_at, type_at = named_columns(header := list(map(str, keys)))
     return name_at, type_at, None if name_at is None else entry_columns(header, name_at, type_at)
 

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from gemnet.core.errors import InputError, excerpt
 from gemnet.data.parquet import parquet_columns, read_parquet
-from gemnet.gazetteer.catalogue import Columns, entry_columns
+from gemnet.gazetteer.catalogue import EntryColumns, entry_columns
 from gemnet.gazetteer.headers import named_columns
 from gemnet.gazetteer.names import Collector
 from gemnet.gazetteer.objects import add_objects
@@ -18,6 +18,6 @@ def read_parquet_names(path: Path, encoding: str, names: Collector, type_: str) 
             f"{path}: the columns {excerpt(', '.join(header))} do not show the names and their "
             "types. Call them 'name' and 'type', or name the file for its type and give its folder."
         )
-    others = (entry_columns(header, name_at, type_at) or Columns())[:4]
+    others = (entry_columns(header, name_at, type_at) or EntryColumns())[:4]
     used = [header[at] for at in (name_at, type_at, *others) if at is not None]
     add_objects(read_parquet(path, used), type_, str(path), names)

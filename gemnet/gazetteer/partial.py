@@ -29,7 +29,7 @@ class Matched(NamedTuple):
     """Every match that the model is told of: less the hidden, with those given for one call."""
 
 
-class Numbered(NamedTuple):
+class NumberedNames(NamedTuple):
     """Some distinct names of one type, each of several atoms."""
 
     atoms: np.ndarray
@@ -49,7 +49,7 @@ class RoleCounts(NamedTuple):
 
     @classmethod
     def of(
-        cls, number: Callable[[str], int | None], names: Iterable[Numbered], types: int
+        cls, number: Callable[[str], int | None], names: Iterable[NumberedNames], types: int
     ) -> "RoleCounts":
         cells = [np.zeros(0, np.int64)]
         for atoms, lengths, type_ in names:
@@ -143,10 +143,10 @@ class _Word(NamedTuple):
     """Those of the names that were counted at first, in float32."""
 
 
-def _numbered(matcher: Matcher, types: Sequence[str]) -> Iterator[Numbered]:
-    def block(codes: list[str], type_: str) -> Numbered:
+def _numbered(matcher: Matcher, types: Sequence[str]) -> Iterator[NumberedNames]:
+    def block(codes: list[str], type_: str) -> NumberedNames:
         lengths = np.array(list(map(len, codes))) // 2
-        return Numbered(numbers_of("".join(codes)), lengths, types.index(type_))
+        return NumberedNames(numbers_of("".join(codes)), lengths, types.index(type_))
 
     waiting: defaultdict[str, list[str]] = defaultdict(list)
     for code, own_types in matcher.entries():

@@ -10,7 +10,7 @@ from pathlib import Path
 from gemnet.core.errors import InputError, excerpt
 from gemnet.data.files import read_lines
 from gemnet.data.sentence import type_key
-from gemnet.gazetteer.catalogue import Columns, EntryReader, entry_columns
+from gemnet.gazetteer.catalogue import EntryColumns, EntryReader, entry_columns
 from gemnet.gazetteer.headers import Lines, TableLayout, find_header, guess_table
 from gemnet.gazetteer.names import MAX_NAME_CHARACTERS, NAMES_AT_ONCE, Collector, one_line
 
@@ -52,7 +52,7 @@ class TableRows:
         self._damaged: list[int] = []
         self._open_quote = 0
         """The line of the last one whose end was not found."""
-        self._columns = Columns(id=0) if table.is_wikigaz else None
+        self._columns = EntryColumns(id=0) if table.is_wikigaz else None
         if table.header:
             self._columns = entry_columns(table.header, table.name_at, table.type_at)
 

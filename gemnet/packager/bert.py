@@ -8,7 +8,7 @@ import numpy as np
 from gemnet.packager.graph import FUSED, Graph, Value, Weights
 
 
-class Layout(NamedTuple):
+class LayerNames(NamedTuple):
     """The names of a layer's weights, and of the activation in the config."""
 
     layer: str = "encoder.layer.{}"
@@ -25,13 +25,13 @@ class Layout(NamedTuple):
     """Positions start after the padding's id."""
 
 
-ROBERTA = Layout(counts_from_padding=True)
+ROBERTA = LayerNames(counts_from_padding=True)
 LAYOUTS = {
-    "bert": Layout(),
+    "bert": LayerNames(),
     "roberta": ROBERTA,
     "xlm-roberta": ROBERTA,
     "camembert": ROBERTA,
-    "distilbert": Layout(
+    "distilbert": LayerNames(
         layer="transformer.layer.{}",
         attention=("attention.q_lin", "attention.k_lin", "attention.v_lin"),
         attended=("attention.out_lin", "sa_layer_norm"),

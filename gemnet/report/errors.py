@@ -39,7 +39,7 @@ class Error(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Split:
+class TaggedSplit:
     """One split's predictions. Errors are made when asked for, as a million would fill memory."""
 
     name: str
@@ -72,7 +72,7 @@ class Errors:
 
     model: Summary
     result: Result
-    splits: list[Split]
+    splits: list[TaggedSplit]
     recall: dict[bool, tuple[int, int]]
     """The gold entities that were found, and all of them, by whether their name is listed."""
     kinds: Counter[tuple[str, str, bool | None]] = field(default_factory=Counter)
@@ -151,7 +151,9 @@ def errors_of(choice: Choice) -> Errors | None:
     result, profile = choice.chooser.best_seed(model), record.profile_of(model)
     has_names = profile and profile.gazetteer and "coverage.percent" not in model.settings
     splits = [
-        Split("dev" if "dev" in sets else "test", predictions, sets, profile if has_names else None)
+        TaggedSplit(
+            "dev" if "dev" in sets else "test", predictions, sets, profile if has_names else None
+        )
         for predictions, sets in record.predictions(result, profile)
     ]
     if not splits:

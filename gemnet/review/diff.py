@@ -31,7 +31,7 @@ class Change(NamedTuple):
         return place | {"effect": self.effect or None, "lost": lost, "gained": gained}
 
 
-class Gain(NamedTuple):
+class PairedGain(NamedTuple):
     before: float
     after: float
     interval: Interval
@@ -74,13 +74,13 @@ class Diff:
                     yield Change(case, lost, gained, effect)
 
     @cached_property
-    def gain(self) -> Gain | None:
+    def gain(self) -> PairedGain | None:
         """None where no text has a gold entity."""
         if not any(before.gold for before, _ in self.counts):
             return None
         before, after = (grouped(np.array(side)) for side in zip(*self.counts, strict=True))
         f1 = [float(f1_of(side.sum(axis=0))) for side in (before, after)]
-        return Gain(f1[0], f1[1], paired_interval(after[None], before[None]))
+        return PairedGain(f1[0], f1[1], paired_interval(after[None], before[None]))
 
     def faults(self, limits: Limits) -> list[str]:
         """Why the gate fails. With no limit given, labelled texts may not get worse."""

@@ -31,7 +31,7 @@ MAX_QUERIES = 100_000
 
 
 @dataclass(frozen=True)
-class Evidence:
+class AdviceData:
     dev: list[Case]
     tests: Sequence[Packed] = ()
 
@@ -41,21 +41,23 @@ class Evidence:
         return {words_of(" ".join(words)) for block in blocks for words in block}
 
 
-def evidence_from_files(path: Path, encoding: str, columns: Columns, model: SavedModel) -> Evidence:
+def evidence_from_files(
+    path: Path, encoding: str, columns: Columns, model: SavedModel
+) -> AdviceData:
     """A file is all dev, unless it is the model's own corpus or its records name their splits."""
     _refuse_test(path)
     read = reader_for(model, encoding, columns)
     is_other = path.is_file() and name_of_corpus(path) != model.origin.data
     if not is_other or len(PARTITIONS.keys() & read(path).domain_names) > 1:
         corpus = corpus_for(model, path, read)
-        return Evidence(_cases(corpus.dev.sentences, model), [corpus.test.sentences])
+        return AdviceData(_cases(corpus.dev.sentences, model), [corpus.test.sentences])
     if not (dev := read(path)).types:
         raise InputError(f"{path}: every tag is O. Give texts with entities.")
     require_labels([type_ for type_ in dev.types if type_ != UNTYPED], model, path)
-    return Evidence(_cases(dev, model))
+    return AdviceData(_cases(dev, model))
 
 
-def evidence_from_store(out: Path, uri: str | None, model: SavedModel) -> Evidence:
+def evidence_from_store(out: Path, uri: str | None, model: SavedModel) -> AdviceData:
     """A run's stored predictions hold its sentences and their labels."""
     remedy = "Give its corpus as --data, or the folder of its sweep as --out."
     try:
@@ -76,7 +78,7 @@ def evidence_from_store(out: Path, uri: str | None, model: SavedModel) -> Eviden
                         splits[name].append(Predictions(file).gold)
     if not splits["dev.txt"]:
         raise InputError(f"{store.name}: the run's predictions were deleted. {remedy}")
-    return Evidence(_cases(splits["dev.txt"][0], model), splits["test.txt"])
+    return AdviceData(_cases(splits["dev.txt"][0], model), splits["test.txt"])
 
 
 def queries_in(paths: Sequence[Path], encoding: str, tested: Collection[Words]) -> Counter[str]:

@@ -23,7 +23,7 @@ from gemnet.evaluation.traffic import Traffic
 from gemnet.gazetteer.coverage import Labels
 from gemnet.gazetteer.entries import Gazetteer
 from gemnet.inputs.spec import RESULTS_VERSION, InputFile
-from gemnet.tracking.profile import PROFILE_PREFIX, Listing, Profile
+from gemnet.tracking.profile import PROFILE_PREFIX, Profile, TypeSummary
 
 if TYPE_CHECKING:
     from gemnet.training.prepare import Preparer
@@ -143,7 +143,7 @@ class Dataset:
         return {
             "gazetteer": " + ".join(file.path.name for file in self.gazetteers),
             "types": {
-                type_: Listing(entries=len(names), examples=list(islice(names, EXAMPLE_NAMES)))
+                type_: TypeSummary(entries=len(names), examples=list(islice(names, EXAMPLE_NAMES)))
                 for type_, names in gazetteer.items()
             },
             "train_coverage": survey.train.coverage(),

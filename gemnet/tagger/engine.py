@@ -14,7 +14,7 @@ from gemnet.tagger.decoding import Chain
 OnBatch = Callable[[Rows, np.ndarray], None]
 
 
-class Engine(ABC):
+class TaggingEngine(ABC):
     words_at_once: int
     """How many a call of `run` should be given."""
     tokenizer: tuple[Any, int] = (None, 0)

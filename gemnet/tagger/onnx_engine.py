@@ -10,14 +10,14 @@ import numpy as np
 from gemnet.inputs.base import Sentences
 from gemnet.inputs.examples import Examples
 from gemnet.tagger.decoding import Chain
-from gemnet.tagger.engine import Engine, OnBatch
+from gemnet.tagger.engine import OnBatch, TaggingEngine
 from gemnet.tagger.saved import SavedModel
 
 NETWORK, CONSTANTS, TRANSITIONS = "network.onnx", "network.data", "transitions.npy"
 EMISSIONS = "emissions"
 
 
-class OnnxEngine(Engine):
+class OnnxEngine(TaggingEngine):
     words_at_once = 2**14
 
     def __init__(self, folder: Path, model: SavedModel) -> None:

@@ -18,7 +18,7 @@ from gemnet.inputs.assembly import inputs_of
 from gemnet.inputs.base import Context, Resources, Sentences
 from gemnet.inputs.columns import Rows
 from gemnet.inputs.examples import Examples
-from gemnet.tagger.engine import Engine
+from gemnet.tagger.engine import TaggingEngine
 from gemnet.tagger.names import FoundNames
 from gemnet.tagger.pins import Constraints
 from gemnet.tagger.saved import SavedModel
@@ -26,7 +26,7 @@ from gemnet.tagger.saved import SavedModel
 Scored = tuple[Span, float]
 
 
-def _engine_for(folder: Path, model: SavedModel, precision: Precision) -> Engine:
+def _engine_for(folder: Path, model: SavedModel, precision: Precision) -> TaggingEngine:
     if model.packaging:
         from gemnet.tagger.onnx_engine import OnnxEngine
 

@@ -19,7 +19,7 @@ from gemnet.model.hardware import Hardware
 from gemnet.model.network import Network
 from gemnet.model.pretrained import load_tokenizer, most_pieces
 from gemnet.tagger.decoding import Chain
-from gemnet.tagger.engine import Engine, OnBatch
+from gemnet.tagger.engine import OnBatch, TaggingEngine
 from gemnet.tagger.saved import ENCODER, SavedModel, embedding_folder
 
 WORDS_AT_ONCE = 2**20
@@ -27,7 +27,7 @@ VALUES_AT_ONCE = 2**26
 """Of embeddings, which for all the words would take gigabytes."""
 
 
-class TorchEngine(Engine):
+class TorchEngine(TaggingEngine):
     def __init__(self, folder: Path, model: SavedModel, precision: Precision) -> None:
         self._hardware = Hardware.detect(precision)
         config, transformer = model.config, None

@@ -11,7 +11,7 @@ from gemnet.gazetteer.coverage import Coverage
 PROFILE_PREFIX = "profile-"
 
 
-class Listing(BaseModel, frozen=True):
+class TypeSummary(BaseModel, frozen=True):
     """One type of a gazetteer."""
 
     entries: int
@@ -38,7 +38,7 @@ class Profile(Versioned, frozen=True):
     seen: list[str]
     """The `spelling` of each entity in train."""
     gazetteer: str = ""
-    types: dict[str, Listing] = Field(default_factory=dict)
+    types: dict[str, TypeSummary] = Field(default_factory=dict)
     train_coverage: Coverage | None = None
     coverage: dict[str, Coverage] = Field(default_factory=dict)
     is_typed: bool = True

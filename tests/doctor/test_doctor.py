@@ -13,7 +13,7 @@ from gemnet.core.storage import FolderStorage
 from gemnet.doctor.devices import Gpus, count_on_bus, judge_gpus
 from gemnet.doctor.gpu.agreement import Agreement
 from gemnet.doctor.gpu.bench import Speed
-from gemnet.doctor.gpu.results import ArmResult, Measurement, Packing
+from gemnet.doctor.gpu.results import ArmResult, Measurement, PackedSpeed
 from gemnet.doctor.places import check_storage, marking
 from gemnet.doctor.versions import compare_versions, judge_versions
 from gemnet.tracking.store import KIND, Store
@@ -124,7 +124,7 @@ def test_a_usable_gpu_is_measured_and_its_faults_count(run, monkeypatch):
         "BERT base",
         {"device": "T4", "precision": "fp32", "torch": "2.11"},
         [ArmResult("bert", "moe", 2, [Agreement("fp32", None, 0.5)], Speed(1_234, 2 * 10**9))],
-        [Packing("bert", "moe", {1: 100, 4: 300})],
+        [PackedSpeed("bert", "moe", {1: 100, 4: 300})],
         {"fp32": Speed(50, 10**9)},
         faults=["it differs."],
     )

@@ -17,7 +17,7 @@ from gemnet.doctor.gpu.agreement import compare
 from gemnet.doctor.gpu.bench import Bench, Speed
 from gemnet.doctor.gpu.measure import measure
 from gemnet.doctor.gpu.plain import PlainSteps
-from gemnet.doctor.gpu.results import Measurement, Packing
+from gemnet.doctor.gpu.results import Measurement, PackedSpeed
 from gemnet.doctor.gpu.steps import Steps
 from gemnet.doctor.gpu.workers import WorkerError, Workers
 from gemnet.doctor.gpu.workload import BERT, SMALL, Workload
@@ -84,7 +84,7 @@ def test_the_plain_loop_trains_on_the_same_sentences(workload):
     [({1: 100, 2: 103}, 1), ({1: 100, 4: 300, 6: 390, 8: 400}, 0.166), ({1: 9, 2: 17, 3: 12}, 0.5)],
 )
 def test_the_best_share_is_the_largest_that_is_about_as_fast_as_any(rates, share):
-    packing = Packing(BERT, "moe", rates)
+    packing = PackedSpeed(BERT, "moe", rates)
     found = Measurement("", packings=[packing], plain={"bf16": Speed(50, 0)})
     assert packing.share == share and found.times_plain == {"bf16": rates[int(1 / share)] / 50}
 

@@ -10,7 +10,7 @@ from gemnet.data.conll import write_conll
 from gemnet.data.sentence import Sentence, Span
 from gemnet.evaluation.predictions import Predictions
 from gemnet.evaluation.scores import score
-from gemnet.report.errors import COLUMNS, Errors, Split
+from gemnet.report.errors import COLUMNS, Errors, TaggedSplit
 from gemnet.report.files import write_rows
 from gemnet.report.page.errors import view_of
 
@@ -28,7 +28,7 @@ def errors(tmp_path):
         entry=SimpleNamespace(data="d", arm="moe", encoder="bilstm", seed=1),
         run_id="id",
     )
-    split = Split("dev", Predictions(tmp_path / "dev.txt"), {"dev": np.arange(61)}, None)
+    split = TaggedSplit("dev", Predictions(tmp_path / "dev.txt"), {"dev": np.arange(61)}, None)
     return Errors(None, result, [split], {})
 
 

@@ -11,7 +11,7 @@ from pathlib import Path
 from gemnet.config.arms import ARMS, FROM_SCRATCH
 from gemnet.doctor.gpu.agreement import LIMITS, Agreement
 from gemnet.doctor.gpu.bench import Bench
-from gemnet.doctor.gpu.results import ArmResult, Measurement, Packing
+from gemnet.doctor.gpu.results import ArmResult, Measurement, PackedSpeed
 from gemnet.doctor.gpu.workers import WorkerError, Workers
 from gemnet.doctor.gpu.workload import BERT, FULL, Size
 from gemnet.inputs.encoders import BILSTM
@@ -103,7 +103,7 @@ class _Parts:
 
     def _pack(self, encoder: str) -> None:
         """All start together, since that takes longest. Those that are not timed then wait."""
-        workers, packing = self._workers, Packing(encoder, PACKED_ARM)
+        workers, packing = self._workers, PackedSpeed(encoder, PACKED_ARM)
         trial = workers.one(Bench.trial, encoder, PACKED_ARM)
         workers.one(Bench.load, trial)
         room = min(self._cores, workers.one(Bench.room))

@@ -27,7 +27,7 @@ class ArmResult:
 
 
 @dataclass
-class Packing:
+class PackedSpeed:
     """Several trainings of one arm on the device at once."""
 
     encoder: str
@@ -51,7 +51,7 @@ class Measurement:
     size: str
     hardware: dict[str, str] = field(default_factory=dict)
     arms: list[ArmResult] = field(default_factory=list)
-    packings: list[Packing] = field(default_factory=list)
+    packings: list[PackedSpeed] = field(default_factory=list)
     plain: dict[str, Speed] = field(default_factory=dict)
     """By precision."""
     faults: list[str] = field(default_factory=list)
