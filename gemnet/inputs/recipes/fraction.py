@@ -13,10 +13,10 @@ def take_fraction(data: TrainSet) -> TrainSet:
     if fraction == 1:
         return data
     given = data.train.split, fraction, data.spec.seed
-    return data.with_train(split=data.shared.once(("fraction", given), lambda: _subset(*given)))
+    return data.with_train(split=data.shared.once(("fraction", given), lambda: subset_of(*given)))
 
 
-def _subset(train: Split, fraction: float, seed: int) -> Split:
+def subset_of(train: Split, fraction: float, seed: int) -> Split:
     """For one seed, a smaller fraction's sentences are among a larger one's."""
     order = list(range(len(train.sentences)))
     random.Random(seed).shuffle(order)
