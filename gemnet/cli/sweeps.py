@@ -186,6 +186,7 @@ def ace(
 
     The candidates are those encoders, each --embedding, word vectors and a character CNN.
     Given a gazetteer, joined trains each --arm (moe-2stage by default) and none on the choice.
+    brief trains them on all candidates, after one epoch of fine-tuning, and needs no search.
     """
     from gemnet.cli.running import run_sweep
     from gemnet.studies.ace.study import ACE

@@ -42,6 +42,6 @@ SWITCHED_OFF = {
 }
 """At these values a section is left out of a trial, and of its key."""
 
-ROLES = ACE_ROLE, FINE_TUNE, EPISODES = "ace", "fine-tune", "episodes"
+ROLES = ACE_ROLE, FINE_TUNE, EPISODES, BRIEF_ROLE = "ace", "fine-tune", "episodes", "brief"
 """Conditions beside encoders and arms: any trial of the ACE study, the fine-tuning of an
-embedding, and that study's searches."""
+embedding, that study's searches, and the taggers of its variant `brief`."""

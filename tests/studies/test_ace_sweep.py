@@ -38,10 +38,11 @@ def study(demo, tiny_bert, tmp_path_factory):
     data, out = shutil.copytree(demo, home / "corpus"), home / "runs"
     (data / "test.txt").replace(data / "dev.txt")
     options = ["--data", data, "--gazetteer", data / "demo-names.tsv", "--encoder", tiny_bert]
-    options += repeated("--variant", ["ace", "random-masks", "joined"])
     options += repeated("--set", [*SETTINGS, f"ace.episodes={EPISODES}"])
     (config := home / "config.yaml").write_text(CONFIG)
-    options += ["--config", config, "--seeds", 1, "--gpus-per-trial", 0, "--out", out]
+    options += ["--config", config, "--seeds", 1, "--gpus-per-trial", 0]
+    inputs = list(options)
+    options += [*repeated("--variant", ["ace", "random-masks", "joined"]), "--out", out]
     hear, reached = Display.hear, 2
 
     def interrupt(display, key, event):
@@ -53,7 +54,9 @@ def study(demo, tiny_bert, tmp_path_factory):
         patch.setattr(Display, "hear", interrupt)
         first = here("sweeps/ace.py", *options, status=130).stderr
     done = here("sweeps/ace.py", *options)
-    return SimpleNamespace(data=data, out=out, reached=reached, first=first, done=done)
+    return SimpleNamespace(
+        data=data, inputs=inputs, out=out, reached=reached, first=first, done=done
+    )
 
 
 def test_it_says_the_size_first_and_goes_on_at_the_right_episode(study):
@@ -95,6 +98,17 @@ def test_the_exported_search_gives_the_tables_on_the_second_half_of_dev(study, r
     assert 0 < full["test_ner_f1_mean"] == pytest.approx(scores.overall["ner_f1"], abs=1e-4)
     gain = random["test_ner_f1_mean"] - full["test_ner_f1_mean"]
     assert random["gain"] == pytest.approx(gain, abs=1e-3)
+
+
+def test_brief_has_its_own_baseline_beside_joined(study, tmp_path):
+    out = shutil.copytree(study.out, tmp_path / "runs")
+    here("sweeps/ace.py", *study.inputs, "--variant", "brief", "--out", out)
+    models = table(out, "ace").set_index(["variant", "arm"]).sort_index()["test_ner_f1_mean"]
+    rows = table(out, "ace_gazetteer").query("test_set == 'test'").set_index("variant")
+    assert list(rows.index) == ["joined", "brief"]
+    for variant, row in rows.iterrows():
+        assert row["without_f1"] == pytest.approx(models[variant]["none"], abs=1e-3)
+        assert row["with_f1"] == pytest.approx(models[variant]["moe-2stage"], abs=1e-3)
 
 
 def test_the_gazetteer_joins_the_selected_concatenation(study, run, tmp_path):

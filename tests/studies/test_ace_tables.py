@@ -63,6 +63,18 @@ def record_of(*commands):
     return Record(None, None, list(results.values()), {})
 
 
+def test_brief_reads_each_sentence_once_and_runs_no_search(design):
+    given = design("context.sentences=9", "train.epochs=7", arms=("none", "moe-2stage"))
+    study = with_variants(given, ["brief"])
+    tuning, *taggers = (trial.spec.config for trial in study.trials())
+    assert (tuning.train.epochs, tuning.train.min_updates, tuning.augment) == (1, 0, None)
+    assert [(c.fusion, c.augment.times, c.train.epochs) for c in taggers] == [
+        ("none", 3, 7),
+        ("moe", 3, 7),
+    ]
+    assert not any(config.context or config.ace for config in [tuning, *taggers])
+
+
 @pytest.mark.parametrize(
     ("variant", "settings", "config", "expected"),
     [

@@ -70,3 +70,5 @@ when:
     context: {sentences: 30}
   episodes:
     train: {epochs: 1, min_updates: 100}
+  brief:
+    train: {epochs: 2}

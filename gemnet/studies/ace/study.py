@@ -8,14 +8,25 @@ from pathlib import Path
 import numpy as np
 from rich.console import Console
 
-from gemnet.config.arms import ACE_ROLE, EPISODES, GEMNET
+from gemnet.config.arms import ACE_ROLE, BRIEF_ROLE, EPISODES, GEMNET
+from gemnet.config.layers import Assignment
 from gemnet.core.errors import InputError, unknown
 from gemnet.data.corpus import Corpus, Split
 from gemnet.inputs.encoders import BILSTM
 from gemnet.report.study import PageSection, StudyReport, StudyView
 from gemnet.report.terminal import print_blocks, print_configs
 from gemnet.studies.ace.tables import ace_tables, encoders_table
-from gemnet.studies.ace.variants import CHOICES, FULL, JOINED, TUNING, VARIANTS
+from gemnet.studies.ace.variants import (
+    BRIEF,
+    BRIEF_TAGGER,
+    BRIEF_TUNING,
+    CHOICES,
+    FULL,
+    JOINED,
+    TUNING,
+    VARIANTS,
+    WITH_ARMS,
+)
 from gemnet.studies.cell import Cell
 from gemnet.studies.design import Design, make_design
 from gemnet.studies.kind import StudyKind
@@ -43,20 +54,24 @@ def ace(options: Options, out: Path, variants: Sequence[str] = ()) -> Design:
     variants = [name for name in CHOICES if name in (asked or CHOICES)]
     if not (asked or options.has_names or options.arms):
         variants.remove(JOINED)
-    if options.arms and JOINED not in variants:
-        raise InputError("--arm is for the variant joined. Add --variant joined, or leave it out.")
+    takes_arms = any(name in variants for name in WITH_ARMS)
+    if options.arms and not takes_arms:
+        raise InputError(
+            "--arm is for the variants joined and brief. Add --variant joined, or leave it out."
+        )
     encoders = options.with_transformer().encoders
     if options.data and not options.encoders and options.preset.lower() == "paper":
         encoders = PAPER_TRANSFORMERS
     tuned = [f"tuned={name}" for name in encoders if name.lower() != BILSTM]
-    joined = (options.arms or options.arms_beside(GEMNET)) if JOINED in variants else ()
+    with_names = JOINED in variants or (takes_arms and options.has_names)
+    joined = options.arms or (options.arms_beside(GEMNET) if with_names else ())
     embeddings = [*tuned, *options.embeddings]
     options = replace(options, encoders=[BILSTM], embeddings=embeddings, arms=["none", *joined])
     return with_variants(make_design(options, out, ()), variants)
 
 
 def with_variants(design: Design, variants: Sequence[str]) -> Design:
-    """`design` has a BiLSTM cell for each corpus and each arm that `joined` compares."""
+    """`design` has a BiLSTM cell for each corpus and each arm that `joined` and `brief` compare."""
     design.require_unset("ace.search", "--variant")
     corpora = {id(corpus): _with_test(corpus) for corpus in design.corpora}
     cells: dict[tuple[str, str], Cell] = {}
@@ -74,9 +89,11 @@ def with_variants(design: Design, variants: Sequence[str]) -> Design:
 def _cells(base: Cell, variants: Sequence[str]) -> list[Cell]:
     plain = replace(base, arm="none", settings=base.settings.in_role(EPISODES))
     full = plain.varied({"ace.search": "controller"}, "the study", variant=FULL)
-    cells = [full]
+    cells = [] if list(variants) == [BRIEF] else [full]
     for name in variants:
-        if name == JOINED:
+        if name == BRIEF:
+            cells.append(_brief(base))
+        elif name == JOINED:
             cells.append(replace(base, selection=full).varied({}, "", variant=JOINED))
         else:
             cells.append(full.varied(VARIANTS[name], "--variant", variant=name).retuned())
@@ -86,6 +103,13 @@ def _cells(base: Cell, variants: Sequence[str]) -> list[Cell]:
         for tuning in cell.tunings()
     ]
     return tunings + cells
+
+
+def _brief(base: Cell) -> Cell:
+    changes = [Assignment.of(*item, "--variant") for item in BRIEF_TUNING.items()]
+    tuning = base.tuning and base.tuning.plus(*changes)
+    cell = replace(base, settings=base.settings.in_role(BRIEF_ROLE), tuning=tuning)
+    return cell.varied(BRIEF_TAGGER, "--variant", variant=BRIEF)
 
 
 def _with_test(corpus: Corpus) -> Corpus:
@@ -140,8 +164,9 @@ _SECTIONS = [
     ),
     PageSection(
         "The concatenation with a gazetteer",
-        "GEMNET with the selected concatenation as its word expert, against the same "
-        "expert with no gazetteer. A gap is how far a set scores below dev.",
+        "GEMNET with the concatenation as its word expert, against the same expert with no "
+        "gazetteer. The variant joined has the selected embeddings. The variant brief has all, "
+        "from encoders fine-tuned for one epoch. A gap is how far a set scores below dev.",
         tables={"ace_gazetteer": None},
     ),
 ]

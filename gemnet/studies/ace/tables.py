@@ -11,7 +11,7 @@ from gemnet.report.comparisons import Comparison, gains_over
 from gemnet.report.record import Record
 from gemnet.report.study import StudyView
 from gemnet.report.summary import Summary, run_ids, spread, summarise
-from gemnet.studies.ace.variants import CHOICES, FULL, JOINED, TUNING, VARIANTS
+from gemnet.studies.ace.variants import CHOICES, FULL, TUNING, VARIANTS, WITH_ARMS
 from gemnet.tracking.results import Result
 from gemnet.training.outcome import episodes_of
 
@@ -133,10 +133,10 @@ def _same_data(one: Summary, other: Summary) -> bool:
 def _gazetteer(comparison: Comparison) -> Iterator[Row]:
     """A set's gap is how far it scores below dev, which is from the training domain."""
     model, dev = comparison.model, comparison.gains.get("dev")
-    if not dev or _variant(model) != JOINED:
+    if not dev or _variant(model) not in WITH_ARMS:
         return
     for test_set, gain in comparison.gains.items():
-        row = model.labels | _labels(model) | {"test_set": test_set}
+        row = model.labels | _labels(model) | {"variant": _variant(model), "test_set": test_set}
         row |= {"without_f1": gain.baseline_f1, "with_f1": gain.ner_f1} | gain.columns
         row["gap_without_f1"] = dev.baseline_f1 - gain.baseline_f1
         row["gap_with_f1"] = dev.ner_f1 - gain.ner_f1
