@@ -60,6 +60,7 @@ def main(
     flair_python: Annotated[Path | None, typer.Option(help="Adds flair, with MiniLM.")] = None,
     fraction: Annotated[float, typer.Option(help="As train.fraction, seed for seed.")] = 1,
     seeds: int = 3,
+    flair_seeds: Annotated[int, typer.Option(help="Its first seeds only: it is slow.")] = 3,
 ) -> None:
     corpus = read_corpus(data, tuple(excluded_domains(data)))
     dev, test = list(corpus.dev.sentences), list(corpus.test.sentences)
@@ -81,7 +82,7 @@ def main(
             }
             ruler = with_spacy.add_best_ruler(nlp, sorted(names), dev)
             yield "spaCy with an entity ruler", ruler, with_spacy.tag(nlp, texts)
-        if flair_python:
+        if flair_python and seed <= flair_seeds:
             yield "flair", "", by_flair(flair_python, seed, train=train, dev=dev, test=test)
 
     scores: dict[str, dict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
@@ -94,7 +95,7 @@ def main(
                 scores[system][f"{name}_ner_f1"].append(f1)
             print(f"{system}, seed {seed}: test F1 {f1:.1f}", file=sys.stderr)
     table = [
-        {"system": system, "fraction": fraction, "seeds": seeds}
+        {"system": system, "fraction": fraction, "seeds": len(choices[system])}
         | {key: value for item in by_set.items() for key, value in spread(*item).items()}
         | {"dev_chose": "; ".join(filter(None, choices[system]))}
         for system, by_set in scores.items()

@@ -13,7 +13,8 @@ from flair.trainers import ModelTrainer
 
 from benchmarks.runners.job import BATCH_SIZE, ENCODER_LR, HEAD_LR, WARMUP
 
-EPOCHS = 3
+EPOCHS = 2
+"""As in MiniLM's ablation."""
 
 
 def main(folder: Path, encoder: str, seed: int) -> None:
