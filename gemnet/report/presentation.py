@@ -3,8 +3,12 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from string import ascii_lowercase
 
 import pandas as pd
+
+PLUS_MINUS = " ± "
+"""Stands between a mean and its standard deviation."""
 
 _KEYS = ["config_key", "trial_key", "test_digest", "run_id", "runs", "seeds_expected"]
 _HOISTED = ["data", "gazetteer", "vectors", "encoder", "baseline_differs", "hardware", "search"]
@@ -35,6 +39,18 @@ def blocks_of(table: pd.DataFrame) -> Iterator[Block]:
         yield _block(part.dropna(axis="columns", how="all"))
 
 
+def note_letter(position: int) -> str:
+    """Name a footnote: a to z from position 0, then aa. A number would read as a count of seeds."""
+    rounds, at = divmod(position, len(ascii_lowercase))
+    return (note_letter(rounds - 1) if rounds else "") + ascii_lowercase[at]
+
+
+def split_spread(cell: str) -> tuple[str, str]:
+    """Split "80.1 ± 0.3" into "80.1" and " ± 0.3". The second part is empty with one seed."""
+    mean, sign, deviation = cell.partition(PLUS_MINUS)
+    return mean, sign + deviation
+
+
 def _block(table: pd.DataFrame) -> Block:
     names = [name for name in table.columns if name not in _KEYS]
     cells = {name: [_text(name, value) for value in table[name].tolist()] for name in names}
@@ -44,7 +60,7 @@ def _block(table: pd.DataFrame) -> Block:
             cells.pop(f"{stem}_std", None)
             stds = list(table.get(f"{stem}_std", ()))
             for at, std in enumerate(stds):
-                cells[name][at] += "" if pd.isna(std) else f" ± {_text(name, std)}"
+                cells[name][at] += "" if pd.isna(std) else PLUS_MINUS + _text(name, std)
     if "oracle" in cells and (of := "arm" if "arm" in cells else "gazetteer") in cells:
         marked = zip(cells[of], cells.pop("oracle"), strict=True)
         cells[of] = [f"{name} (oracle)" if oracle == "True" else name for name, oracle in marked]

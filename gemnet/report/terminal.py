@@ -1,17 +1,18 @@
 """Results as tables in the terminal."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from itertools import compress, groupby
 
 import pandas as pd
 from rich import box
+from rich.cells import cell_len
 from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
 from gemnet.evaluation.scores import FALSE_ALARMS
 from gemnet.report.comparisons import ONE_SEED, Comparison, significance_table
-from gemnet.report.presentation import blocks_of
+from gemnet.report.presentation import blocks_of, note_letter, split_spread
 from gemnet.report.study import StudyView
 from gemnet.report.summary import Summary, summarise
 
@@ -25,14 +26,59 @@ def print_table(
     rows: Sequence[Mapping[str, object]], console: Console, numbers: Collection[str] = ()
 ) -> None:
     """At its own width: a narrow terminal would cut the numbers."""
-    table = Table(box=box.SIMPLE_HEAD, pad_edge=False, padding=(0, 1, 0, 0), show_edge=False)
-    for name in rows[0]:
-        table.add_column(Text(name.strip()), justify="right" if name in numbers else "left")
-    for row in rows:
-        table.add_row(*(Text("" if cell is None else str(cell)) for cell in row.values()))
-    table.width = console.measure(table, options=console.options.update_width(10_000)).maximum
-    console.print(table, crop=False)
+    console.print(_table(rows, console, numbers), crop=False)
     console.print()
+
+
+def _table(
+    rows: Sequence[Mapping[str, object]], console: Console, numbers: Collection[str]
+) -> Table:
+    table = Table(box=box.SIMPLE_HEAD, pad_edge=False, padding=(0, 1, 0, 0), show_edge=False)
+    columns = []
+    for name, values in zip(rows[0], zip(*(r.values() for r in rows), strict=True), strict=True):
+        header, cells = name.strip(), ["" if value is None else str(value) for value in values]
+        header, *cells = _aligned([header, *cells]) if name in numbers else [header, *cells]
+        table.add_column(Text(header))
+        columns.append(cells)
+    for row in zip(*columns, strict=True):
+        table.add_row(*map(Text, row))
+    table.width = console.measure(table, options=console.options.update_width(10_000)).maximum
+    return table
+
+
+def _aligned(column: Sequence[str]) -> list[str]:
+    """Right-align a header and its means, whether or not a standard deviation follows them."""
+    header, *cells = column
+    parts = list(map(split_spread, cells))
+    mean_width = max(cell_len(mean) for mean, _ in parts)
+    spread_width = max(len(spread) for _, spread in parts)
+    width = max(mean_width, cell_len(header) - spread_width)
+    return [
+        " " * (width - cell_len(mean)) + mean + spread for mean, spread in [(header, ""), *parts]
+    ]
+
+
+def _fitting_parts(
+    rows: Sequence[Mapping[str, object]], scores: Sequence[str], console: Console
+) -> Iterator[list[dict[str, object]]]:
+    """Share the score columns among tables that fit the terminal. Each repeats the other columns.
+
+    Output to a file or a pipe stays in one table, as nothing wraps its lines.
+    """
+
+    def with_only(kept: Collection[str]) -> list[dict[str, object]]:
+        return [{n: row[n] for n in row if n in kept or n not in scores} for row in rows]
+
+    def fits(kept: Collection[str]) -> bool:
+        return (_table(with_only(kept), console, scores).width or 0) <= console.width
+
+    part: list[str] = []
+    for name in scores:
+        if console.is_terminal and part and not fits([*part, name]) and fits([name]):
+            yield with_only(part)
+            part = []
+        part.append(name)
+    yield with_only(part)
 
 
 def print_blocks(title: str, table: pd.DataFrame, console: Console) -> None:
@@ -64,25 +110,26 @@ def _print_ablation(title: str, summaries: Sequence[Summary], console: Console) 
     rows = []
     for summary in summaries:
         entry, seeds = summary.entry, len(summary.trainings)
-        marks = sorted(footnotes.setdefault(note, len(footnotes) + 1) for note in _notes(summary))
+        marks = sorted(footnotes.setdefault(note, len(footnotes)) for note in _notes(summary))
+        letters = f"[{','.join(map(note_letter, marks))}]"
         is_whole = summary.status == "finished"
         rows.append(
             {
                 "encoder": entry.short_encoder,
                 "arm": f"{entry.arm} (oracle)" if entry.oracle else entry.arm,
                 **{name: _number(entry.axes.get(name)) for name in axes},
-                "seeds": seeds if is_whole else f"{seeds}/{len(summary.results)}",
+                "seeds": seeds if is_whole else f"{seeds} of {len(summary.results)}",
                 **score_cells(summary, sets),
                 **_alarm_cell(summary, alarmed),
-                "notes": " ".join([*([] if is_whole else [summary.status]), *map(str, marks)]),
+                "notes": letters if is_whole else f"{letters} {summary.status}",
             }
         )
     print_line(f"\n{title}: {units_of(summaries)}\n", console, "bold")
-    print_table(
-        rows, console, numbers=score_cells(summaries[0], sets) | _alarm_cell(summaries[0], alarmed)
-    )
+    scores = [*score_cells(summaries[0], sets), *_alarm_cell(summaries[0], alarmed)]
+    for part in _fitting_parts(rows, scores, console):
+        print_table(part, console, numbers=["seeds", *scores])
     for note, mark in footnotes.items():
-        print_line(f"{mark:>2}  {note}", console)
+        print_line(f"[{note_letter(mark)}] {note}", console)
 
 
 def print_line(text: str, console: Console, style: str = "") -> None:

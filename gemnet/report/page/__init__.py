@@ -18,7 +18,7 @@ from gemnet.report.examples import insights
 from gemnet.report.page import layout
 from gemnet.report.page.errors import view_of
 from gemnet.report.page.plot import gain_plot
-from gemnet.report.presentation import Block, blocks_of
+from gemnet.report.presentation import Block, blocks_of, split_spread
 from gemnet.report.study import OWN_STUDY, PageSection
 from gemnet.report.summary import run_ids
 from gemnet.report.tables import Rebuilt
@@ -75,7 +75,8 @@ def _template() -> jinja2.Template:
         lstrip_blocks=True,
     )
     functions = (blocks_of, counted, gain_plot, name_of, span, layout.width_of)
-    environment.globals |= {function.__name__: function for function in functions}
+    tables = (layout.by_metric, layout.columns_of, layout.with_footnotes, split_spread)
+    environment.globals |= {function.__name__: function for function in (*functions, *tables)}
     environment.globals["LONG_TEXT"] = layout.LONG_TEXT
     environment.filters["whole"] = layout.whole_words
     return environment.get_template("page.html.jinja")

@@ -5,14 +5,17 @@ import math
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from io import BytesIO
+from itertools import compress
 from pathlib import Path
+from typing import NamedTuple
 
 import pandas as pd
 from markupsafe import Markup, escape
 
-from gemnet.report.presentation import Block
+from gemnet.report.presentation import Block, note_letter, split_spread
 from gemnet.report.study import Drawn
 
 MAX_ROWS = 200
@@ -24,6 +27,16 @@ LONG_TEXT = 22
 LONG_WORD = 40
 """A longer word may break, where there is no other way to show it."""
 
+_SCORE = re.compile(r".+ (NER|MD) F1")
+
+
+class Column(NamedTuple):
+    """The room that a column takes in every row, in widths of a digit."""
+
+    in_card: int
+    spread: float
+    """For the standard deviation, so that the means line up. 0 where no row has one."""
+
 
 def shortened(table: pd.DataFrame, places: Mapping[str, int]) -> pd.DataFrame:
     """At most MAX_ROWS, in their order. `places` gives each run its model's place on dev."""
@@ -32,6 +45,54 @@ def shortened(table: pd.DataFrame, places: Mapping[str, int]) -> pd.DataFrame:
     first_runs = table["runs"].fillna("").map(lambda ids: ids.partition(" ")[0])
     ranks = first_runs.map(lambda run_id: places.get(run_id, len(places)))
     return table.loc[ranks.sort_values(kind="stable").index[:MAX_ROWS].sort_values()]
+
+
+def by_metric(block: Block) -> Iterator[Block]:
+    """Split a table with NER F1 and MD F1 for several sets in two, as it would fit no screen."""
+    metrics = [found and found[1] for found in map(_SCORE.fullmatch, block.headers)]
+    if min(metrics.count("NER"), metrics.count("MD")) < 2:
+        yield block
+        return
+    captions = {
+        "NER": block.caption,
+        "MD": "The same models by mention detection (MD), which ignores an entity's type.",
+    }
+    for metric, caption in captions.items():
+        kept = [of in (None, metric) for of in metrics]
+        yield replace(
+            block,
+            caption=caption,
+            headers=list(compress(block.headers, kept)),
+            is_number=list(compress(block.is_number, kept)),
+            rows=[list(compress(row, kept)) for row in block.rows],
+        )
+
+
+def with_footnotes(block: Block) -> tuple[Block, dict[str, str]]:
+    """Replace long configs with letters, so that each row takes one line.
+
+    Returns the table, and each config's mark by its text.
+    """
+    at = block.headers.index("config") if "config" in block.headers else None
+    if at is None or all(len(row[at]) <= LONG_TEXT for row in block.rows):
+        return block, {}
+    configs = dict.fromkeys(row[at] for row in block.rows if row[at])
+    marks = {config: f"[{note_letter(position)}]" for position, config in enumerate(configs)}
+    rows = [[*row[:at], marks.get(row[at], ""), *row[at + 1 :]] for row in block.rows]
+    return replace(block, rows=rows), marks
+
+
+def columns_of(block: Block) -> list[Column]:
+    """Measure each column, so that a value has the same place in every row, and in every card."""
+    columns = []
+    for at, header in enumerate(block.headers):
+        cells = [row[at] for row in block.rows]
+        parts = [split_spread(cell) if block.is_number[at] else (cell, "") for cell in cells]
+        value = max((_width(value) for value, _ in parts), default=0)
+        spread = max((_width(spread) for _, spread in parts), default=0)
+        in_card = math.ceil(max(0.8 * _width(header), value * (1 if at else 1.15) + spread))
+        columns.append(Column(in_card, round(spread, 1)))
+    return columns
 
 
 def width_of(block: Block, upright_headers: bool = False) -> int:
@@ -44,10 +105,15 @@ def width_of(block: Block, upright_headers: bool = False) -> int:
         needed = sum(max(2.5, *map(_least, cells)) + 1.2 for _, cells in columns)
     else:
         needed = sum(
-            max(1.15 * max(map(_width, header.split()), default=0), *map(_least, cells)) + 2
+            max(1.15 * max(map(_width, header.split()), default=0), _widest(cells)) + 2
             for header, cells in columns
         )
     return math.ceil(needed + (9 if any(block.runs) else 0))
+
+
+def _widest(cells: Sequence[str]) -> float:
+    means, spreads = zip(*map(split_spread, cells), strict=True)
+    return max(map(_least, means)) + max(map(_least, spreads))
 
 
 def _least(cell: str) -> float:
