@@ -106,6 +106,7 @@ class Errors:
             {"type": type_, "gold_entities": scores.gold_entities[type_]}
             | {f"ner_{m}": round(of_type[f"ner_{m}"], 4) for m in reversed(MEASURES)}
             | {kind.replace(" ", "_"): self.count(kind, type_) for kind in KINDS}
+            | {"errors": sum(self.count(kind, type_) for kind in KINDS)}
             for type_, of_type in sorted(scores.per_type.items(), key=lambda t: t[1]["ner_f1"])
         ]
 

@@ -35,10 +35,24 @@ def errors(tmp_path):
 def test_the_page_keeps_the_worst_and_most_confused_of_many_types(errors):
     view = view_of(errors, examples_of_each=2)
     assert [row[0] for row in view.types.rows[:3]] == ["T19", "T18", "T0"]
-    assert len(view.types.rows) + len(view.better_types.rows) == 20
+    assert len(view.types.rows[:-2]) + len(view.better_types.rows) == 20
     cells = pd.DataFrame(view.confusion.rows, columns=view.confusion.headers).set_index("gold type")
     assert cells.shape == (9, 10) and cells.loc["T19", "T18"] == "3"
     assert cells.replace("", 0).astype(int).values.sum() == 61
+
+
+def test_the_errors_by_type_add_up_to_their_totals(errors):
+    types = view_of(errors, examples_of_each=2).types
+    cells = pd.DataFrame(types.rows, columns=types.headers).set_index("type")
+    counts = cells[["gold entities", "wrong type", "wrong bounds", "errors"]].astype(int)
+    assert list(counts.loc["(all types)"]) == [61, 3, 1, 4]
+    assert list(counts.drop("(all types)").sum()) == [61, 3, 1, 4]
+
+
+def test_each_type_with_errors_has_examples_of_its_own(errors):
+    examples = view_of(errors, examples_of_each=2).type_examples
+    types = {name: [one.error.mistake.span.type for one in of] for name, of in examples.items()}
+    assert types == {"T19": ["T19", "T19"], "T0": ["T0"]}
 
 
 def test_an_example_is_the_words_around_its_error(errors):

@@ -2,7 +2,7 @@
 
 import random
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -10,6 +10,7 @@ import pandas as pd
 
 from gemnet.data.sentence import Span
 from gemnet.evaluation.mistakes import KINDS, MISSED, WRONG_BOUNDS
+from gemnet.evaluation.scores import MEASURES
 from gemnet.report.errors import NO_ENTITY, Error, Errors
 from gemnet.report.presentation import Block, blocks_of
 
@@ -17,6 +18,8 @@ WORST_TYPES = 12
 MAX_TYPES = 8
 """In the confusion table. With more, the least confused share one row and column."""
 OTHER_TYPES = "(other types)"
+ALL_TYPES = "(all types)"
+EXAMPLES_OF_A_TYPE = 4
 CONTEXT_WORDS = 12
 MAX_PIECE = 300
 """Characters."""
@@ -38,12 +41,16 @@ class Example(NamedTuple):
 class ErrorsView:
     errors: Errors
     types: Block
+    """The worst few, then the sum of the others, then the totals."""
     better_types: Block | None
     """Those after the worst few."""
     kinds: Block
     confusion: Block
     examples: dict[str, list[Example]]
     """By kind."""
+    type_totals: dict[str, int]
+    """The errors of each type in `types`."""
+    type_examples: dict[str, list[Example]]
 
     @property
     def has_other_types(self) -> bool:
@@ -54,14 +61,33 @@ def view_of(errors: Errors, examples_of_each: int) -> ErrorsView:
     kinds = pd.DataFrame(errors.by_kind())
     kinds.loc[len(kinds)] = ["all", *kinds.iloc[:, 1:].sum()]
     types = pd.DataFrame(errors.by_type())
+    type_totals = {
+        str(row["type"]): row["errors"] for row in types[:WORST_TYPES].to_dict("records")
+    }
+    kind_totals = {kind: errors.count(kind) for kind in KINDS}
+    of_a_type = min(EXAMPLES_OF_A_TYPE, examples_of_each)
     return ErrorsView(
         errors,
-        types=next(blocks_of(types[:WORST_TYPES])),
+        types=_types_with_totals(errors, types),
         better_types=next(blocks_of(types[WORST_TYPES:])) if len(types) > WORST_TYPES else None,
         kinds=next(blocks_of(kinds)),
         confusion=_confusion(errors),
-        examples=_examples(errors, examples_of_each),
+        examples=_examples(errors, kind_totals, lambda error: error.mistake.kind, examples_of_each),
+        type_totals=type_totals,
+        type_examples=_examples(errors, type_totals, lambda e: e.mistake.span.type, of_a_type),
     )
+
+
+def _types_with_totals(errors: Errors, types: pd.DataFrame) -> Block:
+    """List the worst types, sum the others in one row, and end with the totals of all."""
+    scores = [f"ner_{measure}" for measure in MEASURES]
+    counts = types.drop(columns=["type", *scores])
+    rows = types[:WORST_TYPES].to_dict("records")
+    if len(types) > WORST_TYPES:
+        rows.append({"type": OTHER_TYPES, **counts[WORST_TYPES:].sum().to_dict()})
+    overall = {name: errors.scores.overall[name] for name in scores}
+    rows.append({"type": ALL_TYPES, **counts.sum().to_dict(), **overall})
+    return next(blocks_of(pd.DataFrame(rows)))
 
 
 def _confusion(errors: Errors) -> Block:
@@ -83,24 +109,26 @@ def _confusion(errors: Errors) -> Block:
     return Block("", ["gold type", *columns], is_number, rows, [[] for _ in rows])
 
 
-def _examples(errors: Errors, most: int) -> dict[str, list[Example]]:
-    """Drawn at random, and always the same."""
-    totals, rng = {kind: errors.count(kind) for kind in KINDS}, random.Random(0)
+def _examples(
+    errors: Errors, totals: Mapping[str, int], group_of: Callable[[Error], str], most: int
+) -> dict[str, list[Example]]:
+    """Draw errors at random from each group in `totals`, and always the same ones."""
+    rng = random.Random(0)
     drawn: dict[str, dict[int, Example | None]] = {
-        kind: dict.fromkeys(rng.sample(range(total), min(most, total)))
-        for kind, total in totals.items()
+        group: dict.fromkeys(rng.sample(range(total), min(most, total)))
+        for group, total in totals.items()
     }
     met = Counter[str]()
     for error in errors.splits[-1].errors():
-        kind = error.mistake.kind
-        if met[kind] in drawn[kind]:
-            drawn[kind][met[kind]] = Example(
+        group = group_of(error)
+        if met[group] in drawn.get(group, ()):
+            drawn[group][met[group]] = Example(
                 error,
                 list(_pieces(error, error.sentence.spans)),
                 [*_pieces(error, error.predicted)],
             )
-        met[kind] += 1
-    return {kind: list(filter(None, found.values())) for kind, found in drawn.items() if found}
+        met[group] += 1
+    return {group: list(filter(None, found.values())) for group, found in drawn.items() if found}
 
 
 def _pieces(error: Error, spans: Sequence[Span]) -> Iterator[Piece]:
