@@ -15,7 +15,7 @@ from gemnet.evaluation.predictions import Predictions
 from gemnet.gazetteer.codes import spelling
 from gemnet.report.choosing import Choice
 from gemnet.report.record import BASELINE, Record
-from gemnet.report.summary import run_ids
+from gemnet.report.summary import Summary, run_ids
 from gemnet.tracking.profile import Profile
 from gemnet.tracking.results import Result
 
@@ -29,11 +29,14 @@ def advice_table(choices: Sequence[Choice]) -> pd.DataFrame:
     return pd.DataFrame(row for choice in choices for row in _advice(choice))
 
 
-def _advice(choice: Choice) -> Iterator[dict[str, object]]:
-    """For the best model that matches names, unless those are an oracle's."""
-    record = choice.record
+def advised_model(choice: Choice) -> Summary | None:
+    """Return the best model that matches names, unless those are an oracle's."""
     matching = (m for m in choice.ranked if m.entry.arm != BASELINE and not m.entry.oracle)
-    model = next((m for m in matching if "matcher.overlaps" in m.settings), None)
+    return next((m for m in matching if "matcher.overlaps" in m.settings), None)
+
+
+def _advice(choice: Choice) -> Iterator[dict[str, object]]:
+    record, model = choice.record, advised_model(choice)
     if not (model and (profile := record.profile_of(model)) and profile.gazetteer):
         return
     baseline = record.baseline_of(model)

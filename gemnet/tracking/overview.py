@@ -103,7 +103,8 @@ def sweep_description(manifest: Manifest, table: Sequence[str], command: str) ->
     about = f"The {manifest.study} study of {corpora}, in {len(manifest.entries):,} trials"[:300]
     lines = [
         f"{markdown.escaped(about)}. NER F1 in percent, as the mean ± standard deviation over "
-        "seeds. `gemnet report` says which differences are real.",
+        "seeds. `gemnet report`, with this sweep's `--out` and `--tracking-uri`, says which "
+        "differences are real.",
         "",
         f"    {markdown.CONTROLS.sub(' ', command)[:1_000]}",
         "",

@@ -24,7 +24,7 @@ _USUAL_SEEDS = 3
 _UNKNOWN = ["ablation", "--data", "CORPUS", "--gazetteer", "NAMES"]
 
 
-def export(choice: Choice, model: Summary) -> str:
+def export(choice: Choice, model: Summary, folder: str = "my-model") -> str:
     """With no more options than it takes to save this model."""
     record, entry = choice.record, model.entry
     words = ["--choose-on", name] if (name := choice.chooser.dev_set) else []
@@ -39,7 +39,12 @@ def export(choice: Choice, model: Summary) -> str:
             rivals = [other for other in rivals if getattr(other.entry, option) == value]
     if rivals[0].key != model.key or not is_alone:
         words = ["--run", choice.chooser.best_seed(model).run_id]
-    return shlex.join(["gemnet", "export", *_store(record), *words, "--save", "my-model"])
+    return shlex.join(["gemnet", "export", *_store(record), *words, "--save", folder])
+
+
+def on_store(record: Record, *words: str) -> str:
+    """Return a gemnet command, with the options that name this store."""
+    return shlex.join(["gemnet", *words, *_store(record)])
 
 
 def report_on(choice: Choice, dev_set: str) -> str:

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -12,12 +13,14 @@ import yaml
 from gemnet import __version__
 from gemnet.core.files import replacing
 from gemnet.report.answer import answers, span
+from gemnet.report.answer.commands import on_store
 from gemnet.report.answer.names import counted, name_of
 from gemnet.report.comparisons import ONE_SEED
 from gemnet.report.examples import insights
 from gemnet.report.page import layout
 from gemnet.report.page.errors import view_of
 from gemnet.report.page.plot import gain_plot
+from gemnet.report.page.steps import steps_by_table
 from gemnet.report.presentation import Block, blocks_of, split_spread
 from gemnet.report.study import OWN_STUDY, PageSection
 from gemnet.report.summary import run_ids
@@ -49,6 +52,8 @@ def write_page(rebuilt: Rebuilt, out: Path) -> Path:
         answers=answers(record, rebuilt.comparisons, rebuilt.choose_on),
         errors=[view_of(errors, examples) for errors in rebuilt.errors],
         sections=list(_sections(rebuilt, out)),
+        steps=steps_by_table(rebuilt),
+        on_store=partial(on_store, record),
         runs=runs,
         runs_table=_runs_table(runs),
         numbers={run_id: number for number, run_id in enumerate(runs, start=1)},

@@ -5,8 +5,7 @@ after_leading_studies:
     From dev alone, for the best model that matches names. To remove: listed names that it took for
     entities more than once where the baseline did not, and that are no entity in train or dev. To
     add: unlisted names that it missed. These are suspects: a good name may only have lain within
-    a longer one. To try each on the model, and get them all as files, save it with gemnet export,
-    then run gemnet advise my-model --save advice.
+    a longer one. To try each on the model, and get them all as files, run these commands.
   tables: {advice: }
 - title: Is a difference real?
   text: >-
