@@ -16,6 +16,7 @@ def run_study(study: str, design: Design, engine: Engine) -> list[Trial]:
     key = [study, [trial.entry.evaluation_key for trial in trials]]
     with open_sweep(engine, name, [*key, AUTO] if design.races else key) as sweep:
         if design.races:
+            sweep.recorder.set_option("seeds", AUTO)
             return run_rounds(study, design, sweep, engine)
         sweep.prepare(trials)
         sweep.expect(study, trials)

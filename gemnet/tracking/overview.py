@@ -59,8 +59,11 @@ def trial_summary(entry: Entry, training: Training, evaluation: Evaluation) -> s
     return "".join(f"{markdown.CONTROLS.sub(' ', line)}\n" for line in lines)
 
 
-def sweep_options(manifest: Manifest) -> dict[str, str]:
-    """Under names of their own, so that a search for a trial's parameter finds no sweep."""
+def sweep_options(manifest: Manifest, given: Mapping[str, str]) -> dict[str, str]:
+    """Under names of their own, so that a search for a trial's parameter finds no sweep.
+
+    They are read off the sweep's trials, except for those that are `given`.
+    """
     entries = manifest.entries
     options = {
         "study": manifest.study,
@@ -72,15 +75,20 @@ def sweep_options(manifest: Manifest) -> dict[str, str]:
         "configs": _listed(entry.config for entry in entries),
         "seeds": _listed(str(entry.seed) for entry in entries),
     }
-    return {f"sweep.{name}": value for name, value in options.items() if value}
+    return {f"sweep.{name}": value for name, value in {**options, **given}.items() if value}
+
+
+def finished_seeds(manifest: Manifest, scores: Mapping[str, F1s]) -> str:
+    """Say how many seeds each config has finished: "3", or "2 to 5" where they differ."""
+    counts = [sum(e.evaluation_key in scores for e in entries) for entries in _by_config(manifest)]
+    fewest, most = min(counts, default=0), max(counts, default=0)
+    return str(most) if fewest == most else f"{fewest} to {most}"
 
 
 def sweep_table(manifest: Manifest, scores: Mapping[str, F1s]) -> list[str]:
     """Lines of Markdown, with a row for each config. `scores` are by evaluation key."""
-    configs: dict[tuple[str, ...], list[Entry]] = {}
-    for entry in manifest.entries:
-        configs.setdefault((entry.data, entry.config_key, entry.test_digest), []).append(entry)
-    labels = [_labels(entries[0]) for entries in configs.values()]
+    configs = _by_config(manifest)
+    labels = [_labels(entries[0]) for entries in configs]
     columns = list(dict.fromkeys(name for row in labels for name in row))
     columns = [c for c in columns if c == "arm" or len({row.get(c) for row in labels}) > 1]
     others = [column for column in columns if column != "config"]
@@ -89,7 +97,7 @@ def sweep_table(manifest: Manifest, scores: Mapping[str, F1s]) -> list[str]:
     sets = sorted({name for of in scores.values() for name in of}, key=headline_name)
     lines = [markdown.row([*columns, "seeds", *sets])]
     lines += [f"|{'---|' * len(columns)}{'--:|' * (1 + len(sets))}"]
-    for row, entries in zip(labels, configs.values(), strict=True):
+    for row, entries in zip(labels, configs, strict=True):
         done = [scores[e.evaluation_key] for e in entries if e.evaluation_key in scores]
         seeds = str(len(done)) if len(done) == len(entries) else f"{len(done)} of {len(entries)}"
         cells = [_spread([of[name] for of in done if name in of]) for name in sets]
@@ -117,6 +125,13 @@ def sweep_description(manifest: Manifest, table: Sequence[str], command: str) ->
             return "\n".join([*lines, more])
         lines.append(line)
     return "\n".join(lines)
+
+
+def _by_config(manifest: Manifest) -> list[list[Entry]]:
+    configs: dict[tuple[str, ...], list[Entry]] = {}
+    for entry in manifest.entries:
+        configs.setdefault((entry.data, entry.config_key, entry.test_digest), []).append(entry)
+    return list(configs.values())
 
 
 def _labels(entry: Entry) -> dict[str, str]:

@@ -46,6 +46,8 @@ Point = tuple[str, float, int]
 _TEST_DIGEST = "digest.test"
 _DESCRIPTION = "mlflow.note.content"
 _DESCRIBED = "gemnet.described"
+_FINISHED_SEEDS = "sweep.finished_seeds"
+"""A tag, because a continued sweep changes it, and MLflow cannot change a parameter."""
 _GRID = re.compile(r"coverage [^/]+/.+/")
 _STATUS = {
     "running": "RUNNING",
@@ -63,8 +65,13 @@ class Recorder:
         self.parent = store.find("sweep", key) or self._create("sweep", key, name, {})
         self._attached = dict(self.parent.data.tags)
         self._manifest: Manifest | None = None
+        self._options: dict[str, str] = {}
         self._set_state(self.parent, "running")
         self._log(self.parent, tags={STARTED: time.time_ns()})
+
+    def set_option(self, name: str, value: str) -> None:
+        """Record an option as it was given, where the trials so far do not tell it."""
+        self._options[name] = value
 
     def has(self, name: str) -> bool:
         return attachment_tag(name) in self._attached
@@ -153,19 +160,21 @@ class Recorder:
     def _describe(self, manifest: Manifest, state: str) -> None:
         """A finished sweep that is run again has nothing new to say."""
         mark = f"{state} {digest(manifest.model_dump_json())}"
-        if state == "finished" and self._attached.get(_DESCRIBED) == mark:
+        is_described = self._attached.get(_DESCRIBED) == mark and _FINISHED_SEEDS in self._attached
+        if state == "finished" and is_described:
             return
-        table = overview.sweep_table(manifest, self._f1s(manifest.entries))
+        scores = self._f1s(manifest.entries)
+        table = overview.sweep_table(manifest, scores)
         self._store.write_text(self.parent, overview.TABLE, "".join(f"{row}\n" for row in table))
         text = overview.sweep_description(manifest, table, code_tags()["command"])
         # Read again: a description that the user has edited meanwhile is theirs.
         stored = self._client.get_run(self.parent.info.run_id).data
-        tags = {_DESCRIBED: mark}
+        tags = {_DESCRIBED: mark, _FINISHED_SEEDS: overview.finished_seeds(manifest, scores)}
         if stored.tags.get(_DESCRIPTION) is None or _is_ours(stored.tags):
             tags |= {_DESCRIPTION: text, f"{_DESCRIBED}.text": digest(text)}
         if not stored.params:
             self._log_data_sets(self.parent, manifest.entries)
-            self._log(self.parent, params=overview.sweep_options(manifest))
+            self._log(self.parent, params=overview.sweep_options(manifest, self._options))
         self._log(self.parent, tags=tags)
 
     def _f1s(self, entries: Sequence[Entry]) -> dict[str, overview.F1s]:

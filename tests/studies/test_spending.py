@@ -128,6 +128,7 @@ def test_auto_seeds_drop_what_is_behind_but_not_an_arm_for_a_log(demo, tmp_path,
     assert "Dropped: dev showed it behind" in again
     assert "binary bilstm is unclear" not in again
     assert (len(runs_of(tmp_path)), len(runs_of(tmp_path, "sweep"))) == (11, 1)
+    assert runs_of(tmp_path, "sweep")[0].data.params["sweep.seeds"] == "auto"
 
 
 @pytest.mark.parametrize(

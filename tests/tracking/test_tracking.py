@@ -180,6 +180,22 @@ def test_a_sweep_has_its_options_and_table_and_keeps_a_users_description(store, 
         assert "| none | 3 | 20.0 ± 10.0 |" in file.read_text()
 
 
+def test_a_continued_sweep_keeps_its_auto_seeds_and_counts_those_finished(store, tmp_path):
+    def sweep(state, expected, finished):
+        recorder = Recorder(store, "owner", "key", "a sweep")
+        recorder.set_option("seeds", "auto")
+        recorder.attach(MANIFEST, Manifest(study="ablation", entries=expected))
+        for one in finished:
+            finish(recorder, one, 50, tmp_path / "work")
+        recorder.close(state)
+        data = runs_of(tmp_path, "sweep")[0].data
+        return data.params["sweep.seeds"], data.tags["sweep.finished_seeds"]
+
+    entries = [entry(1, "a"), entry(1, "b"), entry(2, "a"), entry(2, "b"), entry(3, "a")]
+    assert sweep("interrupted", entries[:4], entries[:2]) == ("auto", "1")
+    assert sweep("finished", entries, entries[2:]) == ("auto", "2 to 3")
+
+
 def test_a_long_table_is_cut_to_fit_a_description():
     manifest = Manifest(study="search", entries=[entry(1, f"c{n}") for n in range(900)])
     text = sweep_description(manifest, sweep_table(manifest, {}), "x" * 5_000)
