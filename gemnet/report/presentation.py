@@ -64,6 +64,9 @@ def _block(table: pd.DataFrame) -> Block:
     if "oracle" in cells and (of := "arm" if "arm" in cells else "gazetteer") in cells:
         marked = zip(cells[of], cells.pop("oracle"), strict=True)
         cells[of] = [f"{name} (oracle)" if oracle == "True" else name for name, oracle in marked]
+    if "dropped" in cells and "status" in cells:
+        both = zip(cells["status"], cells.pop("dropped"), strict=True)
+        cells["status"] = [_status(status, dropped == "true") for status, dropped in both]
     if set(cells.get("status", ())) == {"finished"}:
         del cells["status"]
     if set(cells.get("dropped", ())) == {"false"}:
@@ -78,6 +81,12 @@ def _block(table: pd.DataFrame) -> Block:
         rows=[list(row) for row in zip(*cells.values(), strict=True)],
         runs=[ids.split() for ids in runs],
     )
+
+
+def _status(status: str, is_dropped: bool) -> str:
+    if not is_dropped:
+        return status
+    return "dropped" if status == "finished" else f"{status}, dropped"
 
 
 def _hoist(cells: dict[str, list[str]]) -> dict[str, str]:

@@ -17,7 +17,7 @@ from support import here
 
 from gemnet.report.ablation import ablation_table
 from gemnet.report.page import write_page
-from gemnet.report.presentation import note_letter
+from gemnet.report.presentation import blocks_of, note_letter
 from gemnet.report.tables import rebuild
 from gemnet.report.terminal import print_configs
 from gemnet.studies.kinds import REPORTS
@@ -105,6 +105,12 @@ def test_a_narrow_terminal_gets_every_score_in_lines_that_fit(ablation):
     narrow = rows_in(printed(ablation, force_terminal=True, width=80, height=24))
     assert max(map(len, narrow)) <= 80
     assert scores(narrow) == scores(rows_in(printed(ablation)))
+
+
+def test_a_dropped_arm_says_so_as_its_status(ablation):
+    (block,) = blocks_of(ablation_table(ablation.results)[:2].assign(dropped=["false", "true"]))
+    assert [row[block.headers.index("status")] for row in block.rows] == ["finished", "dropped"]
+    assert "dropped" not in block.headers
 
 
 def test_the_page_lines_up_means_with_and_without_a_deviation(screen):

@@ -26,6 +26,8 @@ LONG_TEXT = 22
 """Characters. A longer cell may wrap."""
 LONG_WORD = 40
 """A longer word may break, where there is no other way to show it."""
+LONG_CONFIG = 10
+"""Characters. With a longer one, a table gives its configs as footnotes."""
 
 _SCORE = re.compile(r".+ (NER|MD) F1")
 
@@ -74,7 +76,7 @@ def with_footnotes(block: Block) -> tuple[Block, dict[str, str]]:
     Returns the table, and each config's mark by its text.
     """
     at = block.headers.index("config") if "config" in block.headers else None
-    if at is None or all(len(row[at]) <= LONG_TEXT for row in block.rows):
+    if at is None or all(len(row[at]) <= LONG_CONFIG for row in block.rows):
         return block, {}
     configs = dict.fromkeys(row[at] for row in block.rows if row[at])
     marks = {config: f"[{note_letter(position)}]" for position, config in enumerate(configs)}
