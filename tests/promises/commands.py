@@ -1,4 +1,28 @@
-"""The commands whose results `release-1.tar.xz` holds. They run in its folder."""
+"""The commands whose results each `release-N.tar.xz` holds. They run in its folder."""
+
+from pathlib import Path
+from typing import NamedTuple
+
+HOME = "{home}"
+"""Stands for the folder in stored paths."""
+HALF_DONE = "two-stage"
+"""The model whose training each release also holds as a checkpoint, stopped after epoch 3."""
+PACKAGE = "shop_tagger"
+
+
+class Release(NamedTuple):
+    name: str
+    settings: str
+    """The content of `small.yaml`."""
+    sweeps: list[list[str]]
+    models: dict[str, list[str]]
+    packaged: str = ""
+    """The model that it also holds as a package."""
+
+    @property
+    def archive(self):
+        return Path(__file__).resolve().with_name(f"{self.name}.tar.xz")
+
 
 SETTINGS = """
 words: {dim: 6, char_dim: 4, char_filters: 4}
@@ -40,6 +64,32 @@ MODELS = {
         "concatenated": f"--arm subtagger --vectors vectors.txt --embedding frozen=bert {ACE}",
     }.items()
 }
-HALF_DONE = "two-stage"
-HOME = "{home}"
-"""Stands for the folder in stored paths."""
+RELEASE_1 = Release("release-1", SETTINGS, SWEEPS, MODELS)
+"""Commit 7197bf9: every study and arm, with training settings of its own."""
+
+TINY_NETWORK = """
+words: {dim: 4, char_dim: 4, char_filters: 4}
+bilstm: {hidden: 8}
+cgr: {dim: 8, hidden: 8}
+feedforward: {dim: 16}
+"""
+NAMES_AND_NETWORK = "--gazetteer names.tsv --config small.yaml"
+RELEASE_2 = Release(
+    "release-2",
+    TINY_NETWORK,
+    sweeps=[
+        f"sweep ablation {options} {NAMES_AND_NETWORK} --encoder bilstm --gpus-per-trial 0".split()
+        for options in (
+            "--data corpus --arm none --arm binary --arm moe-2stage --seeds 2",
+            "--data raced --arm none --arm binary --arm concat --seeds auto",
+            "--data labelled.txt --arm none --arm concat --seeds 1",
+        )
+    ],
+    models={
+        HALF_DONE: f"train --data corpus {NAMES_AND_NETWORK} --arm moe-2stage --threads 1".split()
+    },
+    packaged=HALF_DONE,
+)
+"""Commit 4a96c93: ablations that train by the defaults of its `quick` preset."""
+
+RELEASES = {release.name: release for release in (RELEASE_1, RELEASE_2)}

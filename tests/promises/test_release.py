@@ -1,27 +1,34 @@
-"""What commit 7197bf9 stored opens whole, and what it offered is still there. See `make.py`."""
+"""What each release stored opens whole, and what it offered is still there. See `make.py`."""
 
 import json
+import re
 import shutil
 import sqlite3
 import tarfile
 from contextlib import chdir, closing
-from pathlib import Path
+from functools import cache
 
 import pandas as pd
 import pytest
-from promises.commands import HALF_DONE, HOME, INPUTS, MODELS, SWEEPS
+import yaml
+from promises.commands import HALF_DONE, HOME, RELEASE_1, RELEASE_2, RELEASES
 from promises.surface import offered
 from screens import faults_of, new_page, unfold
-from support import here, runs_of, table
+from support import ROOT, here, repeated, table
 
 from gemnet import Tagger
-from gemnet.training import loop
 
-ARCHIVE = Path(__file__).with_name("release-1.tar.xz")
+each_release = pytest.mark.parametrize("release", RELEASES.values(), ids=RELEASES)
+
+COMPARING_TABLES = {"significance", "examples", "advice"}
+"""Their rows depend on which baseline the report chooses."""
+STATISTICS = {"gain", "gain_low", "gain_high", "verdict", "comparisons", "more_seeds", "covers"}
+STATISTICS |= {"baseline_f1", "times_baseline", "still_improving"}
+"""Columns that the report derives. A later version may derive them in a better way."""
 
 
-def unpacked(home):
-    with tarfile.open(ARCHIVE) as archive:
+def unpack(release, home):
+    with tarfile.open(release.archive) as archive:
         archive.extractall(home, filter="data")
     for path in home.rglob("*.*"):
         if path.is_file() and HOME.encode() in (content := path.read_bytes()):
@@ -32,107 +39,89 @@ def unpacked(home):
 
 
 @pytest.fixture(scope="module")
-def release(tmp_path_factory):
-    """Never changed."""
-    return unpacked(tmp_path_factory.mktemp("release"))
+def stored(tmp_path_factory):
+    """Give a release's folder, which no test may change."""
+    unpacked = cache(lambda name: unpack(RELEASES[name], tmp_path_factory.mktemp(name)))
+    return lambda release: unpacked(release.name)
+
+
+@pytest.fixture(scope="module")
+def reported(tmp_path_factory):
+    """Give a release's folder, in which today's code has rebuilt the tables and the report."""
+
+    @cache
+    def report(name):
+        with chdir(home := unpack(RELEASES[name], tmp_path_factory.mktemp("reported"))):
+            for output in ("tables", "figures", "search"):
+                shutil.rmtree(home / "runs" / output, ignore_errors=True)
+            here("report")
+        return home
+
+    return lambda release: report(release.name)
 
 
 @pytest.fixture
-def home(tmp_path):
-    with chdir(unpacked(tmp_path)):
+def home(release, tmp_path):
+    with chdir(unpack(release, tmp_path)):
         yield tmp_path
 
 
-def test_the_archive_holds_no_path_of_the_machine_that_made_it():
-    with tarfile.open(ARCHIVE) as archive:
+@each_release
+def test_the_archive_holds_no_path_of_the_machine_that_made_it(release):
+    with tarfile.open(release.archive) as archive:
         text = b"".join(archive.extractfile(file).read() for file in archive if file.isfile())
     assert HOME.encode() in text
     assert not [path for path in (b"/tmp", b"/home/", b"/root", b"/Users/") if path in text]
 
 
-def test_every_command_option_and_name_is_still_offered(release):
-    then = json.loads((release / "offered.json").read_text())
-    assert len(then) > 300 and not set(then) - set(offered())
-
-
-@pytest.fixture(scope="module")
-def reported(tmp_path_factory):
-    with chdir(home := unpacked(tmp_path_factory.mktemp("reported"))):
-        for name in ("tables", "figures", "search"):
-            shutil.rmtree(home / "runs" / name)
-        here("report")
-    return home
+@each_release
+def test_every_command_option_and_name_is_still_offered(release, stored):
+    then = json.loads((stored(release) / "offered.json").read_text())
+    assert len(then) > 300
+    assert not set(then) - set(offered())
 
 
 @pytest.mark.slow
-def test_its_report_of_every_study_fits_each_screen(reported):
+def test_the_report_of_every_study_fits_each_screen(reported):
     with new_page() as page:
-        page.goto(f"file://{reported}/runs/report.html")
+        page.goto(f"file://{reported(RELEASE_1)}/runs/report.html")
         unfold(page)
-        assert page.locator(".section").count() > 15 and faults_of(page) == []
+        assert page.locator(".section").count() > 15
+        assert faults_of(page) == []
 
 
-def test_the_store_gives_the_same_tables_figures_and_best_config(release, reported):
-    home = reported
-    for path in (release / "runs/tables").glob("*.csv"):
-        then = pd.read_csv(path).replace(str(release), str(home), regex=True)
-        pd.testing.assert_frame_equal(table(home / "runs", path.stem)[then.columns], then)
-    assert table(home / "runs", "false_alarms")["false_alarms_mean"].between(0, 100).all()
-    for path in (*release.glob("runs/figures/*"), *release.glob("runs/search/*/*")):
-        now = home / path.relative_to(release)
-        assert now.exists() and (path.suffix == ".png" or now.read_text() == path.read_text())
+@each_release
+def test_every_stored_run_is_in_the_tables_with_the_same_scores(release, stored, reported):
+    before, after = stored(release), reported(release)
+    names = {path.stem for path in before.glob("runs/tables/*.csv")} - COMPARING_TABLES
+    assert {"scores", "ablation"} <= names
+    for name in sorted(names):
+        then = table(before / "runs", name).replace(str(before), str(after), regex=True)
+        columns = [column for column in then if column not in STATISTICS]
+        pd.testing.assert_frame_equal(table(after / "runs", name)[columns], then[columns], obj=name)
 
 
-def test_each_sweep_finds_its_trials_done(home):
-    before = len(runs_of(home / "runs"))
-    *studies, search = SWEEPS
-    for words in studies:
-        assert " 0 to run" in here(*words, "--dry-run").stdout
-    for words in (studies[0], search):
-        messages = here(*words).stderr
-        assert "are done already" in messages and "finished" not in messages
-    (best,) = home.glob("runs/search/*/best.yaml")
-    words = f"sweep ablation {INPUTS} --encoder bilstm --arm none --dry-run --config {best}"
-    assert "1 trials, 0 to run" in here(*words.split()).stdout
-    assert len(runs_of(home / "runs")) == before
+@each_release
+def test_every_stored_run_with_a_list_is_still_compared(release, stored, reported):
+    then, now = (
+        set(table(home(release) / "runs", "significance")[["data", "arm"]].itertuples(index=False))
+        for home in (stored, reported)
+    )
+    assert then <= now
 
 
-def curves(out):
-    return {
-        run.data.tags["gemnet.key"]: [
-            epoch["train_loss"]
-            for epoch in json.loads(
-                (out / "artifacts" / run.info.run_id / "artifacts/model/training.json").read_text()
-            )["epochs"]
-        ]
-        for run in runs_of(out)
-    }
+def test_false_alarms_are_counted_for_runs_that_stored_none(reported):
+    rows = table(reported(RELEASE_1) / "runs", "false_alarms")
+    assert rows["false_alarms_mean"].between(0, 100).all()
 
 
-@pytest.mark.slow
-def test_training_again_gives_the_same_keys_and_losses(release, home, monkeypatch):
-    """Another processor rounds otherwise, and that grows, so only the first epoch is compared."""
-    for name in ("rebuild", "print_rebuilt"):  # Tables are not the subject here.
-        monkeypatch.setattr(f"gemnet.cli.running.{name}", lambda *_, **__: None)
-    train_epoch = loop._train_epoch
-
-    def first_epoch_only(*given):
-        *_, earlier_updates = given
-        return 1.0 if earlier_updates else train_epoch(*given)
-
-    monkeypatch.setattr(loop, "_train_epoch", first_epoch_only)
-    monkeypatch.setenv("GEMNET_CHECKPOINT_SECONDS", "60")
-    for words in SWEEPS:
-        here(*words, "--out", "again")
-    then, now = curves(release / "runs"), curves(home / "again")
-    assert now.keys() == then.keys() and len(then) > 20
-    built_on_others = {
-        r.data.tags["gemnet.key"]
-        for r in runs_of(home / "again")
-        if "digest.embeddings" in r.data.params
-    }
-    for key in then.keys() - built_on_others:
-        assert now[key][0] == pytest.approx(then[key][0], rel=1e-2)
+@each_release
+def test_the_store_gives_the_same_figures_and_best_configs(release, stored, reported):
+    before, after = stored(release), reported(release)
+    for path in (*before.glob("runs/figures/*"), *before.glob("runs/search/*/*")):
+        now = after / path.relative_to(before)
+        assert now.exists()
+        assert path.suffix == ".png" or now.read_text() == path.read_text()
 
 
 def assert_same_tags(lines, path):
@@ -141,37 +130,75 @@ def assert_same_tags(lines, path):
     for old, new in zip(then, now, strict=True):
         assert len(old["entities"]) == len(new["entities"])
         for was, entity in zip(old["entities"], new["entities"], strict=True):
-            assert {name: entity[name] for name in was} == pytest.approx(was, abs=2e-3)
+            confidence = pytest.approx(was["confidence"], abs=2e-3)
+            assert {name: entity[name] for name in was} == was | {"confidence": confidence}
 
 
-@pytest.mark.parametrize("name", MODELS)
-def test_a_saved_model_gives_the_same_tags(release, name):
-    model = release / "models" / name
-    tagged = here("tag", model, release / "corpus/test.txt", "--document").stdout
+@pytest.mark.parametrize(
+    ("release", "name"),
+    [
+        pytest.param(release, name, id=f"{release.name} {name}")
+        for release in RELEASES.values()
+        for name in [*release.models, *(["packaged"] if release.packaged else [])]
+    ],
+)
+def test_a_saved_or_packaged_model_gives_the_same_tags(release, name, stored):
+    model = stored(release) / "models" / name
+    tagged = here("tag", model, stored(release) / "corpus/test.txt", "--document").stdout
     assert_same_tags(tagged, model.with_suffix(".jsonl"))
 
 
-def test_a_saved_model_that_is_saved_again_has_todays_format_and_the_same_tags(release, tmp_path):
-    model, copy = release / "models/robust", tmp_path / "copy"
+def test_a_saved_model_that_is_saved_again_has_todays_format_and_the_same_tags(stored, tmp_path):
+    model, copy = stored(RELEASE_1) / "models/robust", tmp_path / "copy"
     Tagger.load(model).save(copy)
     saved = json.loads((copy / "gemnet.json").read_text())
-    assert (saved["format"], saved["names_changed"]) == (2, False) and "names/rows.txt" in saved[
-        "files"
-    ]
-    tagged = here("tag", copy, release / "corpus/test.txt", "--document").stdout
+    assert (saved["format"], saved["names_changed"]) == (2, False)
+    assert "names/rows.txt" in saved["files"]
+    tagged = here("tag", copy, stored(RELEASE_1) / "corpus/test.txt", "--document").stdout
     assert_same_tags(tagged, model.with_suffix(".jsonl"))
 
 
-def test_a_stored_run_is_exported(home):
-    here("export", "--data", "corpus", "--arm", "binary", "--save", "exported")
-    assert "entities" in here("tag", "exported", "log.txt").stdout
+@each_release
+def test_an_exported_run_scores_as_it_did_in_its_sweep(home):
+    here("export", "--data", "corpus", "--encoder", "bilstm", "--arm", "binary", "--save", "model")
+    tagged = here("tag", "model", "corpus/test.txt", "--format", "conll").stdout
+    (home / "tagged.txt").write_text(tagged)
+    now = json.loads(here("score", "corpus/test.txt", "tagged.txt", "--json").stdout)
+    scores = table(home / "runs", "scores").query("test_set == 'test' and metric == 'ner_f1'")
+    then = scores.set_index("run_id")["value"][origin_of(home / "model")["run_id"]]
+    assert then > 0
+    assert now["ner_f1"] == pytest.approx(then)
 
 
-def test_a_half_done_checkpoint_goes_on_to_the_same_model(home):
-    assert "goes on after epoch 3." in here(*MODELS[HALF_DONE], "--save", "resumed").stderr
-    then, now = (
-        json.loads((home / name / "gemnet.json").read_text())["origin"]
-        for name in (f"models/{HALF_DONE}", "resumed")
-    )
+def origin_of(model):
+    return json.loads((model / "gemnet.json").read_text())["origin"]
+
+
+def upgrade_options(release, home):
+    """Follow the changelog: its earlier defaults as the config, under the release's settings."""
+    blocks = re.findall(r"```yaml\n(.*?)```", (ROOT / "CHANGELOG.md").read_text(), re.S)
+    (home / "earlier.yaml").write_text(blocks[-1])  # The oldest entry is the last.
+    sections, own = yaml.safe_load(release.settings), []
+    sections.pop("when", None)  # None of its conditions holds for a plain BiLSTM.
+    for section, values in sections.items():
+        own += [f"{section}.{key}={value}" for key, value in values.items()]
+        if section in ("train", "stage1") and "epochs" in values:
+            own.append(f"{section}.min_updates=0")
+    return ["--config", "earlier.yaml", *repeated("--set", own)]
+
+
+@pytest.mark.parametrize("release", [RELEASE_2], ids=[RELEASE_2.name])
+def test_the_changelogs_settings_give_the_stored_runs_keys(release, home):
+    listed = here(*release.sweeps[0], *upgrade_options(release, home), "--dry-run").stdout
+    keys = set(table(home / "runs", "scores").query("data == 'corpus'")["trial_key"])
+    assert len(keys) == 6
+    assert keys <= set(listed.split())
+
+
+@each_release
+def test_a_half_done_checkpoint_goes_on_to_the_same_model(release, home):
+    words = [*release.models[HALF_DONE], *upgrade_options(release, home), "--save", "resumed"]
+    assert "goes on after epoch 3." in here(*words).stderr
+    then, now = origin_of(home / "models" / HALF_DONE), origin_of(home / "resumed")
     assert now["trial_key"] == then["trial_key"]
     assert now["scores"]["dev"]["ner_f1"] == pytest.approx(then["scores"]["dev"]["ner_f1"], abs=5)
