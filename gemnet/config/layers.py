@@ -9,12 +9,14 @@ from typing import Any
 from pydantic import ValidationError
 
 from gemnet.config.arms import ARMS, COMMON_SECTIONS, ENCODER_SECTIONS, ROLES, SWITCHED_OFF
-from gemnet.config.schema import SECTIONS, ScoringSettings, TrialConfig
+from gemnet.config.schema import AUTO, SECTIONS, ScoringSettings, TrialConfig
 from gemnet.core.bounded_yaml import YamlLimitError, parse_yaml
 from gemnet.core.errors import InputError, excerpt, unknown
 from gemnet.data.files import read_yaml
 
 CONFIG_FORMAT = 1
+PRESETS_VERSION = 2
+"""Raise it when a preset's values change, so that tables tell its earlier runs from new ones."""
 PRESETS = {path.stem: path for path in sorted(Path(__file__).with_name("presets").glob("*.yaml"))}
 
 
@@ -89,6 +91,7 @@ class Settings:
             (section, "min_updates"): Assignment(section, "min_updates", 0, assignment.source)
             for (section, key), assignment in overrides.items()
             if key == "epochs" and "min_updates" in SECTIONS[section].model_fields
+            if str(assignment.value).strip().lower() != AUTO
         }
         chosen |= exact | overrides
         values: dict[str, Any] = {section: {} for section in SECTIONS}

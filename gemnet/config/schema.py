@@ -6,7 +6,16 @@ the behaviour from before it existed, and stored trials then keep their keys.
 
 from typing import Annotated, Literal
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, field_validator
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    ValidationError,
+    ValidatorFunctionWrapHandler,
+    WrapValidator,
+    field_validator,
+)
 
 from gemnet.data.sentence import type_key
 from gemnet.data.text import TextRule, Version
@@ -27,6 +36,19 @@ Share = Annotated[Number, Field(lt=1)]
 Chance = Annotated[Number, Field(le=1)]
 Activation = Literal["linear", "tanh", "relu"]
 Precision = Literal["auto", "fp32", "bf16"]
+AUTO = "auto"
+
+
+def _count_or_auto(value: object, as_count: ValidatorFunctionWrapHandler) -> object:
+    if str(value).strip().lower() == AUTO:
+        return AUTO
+    try:
+        return as_count(value)
+    except ValidationError:
+        raise ValueError(f"Give a whole number from 1, or {AUTO}") from None
+
+
+CountOrAuto = Annotated[Count | Literal["auto"], WrapValidator(_count_or_auto)]
 
 
 class Section(BaseModel):
@@ -197,7 +219,7 @@ class SubTaggerSettings(Section):
 
 
 class StageSettings(Section):
-    epochs: Count
+    epochs: CountOrAuto
     min_updates: Annotated[int, BeforeValidator(_not_a_flag), Field(ge=0)]
     optimizer: Literal["adam", "adamw", "bert_adam", "sgd"]
     lr: Positive
@@ -209,7 +231,7 @@ class StageSettings(Section):
 
 class TrainSettings(StageSettings):
     head_lr: Positive | None
-    batch_size: Count
+    batch_size: CountOrAuto
     max_grad_norm: Positive
     patience: Count
     fraction: Annotated[Positive, Field(le=1)]

@@ -5,6 +5,13 @@ import numpy as np
 MAX_TRAINING_WORDS = 16_384
 """Very long sentences make smaller batches, to bound memory."""
 INFERENCE_WORDS = {"cpu": 1_024, "cuda": 16_384, "onnx": 256}
+SMALLEST_AUTO, LARGEST_AUTO = 32, 256
+
+
+def auto_batch_size(sentences: int) -> int:
+    """The square root of an epoch's sentences. A large corpus learns best with less noise in each
+    update, and a small one needs enough updates in an epoch."""
+    return min(max(round(sentences**0.5), SMALLEST_AUTO), LARGEST_AUTO)
 
 
 def training_batches(

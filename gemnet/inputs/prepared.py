@@ -5,7 +5,8 @@ from dataclasses import dataclass, fields, is_dataclass, replace
 from pathlib import Path
 from typing import Any, cast
 
-from gemnet.config.schema import TrialConfig
+from gemnet.config.schema import AUTO, TrialConfig
+from gemnet.inputs.batching import auto_batch_size
 from gemnet.inputs.columns import Stored
 from gemnet.inputs.encoders import Encoder
 from gemnet.inputs.examples import Examples, TestSets
@@ -30,8 +31,17 @@ class SourceFiles:
     weight_bytes: int = 0
 
 
+@dataclass(frozen=True)
+class Folds:
+    """Where the predictions of a cross-validated trial's folds are."""
+
+    evaluations: dict[int, Stored]
+    splits: tuple[str, ...]
+    """Those that are pooled: test, and dev where each fold has its own."""
+
+
 def awaited(key: str) -> Path:
-    """Stands for the folder of an earlier trial's weights, until `Prepared.given` names it."""
+    """Stands for the folder of an earlier trial's results, until `Prepared.given` names it."""
     return Path(f"awaited-{key}")
 
 
@@ -58,6 +68,7 @@ class Prepared:
     """The weights that it goes on from."""
     scored: tuple[str, ...] = ()
     """As in `Corpus`."""
+    folds: Folds | None = None
 
     @property
     def train(self) -> Examples:
@@ -72,6 +83,11 @@ class Prepared:
         return self.splits.get("test")
 
     @property
+    def batch_size(self) -> int:
+        size = self.config.train.batch_size
+        return auto_batch_size(len(self.train.of_epoch(1))) if size == AUTO else int(size)
+
+    @property
     def cache(self) -> Path:
         return self.train.text.folder.parent
 
@@ -82,7 +98,7 @@ class Prepared:
         return cast(Gazetteers, self.splits[split + IN_GRID].columns["matches"])
 
     def given(self, models: dict[str, Path]) -> "Prepared":
-        """With the folders of the weights of the trials that it builds on, by their keys."""
+        """With the folders of the weights and evaluations that it builds on, by their keys."""
         folders = {awaited(key): folder for key, folder in models.items()}
         return self.moved(lambda folder: folders.get(folder, folder)) if folders else self
 

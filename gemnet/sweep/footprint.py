@@ -39,7 +39,7 @@ def training_bytes(trial: Prepared) -> int:
     """The tensors of a step on the largest batch."""
     train, width = trial.train, _encoder_sizes(trial)[1]
     longest = train.sizes if train.windows is None else train.windows[:, 1] - train.windows[:, 0]
-    pieces = min(trial.config.train.batch_size * int(longest.max()), MAX_TRAINING_WORDS)
+    pieces = min(trial.batch_size * int(longest.max()), MAX_TRAINING_WORDS)
     # A transformer's layer has 12 * width**2 weights.
     layer_widths = trial.encoder_weights // (12 * width) + width if width else 0
     return PER_WEIGHT * _weights(trial) + PER_STATE * pieces * (layer_widths + _head_width(trial))

@@ -1,13 +1,16 @@
-"""A rough cost for each phase of a trial, to start long trials first and to tell the time left.
+"""A rough cost for each phase of a trial, from the sizes of its network and its data.
 
+It starts long trials first, tells the time left, and ranks finished models by the work they took.
 The unit is about a second of one core. Only ratios matter: the display measures the real pace.
 """
 
 import math
+from collections.abc import Sequence
 
-from gemnet.config.schema import StageSettings
 from gemnet.inputs.prepared import Prepared
 from gemnet.inputs.recipes.phrases import PHRASES
+from gemnet.training.events import Epoch
+from gemnet.training.stopping import planned_epochs
 
 PER_WEIGHT = 5e-11
 """To train one weight on one word or piece. Running without training costs a third."""
@@ -15,11 +18,17 @@ PER_STEP = 1.8e-2
 PER_SEGMENT = 2e-6
 
 
-def phase_costs(trial: Prepared) -> dict[str, float]:
-    """In the order in which they run."""
+def work_of(trial: Prepared, epochs: Sequence[Epoch]) -> float:
+    """The cost of a training that ran these epochs. Unlike its time, it ignores the machine."""
+    costs = phase_costs(trial, epochs)
+    return sum(cost for phase, cost in costs.items() if phase not in ("test embeddings", "scoring"))
+
+
+def phase_costs(trial: Prepared, ran: Sequence[Epoch] = ()) -> dict[str, float]:
+    """The cost of each phase, in their order: for the epochs that `ran`, or else as planned."""
     config, each_epoch = trial.config, trial.train.of_epoch(1)
     words = int(trial.train.lengths[each_epoch].sum())
-    steps = math.ceil(len(each_epoch) / config.train.batch_size)
+    steps = math.ceil(len(each_epoch) / trial.batch_size)
     expert_weights = trial.encoder_weights + (_lstm(config.bilstm.hidden) if config.bilstm else 0)
     if config.bilstm:
         expert_weights += 8 * config.bilstm.hidden * sum(e.width for e in trial.shape.embeddings)
@@ -28,7 +37,7 @@ def phase_costs(trial: Prepared) -> dict[str, float]:
     head = words * (PER_WEIGHT * head_weights + PER_SEGMENT * trial.shape.max_span)
     head += PER_STEP * steps
 
-    costs = {}
+    costs, frozen = {}, sum(epoch.stage == 1 for epoch in ran)
     embedding = PER_WEIGHT / 3 * sum(files.layer_weights for files in trial.sources.values())
     if trial.sources:
         costs["embeddings"] = embedding * words
@@ -39,12 +48,12 @@ def phase_costs(trial: Prepared) -> dict[str, float]:
         costs["span features"] = per_word * words * trial.shape.max_span**2 / 6
     if config.stage1:
         costs["frozen vectors"] = expert / 3
-        costs["stage 1"] = head * epochs_of(config.stage1, steps)
+        costs["stage 1"] = head * (frozen or planned_epochs(config.stage1, steps))
     if config.adapt:
         costs["labelling"] = (expert + head) / 6
-    epochs = config.adapt.epochs if config.adapt else epochs_of(config.train, steps)
-    costs["training"] = (expert + head) * epochs
-    costs["training"] *= config.ace.episodes if config.ace else 1
+    epochs = config.adapt.epochs if config.adapt else planned_epochs(config.train, steps)
+    epochs *= config.ace.episodes if config.ace else 1
+    costs["training"] = (expert + head) * (len(ran) - frozen or epochs)
     test_words = int(trial.test.lengths.sum()) if trial.test else 0
     passes = len(grid.columns) if (grid := trial.grid("dev")) else 1
     if trial.sources:
@@ -55,8 +64,3 @@ def phase_costs(trial: Prepared) -> dict[str, float]:
 
 def _lstm(hidden: int) -> int:
     return 32 * hidden**2
-
-
-def epochs_of(stage: StageSettings, updates_per_epoch: int) -> int:
-    """The stage's epochs, or more where `min_updates` needs them."""
-    return max(stage.epochs, math.ceil(stage.min_updates / updates_per_epoch))

@@ -46,7 +46,7 @@ class History:
 
     epochs: tuple[Epoch, ...]
     left: int
-    """The most epochs that the latest stage may still run."""
+    """The epochs that the latest stage is expected to run still. 0 once it has ended."""
     kept: int = 0
     """How many of them a checkpoint holds. A trial that is killed does the others again."""
 

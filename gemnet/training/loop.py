@@ -1,21 +1,24 @@
 """Epochs and early stopping."""
 
 import math
+from contextlib import nullcontext
 
 import numpy as np
 import torch
 from torch.optim import Optimizer
 
+from gemnet.config.schema import AUTO
 from gemnet.core.errors import TrainingError
 from gemnet.evaluation.scores import score
 from gemnet.evaluation.untyped import as_scored
 from gemnet.model.batch import batches_of
-from gemnet.training.cost import epochs_of
+from gemnet.training.averaging import averaging
 from gemnet.training.events import Epoch
 from gemnet.training.inference import predict
 from gemnet.training.optimisers import make_optimiser, set_rates
 from gemnet.training.outcome import best_of
 from gemnet.training.stage import WHOLE, Session, Stage
+from gemnet.training.stopping import epochs_left, planned_epochs
 from gemnet.training.update import update
 
 CHECK_LOSS_EVERY = 20
@@ -44,22 +47,21 @@ def run_stage(session: Session, stage: Stage) -> None:
     """From where the checkpoint stands. It ends on the best weights of any stage."""
     checkpoint, gold = session.checkpoint, stage.dev.text.sentences()
     per_epoch = len(_batches(session, stage, epoch=0))
-    epochs = epochs_of(stage.settings, per_epoch)
+    is_averaged, patience = stage.settings.epochs == AUTO, session.trial.config.train.patience
     optimiser = make_optimiser(stage.rates, stage.settings)
     epoch = checkpoint.resume(stage.number, optimiser)
     while not checkpoint.is_past(stage.number):
         epoch += 1
         earlier = checkpoint.position.epochs
         number, updates = len(earlier) + 1, earlier[-1].updates if earlier else 0
-        loss = _train_epoch(session, stage, optimiser, epoch, epochs, updates)
+        with averaging(optimiser, (epoch - 1) * per_epoch) if is_averaged else nullcontext():
+            loss = _train_epoch(session, stage, optimiser, epoch, updates)
         predicted = predict(session.network, stage.dev, session.hardware)
         f1 = score(gold, as_scored(gold, predicted)).overall[stage.metric]
         result = Epoch(number, min(stage.number, WHOLE), updates + per_epoch, loss, f1)
-        best = best_of((*earlier, result)[-epoch:])
-        is_stale = number - best.number >= session.trial.config.train.patience
-        stops_early = is_stale and epoch * per_epoch >= stage.settings.min_updates
-        left = 0 if stops_early else epochs - epoch
-        result = result if left else stage.on_end(result, best)
+        of_stage = (*earlier, result)[-epoch:]
+        left = epochs_left(stage.settings, [e.dev_f1 for e in of_stage], per_epoch, patience)
+        result = result if left else stage.on_end(result, best_of(of_stage))
         checkpoint.end_epoch(stage.number, optimiser, left, result, carries_over=stage.carries_over)
 
 
@@ -69,18 +71,19 @@ def _batches(session: Session, stage: Stage, epoch: int) -> list[np.ndarray]:
 
 
 def _train_epoch(
-    session: Session, stage: Stage, optimiser: Optimizer, epoch: int, epochs: int, updates: int
+    session: Session, stage: Stage, optimiser: Optimizer, epoch: int, updates: int
 ) -> float:
     """Returns the mean loss of a sentence. `updates` were made before, in any stage."""
     network, hardware, settings = session.network, session.hardware, session.trial.config.train
     network.train()
     batches, earlier = _batches(session, stage, epoch), session.checkpoint.position.epochs
     scores = [done.dev_f1 for done in earlier[len(earlier) - epoch + 1 :]]  # Of this stage.
-    total, unchecked = 0.0, []
+    planned, total, unchecked = planned_epochs(stage.settings, len(batches)), 0.0, []
+    label = f"epoch {epoch}" if stage.settings.epochs == AUTO else f"epoch {epoch}/{planned}"
     for done, batch in enumerate(batches_of(stage.train, batches, hardware.device), start=1):
         with hardware.autocast():
             loss = network.loss(batch)
-        step, steps = (epoch - 1) * len(batches) + done, epochs * len(batches)
+        step, steps = (epoch - 1) * len(batches) + done, planned * len(batches)
         set_rates(optimiser, stage.settings, step - 1, steps, scores)
         # By the full size, so that a sentence in a short batch weighs no more than another.
         update(loss / stage.batch_size, optimiser, settings.max_grad_norm)
@@ -89,5 +92,5 @@ def _train_epoch(
             first_step = updates + done - len(unchecked) + 1
             total += require_finite(unchecked, first_step, f"{stage.phase}, epoch {epoch}")
             unchecked.clear()
-        session.listener(stage.progress(step / steps, f"epoch {epoch}/{epochs}"))
+        session.listener(stage.progress(min(step / steps, 1), label))
     return total / sum(map(len, batches))

@@ -7,7 +7,7 @@ import torch
 from torch import nn
 from torch.optim import SGD, Adam, AdamW, Optimizer
 
-from gemnet.config.schema import StageSettings
+from gemnet.config.schema import AUTO, StageSettings
 
 PLATEAU_EPOCHS = 5
 
@@ -57,12 +57,17 @@ def set_rates(
     updates: int,
     scores: Sequence[float] = (),
 ) -> None:
-    """For the stage's update number `update`, counted from 0, after epochs with these `scores`."""
+    """For the stage's update number `update`, counted from 0, after epochs with these `scores`.
+
+    With `epochs: auto` there is no last update to decay to, so the rate is held after the warm-up.
+    """
     warmup = round(stage.warmup * updates)
     if stage.schedule != "linear" and stage.optimizer != "bert_adam":
         factor = 0.5 ** _plateaus(scores) if stage.schedule == "plateau" else 1.0
     elif update < warmup:
         factor = (update + 1) / warmup
+    elif stage.epochs == AUTO:
+        factor = 1.0
     else:
         factor = (updates - update) / (updates - warmup)
     for group in optimiser.param_groups:

@@ -10,10 +10,13 @@ from gemnet.evaluation.scores import Scores
 from gemnet.gazetteer.coverage import Coverage
 from gemnet.inputs.prepared import ALONE
 from gemnet.training.events import Episode, Epoch
+from gemnet.training.stopping import late_rise
 
 CHECKPOINT = "checkpoint.safetensors"
-MODEL, EVALUATIONS = "model", "evaluations"
+MODEL, EVALUATIONS, SCORES = "model", "evaluations", "scores.json"
 TRAINING = f"{MODEL}/training.json"
+STILL_RISING = 0.5
+"""Points of dev F1. A training that ends with a greater `late_rise` was cut short."""
 
 
 def evaluation_folder(evaluation_key: str) -> str:
@@ -21,7 +24,7 @@ def evaluation_folder(evaluation_key: str) -> str:
 
 
 def scores_file(evaluation_key: str) -> str:
-    return f"{evaluation_folder(evaluation_key)}/scores.json"
+    return f"{evaluation_folder(evaluation_key)}/{SCORES}"
 
 
 class Training(Versioned, frozen=True):
@@ -31,6 +34,8 @@ class Training(Versioned, frozen=True):
     seconds: float
     entities_left_out: int
     hardware: dict[str, str]
+    work: float | None = None
+    """As `work_of` counts it. Runs of earlier releases lack it."""
 
     @property
     def best(self) -> Epoch:
@@ -43,9 +48,14 @@ class Training(Versioned, frozen=True):
         return ended[0] if ended and self.best.stage == 2 else None
 
     @property
+    def late_rise(self) -> float:
+        """How much dev F1 was still rising at its end, as the stopping rule measures that."""
+        scores = [epoch.dev_f1 for epoch in self.epochs if epoch.stage == self.epochs[-1].stage]
+        return late_rise(scores, self.epochs[-1].updates / len(self.epochs))
+
+    @property
     def still_improving(self) -> bool:
-        """The last epoch was the best, so more epochs might score higher."""
-        return self.best == self.epochs[-1]
+        return self.late_rise > STILL_RISING
 
 
 @dataclass(frozen=True)

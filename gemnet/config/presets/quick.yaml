@@ -47,13 +47,12 @@ stage1:
   schedule: linear
   warmup: 0.05
 train:
-  min_updates: 250
+  epochs: auto
   optimizer: adamw
   crf_lr: 2.0e-2
   weight_decay: 0.01
   schedule: linear
   warmup: 0.05
-  batch_size: 32
   max_grad_norm: 5
   patience: 15
   fraction: 1
@@ -61,14 +60,17 @@ train:
   deterministic: false
 when:
   bilstm:
-    train: {epochs: 5, lr: 3.0e-3, head_lr: null}
+    adapt: {rate: 0.15}
+    train: {lr: 1.0e-2, head_lr: null, batch_size: auto, min_updates: 500}
   transformer:
     robust: {queries: 15000, blackout: 0.15, word_loss: 0}
-    train: {epochs: 3, lr: 2.0e-4, head_lr: 1.0e-3}
+    train: {lr: 2.0e-4, head_lr: 1.0e-3, batch_size: 32, min_updates: 250}
   ace:
     augment: {times: 3}
     context: {sentences: 30}
+    adapt: {rate: 0.5}
+    train: {lr: 3.0e-3, batch_size: 32}
+  fine-tune:
+    train: {epochs: 3, lr: 2.0e-4}
   episodes:
     train: {epochs: 1, min_updates: 100}
-  brief:
-    train: {epochs: 2}

@@ -69,7 +69,7 @@ class Bench:
     def load_plain(self, precision: str) -> None:
         self.unload()
         trial, sentences = self.trial(BERT, "none"), self._workload.sentences
-        size = trial.config.train.batch_size
+        size = trial.batch_size
         self._steps = PlainSteps(trial.encoder.folder, sentences, size, self._in(precision))
         self._warm_up()
 

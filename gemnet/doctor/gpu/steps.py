@@ -34,7 +34,7 @@ class Steps:
         network.train()
         self._optimiser = make_optimiser([(network.parameters(), settings.lr)], settings)
         set_rates(self._optimiser, settings, update=0, updates=1)
-        size = trial.config.train.batch_size
+        size = trial.batch_size
         self.batches = trial.train.training_batches(size, np.random.default_rng(0), epoch=1)
 
     def store_span_features(self) -> None:
@@ -51,7 +51,7 @@ class Steps:
         for batch in batches_of(self.examples, batches, self.hardware.device):
             with self.hardware.autocast():
                 loss = self.network.loss(batch)
-            update(loss / settings.batch_size, self._optimiser, settings.max_grad_norm)
+            update(loss / self.trial.batch_size, self._optimiser, settings.max_grad_norm)
             yield loss.detach()
 
     def _new_folder(self) -> Path:

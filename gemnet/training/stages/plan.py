@@ -29,7 +29,7 @@ def stages_of(session: Session) -> Iterator[Stage]:
         *session.head_rates(settings.head_lr or settings.lr, settings.crf_lr),
     ]
     stages = iter(
-        [Stage(WHOLE, "training", settings, rates, trial.train, trial.dev, settings.batch_size)]
+        [Stage(WHOLE, "training", settings, rates, trial.train, trial.dev, trial.batch_size)]
     )
     for section, plan in PLANS:
         if getattr(trial.config, section):
