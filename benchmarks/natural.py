@@ -10,7 +10,7 @@ import numpy as np
 import typer
 
 from gemnet.config.arms import ROBUST
-from gemnet.evaluation.significance import paired_interval
+from gemnet.evaluation.significance import difference
 from gemnet.report.record import Record
 from gemnet.report.summary import Summary
 from gemnet.report.tables import read_record
@@ -41,8 +41,7 @@ def main(out: Path, corpus: Path, against: str = ROBUST) -> None:
     for model in models:
         counts = counts_of(record, model, groups)
         right, found, gold, empty, alarms = counts.sum(axis=1).T
-        seeds = min(len(counts), len(rival))
-        gain = paired_interval(counts[:seeds, :, :3], rival[:seeds, :, :3])
+        gain = difference(counts[..., :3], rival[..., :3]).interval()
         others = ", ".join(f"{name} {model.f1_alone(name):.1f}" for name in model.test_sets)
         print(
             f"{model.entry.arm} ({model.entry.config}), {len(counts)} seed(s)\n"

@@ -41,6 +41,8 @@ def list_trials(design: Design, options: SweepOptions) -> None:
     cores = 0 if options.address else psutil.cpu_count() or 1  # A cluster's are not known.
     if estimate := time_needed(missing, earlier, cores // options.cpus_per_trial):
         results.print(estimate, soft_wrap=True)
+    if design.has_controls:
+        results.print("If a gazetteer arm then beats none on dev, its control is trained too.")
     if design.races:
         results.print(f"These are the first round. Later ones go up to {SEED_CAP} seeds.")
 

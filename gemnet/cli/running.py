@@ -19,6 +19,7 @@ from gemnet.core.errors import InputError, ServiceError
 from gemnet.data import demo
 from gemnet.data.columns import Columns
 from gemnet.data.files import Encodings
+from gemnet.report.answer.terminal import print_answers
 from gemnet.report.tables import Rebuilt, print_rebuilt, rebuild
 from gemnet.studies.design import Design
 from gemnet.studies.kind import StudyKind
@@ -106,13 +107,17 @@ def running(design: Design, options: SweepOptions) -> Iterator[Command]:
             say("Interrupted. The same command goes on from the last checkpoints.")
             raise typer.Exit(130) from None
         has_figures = not options.data or any(REPORTS[study].figures for study, _ in run.shown)
-        rebuilt = rebuild(run.engine.store, options.out, REPORTS, figures=has_figures)
+        rebuilt = rebuild(
+            run.engine.store, options.out, REPORTS, figures=has_figures, choose_on=options.choose_on
+        )
         print_rebuilt(rebuilt, options.out, results, run.shows)
         for text in run.engine.last_words:
             results.print(text, soft_wrap=True)
+        if any(REPORTS[study].competes for study, _ in run.shown):
+            print_answers(rebuilt, results, {corpus.name for corpus in design.corpora})
         chooser = f" --choose-on {shlex.quote(options.choose_on)}" if options.choose_on else ""
         report = f"gemnet report{_store_options(options)}{chooser}"
-        results.print(f"Read the answer: {report}", soft_wrap=True)
+        results.print(f"Read the whole report: {report}", soft_wrap=True)
         results.print(f"Compare the runs: {_ui_hint(options)}", soft_wrap=True)
         if not options.data:
             _end_demo(rebuilt, options)
@@ -126,20 +131,11 @@ def _budget(options: SweepOptions) -> Budget:
 
 
 def _end_demo(rebuilt: Rebuilt, options: SweepOptions) -> None:
-    """A newcomer need type nothing more to see the answer."""
-    from gemnet.report.answer import answers
+    """A newcomer need type nothing more to see the page."""
     from gemnet.report.page import write_page
 
-    steps = []
-    for answer in answers(rebuilt.record, rebuilt.comparisons):
-        if answer.data == demo.NAME:
-            question = "Does the gazetteer help on this synthetic text?"
-            results.print(f"\n{question} {answer.headline}.", style="bold", soft_wrap=True)
-            results.print(f"{answer.finding} {answer.use}.\n", soft_wrap=True)
-            steps = [f"{step.purpose}: {step.command}" for step in answer.steps[:1]]
     for line in (
         f"The page: {write_page(rebuilt, options.out).resolve()}",
-        *steps,
         "On your own files: gemnet sweep ablation --data my-corpus/ --gazetteer names.tsv "
         "--seeds auto --out my-runs",
     ):

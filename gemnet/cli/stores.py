@@ -30,11 +30,13 @@ def report(
     out: Out = DEFAULT_OUT, tracking_uri: TrackingUri = None, choose_on: ChooseOn = None
 ) -> None:
     """Write OUT/report.html from MLflow alone: the answer, then every table and figure."""
+    from gemnet.report.answer.terminal import print_answers
     from gemnet.report.page import write_page
     from gemnet.report.tables import rebuild
     from gemnet.studies.kinds import REPORTS
 
     rebuilt = rebuild(_open(out, tracking_uri), out, REPORTS, figures=True, choose_on=choose_on)
+    print_answers(rebuilt, results)
     results.print(f"Report: {write_page(rebuilt, out)}", soft_wrap=True)
 
 

@@ -32,6 +32,9 @@ def ablation(
 ) -> None:
     """Compare ways to use a gazetteer: encoders by arms (the paper's by default) by seeds.
 
+    The best arm on dev is then trained with no names, as a control. A corpus with no test file is
+    cross-validated, or if it is large, gives a part of itself as one.
+
     With no options, run the demo. Running a command again runs only what is missing.
     """
     if space and not tune:
@@ -41,7 +44,7 @@ def ablation(
     from gemnet.studies.ablation import ABLATION
     from gemnet.studies.search.study import plan_search, run_search
 
-    with designing(ABLATION, options) as design:
+    with designing(ABLATION, options, is_tuned=bool(tune)) as design:
         plan = plan_search(design, space or "paper", tune, top) if tune else None
         if options.dry_run:
             list_searches(plan) if plan else list_trials(design, options)

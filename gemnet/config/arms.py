@@ -23,6 +23,8 @@ PAPER_ARMS = {
 }
 """The rows of its Table 5."""
 GEMNET, ROBUST, ADAPT = "moe-2stage", "moe-robust", "moe-adapt"
+CONTROL = "control"
+"""What the tables call an arm that is trained and scored with no names."""
 _ROBUST = (*MATCHES, "cgr", "gate", "robust")
 BUILT_IN_ARMS = PAPER_ARMS | {
     ROBUST: Arm("moe", _ROBUST),

@@ -5,15 +5,17 @@ import logging
 import re
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
 from itertools import chain
 from pathlib import Path
+from typing import Literal
 
 import numpy as np
 
 from gemnet.core.errors import InputError, unknown
 from gemnet.core.keys import digest
+from gemnet.data.clusters import FEWEST_CLUSTERS
 from gemnet.data.faults import Found, warnings_of
 from gemnet.data.files import is_pipe, suffix_of
 from gemnet.data.formats import read_packed
@@ -25,6 +27,9 @@ from gemnet.data.splits import PARTITIONS, find_splits, unused_in
 log = logging.getLogger(__name__)
 
 MAX_LABEL_TYPES = 500
+
+TestSource = Literal["files", "held out", "folds"]
+"""Where test texts are from: the user's test files, a part of train, or cross-validation."""
 
 _EXTENSIONS = re.compile(
     r"(\.(gz|bz2|xz|zip|conll|txt|tsv|iob2?|bio|jsonl?|ndjson|parquet|arrow|spacy|ya?ml))+$",
@@ -73,6 +78,10 @@ class Corpus:
     """The labels that its scores count. Empty for all."""
     unused: Sequence[Path] = ()
     """What else its folder holds."""
+    has_dev_file: bool = True
+    test_source: TestSource = "files"
+    groups: dict[str, str] = field(default_factory=dict)
+    """The `group` of its records, by normalised text."""
 
     def of_unused(self, read_otherwise: Iterable[Path]) -> list[str]:
         """The warning, if any is left beside such files as the gazetteer."""
@@ -91,11 +100,9 @@ class Corpus:
     def tested_on(self, target: "Target | None") -> "Corpus":
         """With other test data in place of its own, or with none."""
         versions = {at: seen for at, seen in self.versions.items() if at != f"test {self.folder}"}
-        if target is None:
-            return replace(self, test=Split([]), test_sets={}, versions=versions, scored=())
-        versions |= target.versions
-        test, sets = target.test, target.test_sets
-        return replace(self, test=test, test_sets=sets, versions=versions, scored=())
+        target = target or Target("", Split([]), {}, {})
+        plain = replace(self, versions=versions | target.versions, scored=(), test_source="files")
+        return replace(plain, test=target.test, test_sets=target.test_sets)
 
 
 @dataclass(frozen=True)
@@ -122,6 +129,7 @@ def read_corpus(
         _files_in(path, read_file) if path.is_dir() else {"train": [path], "dev": [], "test": []}
     )
     unused = unused_in(path, chain(*files.values())) if path.is_dir() else []
+    groups = _groups_in(map(read_file, chain(*files.values())))
     files, read = _by_partition(files, read_file)
     warnings = [text for file in read for text in warnings_of(file, read[file].sentences.faults)]
     domains = frozenset(name for file in read.values() for name in file.sentences.domain_names)
@@ -153,7 +161,7 @@ def read_corpus(
             "folder with a train and a dev file."
         )
     dev_files = {file: kept[file].sentences for file in files["dev"] if kept[file].sentences}
-    dev_sets = _dev_sets(dev_files or {path: splits["dev"].sentences})
+    dev_sets = dev_sets_of(dev_files or {path: splits["dev"].sentences})
     place = path.resolve()
     return Corpus(
         name=name_of_corpus(path),
@@ -161,7 +169,7 @@ def read_corpus(
         train=splits["train"],
         dev=Split(splits["dev"].sentences, dev_sets),
         test=splits["test"],
-        test_sets=_test_sets({p: kept[p].sentences for p in files["test"] if kept[p].sentences}),
+        test_sets=test_sets_of({p: kept[p].sentences for p in files["test"] if kept[p].sentences}),
         domains=domains - {""},
         versions={
             f"{name} {place}": digest([read[file].digest for file in paths] + scoring)
@@ -171,7 +179,15 @@ def read_corpus(
         faults={name: [read[file].sentences.faults for file in files[name]] for name in files},
         warnings=warnings,
         unused=unused,
+        has_dev_file=bool(files["dev"]),
+        groups=groups,
     )
+
+
+def _groups_in(files: Iterable[Packed]) -> dict[str, str]:
+    """A field with few values holds something else, such as an intent or a split."""
+    groups = {text: group for file in files for text, group in file.groups.items() if group}
+    return groups if len(set(groups.values())) >= FEWEST_CLUSTERS else {}
 
 
 def _by_partition(
@@ -255,7 +271,7 @@ def read_target(
     if not (test := _joined(list(kept.values()))).types:
         raise InputError(f"{path}: its {split} sentences hold no entity. Give labelled ones.")
     name = _EXTENSIONS.sub("", path.resolve().name) + (" dev" if split == "dev" else "")
-    sets = _test_sets({file: kept[file].sentences for file in kept if kept[file].sentences})
+    sets = test_sets_of({file: kept[file].sentences for file in kept if kept[file].sentences})
     named = {f"{name}/{set_}": at for set_, at in sets.items() if set_ != "test"}
     whole = f"{name} test" if name in ("dev", "test") else name  # Those two are the corpus's own.
     version = digest([sentences.digest for sentences in read.values()])
@@ -314,13 +330,13 @@ def check_types(train: Split, files: dict[Path, Split]) -> list[str]:
     return warnings
 
 
-def _dev_sets(files: dict[Path, Packed]) -> dict[str, np.ndarray]:
+def dev_sets_of(files: dict[Path, Packed]) -> dict[str, np.ndarray]:
     """Named as test sets are, less any that is all of dev."""
     size = sum(map(len, files.values()))
-    return {name: at for name, at in _test_sets(files).items() if len(at) < size}
+    return {name: at for name, at in test_sets_of(files).items() if len(at) < size}
 
 
-def _test_sets(files: dict[Path, Packed]) -> dict[str, np.ndarray]:
+def test_sets_of(files: dict[Path, Packed]) -> dict[str, np.ndarray]:
     """Each domain, each file where there are several, and all of them pooled as `test`."""
     parts: dict[tuple[Path, str], np.ndarray] = {}
     size = 0

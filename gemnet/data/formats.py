@@ -18,7 +18,7 @@ from gemnet.data.sentence import Sentence
 from gemnet.data.source import CorpusFile
 from gemnet.data.text import LATEST, Version
 
-READER_VERSION = 3
+READER_VERSION = 4
 """Raise it when a file is read differently, since sweeps keep what was read in their cache."""
 
 Records = Iterator[JsonRecord | None]
@@ -44,9 +44,9 @@ def records_in(source: CorpusFile) -> Records | None:
 def read_packed(
     path: Path, encoding: str = UTF8, columns: Columns = NO_COLUMNS, version: Version = LATEST
 ) -> Packed:
-    faults = Faults()
-    sentences = Packed.of(filter(None, stream_sentences(path, encoding, faults, columns, version)))
-    return replace(sentences, faults=faults.found)
+    faults, groups = Faults(), dict[str, str]()
+    stream = stream_sentences(path, encoding, faults, columns, version, groups)
+    return replace(Packed.of(filter(None, stream)), faults=faults.found, groups=groups)
 
 
 def stream_sentences(
@@ -55,17 +55,18 @@ def stream_sentences(
     faults: Faults,
     columns: Columns = NO_COLUMNS,
     version: Version = LATEST,
+    groups: dict[str, str] | None = None,
 ) -> Iterator[Sentence | None]:
     """None stands for a record that `gemnet tag` answers, but that has no labels."""
     source = CorpusFile(path, encoding, columns)
     if path.is_dir() and shards_in(path):
-        return sentences_of(exports.read_arrow(source), source.name, faults, version)
+        return sentences_of(exports.read_arrow(source), source.name, faults, version, groups)
     if path.is_dir() and holds_ontonotes(path):
         return stream_ontonotes(source)
     if not is_pipe(path):
         require_file(path)
     if records := records_in(source):
-        return sentences_of(records, source.name, faults, version)
+        return sentences_of(records, source.name, faults, version, groups)
     if starts_as_ontonotes(source.start):
         return stream_ontonotes(source)
     if not any(columns[:3]):

@@ -6,6 +6,7 @@ from itertools import accumulate
 from typing import Any
 
 from gemnet.core.errors import InputError
+from gemnet.data.clusters import normalised
 from gemnet.data.conll import MAX_SENTENCE_WORDS
 from gemnet.data.faults import Faults
 from gemnet.data.marks import marks_of
@@ -23,9 +24,16 @@ class NoLabelsError(InputError):
 
 
 def sentences_of(
-    records: Iterable[JsonRecord | None], name: str, faults: Faults, version: Version
+    records: Iterable[JsonRecord | None],
+    name: str,
+    faults: Faults,
+    version: Version,
+    groups: dict[str, str] | None = None,
 ) -> Iterator[Sentence | None]:
-    """One for each record that has words. None is one that has no labels to learn or score."""
+    """One for each record that has words. None is one that has no labels to learn or score.
+
+    `groups` is filled with the records' `group`, by their normalised text.
+    """
     aligner, scheme, is_empty, bare_at = Aligner(faults), Scheme(), True, ""
     for record in filter(None, records):
         try:
@@ -43,6 +51,8 @@ def sentences_of(
             continue
         domain, is_empty = record.fields.get("domain"), False
         domain = sys.intern(" ".join(writable(domain).split())) if isinstance(domain, str) else ""
+        if groups is not None and isinstance(group := record.fields.get("group"), str | int):
+            groups.setdefault(normalised(tokens.words), str(group).strip())
         yield Sentence(tokens.words, spans, domain)
     if is_empty:
         raise NoLabelsError(

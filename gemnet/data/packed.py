@@ -41,6 +41,8 @@ class Packed(Sequence[Sentence]):
     """True for those of a file whose spans have no type. None where there is no such file."""
     unmarked: Sequence[str] = ()
     """The types that such a file need not mark, as `type_key` spells them."""
+    groups: dict[str, str] = field(default_factory=dict)
+    """The `group` of the file's records, by normalised text. They are no part of the digest."""
 
     @classmethod
     def of(cls, sentences: Iterable[Sentence]) -> "Packed":
@@ -74,7 +76,7 @@ class Packed(Sequence[Sentence]):
 
     def save(self, folder: Path) -> None:
         save_arrays(folder, **{name: getattr(self, name) for name in self._arrays})
-        names = {name: getattr(self, name) for name in (*self._names, "faults")}
+        names = {name: getattr(self, name) for name in (*self._names, "faults", "groups")}
         (folder / "names.json").write_text(json.dumps(names))
 
     def digest(self) -> str:

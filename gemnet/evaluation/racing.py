@@ -12,7 +12,7 @@ from typing import Literal
 import numpy as np
 from scipy.special import stdtrit
 
-from gemnet.evaluation.significance import MOST_SEEDS, f1_of, paired_spread
+from gemnet.evaluation.significance import MOST_SEEDS, SeedNoise, difference, f1_of
 
 FIRST_SEEDS, FEWEST_SEEDS, SEED_CAP = 2, 3, 10
 MARGIN = 0.5
@@ -37,31 +37,25 @@ class Standing:
 
 
 def standing_of(baseline: np.ndarray, arms: Mapping[str, np.ndarray], comparisons: int) -> Standing:
-    """Each is [seeds, groups of sentences, 3], with FIRST_SEEDS or more, in the seeds' order."""
+    """Each is [seeds, groups of texts, 3], with FIRST_SEEDS or more."""
     scores = {name: f1_of(counts.sum(axis=1)) for name, counts in arms.items()}
     leader = max(scores, key=lambda name: scores[name].mean())
-    # All arms together tell how much seeds vary long before any one does.
-    every = [f1_of(baseline.sum(axis=1)), *scores.values()]
-    freedom = sum(len(f1) - 1 for f1 in every)
-    variance = sum(len(f1) * f1.var() for f1 in every) / freedom
-    best = max(every, key=np.mean)
+    noise = SeedNoise.of([baseline, *arms.values()])
+    best = max([f1_of(baseline.sum(axis=1)), *scores.values()], key=np.mean)
 
     def reach(f1: np.ndarray) -> float:
-        error = np.sqrt(variance * (1 / len(f1) + 1 / len(best)))
-        return f1.mean() - best.mean() + stdtrit(freedom, SURE) * error
+        error = np.sqrt(noise.variance * (1 / len(f1) + 1 / len(best)))
+        return f1.mean() - best.mean() + stdtrit(noise.freedom, SURE) * error
 
     rivals = [name for name in scores if name != leader and reach(scores[name]) > MARGIN]
-    seeds = min(len(baseline), len(arms[leader]))
-    spread = paired_spread(arms[leader][:seeds], baseline[:seeds])
-    hoped_for = abs(spread.gain) + np.sqrt(2 * variance / seeds)
+    seeds, found = min(len(baseline), len(arms[leader])), difference(arms[leader], baseline, noise)
+    hoped_for = abs(found.gain) + np.sqrt(2 * noise.variance / seeds)
     if seeds < FEWEST_SEEDS:
-        return Standing(leader, spread.gain, "needs seeds", rivals)
-    if spread.interval(comparisons * LOOKS).excludes_zero:
-        return Standing(leader, spread.gain, "settled", rivals)
-    is_hopeless = hoped_for <= spread.half_width(MOST_SEEDS, comparisons)
-    return Standing(
-        leader, spread.gain, "needs sentences" if is_hopeless else "needs seeds", rivals
-    )
+        return Standing(leader, found.gain, "needs seeds", rivals)
+    if found.interval(comparisons * LOOKS).excludes_zero:
+        return Standing(leader, found.gain, "settled", rivals)
+    is_hopeless = hoped_for <= found.half_width(comparisons, MOST_SEEDS)
+    return Standing(leader, found.gain, "needs sentences" if is_hopeless else "needs seeds", rivals)
 
 
 def next_round(standing: Standing, seeds: Mapping[str, int], kept: list[str]) -> dict[str, int]:

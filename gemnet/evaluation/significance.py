@@ -1,19 +1,29 @@
-"""Is a difference in F1 real? An interval from a paired bootstrap over sentences and seeds.
+"""Is a difference in F1 real? An interval that covers the choice of test texts and the seeds.
 
-Percentiles of resampled seeds are far too narrow for the three seeds that people run. So each
-source of chance gives its bootstrap variance, and Student's t allows for how few the seeds are.
+The texts' share comes from a bootstrap that is paired between the two systems, and draws repeated
+texts together. The seeds' share comes from each system's spread, with Student's t. Two or three
+seeds say little of that spread, so it is moderated by the spread of all the arms of a study
+(as in Smyth 2004).
+
+A system's counts are an array [seeds, groups of texts, 3] of right, predicted and gold entities.
 """
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import lru_cache
 
 import numpy as np
-from scipy.special import ndtri, stdtrit
+from scipy.special import stdtrit
 
 RESAMPLES = 2_000
 MAX_GROUPS = 1_000
 ERROR_RATE = 0.05
 MOST_SEEDS = 100
+BORROWED = 1
+"""The degrees of freedom that the study's spread counts for, beside each system's own."""
+ERRATIC = 25
+"""The most times the median variance that one system adds to the pool. An arm with a training that
+diverged then widens its own interval, and not every other arm's."""
 
 
 @dataclass(frozen=True)
@@ -27,12 +37,14 @@ class Interval:
         return self.low > 0 or self.high < 0
 
 
-def grouped(counts: np.ndarray) -> np.ndarray:
-    """Sum the sentences' rows in random groups, the same for every system.
+def grouped(counts: np.ndarray, clusters: np.ndarray) -> np.ndarray:
+    """Sum the texts' rows in at most MAX_GROUPS random groups, the same for every system.
 
-    Resampling those has the variance of resampling sentences, at a cost that does not grow.
+    Texts with the same number in `clusters` stay in one group. Resampling the groups has the
+    variance of resampling the clusters, at a cost that does not grow.
     """
-    group = np.random.default_rng(0).permutation(len(counts)) % MAX_GROUPS
+    distinct, cluster_of = np.unique(clusters, return_inverse=True)
+    group = (np.random.default_rng(0).permutation(len(distinct)) % MAX_GROUPS)[cluster_of]
     return np.stack([np.bincount(group, column) for column in counts.T], axis=1).astype(np.int64)
 
 
@@ -42,60 +54,100 @@ def f1_of(counts: np.ndarray) -> np.ndarray:
 
 
 @dataclass(frozen=True)
-class Spread:
+class SeedNoise:
+    """The variance of F1 from seed to seed, pooled over several systems."""
+
+    variance: float
+    freedom: int
+
+    @classmethod
+    def of(cls, systems: Iterable[np.ndarray]) -> "SeedNoise":
+        scores = [f1_of(counts.sum(axis=1)) for counts in systems if len(counts) > 1]
+        if not scores:
+            return cls(0, 0)
+        variances, freedoms = np.array([(f1.var(ddof=1), len(f1) - 1) for f1 in scores]).T
+        usual = np.minimum(variances, ERRATIC * np.median(variances))
+        return cls(float(np.average(usual, weights=freedoms)), int(freedoms.sum()))
+
+    def moderated(self, f1: np.ndarray) -> float:
+        """The variance of the system with these scores, drawn towards the pooled one."""
+        return (BORROWED * self.variance + len(f1) * float(f1.var())) / (BORROWED + len(f1) - 1)
+
+
+@dataclass(frozen=True)
+class Side:
+    """One of the two systems that are compared."""
+
+    f1: float
+    """The mean over its seeds."""
+    seeds: int
+    of_one_seed: float
+    """The variance of one seed's F1."""
+    luck: float
+    """The part of that which is a seed's luck on these texts. The bootstrap sees it as well."""
+
+
+@dataclass(frozen=True)
+class Difference:
     """A gain, and the variance that each source of chance gives it."""
 
-    gain: float
-    of_sentences: float
-    of_one_seed: float
-    seeds: int
+    system: Side
+    baseline: Side
+    of_texts: float
+    """From the bootstrap, with the luck of the seeds that were run."""
+    groups: int
+    pooled_freedom: int
+
+    @property
+    def gain(self) -> float:
+        return self.system.f1 - self.baseline.f1
 
     def interval(self, comparisons: int = 1) -> Interval:
-        """Bonferroni's rule allows for the comparisons."""
-        half = self.half_width(self.seeds, comparisons)
-        return Interval(self.gain, self.gain - half, self.gain + half)
+        """Widened by Bonferroni's rule, and cut to the gains that the baseline has room for."""
+        half, start = self.half_width(comparisons), self.baseline.f1
+        return Interval(
+            self.gain, max(self.gain - half, -start), min(self.gain + half, 100 - start)
+        )
 
-    def half_width(self, seeds: int, comparisons: int) -> float:
-        """Of the interval that this many seeds would give. One says nothing of their spread."""
-        level, of_seeds = 1 - ERROR_RATE / 2 / comparisons, np.sqrt(self.of_one_seed / seeds)
-        # Not Satterthwaite's degrees of freedom: with two or three seeds those miss far too often.
-        seed_margin = stdtrit(seeds - 1, level) * of_seeds if seeds > 1 else 0
-        return float(np.hypot(ndtri(level) * np.sqrt(self.of_sentences), seed_margin))
+    def half_width(self, comparisons: int, seeds: int = 0) -> float:
+        """With `seeds`, what it would be if each side had at least that many.
+
+        It is never less than the bootstrap alone gives, however closely the seeds agree.
+        """
+        level, sides = 1 - ERROR_RATE / 2 / comparisons, (self.system, self.baseline)
+        counts = [max(side.seeds, seeds) for side in sides]
+        added = sum(counts) - sum(side.seeds for side in sides)
+        freedom = min(2 * BORROWED + sum(counts) - 2, self.pooled_freedom + added)
+        of_seeds = sum(side.of_one_seed / n for side, n in zip(sides, counts, strict=True))
+        luck = sum(side.luck / n for side, n in zip(sides, counts, strict=True))
+        of_texts = max(self.of_texts + luck - sum(side.luck / side.seeds for side in sides), luck)
+        for_texts = stdtrit(max(1, self.groups - 1), level) ** 2
+        for_seeds = stdtrit(freedom, level) ** 2 if freedom else 0
+        return float(np.sqrt(for_texts * of_texts + for_seeds * max(0, of_seeds - luck)))
 
     def seeds_to_settle(self, comparisons: int) -> int | None:
-        """In all, if the gain and its spread stay as they are. None past MOST_SEEDS."""
-        counts = range(self.seeds, MOST_SEEDS + 1)
-        return next((n for n in counts if self.half_width(n, comparisons) < abs(self.gain)), None)
+        """The seeds on each side with which the interval would leave out zero, if the gain and its
+        spread stay as they are. None past MOST_SEEDS."""
+        counts = range(min(self.system.seeds, self.baseline.seeds), MOST_SEEDS + 1)
+        return next((n for n in counts if self.half_width(comparisons, n) < abs(self.gain)), None)
 
 
-def paired_spread(system: np.ndarray, baseline: np.ndarray) -> Spread:
-    """Each is [seeds, groups of sentences, 3]."""
-    seeds, groups, _ = system.shape
-    gains = f1_of(system.sum(axis=1)) - f1_of(baseline.sum(axis=1))  # [seeds]
-    draws = _draws(groups)
-    resampled = f1_of(draws @ system) - f1_of(draws @ baseline)  # [seeds, resamples]
-    of_sentences, of_one_seed = resampled.mean(axis=0).var(), 0.0
-    if seeds > 1:
-        of_one_seed = gains.var(ddof=1)
-        # Seeds also differ by their luck on these sentences, which must not count twice.
-        luck = (resampled - gains[:, None]).var(axis=0, ddof=1).mean() / seeds
-        of_sentences = max(0, of_sentences - luck)
-    return Spread(float(gains.mean()), float(of_sentences), float(of_one_seed), seeds)
+def difference(
+    system: np.ndarray, baseline: np.ndarray, noise: SeedNoise | None = None
+) -> Difference:
+    """Compare two systems' counts, which may have different numbers of seeds.
 
-
-def paired_interval(system: np.ndarray, baseline: np.ndarray, comparisons: int = 1) -> Interval:
-    return paired_spread(system, baseline).interval(comparisons)
-
-
-def unpaired_interval(system: np.ndarray, baseline: np.ndarray, of_sentences: float) -> Interval:
-    """From each seed's F1, where one side has more. Their spread is pooled, so that two seeds of
-    one side can be told from many of the other."""
-    freedom, level = len(system) + len(baseline) - 2, 1 - ERROR_RATE / 2
-    variance = sum(len(f1) * f1.var() for f1 in (system, baseline)) / freedom
-    of_seeds = stdtrit(freedom, level) * np.sqrt(variance * (1 / len(system) + 1 / len(baseline)))
-    gain = float(system.mean() - baseline.mean())
-    half = float(np.hypot(ndtri(level) * np.sqrt(of_sentences), of_seeds))
-    return Interval(gain, gain - half, gain + half)
+    `noise` is that of all the arms of their study. By default it is pooled over these two.
+    """
+    noise, groups = noise or SeedNoise.of([system, baseline]), system.shape[1]
+    sides, means = [], []
+    for counts in (system, baseline):
+        f1, resampled = f1_of(counts.sum(axis=1)), f1_of(_draws(groups) @ counts)
+        luck = (resampled - f1[:, None]).var(axis=0, ddof=1).mean() if len(f1) > 1 else 0
+        sides.append(Side(float(f1.mean()), len(f1), noise.moderated(f1), float(luck)))
+        means.append(resampled.mean(axis=0))
+    of_texts = float((means[0] - means[1]).var()) * groups / max(1, groups - 1)
+    return Difference(sides[0], sides[1], of_texts, groups, noise.freedom)
 
 
 @lru_cache(maxsize=4)

@@ -78,7 +78,7 @@ class ListedNames(Names):
 
     @property
     def key(self) -> object:
-        return sorted({file.digest for file in self.files}), self.whole
+        return sorted({file.key for file in self.files}), self.whole
 
     @property
     def matcher(self) -> Matcher:

@@ -1,7 +1,7 @@
 """One training, named by a hash of all that decides its result."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Literal
@@ -30,6 +30,13 @@ class InputFile:
     path: Path
     digest: str
     encoding: str = UTF8
+    types_only: bool = False
+    """A control reads a gazetteer for its types, and takes none of its names."""
+
+    @property
+    def key(self) -> str:
+        """Names what is read from it."""
+        return digest(self.digest, "types only") if self.types_only else self.digest
 
     @classmethod
     def at(cls, path: Path, encoding: str = UTF8) -> "InputFile":
@@ -50,9 +57,12 @@ class InputFile:
         return file
 
 
-@lru_cache(1)
+@lru_cache(2)
 def read_names(files: tuple[InputFile, ...]) -> Gazetteer:
     """A trial's key may need them before its preparation does."""
+    if files and files[0].types_only:
+        whole = tuple(replace(file, types_only=False) for file in files)
+        return {type_: [] for type_ in read_names(whole)}
     return read_gazetteer([file.path for file in files], files[0].encoding) if files else {}
 
 
@@ -106,6 +116,19 @@ class TrainingSpec:
     """The training whose weights it goes on from, with the same seed."""
     changed_by_rule: Changed = "training"
     """The inputs that differ from those under the first text rule. Only their key has the rule."""
+    folds: tuple["TrainingSpec", ...] = ()
+    """In cross-validation, the trainings whose predictions give its scores."""
+    pooled: Corpus | None = None
+    """The texts that those score between them."""
+
+    @property
+    def scored(self) -> Corpus:
+        """The corpus that its dev and test scores are of."""
+        return self.pooled or self.corpus
+
+    @property
+    def is_control(self) -> bool:
+        return any(file.types_only for file in self.gazetteers)
 
     @property
     def digests(self) -> dict[str, str]:
@@ -115,7 +138,7 @@ class TrainingSpec:
         digests = {
             "train": self.corpus.train.digest,
             "dev": self.corpus.dev.digest,
-            "gazetteer": "+".join(sorted({file.digest for file in self.gazetteers})),
+            "gazetteer": "+".join(sorted({file.key for file in self.gazetteers})),
             "vectors": self.vectors.digest if self.vectors else "",
             "unlabelled": "+".join(file.digest for file in self.unlabelled),
             "left_out": digest(sorted(self.left_out)) if self.left_out else "",
@@ -153,4 +176,5 @@ class TrainingSpec:
     def evaluation_key(self) -> str:
         """Names the scores of those weights on this test data."""
         rule = [self._rule] if self.changed_by_rule == "test" else []
-        return digest(self.key, self.corpus.test_digest, *rule)
+        folds = [fold.evaluation_key for fold in self.folds]
+        return digest(self.key, self.scored.test_digest, *rule, *folds)

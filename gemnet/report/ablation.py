@@ -34,6 +34,7 @@ def ablation_table(results: Sequence[Result]) -> pd.DataFrame:
 def summary_row(summary: Summary, axes: Sequence[str] = ()) -> dict[str, object]:
     trainings = summary.trainings
     row = summary.labels | {"config_key": summary.entry.config_key}
+    row |= {"control_of": summary.entry.control_of or None}
     row |= {name: summary.entry.axes.get(name) for name in axes}
     row |= {
         "status": summary.status,

@@ -1,6 +1,6 @@
 """Each model's scores by type (the paper's Tables 7 and 16) and by kind of name, and its cost."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from statistics import fmean
 
 import numpy as np
@@ -13,6 +13,9 @@ from gemnet.report.summary import Summary, run_ids
 from gemnet.report.tallies import LISTED, SEEN, tally
 from gemnet.tracking.profile import Profile
 
+Baselines = Mapping[tuple[str, str, str], Summary]
+"""What each model's gain is measured from, by the model's key."""
+
 _KINDS = {  # The bits that are looked at, and their values.
     "seen in training": (SEEN, SEEN),
     "unseen": (SEEN, 0),
@@ -23,13 +26,13 @@ _KINDS = {  # The bits that are looked at, and their values.
 }
 
 
-def per_type_table(record: Record) -> pd.DataFrame:
+def per_type_table(record: Record, baselines: Baselines) -> pd.DataFrame:
     def mean(model: Summary, test_set: str, type_: str, metric: str) -> float:
         return fmean(e.sets[test_set].per_type[type_][metric] for e in model.evaluations)
 
     rows = []
     for model in record.finished:
-        baseline = record.baseline_of(model)
+        baseline = baselines.get(model.key)
         for name, scores in model.evaluations[0].sets.items():
             for type_, gold in scores.gold_entities.items():
                 if not gold:
@@ -41,23 +44,25 @@ def per_type_table(record: Record) -> pd.DataFrame:
     return pd.DataFrame(rows).round(4)
 
 
-def per_name_table(record: Record) -> pd.DataFrame:
+def per_name_table(record: Record, baselines: Baselines) -> pd.DataFrame:
     return pd.DataFrame(
         row
         for model in record.finished
         if (profile := record.profile_of(model))
-        for row in _per_name(record, model, profile)
+        for row in _per_name(record, model, baselines.get(model.key), profile)
     ).round(4)
 
 
-def _per_name(record: Record, model: Summary, profile: Profile) -> Iterator[dict[str, object]]:
-    baseline = record.baseline_of(model)
+def _per_name(
+    record: Record, model: Summary, baseline: Summary | None, profile: Profile
+) -> Iterator[dict[str, object]]:
     ours, theirs = (
         [tally(record, result, profile).kinds for result in summary.finished] if summary else []
         for summary in (model, baseline)
     )
     # The profile is of the whole train split and the real gazetteer.
-    known = SEEN if model.settings.get("train.fraction", 1) == 1 else 0
+    is_whole = model.settings.get("train.fraction", 1) == 1 and model.entry.test_source != "folds"
+    known = SEEN if is_whole else 0
     known |= LISTED if profile.gazetteer and "coverage.percent" not in model.settings else 0
     for test_set in model.test_sets:
         if not all(test_set in kinds for kinds in (*ours, *theirs)):
@@ -86,9 +91,11 @@ def cost_table(record: Record) -> pd.DataFrame:
     for model in record.finished:
         baseline = record.baseline_of(model)
         paces = [e.sentences_per_second for e in model.evaluations if e.sentences_per_second]
+        works = [training.work or 0 for training in model.trainings]
         machines = (", ".join(map(" ".join, t.hardware.items())) for t in model.trainings)
         row = {
             "updates": fmean(training.epochs[-1].updates for training in model.trainings),
+            "work": round(fmean(works), 1) if all(works) else None,
             "train_seconds": round(seconds(model), 1),
             "times_baseline": round(seconds(model) / seconds(baseline), 2) if baseline else None,
             "tagged_per_second": round(fmean(paces)) if paces else None,

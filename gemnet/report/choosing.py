@@ -86,7 +86,7 @@ class Choice:
 def choices(record: Record, choose_on: str | None = None) -> list[Choice]:
     """One for each corpus. Scores on different dev or test sentences do not compete."""
     tasks: dict[tuple[object, ...], list[Summary]] = {}
-    for model in record.finished:
+    for model in tested(record.candidates):
         key = model.entry.data, model.entry.test_digest, model.settings.get("digest.dev")
         tasks.setdefault(key, []).append(model)
     found, refusals = [], []
@@ -102,6 +102,15 @@ def choices(record: Record, choose_on: str | None = None) -> list[Choice]:
     if refusals and len(refusals) == len(tasks):
         raise refusals[-1]
     return found
+
+
+def tested(models: Sequence[Summary]) -> list[Summary]:
+    """Where an ablation has made its own test set for a corpus, only the models that have that.
+
+    The others were scored on other dev texts, or trained on its test texts.
+    """
+    made = {model.entry.data for model in models if model.entry.test_source != "files"}
+    return [m for m in models if m.entry.data not in made or "test" in m.test_sets]
 
 
 def dev_set_called(name: str, known: Collection[str]) -> str | None:

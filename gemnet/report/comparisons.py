@@ -1,22 +1,26 @@
-"""`significance.csv`: each arm against the baseline, with an interval."""
+"""`significance.csv`: each arm against its baseline, with an interval.
+
+A comparison draws only on its own study, so adding another study to the store changes no interval.
+"""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
-from gemnet.evaluation.significance import MOST_SEEDS, Interval, f1_of, paired_spread
+from gemnet.data.clusters import FEWEST_CLUSTERS
+from gemnet.evaluation.significance import Interval, SeedNoise, difference
 from gemnet.report.record import Record
 from gemnet.report.summary import Summary, run_ids
 from gemnet.report.tallies import tally
-from gemnet.tracking.results import Result
 
 ONE_SEED = (
-    "With one seed, an interval covers only the choice of test sentences. It leaves out how much "
-    "training varies from seed to seed, so it is too narrow."
+    "One seed gives no verdict. It cannot show how much training varies from seed to seed, so its "
+    "interval may be too narrow."
 )
+NO_VERDICT = "no verdict"
 
 
 @dataclass(frozen=True)
@@ -24,11 +28,15 @@ class Gain:
     baseline_f1: float
     ner_f1: float
     interval: Interval
-    more_seeds: int | None = None
-    """About how many would settle an unclear verdict. None where that cannot be told."""
+    lacks: str = ""
+    """Why it is no evidence: `test`, `texts` or `seeds`. Empty where it is."""
+    seeds_needed: int | None = None
+    """About how many on each side would settle it. None where only more texts can."""
 
     @property
     def verdict(self) -> str:
+        if self.lacks:
+            return NO_VERDICT
         if not self.interval.excludes_zero:
             return "unclear"
         return "better" if self.interval.gain > 0 else "worse"
@@ -44,67 +52,123 @@ class Gain:
 class Comparison:
     model: Summary
     baseline: Summary
-    pairs: list[tuple[Result, Result]]
-    """The seeds that both have finished."""
+    """What the gains are measured from: `plain` or `control`."""
+    plain: Summary
+    """The arm `none`."""
+    control: Summary | None
+    """The model's own, or else that of the best arm on the same `none`."""
     family: int
-    """The comparisons on the same test data, for which its intervals are widened."""
+    """Its study's comparisons on the same test data, for which its intervals are widened."""
     gains: dict[str, Gain]
     """By set."""
 
     @property
-    def differences(self) -> str:
-        """The baseline's settings that the model does not share. The gain is then also theirs."""
-        others = sorted(self.baseline.settings.items() - self.model.settings.items())
-        return " ".join(f"{name}={list(v) if isinstance(v, tuple) else v}" for name, v in others)
+    def seeds(self) -> int:
+        """Of the side that has fewer."""
+        return min(len(self.model.finished), len(self.baseline.finished))
 
-    def outlook(self, test_set: str) -> str:
-        """What would settle an unclear verdict. Empty for any other."""
-        if (gain := self.gains[test_set]).verdict != "unclear":
-            return ""
-        if len(self.pairs) == 1:
-            return "One seed cannot tell what more would give. Run three, or --seeds auto."
-        if gain.more_seeds is None:
-            return f"Even {MOST_SEEDS} seeds would not settle it: only more sentences can."
-        seeds = f"{gain.more_seeds} more seed{'s' if gain.more_seeds > 1 else ''}"
-        return f"If the gain holds, about {seeds} would settle it."
+    @property
+    def is_controlled(self) -> bool:
+        """Whether its own control has finished two seeds or more."""
+        control = self.control
+        is_own = control is not None and control.entry.control_for == self.model.entry.config_key
+        return is_own and control is not None and len(control.finished) > 1
+
+    @property
+    def cut_short(self) -> list[Summary]:
+        sides = self.plain, self.control, self.model
+        return [side for side in sides if side and side.is_cut_short]
+
+    @property
+    def differences(self) -> str:
+        """The settings of `none` that the model does not share. The gain is then also theirs."""
+        others = sorted(self.plain.settings.items() - self.model.settings.items())
+        return " ".join(f"{name}={list(v) if isinstance(v, tuple) else v}" for name, v in others)
 
     @property
     def runs(self) -> str:
-        return run_ids([result for pair in self.pairs for result in pair])
+        return run_ids([*self.model.finished, *self.baseline.finished])
 
 
 def compare(record: Record) -> list[Comparison]:
-    paired = [
-        (model, baseline, pairs)
-        for model in record.finished
-        if (baseline := record.baseline_of(model)) and (pairs := _pairs(model, baseline))
-    ]
-    families = Counter(_family(model) for model, _, _ in paired)
-    return [
-        Comparison(model, baseline, pairs, family, gains_over(record, model, baseline, family))
-        for model, baseline, pairs in paired
-        for family in [families[_family(model)]]
-    ]
+    """One for each model that has a baseline, from the study that the model is shown with."""
+    shown = {id(model) for model in record.finished}
+    found = {id(c.model): c for study in record.studies for c in compare_in(record, study, shown)}
+    return [found[id(model)] for model in record.finished if id(model) in found]
 
 
-def gains_over(record: Record, model: Summary, baseline: Summary, family: int) -> dict[str, Gain]:
-    """By set, over the seeds that both have finished."""
-    profile, pairs, gains = record.profile_of(model), _pairs(model, baseline), {}
-    sides = [[tally(record, pair[side], profile).groups for pair in pairs] for side in (0, 1)]
-    for name in model.test_sets if pairs else ():
-        if all(name in groups for side in sides for groups in side):
-            ours, theirs = (np.array([groups[name] for groups in side]) for side in sides)
-            f1 = [float(f1_of(counts.sum(axis=1)).mean()) for counts in (theirs, ours)]
-            spread = paired_spread(ours, theirs)
-            needed = spread.seeds_to_settle(family) if len(pairs) > 1 else None
-            more = needed - len(pairs) if needed and needed > len(pairs) else None
-            gains[name] = Gain(f1[0], f1[1], spread.interval(family), more)
+def compare_in(record: Record, study: str, only: set[int] | None = None) -> Iterator[Comparison]:
+    """The comparisons of a study's models, or `only` of those with these `id`s."""
+    models = [model for model in record.studies[study] if model.finished]
+    pairs = [(model, plain) for model in models if (plain := record.baseline_of(model))]
+    families = Counter(_family(model) for model, _ in pairs)
+    contests: dict[object, tuple[Summary, list[Summary]]] = {}
+    for model, plain in pairs:
+        contests.setdefault(plain.key, (plain, []))[1].append(model)
+    for plain, arms in contests.values():
+        controls = {arm.key: own for arm in arms if (own := record.control_of(arm))}
+        leader = max((a for a in arms if a.key in controls), key=lambda a: a.dev_f1, default=None)
+        noise = noise_of(record, [plain, *arms, *controls.values()])
+        for model in (arm for arm in arms if only is None or id(arm) in only):
+            control = controls.get(model.key) or (controls[leader.key] if leader else None)
+            baseline = _stronger(record, plain, control, noise) if control else plain
+            family = families[_family(model)]
+            gains = gains_over(record, model, baseline, family, noise)
+            yield Comparison(model, baseline, plain, control, family, gains)
+
+
+def _stronger(
+    record: Record, plain: Summary, control: Summary, noise: dict[str, SeedNoise]
+) -> Summary:
+    """The better on dev, unless the other is clearly ahead on test, which can only lower a gain.
+
+    A dev set of sentences cannot see what slotted queries add on a test set of queries.
+    """
+    best, other = sorted([plain, control], key=lambda model: -model.f1_alone("dev"))
+    on_test = gains_over(record, other, best, 1, noise).get("test")
+    return other if on_test and on_test.verdict == "better" else best
+
+
+def counts_of(record: Record, model: Summary) -> dict[str, np.ndarray]:
+    """By set, its counts as `difference` takes them. Dev's own sets are named `dev/NAME`."""
+    seeds = [tally(record, result, record.profile_of(model)).groups for result in model.finished]
+    names = (name for name in seeds[0] if all(name in groups for groups in seeds))
+    return {name: np.array([groups[name] for groups in seeds]) for name in names}
+
+
+def noise_of(record: Record, models: Sequence[Summary]) -> dict[str, SeedNoise]:
+    """By set, how much the seeds of these models vary."""
+    sets: dict[str, list[np.ndarray]] = {}
+    for model in models:
+        for name, counts in counts_of(record, model).items():
+            sets.setdefault(name, []).append(counts)
+    return {name: SeedNoise.of(systems) for name, systems in sets.items()}
+
+
+def gains_over(
+    record: Record,
+    model: Summary,
+    baseline: Summary,
+    family: int,
+    noise: dict[str, SeedNoise] | None = None,
+) -> dict[str, Gain]:
+    """By set, the difference of the two models' means, each over all its finished seeds."""
+    ours, theirs, gains = counts_of(record, model), counts_of(record, baseline), {}
+    for name in (name for name in model.test_sets if name in ours and name in theirs):
+        if ours[name].shape[1] != theirs[name].shape[1]:  # The file's groups were edited between.
+            continue
+        found = difference(ours[name], theirs[name], (noise or {}).get(name))
+        lacking = {
+            "test": name == "dev",
+            "texts": found.groups < FEWEST_CLUSTERS,
+            "seeds": min(found.system.seeds, found.baseline.seeds) < 2,
+        }
+        lacks = next((what for what, is_lacking in lacking.items() if is_lacking), "")
+        needed = None if lacks else found.seeds_to_settle(family)
+        gains[name] = Gain(
+            found.baseline.f1, found.system.f1, found.interval(family), lacks, needed
+        )
     return gains
-
-
-def _pairs(model: Summary, baseline: Summary) -> list[tuple[Result, Result]]:
-    by_seed = {result.entry.seed: result for result in baseline.finished}
-    return [(r, by_seed[r.entry.seed]) for r in model.finished if r.entry.seed in by_seed]
 
 
 def _family(model: Summary) -> tuple[str, str]:
@@ -115,16 +179,17 @@ def significance_table(comparisons: Sequence[Comparison]) -> pd.DataFrame:
     return pd.DataFrame(
         comparison.model.labels
         | {
+            "baseline": comparison.baseline.entry.arm,
             "baseline_differs": comparison.differences,
             "test_set": test_set,
             "baseline_f1": gain.baseline_f1,
             "ner_f1": gain.ner_f1,
             **gain.columns,
-            "more_seeds": gain.more_seeds,
+            "more_seeds": max(0, (gain.seeds_needed or 0) - comparison.seeds) or None,
             "comparisons": comparison.family,
-            "covers": "sentences and seeds" if len(comparison.pairs) > 1 else "sentences only",
+            "covers": "sentences and seeds" if comparison.seeds > 1 else "sentences only",
             "status": comparison.model.status,
-            "seeds": len(comparison.pairs),
+            "seeds": comparison.seeds,
             "runs": comparison.runs,
         }
         for comparison in comparisons

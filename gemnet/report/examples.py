@@ -31,7 +31,8 @@ def examples_table(record: Record, comparisons: Sequence[Comparison]) -> pd.Data
 
 def _examples(record: Record, comparison: Comparison) -> Iterator[dict[str, object]]:
     """Drawn at random from the first seed, with how many there are of each effect."""
-    model, pair = comparison.model, comparison.pairs[0]
+    model = comparison.model
+    pair = [min(s.finished, key=lambda r: r.entry.seed) for s in (model, comparison.baseline)]
     splits = (list(record.predictions(result, record.profile_of(model))) for result in pair)
     for (ours, sets), (theirs, _) in list(zip(*splits, strict=False))[-1:]:
         is_right, was_right = (np.ptp(side.counts(), axis=1) == 0 for side in (ours, theirs))
@@ -63,7 +64,7 @@ def insights(record: Record, *, gated: bool) -> list[tuple[Summary, Result, Insi
     """Of the first seed of each encoder's best model that has a CGR, or a gate."""
     found = {
         id(model): (model, result, insight)
-        for model in record.finished
+        for model in record.candidates
         for result in reversed(model.finished)
         if result.evaluation and (insight := result.evaluation.insight)
         if insight.gates or not gated

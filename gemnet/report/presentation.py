@@ -13,7 +13,7 @@ PLUS_MINUS = " ± "
 _KEYS = ["config_key", "trial_key", "test_digest", "run_id", "runs", "seeds_expected"]
 _HOISTED = ["data", "gazetteer", "vectors", "encoder", "baseline_differs", "hardware", "search"]
 _HOISTED += ["study", "seed", "seeds", "comparisons", "covers", "chosen_among", "paper_encoder"]
-_HOISTED += ["settings", "test_is"]
+_HOISTED += ["settings", "test_is", "baseline"]
 _ONLY_FOR_SOME_ROWS = ("gazetteer", "vectors")
 _IN_TENTHS = re.compile(
     r"(f1|precision|recall|false_alarms|^gain\w*|typed_coverage|seconds|^value)(_mean)?$"

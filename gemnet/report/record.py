@@ -4,12 +4,13 @@ from collections.abc import Collection, Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
 
 from gemnet.evaluation.predictions import Predictions
-from gemnet.report.summary import Summary, summarise
+from gemnet.report.summary import Summary, in_order, summarise
 from gemnet.tracking.profile import Profile
 from gemnet.tracking.results import Result
 from gemnet.tracking.search import Search
@@ -17,6 +18,7 @@ from gemnet.tracking.store import Store
 from gemnet.training.outcome import evaluation_folder
 
 BASELINE = "none"
+ABLATION = "ablation"
 
 _SAME_TASK = ("digest.train", "digest.dev", "digest.encoder", "train.fraction", "data.lowercase")
 _SAME_INPUTS = ("digest.embeddings", "digest.selection")
@@ -40,37 +42,90 @@ class Record:
         return [result for result in self.results if result.study == study]
 
     @cached_property
+    def studies(self) -> dict[str, list[Summary]]:
+        """By study, its configs that were scored on their own corpus, and its controls."""
+        results: dict[str, list[Result]] = {}
+        for result in self.results:
+            if result.study not in self.aside and not result.entry.is_foreign:
+                results.setdefault(result.study, []).append(result)
+        return {study: summarise(results[study]) for study in sorted(results)}
+
+    @cached_property
     def models(self) -> list[Summary]:
-        """Each config that was scored on its own corpus, with the seeds of all studies together."""
-        unique = {
-            (result.entry.data, result.entry.evaluation_key): result
-            for result in sorted(self.results, key=lambda r: r.entry.profile in self.profiles)
-            if result.study not in self.aside and not result.entry.is_foreign
-        }
-        return summarise(list(unique.values()))
+        """Each config once: with the ablation's seeds, or else those of the study with the most."""
+
+        def claim(model: Summary) -> tuple[bool, int]:
+            return model.study == ABLATION and bool(model.finished), len(model.finished)
+
+        every = sorted(chain(*self.studies.values()), key=claim)
+        return in_order({model.key: model for model in every}.values())
 
     @cached_property
     def finished(self) -> list[Summary]:
         return [model for model in self.models if model.finished]
 
+    @cached_property
+    def candidates(self) -> list[Summary]:
+        """The models to choose from. A control is only there to be measured against."""
+        return [model for model in self.finished if not model.entry.control_of]
+
+    @cached_property
+    def found_by_search(self) -> set[str]:
+        """The keys of the configs that a search drew and confirmed, less those it started from."""
+        config_of = {r.entry.evaluation_key: r.entry.config_key for r in self.results}
+        drawn = {
+            config_of[key]
+            for search in self.searches
+            for candidate in search.candidates
+            for key in candidate.evaluation_keys
+            if key in config_of
+        }
+        return drawn - {search.start.config_key for search in self.searches}
+
     def profile_of(self, summary: Summary) -> Profile | None:
-        profiles = (self.profiles.get(result.entry.profile) for result in reversed(summary.results))
-        return next(filter(None, profiles), None)
+        """Its own, or where that is out of date, another study's for the same config."""
+        own = (self.profiles.get(result.entry.profile) for result in reversed(summary.results))
+        return next(filter(None, own), None) or self._profiles_by_config.get(summary.key)
+
+    @cached_property
+    def _profiles_by_config(self) -> dict[object, Profile]:
+        return {
+            model.key: self.profiles[model.entry.profile]
+            for model in chain(*self.studies.values())
+            if model.entry.profile in self.profiles
+        }
 
     def baseline_of(self, model: Summary) -> Summary | None:
-        """The arm `none` with the same settings, or failing that, the best on dev."""
-        if model.entry.arm == BASELINE:
+        """The arm `none`: with the same settings, or failing that, the best on dev.
+
+        It is from the model's own study, unless that has none.
+        """
+        if model.entry.arm == BASELINE or model.entry.control_of:
             return None
         rivals, settings = self._baselines.get(_task(model), []), model.settings.items()
+        rivals = [rival for rival in rivals if rival.study == model.study] or rivals
         return max(rivals, key=lambda b: (b.settings.items() <= settings, b.dev_f1), default=None)
 
     @cached_property
     def _baselines(self) -> dict[tuple[object, ...], list[Summary]]:
         baselines: dict[tuple[object, ...], list[Summary]] = {}
-        for model in self.finished:
-            if model.entry.arm == BASELINE:
+        for model in chain(*self.studies.values()):
+            if model.entry.arm == BASELINE and model.finished:
                 baselines.setdefault(_task(model), []).append(model)
         return baselines
+
+    def control_of(self, model: Summary) -> Summary | None:
+        """The same config with no names, if its study has finished a seed of that."""
+        data, config_key, test_digest = model.key
+        return self._controls.get((model.study, data, config_key, test_digest))
+
+    @cached_property
+    def _controls(self) -> dict[tuple[str, ...], Summary]:
+        return {
+            (model.study, model.entry.data, model.entry.control_for, model.entry.test_digest): model
+            for model in chain(*self.studies.values())
+            if model.entry.control_for and model.finished
+        }
 
     def predictions(
         self, result: Result, profile: Profile | None

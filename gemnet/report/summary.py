@@ -1,17 +1,18 @@
 """Results that differ in their seed alone, taken together."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from statistics import fmean, stdev
 from typing import Any
 
-from gemnet.config.arms import BUILT_IN_ARMS, SWITCHED_OFF
+from gemnet.config.arms import BUILT_IN_ARMS, CONTROL, SWITCHED_OFF
 from gemnet.inputs.prepared import ALONE
 from gemnet.tracking.manifest import Entry
 from gemnet.tracking.results import Result
-from gemnet.training.outcome import Evaluation, Training
+from gemnet.training.outcome import STILL_RISING, Evaluation, Training
 
 LABELS = ("data", "gazetteer", "oracle", "vectors", "encoder", "arm", "config")
+_ARMS_IN_ORDER = list(dict.fromkeys(["none", CONTROL, *BUILT_IN_ARMS]))
 
 
 def run_ids(results: Sequence[Result]) -> str:
@@ -40,6 +41,10 @@ class Summary:
     @property
     def key(self) -> tuple[str, str, str]:
         return _key(self.entry)
+
+    @property
+    def study(self) -> str:
+        return self.results[-1].study
 
     @property
     def finished(self) -> list[Result]:
@@ -80,6 +85,15 @@ class Summary:
         return all(result.entry.dropped for result in self.results)
 
     @property
+    def is_cut_short(self) -> bool:
+        """On average, its seeds were still gaining on dev when a setting ended their training.
+
+        A model that goes on from another's weights is not judged by its few last epochs.
+        """
+        rises = [training.late_rise for training in self.trainings]
+        return bool(rises) and fmean(rises) > STILL_RISING and "digest.start" not in self.settings
+
+    @property
     def test_sets(self) -> list[str]:
         return list(self.evaluations[0].sets) if self.evaluations else []
 
@@ -117,13 +131,18 @@ def summarise(results: Sequence[Result]) -> list[Summary]:
     groups: dict[tuple[str, ...], list[Result]] = {}
     for result in results:
         groups.setdefault(_key(result.entry), []).append(result)
+    return in_order(map(Summary, groups.values()))
+
+
+def in_order(summaries: Iterable[Summary]) -> list[Summary]:
+    """As the tables list them: by corpus, encoder and arm."""
 
     def order(summary: Summary) -> tuple[object, ...]:
         entry = summary.entry
-        arm = [*BUILT_IN_ARMS, entry.arm].index(entry.arm), entry.arm  # Users' own come last.
+        arm = [*_ARMS_IN_ORDER, entry.arm].index(entry.arm), entry.arm  # Users' own come last.
         return entry.data, entry.encoder != "bilstm", entry.encoder, arm
 
-    return sorted(map(Summary, groups.values()), key=order)
+    return sorted(summaries, key=order)
 
 
 def _key(entry: Entry) -> tuple[str, str, str]:

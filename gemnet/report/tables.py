@@ -77,6 +77,7 @@ def rebuild(
         (report, StudyView(name, record.of_study(name), record, comparisons, out))
         for name, report in reports.items()
     ]
+    baselines = {comparison.model.key: comparison.baseline for comparison in comparisons}
     tables = {
         "scores": scores_table(record.results, [n for n in reports if reports[n].has_grid]),
         **{name: table for report, view in studies for name, table in report.tables(view).items()},
@@ -84,8 +85,8 @@ def rebuild(
         "false_alarms": alarms_table(record),
         "dev_sets": dev_sets_table(record),
         "paper": paper_table(record),
-        "per_type": per_type_table(record),
-        "per_name": per_name_table(record),
+        "per_type": per_type_table(record, baselines),
+        "per_name": per_name_table(record, baselines),
         "examples": examples_table(record, comparisons),
         **error_tables(errors),
         "advice": advice_table(chosen),

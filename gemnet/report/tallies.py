@@ -7,6 +7,7 @@ import numpy as np
 from gemnet.core.documents import Versioned
 from gemnet.core.files import replacing
 from gemnet.core.keys import digest
+from gemnet.data.clusters import cluster_names, numbered
 from gemnet.evaluation.entities import Entities, looked_up
 from gemnet.evaluation.predictions import Predictions
 from gemnet.evaluation.significance import grouped
@@ -17,14 +18,14 @@ from gemnet.tracking.results import Result
 
 SEEN, LISTED = 1, 2
 """The bits of a kind of name: an entity in train has it; the gazetteer has it."""
-TALLY_VERSION = 3
+TALLY_VERSION = 4
 
 
 class Tally(Versioned, frozen=True):
     """By set, rows of the numbers of right, predicted and gold entities."""
 
     groups: dict[str, list[list[int]]]
-    """A row for each group of sentences. Dev's sets too, as `dev/NAME`."""
+    """A row for each group of clusters. Dev's sets too, as `dev/NAME`."""
     kinds: dict[str, list[list[int]]]
     """A row for each kind of name. Empty without a profile."""
     alarms: dict[str, tuple[int, int]]
@@ -43,12 +44,14 @@ def tally(record: Record, result: Result, profile: Profile | None) -> Tally:
     alarms: dict[str, tuple[int, int]] = {}
     dev_sets: dict[str, list[int]] = {}
     for predictions, sets in record.predictions(result, profile):
-        counts = predictions.counts()
+        counts, split = predictions.counts(), "dev" if "dev" in sets else "test"
+        stored = profile.clusters.get(split) if profile else None
+        clusters = np.array(stored) if stored else numbered(cluster_names(predictions.gold, {}))
         kinds |= _kinds(predictions, sets, profile) if profile else {}
         parts = profile.dev_sets() if profile and "dev" in sets else {}
         dev_sets |= {name: counts[at].sum(axis=0).tolist() for name, at in parts.items()}
         for name, at in (sets | {f"dev/{name}": at for name, at in parts.items()}).items():
-            groups[name] = grouped(counts[at]).tolist()
+            groups[name] = grouped(counts[at], clusters[at]).tolist()
             found = counts[at][counts[at, 2] == 0, 1]
             alarms[name] = int(np.count_nonzero(found)), len(found)
     made = Tally(groups=groups, kinds=kinds, alarms=alarms, dev_sets=dev_sets)

@@ -93,11 +93,8 @@ def print_gains(comparisons: Sequence[Comparison], console: Console) -> None:
     if not (table := significance_table(comparisons)).empty:
         pooled = table.drop_duplicates("runs", keep="last")
         hidden = ["gazetteer", "vectors", "baseline_f1", "ner_f1", "covers", "more_seeds"]
-        print_blocks("Gain over none, with its 95% interval", pooled.drop(columns=hidden), console)
-        still_open = (c for c in comparisons if not c.model.is_dropped)
-        for comparison in (c for c in still_open if c.gains and len(c.pairs) > 1):
-            if outlook := comparison.outlook([*comparison.gains][-1]):
-                print_line(f"{comparison.model.entry.model_name} is unclear. {outlook}", console)
+        title = "Gain over the baseline, with its 95% interval"
+        print_blocks(title, pooled.drop(columns=hidden), console)
         if (table["seeds"] == 1).any():
             print_line(ONE_SEED, console)
 
@@ -177,8 +174,12 @@ def _notes(summary: Summary) -> list[str]:
         notes.append(f"Vectors: {entry.vectors}")
     if summary.is_dropped:
         notes.append("Dropped: dev showed it behind, so it got no more seeds.")
-    if any(training.still_improving for training in trainings):
-        notes.append("The last epoch was the best on dev: more train.epochs may score higher.")
+    if entry.control_of:
+        notes.append(f"Control: {entry.control_of}, trained and scored with no names.")
+    if entry.test_source == "folds":
+        notes.append("Cross-validated: test is every text, each scored by a fold that lacked it.")
+    if summary.is_cut_short:
+        notes.append("Cut short: it was still gaining on dev when its training ended.")
     if left_out := max((training.entities_left_out for training in trainings), default=0):
         notes.append(f"{left_out} training entities were longer than subtagger.max_span.")
     failures = [result.error for result in summary.results if result.status == "failed"]

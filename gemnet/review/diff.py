@@ -9,7 +9,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from gemnet.evaluation.significance import Interval, f1_of, grouped, paired_interval
+from gemnet.data.clusters import normalised, numbered
+from gemnet.evaluation.significance import Interval, difference, f1_of, grouped
 from gemnet.review.cases import Case, Counts
 from gemnet.tagger.output import Entity, record
 from gemnet.tagger.tagger import Tagger
@@ -56,6 +57,8 @@ class Diff:
     effects: Counter[str] = field(default_factory=Counter)
     counts: list[tuple[Counts, Counts]] = field(default_factory=list)
     """Before and after, of each labelled text."""
+    labelled: list[str] = field(default_factory=list)
+    """Those texts, normalised, so that the interval counts a repeated one once."""
 
     def changes(self, cases: Iterable[Case]) -> Iterator[Change]:
         cases = iter(cases)
@@ -67,6 +70,7 @@ class Diff:
                 effect = ""
                 if case.gold:
                     self.counts.append((case.counts(old), case.counts(new)))
+                    self.labelled.append(normalised(case.gold.words))
                     effect = _effect(*self.counts[-1])
                 lost, gained = _without(old, new), _without(new, old)
                 if lost or gained:
@@ -78,9 +82,10 @@ class Diff:
         """None where no text has a gold entity."""
         if not any(before.gold for before, _ in self.counts):
             return None
-        before, after = (grouped(np.array(side)) for side in zip(*self.counts, strict=True))
+        clusters, sides = numbered(self.labelled), zip(*self.counts, strict=True)
+        before, after = (grouped(np.array(side), clusters) for side in sides)
         f1 = [float(f1_of(side.sum(axis=0))) for side in (before, after)]
-        return PairedGain(f1[0], f1[1], paired_interval(after[None], before[None]))
+        return PairedGain(f1[0], f1[1], difference(after[None], before[None]).interval())
 
     def faults(self, limits: Limits) -> list[str]:
         """Why the gate fails. With no limit given, labelled texts may not get worse."""

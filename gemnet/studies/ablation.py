@@ -11,12 +11,14 @@ from gemnet.report.study import PageSection
 from gemnet.studies.design import DEFAULT_SEEDS, Design, make_design
 from gemnet.studies.kind import StudyKind
 from gemnet.studies.options import Options
+from gemnet.studies.own_test import with_tests
 
 
-def ablation(options: Options, out: Path) -> Design:
+def ablation(options: Options, out: Path, is_tuned: bool = False) -> Design:
     if not (options.data or options.encoders or demo.is_oracle(out / demo.NAME)):
         options = _first_run(options)
-    return make_design(options, out, options.arms_beside(*PAPER_ARMS))
+    design = make_design(options, out, options.arms_beside(*PAPER_ARMS))
+    return with_tests(replace(design, has_controls=True), is_tuned=is_tuned)
 
 
 def _first_run(options: Options) -> Options:
@@ -27,14 +29,16 @@ def _first_run(options: Options) -> Options:
 
 
 def benchmarks(options: Options, out: Path) -> Design:
-    return make_design(options.with_transformer(), out, options.arms_beside("none", GEMNET))
+    design = make_design(options.with_transformer(), out, options.arms_beside("none", GEMNET))
+    return replace(design, has_controls=True)
 
 
 _ABLATION = PageSection(
     "Ablation",
     "Each way to use the gazetteer (the paper's Table 5). NER scores entities with "
     "their types, and MD (mention detection) without. Scores are in percent: the mean "
-    "over seeds, ± their standard deviation.",
+    "over seeds, ± their standard deviation. The control is the best arm on dev, trained again "
+    "with no names.",
     tables={"ablation": None},
 )
 _BENCHMARKS = PageSection(

@@ -7,9 +7,10 @@ from pathlib import Path
 
 from gemnet.config.arms import ARMS, FINE_TUNE
 from gemnet.config.layers import Assignment, Settings, as_typed
-from gemnet.config.schema import TrialConfig
+from gemnet.config.schema import GazetteerSettings, TrialConfig
 from gemnet.core.errors import InputError
 from gemnet.data.corpus import Corpus
+from gemnet.data.folds import CrossValidation
 from gemnet.inputs.encoders import Encoder
 from gemnet.inputs.shape import TUNED
 from gemnet.inputs.spec import Embedding, InputFile, TrainingSpec
@@ -37,6 +38,15 @@ class Cell:
     left_out: frozenset[tuple[str, ...]] = frozenset()
     """The log's queries that are dev or test texts, for the arms that leave those out."""
     cache: Path | None = None
+    cross_validation: CrossValidation | None = None
+    """The folds that give its scores. Its own training is then the model to export."""
+    is_control: bool = False
+    """It takes the gazetteer's types, so that its network is the same, but none of its names."""
+
+    @property
+    def scored(self) -> Corpus:
+        """The corpus that its dev and test scores are of."""
+        return self.cross_validation.pooled if self.cross_validation else self.corpus
 
     @cached_property
     def config(self) -> TrialConfig:
@@ -54,6 +64,9 @@ class Cell:
                 f"{self.arm} trains with your real gazetteer, so it takes no coverage.percent. "
                 "Use moe-2stage for that."
             )
+        if self.is_control:  # With no names, it is no oracle.
+            plain = {"gazetteer": GazetteerSettings(oracle=False), "coverage": None}
+            config = config.model_copy(update=plain)
         if config.transformer or any(embedding.encoder for embedding in self.embeddings):
             return config
         return config.model_copy(update={"context": None})  # Only transformers read it.
@@ -63,12 +76,14 @@ class Cell:
         selection = self.selection.trial(seed) if self.selection else None
         start = self.start.trial(seed) if self.start else None
         reads_log = config.adapt or (config.robust and config.robust.queries)
+        gazetteers = tuple(replace(file, types_only=self.is_control) for file in self.gazetteers)
+        folds = tuple(replace(cell.trial(seed), dataset=None) for cell in self._folds)
         spec = TrainingSpec(
             config=config,
             seed=seed,
             corpus=self.corpus,
             encoder=self.encoder,
-            gazetteers=self.gazetteers if config.gazetteer else (),
+            gazetteers=gazetteers if config.gazetteer else (),
             vectors=self.vectors if config.words else None,
             embeddings=self.embeddings,
             tunings=tuple(trial.spec for trial in tunings),
@@ -76,6 +91,8 @@ class Cell:
             unlabelled=self.unlabelled if reads_log else (),
             left_out=self.left_out if reads_log else frozenset(),
             start=start.spec if start else None,
+            folds=tuple(trial.spec for trial in folds),
+            pooled=self.scored if folds else None,
         )
         spec = replace(spec, changed_by_rule=changed_by_rule(spec, self.cache))
         label, axes = self.settings.describe(self.encoder.kind, self.arm, config), self.axes
@@ -89,13 +106,32 @@ class Cell:
             axes = axes | {"train_coverage": int(percent) if percent.is_integer() else percent}
         dataset = None if TARGET in axes else self.dataset
         parents = (*tunings, *filter(None, [selection, start]))
-        return Trial(spec, self.arm, label, axes=axes, dataset=dataset, parents=parents)
+        control_for = replace(self, is_control=False).trial(seed) if self.is_control else None
+        return Trial(
+            spec,
+            self.arm,
+            label,
+            axes=axes,
+            dataset=dataset,
+            parents=parents,
+            folds=folds,
+            control_for=control_for.spec.config_key if control_for else "",
+        )
+
+    @cached_property
+    def _folds(self) -> list["Cell"]:
+        corpora = self.cross_validation.folds if self.cross_validation else ()
+        return [
+            replace(self, corpus=corpus, cross_validation=None, axes=self.axes | {"fold": number})
+            for number, corpus in enumerate(corpora, start=1)
+        ]
 
     @cached_property
     def start(self) -> "Cell | None":
         """The cell whose weights it goes on from."""
         arm = ARMS[self.arm].starts_from
-        return replace(self, arm=arm, settings=self.settings.in_role(self.arm)) if arm else None
+        settings = self.settings.in_role(self.arm)
+        return replace(self, arm=arm, settings=settings, cross_validation=None) if arm else None
 
     def tunings(self) -> list["Cell"]:
         """They see the sentences that this cell does and no more, or a subset's score would lie."""
@@ -110,6 +146,7 @@ class Cell:
         same = {f"data.{key}": value for key, value in data} | {"train.fraction": fraction}
         settings = self.tuning.plus(*(Assignment.of(*item, "") for item in same.items()))
         plain = replace(self, arm="none", embeddings=(), selection=None)
+        plain = replace(plain, cross_validation=None, is_control=False)
         return [
             replace(plain, encoder=encoder, settings=settings.in_role(FINE_TUNE))
             for encoder in encoders
@@ -144,11 +181,12 @@ class Cell:
         config = self.settings.whole(self.encoder.kind, self.arm)
         assert config.coverage and config.gazetteer
         return Dataset(
-            self.corpus,
+            self.scored,
             self.gazetteers,
             rule=config.rule,
             labels=config.coverage.labels,
             excluded=config.data.exclude_domains,
             oracle=config.gazetteer.oracle,
             unlabelled=self.unlabelled,
+            before_folds=self.corpus if self.cross_validation else None,
         )

@@ -32,7 +32,7 @@ log = logging.getLogger(__name__)
 
 
 _TAKEN = {*COLUMNS, "seeds", "seeds_expected", "updates", "best_epoch", "still_improving", "runs"}
-_TAKEN |= {"train_seconds", "target", "train_coverage", "test_coverage"}
+_TAKEN |= {"train_seconds", "target", "train_coverage", "test_coverage", "control_of"}
 
 
 class Study:

@@ -51,6 +51,8 @@ class Design:
     races: bool = False
     """Its seeds are added round by round. `seeds` are then those of a search's confirmation."""
     choose_on: str | None = None
+    has_controls: bool = False
+    """The arm that dev chooses is then trained again with no names."""
 
     @property
     def corpora(self) -> list[Corpus]:

@@ -9,11 +9,11 @@ from pathlib import Path
 import pandas as pd
 from rich.console import Console
 
-from gemnet.config.arms import GEMNET
+from gemnet.config.arms import CONTROL, GEMNET
 from gemnet.core.errors import InputError
 from gemnet.inputs.spec import InputFile
 from gemnet.report.ablation import ablation_table
-from gemnet.report.comparisons import gains_over
+from gemnet.report.comparisons import Gain, compare_in, gains_over, noise_of
 from gemnet.report.record import BASELINE
 from gemnet.report.study import PageSection, StudyReport, StudyView
 from gemnet.report.summary import Summary, run_ids, summarise
@@ -35,7 +35,7 @@ def design_lists(options: Options, out: Path, lists: Sequence[str] = ()) -> Desi
     if options.data and not paths:
         raise InputError("lists needs some to compare. Give each as --list, or as --gazetteer.")
     arms = options.arms_beside(BASELINE, GEMNET)
-    design = make_design(replace(options, gazetteers=paths), out, arms)
+    design = replace(make_design(replace(options, gazetteers=paths), out, arms), has_controls=True)
     if not (files := design.cells[0].gazetteers):
         raise InputError("no arm here reads a list. Add one, such as --arm moe.")
     compared: Lists = {}
@@ -87,16 +87,29 @@ def _require_distinct(lists: Lists) -> None:
 
 
 def gains_table(view: StudyView) -> pd.DataFrame:
-    """Each list against none, and against each list before it that has the same settings."""
-    models = [model for model in summarise(view.results) if model.finished]
-    pairs = [(a, b) for a, b in combinations(models, 2) if _are_comparable(view, a, b)]
+    """Each list against its baseline, and against each list before it with the same settings."""
+    record, shown = view.record, {model.key for model in summarise(view.results)}
+    found = compare_in(record, view.name) if shown else ()
+    comparisons = [comparison for comparison in found if comparison.model.key in shown]
+    every = [model for model in record.studies.get(view.name, ()) if model.key in shown]
+    models = [model for model in every if model.finished and not model.entry.control_of]
+    pairs = [(comparison.baseline, comparison.model) for comparison in comparisons]
+    pairs += [(a, b) for a, b in combinations(models, 2) if _are_comparable(a, b)]
     families = Counter(model.entry.data for _, model in pairs)
+
+    def gains(model: Summary, before: Summary) -> dict[str, Gain]:
+        peers = [m for m in every if m.finished and _setting(m) == _setting(model)]
+        noise = noise_of(record, peers)
+        return gains_over(record, model, before, families[model.entry.data], noise)
+
     return pd.DataFrame(
         model.labels
         | {
             AXIS: model.entry.axes[AXIS],
             "oracle": model.entry.oracle or before.entry.oracle,
-            "versus": before.entry.axes[AXIS],
+            "versus": before.entry.axes.get(AXIS, BASELINE)
+            if not before.entry.control_of
+            else CONTROL,
             "test_set": test_set,
             "baseline_f1": gain.baseline_f1,
             "ner_f1": gain.ner_f1,
@@ -107,18 +120,17 @@ def gains_table(view: StudyView) -> pd.DataFrame:
             "runs": run_ids([*model.results, *before.results]),
         }
         for before, model in pairs
-        for gains in [gains_over(view.record, model, before, families[model.entry.data])]
-        for test_set, gain in gains.items()
+        for test_set, gain in gains(model, before).items()
     )
 
 
-def _are_comparable(view: StudyView, before: Summary, model: Summary) -> bool:
-    if (before.entry.data, before.entry.test_digest) != (model.entry.data, model.entry.test_digest):
-        return False
-    if before.entry.arm == BASELINE:
-        baseline = view.record.baseline_of(model)
-        return bool(baseline and baseline.entry.config_key == before.entry.config_key)
-    if before.entry.arm != model.entry.arm:  # A user's own arm has the settings of binary.
+def _setting(model: Summary) -> tuple[str, str, str]:
+    return model.entry.data, model.entry.test_digest, model.entry.encoder
+
+
+def _are_comparable(before: Summary, model: Summary) -> bool:
+    # A user's own arm has the settings of binary, so the arms' names must agree too.
+    if _setting(before) != _setting(model) or before.entry.arm != model.entry.arm:
         return False
     differing = {name for name, _ in before.settings.items() ^ model.settings.items()}
     return differing <= {"digest.gazetteer", "digest.start", "gazetteer.oracle"}
@@ -134,8 +146,8 @@ def _show(view: StudyView, console: Console) -> None:
 
 _SECTION = PageSection(
     "Lists",
-    "Each list of names against none, and against each list before it. The intervals allow for "
-    "all these comparisons.",
+    "Each list of names against its baseline, which is none or the control, and against each list "
+    "before it. The intervals allow for all these comparisons.",
     tables={"lists": None, "list_scores": "Each list's scores"},
 )
 

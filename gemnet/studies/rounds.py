@@ -7,10 +7,10 @@ from itertools import count, takewhile
 import numpy as np
 
 from gemnet.core.errors import InputError
+from gemnet.data.clusters import cluster_names, numbered
 from gemnet.evaluation.racing import (
     FIRST_SEEDS,
     MARGIN,
-    SEED_CAP,
     Standing,
     next_round,
     standing_of,
@@ -68,10 +68,11 @@ class _Race:
     def __init__(self, cells: list[Cell], design: Design, sweep: Sweep, engine: Engine) -> None:
         self._cells = {cell.trial(1).key: cell for cell in cells}
         self._baseline, self._sweep, self._engine = next(iter(self._cells)), sweep, engine
-        self._corpus, self._dev_set = cells[0].corpus, design.dev_set_of(cells[0].corpus)
+        self._corpus, self._dev_set = cells[0].scored, design.dev_set_of(cells[0].scored)
         rivals = (cell for cell in design.cells if cell.arm != BASELINE)
         self._comparisons = sum(cell.corpus.name == self._corpus.name for cell in rivals)
         self._seeds = {key: max(FIRST_SEEDS, self._done(cell)) for key, cell in self._cells.items()}
+        self._clusters = numbered(cluster_names(self._corpus.dev.sentences, self._corpus.groups))
         self._dropped: set[str] = set()
         self._counts: dict[str, np.ndarray] = {}
         self.conclusion = ""
@@ -115,7 +116,7 @@ class _Race:
         for new in (key for key in keys if key not in self._counts):
             predictions, sets = next(record.predictions(results[new], None))
             chosen = self._corpus.dev.sets[self._dev_set] if self._dev_set else sets["dev"]
-            self._counts[new] = grouped(predictions.counts()[chosen])
+            self._counts[new] = grouped(predictions.counts()[chosen], self._clusters[chosen])
         return np.array([self._counts[key] for key in keys])
 
     @property
@@ -127,14 +128,8 @@ class _Race:
             self._cells[key].trial(1).entry.model_name
             for key in (standing.leader, *standing.rivals)
         )
-        gain = {
-            "settled": "which is settled",
-            "needs sentences": "which only more dev sentences could settle",
-            "needs seeds": f"which is still open at the cap of {SEED_CAP} seeds",
-        }[standing.verdict]
         rest = f"{', '.join(rivals)} may still" if rivals else "No other arm is likely to"
         return (
-            f"{self._title}: after {self._seeds[standing.leader]} seeds, {leader} leads on "
-            f"{self._dev_set or 'dev'} with {standing.gain:+.1f} over none, {gain}. "
-            f"{rest} pass it by {MARGIN} or more."
+            f"{self._title}: after {self._seeds[standing.leader]} seeds, {leader} is the best "
+            f"gazetteer arm on {self._dev_set or 'dev'}. {rest} pass it by {MARGIN} or more."
         )

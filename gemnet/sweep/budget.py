@@ -52,9 +52,3 @@ def _seconds(limit: str | float | timedelta) -> float:
         if _TIME.fullmatch(text) and (seconds := pd.Timedelta(text).total_seconds()) >= 1:
             return seconds
     raise InputError(f"--budget {limit}: give a time with its unit, such as 90s, 30m or 1h30m.")
-
-
-def roughly(seconds: float) -> str:
-    if seconds < 90:
-        return f"{max(1, round(seconds))} s"
-    return f"{seconds / 60:.0f} min" if seconds < 90 * 60 else f"{seconds / 3600:.1f} h"

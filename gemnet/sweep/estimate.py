@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from statistics import fmean
 
-from gemnet.sweep.budget import roughly
+from gemnet.core.durations import roughly
 from gemnet.tracking.manifest import Entry
 from gemnet.tracking.results import Result
 

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import islice
 from pathlib import Path
@@ -13,6 +13,7 @@ import numpy as np
 from gemnet.config.layers import as_typed
 from gemnet.core.cache import cached
 from gemnet.core.keys import digest
+from gemnet.data.clusters import cluster_names, numbered
 from gemnet.data.corpus import Corpus
 from gemnet.data.queries import QueryLog
 from gemnet.data.text import TextRule
@@ -44,6 +45,8 @@ class Dataset:
     oracle: bool = False
     unlabelled: tuple[InputFile, ...] = ()
     """The command's. Only the warnings depend on them."""
+    before_folds: Corpus | None = None
+    """Where `corpus` pools folds, whose texts are also in train: the one to warn about."""
 
     @property
     def settings(self) -> str:
@@ -67,6 +70,7 @@ class Dataset:
         text = corpus.name, corpus.train.digest, corpus.dev.digest, corpus.test_digest
         dev_sets: list[object] = [self._dev_members] if corpus.dev.sets else []
         later = dev_sets + ([self.rule] if self.rule.version > 1 else [])
+        later += [corpus.groups] if corpus.groups else []
         return digest(RESULTS_VERSION, text, self.inputs, self.settings, self.oracle, *later)
 
     @property
@@ -109,6 +113,7 @@ class Dataset:
                     survey, finder, preparer().shared.gazetteer(self.gazetteers)
                 )
             Profile(**fields).write(folder / "value.json")
+            survey = replace(survey, corpus=self.before_folds) if self.before_folds else survey
             (folder / "warnings.json").write_text(json.dumps(survey.warnings(self.oracle)))
 
         return cached(cache / f"{PROFILE_PREFIX}{digest(self.key, SURVEY_VERSION)}", write)
@@ -136,6 +141,11 @@ class Dataset:
             | statistics_of(corpus.test.sentences, corpus.test_sets),
             "members": {name: _ranges(at) for name, at in corpus.test_sets.items()},
             "dev_members": self._dev_members,
+            "clusters": {
+                name: numbered(cluster_names(split.sentences, corpus.groups)).tolist()
+                for name, split in (("dev", corpus.dev), ("test", corpus.test))
+                if corpus.groups
+            },
             "seen": sorted(survey.seen),
         }
 

@@ -96,13 +96,21 @@ class RunState:
 
     def copy_weights(self, trial: Trial) -> Path:
         """A recorded trial's weights in the cache, for the trials that build on them."""
+        return self._copy(trial, MODEL, f"trained-{trial.key}")
+
+    def copy_evaluation(self, trial: Trial) -> Path:
+        """A recorded fold's predictions in the cache, for the trial that pools them."""
+        key = trial.entry.evaluation_key
+        return self._copy(trial, evaluation_folder(key), f"evaluated-{key}")
+
+    def _copy(self, trial: Trial, artifact: str, name: str) -> Path:
         run = self._runs[trial.key]
 
         def fetch(folder: Path) -> None:
-            with self._store.explaining(), self._store.fetched(run, MODEL) as model:
-                shutil.copytree(model, folder, dirs_exist_ok=True)
+            with self._store.explaining(), self._store.fetched(run, artifact) as fetched:
+                shutil.copytree(fetched, folder, dirs_exist_ok=True)
 
-        return cached(self._scratch / f"trained-{trial.key}-{digest(run.info.run_id)}", fetch)
+        return cached(self._scratch / f"{name}-{digest(run.info.run_id)}", fetch)
 
     def running(self, trial: Trial, epochs: Sequence[Epoch]) -> None:
         """Record its epochs so far."""

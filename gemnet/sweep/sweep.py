@@ -5,16 +5,16 @@ from contextlib import contextmanager, nullcontext, suppress
 from functools import partial
 from itertools import chain
 
+from gemnet.core.durations import roughly
 from gemnet.core.errors import ServiceError
 from gemnet.core.keys import digest
-from gemnet.sweep.budget import roughly
 from gemnet.sweep.engine import Engine
 from gemnet.sweep.executor import Job, Outcome, Task, place_of
 from gemnet.sweep.job import Pruner, RecordedJob
 from gemnet.sweep.progress import Display
 from gemnet.sweep.state import RunState
 from gemnet.sweep.trial import Trial, input_warnings, with_parents
-from gemnet.tracking.manifest import MANIFEST, Manifest
+from gemnet.tracking.manifest import MANIFEST, BudgetStop, Manifest
 from gemnet.tracking.ownership import owner_of
 from gemnet.tracking.profile import PROFILE_PREFIX
 from gemnet.tracking.recorder import Recorder
@@ -31,10 +31,16 @@ class Sweep:
         self.failed_earlier = 0
         self.is_cut_short = False
         """By the budget."""
+        self._manifest: Manifest | None = None
+        self._left: list[Trial] = []
+        self._asked: set[str] = set()
 
     def expect(self, study: str, trials: Iterable[Trial]) -> None:
         """State all that the sweep's tables should hold."""
-        manifest = Manifest(study=study, entries=[trial.entry for trial in trials])
+        self._attach(Manifest(study=study, entries=[trial.entry for trial in trials]))
+
+    def _attach(self, manifest: Manifest) -> None:
+        self._manifest = manifest
         self.runs.writer.write(MANIFEST, partial(self.recorder.attach, MANIFEST, manifest))
 
     def prepare(self, trials: Sequence[Trial]) -> None:
@@ -67,13 +73,14 @@ class Sweep:
             self.failed_earlier += 1
             self._display.say(f"{trial.entry.name}: failed in an earlier command.")
 
-    def run(self, trials: Sequence[Trial]) -> None:
+    def run(self, trials: Sequence[Trial], what: str = "trials") -> None:
         """Those that are missing, each after those that it builds on, while the budget lasts."""
         self.runs.reread()
         unique = {trial.entry.evaluation_key: trial for trial in trials}.values()
         done, missing = sum(map(self.runs.is_done, unique)), self._missing(list(unique))
         budget, whole = self._engine.budget, done + len(missing)
-        self._display.say(f"{done} of {whole} trials are done already.")
+        self._display.say(f"{done} of {whole} {what} are done already.")
+        self._asked |= {trial.entry.evaluation_key for trial in (*unique, *missing)}
         if earlier := sum(map(self.runs.was_done_by_first_rule, missing)):
             self._display.say(
                 f"{earlier} of the others were done under the first text rule, which reads their "
@@ -81,7 +88,7 @@ class Sweep:
             )
         while missing and not budget.is_spent:
             untrained = {trial.key for trial in missing}
-            ready = [t for t in missing if untrained.isdisjoint(t.entry.parents)]
+            ready = [t for t in missing if untrained.isdisjoint(need.key for need in t.needs)]
             # Two test sets for one training take turns, and the second only scores.
             firsts: dict[str, Trial] = {}
             ready = [t for t in ready if firsts.setdefault(t.key, t) is t]
@@ -98,9 +105,17 @@ class Sweep:
             self.runs.reread()
             ended = {job.trial.entry.evaluation_key for job in jobs if job.outcome}
             missing = [trial for trial in missing if trial.entry.evaluation_key not in ended]
-        if missing:
-            self.is_cut_short = True
-            self._engine.last_words.append(self._what_is_left(missing, whole))
+        self._left += missing
+        self.is_cut_short |= bool(missing)
+
+    def record_stop(self) -> list[str]:
+        """If the budget left trials undone, note that for the report, and return a message."""
+        if self._left and self._manifest:
+            needed = self._display.seconds_for(trial.key for trial in self._left)
+            self._attach(
+                self._manifest.model_copy(update={"stop": BudgetStop(seconds_needed=needed)})
+            )
+        return [self._what_is_left(self._left, len(self._asked))] if self._left else []
 
     def has_failed(self, trial: Trial) -> bool:
         """In this sweep."""
@@ -169,8 +184,9 @@ class Sweep:
 
     def _lacks(self, trial: Trial) -> str:
         """Why it cannot run, once its parents have. Empty if it can."""
-        failed = (parent for parent in trial.parents if not self.runs.is_trained(parent))
-        return next((f"it needs {parent.entry.name}, which failed." for parent in failed), "")
+        failed = [parent for parent in trial.parents if not self.runs.is_trained(parent)]
+        failed += [fold for fold in trial.folds if not self.runs.is_done(fold)]
+        return f"it needs {failed[0].entry.name}, which failed." if failed else ""
 
     def _check_oracles(self, trials: Sequence[Trial]) -> None:
         called_real = {
@@ -195,6 +211,7 @@ class Sweep:
         def task() -> Task:
             self.runs.lend_weights(trial)
             models = {parent.key: self.runs.copy_weights(parent) for parent in trial.parents}
+            models |= {f.entry.evaluation_key: self.runs.copy_evaluation(f) for f in trial.folds}
             return Task(prepared.given(models), self._engine.storage, place_of(trial))
 
         cost, budget = sum(costs.values()), self._engine.budget
@@ -211,8 +228,10 @@ def open_sweep(engine: Engine, name: str, key: object) -> Iterator[Sweep]:
     runs = RunState(engine.store, recorder, engine.storage, engine.placement.cache)
     sweep = Sweep(engine, recorder, runs)
     state, is_by_user = "failed", False
+    said_before = len(engine.last_words)
     try:
         yield sweep
+        engine.last_words[said_before:said_before] = sweep.record_stop()
         failed = sweep.failed_earlier + sum(job.state == "failed" for job in sweep.jobs)
         engine.failed_trials += failed
         state = "failed" if failed else "interrupted" if sweep.is_cut_short else "finished"

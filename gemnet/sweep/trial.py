@@ -6,6 +6,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from gemnet.config.arms import CONTROL
+from gemnet.config.layers import PRESETS_VERSION
 from gemnet.config.plugins import plugin_name
 from gemnet.inputs.spec import RESULTS_VERSION, TrainingSpec
 from gemnet.sweep.profiling import Dataset
@@ -28,6 +30,15 @@ class Trial:
     parents: tuple["Trial", ...] = ()
     """Those whose weights it needs: fine-tunings, and the search that chose its inputs."""
     dropped: bool = False
+    folds: tuple["Trial", ...] = ()
+    """In cross-validation, those whose predictions give its scores."""
+    control_for: str = ""
+    """In a control, the key of the same config with its names."""
+
+    @property
+    def needs(self) -> list["Trial"]:
+        """Every trial that must run before it, directly or not."""
+        return [t for direct in (*self.parents, *self.folds) for t in (*direct.needs, direct)]
 
     @property
     def key(self) -> str:
@@ -41,7 +52,7 @@ class Trial:
     @cached_property
     def entry(self) -> Entry:
         """Its labels, keys and input digests, as the manifest and the tables know it."""
-        spec, corpus = self.spec, self.spec.corpus
+        spec, corpus = self.spec, self.spec.scored
         is_called_oracle = bool(spec.config.gazetteer and spec.config.gazetteer.oracle)
         inputs = {
             "results": str(RESULTS_VERSION),
@@ -57,14 +68,15 @@ class Trial:
         inputs |= {f"embedding {given.option}": given.revision for given in spec.embeddings}
         if name := plugin_name(spec.config.fusion):
             inputs[f"plugin {name}"] = spec.config.fusion
+        lists = [file.path.name for file in spec.gazetteers if not file.types_only]
         vectors = [spec.vectors.path.name] if spec.vectors else []
         return Entry(
             data=corpus.name,
-            gazetteer=" + ".join(file.path.name for file in spec.gazetteers),
+            gazetteer=" + ".join(lists),
             oracle=spec.config.is_oracle,
             vectors=" + ".join([*vectors, *(given.name for given in spec.embeddings)]),
             encoder=spec.encoder.name,
-            arm=self.arm,
+            arm=CONTROL if self.control_for else self.arm,
             config=self.config,
             seed=spec.seed,
             trial_key=spec.key,
@@ -78,6 +90,10 @@ class Trial:
             parents=[parent.key for parent in self.parents],
             text_rule=1 if spec.changed_by_rule == "nothing" else spec.config.data.text_rule,
             dropped=self.dropped,
+            control_of=self.arm if self.control_for else "",
+            control_for=self.control_for,
+            test_source=corpus.test_source,
+            presets=PRESETS_VERSION,
         )
 
     @property
@@ -101,6 +117,7 @@ class Trial:
     def params(self) -> dict[str, object]:
         """As MLflow shows them."""
         labels = {"data", "gazetteer", "oracle", "vectors", "encoder", "arm", "config", "seed"}
+        labels |= {"control_of"} if self.control_for else set()
         params = self.entry.model_dump(include=labels) | self._settings
         return params | {f"digest.{name}": value for name, value in self.spec.digests.items()}
 
@@ -108,8 +125,8 @@ class Trial:
 def with_parents(trials: Sequence[Trial]) -> list[Trial]:
     """Each after those that it builds on."""
     listed = {trial.key for trial in trials}
-    more = {p.key: p for trial in trials for p in trial.parents if p.key not in listed}
-    return sorted([*more.values(), *trials], key=lambda trial: len(trial.parents))
+    more = {p.key: p for trial in trials for p in trial.needs if p.key not in listed}
+    return sorted([*more.values(), *trials], key=lambda trial: len(trial.needs))
 
 
 def input_warnings(

@@ -17,6 +17,13 @@ _METRICS = {
     "md_f1": "Mention F1",
     "false_alarms": "Texts with no entity given one",
 }
+TEST_NOTES = {
+    "held out": "Its corpus had no test file, so a part of it was held out as the test set.",
+    "folds": (
+        "Its corpus had no test file, so the scores are cross-validated. They are those of five "
+        "models with the same settings, each trained on less of the corpus than this one."
+    ),
+}
 
 
 def write_card(folder: Path, model: SavedModel) -> None:
@@ -81,6 +88,8 @@ def _notes(model: SavedModel) -> Iterator[str]:
         )
     if "test" not in model.origin.scores:
         yield "It was not scored on a test set."
+    if note := TEST_NOTES.get(model.origin.test_source):
+        yield note
     if name := plugin_name(model.config.fusion):
         yield (
             f"It needs the code of the arm {markdown.escaped(name)}, which gemnet does not run by "

@@ -50,6 +50,8 @@ class Origin(BaseModel, frozen=True):
     sentences: dict[str, int]
     scores: dict[str, dict[str, float]]
     """By set, then by metric."""
+    test_source: str = "files"
+    """As in `Corpus`."""
 
 
 class DevCheck(BaseModel, frozen=True):

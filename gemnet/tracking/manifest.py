@@ -3,6 +3,7 @@
 from pydantic import BaseModel
 
 from gemnet.core.documents import Versioned
+from gemnet.data.corpus import TestSource
 
 MANIFEST = "manifest"
 TARGET = "target"
@@ -37,6 +38,13 @@ class Entry(BaseModel, frozen=True):
     """The version in its keys, which is 1 where a later one changes none of its inputs."""
     dropped: bool = False
     """`--seeds auto` gave its config fewer seeds than the others."""
+    control_of: str = ""
+    """In a control, the arm that it trains with no names."""
+    control_for: str = ""
+    """In a control, the `config_key` of the model that it was trained for."""
+    test_source: TestSource = "files"
+    presets: int = 1
+    """The version of the presets, from which `config` lists its departures."""
 
     @property
     def is_foreign(self) -> bool:
@@ -51,7 +59,8 @@ class Entry(BaseModel, frozen=True):
     def model_name(self) -> str:
         """Its name, less what tells it from the other seeds."""
         axes = [f"{name}={value}" for name, value in self.axes.items()]
-        return " ".join([self.arm, *(["oracle"] if self.oracle else []), self.short_encoder, *axes])
+        arm = f"{self.arm} of {self.control_of}" if self.control_of else self.arm
+        return " ".join([arm, *(["oracle"] if self.oracle else []), self.short_encoder, *axes])
 
     @property
     def name(self) -> str:
@@ -59,6 +68,14 @@ class Entry(BaseModel, frozen=True):
         return f"{self.model_name} seed {self.seed} {self.note}".rstrip()
 
 
+class BudgetStop(BaseModel, frozen=True):
+    """A sweep ran out of time before its last trial."""
+
+    seconds_needed: float | None
+    """To finish the trials that were left. None where their pace was not known yet."""
+
+
 class Manifest(Versioned, frozen=True):
     study: str
     entries: list[Entry]
+    stop: BudgetStop | None = None

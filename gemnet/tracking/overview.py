@@ -71,7 +71,7 @@ def sweep_options(manifest: Manifest, given: Mapping[str, str]) -> dict[str, str
         "gazetteer": _listed(entry.gazetteer for entry in entries),
         "vectors": _listed(entry.vectors for entry in entries),
         "encoders": _listed(entry.encoder for entry in entries),
-        "arms": _listed(entry.arm for entry in entries),
+        "arms": _listed(entry.control_of or entry.arm for entry in entries),
         "configs": _listed(entry.config for entry in entries),
         "seeds": _listed(str(entry.seed) for entry in entries),
     }

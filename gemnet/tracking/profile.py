@@ -35,6 +35,8 @@ class Profile(Versioned, frozen=True):
     """Each test set's sentences, as ranges of the test split."""
     dev_members: dict[str, list[tuple[int, int]]] = Field(default_factory=dict)
     """The same for dev's files and domains, where it has several."""
+    clusters: dict[str, list[int]] = Field(default_factory=dict)
+    """Where the records have a `group`: for dev and for test, each sentence's cluster."""
     seen: list[str]
     """The `spelling` of each entity in train."""
     gazetteer: str = ""

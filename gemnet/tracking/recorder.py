@@ -67,7 +67,7 @@ class Recorder:
         self._manifest: Manifest | None = None
         self._options: dict[str, str] = {}
         self._set_state(self.parent, "running")
-        self._log(self.parent, tags={STARTED: time.time_ns()})
+        self._log(self.parent, tags={STARTED: time.time_ns(), "command": code_tags()["command"]})
 
     def set_option(self, name: str, value: str) -> None:
         """Record an option as it was given, where the trials so far do not tell it."""

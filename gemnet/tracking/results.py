@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from ast import literal_eval
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from gemnet.config.schema import SECTIONS
 from gemnet.core.keys import digest
-from gemnet.tracking.manifest import MANIFEST, Entry, Manifest
+from gemnet.tracking.manifest import MANIFEST, BudgetStop, Entry, Manifest
 from gemnet.tracking.profile import PROFILE_PREFIX, Profile
 from gemnet.tracking.search import ATTACHMENT_PREFIX, Search
 from gemnet.tracking.store import ERROR, KEY, STARTED, STATE, Store, attachment_tag, evaluated_tag
@@ -31,6 +31,10 @@ class Result:
     training: Training | None = None
     evaluation: Evaluation | None = None
     run: Run | None = None
+    command: str = ""
+    """Of the latest sweep of its study that expected it."""
+    stop: BudgetStop | None = None
+    """Set where that sweep stopped at its budget."""
 
     @cached_property
     def settings(self) -> dict[str, Any]:
@@ -44,6 +48,12 @@ class Result:
             if not field.is_required()
         }
         return later | stored
+
+
+class _Sweep(NamedTuple):
+    study: str
+    command: str
+    stop: BudgetStop | None
 
 
 def _typed(name: str, text: str) -> object:
@@ -61,10 +71,15 @@ def read_results(store: Store) -> tuple[list[Result], int]:
         expected = _expected(store)
         is_current = _currency(expected)
         runs = {run.data.tags[KEY]: run for run in store.runs("trial")}
-        unique = {(s, e.data, e.evaluation_key): (s, e) for s, e in expected if is_current(e)}
-        results = [_result(store, s, e, runs.get(e.trial_key)) for s, e in unique.values()]
+        unique = {(s.study, e.data, e.evaluation_key): (s, e) for s, e in expected if is_current(e)}
+        results = [
+            replace(
+                _result(store, s.study, e, runs.get(e.trial_key)), command=s.command, stop=s.stop
+            )
+            for s, e in unique.values()
+        ]
     outdated = {e.trial_key for _, e in expected} - {e.trial_key for _, e in unique.values()}
-    return results, len(outdated & runs.keys())
+    return _with_earlier_presets_marked(results), len(outdated & runs.keys())
 
 
 def read_searches(store: Store, *, current_only: bool = True) -> list[Search]:
@@ -110,13 +125,32 @@ def _sweeps(store: Store) -> list[Run]:
     return sorted(store.runs("sweep"), key=lambda run: int(run.data.tags.get(STARTED, 0)))
 
 
-def _expected(store: Store) -> list[tuple[str, Entry]]:
+def _expected(store: Store) -> list[tuple[_Sweep, Entry]]:
     files = [(run, run.data.tags.get(attachment_tag(MANIFEST))) for run in _sweeps(store)]
-    manifests = [store.read(run, file, Manifest) for run, file in files if file]
-    return [(manifest.study, entry) for manifest in manifests for entry in manifest.entries]
+    manifests = [(run, store.read(run, file, Manifest)) for run, file in files if file]
+    return [
+        (_Sweep(manifest.study, run.data.tags.get("command", ""), manifest.stop), entry)
+        for run, manifest in manifests
+        for entry in manifest.entries
+    ]
 
 
-def _currency(expected: Sequence[tuple[str, Entry]]) -> Callable[[Entry], bool]:
+def _with_earlier_presets_marked(results: list[Result]) -> list[Result]:
+    """A preset's name means other settings after its values have changed. Where a store has runs
+    from before and after under one label, the earlier ones get a word that tells them apart."""
+    latest = max((result.entry.presets for result in results), default=1)
+    labels = {(r.entry.data, r.entry.config) for r in results if r.entry.presets == latest}
+    keys = {result.entry.config_key for result in results if result.entry.presets == latest}
+
+    def marked(entry: Entry) -> Entry:
+        if entry.config_key in keys or (entry.data, entry.config) not in labels:
+            return entry
+        return entry.model_copy(update={"config": f"{entry.config} earlier-defaults"})
+
+    return [replace(result, entry=marked(result.entry)) for result in results]
+
+
+def _currency(expected: Sequence[tuple[_Sweep, Entry]]) -> Callable[[Entry], bool]:
     """Whether an entry's inputs are those that were last seen in their places.
 
     Nor is it current once the same trial was asked for under a text rule that reads them otherwise.

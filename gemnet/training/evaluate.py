@@ -19,7 +19,7 @@ from gemnet.model.network import Network
 from gemnet.training.events import Listener, Progress
 from gemnet.training.inference import tag, tag_with_each
 from gemnet.training.insight import look_inside
-from gemnet.training.outcome import Evaluation, GridCell
+from gemnet.training.outcome import SCORES, Evaluation, GridCell
 
 
 def evaluate(
@@ -72,7 +72,7 @@ def evaluate(
         grid=grid,
         sentences_per_second=pace,
         insight=look_inside(network, examples, trial.shape.gazetteer_types, hardware),
-    ).write(folder / "scores.json")
+    ).write(folder / SCORES)
 
 
 def _scored(gold: Packed, labels: tuple[str, ...], tagged: Packed) -> Packed:

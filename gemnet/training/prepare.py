@@ -12,7 +12,7 @@ from gemnet.inputs.assembly import inputs_of
 from gemnet.inputs.base import Resources
 from gemnet.inputs.columns import Stored
 from gemnet.inputs.examples import Examples, TestSets
-from gemnet.inputs.prepared import Prepared, awaited
+from gemnet.inputs.prepared import Folds, Prepared, awaited
 from gemnet.inputs.recipes.base import Recipe, TrainSet
 from gemnet.inputs.recipes.blocks import with_context
 from gemnet.inputs.recipes.fraction import take_fraction
@@ -76,7 +76,7 @@ class Preparer:
         splits = {name: Examples.in_cache(s, inputs, cache) for name, s in data.splits.items()}
         tags = GoldTags(data.shape.labels).in_cache(data.train, cache)
         splits["train"] = replace(splits["train"].swap([], tags=tags), rounds=data.rounds)
-        write_sets = partial(TestSets.write, sets=spec.corpus.test_sets)
+        write_sets = partial(TestSets.write, sets=spec.scored.test_sets)
         return Prepared(
             config=spec.config,
             seed=spec.seed,
@@ -85,10 +85,17 @@ class Preparer:
             encoder_weights=encoder_weights,
             shape=data.shape,
             splits=splits | data.encoded,
-            test_sets=TestSets(cache.folder("test-sets", [spec.corpus.test_digest], write_sets)),
+            test_sets=TestSets(cache.folder("test-sets", [spec.scored.test_digest], write_sets)),
             entities_left_out=data.entities_left_out,
             sources=data.sources,
             selection=Stored(awaited(spec.selection.key)) if spec.selection else None,
             start=Stored(awaited(spec.start.key)) if spec.start else None,
             scored=spec.corpus.scored,
+            folds=_folds_of(spec),
         )
+
+
+def _folds_of(spec: TrainingSpec) -> Folds | None:
+    awaiting = {at: Stored(awaited(fold.evaluation_key)) for at, fold in enumerate(spec.folds)}
+    splits = ("test",) if spec.scored.dev is spec.corpus.dev else ("dev", "test")
+    return Folds(awaiting, splits) if awaiting else None

@@ -10,6 +10,7 @@ from gemnet.inputs.prepared import Prepared
 from gemnet.model.hardware import Hardware
 from gemnet.model.network import Network
 from gemnet.training.checkpoint import Checkpoint
+from gemnet.training.cost import work_of
 from gemnet.training.evaluate import evaluate
 from gemnet.training.events import Listener
 from gemnet.training.loop import run_stage
@@ -21,6 +22,7 @@ from gemnet.training.outcome import (
     Training,
     evaluation_folder,
 )
+from gemnet.training.pooling import pool_folds
 from gemnet.training.saving import Saving
 from gemnet.training.stage import Session
 from gemnet.training.stages.plan import stages_of
@@ -40,6 +42,11 @@ def run_trial(
         training.write(aside / Path(TRAINING).name)
         save_weights(network, trial, aside)
 
+    def score_into(aside: Path) -> None:
+        evaluate(network, trial, hardware, aside, listener)
+        if trial.folds:
+            pool_folds(trial, trial.folds, aside)
+
     if is_cached(folder / MODEL):
         stored = load_weights(network, folder / MODEL)
         for at in stored.embeddings:
@@ -48,10 +55,7 @@ def run_trial(
         shutil.rmtree(folder / EVALUATIONS, ignore_errors=True)  # Of weights that were damaged.
         cached(folder / MODEL, train_into)
     (folder / CHECKPOINT).unlink(missing_ok=True)
-    cached(
-        folder / evaluation_folder(trial.evaluation_key),
-        lambda aside: evaluate(network, trial, hardware, aside, listener),
-    )
+    cached(folder / evaluation_folder(trial.evaluation_key), score_into)
 
 
 def train(
@@ -72,6 +76,7 @@ def train(
     return Training(
         epochs=checkpoint.position.epochs,
         seconds=checkpoint.seconds,
+        work=work_of(trial, checkpoint.position.epochs),
         entities_left_out=trial.entities_left_out,
         hardware=hardware.describe(),
     )

@@ -26,20 +26,21 @@ def test_its_list_knows_nothing_of_its_corpus(monkeypatch):
 
 
 def test_it_ends_with_an_answer_its_page_and_a_model_that_uses_names(run, tmp_path):
-    options = ["--set", "train.epochs=2", "--arm", "none", "--arm", "binary", "--seeds", 1]
+    options = ["--set", "train.epochs=2", "--arm", "none", "--arm", "binary", "--seeds", 2]
     status, out, err = run("sweep", "ablation", *options, "--gpus-per-trial", 0)
     assert status == 0 and "Warning" not in err and "oracle" not in out
-    *_, page, export, own = out.splitlines()
+    *_, page, own = out.splitlines()
     assert page == f"The page: {tmp_path / 'runs/report.html'}" and "--data my-corpus/" in own
     assert "--seeds auto" in own
-    assert "synthetic text? Yes: it adds" in out and "Use binary with bilstm." in out
+    assert "on demo-synthetic?\nTraining was cut short by train.epochs=2" in out
+    assert "\nYes: it adds" in out and "Use binary with bilstm." in out
     assert "demo-synthetic" in (tmp_path / "runs/report.html").read_text()
-    assert "Saved binary" in run(*export.partition(": gemnet ")[2].split())[1]
+    assert "Saved binary" in run("export", "--save", "my-model")[1]
 
 
 def test_by_default_it_has_the_seeds_to_settle_its_answer_and_needs_no_download(run):
     out = run("sweep", "ablation", "--dry-run")[1]
-    assert out.endswith("21 trials, 21 to run.\n") and out.count(" bilstm ") == 21
+    assert "21 trials, 21 to run.\n" in out and out.count(" bilstm ") == 21
 
 
 def test_a_folder_with_the_first_releases_demo_keeps_it_as_an_oracle(run, demo, tmp_path):

@@ -1,12 +1,9 @@
 """The rule of `--seeds auto`, on simulated arms whose true order is known."""
 
 import numpy as np
-import pytest
-from scipy import stats
 
-from benchmarks.racing import drawn, race, wrong_verdicts
+from benchmarks.intervals import World, drawn, race, sweep
 from gemnet.evaluation.racing import FEWEST_SEEDS, FIRST_SEEDS, SEED_CAP, next_round, standing_of
-from gemnet.evaluation.significance import paired_spread
 
 
 def exact(*scores):
@@ -14,15 +11,14 @@ def exact(*scores):
     return np.array([[[round(10 * f1), 1_000, 1_000]] * 20 for f1 in scores])
 
 
-def test_arms_as_good_as_none_are_called_better_at_most_once_in_twenty():
-    rng, edges = np.random.default_rng(0), {"none": 0, "a": 0}
-    wrong = [wrong_verdicts(*drawn(rng, edges, 0.2, 0))[0] for _ in range(120)]
-    assert 0 < np.mean(wrong) <= 0.05
+def test_an_arm_as_good_as_none_is_called_better_at_most_once_in_twenty():
+    rng, world = np.random.default_rng(0), World(arms=1, seeds=None, of_seeds=2, texts=40)
+    assert np.mean([sweep(rng, world)[1][0].low > 0 for _ in range(100)]) <= 0.05
 
 
 def test_a_clear_winner_is_settled_early_and_a_far_loser_gets_two_seeds():
-    dev, _ = drawn(np.random.default_rng(0), {"none": 0, "good": 1.5, "poor": 0.2}, 0.02, 0)
-    seeds, verdict = race(dev)
+    dev, _ = drawn(np.random.default_rng(0), World(arms=1, seeds=None, gain=12))
+    seeds, verdict = race({"none": dev["none"], "good": dev["0"], "poor": dev["control"]})
     assert (verdict, seeds["poor"]) == ("settled", FIRST_SEEDS)
     assert FEWEST_SEEDS <= seeds["good"] == seeds["none"] <= 5
 
@@ -46,15 +42,6 @@ def test_a_close_rival_goes_on_up_to_the_cap_and_a_kept_arm_always_does():
     assert next_round(standing, seeds, ["none"]) == {"none": 4, "a": 4, "b": 4}
     assert next_round(standing, seeds, ["none", "far"])["far"] == 4
     assert next_round(standing, dict.fromkeys(seeds, SEED_CAP), ["none"]) == {}
-
-
-def test_the_seeds_that_would_settle_a_gain_are_those_of_the_paired_t_test():
-    gains = [0.5, 2.5, 1.5]
-    spread = paired_spread(exact(*(70 + gain for gain in gains)), exact(70, 70, 70))
-    needed = next(n for n in range(3, 99) if stats.t.ppf(0.975, n - 1) / n**0.5 < 1.5)
-    assert spread.of_one_seed == pytest.approx(1)
-    assert spread.seeds_to_settle(1) == needed > 3
-    assert paired_spread(exact(69, 71, 70.1), exact(70, 70, 70)).seeds_to_settle(1) is None
 
 
 def test_a_kept_arm_that_was_interrupted_catches_up_although_the_answer_is_settled():

@@ -1,5 +1,6 @@
 """The first screen's verdict, choice and command, on made-up models of known skill."""
 
+import re
 import shlex
 from dataclasses import dataclass, replace
 from types import SimpleNamespace
@@ -14,39 +15,52 @@ from gemnet.data.sentence import Sentence, Span
 from gemnet.evaluation.predictions import Predictions
 from gemnet.evaluation.scores import score
 from gemnet.report.answer import answers, commands
-from gemnet.report.comparisons import compare
+from gemnet.report.comparisons import compare, significance_table
 from gemnet.report.page.plot import gain_plot
 from gemnet.report.record import Record
 from gemnet.studies.kinds import KINDS
 from gemnet.studies.shipping.choice import RunFilter, choose
-from gemnet.tracking.manifest import Entry
+from gemnet.tracking.manifest import BudgetStop, Entry
 from gemnet.tracking.results import Result
 from gemnet.tracking.search import Candidate, Search
 from gemnet.training.events import Epoch
 from gemnet.training.outcome import Evaluation, Training
 
-GOLD = [Sentence(("x",), (Span(0, 1, "A"),))] * 200
+GOLD = [Sentence((f"x{number}",), (Span(0, 1, "A"),)) for number in range(200)]
 COMMAND = "ablation.py --data 'my corpus' --gazetteer n.tsv --seeds=3 --out elsewhere"
 
 
 @dataclass(frozen=True, eq=False)
 class InFiles(Record):
     def predictions(self, result, profile):
-        for split in ("dev", "test"):
-            yield Predictions(self.cache / f"{result.run_id}{split}"), {split: np.arange(len(GOLD))}
+        for split in result.evaluation.sets:
+            read = Predictions(self.cache / f"{result.run_id}{split}")
+            yield read, {split: np.arange(len(read.gold))}
 
 
 class Lab:
     def __init__(self, out):
         self.out, self.results, self.searches = out, [], []
-        (out / "cache").mkdir()
+        self.gold, self.splits = GOLD, ("dev", "test")
+        (out / "cache").mkdir(parents=True)
 
-    def add(self, arm, dev, test=None, *, seconds=60, study="ablation", command=COMMAND, **labels):
-        """`dev` and `test` hold each seed's F1."""
-        labels = {"encoder": "bilstm", "config": "quick", "oracle": False} | labels
+    def add(self, arm, dev, test=None, *, control=(49, 50, 51), **more):
+        """`dev` and `test` hold each seed's F1, and `control` those of its control."""
+        results = self._add(arm, dev, test, **more)
+        if control and arm != "none":
+            of = {"control_of": arm, "control_for": results[0].entry.config_key}
+            scores = control if isinstance(control, list) else [control]
+            self._add("control", *scores, **more | of | {"oracle": False})
+        return results
+
+    def _add(
+        self, arm, dev, test=None, *, work=60, rise=0, study="ablation", command=COMMAND, **labels
+    ):
+        labels = {"encoder": "bilstm", "config": "quick", "oracle": False, "presets": 2} | labels
         key, results = digest(arm, labels), []
         params = {"train.lr": labels["config"], "digest.encoder": labels["encoder"]}
-        run = SimpleNamespace(data=SimpleNamespace(params=params, tags={"command": command}))
+        params |= {"train.epochs": "9" if rise else "auto"}
+        run = SimpleNamespace(data=SimpleNamespace(params=params))
         for seed, scores in enumerate(zip(dev, test or dev, strict=True), start=1):
             own = dict.fromkeys(["trial_key", "evaluation_key"], run_id := f"{key}{seed}")
             entry = Entry(
@@ -56,16 +70,27 @@ class Lab:
                 inputs={},
             )
             sets = {}
-            for split, f1 in zip(("dev", "test"), scores, strict=True):
-                spans = [(Span(0, 1, "AB"[at >= 2 * f1]),) for at in range(len(GOLD))]
-                write_conll(self.out / "cache" / f"{run_id}{split}", GOLD, spans)
-                sets[split] = score(GOLD, spans)
-            epochs = (Epoch(1, 2, 1, scores[0], scores[0]),)
-            training = Training(epochs=epochs, seconds=seconds, entities_left_out=0, hardware={})
-            evaluation = Evaluation(sets=sets)
-            results.append(Result(study, entry, "finished", run_id, "", training, evaluation, run))
+            for split, f1 in zip(self.splits, scores, strict=False):
+                places = (100 * at / len(self.gold) for at in range(len(self.gold)))
+                spans = [(Span(0, 1, "AB"[place >= f1]),) for place in places]
+                write_conll(self.out / "cache" / f"{run_id}{split}", self.gold, spans)
+                sets[split] = score(self.gold, spans)
+            curve = [scores[0] - rise] * 8 + [scores[0]]
+            epochs = tuple(Epoch(n, 2, 100 * n, 1, f1) for n, f1 in enumerate(curve, start=1))
+            seconds = 1_000 / work  # As on a machine that was busier for the smaller models.
+            training = Training(
+                epochs=epochs, seconds=seconds, work=work, entities_left_out=0, hardware={}
+            )
+            scored = training, Evaluation(sets=sets), run, command
+            results.append(Result(study, entry, "finished", run_id, "", *scored))
         self.results += results
         return results
+
+    def leave_undone(self, model, seed):
+        """As a sweep that stopped at its budget leaves a trial."""
+        entry = model[0].entry.model_copy(update={"seed": seed, "evaluation_key": "undone"})
+        stop, command = BudgetStop(seconds_needed=240), f"{COMMAND} --budget 5m"
+        self.results.append(Result("ablation", entry, "missing", command=command, stop=stop))
 
     def search(self, start, *finalists):
         candidates = [
@@ -107,11 +132,10 @@ SAVE = "gemnet export OUT --save my-model"
     ("dev", "test", "headline", "command"),
     [
         ([70, 71, 72], None, "Yes: it adds 20.0 points of F1", SAVE),
-        ([70], None, "Yes: it adds 20.0 points of F1, on one seed", SAVE),
-        ([45, 65, 55], None, "Not yet: the difference may be chance", AGAIN),
+        ([70], None, "Not yet: one seed cannot tell", AGAIN),
+        ([30], None, "Not yet: one seed cannot tell", AGAIN),
         ([30, 31, 32], None, "No: it costs 20.0 points of F1", SAVE),
-        ([50, 51, 52], None, "No: it adds less than 1 point of F1", SAVE),
-        ([40, 41, 42], [70, 71, 72], "Not yet: test shows a gain, but dev does not", AGAIN),
+        ([40, 41, 42], [70, 71, 72], "Not yet: test shows a gain, but dev does not", SAVE),
         (
             [70, 71, 72],
             [30, 31, 32],
@@ -123,7 +147,13 @@ SAVE = "gemnet export OUT --save my-model"
 def test_the_verdict_and_the_next_command(lab, dev, test, headline, command):
     lab.add("none", [50, 51, 52])
     lab.add("moe", dev, test)
-    assert (lab.answer.headline, lab.commands()) == (headline, [command])
+    assert (lab.answer.headline, lab.commands()[0]) == (headline, command)
+
+
+def test_a_gain_that_is_surely_under_a_point_is_a_no(lab):
+    lab.add("none", [50, 50, 50])
+    lab.add("moe", [50, 50, 50], control=None)
+    assert lab.answer.headline == "No: it adds less than 1 point of F1"
 
 
 def test_an_arm_that_gains_on_test_forbids_a_no(lab):
@@ -163,23 +193,112 @@ def test_with_no_baseline_the_sweep_is_run_again_with_one(lab, command, expected
     assert lab.commands() == [f"gemnet sweep {expected} --seeds auto"]
 
 
-@pytest.mark.parametrize(
-    ("command", "scores", "expected"),
-    [
-        ("ace.py", [55, 67, 61], "gemnet sweep ace OUT --seeds {seeds}"),
-        (
-            "ablation.py --seeds auto --choose-on q",
-            [55, 67, 61],
-            "gemnet sweep ablation OUT --seeds {seeds}",
-        ),
-        ("ablation.py --seeds=auto", [41, 62, 51], "gemnet suggest my-model QUERIES"),
-    ],
-)
-def test_seeds_auto_is_not_advised_where_it_would_do_nothing(lab, command, scores, expected):
+def test_a_gain_that_the_control_has_too_is_not_the_lists(lab):
     lab.add("none", [50, 51, 52])
-    lab.add("moe", scores, command=command)
-    more = lab.answer.evidence.gain.more_seeds or 0
-    assert lab.commands()[-1] == expected.format(seeds=3 + more)
+    lab.add("moe", [70.5, 71, 72], control=(70, 71, 72))
+    assert lab.answer.verdict != "yes"
+    assert "from the control (moe with no names); none scores 51.0" in lab.answer.finding
+
+
+def test_the_gain_is_measured_from_the_better_on_dev_of_none_and_the_control(lab):
+    lab.add("none", [50, 51, 52])
+    lab.add("moe", [70, 71, 72], control=(60, 61, 62))
+    assert lab.answer.headline == "Yes: it adds 10.0 points of F1"
+    assert set(significance_table(compare(lab.record))["baseline"]) == {"control"}
+
+
+def test_a_control_that_only_test_shows_to_be_better_is_the_baseline_too(lab):
+    """So it is with slotted queries, a dev set of sentences and a test set of queries."""
+    lab.add("none", [50, 51, 52])
+    lab.add("moe-robust", [60, 61, 62], [80, 81, 82], control=[(49, 50, 51), (70, 71, 72)])
+    assert lab.answer.headline == "Yes: it adds 10.0 points of F1"
+
+
+def test_a_control_is_never_the_chosen_model(lab):
+    lab.add("none", [50, 51, 52])
+    lab.add("moe", [60, 61, 62], control=(70, 71, 72))
+    assert choose(lab.record, RunFilter()).entry.arm == lab.answer.chosen.entry.arm == "moe"
+
+
+def test_a_study_with_no_control_gives_no_yes_and_is_sent_to_the_ablation(lab):
+    study = {"study": "low-resource", "command": "low_resource.py --data d --train-percent 100"}
+    lab.add("none", [50, 51, 52], **study)
+    lab.add("moe", [70, 71, 72], control=None, **study)
+    assert lab.answer.headline == "Not yet: the control is missing"
+    assert lab.commands() == ["gemnet sweep ablation --data d OUT --seeds 3"]
+
+
+def test_dev_alone_gives_no_verdict(lab):
+    lab.splits, study = (
+        ("dev",),
+        {"study": "lists", "command": "lists.py --data d --list new=n.tsv"},
+    )
+    lab.add("none", [50, 51, 52], **study)
+    lab.add("moe", [70, 71, 72], **study)
+    assert lab.answer.headline == "Not yet: there is no test set"
+    assert set(significance_table(compare(lab.record))["verdict"]) == {"no verdict"}
+    assert lab.commands() == ["gemnet sweep ablation --data d OUT --gazetteer n.tsv --seeds 3"]
+
+
+def test_a_few_texts_give_no_verdict_however_often_they_are_repeated(lab):
+    lab.gold = [sentence for sentence in GOLD[:10] for _ in range(20)]
+    lab.add("none", [10, 10, 10], control=None)
+    lab.add("moe", [100, 100, 100], control=(10, 10, 10))
+    assert lab.answer.headline == "Not yet: there are too few test texts"
+
+
+def test_a_test_file_pasted_ten_times_in_another_case_gives_the_same_interval(tmp_path):
+    def interval(name, gold):
+        (lab := Lab(tmp_path / name)).gold = gold
+        lab.add("none", [50, 51, 52])
+        lab.add("moe", [60, 61, 62])
+        return lab.answer.evidence.gain.interval
+
+    copies = [s._replace(words=(word,)) for s in GOLD for word in (*s.words, s.words[0].upper())]
+    pasted = interval("pasted", [sentence for sentence in copies for _ in range(5)])
+    assert vars(pasted) == pytest.approx(vars(interval("once", GOLD)))
+
+
+def test_arms_that_were_cut_short_are_told_of_first_and_can_be_trained_out(lab):
+    short = {"rise": 3, "command": f"{COMMAND} --set train.epochs=9"}
+    lab.add("none", [50, 51, 52], **short)
+    lab.add("moe", [70, 71, 72], **short)
+    assert lab.answer.warning.startswith("Training was cut short by train.epochs=9: none, control")
+    assert lab.commands()[0] == AGAIN.replace(" OUT --seeds auto", " --seeds=3 OUT")
+
+
+def test_arms_that_were_trained_out_answer_before_those_that_were_not(lab):
+    lab.add("none", [50, 51, 52], rise=3, config="short")
+    lab.add("moe", [80, 81, 82], rise=3, config="short")
+    lab.add("none", [60, 61, 62])
+    lab.add("moe", [75, 76, 77])
+    assert (lab.answer.warning, lab.answer.headline) == ("", "Yes: it adds 15.0 points of F1")
+
+
+def test_a_stop_at_the_budget_is_told_of_first_with_what_more_time_would_settle(lab):
+    lab.add("none", [50, 51])
+    lab.leave_undone(lab.add("moe", [70], control=None), seed=2)
+    assert lab.answer.warning == (
+        "The sweep stopped at its budget with 1 trial left, of moe. About 4 min more would finish "
+        "them. A verdict takes two seeds of none, an arm and its control."
+    )
+    assert lab.commands()[0].endswith("--seeds=3 --budget 5m OUT")
+
+
+def test_where_more_seeds_would_settle_it_the_command_adds_that_many(lab):
+    lab.add("none", [50, 51, 52])
+    lab.add("moe", [52, 70, 61])
+    more = int(re.search(r"about (\d+) more seed", lab.answer.finding)[1])
+    assert lab.commands() == [
+        AGAIN.replace("--seeds auto", f"--arm moe --arm none --seeds {3 + more}")
+    ]
+
+
+def test_where_no_seeds_would_settle_it_no_command_adds_any(lab):
+    lab.add("none", [50, 51, 52])
+    lab.add("moe", [41, 62, 51])
+    assert "only more labelled texts can" in lab.answer.finding
+    assert lab.commands() == [SAVE, "gemnet suggest my-model QUERIES"]
 
 
 def test_the_commands_know_every_sweep():
@@ -188,21 +307,31 @@ def test_the_commands_know_every_sweep():
     assert set(commands._FIXED_SEEDS) == fixed - {"search", "confirm"}
 
 
-def test_ties_are_named_and_the_cheapest_can_be_saved(lab):
-    lab.add("none", [50, 51, 52, 50], seconds=10)
-    lab.add("binary", [56, 61], seconds=20, dropped=True)  # Two pairs alone would tie it.
-    lab.add("concat", [72, 69, 71, 70], seconds=40)
-    lab.add("moe", [70, 71, 72, 71], seconds=90)
-    lab.add("moe-2stage", [71, 72, 71, 70], seconds=99)
-    assert lab.answer.reasons == [
-        "Of 5 models it shares first place with moe-2stage, with F1 71.0 on dev (71.0 on test).",
-        "Tied with it on dev, within chance: moe-2stage at 71.0 and concat at 70.5. The cheapest "
-        "to train is concat: 40 s against 90 s.",
+@pytest.fixture
+def tied(lab):
+    lab.add("none", [50, 51, 52, 58], work=10)
+    lab.add("subtagger", [69, 72], work=5, dropped=True)
+    lab.add("binary", [60, 76, 66, 70], work=20)
+    lab.add("concat", [72, 69, 71, 70], work=45)
+    lab.add("moe", [70, 71, 72, 71], work=90)
+    lab.add("moe-2stage", [71, 72, 71, 70], work=99)
+    return lab
+
+
+def test_the_cheapest_is_by_work_among_the_tied_models_that_are_as_good(tied):
+    assert tied.answer.reasons == [
+        "Of 6 models it shares first place with moe-2stage, with F1 71.0 on dev (71.0 on test).",
+        "Tied with it on dev, within chance: moe-2stage at 71.0, concat at 70.5 and binary at "
+        "68.0. The cheapest that is as good is concat, which trains with 50% of the work.",
     ]
-    badges = {row.model.entry.arm: row.badges for row in gain_plot(lab.answer).rows if row.badges}
-    assert badges == {"concat": ["tied", "cheapest"], "moe": ["chosen"], "moe-2stage": ["tied"]}
-    assert gain_plot(lab.answer).rows[1].marks == "dropped after 2 seeds"
-    assert lab.commands() == [SAVE, "gemnet export OUT --arm concat --save my-model"]
+    assert tied.commands() == [SAVE, "gemnet export OUT --arm concat --save my-model"]
+
+
+def test_a_dropped_arm_is_not_tied_and_its_gain_adds_up_with_the_baseline_above_it(tied):
+    baseline, dropped, *_ = gain_plot(tied.answer).rows
+    assert (dropped.marks, dropped.badges) == ("dropped after 2 seeds", [])
+    start, gain = baseline.gains["test"].baseline_f1, dropped.gains["test"].interval.gain
+    assert (start, start + gain) == pytest.approx((52.75, 70.5))
 
 
 def test_a_model_that_is_chosen_on_one_seed_among_more_is_called_so(lab):
@@ -225,25 +354,24 @@ def test_an_erratic_arm_runs_off_the_plot_and_leaves_it_legible(lab):
 
 
 def test_no_interval_passes_what_f1_can_gain(lab):
-    lab.add("none", [50, 51])
-    lab.add("moe", [30, 90])
-    assert "interval of -100.0 to +100.0" in lab.answer.finding
-    assert max(map(abs, gain_plot(lab.answer).ticks)) == 100
+    lab.add("none", [50, 51], control=None)
+    lab.add("moe", [10, 95], control=None)
+    assert "interval of -50.5 to +49.5" in lab.answer.finding
 
 
 def test_a_cheap_arm_that_test_puts_behind_is_not_offered(lab):
     lab.add("none", [50, 51, 52])
-    lab.add("binary", [72, 69, 71], [60, 61, 62], seconds=20)
+    lab.add("binary", [72, 69, 71], [60, 61, 62], work=20)
     lab.add("moe", [70, 71, 72], [80, 81, 82])
-    assert lab.answer.reasons[-1].endswith("but it is 20.0 behind on test.")
+    assert "cheapest" not in lab.answer.reasons[-1]
     assert lab.commands() == [SAVE]
 
 
 def test_the_command_for_another_config_of_the_same_arm_saves_that_config(lab):
     lab.add("none", [50, 51, 52])
     lab.add("moe", [70, 71, 72])
-    cheap = lab.add("moe", [72, 69, 71], seconds=5, config="quick train.epochs=1")
-    assert "The cheapest to train is moe (train.epochs=1)" in lab.answer.reasons[-1]
+    cheap = lab.add("moe", [72, 69, 71], work=5, config="quick train.epochs=1")
+    assert "as good is moe (train.epochs=1)" in lab.answer.reasons[-1]
     words = shlex.split(lab.answer.steps[-1].command)
     assert choose(lab.record, RunFilter(run=words[words.index("--run") + 1])) == cheap[0]
 
@@ -263,13 +391,24 @@ def test_a_baseline_with_other_settings_is_told_of(lab):
     assert "The baseline has other settings (train.lr=long)" in lab.answer.caveats[0]
 
 
-@pytest.mark.parametrize("luck", [[80], [90, 60]])
-def test_a_config_with_few_seeds_leaves_the_verdict_to_one_with_more(lab, luck):
+def test_a_config_with_one_seed_leaves_the_verdict_to_one_with_more(lab):
     lab.add("none", [50, 51, 52])
     lab.add("moe", [70, 71, 72])
-    lab.add("moe", luck, config="other")
+    lab.add("moe", [80], config="other", control=(50,))
     assert lab.answer.headline == "Yes: it adds 20.0 points of F1"
     assert lab.answer.use == "Use moe with bilstm (other)"
+
+
+def test_another_study_changes_no_interval_of_the_ablation(lab):
+    lab.add("none", [50, 51, 52])
+    lab.add("moe", [60, 61, 63])
+    before = significance_table(compare(lab.record))
+    lab.add("none", [50, 51, 52, 30, 70], study="lists")
+    lab.add("moe", [60, 61, 63, 90, 20], study="lists")
+    lab.add("binary", [90, 95, 80], study="mine")
+    after = significance_table(compare(lab.record))
+    assert after[after["arm"] == "moe"].reset_index(drop=True).equals(before)
+    assert lab.answer.headline == "Yes: it adds 10.3 points of F1"
 
 
 def test_a_search_leaves_a_settled_answer_as_it_was(lab):
@@ -277,13 +416,12 @@ def test_a_search_leaves_a_settled_answer_as_it_was(lab):
     start = lab.add("moe", [53] * 6)
     before = lab.answer
     lab.results += [replace(result, study="confirm") for result in start[:3]]
-    tuned = {"study": "confirm", "command": "search.py"}
+    tuned = {"study": "confirm", "command": "search.py", "control": None}
     finalists = [
         lab.add("moe", [48, 58, 64 - n], config=f"lr{n}", note=f"search {n}", **tuned)
         for n in range(1, 9)
     ]
     lab.search(start, *finalists)
-    assert {c.gains["test"].verdict for c in compare(lab.record)} == {"unclear"}
 
     after = lab.answer
     assert before.verdict == "yes" and after.headline == before.headline
@@ -291,17 +429,11 @@ def test_a_search_leaves_a_settled_answer_as_it_was(lab):
     assert after.chosen.entry == finalists[0][-1].entry
     assert after.use == "Use moe with bilstm (search 1)"
     assert after.reasons[0].startswith("A search found its config.")
-    assert "leaves out a search's 8 configs" in after.caveats[0]
     assert [row.badges[:1] for row in gain_plot(after).rows] == [[], ["tied"], ["chosen"]]
 
 
-@pytest.mark.parametrize(
-    ("untuned", "study"), [([45, 65, 55], "confirm"), ([60, 61, 62], "ablation")]
-)
-def test_a_tuned_config_answers_where_the_plain_one_did_not_or_an_ablation_took_it(
-    lab, untuned, study
-):
+def test_a_tuned_config_answers_where_an_ablation_took_it(lab):
     lab.add("none", [50, 51, 52])
-    start = lab.add("moe", untuned)
-    lab.search(start, lab.add("moe", [80, 81, 82], config="lr", study=study))
+    start = lab.add("moe", [60, 61, 62])
+    lab.search(start, lab.add("moe", [80, 81, 82], config="lr"))
     assert lab.answer.headline == "Yes: it adds 30.0 points of F1"

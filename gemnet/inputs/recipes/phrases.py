@@ -26,6 +26,8 @@ from gemnet.inputs.recipes.lexicon import lexicon_of
 from gemnet.inputs.words import Words
 
 PHRASES = "phrases"
+WORDS_FOR_NO_NAMES = 1_000
+"""Given no names, as in a control, it learns of so many words that they are none."""
 
 Phrase = tuple[str, ...]
 
@@ -106,7 +108,8 @@ def sample_phrases(
         for name in rng.sample(fitting, min(per_type or len(fitting), len(fitting))):
             row_of.setdefault(as_phrase(name), len(row_of))
 
-    negatives = _negatives(Counter(map(len, row_of)), train, matcher, rng)
+    lengths = Counter(map(len, row_of) if any(gazetteer.values()) else [1] * WORDS_FOR_NO_NAMES)
+    negatives = _negatives(lengths, train, matcher, rng)
     targets = np.zeros((len(row_of) + len(negatives), len(gazetteer)), dtype=bool)
     for column, listed in enumerate(gazetteer.values()):
         targets[[row_of[p] for p in map(as_phrase, listed) if p in row_of], column] = True

@@ -2,21 +2,21 @@
 
 import random
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import chain
 from pathlib import Path
 
 import numpy as np
 
-from gemnet.config.schema import RobustSettings
+from gemnet.config.schema import AUTO, RobustSettings
 from gemnet.core.errors import InputError
 from gemnet.core.files import save_arrays
 from gemnet.data.corpus import Split
 from gemnet.data.packed import Packed
 from gemnet.data.queries import Words
 from gemnet.data.sentence import Sentence, Span
-from gemnet.data.text import LATEST, Version
+from gemnet.data.text import LATEST, TextRule, Version
 from gemnet.gazetteer.coverage import Labels
 from gemnet.gazetteer.entries import Gazetteer
 from gemnet.gazetteer.finder import Frame
@@ -32,6 +32,8 @@ MAX_RANDOM_WORDS = 2
 """On either side."""
 MAX_DISTINCT = 300_000
 """Queries of one training. Later epochs read them again."""
+AUTO_ROUNDS = 10
+"""Of queries, where the number of epochs is not known in advance."""
 OWN, ANY, ASKING = 5 / 7, 1 / 7, 1 / 7
 """The weights of a log's frames: the label's own, any label's, and its own that are like
 questions, with several words before the slot."""
@@ -43,7 +45,8 @@ def add_slotted_queries(data: TrainSet) -> TrainSet:
     assert settings
     if not settings.queries:
         return data
-    rounds = min(data.config.train.epochs, max(1, MAX_DISTINCT // settings.queries))
+    epochs = AUTO_ROUNDS if data.config.train.epochs == AUTO else int(data.config.train.epochs)
+    rounds = min(epochs, max(1, MAX_DISTINCT // settings.queries))
     files, types = in_one_order(spec.gazetteers), data.shape.gazetteer_types
     labels = Labels(types, data.shape.labels, settings.labels)
     if labels.without_type and types:
@@ -56,9 +59,11 @@ def add_slotted_queries(data: TrainSet) -> TrainSet:
     def write(folder: Path) -> None:
         rule = data.config.rule
         slotter = Slotter(data.train.packed, shared.gazetteer(files), labels, rule.version)
-        if spec.unlabelled:  # A log is read in lower case, whatever the model reads.
+        if spec.unlabelled and spec.is_control:
+            slotter.mine_by_own_names(spec.queries, rule.caseless)
+        elif spec.unlabelled:  # A log is read in lower case, whatever the model reads.
             slotter.mine(spec.queries, shared.matcher(files, rule.caseless, whole=True))
-        if spec.unlabelled and not slotter.mined:
+        if spec.unlabelled and not (slotter.mined or spec.is_control):
             but = f"less {len(spec.left_out):,} dev and test texts, " if spec.left_out else ""
             raise InputError(
                 f"{', '.join(str(file.path) for file in spec.unlabelled)}: {but}no query has a "
@@ -86,8 +91,17 @@ class Slotter:
 
     def mine(self, queries: Sequence[Words], matcher: Matcher) -> None:
         """Add the frames of a log's queries to `mined`, cut into words as the corpus would be."""
+        self._add(mined(queries, matcher, self._label_of, self._uses))
 
-        for label, (before, after) in mined(queries, matcher, self._label_of, self._uses):
+    def mine_by_own_names(self, queries: Sequence[Words], rule: TextRule) -> None:
+        """As `mine`, around the training set's names, which is all that a control has."""
+        names = {label: list(map(" ".join, seen)) for label, seen in self._seen_names().items()}
+        self._add(
+            mined(queries, Matcher(names, rule), {label: label for label in names}, self._uses)
+        )
+
+    def _add(self, frames: Iterable[tuple[str, Frame]]) -> None:
+        for label, (before, after) in frames:
             self.mined[label].append((self._cut.query(before), self._cut.query(after)))
 
     def write(self, folder: Path, settings: RobustSettings, rounds: int, seed: int) -> None:

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
 
 import pandas as pd
 
@@ -15,39 +14,43 @@ from gemnet.report.answer.evidence import (
     NO,
     NOT_YET,
     YES,
-    Comparisons,
     Evidence,
-    found_by_search,
+    among,
+    evidence_for,
 )
 from gemnet.report.answer.names import counted, label_of, listed, marks_of, name_of
-from gemnet.report.answer.ties import Tie, seconds_of, ties_of
+from gemnet.report.answer.outlook import Outlook, Step, after_stop, left_by_budget, outlook_of
+from gemnet.report.answer.ties import Tie, cheapest_of, ties_of
 from gemnet.report.choosing import Choice, choices
 from gemnet.report.comparisons import Comparison
 from gemnet.report.record import BASELINE, Record
 from gemnet.report.summary import Summary
 
-MAX_GAIN = 100
-"""Of F1. With two seeds an interval may pass it."""
-
-
-class Step(NamedTuple):
-    purpose: str
-    command: str
+_LACKING = {
+    "test": "there is no test set",
+    "texts": "there are too few test texts",
+    "seeds": "one seed cannot tell",
+    "control": "the control is missing",
+}
+_PLACES = {
+    "files": "On test",
+    "held out": "On a test set held out from the corpus",
+    "folds": "In five-fold cross-validation",
+}
 
 
 def answers(
     record: Record, comparisons: Sequence[Comparison], choose_on: str | None = None
 ) -> list["Answer"]:
     """One for each corpus. `choose_on` is the dev set that chooses."""
-    known = Comparisons(record, comparisons)
     return [
-        Answer(choice, known.evidence(choice), known.among(choice))
+        Answer(choice, evidence_for(choice, comparisons), among(comparisons, choice))
         for choice in choices(record, choose_on)
     ]
 
 
 def span(interval: Interval) -> str:
-    return f"{max(interval.low, -MAX_GAIN):+z.1f} to {min(interval.high, MAX_GAIN):+z.1f}"
+    return f"{interval.low:+z.1f} to {interval.high:+z.1f}"
 
 
 @dataclass(frozen=True)
@@ -66,6 +69,20 @@ class Answer:
         return self.evidence.verdict if self.evidence else NOT_YET
 
     @property
+    def warning(self) -> str:
+        """What comes before the verdict: that a setting or the budget cut training short."""
+        said = [self._stop.text] if self._stop else []
+        if self.evidence and (short := self.evidence.leading.cut_short):
+            settings = short[0].settings
+            limit = "train.patience" if settings.get("train.epochs") == "auto" else "train.epochs"
+            said.append(
+                f"Training was cut short by {limit}={settings.get(limit)}: "
+                f"{listed([model.entry.arm for model in short])} had not finished learning, so "
+                "the gain may be wrong."
+            )
+        return " ".join(said)
+
+    @property
     def headline(self) -> str:
         """To follow the question: does the gazetteer help?"""
         if not (evidence := self.evidence):
@@ -75,32 +92,47 @@ class Answer:
         if self.verdict == YES:
             said = f"Yes: it adds {interval.gain:.1f} points of F1"
         elif self.verdict == NOT_YET:
-            said = f"Not yet: {evidence.dispute or 'the difference may be chance'}"
+            reason = _LACKING.get(evidence.lacks) or evidence.dispute
+            said = f"Not yet: {reason or 'the difference may be chance'}"
         elif interval.high < 0:
             said = f"No: it costs {-interval.gain:.1f} points of F1"
         else:
             said = f"No: it adds less than {NEGLIGIBLE:g} point of F1"
-        if len(evidence.leading.pairs) == 1 and self.verdict != NOT_YET:
-            said += ", on one seed"
         return f"{said} (an upper bound)" if self.choice.is_upper_bound else said
 
     @property
     def finding(self) -> str:
-        """The gain, and how sure it is."""
+        """The gain, how sure it is, and what would settle it."""
         if not (evidence := self.evidence):
             return (
                 f"It takes the arm {BASELINE}, which has no gazetteer, and an arm that has one, "
-                "with the same encoder, data and seeds."
+                "with the same encoder and data."
             )
-        leading, gain = evidence.leading, evidence.gain
+        leading, gain, name = evidence.leading, evidence.gain, evidence.test_set
+        place = _PLACES[leading.model.entry.test_source] if name == "test" else "On dev"
         tried = f", widened as {leading.family} models with a gazetteer were tried"
-        return (
-            f"On {evidence.test_set}, the arm {self._label(leading.model)} takes F1 from "
+        sentences = [
+            f"{place}, the arm {self._label(leading.model)} takes F1 from "
             f"{gain.baseline_f1:.1f} to {gain.ner_f1:.1f}: "
             f"{gain.interval.gain:+z.1f}, with a 95% interval of {span(gain.interval)} "
-            f"({counted(len(leading.pairs), 'seed')}{tried if leading.family > 1 else ''}). "
-            f"{leading.outlook(evidence.test_set) if self.verdict == NOT_YET else ''}"
-        ).rstrip()
+            f"({counted(leading.seeds, 'seed')}{tried if leading.family > 1 else ''})."
+        ]
+        if control := leading.control:
+            described = f"the control ({control.entry.control_of} with no names)"
+            start, other = (described, BASELINE), leading.plain
+            if leading.baseline is leading.plain:
+                start, other = (BASELINE, described), control
+            score = other.score(name, "ner_f1")[0]
+            sentences.append(f"That is measured from {start[0]}; {start[1]} scores {score:.1f}.")
+        if self.verdict == NOT_YET and not self._stop:
+            sentences.append(outlook_of(evidence).text)
+        return " ".join(sentences)
+
+    @cached_property
+    def _stop(self) -> Outlook | None:
+        results = [r for r in self.choice.record.results if r.entry.data == self.data]
+        left = left_by_budget(results)
+        return after_stop(self.choice, self.evidence, left) if left else None
 
     @property
     def chosen(self) -> Summary:
@@ -125,13 +157,13 @@ class Answer:
         """Once the gazetteer is known to help, the baseline is no rival of its arms."""
         rivals = self.choice.ranked
         if self.verdict == YES and self.evidence:
-            rivals = [model for model in rivals if model.key != self.evidence.leading.baseline.key]
+            rivals = [model for model in rivals if model.key != self.evidence.leading.plain.key]
         return ties_of(self.choice, rivals)
 
     @cached_property
     def cheaper(self) -> Tie | None:
-        """The cheapest of the tied models, unless that is the chosen one."""
-        return next((tie for tie in self.ties if tie.seconds < self._seconds), None)
+        """A model that is as good as the chosen one, for clearly less work."""
+        return cheapest_of(self.ties)
 
     @property
     def reasons(self) -> list[str]:
@@ -139,7 +171,8 @@ class Answer:
         chooser, best, ranked = self.choice.chooser, self.chosen, self.choice.ranked
         scores = f"F1 {chooser.f1(best):.1f} on {chooser.place}"
         if "test" in best.test_sets:
-            scores += f" ({best.f1_alone('test'):.1f} on test)"
+            place = "cross-validated" if best.entry.test_source == "folds" else "on test"
+            scores += f" ({best.f1_alone('test'):.1f} {place})"
         scores += ", each sentence read alone" if best.has_context else ""
         if len(ranked) == 1:
             return [f"It is the only model, with {scores}."]
@@ -151,45 +184,45 @@ class Answer:
 
     @property
     def _is_tuned(self) -> bool:
-        return self.chosen.entry.config_key in found_by_search(self.choice.record)
+        return self.chosen.entry.config_key in self.choice.record.found_by_search
 
     @property
     def _of_ties(self) -> str:
         f1 = self.choice.chooser.f1
-        tied = sorted((tie.model for tie in self.ties), key=f1, reverse=True)
-        labels = listed([f"{self._label(model)} at {f1(model):.1f}" for model in tied])
-        text = f"Tied with it on dev, within chance: {labels}. The cheapest to train is "
+        labels = listed([f"{self._label(tie.model)} at {f1(tie.model):.1f}" for tie in self.ties])
+        text = f"Tied with it on dev, within chance: {labels}."
         if not (tie := self.cheaper):
-            return f"{text}{self._label(self.chosen)} itself, at {_duration(self._seconds)}."
-        text += f"{self._label(tie.model)}: {_duration(tie.seconds)} against "
-        text += _duration(self._seconds)
-        if tie.on_test and tie.on_test.high < 0:
-            return f"{text}, but it is {-tie.on_test.gain:.1f} behind on test."
-        return f"{text}."
+            return text
+        return (
+            f"{text} The cheapest that is as good is {self._label(tie.model)}, which trains with "
+            f"{tie.work:.0%} of the work."
+        )
 
     @property
     def steps(self) -> list[Step]:
         choice, evidence = self.choice, self.evidence
         model = evidence.leading.model if evidence else next(iter(self._listed), self.chosen)
+        if self._stop and self.verdict == NOT_YET:
+            return self._stop.steps
         if choice.is_upper_bound or not self._listed:
             return [Step("Next, measure your real list", commands.sweep_with_names(choice, model))]
-        if not evidence or self.verdict == NOT_YET:
-            more = evidence and evidence.gain.more_seeds
-            seeds = len(evidence.leading.pairs) + more if evidence and more else None
-            if again := commands.sweep_again(choice, model, seeds):
-                return [Step("Next, add seeds until it is settled", again)]
-            return [
-                Step("Next, save it", commands.export(choice, self.chosen)),
-                Step("Then draw more texts to label", "gemnet suggest my-model QUERIES"),
-            ]
+        if not evidence:
+            return [Step("Next, train the baseline", commands.sweep_again(choice, model))]
+        if evidence.leading.cut_short and (longer := commands.trained_out(choice, model)):
+            save = Step("Or save the model as it is", commands.export(choice, self.chosen))
+            return [Step("Next, train the arms out", longer), save]
+        if self.verdict == NOT_YET:
+            return outlook_of(evidence).steps
         if self.verdict == NO and self.chosen.entry.arm != BASELINE:
             baseline = next(model for model in choice.ranked if model.entry.arm == BASELINE)
             return [
                 Step("Next, save the model with no gazetteer", commands.export(choice, baseline))
             ]
         steps = [Step("Next, save it", commands.export(choice, self.chosen))]
-        if (tie := self.cheaper) and not (tie.on_test and tie.on_test.high < 0):
+        if tie := self.cheaper:
             steps.append(Step("Or the cheapest", commands.export(choice, tie.model)))
+        if self._stop:
+            steps.append(Step("Or go on with the sweep", self._stop.steps[0].command))
         return steps
 
     @property
@@ -199,7 +232,8 @@ class Answer:
             found.append(
                 f"Tied on dev, but ahead on test: {listed([self._label(t.model) for t in ahead])}. "
                 "Test chooses nothing. If it is more like your traffic than dev is, make a part "
-                "of it a dev file, sweep again, and give that file to gemnet report --choose-on."
+                "of it a dev file, sweep again, and choose on that file: "
+                + commands.report_on(self.choice, "FILE")
             )
         return found + caveats.of_choice(self.choice)
 
@@ -225,7 +259,7 @@ class Answer:
         return pd.DataFrame(
             {
                 "test_set": name,
-                f"{BASELINE}_ner_f1": gain.baseline_f1,
+                f"{comparison.baseline.entry.arm}_ner_f1": gain.baseline_f1,
                 f"{comparison.model.entry.arm}_ner_f1": gain.ner_f1,
                 "gain": gain.interval.gain,
                 "95% interval": span(gain.interval),
@@ -241,15 +275,5 @@ class Answer:
     def _listed(self) -> list[Summary]:
         return [model for model in self.choice.ranked if model.entry.arm != BASELINE]
 
-    @cached_property
-    def _seconds(self) -> float:
-        return seconds_of(self.choice.record, self.chosen)
-
     def _label(self, model: Summary) -> str:
         return label_of(model, self.choice.ranked)
-
-
-def _duration(seconds: float) -> str:
-    if seconds < 600:
-        return f"{seconds:.{0 if seconds >= 10 else 1}f} s"
-    return f"{seconds / 60:.0f} min" if seconds < 7_200 else f"{seconds / 3_600:.1f} h"

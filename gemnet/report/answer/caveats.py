@@ -3,18 +3,15 @@
 from gemnet.report.alarms import alarms_of
 from gemnet.report.answer import commands
 from gemnet.report.answer.evidence import Evidence, main_set
-from gemnet.report.answer.names import counted, label_of, name_of
+from gemnet.report.answer.names import label_of, name_of
+from gemnet.report.answer.outlook import left_by_budget
 from gemnet.report.choosing import Choice, Chooser, shared_dev_sets
-from gemnet.report.comparisons import ONE_SEED
 from gemnet.report.record import BASELINE, Record
 from gemnet.report.summary import Summary
 
 
 def of_gain(evidence: Evidence) -> list[str]:
-    comparison = evidence.leading
-    seeds, limits = len(comparison.pairs), []
-    if seeds == 1:
-        limits.append(ONE_SEED)
+    comparison, limits = evidence.leading, []
     if differences := comparison.differences:
         limits.append(
             f"The baseline has other settings ({differences}), so not all of the difference need "
@@ -22,7 +19,7 @@ def of_gain(evidence: Evidence) -> list[str]:
         )
     f1, ranked = evidence.choice.chooser.f1, evidence.choice.ranked
     strongest = next(model for model in ranked if model.entry.arm == BASELINE)
-    if f1(strongest) > f1(comparison.baseline):
+    if strongest.key != comparison.plain.key and f1(strongest) > f1(comparison.baseline):
         limits.append(
             f"Another model with no gazetteer is ahead of this gain's baseline on dev: "
             f"{label_of(strongest, ranked)}, with F1 {f1(strongest):.1f} against "
@@ -30,14 +27,6 @@ def of_gain(evidence: Evidence) -> list[str]:
         )
     if comparison.model.has_context:
         limits.append("The gains are with document context, which a single text does not have.")
-    if seeds < max(len(comparison.model.finished), len(comparison.baseline.finished)):
-        limits.append(f"The gain is over the {counted(seeds, 'seed')} that both arms have.")
-    if evidence.left_out:
-        limits.append(
-            f"This gain leaves out a search's {counted(evidence.left_out, 'config')}, which bear "
-            "on the choice of model alone. The table significance counts them, so its intervals "
-            "are wider."
-        )
     return limits
 
 
@@ -51,15 +40,13 @@ def of_choice(choice: Choice) -> list[str]:
     profile, scored = record.profile_of(best), best.evaluations[0].sets["dev"].gold_entities
     if profile and any(n and t not in scored for t, n in profile.sets["dev"].by_type.items()):
         caveats.append(f"The scores count only these labels: {', '.join(scored)}.")
-    if any(training.still_improving for training in best.trainings):
-        caveats.append(
-            "The chosen model was still improving when its training ended. A sweep with a higher "
-            "--set train.epochs may score more."
-        )
+    if best.is_cut_short:
+        caveats.append("The chosen model was still gaining on dev when its training ended.")
     if len(best.finished) == 1 < max(len(model.finished) for model in choice.ranked):
         caveats.append("The chosen model has one seed, and others have more: its lead may be luck.")
     results = [r for m in record.models if m.entry.data == best.entry.data for r in m.results]
-    if lacking := sum(result.status != "finished" for result in results):
+    stopped = len(left_by_budget(results))  # The answer tells of those first.
+    if lacking := sum(result.status != "finished" for result in results) - stopped:
         caveats.append(
             f"{lacking} of {len(results)} trials failed or did not finish, and took no part."
         )

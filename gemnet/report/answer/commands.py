@@ -4,9 +4,11 @@ import shlex
 from collections.abc import Sequence
 from contextlib import suppress
 
+from gemnet.config.layers import PRESETS_VERSION
 from gemnet.report.choosing import Choice
-from gemnet.report.record import BASELINE, Record
+from gemnet.report.record import ABLATION, BASELINE, Record
 from gemnet.report.summary import Summary
+from gemnet.tracking.results import Result
 
 _SCRIPTS = {
     "ablation.py": "ablation",
@@ -20,6 +22,8 @@ _SCRIPTS = {
 }
 _FIXED_SEEDS = ("ace", "coverage", "transfer")
 """The sweeps that take no `--seeds auto`."""
+_WITH_CONTROLS = (ABLATION, "ace", "benchmarks", "lists")
+_OF_OTHER_STUDIES = ("--list", "--target", "--train-coverage", "--train-percent", "--variant")
 _USUAL_SEEDS = 3
 _UNKNOWN = ["ablation", "--data", "CORPUS", "--gazetteer", "NAMES"]
 
@@ -28,7 +32,7 @@ def export(choice: Choice, model: Summary, folder: str = "my-model") -> str:
     """With no more options than it takes to save this model."""
     record, entry = choice.record, model.entry
     words = ["--choose-on", name] if (name := choice.chooser.dev_set) else []
-    rivals = [other for other in record.finished if not other.entry.oracle]
+    rivals = [other for other in record.candidates if not other.entry.oracle]
     if any(other.entry.data != entry.data for other in rivals):
         words += ["--data", entry.data]
     rivals = [other for other in rivals if other.entry.data == entry.data]
@@ -51,23 +55,50 @@ def report_on(choice: Choice, dev_set: str) -> str:
     return shlex.join(["gemnet", "report", *_store(choice.record), "--choose-on", dev_set])
 
 
-def sweep_again(choice: Choice, model: Summary, seeds: int | None) -> str | None:
+def sweep_again(choice: Choice, model: Summary, seeds: int | None = None) -> str:
     """The sweep that trained it, with a baseline, and with seeds until its gain is settled.
 
-    `seeds` is for one that cannot count them itself, or has stopped at dev's word. With no such
-    number, that one is not worth running again.
+    Given a number of `seeds`, only this arm and `none` get them.
     """
-    words = _sweep_of(choice.record, model)
+    words = _sweep_of(choice.record, model.results)
+    if seeds and words[0] in _WITH_CONTROLS and "--tune" not in " ".join(words):
+        words = [*_without(words, "--arm"), "--arm", model.entry.arm]
     if (given := _values(words, "--arm")) and BASELINE not in given:
         words += ["--arm", BASELINE]
-    elif "auto" in _values(words, "--seeds") and model.status == "finished":
-        return _with_seeds(choice, words, seeds) if seeds else None
-    return _with_seeds(choice, words, (seeds or _USUAL_SEEDS) if words[0] in _FIXED_SEEDS else None)
+    return _with_seeds(choice, words, seeds or (_USUAL_SEEDS if words[0] in _FIXED_SEEDS else None))
+
+
+def ablation(choice: Choice, model: Summary) -> str:
+    """A sweep on the model's files that gives it a control, and a test set if it has none."""
+    words = _sweep_of(choice.record, model.results)
+    if words[0] not in _WITH_CONTROLS or "test" not in model.test_sets:
+        named = [path.rpartition("=")[2] for _, path in _options(words, "--list")][:1]
+        for option in _OF_OTHER_STUDIES:
+            words = _without(words, option)
+        words = [ABLATION, *(word for word in words[1:] if word != "--dynamic")]
+        words += [word for path in named for word in ("--gazetteer", path)]
+    if (given := _values(words, "--arm")) and BASELINE not in given:
+        words += ["--arm", BASELINE]
+    return _with_seeds(choice, words, max(len(model.finished), _USUAL_SEEDS))
+
+
+def trained_out(choice: Choice, model: Summary) -> str | None:
+    """Its sweep without the options that limit the epochs. None where a file or preset did that."""
+    words = _sweep_of(choice.record, model.results)
+    freed = _without(words, "--set", ("train.epochs=", "train.patience="))
+    is_outdated = model.entry.presets < PRESETS_VERSION and words[: len(_UNKNOWN)] != _UNKNOWN
+    return shlex.join(["gemnet", "sweep", *freed]) if freed != words or is_outdated else None
+
+
+def same_sweep(record: Record, left: Result) -> str:
+    """The command that goes on with a sweep which stopped before this trial."""
+    results = [r for r in record.of_study(left.study) if r.stop and r.entry.data == left.entry.data]
+    return shlex.join(["gemnet", "sweep", *_sweep_of(record, results)])
 
 
 def sweep_with_names(choice: Choice, model: Summary) -> str:
     """The same corpus, with a real gazetteer that the user is to name."""
-    words = _without(_without(_sweep_of(choice.record, model), "--gazetteer"), "--list")
+    words = _without(_without(_sweep_of(choice.record, model.results), "--gazetteer"), "--list")
     words = _without(words, "--set", ("gazetteer.oracle=", "coverage.percent="))
     if model.entry.arm == BASELINE:
         words = _without(words, "--arm")
@@ -84,12 +115,11 @@ def _with_seeds(choice: Choice, words: list[str], seeds: int | None) -> str:
     return shlex.join(["gemnet", "sweep", *words, "--seeds", str(seeds or "auto")])
 
 
-def _sweep_of(record: Record, model: Summary) -> list[str]:
+def _sweep_of(record: Record, results: Sequence[Result]) -> list[str]:
     """The words after `gemnet sweep`. Of a search or a user's program, only its store is known."""
-    for result in reversed(model.results):
+    for result in reversed(results):
         with suppress(ValueError):  # MLflow has cut a long command short.
-            typed = result.run.data.tags.get("command", "") if result.run else ""
-            program, *words = shlex.split(typed)
+            program, *words = shlex.split(result.command)
             words = ["sweep", _SCRIPTS[program], *words] if program in _SCRIPTS else words
             if len(words) > 1 and words[0] == "sweep" and words[1] not in record.tuning:
                 # The store may have moved since, or have been named by a variable.

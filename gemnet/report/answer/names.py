@@ -18,8 +18,10 @@ _ARMS = {
 }
 
 
-def meaning_of(arm: str) -> str:
-    return _ARMS.get(arm, "Your own arm")
+def meaning_of(model: Summary) -> str:
+    if arm := model.entry.control_of:
+        return f"{arm} with no names: the baseline"
+    return _ARMS.get(model.entry.arm, "Your own arm")
 
 
 def name_of(model: Summary) -> str:

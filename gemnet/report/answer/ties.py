@@ -3,63 +3,81 @@
 from dataclasses import dataclass
 from statistics import fmean
 
-import numpy as np
-
-from gemnet.evaluation.significance import Interval, f1_of, paired_spread, unpaired_interval
+from gemnet.evaluation.significance import Interval, SeedNoise, difference
 from gemnet.report.choosing import Choice
+from gemnet.report.comparisons import counts_of, noise_of
 from gemnet.report.record import Record
 from gemnet.report.summary import Summary
-from gemnet.report.tallies import tally
+
+AS_GOOD = 1.0
+"""The points of F1 by which a cheaper model may be behind the chosen one, on dev and on test."""
+WORTH_SAVING = 0.9
+"""A model is offered as cheaper only if it takes at most this share of the chosen one's work."""
 
 
 @dataclass(frozen=True)
 class Tie:
     model: Summary
-    seconds: float
+    on_dev: float
+    """Its F1 less that of the best on dev."""
     on_test: Interval | None
-    """Its F1 less that of the best on dev. It warns, and chooses nothing."""
+    """The same on test. It warns, and never favours a model."""
+    work: float | None
+    """As a share of the best model's. None for runs that were stored without their work."""
+
+    @property
+    def is_as_good(self) -> bool:
+        """A wide interval ties models that are far apart, so the scores must be close too."""
+        on_test = self.on_test or Interval(0, 0, 0)
+        return min(self.on_dev, on_test.gain) >= -AS_GOOD and on_test.high >= 0
 
 
 def ties_of(choice: Choice, rivals: list[Summary]) -> list[Tie]:
-    """Those whose 95% interval against the best holds zero, the cheapest to train first."""
+    """Those whose 95% interval against the best holds zero on dev, in dev's order.
+
+    An arm that `--seeds auto` dropped was found to be behind, so it is never tied.
+    """
     record, best, name = choice.record, choice.best, choice.chooser.dev_set
+    noise = noise_of(record, [model for model in choice.ranked if model.study == best.study])
+    ties = []
+    for model in rivals:
+        if model is best or model.is_dropped or "failed" in model.status:
+            continue
+        gap = choice.chooser.f1(model) - choice.chooser.f1(best)
+        on_dev = _difference(record, model, best, f"dev/{name}" if name else "dev", noise)
+        if not gap or (on_dev and on_dev.high >= 0):
+            ours, theirs = work_of(record, model), work_of(record, best)
+            on_test = _difference(record, model, best, "test", noise)
+            ties.append(Tie(model, gap, on_test, ours / theirs if ours and theirs else None))
+    return ties
 
-    def is_tied(model: Summary) -> bool:
-        if choice.chooser.f1(model) == choice.chooser.f1(best):
-            return True
-        on_dev = _difference(record, model, best, f"dev/{name}" if name else "dev")
-        return on_dev is not None and on_dev.high >= 0
 
-    ties = [
-        Tie(model, seconds_of(record, model), _difference(record, model, best, "test"))
-        for model in rivals
-        if model is not best and "failed" not in model.status and is_tied(model)
-    ]
-    return sorted(ties, key=lambda tie: tie.seconds)
+def cheapest_of(ties: list[Tie]) -> Tie | None:
+    """The one that took the least work of those that are as good, if it saves enough."""
+    cheaper = [tie for tie in ties if tie.is_as_good and tie.work and tie.work <= WORTH_SAVING]
+    return min(cheaper, key=lambda tie: tie.work or 0, default=None)
 
 
-def seconds_of(record: Record, model: Summary) -> float:
+def work_of(record: Record, model: Summary) -> float | None:
     """To train one seed, with the trials that it builds on."""
-    taken = {r.entry.trial_key: r.training.seconds for r in record.results if r.training}
+    if any(training.work is None for training in model.trainings):
+        return None
+    taken = {r.entry.trial_key: r.training.work or 0 for r in record.results if r.training}
+    if any(key not in taken for result in model.finished for key in result.entry.parents):
+        return None
     return fmean(
-        sum(taken.get(key, 0) for key in (result.entry.trial_key, *result.entry.parents))
+        sum(taken[key] for key in (result.entry.trial_key, *result.entry.parents))
         for result in model.finished
     )
 
 
-def _difference(record: Record, model: Summary, best: Summary, name: str) -> Interval | None:
+def _difference(
+    record: Record, model: Summary, best: Summary, name: str, noise: dict[str, SeedNoise]
+) -> Interval | None:
     """None with document context, whose predictions say nothing of single texts."""
-    if model.has_context or best.has_context:
+    ours, theirs = (counts_of(record, side).get(name) for side in (model, best))
+    if model.has_context or best.has_context or ours is None or theirs is None:
         return None
-    sides = [
-        {r.entry.seed: tally(record, r, record.profile_of(side)).groups for r in side.finished}
-        for side in (model, best)
-    ]
-    seeds = [seed for seed in sides[0] if all(name in side.get(seed, ()) for side in sides)]
-    if not seeds:
+    if ours.shape[1] != theirs.shape[1]:
         return None
-    spread = paired_spread(*(np.array([side[seed][name] for seed in seeds]) for side in sides))
-    scores = [f1_of(np.array([g[name] for g in side.values()]).sum(axis=1)) for side in sides]
-    if len(scores[0]) == len(scores[1]):
-        return spread.interval()
-    return unpaired_interval(scores[0], scores[1], spread.of_sentences)
+    return difference(ours, theirs, noise.get(name)).interval()

@@ -153,7 +153,7 @@ def _sections(rebuilt: Rebuilt, out: Path) -> Iterator[dict[str, Any]]:
             "gates": insights(rebuilt.record, gated=True)[:MAX_GATES] if section.gates else [],
         }
         has_one_seed = "significance" in section.tables and any(
-            len(comparison.pairs) == 1 for comparison in rebuilt.comparisons
+            comparison.seeds == 1 for comparison in rebuilt.comparisons
         )
         if any(parts.values()):
             caveat = ONE_SEED if has_one_seed else ""

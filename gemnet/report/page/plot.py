@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import chain
 
-from gemnet.report.answer import MAX_GAIN, Answer
+from gemnet.report.answer import Answer
 from gemnet.report.answer.names import counted, marks_of, meaning_of, names_of
 from gemnet.report.comparisons import Comparison, Gain
 from gemnet.report.record import BASELINE
-from gemnet.report.summary import Summary, summarise
+from gemnet.report.summary import Summary, in_order
 
 PANELS_ACROSS = 4
 
@@ -26,7 +26,7 @@ class Row:
 
     @property
     def is_baseline(self) -> bool:
-        return self.model.entry.arm == BASELINE
+        return self.model.entry.arm == BASELINE or bool(self.model.entry.control_of)
 
 
 @dataclass(frozen=True)
@@ -64,8 +64,8 @@ def gain_plot(answer: Answer) -> GainPlot | None:
     # One erratic arm's interval would flatten all the others, so it may run off the scale.
     core = [0, evidence.gain.interval.low, evidence.gain.interval.high, *(i.gain for i in shown)]
     room = (max(core) - min(core)) / 4
-    low = max(min(core) - room, min(0, *(one.low for one in shown)), -MAX_GAIN)
-    high = min(max(core) + room, max(0, *(one.high for one in shown)), MAX_GAIN)
+    low = max(min(core) - room, min(0, *(one.low for one in shown)))
+    high = min(max(core) + room, max(0, *(one.high for one in shown)))
     margin = max(0.04 * (high - low), 0.1)
     bands = [sets[first : first + across] for first in range(0, len(sets), across)]
     low, high = low - margin, high + margin
@@ -82,28 +82,26 @@ def _rows(answer: Answer, comparisons: list[Comparison]) -> Iterator[Row]:
     for comparison in comparisons:
         if comparison.model.key == answer.chosen.key:
             kept.setdefault(comparison.model.key, comparison)
-    in_order = summarise([result for c in kept.values() for result in c.model.results])
     groups: dict[object, list[tuple[Summary, dict[str, Gain]]]] = {}
-    for model in in_order:
+    for model in in_order(c.model for c in kept.values()):
         baseline = kept[model.key].baseline
         start = next(c.gains for c in comparisons if c.baseline.key == baseline.key)
         groups.setdefault(baseline.key, [(baseline, start)]).append((model, kept[model.key].gains))
-    explained, usual_seeds = set(), len(comparisons[0].pairs)
+    explained, usual_seeds = set(), comparisons[0].seeds
     for model, gains in chain.from_iterable(groups.values()):
         arm = model.entry.arm
-        meaning = "" if arm in explained else meaning_of(arm)
+        meaning = "" if arm in explained else meaning_of(model)
         explained.add(arm)
         marks = [marks_of(model, answer.choice.ranked)]
-        if model.key in kept and (seeds := len(kept[model.key].pairs)) != usual_seeds:
+        if model.key in kept and (seeds := kept[model.key].seeds) != usual_seeds:
             marks.append(("dropped after " if model.is_dropped else "") + counted(seeds, "seed"))
         yield Row(model, meaning, "; ".join(filter(None, marks)), _badges(answer, model), gains)
 
 
 def _badges(answer: Answer, model: Summary) -> list[str]:
-    cheapest = answer.cheaper.model if answer.cheaper else answer.chosen
     earned = {
         "chosen": model.key == answer.chosen.key,
         "tied": any(tie.model.key == model.key for tie in answer.ties),
-        "cheapest": bool(answer.ties) and model.key == cheapest.key,
+        "cheapest": answer.cheaper is not None and model.key == answer.cheaper.model.key,
     }
     return [badge for badge, is_earned in earned.items() if is_earned]

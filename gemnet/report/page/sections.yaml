@@ -9,9 +9,10 @@ after_leading_studies:
   tables: {advice: }
 - title: Is a difference real?
   text: >-
-    Each arm against the arm none with the same encoder and training sentences. The 95% interval,
-    from gain low to gain high, is from a paired bootstrap over sentences and seeds. It is widened
-    for the number of comparisons on the same test set.
+    Each arm against its baseline: the better on dev of the arm none and the control, with the same
+    encoder and training sentences. The 95% interval, from gain low to gain high, covers the choice
+    of test texts and the seeds. It is widened for the number of comparisons in the arm's study. Dev
+    chose the models, so it gives no verdict.
   tables: {significance: }
 - title: Texts with no entity
   text: >-
@@ -34,7 +35,7 @@ after_all_studies:
   text: >-
     Scores by type (the paper's Tables 7 and 16), and by whether an entity's name is among the
     training entities or in the gazetteer, under any type. A predicted entity counts under its own
-    name. The gain is over the arm none.
+    name. The gain is over the arm's baseline.
   tables: {per_name: By kind of name, per_type: By type}
 - title: Fixed and broken
   text: >-
@@ -50,7 +51,8 @@ after_all_studies:
   gates: true
 - title: Cost
   text: >-
-    Wall time of one trial, which depends on what else the machine ran. Of arms that share a frozen
+    Work is counted from the network's size and the epochs that it ran, in about seconds of one
+    core. Train seconds are the wall time of one trial, which depends on what else the machine ran. Of arms that share a frozen
     encoder's vectors, the first pays for them. Tagging is in sentences, and leaves out matching.
   tables: {cost: }
   whole: [cost]

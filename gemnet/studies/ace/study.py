@@ -67,7 +67,7 @@ def ace(options: Options, out: Path, variants: Sequence[str] = ()) -> Design:
     joined = options.arms or (options.arms_beside(GEMNET) if with_names else ())
     embeddings = [*tuned, *options.embeddings]
     options = replace(options, encoders=[BILSTM], embeddings=embeddings, arms=["none", *joined])
-    return with_variants(make_design(options, out, ()), variants)
+    return with_variants(replace(make_design(options, out, ()), has_controls=True), variants)
 
 
 def with_variants(design: Design, variants: Sequence[str]) -> Design:

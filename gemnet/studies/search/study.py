@@ -13,6 +13,7 @@ from typing import Any
 from gemnet.config.arms import FINE_TUNE, GEMNET
 from gemnet.config.layers import Assignment
 from gemnet.config.space import SPACES, Space, Value, read_space, space_for
+from gemnet.core.durations import roughly
 from gemnet.core.errors import InputError
 from gemnet.core.keys import digest
 from gemnet.data.corpus import Corpus
@@ -23,7 +24,6 @@ from gemnet.studies.kind import StudyKind
 from gemnet.studies.options import Options
 from gemnet.studies.search.figures import write_searches
 from gemnet.studies.search.tables import print_searches, search_tables
-from gemnet.sweep.budget import roughly
 from gemnet.sweep.engine import Engine
 from gemnet.sweep.job import Pruner
 from gemnet.sweep.searcher import Searcher
@@ -61,7 +61,8 @@ class SearchedCell:
 
     def dev_only(self, values: dict[str, Value]) -> Trial:
         """A searched trial is never shown the test data, so that cannot steer it."""
-        return replace(self.cell_with(values), corpus=self._without_test).trial(SEARCH_SEED)
+        cell = replace(self.cell_with(values), corpus=self._without_test, cross_validation=None)
+        return cell.trial(SEARCH_SEED)
 
     @cached_property
     def _without_test(self) -> Corpus:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from gemnet.core.errors import InputError, unknown
 from gemnet.inputs.encoders import find_encoder
-from gemnet.report.choosing import Chooser
+from gemnet.report.choosing import Chooser, tested
 from gemnet.report.record import Record
 from gemnet.report.summary import Summary
 from gemnet.tracking.results import Result
@@ -31,7 +31,7 @@ def choose(record: Record, wanted: RunFilter, choose_on: str | None = None) -> R
         raise InputError("--run leaves nothing for --choose-on to choose. Give one of them.")
     if wanted.run:
         return _named_run(record, wanted.run)
-    if not (models := record.finished):
+    if not (models := record.candidates):
         raise InputError(f"{record.store.name}: holds no finished model. Run an ablation first.")
     if data := wanted.data:
         names = (data, Path(data).resolve().name)
@@ -49,7 +49,7 @@ def choose(record: Record, wanted: RunFilter, choose_on: str | None = None) -> R
         )
     if len(fair) < len(models):
         log.info("Left out: %d config(s) with an oracle gazetteer.", len(models) - len(fair))
-    _require_one_dev_set(fair)
+    _require_one_dev_set(fair := tested(fair))
     chooser = Chooser.among(record, fair, choose_on)
     f1 = chooser.f1(best := min(fair, key=chooser.rank))
     log.info("Of %d config(s), the best on %s has a mean F1 of %.1f.", len(fair), chooser.place, f1)
@@ -85,6 +85,11 @@ def _named_run(record: Record, run_id: str) -> Result:
     if not (finished := [result for result in of_run if result.evaluation]):
         problem = f"is {of_run[0].status}" if of_run else "is not a trial in this store's tables"
         raise InputError(f"--run {run_id}: {problem}. Give a run_id from tables/scores.csv.")
+    if arm := finished[0].entry.control_of:
+        raise InputError(
+            f"--run {run_id}: is a control, which is trained only to be measured against. For such "
+            f"a model, give 'gemnet train --arm {arm}' an empty gazetteer."
+        )
     if finished[0].entry.oracle:
         raise InputError(f"--run {run_id}: {_ORACLE}. 'gemnet train' saves such a model.")
     return max(finished, key=lambda result: len(result.evaluation.sets))  # type: ignore[union-attr]

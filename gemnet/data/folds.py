@@ -1,0 +1,96 @@
+"""Test texts for a corpus that has no test file: five folds of a small one, a part of a large one.
+
+Clusters are never cut, so no model is scored on a near copy of a text that it learned from.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import chain
+
+import numpy as np
+
+from gemnet.core.keys import digest
+from gemnet.data.clusters import cluster_names
+from gemnet.data.corpus import Corpus, Split, dev_sets_of, test_sets_of
+from gemnet.data.packed import Packed
+
+FOLDS = 5
+LARGE = 3_000
+"""Clusters. A corpus with so many can spare a test part."""
+TEST_SHARE, FEWEST_TESTED, MOST_TESTED = 0.1, 500, 5_000
+"""Of a large corpus's clusters."""
+
+
+@dataclass(frozen=True)
+class CrossValidation:
+    folds: Sequence[Corpus]
+    pooled: Corpus
+    """What the scores are of: the folds' test texts in turn, and their dev texts if they differ."""
+
+
+def is_large(corpus: Corpus) -> bool:
+    splits = corpus.train, corpus.dev
+    return (
+        len({name for s in splits for name in cluster_names(s.sentences, corpus.groups)}) >= LARGE
+    )
+
+
+def with_held_out_test(corpus: Corpus) -> Corpus | None:
+    """Move a part of train into test. None if train has too few entities to share."""
+    sentences = corpus.train.sentences
+    places = _places(sentences, corpus, never_tested=corpus.dev.sentences)
+    count = places.max() + 1
+    wanted = min(max(TEST_SHARE * count, FEWEST_TESTED), MOST_TESTED)
+    is_test = (places >= 0) & (places % max(2, round(count / wanted)) == 0)
+    train, test = _split(sentences, ~is_test), _split(sentences, is_test)
+    if not (train.types and test.types):
+        return None
+    sets = test_sets_of({corpus.folder: test.sentences})
+    return replace(corpus, train=train, test=test, test_sets=sets, test_source="held out")
+
+
+def cross_validation(corpus: Corpus, *, keeps_dev: bool) -> CrossValidation | None:
+    """Cut the corpus into folds. None if a fold would have no entity to learn, choose or score.
+
+    If it `keeps_dev`, only train is cut, and every fold has that dev. Otherwise dev's texts are cut
+    too, and each fold takes a tenth as its own dev.
+    """
+    sentences, never_tested = corpus.train.sentences, corpus.dev.sentences
+    if not keeps_dev:
+        sentences, never_tested = Packed.of(chain(sentences, never_tested)), Packed.of([])
+    places, folds = _places(sentences, corpus, never_tested), []
+    for number in range(FOLDS):
+        is_test = (places >= 0) & (places % FOLDS == number)
+        is_dev = (places % (2 * FOLDS) == (number + 1) % FOLDS) & (not keeps_dev)
+        train, test = _split(sentences, ~is_test & ~is_dev), _split(sentences, is_test)
+        dev = corpus.dev if keeps_dev else _split(sentences, is_dev)
+        if not (train.types and dev.types and test.types):
+            return None
+        sets = {"test": np.arange(len(test.sentences))}
+        folds.append(replace(corpus, train=train, dev=dev, test=test, test_sets=sets))
+    test, dev = Split(chain(*(fold.test.sentences for fold in folds))), corpus.dev
+    if not keeps_dev:
+        chosen_on = Packed.of(chain(*(fold.dev.sentences for fold in folds)))
+        dev = Split(chosen_on, dev_sets_of({corpus.folder: chosen_on}))
+    sets = test_sets_of({corpus.folder: test.sentences})
+    pooled = replace(corpus, dev=dev, test=test, test_sets=sets, test_source="folds")
+    return CrossValidation(folds, pooled)
+
+
+def _places(sentences: Packed, corpus: Corpus, never_tested: Packed) -> np.ndarray:
+    """Each sentence's cluster, by its place in an order that ignores the order of the file.
+
+    Clusters with an entity come first, so that dealing them out in turn spreads those evenly. A
+    cluster that is also in `never_tested` gets -1.
+    """
+    names = cluster_names(sentences, corpus.groups)
+    spans = sentences.pick_spans(range(len(sentences)))
+    labelled = {name for name, entities in zip(names, spans, strict=True) if entities}
+    free = set(names).difference(cluster_names(never_tested, corpus.groups))
+    order = sorted(free, key=lambda name: (name not in labelled, digest(name)))
+    place_of = {name: place for place, name in enumerate(order)}
+    return np.array([place_of.get(name, -1) for name in names])
+
+
+def _split(sentences: Packed, chosen: np.ndarray) -> Split:
+    return Split(sentences.subset(np.flatnonzero(chosen)))
