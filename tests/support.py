@@ -41,9 +41,14 @@ SMALL = [
     "train.epochs=3",
     "train.lr=0.02",
     "train.precision=fp32",
+    "train.weight_decay=0.01",
+    "train.warmup=0.05",
     "stage1.epochs=2",
     "stage1.lr=0.02",
+    "stage1.weight_decay=0.01",
+    "stage1.warmup=0.05",
 ]
+"""A tiny network and a short training, so that new defaults move no test's time or scores."""
 FEW_QUERIES = "robust.queries=60"
 ONE_WORKER = os.environ | {"RAY_OVERRIDE_RESOURCES": '{"CPU": 1}'}
 """For a sweep whose trials need not run side by side: each worker takes seconds to start."""

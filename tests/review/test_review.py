@@ -218,6 +218,7 @@ def test_advice_borrows_no_other_labels_type_and_joins_loose_spellings(demo, run
     options += ["--arm", "binary"]
     options += ["--set", "train.epochs=1", "--set", "train.min_updates=1", "--threads", 1]
     options += ["--set", "train.fraction=0.1", "--set", "bilstm.hidden=8"]
+    options += ["--set", "train.lr=3e-3", "--set", "train.batch_size=32"]
     options += ["--set", "matcher.loose=true"]
     assert run("train", "--data", demo, *options, "--save", "model")[0] == 0
     twice = [Sentence(("ask", word, "now"), (Span(1, 2, "PER"),)) for word in ("zo-é", "zoe")]

@@ -165,7 +165,8 @@ def test_a_study_runs_inside_a_trial(home):
         tune.report({"finished": int((study.run(home / "inner")["status"] == "finished").all())})
 
     run_config = tune.RunConfig(storage_path=str(home / "tune"), verbose=0)
-    (result,) = tune.Tuner(objective, param_space={"train.epochs": 1}, run_config=run_config).fit()
+    config = SETTINGS | {"train.epochs": 1}
+    (result,) = tune.Tuner(objective, param_space=config, run_config=run_config).fit()
     assert result.metrics["finished"] == 1
 
 

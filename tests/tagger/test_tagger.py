@@ -331,7 +331,8 @@ def test_a_damaged_or_newer_model_is_refused(model, run, write, tmp_path, name, 
 def test_no_folder_is_overwritten_and_a_failed_training_saves_nothing(model, run, tmp_path):
     status, _, err = run("train", "--save", model)
     assert status == 2 and "exists already" in err and not list(tmp_path.iterdir())
-    status, _, err = run("train", "--save", "new", "--arm", "none", "--set", "train.lr=1e30")
+    settings = repeated("--set", [*SMALL, "train.lr=1e30"])
+    status, _, err = run("train", "--save", "new", "--arm", "none", *settings)
     assert status == 1 and "the loss became" in err and not (tmp_path / "new").exists()
 
 

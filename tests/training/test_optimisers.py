@@ -10,7 +10,8 @@ def stage(*options):
 
 
 def test_bert_adam_follows_its_formula():
-    settings = stage("train.optimizer=bert_adam", "train.warmup=0", "train.weight_decay=0.01")
+    rates = ["train.schedule=linear", "train.warmup=0"]
+    settings = stage("train.optimizer=bert_adam", "train.weight_decay=0.01", *rates)
     torch.manual_seed(0)
     weight = torch.nn.Parameter(torch.randn(3, 3))
     expected, m, v = weight.detach().clone(), 0, 0
