@@ -1,3 +1,4 @@
+import gc
 import os
 import shutil
 import string
@@ -12,6 +13,7 @@ from gemnet.config.plugins import PLUGINS
 from gemnet.tracking import store
 from gemnet.tracking.store import quiet_mlflow
 
+gc.set_threshold(100_000)  # As the command does: it spares seconds while the libraries load.
 quiet_mlflow()
 for name in ("OUT", "ADDRESS", "STORAGE", "TRACKING_URI", "PLUGIN"):
     os.environ.pop(f"GEMNET_{name}", None)
@@ -25,7 +27,8 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 
 SLOWEST_FIRST = ["test_cluster", "test_trainable", "test_survival", "test_sweep", "test_executors"]
-SLOWEST_FIRST += ["test_tutorial", "test_release", "test_studies", "test_training", "test_tagger"]
+SLOWEST_FIRST += ["test_tutorial", "test_search", "test_studies", "test_training", "test_tagger"]
+SLOWEST_FIRST += ["test_release", "test_spending", "test_ace_sweep", "test_episodes"]
 
 
 def pytest_collection_modifyitems(items):

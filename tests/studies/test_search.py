@@ -127,7 +127,7 @@ def test_a_search_continues_confirms_and_hands_its_best_to_the_ablation(demo, sp
 
 
 def test_tune_gives_every_arm_the_same_budget(demo, space, run, tmp_path):
-    options = sweep_options(demo, tmp_path, arms=["none", "moe"])
+    options = sweep_options(demo, tmp_path, arms=["none", "moe"], settings=["train.epochs=1"])
     here("sweeps/ablation.py", *options, "--tune", 3, "--space", space)
     assert table(tmp_path, "search_trials")["arm"].value_counts().to_dict() == {"none": 3, "moe": 3}
     assert list(table(tmp_path, "search")["arm"]) == ["none", "moe", "moe"]

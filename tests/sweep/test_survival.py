@@ -9,6 +9,7 @@ import psutil
 import pytest
 import torch
 from support import (
+    ONE_WORKER,
     SMALL,
     command,
     curve_of,
@@ -29,7 +30,7 @@ from gemnet.studies.options import Options
 from gemnet.sweep.executor import shortage
 from gemnet.training.prepare import Preparer
 
-FROZEN, EPOCHS = 16, 36
+FROZEN, EPOCHS = 8, 22
 SETTINGS = [f"stage1.epochs={FROZEN}", f"train.epochs={EPOCHS - FROZEN}", "train.patience=99"]
 
 
@@ -76,7 +77,7 @@ def test_ctrl_c_a_killed_worker_and_a_killed_driver_change_no_score(demo, tmp_pa
     assert {run.info.status for run in runs_of(rough) + runs_of(rough, "sweep")} == {"KILLED"}
     assert "interrupted" in table(rough, "ablation")["status"][0]
 
-    with started(sweep, log) as driver:
+    with started(sweep, log, ONE_WORKER) as driver:
         watch.advance(3, driver)
         for worker in workers_of(driver):
             worker.kill()

@@ -12,11 +12,11 @@ from urllib.request import urlopen
 import psutil
 import pytest
 from support import (
+    ONE_WORKER,
     client_of,
     command,
     curve_of,
     free_port,
-    gemnet,
     here,
     is_listening,
     runs_of,
@@ -47,12 +47,12 @@ def lab(tmp_path_factory, demo, tiny_bert):
     lab = Lab(tmp_path_factory.mktemp("sweep"), tiny_bert)
     shutil.copytree(demo, lab.data)
     lab.addresses = set()
-    env = dict(os.environ)
+    env = dict(ONE_WORKER)
     if list(psutil.net_if_addrs()) == ["lo"]:  # With no way out, leave it all to the product.
         del env["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"], env["RAY_USAGE_STATS_ENABLED"]
     with started(command("sweeps/ablation.py", *lab.options), lab.log, env) as driver:
         wait_for(lambda: "Running up to" in lab.log.read_text(), driver)
-        lab.rival = gemnet("sweeps/ablation.py", *lab.options, status=2)
+        lab.rival = here("sweeps/ablation.py", *lab.options, status=2)
         while driver.poll() is None:
             with suppress(psutil.Error):
                 for process in (driver, *driver.children(recursive=True)):
@@ -149,7 +149,7 @@ def test_a_second_sweep_on_the_folder_is_told_to_wait(lab):
 
 def test_the_same_command_again_warns_alike_and_starts_no_ray(lab, run):
     before = scores_of(lab.out)
-    again = gemnet("sweeps/ablation.py", *lab.options)
+    again = here("sweeps/ablation.py", *lab.options, ray=True)
     warning, rest = again.stderr.splitlines()
     assert "sentences shared between splits" in warning and warning in lab.log.read_text()
     assert rest == "12 of 12 trials are done already."

@@ -30,6 +30,8 @@ from gemnet.training.prepare import Preparer
 from gemnet.training.weights import load_weights, new_network
 
 HAS_CUDA = torch.cuda.is_available()
+FEW_SENTENCES = "train.fraction=0.05"
+"""For a test that asserts no score."""
 
 
 @pytest.fixture(autouse=True)
@@ -66,7 +68,7 @@ def prepare(demo, tiny_bert, tmp_path_factory):
 def test_it_learns_keeps_its_best_epoch_and_tags_alike_in_any_batch(
     prepare, tmp_path, encoder, arm
 ):
-    trial = prepare(encoder, arm, "train.head_lr=0.02")
+    trial = prepare(encoder, arm, "train.head_lr=0.02", "train.fraction=0.125")
     training, sets = trained(trial, tmp_path)
     assert training.epochs[-1].train_loss < 0.9 * training.epochs[0].train_loss
     assert sets["dev"].overall["ner_f1"] == max(epoch.dev_f1 for epoch in training.epochs)
@@ -98,7 +100,7 @@ def test_the_gazetteer_wins_on_unseen_names_and_stored_tags_give_the_scores(
 @pytest.mark.parametrize("arm", ["concat-2stage", "moe-2stage"])
 @pytest.mark.parametrize("encoder", ["bilstm", "bert"])
 def test_stage_1_leaves_the_word_expert_unchanged(prepare, tmp_path, encoder, arm):
-    trial = prepare(encoder, arm, "transformer.train_embeddings=true")
+    trial = prepare(encoder, arm, "transformer.train_embeddings=true", FEW_SENTENCES)
     initial, changed = new_network(trial, CPU).state_dict(), {}
 
     def listen(event):
@@ -118,7 +120,7 @@ def test_stage_1_leaves_the_word_expert_unchanged(prepare, tmp_path, encoder, ar
 @pytest.mark.parametrize(("encoder", "arm"), [("bilstm", "subtagger"), ("bert", "moe-2stage")])
 def test_a_seed_decides_the_result(prepare, tmp_path, encoder, arm):
     first, again, other = (
-        trained(prepare(encoder, arm, seed=seed), tmp_path / name)
+        trained(prepare(encoder, arm, FEW_SENTENCES, seed=seed), tmp_path / name)
         for name, seed in (("a", 1), ("b", 1), ("c", 2))
     )
     assert (first[0].epochs, first[1]) == (again[0].epochs, again[1])
@@ -139,7 +141,7 @@ def test_going_on_from_any_checkpoint_gives_the_same_weights(
     prepare, tmp_path, encoder, arm, optimiser
 ):
     longer = ["train.epochs=5"] * (arm == "moe-robust")  # It has no first stage.
-    trial = prepare(encoder, arm, f"train.optimizer={optimiser}", "train.fraction=0.1", *longer)
+    trial = prepare(encoder, arm, f"train.optimizer={optimiser}", FEW_SENTENCES, *longer)
     whole = tmp_path / "whole"
     training, copies = checkpoints_of(trial, whole)
     assert len(copies) == 5
@@ -153,7 +155,7 @@ def test_going_on_from_any_checkpoint_gives_the_same_weights(
 
 def test_training_stops_when_dev_stalls(prepare, tmp_path):
     stalled = ["train.lr=1e-12", "train.crf_lr=1e-12", "train.epochs=9", "train.patience=2"]
-    training, _ = trained(prepare("bilstm", "none", *stalled), tmp_path)
+    training, _ = trained(prepare("bilstm", "none", FEW_SENTENCES, *stalled), tmp_path)
     assert (len(training.epochs), training.best.number, training.still_improving) == (3, 1, False)
 
 
@@ -164,7 +166,7 @@ def test_a_nan_loss_names_its_step(prepare, tmp_path):
 
 @pytest.mark.parametrize("arm", ["subtagger", "moe-2stage"])
 def test_bf16_trains(prepare, tmp_path, arm):
-    training, _ = trained(prepare("bert", arm, "train.precision=bf16"), tmp_path)
+    training, _ = trained(prepare("bert", arm, "train.precision=bf16", FEW_SENTENCES), tmp_path)
     assert training.hardware["precision"] == "bf16"
     assert training.epochs[-1].train_loss < training.epochs[0].train_loss
 
