@@ -24,7 +24,6 @@ from support import (
     command,
     curve_of,
     free_port,
-    gemnet,
     here,
     is_listening,
     mlflow_server,
@@ -49,7 +48,7 @@ from gemnet.sweep.executor import Job, Outcome, Task
 from gemnet.sweep.on_tune import TuneExecutor
 from gemnet.sweep.placement import Placement
 from gemnet.sweep.progress import Display
-from gemnet.sweep.ray_start import using_ray
+from gemnet.sweep.ray_start import NO_NEEDLESS_WORK, using_ray
 from gemnet.training.cost import phase_costs
 from gemnet.training.prepare import Preparer
 
@@ -97,6 +96,7 @@ def site(tmp_path_factory):
             "CUDA_VISIBLE_DEVICES": "pretend",
             "RAY_enable_autoscaler_v2": 0,
             "AUTOSCALER_UPDATE_INTERVAL_S": 1,
+            **NO_NEEDLESS_WORK,
         }.items():
             patch.setenv(name, str(value))
         moto = [sys.executable, "-m", "moto.server", "-H", "127.0.0.1", "-p", str(port)]
@@ -270,7 +270,7 @@ def test_tagging_on_the_cluster_prints_what_one_process_does(
     words += ["--gazetteer", write("today.csv", "name,type\nvelvet harbor,CW\n")]
     status, alone, fault = run(*words)
     assert status == 2 and "velvet\tB-CW" in alone and alone.count("news") == sum(map(bool, lines))
-    spread = gemnet(*words, "--address", site.cluster.address, status=2)
+    spread = here(*words, "--address", site.cluster.address, status=2, ray=True)
     assert spread.stdout.split("\n") == alone.split("\n")
     warning, error = fault.splitlines(keepends=True)
     assert spread.stderr.startswith(warning) and spread.stderr.endswith(error)
