@@ -24,10 +24,10 @@ from gemnet.training.trial import train
 from gemnet.training.weights import new_network
 
 SHORT = {
-    "bilstm": ["train.epochs=5", "train.min_updates=250", "train.lr=3e-3", "train.batch_size=32"],
-    "transformer": ["train.epochs=3", "train.min_updates=250"],
+    "bilstm": "epochs=5 min_updates=250 lr=3e-3 crf_lr=2e-2 batch_size=32",
+    "transformer": "epochs=3 min_updates=250",
 }
-"""The defaults of commit 4a96c93, whose cost the rule is measured against."""
+"""The `train` defaults of commit 4a96c93, whose cost the rule is measured against."""
 
 
 def main(
@@ -58,10 +58,11 @@ def main(
         print(f"{row},{scores},{time.process_time() - started:.1f}", flush=True)
         return epochs
 
+    short = SHORT["bilstm" if encoder == "bilstm" else "transformer"]
     print("data,encoder,arm,seed,schedule,epochs,dev_f1,late_rise,processor_seconds")
     for seed, name in product(range(1, seeds + 1), arm or ["none", "moe", "moe-2stage"]):
         epochs = run(name, seed, "auto", [])
-        run(name, seed, "short", SHORT["bilstm" if encoder == "bilstm" else "transformer"])
+        run(name, seed, "short", [f"train.{setting}" for setting in short.split()])
         if times:
             run(name, seed, f"{times} times", [f"train.epochs={times * epochs}"])
 

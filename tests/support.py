@@ -40,6 +40,7 @@ SMALL = [
     "train.batch_size=16",
     "train.epochs=3",
     "train.lr=0.02",
+    "train.crf_lr=0.02",
     "train.precision=fp32",
     "train.weight_decay=0.01",
     "train.warmup=0.05",

@@ -36,13 +36,13 @@ def list_trials(design: Design, options: SweepOptions) -> None:
         for entry in entries
     ]
     print_table(rows, results)
+    if design.has_controls:
+        results.print("If an arm beats none on dev, its control is trained after these.")
     missing = [entry for entry in entries if entry.evaluation_key not in done]
     results.print(f"{len(rows)} trials, {len(missing)} to run.")
     cores = 0 if options.address else psutil.cpu_count() or 1  # A cluster's are not known.
     if estimate := time_needed(missing, earlier, cores // options.cpus_per_trial):
         results.print(estimate, soft_wrap=True)
-    if design.has_controls:
-        results.print("If a gazetteer arm then beats none on dev, its control is trained too.")
     if design.races:
         results.print(f"These are the first round. Later ones go up to {SEED_CAP} seeds.")
 

@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from gemnet.evaluation.predictions import Predictions
-from gemnet.report.summary import Summary, in_order, summarise
+from gemnet.report.summary import Summary, summarise
 from gemnet.tracking.profile import Profile
 from gemnet.tracking.results import Result
 from gemnet.tracking.search import Search
@@ -52,13 +52,15 @@ class Record:
 
     @cached_property
     def models(self) -> list[Summary]:
-        """Each config once: with the ablation's seeds, or else those of the study with the most."""
+        """Each config once, with the seeds of one study: the ablation, or else one that gave it a
+        control, or else the one with the most."""
 
-        def claim(model: Summary) -> tuple[bool, int]:
-            return model.study == ABLATION and bool(model.finished), len(model.finished)
+        def claim(model: Summary) -> tuple[bool, bool, int]:
+            is_ablation = model.study == ABLATION and bool(model.finished)
+            return is_ablation, self.control_of(model) is not None, len(model.finished)
 
-        every = sorted(chain(*self.studies.values()), key=claim)
-        return in_order({model.key: model for model in every}.values())
+        shown = {model.key: model for model in sorted(chain(*self.studies.values()), key=claim)}
+        return [shown[model.key] for model in summarise(self.results) if model.key in shown]
 
     @cached_property
     def finished(self) -> list[Summary]:

@@ -1,5 +1,6 @@
 """The paper's Tables 5 and 6: the arms side by side, with nothing else varied."""
 
+import re
 from dataclasses import replace
 from pathlib import Path
 
@@ -8,10 +9,12 @@ from gemnet.data import demo
 from gemnet.inputs.encoders import BILSTM
 from gemnet.report.ablation import by_config
 from gemnet.report.study import PageSection
-from gemnet.studies.design import DEFAULT_SEEDS, Design, make_design
+from gemnet.studies.design import Design, make_design
 from gemnet.studies.kind import StudyKind
 from gemnet.studies.options import Options
 from gemnet.studies.own_test import with_tests
+
+DEMO_SEEDS = 2
 
 
 def ablation(options: Options, out: Path, is_tuned: bool = False) -> Design:
@@ -22,10 +25,14 @@ def ablation(options: Options, out: Path, is_tuned: bool = False) -> Design:
 
 
 def _first_run(options: Options) -> Options:
-    """The demo that everyone starts with. Its time goes into seeds, which settle the answer."""
+    """The demo that everyone starts with. It has the seeds that a verdict takes, and no more."""
     small = demo.SMALL if options.preset.lower() == "quick" else None
-    seeds = options.seeds or DEFAULT_SEEDS
-    return replace(options, encoders=[BILSTM], seeds=seeds, config=options.config or small)
+    seeds = options.seeds or DEMO_SEEDS
+    given = list(options.assignments)
+    if any(re.match(r"train\.epochs *= *\d", option) for option in given) and not options.config:
+        given.insert(0, "train.min_updates=0")  # Or the demo's own would add to those epochs.
+    config = options.config or small
+    return replace(options, encoders=[BILSTM], seeds=seeds, config=config, assignments=given)
 
 
 def benchmarks(options: Options, out: Path) -> Design:

@@ -9,7 +9,7 @@ from gemnet.sweep.engine import Engine
 from gemnet.sweep.sweep import Sweep, open_sweep
 from gemnet.sweep.trial import Trial
 
-CONTROL_SLACK = 2
+CONTROL_SLACK = 1.5
 """A control may be of the slowest arm, and its workers start anew."""
 
 
@@ -38,6 +38,10 @@ def run_study(study: str, design: Design, engine: Engine) -> list[Trial]:
 
 
 def _seconds_for_controls(design: Design, sweep: Sweep) -> float:
-    """A budget keeps time for as many trials of the control as `none` has finished."""
-    count = sum(job.state == "finished" and job.trial.arm == BASELINE for job in sweep.jobs)
-    return CONTROL_SLACK * sweep.seconds_for(count) if design.has_controls else 0
+    """A budget keeps time for as many trials of the control as `none` has finished, once there are
+    the two seeds that a verdict takes."""
+    done = [job.trial for job in sweep.jobs if job.state == "finished"]
+    baselines = [trial for trial in done if trial.arm == BASELINE]
+    seeds = {trial.spec.seed for trial in done if trial.arm != BASELINE}
+    is_needed = design.has_controls and max(seeds, default=0) > 1
+    return CONTROL_SLACK * sweep.seconds_for(len(baselines)) if is_needed else 0

@@ -40,7 +40,7 @@ def test_it_ends_with_an_answer_its_page_and_a_model_that_uses_names(run, tmp_pa
 
 def test_by_default_it_has_the_seeds_to_settle_its_answer_and_needs_no_download(run):
     out = run("sweep", "ablation", "--dry-run")[1]
-    assert "21 trials, 21 to run.\n" in out and out.count(" bilstm ") == 21
+    assert out.endswith("14 trials, 14 to run.\n") and out.count(" bilstm ") == 14
 
 
 def test_a_folder_with_the_first_releases_demo_keeps_it_as_an_oracle(run, demo, tmp_path):

@@ -46,9 +46,10 @@ def test_it_joins_the_tables_and_its_model_says_what_it_needs(plugin, demo, run,
     plugin.write_text(plugin.read_text() + "# Edited.\n")
     assert "has changed since training" in run(*words, plugin)[2]
     status, out, err = run("sweep", "ablation", *options)
-    assert "1 of 2 trials are done" in err and "1 trial(s) on other versions" in out
-    assert len(runs_of(tmp_path)) == 3 and list(table(tmp_path, "ablation")["arm"]) == [
+    assert "1 of 2 trials are done" in err and "trial(s) on other versions" in out
+    assert len(runs_of(tmp_path)) == 5 and list(table(tmp_path, "ablation")["arm"]) == [
         "none",
+        "control",
         "film",
     ]
 

@@ -10,7 +10,8 @@ from io import StringIO
 from pathlib import Path
 
 import pytest
-from promises.test_release import unpacked
+from promises.commands import RELEASE_1
+from promises.test_release import unpack
 from rich.console import Console
 from screens import new_page, unfold
 from support import here
@@ -35,7 +36,7 @@ _LEFT_EDGES = """cells => cells.map(cell => {
 
 @pytest.fixture(scope="module")
 def home(tmp_path_factory):
-    unpacked((home := tmp_path_factory.mktemp("home")) / OUT.parent)
+    unpack(RELEASE_1, (home := tmp_path_factory.mktemp("home")) / OUT.parent)
     return home
 
 

@@ -9,7 +9,7 @@ from gemnet.inputs.spec import InputFile
 def test_each_run_has_its_own_key_and_is_exported_with_the_names_it_read(
     demo, write, tmp_path, monkeypatch
 ):
-    for name in ("rebuild", "print_rebuilt"):  # Tables are not the subject here.
+    for name in ("rebuild", "print_rebuilt", "print_answers"):  # Tables are not the subject here.
         monkeypatch.setattr(f"gemnet.cli.running.{name}", lambda *_, **__: None)
     out, names = tmp_path / "runs", write("g.csv", "name,type,aliases\nZorvuk,PER,Blenta\n")
     options = sweep_options(demo, out, settings=["train.epochs=1", "train.fraction=0.05"])

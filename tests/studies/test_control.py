@@ -5,7 +5,7 @@ import string
 from dataclasses import replace
 
 import pytest
-from support import FEW_QUERIES, here, sweep_options, table
+from support import FEW_QUERIES, here, repeated, sweep_options, table
 from trials import design_of, log_of, trained
 
 from gemnet.data import demo as today
@@ -16,7 +16,7 @@ from gemnet.studies.kinds import REPORTS
 from gemnet.tracking.store import Store
 from gemnet.training.prepare import Preparer
 
-BRIEF = ["--config", today.SMALL, "--set", "train.epochs=1", "--set", "stage1.epochs=3"]
+BRIEF = ["--config", today.SMALL, *repeated("--set", ["train.epochs=2", "train.min_updates=0"])]
 """So brief that the two-stage arm gains by its extra updates alone."""
 
 

@@ -53,10 +53,12 @@ def test_a_log_adds_its_arms(demo, tmp_path, halves, write):
 
 def test_two_arms_with_the_same_settings_are_no_pair_of_lists():
     binary, plugin = (
-        SimpleNamespace(entry=SimpleNamespace(data="", test_digest="", arm=arm), settings={})
+        SimpleNamespace(
+            entry=SimpleNamespace(data="", test_digest="", encoder="", arm=arm), settings={}
+        )
         for arm in ("binary", "film")
     )
-    assert [_are_comparable(None, binary, other) for other in (binary, plugin)] == [True, False]
+    assert [_are_comparable(binary, other) for other in (binary, plugin)] == [True, False]
 
 
 def test_the_dev_set_that_chooses_needs_a_scored_label(tmp_path, write):
@@ -73,36 +75,42 @@ def test_two_names_for_the_same_files_are_refused(demo, tmp_path, halves):
         lists_of(demo, tmp_path, lists=[f"old={halves[0]}", f"new={halves[0]}"])
 
 
+def scores_by_list(out):
+    rows = table(out, "list_scores")
+    return rows.set_index(rows["list"].mask(rows["arm"] == "control", "control"))
+
+
 def test_gains_are_paired_and_labels_are_scored_alone_with_no_training(demo, tmp_path, halves):
     out, (a, b) = tmp_path / "runs", halves
     words = ["sweep", "lists", "--data", demo, "--encoder", "bilstm", "--seeds", 1, "--out", out]
     words += [*repeated("--list", [a, f"new={a}", f"new={b}"]), "--arm=none", "--arm=binary"]
     words += repeated("--set", [*SMALL, "train.fraction=0.5"])
     assert "Each list's gain" in here(*words).stdout
-    f1 = table(out, "list_scores").set_index("list")["test_ner_f1_mean"]
+    f1 = scores_by_list(out)["test_ner_f1_mean"]
+    baseline = scores_by_list(out)["dev_ner_f1_mean"][["none", "control"]].idxmax()
     gains = table(out, "lists").query("test_set == 'test'")
     assert list(gains["list"] + " - " + gains["versus"]) == [
-        "a.tsv - none",
-        "new - none",
+        f"a.tsv - {baseline}",
+        f"new - {baseline}",
         "new - a.tsv",
     ]
     for row in gains.itertuples():
         assert row.gain == pytest.approx(f1[row.list] - f1[row.versus], abs=1e-3)
-    models = read_record(Store(out, None, create=False), out, REPORTS).models
+    models = read_record(Store(out, None, create=False), out, REPORTS).candidates
     labels = {label_of(model, models) for model in models}
     assert labels == {"none", "binary (list: a.tsv)", "binary (list: new)"}
 
-    new = table(out, "list_scores").set_index("list").loc["new", "runs"]
+    new = scores_by_list(out).loc["new", "runs"]
     (folder := tmp_path / "whole").mkdir()
     client_of(out).download_artifacts(new, "evaluations", str(folder))
     label = next(span.type for s in read_conll(demo / "dev.txt") for span in s.spans)
     again = here(*words, f"--set=scoring.labels=[{label.lower()}]")
     assert f"scoring.labels=[{label}]" in again.stdout
-    assert len(runs_of(out)) == 3
+    assert sum(run.data.params["arm"] != "control" for run in runs_of(out)) == 3
     lines = next(folder.rglob("test.txt")).read_text().splitlines()
     rows = [line.split("\t")[-2:] if "\t" in line and line[:2] != "# " else "OO" for line in lines]
     tags = [[[t if t[2:] == label else "O" for t in side]] for side in zip(*rows, strict=True)]
-    restricted = table(out, "list_scores").set_index("list")["test_ner_f1_mean"]
+    restricted = scores_by_list(out)["test_ner_f1_mean"]
     assert restricted["new"] == pytest.approx(100 * f1_score(*tags), abs=1e-3)
     assert 0 < restricted["new"] != f1["new"]
     assert "unknown label" in here(*words, "--set=scoring.labels=[x]", status=2).stderr

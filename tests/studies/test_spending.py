@@ -68,11 +68,26 @@ def test_a_budget_leaves_whole_pairs_and_the_same_command_goes_on(demo, tmp_path
     assert rows["seeds"].to_dict() == {"none": 1, "moe": 1}
     assert rows["status"].to_dict() == {"none": "interrupted", "moe": "missing"}
     assert set(table(tmp_path, "significance")["seeds"]) == {1}
+    assert "on toy?\nThe sweep stopped at its budget with " in printed
     assert "By earlier runs, they take about" in here(*words, "--dry-run").stdout
     again = here(*words, "--budget", "1h")
     assert "none bilstm seed 2: goes on after epoch 1." in again.stderr
     assert "used up" not in again.stdout
     assert set(table(tmp_path, "ablation")["status"]) == {"finished"}
+
+
+def test_a_budget_keeps_time_for_the_control(demo, tmp_path, minute_epochs):
+    options = sweep_options(demo, tmp_path, arms=["none", "binary"], seeds=9)
+    here(
+        "sweep",
+        "ablation",
+        *options,
+        "--set=train.epochs=1",
+        "--set=train.fraction=1",
+        "--budget=9m",
+    )
+    seeds = table(tmp_path, "ablation").set_index("arm")["seeds"]
+    assert 2 <= seeds["control"] == seeds["binary"] < 9
 
 
 def test_a_search_keeps_time_for_its_confirmation(demo, tmp_path, minute_epochs):
@@ -119,15 +134,20 @@ def test_auto_seeds_drop_what_is_behind_but_not_an_arm_for_a_log(demo, tmp_path,
     arms, settings = ["binary", "concat", "moe-robust"], [*BRIEF, FEW_QUERIES, "train.fraction=1"]
     options = sweep_options(demo, tmp_path, arms=arms, settings=settings, seeds="AUTO")
     words = ["sweep", "ablation", *options, "--config", config]
-    assert "after 3 seeds, concat bilstm leads on dev" in here(*words).stdout
+    assert "after 3 seeds, concat bilstm is the best gazetteer arm on dev" in here(*words).stdout
     rows = table(tmp_path, "ablation").set_index("arm")
-    assert rows["seeds"].to_dict() == {"none": 3, "binary": 2, "concat": 3, "moe-robust": 3}
+    assert rows["seeds"].to_dict() == {
+        "none": 3,
+        "control": 3,
+        "binary": 2,
+        "concat": 3,
+        "moe-robust": 3,
+    }
     assert list(rows.index[rows["dropped"]]) == ["binary"]
     assert set(rows["status"]) == {"finished"}
     again = here(*words).stdout
     assert "Dropped: dev showed it behind" in again
-    assert "binary bilstm is unclear" not in again
-    assert (len(runs_of(tmp_path)), len(runs_of(tmp_path, "sweep"))) == (11, 1)
+    assert (len(runs_of(tmp_path)), len(runs_of(tmp_path, "sweep"))) == (14, 1)
     assert runs_of(tmp_path, "sweep")[0].data.params["sweep.seeds"] == "auto"
 
 

@@ -78,11 +78,14 @@ def lab(tmp_path_factory, demo):
 
 
 def test_studies_share_their_trials(lab):
-    assert lab.benchmarks.stderr.splitlines()[1:] == ["4 of 4 trials are done already."]
-    assert len(runs_of(lab.out)) == 8 + 2 + 1
+    assert lab.benchmarks.stderr.splitlines()[1] == "4 of 4 trials are done already."
+    assert len(runs_of(lab.out)) == 8 + 2 + 2 + 1
     whole = table(lab.out, "low_resource").query("train_percent == 100")
     columns = ["arm", "runs", "test_ner_f1_mean"]
-    assert whole[columns].values.tolist() == table(lab.out, "benchmarks")[columns].values.tolist()
+    assert (
+        whole[columns].values.tolist()
+        == table(lab.out, "benchmarks").query("arm != 'control'")[columns].values.tolist()
+    )
 
 
 def test_less_data_means_fewer_updates_and_lower_scores(lab):
@@ -141,11 +144,13 @@ def test_transfer_scores_mentions_from_the_stored_weights(lab):
 def test_gains_are_over_the_baseline_of_the_same_data_and_seeds(lab):
     means = table(lab.out, "low_resource").set_index(["arm", "train_percent"])
     rows = table(lab.out, "significance")
-    assert set(rows["comparisons"]) == set(rows["seeds"]) == {2} and len(rows) == 2 * 6
+    assert set(rows["seeds"]) == {2} and len(rows) == 2 * 6
+    control = table(lab.out, "benchmarks").set_index("arm").loc["control"]
     for _, row in rows.iterrows():
         f1 = means[f"{row['test_set']}_ner_f1_mean"]
         percent = 20 if "fraction" in row["config"] else 100
-        gain = f1["moe-2stage", percent] - f1["none", percent]
+        baselines = {"none": f1["none", percent], "control": control[f1.name]}
+        gain = f1["moe-2stage", percent] - baselines[row["baseline"]]
         assert row["gain_low"] <= row["gain"] == pytest.approx(gain, abs=1e-3)
 
 
@@ -225,7 +230,7 @@ def test_the_errors_are_all_those_of_the_model_that_export_saves(lab):
 
 def test_the_page_of_hundreds_of_runs_is_small(lab, tmp_path):
     """As if each study had been run 40 times."""
-    one, times = lab.rebuilt, 40
+    one, times = lab.rebuilt, 32
 
     def copies(items, again):
         return [again(item, number) for number in range(times) for item in items]

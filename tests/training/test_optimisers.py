@@ -6,7 +6,9 @@ from gemnet.training.optimisers import make_optimiser, set_rates
 
 
 def stage(*options):
-    return load_settings("quick", None, options).resolve("bilstm", "none").train
+    return (
+        load_settings("quick", None, ["train.epochs=1", *options]).resolve("bilstm", "none").train
+    )
 
 
 def test_bert_adam_follows_its_formula():

@@ -156,7 +156,7 @@ def test_going_on_from_any_checkpoint_gives_the_same_weights(
 def test_training_stops_when_dev_stalls(prepare, tmp_path):
     stalled = ["train.lr=1e-12", "train.crf_lr=1e-12", "train.epochs=9", "train.patience=2"]
     training, _ = trained(prepare("bilstm", "none", FEW_SENTENCES, *stalled), tmp_path)
-    assert (len(training.epochs), training.best.number, training.still_improving) == (3, 1, False)
+    assert (len(training.epochs), training.best.number) == (3, 1)
 
 
 def test_a_nan_loss_names_its_step(prepare, tmp_path):

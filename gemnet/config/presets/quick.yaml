@@ -49,7 +49,6 @@ stage1:
 train:
   epochs: auto
   optimizer: adamw
-  crf_lr: 2.0e-2
   weight_decay: 0.01
   schedule: linear
   warmup: 0.05
@@ -60,16 +59,16 @@ train:
   deterministic: false
 when:
   bilstm:
-    adapt: {rate: 0.15}
-    train: {lr: 1.0e-2, head_lr: null, batch_size: auto, min_updates: 500}
+    adapt: {rate: 0.2}
+    train: {lr: 8.0e-3, head_lr: null, crf_lr: 8.0e-2, batch_size: auto, min_updates: 500}
   transformer:
     robust: {queries: 15000, blackout: 0.15, word_loss: 0}
-    train: {lr: 2.0e-4, head_lr: 1.0e-3, batch_size: 32, min_updates: 250}
+    train: {lr: 2.0e-4, head_lr: 1.0e-3, crf_lr: 2.0e-2, batch_size: 32, min_updates: 250}
   ace:
     augment: {times: 3}
     context: {sentences: 30}
     adapt: {rate: 0.5}
-    train: {lr: 3.0e-3, batch_size: 32}
+    train: {lr: 3.0e-3, crf_lr: 2.0e-2, batch_size: 32}
   fine-tune:
     train: {epochs: 3, lr: 2.0e-4}
   episodes:

@@ -7,7 +7,7 @@ stage1:
   lr: {low: 5.0e-4, high: 2.0e-2, log: true}
 train:
   batch_size: {low: 16, high: 64}
-  crf_lr: {low: 3.0e-3, high: 1.0e-1, log: true}
+  crf_lr: {low: 3.0e-3, high: 2.0e-1, log: true}
 when:
   bilstm:
     bilstm:

@@ -1,6 +1,7 @@
-# Over the quick preset, so that the demo's 21 trials take about a minute of two cores.
+# Over the quick preset, so that the demo's 16 trials take under two minutes of two cores.
 bilstm: {hidden: 64}
 cgr: {hidden: 32}
+feedforward: {dim: 64}
 words: {char_filters: 16}
 subtagger: {epochs: 1}
 stage1: {min_updates: 30, lr: 0.01}
