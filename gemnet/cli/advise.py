@@ -59,6 +59,12 @@ def advise(
     encodings, saved = Encodings.parse(encoding), open_model(model)
     if saved.fixed_names:
         raise InputError(f"{model}: {saved.fixed_names}")
+    if saved.origin.is_dev_tested and not data:
+        raise InputError(
+            f"{model}: its sweep was cross-validated, so every stored text is a test text, and "
+            "names from those would inflate the next sweep's gain. Give --data with a dev file of "
+            "other texts."
+        )
     load_plugins(plugin or ())
     if data:
         evidence = evidence_from_files(

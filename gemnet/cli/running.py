@@ -114,7 +114,7 @@ def running(design: Design, options: SweepOptions) -> Iterator[Command]:
         for text in run.engine.last_words:
             results.print(text, soft_wrap=True)
         if any(REPORTS[study].competes for study, _ in run.shown):
-            print_answers(rebuilt, results, {corpus.name for corpus in design.corpora})
+            print_answers(rebuilt, results, run.shows)
         chooser = f" --choose-on {shlex.quote(options.choose_on)}" if options.choose_on else ""
         report = f"gemnet report{_store_options(options)}{chooser}"
         results.print(f"Read the whole report: {report}", soft_wrap=True)

@@ -16,9 +16,9 @@ from gemnet.data.packed import Packed
 
 FOLDS = 5
 LARGE = 3_000
-"""Clusters. A corpus with so many can spare a test part."""
+"""Different texts. A corpus with so many can spare a test part."""
 TEST_SHARE, FEWEST_TESTED, MOST_TESTED = 0.1, 500, 5_000
-"""Of a large corpus's clusters."""
+"""Of a large corpus's texts, roughly."""
 
 
 @dataclass(frozen=True)
@@ -29,17 +29,18 @@ class CrossValidation:
 
 
 def is_large(corpus: Corpus) -> bool:
-    splits = corpus.train, corpus.dev
-    return (
-        len({name for s in splits for name in cluster_names(s.sentences, corpus.groups)}) >= LARGE
-    )
+    return _different_texts(corpus.train, corpus.dev) >= LARGE
+
+
+def _different_texts(*splits: Split) -> int:
+    return len({text for split in splits for text in cluster_names(split.sentences, {})})
 
 
 def with_held_out_test(corpus: Corpus) -> Corpus | None:
     """Move a part of train into test. None if train has too few entities to share."""
     sentences = corpus.train.sentences
     places = _places(sentences, corpus, never_tested=corpus.dev.sentences)
-    count = places.max() + 1
+    count = _different_texts(corpus.train) * (places >= 0).mean()
     wanted = min(max(TEST_SHARE * count, FEWEST_TESTED), MOST_TESTED)
     is_test = (places >= 0) & (places % max(2, round(count / wanted)) == 0)
     train, test = _split(sentences, ~is_test), _split(sentences, is_test)

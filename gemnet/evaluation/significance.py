@@ -19,6 +19,8 @@ RESAMPLES = 2_000
 MAX_GROUPS = 1_000
 ERROR_RATE = 0.05
 MOST_SEEDS = 100
+NEGLIGIBLE = 1.0
+"""Points of F1. An interval that ends below this settles that there is no gain worth having."""
 BORROWED = 1
 """The degrees of freedom that the study's spread counts for, beside each system's own."""
 ERRATIC = 25
@@ -126,10 +128,11 @@ class Difference:
         return float(np.sqrt(for_texts * of_texts + for_seeds * max(0, of_seeds - luck)))
 
     def seeds_to_settle(self, comparisons: int) -> int | None:
-        """The seeds on each side with which the interval would leave out zero, if the gain and its
-        spread stay as they are. None past MOST_SEEDS."""
+        """The seeds on each side with which the interval would start above zero or end below
+        NEGLIGIBLE, if the gain and its spread stay as they are. None past MOST_SEEDS."""
         counts = range(min(self.system.seeds, self.baseline.seeds), MOST_SEEDS + 1)
-        return next((n for n in counts if self.half_width(comparisons, n) < abs(self.gain)), None)
+        needed = max(self.gain, NEGLIGIBLE - self.gain)
+        return next((n for n in counts if self.half_width(comparisons, n) < needed), None)
 
 
 def difference(

@@ -30,7 +30,12 @@ def advice_table(choices: Sequence[Choice]) -> pd.DataFrame:
 
 
 def advised_model(choice: Choice) -> Summary | None:
-    """Return the best model that matches names, unless those are an oracle's."""
+    """Return the best model that matches names, unless those are an oracle's.
+
+    Nor is there advice from dev texts that are also tested: it would put test names into the list.
+    """
+    if choice.best.entry.is_dev_tested:
+        return None
     matching = (m for m in choice.ranked if m.entry.arm != BASELINE and not m.entry.oracle)
     return next((m for m in matching if "matcher.overlaps" in m.settings), None)
 

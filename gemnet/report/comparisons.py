@@ -12,7 +12,7 @@ import pandas as pd
 
 from gemnet.data.clusters import FEWEST_CLUSTERS
 from gemnet.evaluation.significance import Interval, SeedNoise, difference
-from gemnet.report.record import Record
+from gemnet.report.record import ABLATION, Record
 from gemnet.report.summary import Summary, run_ids
 from gemnet.report.tallies import tally
 
@@ -101,10 +101,10 @@ def compare_in(record: Record, study: str, only: set[int] | None = None) -> Iter
     """The comparisons of a study's models, or `only` of those with these `id`s."""
     models = [model for model in record.studies[study] if model.finished]
     pairs = [(model, plain) for model in models if (plain := record.baseline_of(model))]
-    families = Counter(_family(model) for model, _ in pairs)
+    families = Counter(_family(model, plain) for model, plain in pairs)
     contests: dict[object, tuple[Summary, list[Summary]]] = {}
     for model, plain in pairs:
-        contests.setdefault(plain.key, (plain, []))[1].append(model)
+        contests.setdefault((plain.key, _family(model, plain)), (plain, []))[1].append(model)
     for plain, arms in contests.values():
         controls = {arm.key: own for arm in arms if (own := record.control_of(arm))}
         leader = max((a for a in arms if a.key in controls), key=lambda a: a.dev_f1, default=None)
@@ -112,7 +112,7 @@ def compare_in(record: Record, study: str, only: set[int] | None = None) -> Iter
         for model in (arm for arm in arms if only is None or id(arm) in only):
             control = controls.get(model.key) or (controls[leader.key] if leader else None)
             baseline = _stronger(record, plain, control, noise) if control else plain
-            family = families[_family(model)]
+            family = families[_family(model, plain)]
             gains = gains_over(record, model, baseline, family, noise)
             yield Comparison(model, baseline, plain, control, family, gains)
 
@@ -171,8 +171,10 @@ def gains_over(
     return gains
 
 
-def _family(model: Summary) -> tuple[str, str]:
-    return model.entry.data, model.entry.test_digest
+def _family(model: Summary, plain: Summary) -> tuple[object, ...]:
+    """An ablation of another list, or with other settings, asks another question."""
+    question = model.settings.get("digest.gazetteer"), plain.entry.config
+    return model.entry.data, model.entry.test_digest, question if model.study == ABLATION else ()
 
 
 def significance_table(comparisons: Sequence[Comparison]) -> pd.DataFrame:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext, suppress
+from dataclasses import replace
 from functools import partial
 from itertools import chain
 
@@ -113,7 +114,9 @@ class Sweep:
         if self._left and self._manifest:
             needed = self._display.seconds_for(trial.key for trial in self._left)
             self._attach(
-                self._manifest.model_copy(update={"stop": BudgetStop(seconds_needed=needed)})
+                self._manifest.model_copy(
+                    update={"stop": BudgetStop(trials_left=len(self._left), seconds_needed=needed)}
+                )
             )
         return [self._what_is_left(self._left, len(self._asked))] if self._left else []
 
@@ -151,7 +154,7 @@ class Sweep:
         """What `run_chosen` needs first, for variants of these trials. Says which can go on."""
         if parents := [parent for trial in trials for parent in trial.parents]:
             self.run(parents)
-        lacking = list(map(self._lacks, trials))
+        lacking = [self._lacks(replace(trial, folds=())) for trial in trials]  # A search has none.
         for trial, reason in zip(trials, lacking, strict=True):
             if reason and not self.is_cut_short:
                 self._display.say(f"{trial.entry.name}: is not searched: {reason}")

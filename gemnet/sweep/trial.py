@@ -93,6 +93,7 @@ class Trial:
             control_of=self.arm if self.control_for else "",
             control_for=self.control_for,
             test_source=corpus.test_source,
+            is_dev_tested=corpus.dev is not spec.corpus.dev,
             presets=PRESETS_VERSION,
         )
 

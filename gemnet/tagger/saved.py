@@ -52,6 +52,8 @@ class Origin(BaseModel, frozen=True):
     """By set, then by metric."""
     test_source: str = "files"
     """As in `Corpus`."""
+    is_dev_tested: bool = False
+    """Its dev scores are those of its folds, on texts that are also among the test texts."""
 
 
 class DevCheck(BaseModel, frozen=True):

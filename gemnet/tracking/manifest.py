@@ -43,6 +43,8 @@ class Entry(BaseModel, frozen=True):
     control_for: str = ""
     """In a control, the `config_key` of the model that it was trained for."""
     test_source: TestSource = "files"
+    is_dev_tested: bool = False
+    """In cross-validation with no dev file, each fold's dev texts are another's test texts."""
     presets: int = 1
     """The version of the presets, from which `config` lists its departures."""
 
@@ -71,6 +73,7 @@ class Entry(BaseModel, frozen=True):
 class BudgetStop(BaseModel, frozen=True):
     """A sweep ran out of time before its last trial."""
 
+    trials_left: int
     seconds_needed: float | None
     """To finish the trials that were left. None where their pace was not known yet."""
 

@@ -35,6 +35,7 @@ def epochs_left(
         left = max(planned - done, 1)
         has_started = fmean(scores[:-1] or [0]) > 0  # A model may find nothing for a while.
         has_stalled = has_started and late_rise(scores, updates_per_epoch) < LEAST_RISE
+        patience = max(patience, math.ceil(LATEST_UPDATES / updates_per_epoch))
     else:
         left, has_stalled = planned - done, False
     is_stale = done - 1 - scores.index(max(scores)) >= patience

@@ -121,8 +121,13 @@ def test_the_seeds_that_would_settle_a_gain_are_those_of_students_test():
     assert found.seeds_to_settle(1) == needed > 3
 
 
-def test_no_number_of_seeds_settles_a_gain_of_nearly_nothing():
-    assert difference(exact(69, 71, 70.1), exact(70, 70, 70)).seeds_to_settle(1) is None
+def test_more_seeds_can_settle_that_a_gain_of_nothing_is_under_a_point():
+    needed = next(n for n in range(3, 99) if stats.t.ppf(0.975, 2 * n - 2) * (2 / n) ** 0.5 < 1)
+    assert difference(exact(69, 71, 70), exact(69, 70, 71)).seeds_to_settle(1) == needed
+
+
+def test_no_number_of_seeds_settles_what_the_texts_leave_open():
+    assert difference(*simulate(np.random.default_rng(0), 3, 0)).seeds_to_settle(6) is None
 
 
 TAGS = st.sampled_from(["O", "B-X", "I-X", "B-Y y", "I-Y y"])

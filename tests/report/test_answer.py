@@ -57,14 +57,16 @@ class Lab:
         self, arm, dev, test=None, *, work=60, rise=0, study="ablation", command=COMMAND, **labels
     ):
         labels = {"encoder": "bilstm", "config": "quick", "oracle": False, "presets": 2} | labels
+        labels.setdefault("gazetteer", "")
         key, results = digest(arm, labels), []
         params = {"train.lr": labels["config"], "digest.encoder": labels["encoder"]}
+        params |= {"digest.gazetteer": labels["gazetteer"]} if labels["gazetteer"] else {}
         params |= {"train.epochs": "9" if rise else "auto"}
         run = SimpleNamespace(data=SimpleNamespace(params=params))
         for seed, scores in enumerate(zip(dev, test or dev, strict=True), start=1):
             own = dict.fromkeys(["trial_key", "evaluation_key"], run_id := f"{key}{seed}")
             entry = Entry(
-                **dict.fromkeys(["gazetteer", "vectors", "test_digest"], ""),
+                **dict.fromkeys(["vectors", "test_digest"], ""),
                 **labels | own | {"data": "shop", "arm": arm, "seed": seed},
                 config_key=key,
                 inputs={},
@@ -89,7 +91,7 @@ class Lab:
     def leave_undone(self, model, seed):
         """As a sweep that stopped at its budget leaves a trial."""
         entry = model[0].entry.model_copy(update={"seed": seed, "evaluation_key": "undone"})
-        stop, command = BudgetStop(seconds_needed=240), f"{COMMAND} --budget 5m"
+        stop, command = BudgetStop(trials_left=1, seconds_needed=240), f"{COMMAND} --budget 5m"
         self.results.append(Result("ablation", entry, "missing", command=command, stop=stop))
 
     def search(self, start, *finalists):
@@ -225,16 +227,16 @@ def test_a_study_with_no_control_gives_no_yes_and_is_sent_to_the_ablation(lab):
     lab.add("none", [50, 51, 52], **study)
     lab.add("moe", [70, 71, 72], control=None, **study)
     assert lab.answer.headline == "Not yet: the control is missing"
-    assert lab.commands() == ["gemnet sweep ablation --data d OUT --seeds 3"]
+    assert lab.commands() == ["gemnet sweep ablation --data d OUT --arm moe --arm none --seeds 3"]
 
 
 def test_dev_alone_gives_no_verdict(lab):
     lab.splits, study = (
         ("dev",),
-        {"study": "lists", "command": "lists.py --data d --list new=n.tsv"},
+        {"study": "lists", "command": "lists.py --data d --list o.tsv --list new=n.tsv"},
     )
     lab.add("none", [50, 51, 52], **study)
-    lab.add("moe", [70, 71, 72], **study)
+    lab.add("moe", [70, 71, 72], gazetteer="n.tsv", **study)
     assert lab.answer.headline == "Not yet: there is no test set"
     assert set(significance_table(compare(lab.record))["verdict"]) == {"no verdict"}
     assert lab.commands() == ["gemnet sweep ablation --data d OUT --gazetteer n.tsv --seeds 3"]
@@ -296,7 +298,7 @@ def test_where_more_seeds_would_settle_it_the_command_adds_that_many(lab):
 
 def test_where_no_seeds_would_settle_it_no_command_adds_any(lab):
     lab.add("none", [50, 51, 52])
-    lab.add("moe", [41, 62, 51])
+    lab.add("moe", [41, 62, 51.5])
     assert "only more labelled texts can" in lab.answer.finding
     assert lab.commands() == [SAVE, "gemnet suggest my-model QUERIES"]
 
@@ -409,6 +411,24 @@ def test_another_study_changes_no_interval_of_the_ablation(lab):
     after = significance_table(compare(lab.record))
     assert after[after["arm"] == "moe"].reset_index(drop=True).equals(before)
     assert lab.answer.headline == "Yes: it adds 10.3 points of F1"
+
+
+def test_an_ablation_of_another_list_changes_no_interval_and_the_answer_names_its_list(lab):
+    lab.add("none", [50, 51, 52])
+    lab.add("moe", [70, 71, 73], gazetteer="real.tsv")
+    before = lab.answer.evidence.gain
+    lab.add("moe", [40, 51, 60], gazetteer="gibberish.tsv")
+    assert lab.answer.evidence.gain == before
+    assert lab.answer.headline == "Yes: it adds 20.3 points of F1, for real.tsv"
+
+
+def test_a_gain_with_a_weaker_encoder_is_told_of_and_disputes_nothing(lab):
+    lab.add("none", [50, 50, 50])
+    lab.add("moe", [70, 70, 70], control=(50, 50, 50))
+    lab.add("none", [85, 85, 85], encoder="a/bert")
+    lab.add("moe", [85, 85, 85], encoder="a/bert", control=None)
+    assert lab.answer.headline == "No: it adds less than 1 point of F1"
+    assert "moe with bilstm, does gain on its own baseline: +20.0, to 70.0" in lab.answer.finding
 
 
 def test_a_search_leaves_a_settled_answer_as_it_was(lab):

@@ -77,6 +77,23 @@ def test_the_exported_model_is_that_of_gemnet_train_with_the_cross_validated_sco
     assert "the scores are cross-validated" in (tmp_path / "exported/README.md").read_text()
 
 
+def test_no_advice_is_drawn_from_texts_that_are_tested(out, tmp_path):
+    here("export", "--out", out, "--save", tmp_path / "model")
+    assert "cross-validated" in here("advise", tmp_path / "model", "--out", out, status=2).stderr
+    assert not (out / "tables/advice.csv").exists()
+
+
+def test_a_tuned_ablation_searches_on_dev_and_never_tests_it(demo, labelled, tmp_path, write):
+    space = write("space.yaml", "cgr: {dropout: [0.1]}\nbilstm: {dropout: [0.25]}")
+    words = [*words_for("ablation", demo, labelled, tmp_path), "--set", "train.epochs=1"]
+    done = here(*words, "--seeds", 1, "--tune", 1, "--space", space)
+    sizes = read_record(Store(tmp_path, None, create=False), tmp_path, REPORTS).models[0]
+    assert "is not searched" not in done.stderr
+    assert sum(map(sizes.evaluations[0].sentences.get, ("dev", "test"))) == len(
+        read_conll(labelled)
+    )
+
+
 def test_another_study_makes_no_folds(demo, labelled, tmp_path):
     words = words_for("benchmarks", demo, labelled, tmp_path)
     assert "3 trials, 3 to run" in here(*words, "--dry-run").stdout

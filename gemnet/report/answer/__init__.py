@@ -6,11 +6,10 @@ from functools import cached_property
 
 import pandas as pd
 
-from gemnet.evaluation.significance import Interval
+from gemnet.evaluation.significance import NEGLIGIBLE, Interval
 from gemnet.report.alarms import alarms_of
 from gemnet.report.answer import caveats, commands
 from gemnet.report.answer.evidence import (
-    NEGLIGIBLE,
     NO,
     NOT_YET,
     YES,
@@ -18,7 +17,7 @@ from gemnet.report.answer.evidence import (
     among,
     evidence_for,
 )
-from gemnet.report.answer.names import counted, label_of, listed, marks_of, name_of
+from gemnet.report.answer.names import counted, label_of, listed, marks_of, name_of, names_of
 from gemnet.report.answer.outlook import Outlook, Step, after_stop, left_by_budget, outlook_of
 from gemnet.report.answer.ties import Tie, cheapest_of, ties_of
 from gemnet.report.choosing import Choice, choices
@@ -98,6 +97,8 @@ class Answer:
             said = f"No: it costs {-interval.gain:.1f} points of F1"
         else:
             said = f"No: it adds less than {NEGLIGIBLE:g} point of F1"
+        if len({names_of(model) for model in self._listed}) > 1:
+            said += f", for {evidence.leading.model.entry.gazetteer}"
         return f"{said} (an upper bound)" if self.choice.is_upper_bound else said
 
     @property
@@ -124,15 +125,23 @@ class Answer:
                 start, other = (BASELINE, described), control
             score = other.score(name, "ner_f1")[0]
             sentences.append(f"That is measured from {start[0]}; {start[1]} scores {score:.1f}.")
+        elsewhere = [c for c in evidence.gaining if c.plain.key != leading.plain.key]
+        if elsewhere and self.verdict != YES:
+            weaker = elsewhere[0]
+            sentences.append(
+                f"A weaker model, {self._label(weaker.model)}, does gain on its own baseline: "
+                f"{weaker.gains[name].interval.gain:+.1f}, to {weaker.gains[name].ner_f1:.1f}."
+            )
         if self.verdict == NOT_YET and not self._stop:
             sentences.append(outlook_of(evidence).text)
         return " ".join(sentences)
 
     @cached_property
     def _stop(self) -> Outlook | None:
-        results = [r for r in self.choice.record.results if r.entry.data == self.data]
-        left = left_by_budget(results)
-        return after_stop(self.choice, self.evidence, left) if left else None
+        record = self.choice.record
+        study = (self.evidence.leading.model if self.evidence else self.chosen).study
+        left = left_by_budget([r for r in record.of_study(study) if r.entry.data == self.data])
+        return after_stop(record, self.evidence, left) if left else None
 
     @property
     def chosen(self) -> Summary:

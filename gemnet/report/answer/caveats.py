@@ -45,7 +45,7 @@ def of_choice(choice: Choice) -> list[str]:
     if len(best.finished) == 1 < max(len(model.finished) for model in choice.ranked):
         caveats.append("The chosen model has one seed, and others have more: its lead may be luck.")
     results = [r for m in record.models if m.entry.data == best.entry.data for r in m.results]
-    stopped = len(left_by_budget(results))  # The answer tells of those first.
+    stopped = len(left_by_budget(results))  # Those are told of with the budget.
     if lacking := sum(result.status != "finished" for result in results) - stopped:
         caveats.append(
             f"{lacking} of {len(results)} trials failed or did not finish, and took no part."

@@ -3,6 +3,7 @@
 import shlex
 from collections.abc import Sequence
 from contextlib import suppress
+from pathlib import Path
 
 from gemnet.config.layers import PRESETS_VERSION
 from gemnet.report.choosing import Choice
@@ -70,13 +71,18 @@ def sweep_again(choice: Choice, model: Summary, seeds: int | None = None) -> str
 
 def ablation(choice: Choice, model: Summary) -> str:
     """A sweep on the model's files that gives it a control, and a test set if it has none."""
-    words = _sweep_of(choice.record, model.results)
-    if words[0] not in _WITH_CONTROLS or "test" not in model.test_sets:
-        named = [path.rpartition("=")[2] for _, path in _options(words, "--list")][:1]
+    words, has_test = _sweep_of(choice.record, model.results), "test" in model.test_sets
+    if words[0] not in _WITH_CONTROLS or not has_test:
+        own = model.entry.gazetteer.split(" + ")
+        paths = [given.rpartition("=")[2] for _, given in _options(words, "--list")]
         for option in _OF_OTHER_STUDIES:
             words = _without(words, option)
         words = [ABLATION, *(word for word in words[1:] if word != "--dynamic")]
-        words += [word for path in named for word in ("--gazetteer", path)]
+        words += [w for path in paths if Path(path).name in own for w in ("--gazetteer", path)]
+    if choice.chooser.dev_set and words[0] not in _FIXED_SEEDS:
+        return _with_seeds(choice, words, None)  # Only that chooses on one of dev's sets.
+    if has_test:  # A control is for the best arm of its sweep.
+        words = [*_without(words, "--arm"), "--arm", model.entry.arm]
     if (given := _values(words, "--arm")) and BASELINE not in given:
         words += ["--arm", BASELINE]
     return _with_seeds(choice, words, max(len(model.finished), _USUAL_SEEDS))

@@ -4,13 +4,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
+from gemnet.evaluation.significance import NEGLIGIBLE
 from gemnet.report.choosing import Choice
 from gemnet.report.comparisons import Comparison, Gain
 from gemnet.report.record import ABLATION
 
 YES, NO, NOT_YET = "yes", "no", "not yet"
-NEGLIGIBLE = 1.0
-"""Points of F1. An interval that holds zero and ends below this is a no."""
 
 
 @dataclass(frozen=True)
@@ -33,11 +32,17 @@ class Evidence:
     def lacks(self) -> str:
         """What a verdict needs first: `test`, `texts`, `seeds` or `control`. Empty if nothing.
 
-        Only a yes needs the control, which can lower a gain but never raise it.
+        Only a yes needs the control: an arm that gains nothing has nothing to credit to the list.
         """
         would_be_yes = self.gain.verdict == "better" and not self.dispute
         is_unproved = would_be_yes and not self.leading.is_controlled
         return self.gain.lacks or ("control" if is_unproved else "")
+
+    @property
+    def gaining(self) -> list[Comparison]:
+        """Those whose arm is better than its baseline on the set that gives the verdict."""
+        gains = ((other, other.gains.get(self.test_set)) for other in self.comparisons)
+        return [other for other, gain in gains if gain and gain.verdict == "better"]
 
     @cached_property
     def dispute(self) -> str:
@@ -46,8 +51,7 @@ class Evidence:
         if self.gain.verdict == "better":
             is_behind = f1(leading.model) <= max(f1(leading.baseline), f1(leading.plain))
             return "test shows a gain, but dev does not" if is_behind else ""
-        gains = (other.gains.get(self.test_set) for other in self.comparisons)
-        is_other_better = any(gain and gain.verdict == "better" for gain in gains)
+        is_other_better = any(other.plain.key == leading.plain.key for other in self.gaining)
         return "another arm gains on test, but not the best on dev" if is_other_better else ""
 
     @property
@@ -77,12 +81,14 @@ def evidence_for(choice: Choice, comparisons: Sequence[Comparison]) -> Evidence 
     """
     pool = among(comparisons, choice)
     pool = [c for c in pool if c.model.study == ABLATION] or pool
-    whole = {c.plain.key for c in pool if c.is_controlled and not c.cut_short}
-    pool = [c for c in pool if c.plain.key in whole or not c.plain.is_cut_short or not whole]
+    if any(c.seeds > 1 and not c.cut_short for c in pool):
+        pool = [c for c in pool if not c.plain.is_cut_short]
     if not pool:
         return None
     first = Evidence(choice, pool, pool[0])
-    if not first.lacks:
-        return first
     others = (Evidence(choice, pool, other) for other in pool[1:] if other.is_controlled)
-    return next((other for other in others if not other.lacks), first)
+    if first.lacks == "seeds":
+        return next((other for other in others if not other.lacks), first)
+    if first.lacks == "control":
+        return next((other for other in others if other.verdict == YES), first)
+    return first

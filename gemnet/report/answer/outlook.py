@@ -9,8 +9,7 @@ from gemnet.evaluation.significance import MOST_SEEDS
 from gemnet.report.answer import commands
 from gemnet.report.answer.evidence import NOT_YET, Evidence
 from gemnet.report.answer.names import counted, listed
-from gemnet.report.choosing import Choice
-from gemnet.report.record import ABLATION
+from gemnet.report.record import ABLATION, Record
 from gemnet.tracking.results import Result
 
 
@@ -67,13 +66,15 @@ def left_by_budget(results: Sequence[Result]) -> list[Result]:
     return [r for r in results if r.stop and r.status in ("missing", "interrupted")]
 
 
-def after_stop(choice: Choice, evidence: Evidence | None, left: Sequence[Result]) -> Outlook:
+def after_stop(record: Record, evidence: Evidence | None, left: Sequence[Result]) -> Outlook:
     """What the budget left undone, and what finishing that would settle."""
-    seconds = max(result.stop.seconds_needed or 0 for result in left if result.stop)
+    stop = left[-1].stop
+    assert stop
+    seconds, count = stop.seconds_needed, stop.trials_left
     arms = listed(list(dict.fromkeys(result.entry.arm for result in left)))
-    text = f"The sweep stopped at its budget with {counted(len(left), 'trial')} left, of {arms}. "
+    text = f"The sweep stopped at its budget with {counted(count, 'trial')} left, of {arms}. "
     text += f"About {roughly(seconds)} more would finish them. " if seconds else ""
-    step = Step("Next, go on with the sweep", commands.same_sweep(choice.record, left[0]))
+    step = Step("Next, go on with the sweep", commands.same_sweep(record, left[-1]))
     if evidence and evidence.verdict != NOT_YET:
         return Outlook(f"{text}That may change the size of the gain and the choice of arm.", [step])
     if not evidence or evidence.lacks in ("seeds", "control"):

@@ -1,18 +1,27 @@
 """The answer in the terminal, in the page's own words."""
 
-from collections.abc import Collection
+from collections.abc import Callable
 
 from rich.console import Console
 
 from gemnet.report.answer import answers
 from gemnet.report.tables import Rebuilt
 from gemnet.report.terminal import print_line
+from gemnet.tracking.results import Result
 
 
-def print_answers(rebuilt: Rebuilt, console: Console, only: Collection[str] | None = None) -> None:
-    """Print the answer for each corpus that has a comparison, or `only` for those so named."""
-    for answer in answers(rebuilt.record, rebuilt.comparisons, rebuilt.choose_on):
-        if answer.evidence and (only is None or answer.data in only):
+def print_answers(
+    rebuilt: Rebuilt, console: Console, shown: Callable[[Result], bool] | None = None
+) -> None:
+    """Print the answer for each corpus that has a comparison.
+
+    With `shown`, only for the corpora and lists of those results, which a sweep has just run.
+    """
+    asked = {(r.entry.data, r.entry.gazetteer) for r in filter(shown, rebuilt.record.results)}
+    entries = ((comparison, comparison.model.entry) for comparison in rebuilt.comparisons)
+    comparisons = [c for c, entry in entries if (entry.data, entry.gazetteer) in asked]
+    for answer in answers(rebuilt.record, comparisons, rebuilt.choose_on):
+        if answer.evidence:
             print_line(f"\nDoes the gazetteer help on {answer.data}?", console, "bold")
             if answer.warning:
                 print_line(answer.warning, console)

@@ -15,6 +15,7 @@ from gemnet.core.files import replacing
 from gemnet.report.answer import answers, span
 from gemnet.report.answer.commands import on_store
 from gemnet.report.answer.names import counted, name_of
+from gemnet.report.answer.outlook import after_stop, left_by_budget
 from gemnet.report.comparisons import ONE_SEED
 from gemnet.report.examples import insights
 from gemnet.report.page import layout
@@ -47,9 +48,11 @@ def write_page(rebuilt: Rebuilt, out: Path) -> Path:
     for result in record.results:
         runs.setdefault(result.run_id or result.entry.trial_key, []).append(result)
     examples = max(2, ERROR_EXAMPLES // max(1, len(rebuilt.errors)))
+    left = left_by_budget(record.results)
     page = _template().render(
         version=__version__,
         answers=answers(record, rebuilt.comparisons, rebuilt.choose_on),
+        stop=after_stop(record, None, left) if left and not rebuilt.choices else None,
         errors=[view_of(errors, examples) for errors in rebuilt.errors],
         sections=list(_sections(rebuilt, out)),
         steps=steps_by_table(rebuilt),

@@ -128,6 +128,7 @@ def run_search(plan: SearchPlan, engine: Engine) -> tuple[list[Cell], list[Trial
         searchers = {key: searcher for key, searcher in searchers.items() if key in able}
         missing = sum(searcher.missing for searcher in searchers.values())
         given = (targets[key].cell.trial(seed) for key in searchers for seed in plan.seeds)
+        each = 1 + max(len(trial.folds) for trial in starts)
         unrun = sum(not sweep.runs.is_done(trial) for trial in given)
 
         def to_confirm() -> float:
@@ -135,7 +136,7 @@ def run_search(plan: SearchPlan, engine: Engine) -> tuple[list[Cell], list[Trial
             found = sum(any(_best_numbers(s.counted, 1)) for s in searchers.values())
             trials = unrun + found * plan.top * (len(plan.seeds) - 1)
             restart = RESTART_SECONDS if found or unrun else 0
-            return restart + CONFIRMATION_SLACK * sweep.seconds_for(trials)
+            return restart + CONFIRMATION_SLACK * sweep.seconds_for(trials * each)
 
         with engine.budget.keeping(to_confirm):
             sweep.run_chosen(_in_turns(list(searchers.values()), sweep), missing)
