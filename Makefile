@@ -8,7 +8,7 @@ run: $(VENV)/installed
 	$(VENV)/bin/python sweeps/ablation.py $(ARGS)
 
 test: $(VENV)/installed-dev
-	$(VENV)/bin/python -m pytest -n 2 --dist loadfile --no-loadscope-reorder $(ARGS)
+	$(VENV)/bin/python -m pytest -n 3 --dist loadfile --no-loadscope-reorder $(ARGS)
 
 test-fast:
 	$(MAKE) test ARGS="-m 'not slow' $(ARGS)"

@@ -28,7 +28,8 @@ settings.load_profile("seeded")
 
 SLOWEST_FIRST = ["test_cluster", "test_trainable", "test_survival", "test_sweep", "test_executors"]
 SLOWEST_FIRST += ["test_tutorial", "test_search", "test_studies", "test_training", "test_tagger"]
-SLOWEST_FIRST += ["test_release", "test_spending", "test_ace_sweep", "test_episodes"]
+SLOWEST_FIRST += ["test_release", "test_spending", "test_control", "test_gpu", "test_ace_sweep"]
+SLOWEST_FIRST += ["test_episodes", "test_fast_paths", "test_plugins", "test_lists"]
 
 
 def pytest_collection_modifyitems(items):

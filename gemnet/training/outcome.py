@@ -1,5 +1,6 @@
 """The files that a finished trial leaves, which are also its MLflow artifacts."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -51,6 +52,8 @@ class Training(Versioned, frozen=True):
     def late_rise(self) -> float:
         """How much dev F1 was still rising at its end, as the stopping rule measures that."""
         scores = [epoch.dev_f1 for epoch in self.epochs if epoch.stage == self.epochs[-1].stage]
+        if not self.best.dev_f1:
+            return math.inf  # It has not begun to learn.
         return late_rise(scores, self.epochs[-1].updates / len(self.epochs))
 
     @property

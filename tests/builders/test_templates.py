@@ -284,7 +284,7 @@ def test_bad_requests_are_explained(build, write):
 
 
 def test_the_published_query_files_are_read_whole(real_data):
-    paths = sorted((real_data / "queries").iterdir())
+    paths = sorted((real_data / "queries").glob("topics.*"))  # Those whose lines have an id.
     lines = sum(len(gzip.decompress(path.read_bytes()).splitlines()) for path in paths)
     log = QueryLog(paths, "latin-1", None)
     first_words = [words[0] for words in log.queries(lines)]

@@ -98,7 +98,12 @@ def test_every_stored_run_is_in_the_tables_with_the_same_scores(release, stored,
     for name in sorted(names):
         then = table(before / "runs", name).replace(str(before), str(after), regex=True)
         columns = [column for column in then if column not in STATISTICS]
-        pd.testing.assert_frame_equal(table(after / "runs", name)[columns], then[columns], obj=name)
+        now = table(after / "runs", name)
+        if name == "per_name":  # A run that two studies share may now be broken down further.
+            now = now.merge(
+                then[["arm", "config", "encoder", "test_set", "names"]].drop_duplicates()
+            )
+        pd.testing.assert_frame_equal(now[columns], then[columns], obj=name)
 
 
 @each_release

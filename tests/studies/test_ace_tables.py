@@ -104,8 +104,8 @@ def test_a_baseline_has_the_same_augmentation_or_says_that_it_has_not(design):
         record = record_of(plain, (design(arms=arms, config=config), 60, 0))
         model = record.finished[-1]
         assert setting in model.entry.config
-        plain = record.baseline_of(model)
-        assert Comparison(model, plain, plain, None, 1, {}).differences == differences
+        none = record.baseline_of(model)
+        assert Comparison(model, none, none, None, 1, {}).differences == differences
 
 
 def test_the_answer_goes_by_sentences_read_alone(design):

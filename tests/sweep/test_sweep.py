@@ -37,9 +37,11 @@ ARMS = ["none", "subtagger", "moe-2stage"]
 class Lab:
     def __init__(self, folder, tiny_bert):
         self.data, self.out, self.log = folder / "=data", folder / "my runs é", folder / "log"
-        self.options = sweep_options(self.data, self.out, ["bilstm", tiny_bert], ARMS, seeds=2)
+        # With no baseline there is no control, whose workers would start anew.
+        self.on_ray = sweep_options(self.data, self.out, ["bilstm", tiny_bert], ARMS[1:], seeds=2)
         (config := folder / "lab.yaml").write_text("when: {transformer: {train: {head_lr: 0.03}}}")
-        self.options += ["--config", config]  # So that a random encoder scores above zero.
+        self.on_ray += ["--config", config]  # So that a random encoder scores above zero.
+        self.options = [*self.on_ray, "--arm", "none"]
 
 
 @pytest.fixture(scope="module")
@@ -50,7 +52,7 @@ def lab(tmp_path_factory, demo, tiny_bert):
     env = dict(ONE_WORKER)
     if list(psutil.net_if_addrs()) == ["lo"]:  # With no way out, leave it all to the product.
         del env["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"], env["RAY_USAGE_STATS_ENABLED"]
-    with started(command("sweeps/ablation.py", *lab.options), lab.log, env) as driver:
+    with started(command("sweeps/ablation.py", *lab.on_ray), lab.log, env) as driver:
         wait_for(lambda: "Running up to" in lab.log.read_text(), driver)
         lab.rival = here("sweeps/ablation.py", *lab.options, status=2)
         while driver.poll() is None:
@@ -59,13 +61,15 @@ def lab(tmp_path_factory, demo, tiny_bert):
                     ends = (end for c in process.net_connections() for end in (c.laddr, c.raddr))
                     lab.addresses |= {end.ip for end in ends if end}
             with suppress(psutil.TimeoutExpired):
-                driver.wait(1)
+                driver.wait(2)
     assert driver.returncode == 0, lab.log.read_text()
+    here("sweeps/ablation.py", *lab.options)
     return lab
 
 
 def test_each_trial_is_one_run_that_says_what_it_is(lab, run):
-    (parent,), runs = runs_of(lab.out, "sweep"), runs_of(lab.out)
+    parent = min(runs_of(lab.out, "sweep"), key=lambda own: own.info.start_time)
+    runs = [own for own in runs_of(lab.out) if own.data.params["arm"] != "control"]
     names = {f"s{s}a {a} bilstm" for a in ARMS for s in (1, 2)}
     names |= {f"s{s}b {a} tiny-bert" for a in ARMS for s in (1, 2)}
     assert sorted(own.info.run_name for own in runs) == sorted(names)
@@ -88,7 +92,7 @@ def test_each_trial_is_one_run_that_says_what_it_is(lab, run):
 
 def test_the_table_is_the_mean_of_the_runs_and_is_rebuilt_from_mlflow_alone(lab, tmp_path):
     rows = table(lab.out, "ablation")
-    assert list(rows["arm"]) == ARMS * 2 and set(rows["seeds"]) == {2}
+    assert list(rows["arm"]) == ["none", "control", *ARMS[1:]] * 2 and set(rows["seeds"]) == {2}
     assert set(rows["data"]) == {"'=data"}
     for _, row in rows.iterrows():
         cell = {"arm": row["arm"], "encoder": row["encoder"]}.items()
@@ -112,7 +116,7 @@ def test_the_table_is_the_mean_of_the_runs_and_is_rebuilt_from_mlflow_alone(lab,
 
 
 def test_export_takes_the_best_on_dev_and_tags_as_the_sweep_scored(lab, run, write, tmp_path):
-    rows = table(lab.out, "scores").query("metric == 'ner_f1'")
+    rows = table(lab.out, "scores").query("metric == 'ner_f1' and arm != 'control'")
     f1 = rows.pivot(index=["encoder", "arm", "run_id"], columns="test_set", values="value")
     best = f1["dev"].groupby(["encoder", "arm"]).mean().idxmax()
     (bert,) = set(rows["encoder"]) - {"bilstm"}
@@ -150,11 +154,14 @@ def test_a_second_sweep_on_the_folder_is_told_to_wait(lab):
 def test_the_same_command_again_warns_alike_and_starts_no_ray(lab, run):
     before = scores_of(lab.out)
     again = here("sweeps/ablation.py", *lab.options, ray=True)
-    warning, rest = again.stderr.splitlines()
+    warning, *rest = again.stderr.splitlines()
     assert "sentences shared between splits" in warning and warning in lab.log.read_text()
-    assert rest == "12 of 12 trials are done already."
+    assert rest == [
+        f"{count} are done already."
+        for count in ("12 of 12 trials", "4 of 4 trials of the control")
+    ]
     assert "moe-2stage" in again.stdout and scores_of(lab.out) == before
-    assert len(runs_of(lab.out)) == 12 and len(runs_of(lab.out, "sweep")) == 1
+    assert len(runs_of(lab.out)) == 16 and len(runs_of(lab.out, "sweep")) == 2
     assert "0 to run" in run("sweep", "ablation", *lab.options, "--dry-run")[1]
 
 
@@ -185,11 +192,12 @@ def test_edited_inputs_get_new_results_and_a_failure_stops_no_other_trial(lab, w
     rows = table(lab.out, "ablation").set_index("arm")
     assert rows["status"].to_dict() == {
         "none": "finished",
+        "control": "finished",
         "binary": "failed",
         "moe-2stage": "finished",
     }
     assert "Failed: the loss became" in done.stdout
-    assert "11 trial(s) on other versions of these files are left out" in done.stdout
+    assert "15 trial(s) on other versions of these files are left out" in done.stdout
     new = table(lab.out, "scores")
     run_ids = [scores.groupby("arm")["run_id"].first() for scores in (old, new)]
     assert run_ids[0]["moe-2stage"] != run_ids[1]["moe-2stage"]

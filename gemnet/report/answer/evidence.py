@@ -73,16 +73,21 @@ def among(comparisons: Sequence[Comparison], choice: Choice) -> list[Comparison]
     return [by_key[model.key] for model in choice.ranked if model.key in by_key]
 
 
+def _setup(comparison: Comparison) -> tuple[object, ...]:
+    model = comparison.model
+    return model.entry.encoder, model.entry.gazetteer, model.settings.get("train.fraction")
+
+
 def evidence_for(choice: Choice, comparisons: Sequence[Comparison]) -> Evidence | None:
     """The verdict is that of the best arm on dev which has the seeds and the control for one.
 
     An ablation answers alone where there is one, so no other study can unsettle it. So do arms
-    that were trained out, beside any that were cut short. None where no arm has a baseline.
+    that were trained out, beside the same ones cut short. None where no arm has a baseline.
     """
     pool = among(comparisons, choice)
     pool = [c for c in pool if c.model.study == ABLATION] or pool
-    if any(c.seeds > 1 and not c.cut_short for c in pool):
-        pool = [c for c in pool if not c.plain.is_cut_short]
+    trained_out = {_setup(c) for c in pool if c.seeds > 1 and not c.cut_short}
+    pool = [c for c in pool if not (c.plain.is_cut_short and _setup(c) in trained_out)]
     if not pool:
         return None
     first = Evidence(choice, pool, pool[0])
