@@ -26,6 +26,8 @@ from gemnet.inputs.recipes.lexicon import lexicon_of
 from gemnet.inputs.words import Words
 
 PHRASES = "phrases"
+VERSION = 2
+"""Raise it when the phrases are drawn differently, since sweeps keep them in their cache."""
 WORDS_FOR_NO_NAMES = 1_000
 """Given no names, as in a control, it learns of so many words that they are none."""
 
@@ -78,7 +80,7 @@ def add_phrases(data: TrainSet) -> TrainSet:
         Packed.of(Sentence(phrase, ()) for phrase in phrases).save(folder)
         save_arrays(folder, values=targets)
 
-    key = [data.train.split.digest, data.spec.digests["gazetteer"], names, max_span]
+    key = [data.train.split.digest, data.spec.digests["gazetteer"], names, max_span, VERSION]
     folder = data.cache.folder("phrases", key, write)
     phrases = Sentences(Split(Packed.load(folder)), rule)
     lexicon = lexicon_of(phrases, data)
@@ -106,7 +108,8 @@ def sample_phrases(
     for listed in gazetteer.values():
         fitting = sorted({name for name in listed if len(name.split()) <= max_span})
         for name in rng.sample(fitting, min(per_type or len(fitting), len(fitting))):
-            row_of.setdefault(as_phrase(name), len(row_of))
+            if len(phrase := as_phrase(name)) <= max_span:  # A script with no spaces is cut too.
+                row_of.setdefault(phrase, len(row_of))
 
     lengths = Counter(map(len, row_of) if any(gazetteer.values()) else [1] * WORDS_FOR_NO_NAMES)
     negatives = _negatives(lengths, train, matcher, rng)
