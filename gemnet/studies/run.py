@@ -29,6 +29,7 @@ def run_study(study: str, design: Design, engine: Engine) -> list[Trial]:
                 sweep.prepare(trials)
                 sweep.expect(study, trials)
                 sweep.run(trials)
+        sweep.runs.writer.flush()  # The controls are chosen from what the store holds.
         if design.has_controls and (controls := controls_for(study, design, trials, engine)):
             trials = [*trials, *controls]
             sweep.prepare(controls)
