@@ -44,7 +44,11 @@ def tag(
     columns: ColumnsOption = None,
     precision: Annotated[
         Literal["auto", "fp32"] | None,
-        Option(case_sensitive=False, help="auto takes bf16 if it is fast. [default: as trained]"),
+        Option(
+            case_sensitive=False,
+            help="auto takes bf16 if it is faster, so a close call may depend on the batch. "
+            "[default: fp32]",
+        ),
     ] = None,
     address: Annotated[
         str | None,

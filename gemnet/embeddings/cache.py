@@ -38,9 +38,9 @@ def with_embeddings(
     """The splits with the vectors of the `wanted` embeddings, computed where they are missing."""
     if not wanted:
         return splits
-    precision = hardware.device.type, hardware.bf16
+    precisions = {name: (hardware.device.type, hardware.for_split(name).bf16) for name in splits}
     folders = {
-        (at, name): trial.cache / f"{_stem(trial, at, split)}-{digest(precision, tuned)}"
+        (at, name): trial.cache / f"{_stem(trial, at, split)}-{digest(precisions[name], tuned)}"
         for at in wanted
         for tuned in [tuned_digest(trial.sources[at])]
         for name, split in splits.items()
@@ -59,7 +59,8 @@ def with_embeddings(
             def report(share: float, before: int = done, size: int = sizes[at, name]) -> None:
                 on_share((before + share * size) / sum(sizes.values()))
 
-            input_ = EmbeddingInput(trial.shape.embeddings[at], source, hardware, report)
+            embedded = trial.shape.embeddings[at]
+            input_ = EmbeddingInput(embedded, source, hardware.for_split(name), report)
             cached(folders[at, name], partial(_write, input_, split, trial.config))
             done += sizes[at, name]
     return {

@@ -72,8 +72,9 @@ def _attention(attention: Any, states: Tensor, penalty: Tensor) -> Tensor:
 
 
 def _add_and_norm(output: Any, inputs: Tensor, residual: Tensor) -> Tensor:
+    """Normalise in fp32, for the reason that `keep_norms_in_fp32` gives."""
     update = dropout(_linear(output.dense, inputs), output.dropout.p, output.training)
-    return output.LayerNorm(update + residual)
+    return output.LayerNorm((update + residual).float()).to(residual.dtype)
 
 
 def _linear(layer: nn.Linear, inputs: Tensor) -> Tensor:

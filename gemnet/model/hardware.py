@@ -3,7 +3,7 @@
 import ctypes
 import os
 import platform
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from typing import TYPE_CHECKING
 
@@ -28,6 +28,8 @@ class Hardware:
         tune_process()
         if torch.cuda.is_available():
             device, native = "cuda", torch.cuda.is_bf16_supported(including_emulation=False)
+            # Otherwise cuDNN rounds an LSTM's fp32 products to tf32, in kernels chosen by shape.
+            torch.backends.cudnn.allow_tf32 = False
         else:
             device, native = "cpu", cpu_has_bf16()
         return cls(torch.device(device), native if precision == "auto" else precision == "bf16")
@@ -37,6 +39,14 @@ class Hardware:
         if self.device.type == "cuda":
             torch.use_deterministic_algorithms(wanted)
             torch.backends.cudnn.deterministic = wanted
+
+    def for_tagging(self) -> "Hardware":
+        """Return this device in fp32. In bf16, a text's tags would depend on its batch."""
+        return replace(self, bf16=False)
+
+    def for_split(self, name: str) -> "Hardware":
+        """Return the hardware for a split's frozen vectors. All but train's are used to tag."""
+        return self if name == "train" else self.for_tagging()
 
     def autocast(self) -> torch.autocast:
         return torch.autocast(self.device.type, torch.bfloat16, enabled=self.bf16)

@@ -13,6 +13,21 @@ def cpu_has_bf16() -> bool:
     return bool(features.get("avx512_bf16") or features.get("amx_bf16"))
 
 
+def keep_norms_in_fp32(model: nn.Module) -> None:
+    """Give each of the model's layer norms its input in fp32.
+
+    With a bf16 input, a CPU also sums the gradients of the norm's weights in bf16. The error grows
+    with the batch, and reaches tens of percent at a few thousand pieces.
+    """
+    for module in model.modules():
+        if isinstance(module, nn.LayerNorm):
+            module.register_forward_pre_hook(_widen_input)
+
+
+def _widen_input(_: nn.Module, inputs: tuple[Tensor, ...]) -> Tensor:
+    return inputs[0].float()
+
+
 def run_lstm(lstm: nn.LSTM, inputs: Tensor) -> Tensor:
     """Its states. It follows autocast only on a CPU that has bf16 instructions.
 

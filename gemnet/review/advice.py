@@ -47,8 +47,7 @@ class Advice(NamedTuple):
 
 class Adviser:
     def __init__(self, folder: Path, model: SavedModel, dev: Sequence[Case]) -> None:
-        # In bf16 another batch tips close calls, which would count as a name's doing.
-        self._tagger = tagger = Tagger.load(folder, precision="fp32")
+        self._tagger = tagger = Tagger.load(folder)
         self._dev, self._rule = dev, model.config.rule
         self._sentences = [case.gold.words for case in dev if case.gold]
         self._tagged = tagger.tag_many(self._sentences)

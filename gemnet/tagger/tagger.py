@@ -37,9 +37,8 @@ class Tagger:
         """Internal: use `Tagger.load`."""
         require_plugin(folder, model)
         self._folder, self._model, self._is_swapped = folder, model, gazetteer is not None
-        precision = precision or model.origin.hardware["precision"]
         try:
-            self._predictor = Predictor(folder, model, "fp32" if precision == "fp32" else "auto")
+            self._predictor = Predictor(folder, model, "auto" if precision == "auto" else "fp32")
             index = open_names(folder, model) if gazetteer is None else index_for(model, gazetteer)
         except InputError:
             raise
@@ -63,7 +62,11 @@ class Tagger:
         encoding: str = UTF8,
         precision: Literal["auto", "fp32"] | None = None,
     ) -> Self:
-        """`gazetteer` takes the place of the saved one. The precision is by default as trained."""
+        """Load a saved model. `gazetteer` takes the place of the saved one.
+
+        It tags in fp32. `precision="auto"` uses bf16 where the hardware has it, which is faster
+        but lets a close call depend on the other texts in the batch.
+        """
         if precision not in (None, "auto", "fp32"):
             raise InputError(unknown("precision", str(precision), ["auto", "fp32"]))
         model = open_model(Path(folder))

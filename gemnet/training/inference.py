@@ -25,7 +25,7 @@ def tag(
     """The sentences with the network's entities. Decoders give only legal IOB2."""
     network.eval()
     tags = np.zeros(examples.lengths.sum(), dtype=np.int32)
-    run_batches(network.decode, examples, hardware, tags.put, on_share)
+    run_batches(network.decode, examples, hardware.for_tagging(), tags.put, on_share)
     return examples.text.sentences().retagged(tags, network.labels)
 
 
@@ -40,6 +40,6 @@ def tag_with_each(
     network.eval()
     tags = np.zeros((len(gazetteers.columns), examples.lengths.sum()), dtype=np.int16)
     inputs = examples.swap([], matches=gazetteers)
-    run_batches(network.decode_each, inputs, hardware, tags.T.__setitem__, on_share)
+    run_batches(network.decode_each, inputs, hardware.for_tagging(), tags.T.__setitem__, on_share)
     sentences, rows = examples.text.sentences(), zip(gazetteers.columns, tags, strict=True)
     return {name: sentences.retagged(row, network.labels) for name, row in rows}

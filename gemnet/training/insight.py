@@ -27,7 +27,7 @@ def look_inside(
     if not isinstance(fusion, CgrConcatenation | MixtureOfExperts):
         return None
     sample = np.random.default_rng(0).permutation(len(examples))[:SAMPLED_SENTENCES]
-    with torch.no_grad(), hardware.autocast():
+    with torch.no_grad():
         if isinstance(fusion, MixtureOfExperts) and fusion.is_robust:
             inputs, cgr = (
                 examples,

@@ -3,6 +3,7 @@
 import copy
 import subprocess
 import sys
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -19,6 +20,7 @@ from gemnet.model.batch import batch_of
 from gemnet.model.bert import MODEL_TYPES, SHORT, bert_states, is_bert
 from gemnet.model.chain import negative_log_likelihood
 from gemnet.model.dropout import dropout
+from gemnet.model.experts.transformer import TransformerExpert
 from gemnet.training.optimisers import make_optimiser, set_rates
 from gemnet.training.update import update
 
@@ -78,12 +80,34 @@ def test_in_bf16_the_bert_pass_is_about_as_exact_as_the_librarys():
         return states.detach(), torch.cat(parts[False]), torch.cat(parts[True])
 
     runs = outputs(library_states, False), outputs(bert_states, True), outputs(library_states, True)
-    *others, (exact, ours, _) = zip(*runs, strict=True)
-    assert (ours - exact).norm() < 0.1 * exact.norm()  # torch sums a layer norm's in bf16.
-    for exact, ours, theirs in others:
+    parts = list(zip(*runs, strict=True))
+    for exact, ours, theirs in parts:
         assert (ours - exact).norm() < 4 * (theirs - exact).norm()
-    exact, ours, _ = others[0]  # The states.
+    exact, ours, _ = parts[0]  # The states.
     assert (ours - exact).norm() < 2**-6 * exact.norm()
+
+
+@pytest.mark.parametrize("model_type", ["bert", "electra"])
+def test_in_bf16_the_layer_norms_gradients_are_within_a_percent_in_a_large_batch(model_type):
+    sizes = {"hidden_size": 16, "intermediate_size": 32, "num_attention_heads": 2}
+    config = transformers.AutoConfig.for_model(
+        model_type, vocab_size=50, num_hidden_layers=1, embedding_size=8, **sizes
+    )
+    torch.manual_seed(0)
+    model = transformers.AutoModel.from_config(config)
+    settings = load_settings("quick", None, []).resolve("transformer", "none").transformer
+    expert = TransformerExpert(settings, model).eval()
+    ids, places = torch.randint(5, 50, (128, 20)), torch.arange(128 * 20)
+    batch = SimpleNamespace(pieces=(ids, ids > 0, places, places.view(ids.shape)))
+    norms = [weight for name, weight in model.named_parameters() if "LayerNorm" in name]
+
+    def gradients(is_bf16):
+        with torch.autocast("cpu", torch.bfloat16, enabled=is_bf16):
+            states = expert(batch)
+        return torch.cat(torch.autograd.grad((states * torch.linspace(-1, 1, 16)).sum(), norms))
+
+    exact = gradients(is_bf16=False)
+    assert (gradients(is_bf16=True) - exact).norm() < 0.01 * exact.norm()
 
 
 @pytest.mark.parametrize("rate", ["attention_probs_dropout_prob", "hidden_dropout_prob"])

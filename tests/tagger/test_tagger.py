@@ -394,3 +394,18 @@ def test_mlflows_server_reads_each_form_of_request_with_or_without_a_schema(
     _, peak = tracemalloc.get_traced_memory()
     tracemalloc.stop()
     assert peak < 16e6  # An array of them takes 160 MB.
+
+
+def test_a_model_trained_in_bf16_tags_a_text_alone_as_in_a_batch(
+    model, demo, tmp_path, monkeypatch
+):
+    monkeypatch.setattr("gemnet.model.hardware.cpu_has_bf16", lambda: True)
+    folder, saved = shutil.copytree(model, tmp_path / "model"), document(model)
+    saved["origin"]["hardware"]["precision"] = "bf16"
+    (folder / "gemnet.json").write_text(json.dumps(saved))
+    texts = [sentence.words for sentence in read_conll(demo / "test.txt")][:30]
+    together = Tagger.load(folder, precision="fp32").tag_many(texts)
+    tagger = Tagger.load(folder)
+    alone = [entity.confidence for text in texts for entity in tagger.tag(text)]
+    assert alone
+    assert alone == pytest.approx([e.confidence for found in together for e in found], abs=1e-5)

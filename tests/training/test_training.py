@@ -17,6 +17,7 @@ from gemnet.data.sentence import Sentence, Span, tag_set
 from gemnet.evaluation.files import score_files
 from gemnet.gazetteer.coverage import Coverage
 from gemnet.inputs.batching import training_batches
+from gemnet.inputs.examples import Examples
 from gemnet.model.batch import batch_of
 from gemnet.model.hardware import Hardware
 from gemnet.model.inference import store_outputs
@@ -169,6 +170,22 @@ def test_bf16_trains(prepare, tmp_path, arm):
     training, _ = trained(prepare("bert", arm, "train.precision=bf16", FEW_SENTENCES), tmp_path)
     assert training.hardware["precision"] == "bf16"
     assert training.epochs[-1].train_loss < training.epochs[0].train_loss
+
+
+@pytest.mark.parametrize("arm", ["subtagger", "moe-2stage"])
+def test_training_in_bf16_computes_dev_and_test_in_fp32(prepare, tmp_path, monkeypatch, arm):
+    """In bf16 their tags would depend on the batch. That includes a frozen part's stored output."""
+    trial = prepare("bert", arm, "train.precision=bf16", FEW_SENTENCES)
+    rows, in_bf16 = Examples.rows, set()
+
+    def noting(examples, sentences):
+        if not torch.is_grad_enabled() and torch.is_autocast_enabled("cpu"):
+            in_bf16.add(len(examples))
+        return rows(examples, sentences)
+
+    monkeypatch.setattr(Examples, "rows", noting)
+    trained(trial, tmp_path)
+    assert not in_bf16 - {len(trial.train)}
 
 
 @pytest.mark.parametrize("encoder", ["bilstm", "bert"])

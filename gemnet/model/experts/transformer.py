@@ -10,6 +10,7 @@ from gemnet.config.schema import TransformerSettings
 from gemnet.model.batch import Batch
 from gemnet.model.bert import bert_states, is_bert
 from gemnet.model.experts.base import WordExpert
+from gemnet.model.precision import keep_norms_in_fp32
 
 
 def load_transformer(location: str, revision: str | None = None) -> Any:
@@ -71,6 +72,8 @@ class TransformerExpert(WordExpert):
         self.output_dropout = settings.dropout
         self.compiled = settings.compile
         self.model.get_input_embeddings().requires_grad_(settings.train_embeddings)
+        if not is_bert(model):
+            keep_norms_in_fp32(model)
 
     def forward(self, batch: Batch) -> Tensor:
         assert batch.pieces is not None

@@ -7,6 +7,7 @@ from pathlib import Path
 from gemnet.core.keys import digest
 from gemnet.inputs.columns import Stored
 from gemnet.inputs.examples import Examples
+from gemnet.model.hardware import Hardware
 from gemnet.model.inference import store_outputs
 from gemnet.training.stage import FROZEN, Session, Stage
 
@@ -19,10 +20,10 @@ def after_frozen_stage(session: Session, stage: Stage) -> Iterator[Stage]:
     assert settings
 
     def with_states(name: str, split: Examples) -> Examples:
-        inputs = split.only(*EXPERT_INPUTS)
-        folder = _shared_folder(session, inputs) or session.scratch / f"states-{name}"
+        inputs, hardware = split.only(*EXPERT_INPUTS), session.hardware.for_split(name)
+        folder = _shared_folder(session, inputs, hardware) or session.scratch / f"states-{name}"
         on_share = session.reporter("frozen vectors", name)
-        stored = store_outputs(expert.eval(), inputs, session.hardware, folder, on_share)
+        stored = store_outputs(expert.eval(), inputs, hardware, folder, on_share)
         return split.swap(EXPERT_INPUTS, word_states=stored)
 
     if not session.checkpoint.is_past(FROZEN):
@@ -32,10 +33,10 @@ def after_frozen_stage(session: Session, stage: Stage) -> Iterator[Stage]:
     yield stage
 
 
-def _shared_folder(session: Session, inputs: Examples) -> Path | None:
+def _shared_folder(session: Session, inputs: Examples, hardware: Hardware) -> Path | None:
     """A pretrained expert's frozen vectors are the same for every arm and seed."""
     pieces, settings = inputs.columns.get("pieces"), session.trial.config.transformer
     if not (isinstance(pieces, Stored) and settings):
         return None
-    key = digest(pieces.folder.name, session.hardware.describe(), settings.compile)
+    key = digest(pieces.folder.name, hardware.describe(), settings.compile)
     return session.trial.cache / f"states-{key}"

@@ -26,7 +26,8 @@ def after_subtagger(session: Session, stage: Stage) -> Iterator[Stage]:
     def with_features(name: str, split: Examples) -> Examples:
         inputs, folder = split.only("phrase_words"), session.scratch / f"spans-{name}"
         on_share = session.reporter("span features", name)
-        stored = store_outputs(subtagger.span_features, inputs, session.hardware, folder, on_share)
+        hardware = session.hardware.for_split(name)
+        stored = store_outputs(subtagger.span_features, inputs, hardware, folder, on_share)
         return split.swap(["phrase_words"], span_features=stored)
 
     yield stage.with_splits(with_features)
