@@ -3,7 +3,6 @@
 import json
 import logging
 import tempfile
-import weakref
 from collections.abc import Iterable, Mapping, Sequence
 from os import PathLike
 from pathlib import Path
@@ -21,6 +20,7 @@ from gemnet.tagger.output import Entity, Text
 from gemnet.tagger.pins import AnyNames, Pins
 from gemnet.tagger.predictor import Predictor
 from gemnet.tagger.saved import PINS, SavedModel, open_model, require_plugin
+from gemnet.tagger.working_copy import working_copy
 
 log = logging.getLogger(__name__)
 
@@ -36,10 +36,11 @@ class Tagger:
     ) -> None:
         """Internal: use `Tagger.load`."""
         require_plugin(folder, model)
-        self._folder, self._model, self._is_swapped = folder, model, gazetteer is not None
+        self._folder = copy = working_copy(folder, model, self)
+        self._model, self._is_swapped = model, gazetteer is not None
         try:
-            self._predictor = Predictor(folder, model, "auto" if precision == "auto" else "fp32")
-            index = open_names(folder, model) if gazetteer is None else index_for(model, gazetteer)
+            self._predictor = Predictor(copy, model, "auto" if precision == "auto" else "fp32")
+            index = open_names(copy, model) if gazetteer is None else index_for(model, gazetteer)
         except InputError:
             raise
         except Exception as error:  # Each library fails in its own way.
@@ -51,7 +52,7 @@ class Tagger:
         self._joiner = Joiner(model.joining, model.config.data.text_rule)
         self._pins = Pins(model.shape.labels, model.config.rule)
         if PINS in model.files:
-            self._pins.restore(json.loads((folder / PINS).read_bytes()))
+            self._pins.restore(json.loads((copy / PINS).read_bytes()))
 
     @classmethod
     def load(
@@ -82,10 +83,8 @@ class Tagger:
         """
         from gemnet.tagger.checkpoints import save_from_checkpoint
 
-        home = tempfile.TemporaryDirectory(prefix="gemnet-model-")
-        tagger = cls.load(save_from_checkpoint(checkpoint, Path(home.name)))
-        weakref.finalize(tagger, home.cleanup)
-        return tagger
+        with tempfile.TemporaryDirectory(prefix="gemnet-model-") as home:
+            return cls.load(save_from_checkpoint(checkpoint, Path(home)))
 
     @property
     def labels(self) -> list[str]:
@@ -160,8 +159,6 @@ class Tagger:
         """
         from gemnet.tagger.finishing import save_copy
 
-        if open_model(self._folder).files != self._model.files:
-            raise InputError(f"{self._folder}: holds another model by now. Load that one.")
         model, names = self._model, self._names
         if input_schema is not None:
             model = model.model_copy(update={"input_schema": bool(input_schema)})
