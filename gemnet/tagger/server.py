@@ -17,10 +17,13 @@ from threading import BoundedSemaphore, Thread
 from typing import Any
 
 from gemnet.core.errors import InputError, first_line, unknown
+from gemnet.data.text import tokenise
 from gemnet.tagger.output import record
 from gemnet.tagger.tagger import Tagger
 
 MAX_BYTES = 1_000_000
+BYTES_PER_WORD = 3
+"""Time grows with words, and each mark is one. Real text takes this many bytes a word, or more."""
 PATIENCE_SECONDS = 30
 """For a client that sends or reads nothing."""
 POLL_SECONDS = 0.5
@@ -32,7 +35,7 @@ DISCARDED_BYTES = 2**26
 FIELDS = ("texts", "extra_names", "document")
 
 
-def answer(tagger: Tagger, body: bytes) -> dict[str, Any]:
+def answer(tagger: Tagger, body: bytes, max_bytes: int = MAX_BYTES) -> dict[str, Any]:
     try:
         request = json.loads(body)
     except (ValueError, RecursionError) as error:
@@ -43,6 +46,13 @@ def answer(tagger: Tagger, body: bytes) -> dict[str, Any]:
         raise InputError(unknown("field", min(extra)[:80], FIELDS))
     if not isinstance(document := request.get("document", False), bool):
         raise InputError("document is true or false.")
+    if len(body) > (limit := max_bytes // BYTES_PER_WORD):
+        words = sum(len(tokenise(text).words) for text in texts if isinstance(text, str))
+        if words > limit:
+            raise InputError(
+                f"the request's {words:,} words and marks pass the limit of {limit:,}. "
+                "Send fewer texts, or serve with a higher --max-bytes."
+            )
     tagged = tagger.tag_many(texts, request.get("extra_names"), document=document)
     return {"results": list(map(record, texts, tagged))}
 
@@ -134,7 +144,7 @@ class _Handler(BaseHTTPRequestHandler):
     def _tag(self, body: bytes) -> None:
         try:
             with self.server.turns:
-                content = answer(self.server.tagger, body)
+                content = answer(self.server.tagger, body, self.server.max_bytes)
         except InputError as error:
             self._send(HTTPStatus.BAD_REQUEST, {"error": str(error)})
         except Exception:

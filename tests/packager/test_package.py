@@ -326,6 +326,7 @@ def test_the_server_refuses_a_bad_request_and_goes_on(saved):
         port = server.server_address[1]
         for body, status, message in [
             ({"texts": ["a" * 5_000_000]}, 413, "pass the limit of 10,000"),
+            ({"texts": ["." * 9_900]}, 400, "9,900 words and marks pass the limit of 3,333"),
             (iter([b"{}"]), 411, "Content-Length"),
             (b"\xff{", 400, "not JSON"),
             (b"[" * 9_000, 400, "not JSON"),
