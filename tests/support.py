@@ -4,6 +4,7 @@ import json
 import logging
 import os
 import re
+import resource
 import runpy
 import socket
 import subprocess
@@ -130,6 +131,17 @@ def started(words, log, env=None):
                 with suppress(psutil.NoSuchProcess):
                     member.kill()
         process.wait()
+
+
+@contextmanager
+def full_disk(size):
+    """Make writes fail past `size` bytes of any file, as they do on a full disk."""
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (size, limits[1]))
+    try:
+        yield
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
 
 
 def wait_for(condition, process=None):

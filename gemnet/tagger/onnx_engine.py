@@ -7,13 +7,14 @@ from typing import Any
 
 import numpy as np
 
+from gemnet.core.files import load_array
 from gemnet.inputs.base import Sentences
 from gemnet.inputs.examples import Examples
 from gemnet.tagger.decoding import Chain
 from gemnet.tagger.engine import OnBatch, TaggingEngine
 from gemnet.tagger.saved import SavedModel
 
-NETWORK, CONSTANTS, TRANSITIONS = "network.onnx", "network.data", "transitions.npy"
+NETWORK, CONSTANTS = "network.onnx", "network.data"
 EMISSIONS = "emissions"
 
 
@@ -34,7 +35,7 @@ class OnnxEngine(TaggingEngine):
             folder / NETWORK, options, ["CPUExecutionProvider"]
         )
         self._fields = [input_.name.partition(".") for input_ in self._session.get_inputs()]
-        scores = np.load(folder / TRANSITIONS)
+        scores = load_array(folder, "transitions")
         self.chain = Chain(scores[0], scores[1:-1], scores[-1])
         if model.config.transformer:
             from gemnet.tagger.piece_cutter import read_cutter
