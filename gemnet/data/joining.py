@@ -10,6 +10,7 @@ import numpy as np
 from pydantic import BaseModel
 
 from gemnet.data.packed import Packed
+from gemnet.data.punctuation import Punctuation
 from gemnet.data.sentence import normalise
 from gemnet.data.text import LATEST, Tokens, Version, tokenise
 
@@ -26,6 +27,8 @@ class Joining(BaseModel, frozen=True):
     """Marks that belong to the word after them, as in `@ann`."""
     whole: list[str] = []
     """Other words that start or end with a mark, such as `inc.` and `'s`. In lower case."""
+    punctuation: Punctuation | None = None
+    """None in a model that was trained to be shown every mark."""
 
     @classmethod
     def of(cls, sentences: Packed, version: Version = LATEST) -> "Joining":
@@ -50,6 +53,7 @@ class Joining(BaseModel, frozen=True):
             inner=sorted(mark for mark, words in inner.items() if words >= ENOUGH),
             leading=sorted(m for m, words in leading.items() if words >= 10 * ENOUGH + counts[m]),
             whole=sorted(whole[:MAX_WHOLE]),
+            punctuation=Punctuation.of(sentences),
         )
 
 

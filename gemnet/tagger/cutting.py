@@ -21,8 +21,11 @@ class Cut(NamedTuple):
     """The words that the caller gave, or that `tokenise` does."""
     words: Sequence[str]
     """Those that the network reads. Each is one of `tokens`, or several joined."""
-    borders: Sequence[int]
-    """Where each of `words` starts among `tokens`, and where the last one ends."""
+    firsts: Sequence[int]
+    ends: Sequence[int]
+    """Where each of `words` starts and ends among `tokens`."""
+    is_raw: bool = True
+    """False where the caller gave the words."""
 
 
 class Window(NamedTuple):
@@ -62,10 +65,9 @@ def _cut(text: Text, number: int, joiner: Joiner) -> Cut:
     if isinstance(text, str):
         tokens = joiner.tokens(_within_limit(text, number))
         if len(borders := joiner.borders(tokens)) > len(tokens.words):
-            return Cut(text, tokens, tokens.words, borders)
-        return Cut(
-            text, tokens, ["".join(tokens.words[a:b]) for a, b in pairwise(borders)], borders
-        )
+            return Cut(text, tokens, tokens.words, borders[:-1], borders[1:])
+        joined = ["".join(tokens.words[a:b]) for a, b in pairwise(borders)]
+        return Cut(text, tokens, joined, borders[:-1], borders[1:])
     words = tuple(text) if isinstance(text, Iterable) else (text,)
     if isinstance(text, Mapping) or not all(isinstance(word, str) and word for word in words):
         raise InputError(
@@ -73,7 +75,8 @@ def _cut(text: Text, number: int, joiner: Joiner) -> Cut:
             "Give strings, and no empty word."
         )
     tokens = Tokens(words, tuple(accumulate((len(word) + 1 for word in words), initial=0)))
-    return Cut(_within_limit(" ".join(words), number), tokens, words, range(len(words) + 1))
+    whole, count = _within_limit(" ".join(words), number), len(words)
+    return Cut(whole, tokens, words, range(count), range(1, count + 1), is_raw=False)
 
 
 def _within_limit(text: str, number: int) -> str:

@@ -75,6 +75,11 @@ class Pins:
         self.pin(document.get("pinned", {}))
         self.block(document.get("blocked", {}))
 
+    def find(self, words: Sequence[str]) -> list[Span]:
+        """The pinned names among these words."""
+        rules = self._rules.find(list(map(self._key_of, words))) if self._rules else ()
+        return [span for span, rule in rules if rule.is_pin]
+
     def constraints(self, sentences: Iterable[Matched]) -> dict[int, "Constraints"]:
         """By the position of each sentence that has a pinned or blocked name."""
         found = {}

@@ -3,6 +3,7 @@
 import json
 import logging
 import tempfile
+import weakref
 from collections.abc import Iterable, Mapping, Sequence
 from os import PathLike
 from pathlib import Path
@@ -11,6 +12,7 @@ from typing import Any, Literal, Self
 from gemnet.core.errors import InputError, first_line, unknown
 from gemnet.data.files import UTF8
 from gemnet.data.joining import Joiner
+from gemnet.data.sentence import Span
 from gemnet.gazetteer.entries import Gazetteer, read_gazetteer
 from gemnet.gazetteer.index import trimmed
 from gemnet.gazetteer.live import Changes, LiveNames, NamesByType, checked_names, require_types
@@ -20,7 +22,7 @@ from gemnet.tagger.output import Entity, Text
 from gemnet.tagger.pins import AnyNames, Pins
 from gemnet.tagger.predictor import Predictor
 from gemnet.tagger.saved import PINS, SavedModel, open_model, require_plugin
-from gemnet.tagger.working_copy import working_copy
+from gemnet.tagger.stray_marks import StrayMarks, with_closer
 
 log = logging.getLogger(__name__)
 
@@ -36,11 +38,10 @@ class Tagger:
     ) -> None:
         """Internal: use `Tagger.load`."""
         require_plugin(folder, model)
-        self._folder = copy = working_copy(folder, model, self)
-        self._model, self._is_swapped = model, gazetteer is not None
+        self._folder, self._model, self._is_swapped = folder, model, gazetteer is not None
         try:
-            self._predictor = Predictor(copy, model, "auto" if precision == "auto" else "fp32")
-            index = open_names(copy, model) if gazetteer is None else index_for(model, gazetteer)
+            self._predictor = Predictor(folder, model, "auto" if precision == "auto" else "fp32")
+            index = open_names(folder, model) if gazetteer is None else index_for(model, gazetteer)
         except InputError:
             raise
         except Exception as error:  # Each library fails in its own way.
@@ -50,9 +51,10 @@ class Tagger:
             ) from error
         self._names, self._types_of = LiveNames(index, model.config.rule), types_by_label(model)
         self._joiner = Joiner(model.joining, model.config.data.text_rule)
+        self._marks = StrayMarks(model.joining.punctuation)
         self._pins = Pins(model.shape.labels, model.config.rule)
         if PINS in model.files:
-            self._pins.restore(json.loads((copy / PINS).read_bytes()))
+            self._pins.restore(json.loads((folder / PINS).read_bytes()))
 
     @classmethod
     def load(
@@ -83,8 +85,10 @@ class Tagger:
         """
         from gemnet.tagger.checkpoints import save_from_checkpoint
 
-        with tempfile.TemporaryDirectory(prefix="gemnet-model-") as home:
-            return cls.load(save_from_checkpoint(checkpoint, Path(home)))
+        home = tempfile.TemporaryDirectory(prefix="gemnet-model-")
+        tagger = cls.load(save_from_checkpoint(checkpoint, Path(home.name)))
+        weakref.finalize(tagger, home.cleanup)
+        return tagger
 
     @property
     def labels(self) -> list[str]:
@@ -159,6 +163,8 @@ class Tagger:
         """
         from gemnet.tagger.finishing import save_copy
 
+        if open_model(self._folder).files != self._model.files:
+            raise InputError(f"{self._folder}: holds another model by now. Load that one.")
         model, names = self._model, self._names
         if input_schema is not None:
             model = model.model_copy(update={"input_schema": bool(input_schema)})
@@ -170,6 +176,10 @@ class Tagger:
     def _tag(
         self, texts: list[Cut], names: LiveNames, extra: Changes | None, block: int
     ) -> list[list[Entity]]:
+        def find(words: Sequence[str]) -> list[Span]:
+            return [*names.match(words, extra).shown, *self._pins.find(words)]
+
+        texts = [self._marks.hide(cut, find) for cut in texts]
         parts = [(at, w) for at, cut in enumerate(texts) for w in windows_of(len(cut.words))]
         sentences = [texts[at].words[window.start : window.end] for at, window in parts]
         matched = [names.match(words, extra) for words in sentences]
@@ -177,10 +187,14 @@ class Tagger:
         constraints = self._pins.constraints(matched)
         scored = self._predictor.read(FoundNames(matched, names.partials), blocks, constraints)
         found: list[list[Entity]] = [[] for _ in texts]
-        for (at, window), (words, _, shown), spans in zip(parts, matched, scored, strict=True):
-            cut, entities, known = texts[at], found[at], {match[:2] for match in shown}
-            for span, chance in spans:
-                first, last = (cut.borders[window.start + word] for word in span[:2])
+        for part, (at, window) in enumerate(parts):
+            cut, entities, (words, _, shown) = texts[at], found[at], matched[part]
+            known = {match[:2] for match in shown}
+            for span, chance in self._marks.trim(
+                cut, scored[part], words, known, constraints.get(part)
+            ):
+                first = cut.firsts[window.start + span.start]
+                last = with_closer(cut, first, cut.ends[window.start + span.end - 1])
                 is_free = not entities or entities[-1].end_word <= first
                 if is_free and window.start + span.start in window.own:
                     start, end = cut.tokens.characters(first, last)
@@ -223,9 +237,8 @@ def _warning_of_empty_types(model: SavedModel, gazetteer: Gazetteer, place: str)
     lost = [(type_, n) for type_, n in model.names.items() if n and not gazetteer.get(type_)]
     if lost:
         log.warning(
-            "%s: there is no name of %s. The model relies on each type's names, and without them "
-            "may find fewer such entities than a model with no gazetteer. These names replace all "
-            "of its own: give every type, or use add_names.",
+            "%s: there is no name of %s, so the model will find fewer such entities. These names "
+            "replace all of its own: give every type, or use add_names.",
             *(place, ", ".join(f"the type {type_} (it had {n:,})" for type_, n in lost)),
         )
     return gazetteer

@@ -21,7 +21,8 @@ def cut(text, joining):
 
 
 def learned(words):
-    return Joining.of(Packed.of([Sentence(tuple(words), ())]))
+    joining = Joining.of(Packed.of([Sentence(("a", *words), ())]))
+    return joining.model_copy(update={"punctuation": None})
 
 
 def test_raw_text_is_cut_as_the_corpus_was():

@@ -8,7 +8,6 @@ import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import redirect_stdout
 from functools import cache
-from importlib import import_module
 from itertools import product
 
 import pandas as pd
@@ -410,47 +409,3 @@ def test_a_model_trained_in_bf16_tags_a_text_alone_as_in_a_batch(
     alone = [entity.confidence for text in texts for entity in tagger.tag(text)]
     assert alone
     assert alone == pytest.approx([e.confidence for found in together for e in found], abs=1e-5)
-
-
-@pytest.fixture
-def mlflow_app(monkeypatch):
-    """Post to the application that `mlflow models serve` runs."""
-    from fastapi.testclient import TestClient
-    from mlflow.pyfunc import scoring_server
-
-    monkeypatch.setattr(sys, "path", list(sys.path))
-    for name in ("parse_tf_serving_input", "_split_data_and_params"):  # Restored afterwards.
-        monkeypatch.setattr(scoring_server, name, getattr(scoring_server, name))
-
-    def serve(folder):
-        monkeypatch.setenv(scoring_server._SERVER_MODEL_PATH, str(folder))
-        client = TestClient(import_module(name := f"{scoring_server.__name__}.app").app)
-        del sys.modules[name]
-        return lambda **body: client.post("/invocations", json=body).json()
-
-    return serve
-
-
-@pytest.mark.parametrize("has_schema", [False, True])
-def test_mlflows_server_pads_no_form_of_request(tagger, mlflow_app, tmp_path, has_schema):
-    tagger.save(tmp_path / "model", input_schema=has_schema)
-    post, texts = mlflow_app(tmp_path / "model"), ["a" * 50_000, *[""] * 200]
-    rows = [{"id": text, "text": text} for text in texts]
-    bodies = [{key: given} for key in ("inputs", "instances") for given in (texts, rows)]
-    bodies += [{"inputs": {"id": texts, "text": texts}}, {"dataframe_records": rows}]
-    assert post(inputs=[]) == {"predictions": []}
-    tracemalloc.start()
-    try:
-        for body in bodies:
-            assert [one["text"] for one in post(**body)["predictions"]] == texts
-        assert "TYPE=name" in post(inputs=["a"], params={"extra_names": texts})["message"]
-        _, peak = tracemalloc.get_traced_memory()
-    finally:
-        tracemalloc.stop()
-    assert peak < 10e6  # An array of the texts takes 40 MB.
-
-
-def test_mlflows_server_takes_lists_of_words_and_extra_names(model, mlflow_app):
-    words, params = [[*NEW_NAME.split(), "news"], ["a"]], {"extra_names": [f"CORP={NEW_NAME}"]}
-    first, _ = mlflow_app(model)(inputs=words, params=params)["predictions"]
-    assert [(e["text"], e["type"]) for e in first["entities"]] == [(NEW_NAME, "CORP")]

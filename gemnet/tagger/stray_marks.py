@@ -1,0 +1,117 @@
+"""Keeping the punctuation of raw text out of a model's way, and out of its entities."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+
+from gemnet.data.punctuation import Punctuation, is_punctuation
+from gemnet.data.sentence import Span
+from gemnet.tagger.cutting import Cut
+from gemnet.tagger.pins import Constraints
+from gemnet.tagger.predictor import Scored
+
+_OPENERS = dict(zip(")]}\u201d\u00bb", "([{\u201c\u00ab", strict=True))
+
+Find = Callable[[Sequence[str]], Iterable[Span]]
+"""Gives the listed and pinned names among some words."""
+
+
+class StrayMarks:
+    """A stray mark is punctuation beside a word, of a kind that the corpus did not have alone."""
+
+    def __init__(self, known: Punctuation | None) -> None:
+        """With nothing `known`, every mark is read and every entity stays as it is."""
+        self._is_on, known = known is not None, known or Punctuation()
+        self._alone, self._closing = set(known.alone), set(known.closing)
+        self._attached, self._entities = set(known.attached), set(known.entities)
+
+    def hide(self, cut: Cut, find: Find) -> Cut:
+        """Leave the stray marks out of the words to read, unless a name has them: `Dr. No`."""
+        if not (self._is_on and cut.is_raw and (stray := self._stray(cut))):
+            return cut
+        in_names = {
+            at
+            for start, end, _ in find(cut.words)
+            for at in range(start, end)
+            if end - start > 1  # A list that holds `?` must not make a name of every question.
+        }
+        words, firsts, ends = list[str](), list[int](), list[int]()
+        is_open = False  # The last word ends in a mark that the next one is attached to.
+        for at, word in enumerate(cut.words):
+            if at in stray and at not in in_names:
+                is_open = False
+                continue
+            attaches = at in stray and word in self._attached
+            if (attaches or is_open) and ends[-1:] == [cut.firsts[at]] and _touches(cut, at):
+                words[-1], ends[-1] = words[-1] + word, cut.ends[at]
+            else:
+                words.append(word)
+                firsts.append(cut.firsts[at])
+                ends.append(cut.ends[at])
+            is_open = attaches
+        return cut._replace(words=words, firsts=firsts, ends=ends)
+
+    def trim(
+        self,
+        cut: Cut,
+        entities: list[Scored],
+        words: Sequence[str],
+        listed: set[tuple[int, int]],
+        rules: Constraints | None,
+    ) -> Iterator[Scored]:
+        """Drop the entities that are only marks, and take the punctuation off a name's edges.
+
+        `listed` are the places of the gazetteer's matches among `words`.
+        """
+        names = listed | {pin[:2] for pin in rules.pinned} if rules else listed
+        for span, chance in entities:
+            if not (self._is_on and cut.is_raw) or (
+                words[span.start].isalnum() and words[span.end - 1].isalnum()
+            ):
+                yield span, chance
+            elif (bare := self._bare(span, words, names)) and not (rules and bare in rules.blocked):
+                yield bare, chance
+
+    def _bare(self, span: Span, words: Sequence[str], names: set[tuple[int, int]]) -> Span | None:
+        start, end, label = span
+        if not any(map(str.isalnum, text := "".join(words[start:end]))):
+            is_name = (start, end) in names and len(text) > 1
+            return span if is_name or text in self._entities else None
+        while (start, end) not in names and is_punctuation(words[end - 1]):
+            end -= 1
+        while (start, end) not in names and is_punctuation(words[start]):
+            start += 1
+        return Span(start, end, label) if (start, end) in names else span
+
+    def _stray(self, cut: Cut) -> set[int]:
+        """The places of the stray marks. One between two letters is a part of its word."""
+        words, stray = cut.words, set[int]()
+        marks = [at for at, word in enumerate(words) if not word.isalnum() and is_punctuation(word)]
+        last = len(words) - 1
+        for at in reversed(marks):
+            if at == last and words[at] not in self._closing:
+                stray.add(at)
+                last -= 1
+            elif words[at] not in self._alone and not _is_inside_word(cut, at):
+                stray.add(at)
+        return stray
+
+
+def with_closer(cut: Cut, first: int, end: int) -> int:
+    """Extend an entity's tokens over a hidden bracket that closes one inside it."""
+    tokens = cut.tokens.words
+    if end < len(tokens) and (opener := _OPENERS.get(tokens[end])):
+        inside = tokens[first:end]
+        return end + (inside.count(opener) > inside.count(tokens[end]))
+    return end
+
+
+def _touches(cut: Cut, at: int) -> bool:
+    """Whether no space comes between this word and the one before it."""
+    before = cut.firsts[at] - 1
+    return at > 0 and cut.tokens.characters(before, before + 1)[1] == cut.tokens.starts[before + 1]
+
+
+def _is_inside_word(cut: Cut, at: int) -> bool:
+    words = cut.words
+    if not (0 < at < len(words) - 1 and words[at - 1].isalnum() and words[at + 1].isalnum()):
+        return False
+    return _touches(cut, at) and _touches(cut, at + 1)
