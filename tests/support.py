@@ -4,7 +4,6 @@ import json
 import logging
 import os
 import re
-import resource
 import runpy
 import socket
 import subprocess
@@ -37,6 +36,7 @@ SMALL = [
     "feedforward.dim=16",
     "subtagger.hidden=8",
     "subtagger.epochs=2",
+    "matcher.type_dropout=0",
     "train.fraction=0.25",
     "train.batch_size=16",
     "train.epochs=3",
@@ -131,17 +131,6 @@ def started(words, log, env=None):
                 with suppress(psutil.NoSuchProcess):
                     member.kill()
         process.wait()
-
-
-@contextmanager
-def full_disk(size):
-    """Make writes fail past `size` bytes of any file, as they do on a full disk."""
-    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
-    resource.setrlimit(resource.RLIMIT_FSIZE, (size, limits[1]))
-    try:
-        yield
-    finally:
-        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
 
 
 def wait_for(condition, process=None):

@@ -15,7 +15,7 @@ from gemnet.core.errors import InputError, excerpt, unknown
 from gemnet.data.files import read_yaml
 
 CONFIG_FORMAT = 1
-PRESETS_VERSION = 2
+PRESETS_VERSION = 3
 """Raise it when a preset's values change, so that tables tell its earlier runs from new ones."""
 PRESETS = {path.stem: path for path in sorted(Path(__file__).with_name("presets").glob("*.yaml"))}
 
@@ -97,6 +97,8 @@ class Settings:
         values: dict[str, Any] = {section: {} for section in SECTIONS}
         for (section, key), assignment in chosen.items():
             values[section][key] = assignment.value
+        if values["coverage"]["percent"] is not None and not self.is_given("matcher.type_dropout"):
+            values["matcher"]["type_dropout"] = 0  # It would lower the coverage that is trained at.
         values["robust"]["labels"] = values["coverage"]["labels"]
         try:
             return TrialConfig(fusion=ARMS[arm].fusion, **values)
@@ -111,6 +113,10 @@ class Settings:
     @property
     def scoring(self) -> ScoringSettings:
         return self.whole("bilstm", "none").scoring or ScoringSettings()
+
+    def is_given(self, name: str) -> bool:
+        """Whether the user has set this key, in a config file or with `--set`."""
+        return any(item.name == name for item in self.overrides)
 
     def plus(self, *assignments: Assignment) -> "Settings":
         return replace(self, overrides=[*self.overrides, *assignments])

@@ -88,6 +88,7 @@ class GazetteerSettings(Section):
 class MatcherSettings(Section):
     overlaps: Overlaps
     dropout: Share = 0
+    type_dropout: Share = 0
     loose: bool = False
 
 

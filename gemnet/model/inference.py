@@ -7,7 +7,6 @@ import numpy as np
 import torch
 
 from gemnet.core.cache import cached
-from gemnet.core.files import new_mapped_array
 from gemnet.inputs.columns import PerWord
 from gemnet.inputs.examples import Examples
 from gemnet.model.batch import Batch, batches_of
@@ -53,7 +52,7 @@ def store_outputs(
             nonlocal stored
             if stored is None:
                 shape = (int(examples.lengths.sum()), *values.shape[1:])
-                stored = new_mapped_array(aside / "values.npy", values.dtype, shape)
+                stored = np.lib.format.open_memmap(aside / "values.npy", "w+", values.dtype, shape)
             stored[positions] = values
 
         run_batches(part, examples, hardware, keep, on_share)

@@ -19,6 +19,21 @@ def without_some_matches(batch: Batch, rate: float) -> Batch:
     return replace(batch, matches=matches, partials=partials)
 
 
+def without_some_types(batch: Batch, rate: float) -> Batch:
+    """Hide each type's matches from each sentence with this chance, as if the list lacked the type.
+
+    The model then learns to find a type's entities by their words and context too.
+    """
+    assert batch.matches is not None
+    matches, partials = batch.matches, batch.partials
+    kept = torch.rand(len(matches), 1, matches.shape[-1] // 2, device=matches.device) >= rate
+    typed = matches[..., 1:] * kept.repeat_interleave(2, dim=-1)
+    outside = (typed.sum(dim=-1, keepdim=True) == 0).to(matches.dtype)
+    if partials is not None:
+        partials = partials * kept.repeat_interleave(len(ROLES), dim=-1)
+    return replace(batch, matches=torch.cat([outside, typed], dim=-1), partials=partials)
+
+
 def black_out(batch: Batch, rate: float) -> Batch:
     """Some sentences as an empty gazetteer would leave them."""
     assert batch.matches is not None

@@ -1,13 +1,14 @@
 """Keeping a large encoder's training within a few copies of its weights."""
 
 import ctypes
+import errno
 import gc
+import os
 from pathlib import Path
 
+from safetensors import SafetensorError
 from safetensors.torch import save_file
 from torch import Tensor
-
-from gemnet.core.files import writing
 
 LARGE_BYTES = 2**28
 
@@ -25,8 +26,13 @@ def write_tensors(
     """Straight to the file: as bytes they would take twice their size again."""
     path.touch()
     mode = path.stat().st_mode  # The library's own file is for its owner alone.
-    with writing(path):
+    try:
         save_file(tensors, path, metadata)
+    except SafetensorError as error:
+        for code in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+            if f"os error {code})" in str(error):
+                raise OSError(code, os.strerror(code)) from error
+        raise
     path.chmod(mode)
 
 

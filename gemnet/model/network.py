@@ -18,7 +18,7 @@ from gemnet.model.experts.bilstm import BiLstmExpert
 from gemnet.model.experts.transformer import TransformerExpert
 from gemnet.model.fusion import FUSIONS, PluginFusion
 from gemnet.model.layers import FeedForward
-from gemnet.model.masking import black_out, without_some_matches
+from gemnet.model.masking import black_out, without_some_matches, without_some_types
 from gemnet.model.semicrf import SemiCrfDecoder
 from gemnet.model.subtagger import SubTagger
 
@@ -32,6 +32,7 @@ class Network(nn.Module):
         self.word_expert = _word_expert(config, shape, transformer)
         self.dropout = Dropout(self.word_expert.output_dropout)
         self.match_dropout = config.match_dropout
+        self.type_dropout = config.matcher.type_dropout if config.matcher else 0
         self.blackout = config.robust.blackout if config.robust else 0
         self.word_loss = config.robust.word_loss if config.robust else 0
         gazetteer_tags = len(tag_set(shape.gazetteer_types))
@@ -104,6 +105,8 @@ class Network(nn.Module):
     def _fuse(self, batch: Batch) -> tuple[Tensor, Batch]:
         if self.training and self.match_dropout and batch.matches is not None:
             batch = without_some_matches(batch, self.match_dropout)
+        if self.training and self.type_dropout and batch.matches is not None:
+            batch = without_some_types(batch, self.type_dropout)
         if self.training and self.blackout:
             batch = black_out(batch, self.blackout)
         if self.subtagger is not None and batch.span_features is None:

@@ -110,7 +110,7 @@ class Checkpoint:
         Where it `carries_over`, the next stage starts from the latest ones instead.
         """
         before = self.position
-        is_best = epoch is not None and all(epoch.dev_f1 > e.dev_f1 for e in before.epochs)
+        is_best = epoch is not None and all(epoch.merit > e.merit for e in before.epochs)
         returns = bool(self._best) and not left and not carries_over
         if self._is_large:
             release()

@@ -28,6 +28,13 @@ class Epoch:
     dev_f1: float
     episode: Episode | None = None
     """The one that it ends."""
+    is_early: bool = False
+    """It came too soon to be kept, whatever its score, once there is an epoch that did not."""
+
+    @property
+    def merit(self) -> tuple[bool, float]:
+        """The epoch with the greatest merit gives a trial its weights."""
+        return not self.is_early, self.dev_f1
 
 
 @dataclass(frozen=True)

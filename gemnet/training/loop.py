@@ -18,7 +18,7 @@ from gemnet.training.inference import predict
 from gemnet.training.optimisers import make_optimiser, set_rates
 from gemnet.training.outcome import best_of
 from gemnet.training.stage import WHOLE, Session, Stage
-from gemnet.training.stopping import epochs_left, planned_epochs
+from gemnet.training.stopping import epochs_left, is_early, planned_epochs
 from gemnet.training.update import update
 
 CHECK_LOSS_EVERY = 20
@@ -58,7 +58,8 @@ def run_stage(session: Session, stage: Stage) -> None:
             loss = _train_epoch(session, stage, optimiser, epoch, updates)
         predicted = predict(session.network, stage.dev, session.hardware)
         f1 = score(gold, as_scored(gold, predicted)).overall[stage.metric]
-        result = Epoch(number, min(stage.number, WHOLE), updates + per_epoch, loss, f1)
+        early = is_early(session.trial.config.train, stage.settings, epoch * per_epoch)
+        result = Epoch(number, min(stage.number, WHOLE), updates + per_epoch, loss, f1, None, early)
         of_stage = (*earlier, result)[-epoch:]
         left = epochs_left(stage.settings, [e.dev_f1 for e in of_stage], per_epoch, patience)
         result = result if left else stage.on_end(result, best_of(of_stage))

@@ -115,7 +115,7 @@ def episodes_of(epochs: Sequence[Epoch]) -> list[Episode]:
 
 def best_of(epochs: tuple[Epoch, ...]) -> Epoch:
     """Of equals, the earliest."""
-    return max(epochs, key=lambda epoch: epoch.dev_f1)
+    return max(epochs, key=lambda epoch: epoch.merit)
 
 
 def resumption(epochs: Sequence[Epoch]) -> str:

@@ -8,7 +8,7 @@ import math
 from collections.abc import Sequence
 from statistics import fmean
 
-from gemnet.config.schema import AUTO, StageSettings
+from gemnet.config.schema import AUTO, StageSettings, TrainSettings
 
 LEAST_RISE = 0.2
 """Points of dev F1. A smaller `late_rise` is a stall."""
@@ -41,6 +41,16 @@ def epochs_left(
     is_stale = done - 1 - scores.index(max(scores)) >= patience
     may_stop = done * updates_per_epoch >= stage.min_updates
     return 0 if may_stop and (has_stalled or is_stale) else left
+
+
+def is_early(train: TrainSettings, stage: StageSettings, updates: int) -> bool:
+    """Whether `auto` passes over the weights that a stage has after so many updates.
+
+    A model first learns to copy the gazetteer, which a small dev set may score as high as anything
+    later. Only then does it learn the words and contexts that it needs where the list fails.
+    """
+    is_frozen = not isinstance(stage, TrainSettings)
+    return train.epochs == AUTO and (is_frozen or updates < stage.min_updates / 2)
 
 
 def late_rise(scores: Sequence[float], updates_per_epoch: float) -> float:

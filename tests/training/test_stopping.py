@@ -3,10 +3,15 @@
 import numpy as np
 import pytest
 import torch
+from support import ROOT, here, repeated
 from trials import assert_same_weights, checkpoints_of, design_of, trained
 
+from gemnet import Tagger
 from gemnet.config.layers import load_settings
 from gemnet.core.errors import InputError
+from gemnet.data.corpus import read_corpus
+from gemnet.data.sentence import Span
+from gemnet.evaluation.scores import score
 from gemnet.inputs.batching import auto_batch_size
 from gemnet.training.averaging import averaging
 from gemnet.training.optimisers import make_optimiser, set_rates
@@ -113,3 +118,23 @@ def test_a_training_under_the_rule_resumes_to_the_same_weights(demo, tmp_path, m
     training, copies = checkpoints_of(trial, tmp_path / "whole")
     assert trained(trial, copies[-3])[0].epochs == training.epochs
     assert_same_weights(copies[-3], tmp_path / "whole")
+
+
+def test_a_model_that_loses_a_type_of_its_list_is_about_as_good_as_none(tmp_path):
+    """On the tutorial's files, where the list holds most mentions and dev is small."""
+    lines = (ROOT / "docs/tutorial/queries.jsonl").read_text().splitlines(keepends=True)
+    for split, part in (("train", lines[:180]), ("dev", lines[180:210]), ("test", lines[210:])):
+        (tmp_path / f"{split}.jsonl").write_text("".join(part))
+    catalogue, scores = ROOT / "docs/tutorial/catalogue.csv", {}
+    options = ["--data", tmp_path, "--gazetteer", catalogue, "--out", tmp_path / "out"]
+    options += repeated("--set", ["bilstm.hidden=32", "cgr.hidden=32", "words.char_filters=16"])
+    (products := tmp_path / "products.csv").write_text(
+        "".join(row for row in catalogue.read_text().splitlines(True) if "brand" not in row.lower())
+    )
+    for arm, names in (("none", None), ("moe-2stage", products)):
+        here("train", *options, "--arm", arm, "--save", tmp_path / arm)
+        test = read_corpus(tmp_path).test.sentences
+        tagged = Tagger.load(tmp_path / arm, names).tag_many([list(s.words) for s in test])
+        found = [[Span(e.start_word, e.end_word, e.type) for e in row] for row in tagged]
+        scores[arm] = score(test, found).overall["ner_f1"]
+    assert scores["moe-2stage"] > scores["none"] - 2
