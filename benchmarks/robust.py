@@ -64,7 +64,7 @@ def show_exported(store: Store, model: Summary, sets: Sets) -> None:
     for result in model.finished:
         with tempfile.TemporaryDirectory() as folder:
             saved = Path(folder) / "model"
-            export_model(store, result, Places([], None, None, (), Encodings()), saved)
+            export_model(store, result, [], Places([], None, None, (), Encodings()), saved)
             for name, value in measure(Tagger.load(saved), sets, result.entry.seed):
                 values[name].append(value)
     for name, own in values.items():

@@ -4,7 +4,6 @@ import atexit
 import gc
 import io
 import logging
-import os
 import sys
 from collections.abc import Sequence
 
@@ -87,23 +86,7 @@ def main(command: Sequence[str] = ()) -> None:
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
     try:
-        try:
-            app([*command, *sys.argv[1:]], prog_name="gemnet")
-        finally:
-            _flush_output()
-    except Exception as error:
-        message = lack_of_disk(error)
-        if not (message or isinstance(error, InputError | ServiceError | OSError)):
-            raise
-        say(f"Error: {message or error}")
+        app([*command, *sys.argv[1:]], prog_name="gemnet")
+    except (InputError, ServiceError, OSError) as error:
+        say(f"Error: {lack_of_disk(error) or error}")
         sys.exit(2 if isinstance(error, InputError) else 1)
-
-
-def _flush_output() -> None:
-    """Write out what was printed. If that fails, drop it, or Python complains again at exit."""
-    try:
-        print(end="", flush=True)
-    except OSError as error:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        if lack_of_disk(error):  # A reader that has gone, as `head` does, is no fault.
-            raise OSError(error.errno, error.strerror, "standard output") from error

@@ -162,11 +162,12 @@ def export(
     from gemnet.tracking.store import Store
 
     store = Store(out, tracking_uri, create=False)
-    result = choose(read_record(store, out, REPORTS), RunFilter(data, encoder, arm, run), choose_on)
+    record = read_record(store, out, REPORTS)
+    result, notes = choose(record, RunFilter(data, encoder, arm, run), choose_on)
     from gemnet.studies.shipping.export import Places, export_model
 
     places = Places(gazetteers, vectors, encoder, embedding or (), encodings)
-    _print_saved(export_model(store, result, places, save, input_schema), save)
+    _print_saved(export_model(store, result, notes, places, save, input_schema), save)
 
 
 def _print_saved(origin: "Origin", folder: Path) -> None:
@@ -176,6 +177,7 @@ def _print_saved(origin: "Origin", folder: Path) -> None:
     for line in (
         f"Saved {origin.arm} with {origin.encoder}, seed {origin.seed} ({origin.config}).",
         f"F1{' (oracle)' if origin.oracle else ''}{how}: {scores}",
+        *origin.notes,
         f"Tag with it: gemnet tag {shlex.quote(str(folder))} FILE{plugin}",
     ):
         results.print(line, soft_wrap=True)

@@ -1,7 +1,6 @@
 """Failures that are explained to the user in one message, with no traceback."""
 
 import errno
-import os
 from collections.abc import Iterable
 from difflib import get_close_matches
 
@@ -24,30 +23,11 @@ def first_line(error: BaseException) -> str:
     return line if len(line) <= 300 else f"{line[:297]}..."
 
 
-def disk_error_code(error: BaseException) -> int | None:
-    """Return the error number if the cause is a full disk, a quota or a limit on a file's size.
-
-    `shutil.copytree`, SQLite and the libraries written in Rust give it only in their message.
-    """
-    if isinstance(error, InputError | TrainingError | ServiceError):
-        return None
-    text = str(error)
-    if "database or disk is full" in text:
-        return errno.ENOSPC
-    for code in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
-        if f"[Errno {code}]" in text or f"(os error {code})" in text:
-            return code
-    return None
-
-
 def lack_of_disk(error: BaseException) -> str:
     """The message for a full disk. Empty for any other error."""
-    if not (code := disk_error_code(error)):
-        return ""
-    place = f"{path}: " if (path := getattr(error, "filename", None)) else ""
-    return (
-        f"{place}the disk is full ({os.strerror(code)}). Free some space and run the command again."
-    )
+    if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+        return f"the disk is full ({error.strerror}). Free some space and run the command again."
+    return ""
 
 
 def unknown(what: str, value: str, choices: Iterable[str]) -> str:

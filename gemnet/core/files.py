@@ -6,38 +6,23 @@ import uuid
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from tempfile import TemporaryDirectory
-from types import SimpleNamespace
 
 import numpy as np
 from filelock import FileLock
-from numpy.typing import DTypeLike
 
-from gemnet.core.errors import InputError, disk_error_code
-
-
-@contextmanager
-def writing(path: Path) -> Iterator[None]:
-    """Raise a full disk as an `OSError` that names `path`, however a library reported it."""
-    try:
-        yield
-    except Exception as error:
-        if code := disk_error_code(error):
-            raise OSError(code, os.strerror(code), str(path)) from error
-        raise
+from gemnet.core.errors import InputError
 
 
 @contextmanager
 def filling(folder: Path, aside: Path) -> Iterator[Path]:
     """Give `aside` to fill, which becomes `folder` once it is whole."""
     shutil.rmtree(aside, ignore_errors=True)  # Of a process that was killed.
+    aside.mkdir(parents=True)
     try:
-        with writing(folder):
-            aside.mkdir(parents=True)
-            yield aside
-            for file in filter(Path.is_file, aside.rglob("*")):
-                _flush(file)
-            aside.rename(folder)
+        yield aside
+        for file in filter(Path.is_file, aside.rglob("*")):
+            _flush(file)
+        aside.rename(folder)
     finally:
         shutil.rmtree(aside, ignore_errors=True)
 
@@ -62,26 +47,11 @@ def replacing(path: Path) -> Iterator[Path]:
     """Give a path to write to, which takes the place of `path` once it is whole."""
     aside = path.with_name(f".{path.name}.{os.getpid()}.partial")
     try:
-        with writing(path):
-            yield aside
-            _flush(aside)
-            aside.replace(path)
+        yield aside
+        _flush(aside)
+        aside.replace(path)
     finally:
         aside.unlink(missing_ok=True)
-
-
-@contextmanager
-def replacing_files(folder: Path) -> Iterator[Path]:
-    """Give a folder to write to, whose files replace those of `folder` once all are whole."""
-    with writing(folder):
-        folder.mkdir(parents=True, exist_ok=True)
-        with TemporaryDirectory(prefix=".", suffix=".partial", dir=folder) as aside:
-            yield Path(aside)
-            files = list(Path(aside).iterdir())
-            for file in files:
-                _flush(file)
-            for file in files:
-                file.replace(folder / file.name)
 
 
 def require_new_folder(path: Path) -> None:
@@ -110,19 +80,8 @@ def _flush(path: Path) -> None:
 
 
 def save_arrays(folder: Path, **arrays: np.ndarray) -> None:
-    """Write through Python's file: given a path, numpy may ignore that the disk is full."""
     for name, array in arrays.items():
-        with (folder / f"{name}.npy").open("wb") as file:
-            np.save(SimpleNamespace(write=file.write), array)
-
-
-def new_mapped_array(path: Path, dtype: DTypeLike, shape: tuple[int, ...]) -> np.ndarray:
-    """Map a new array file, and claim its space now. A full disk would later be a SIGBUS."""
-    array = np.lib.format.open_memmap(path, "w+", dtype, shape)
-    if hasattr(os, "posix_fallocate"):
-        with path.open("r+b") as file:
-            os.posix_fallocate(file.fileno(), 0, path.stat().st_size)
-    return array
+        np.save(folder / f"{name}.npy", array)
 
 
 def load_array(folder: Path, name: str) -> np.ndarray:

@@ -15,7 +15,7 @@ import numpy as np
 
 from gemnet.core.errors import InputError, unknown
 from gemnet.core.keys import digest
-from gemnet.data.clusters import FEWEST_CLUSTERS
+from gemnet.data.clusters import FEWEST_CLUSTERS, are_in
 from gemnet.data.faults import Found, warnings_of
 from gemnet.data.files import is_pipe, suffix_of
 from gemnet.data.formats import read_packed
@@ -27,6 +27,8 @@ from gemnet.data.splits import PARTITIONS, find_splits, unused_in
 log = logging.getLogger(__name__)
 
 MAX_LABEL_TYPES = 500
+WITH_SHARED = " with shared"
+"""Ends the name of the one test set that keeps the texts which train also holds."""
 
 TestSource = Literal["files", "held out", "folds"]
 """Where test texts are from: the user's test files, a part of train, or cross-validation."""
@@ -82,6 +84,24 @@ class Corpus:
     test_source: TestSource = "files"
     groups: dict[str, str] = field(default_factory=dict)
     """The `group` of its records, by normalised text."""
+    shared: int = 0
+    """How many test texts train also holds, once `without_shared` has counted them."""
+
+    def without_shared(self) -> "Corpus":
+        """Take the texts that train also holds out of every test set.
+
+        One more set keeps them all, for comparing with published scores. If no entity would be
+        left to score, the sets stay as they are.
+        """
+        is_shared = are_in(self.test.sentences, self.train.sentences)
+        counted = replace(self, shared=int(is_shared.sum()))
+        if not (counted.shared and any(self.test.sentences.pick_spans(np.flatnonzero(~is_shared)))):
+            return counted
+        whole = list(self.test_sets)[-1]
+        kept = {name: at[~is_shared[at]] for name, at in self.test_sets.items()}
+        sets = {name: at for name, at in kept.items() if len(at) and name != whole}
+        sets |= {whole + WITH_SHARED: self.test_sets[whole], whole: kept[whole]}
+        return replace(counted, test_sets=sets)
 
     def of_unused(self, read_otherwise: Iterable[Path]) -> list[str]:
         """The warning, if any is left beside such files as the gazetteer."""
@@ -102,7 +122,7 @@ class Corpus:
         versions = {at: seen for at, seen in self.versions.items() if at != f"test {self.folder}"}
         target = target or Target("", Split([]), {}, {})
         plain = replace(self, versions=versions | target.versions, scored=(), test_source="files")
-        return replace(plain, test=target.test, test_sets=target.test_sets)
+        return replace(plain, test=target.test, test_sets=target.test_sets).without_shared()
 
 
 @dataclass(frozen=True)
@@ -154,7 +174,7 @@ def read_corpus(
     if unmarked and not untyped:
         warnings.append(f"{path}: scoring.unmarked is not used: every file's spans have types.")
     if not files["dev"]:
-        splits["train"], splits["dev"] = _with_dev(splits["train"].sentences, path)
+        splits["train"], splits["dev"] = _with_dev(splits["train"].sentences, groups, path)
         warnings.append(
             f"{path}: there is no dev file, so {len(splits['dev'].sentences):,} training sentences "
             "are held out as dev, the same ones for every seed. To choose them yourself, give a "
@@ -239,8 +259,8 @@ def _files_in(folder: Path, read_file: Callable[[Path], Packed]) -> dict[str, li
     raise InputError(f"{folder}: no train file. {remedy}")
 
 
-def _with_dev(sentences: Packed, path: Path) -> tuple[Split, Split]:
-    is_dev = held_out(sentences)
+def _with_dev(sentences: Packed, groups: dict[str, str], path: Path) -> tuple[Split, Split]:
+    is_dev = held_out(sentences, groups)
     if not is_dev.any():
         raise InputError(
             f"{path}: no dev file, and too few sentences with entities to hold some out. Label "

@@ -1,35 +1,27 @@
-"""Telling equal texts, and holding out a dev split that shares none with train."""
+"""Holding out a dev split that shares no text with train, not even a near copy."""
 
 import hashlib
-from collections.abc import Iterable
+from collections.abc import Mapping
 
 import numpy as np
 
+from gemnet.data.clusters import cluster_names
 from gemnet.data.packed import Packed
-from gemnet.data.sentence import normalise
 
 DEV_SHARE = 0.1
 MAX_DEV_TEXTS = 5_000
 """Dev is scored after every epoch, and more would hardly sharpen its score."""
 
 
-def fingerprints(sentences: Packed) -> np.ndarray:
-    """64 bits for each sentence's words, whatever their letter case, the same on any machine."""
-    if not len(lengths := np.diff(sentences.starts)):
-        return np.zeros(0, dtype=np.uint64)
-    of_word = _hashes(normalise(word, lowercase=True) for word in sentences.vocabulary)
-    of_place = _hashes(f"\n{at}" for at in range(lengths.max())) | 1
-    places = np.arange(len(sentences.words)) - np.repeat(sentences.starts[:-1], lengths)
-    return np.add.reduceat(of_word[sentences.words] * of_place[places], sentences.starts[:-1])
+def held_out(sentences: Packed, groups: Mapping[str, str]) -> np.ndarray:
+    """Choose the sentences of dev, in whole clusters. None is chosen if too few have an entity.
 
-
-def held_out(sentences: Packed) -> np.ndarray:
-    """True for the sentences of dev. It is none where too few have an entity.
-
-    The texts' own hashes draw them, so the order of a file does not matter, and few change sides
+    The clusters' own hashes draw them, so the order of a file does not matter, and few change sides
     when it grows.
     """
-    texts, text_of = np.unique(fingerprints(sentences), return_inverse=True)
+    names = (name.encode(errors="surrogatepass") for name in cluster_names(sentences, groups))
+    hashes = b"".join(hashlib.blake2b(name, digest_size=8).digest() for name in names)
+    texts, text_of = np.unique(np.frombuffer(hashes, dtype="<u8"), return_inverse=True)
     begins, _ = sentences.entity_ends()
     of_entity = text_of[np.searchsorted(sentences.starts, begins, side="right") - 1]
     last_of_type = np.zeros(len(sentences.types), dtype=np.int64)
@@ -42,8 +34,3 @@ def held_out(sentences: Packed) -> np.ndarray:
     plain = np.setdiff1d(np.arange(len(texts)), labelled)
     chosen = spare[: max(1, round(share * len(labelled)))], plain[: round(share * len(plain))]
     return np.isin(text_of, np.concatenate(chosen))
-
-
-def _hashes(texts: Iterable[str]) -> np.ndarray:
-    digests = (hashlib.blake2b(text.encode(), digest_size=8).digest() for text in texts)
-    return np.frombuffer(b"".join(digests), dtype="<u8")

@@ -2,15 +2,10 @@
 
 import unicodedata
 from collections.abc import Iterable, Sequence
-from itertools import groupby
-from typing import Literal, NamedTuple
-
-import regex
+from typing import NamedTuple
 
 UNTYPED = "NAME"
 """The type of a span that has none."""
-_LONG_RUN = 64
-_LONG_RUN_OF_MARKS = regex.compile(rf"[\p{{M}}\uff9e\uff9f]{{{_LONG_RUN},}}")
 
 
 class Span(NamedTuple):
@@ -29,30 +24,12 @@ class Sentence(NamedTuple):
 
 def normalise(text: str, lowercase: bool) -> str:
     """The form in which models and the matcher see words, names and the words of a vector file."""
-    return in_unicode_form("NFC", text.lower() if lowercase else text)
-
-
-def in_unicode_form(form: Literal["NFC", "NFKC", "NFKD"], text: str) -> str:
-    """Return what `unicodedata.normalize` does, without its quadratic time on a run of marks.
-
-    It orders combining marks by insertion, so long runs of them are sorted here first.
-    """
-    if len(text) < _LONG_RUN:
-        return unicodedata.normalize(form, text)
-    if unicodedata.is_normalized(form, text):
-        return text
-
-    def in_order(run: regex.Match[str]) -> str:
-        parts = "".join(unicodedata.normalize("NFKD" if "K" in form else "NFD", c) for c in run[0])
-        groups = groupby(parts, key=lambda part: unicodedata.combining(part) > 0)
-        return "".join("".join(sorted(group, key=unicodedata.combining)) for _, group in groups)
-
-    return unicodedata.normalize(form, _LONG_RUN_OF_MARKS.sub(in_order, text))
+    return unicodedata.normalize("NFC", text.lower() if lowercase else text)
 
 
 def type_key(type_: str) -> str:
     """One spelling for a type, whatever its letter case, its form in Unicode and a final stop."""
-    plain = in_unicode_form("NFKC", type_.upper()).strip()
+    plain = unicodedata.normalize("NFKC", type_.upper()).strip()
     return plain.rstrip(". ") or plain
 
 

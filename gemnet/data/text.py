@@ -6,11 +6,12 @@ version does never changes.
 
 import re
 import string
+import unicodedata
 from typing import Literal, NamedTuple
 
 import regex
 
-from gemnet.data.sentence import in_unicode_form, normalise
+from gemnet.data.sentence import normalise
 
 MAX_TEXT_CHARACTERS = 1_000_000
 
@@ -122,7 +123,8 @@ class TextRule(NamedTuple):
         unusual = _unusual(text)
         if self.version == 1 or not (ignored := _IGNORED.findall(unusual)):
             return text, unusual
-        text = _replaced(text, dict.fromkeys(ignored, ""))
+        for character in ignored:
+            text = text.replace(character, "")
         return self._folded(text)  # A letter and its accent may have come together.
 
 
@@ -131,7 +133,7 @@ def _letters(spaced: str, lowercase: bool) -> str:
     text = _NO_LETTER.sub("", _AND.sub("n", spaced))
     if text.isascii():
         return text
-    text = in_unicode_form("NFKD", text)  # Also full-width and other styled letters.
+    text = unicodedata.normalize("NFKD", text)  # Also full-width and other styled letters.
     return _NO_LETTER.sub("", text.lower() if lowercase else text).translate(_UNFUSED)
 
 
@@ -141,15 +143,8 @@ def _unusual(text: str) -> str:
 
 
 def _spaced_at(marks: list[str], text: str) -> str:
-    return _replaced(text, {mark: f" {mark} " for mark in marks})
-
-
-def _replaced(text: str, characters: dict[str, str]) -> str:
-    """Replace characters. A pass for each is fastest for a few, but quadratic for thousands."""
-    if len(characters) > 200:
-        return text.translate(str.maketrans(characters))
-    for old, new in characters.items():
-        text = text.replace(old, new)
+    for mark in marks:
+        text = text.replace(mark, f" {mark} ")
     return text
 
 

@@ -6,7 +6,6 @@ from pathlib import Path
 
 import numpy as np
 
-from gemnet.core.files import new_mapped_array
 from gemnet.embeddings.sources import STORED_AS, Source
 from gemnet.inputs.base import Arrays, Input, Sentences
 from gemnet.inputs.shape import TRANSFORMER_KINDS, Embedded
@@ -34,7 +33,7 @@ class EmbeddingInput(Input):
     def write(self, sentences: Sentences, folder: Path) -> None:
         """Straight to the file, as the table may not fit in memory."""
         shape = self._shape(sentences)
-        table = new_mapped_array(folder / "values.npy", STORED_AS, shape)
+        table = np.lib.format.open_memmap(folder / "values.npy", "w+", STORED_AS, shape)
         self.source().fill(table, sentences, self.hardware, self.on_share)
 
     def _shape(self, sentences: Sentences) -> tuple[int, int, int]:

@@ -112,7 +112,9 @@ def _of_folder(
         sets = {name: at for name, at in corpus.test_sets.items() if name != "test"}
         findings["test"]["sets"] = {n: described(corpus.test, at, n) for n, at in sets.items()}
     is_oracle = bool(config.gazetteer and config.gazetteer.oracle)
-    warnings = corpus.warnings + corpus.of_unused(read_otherwise) + survey.warnings(is_oracle)
+    warnings = (
+        corpus.warnings + corpus.of_unused(read_otherwise) + survey.warnings(is_oracle or None)
+    )
     if log:
         traffic = Traffic.of(corpus, log)
         findings["log"] = asdict(traffic)

@@ -8,14 +8,14 @@ from typing import NamedTuple
 
 import numpy as np
 
+from gemnet.data.clusters import are_in
 from gemnet.data.corpus import Corpus, Split
-from gemnet.data.holdout import fingerprints
 from gemnet.data.text import TextRule
 from gemnet.evaluation.entities import Entities, count_empty
 from gemnet.evaluation.lookup import Finder, Lookup
 from gemnet.gazetteer.codes import spelling
 
-SURVEY_VERSION = 2
+SURVEY_VERSION = 3
 """Raise it when the warnings change, since sweeps keep them in their cache."""
 
 MIN_GAP = 10
@@ -25,6 +25,10 @@ MIN_ERRORS = 2.5
 NEARLY_ALL = 0.95
 MIN_NEW_NAMES = 10
 MIN_ODDS_RATIO = 5
+SAY_WHETHER_ORACLE = (
+    "If any of its names came from those labels, add --set gazetteer.oracle=true, and its scores "
+    "are labelled as an oracle's. If none did, add --set gazetteer.oracle=false."
+)
 NO_COVERAGE = "the gazetteer holds none of its entities. Check which columns are read."
 
 
@@ -71,12 +75,12 @@ class Survey:
     def shared(self) -> dict[str, dict[str, int]]:
         """Of dev and test, the sentences whose text is also in each earlier split."""
         splits = self.corpus.train, self.corpus.dev, self.corpus.test
-        train, dev, test = (fingerprints(split.sentences) for split in splits)
+        train, dev, test = (split.sentences for split in splits)
         return {
-            "dev": {"train": int(np.isin(dev, train).sum())},
+            "dev": {"train": int(are_in(dev, train).sum())},
             "test": {
-                "train": int(np.isin(test, train).sum()),
-                "dev": int(np.isin(test, dev).sum()),
+                "train": int(are_in(test, train).sum()),
+                "dev": int(are_in(test, dev).sum()),
             },
         }
 
@@ -95,11 +99,13 @@ class Survey:
         dev = look_up(corpus.dev.sentences, {"dev": whole(corpus.dev)})
         return dev | look_up(corpus.test.sentences, corpus.test_sets)
 
-    def warnings(self, is_oracle: bool) -> list[str]:
+    def warnings(self, oracle: bool | None) -> list[str]:
+        """`oracle` is the user's word on whether the gazetteer was given gold entities, if any."""
         found = [*self._of_shared_text(), *self._of_empty_texts()]
         if self.finder and self.finder.matcher.types:
             found += self._of_coverage(self.finder)
-            found += [] if is_oracle else self._of_leak()
+        if self.suspicion and oracle is None:
+            found.append(f"{self.suspicion} {SAY_WHETHER_ORACLE}")
         return [f"{self.corpus.name}: {warning}" for warning in found]
 
     def _of_shared_text(self) -> Iterator[str]:
@@ -111,7 +117,11 @@ class Survey:
             if count
         ]
         if pairs:
-            yield f"sentences shared between splits flatter the scores: {', '.join(pairs)}."
+            aside = " The test score leaves out those that train holds."
+            yield (
+                f"sentences are shared between splits: {', '.join(pairs)}."
+                + (aside if 0 < self.shared["test"]["train"] < sizes["test"] else "")
+            )
 
     def _of_empty_texts(self) -> Iterator[str]:
         if not any(count_empty(s.sentences, whole(s)) for s in (self.corpus.dev, self.corpus.test)):
@@ -152,8 +162,14 @@ class Survey:
                 "`gemnet sweep coverage` shows what the gap costs."
             )
 
-    def _of_leak(self) -> Iterator[str]:
-        """A list that was made blind holds new names no more often than those of train."""
+    @cached_property
+    def suspicion(self) -> str:
+        """Why the gazetteer looks made from the scored labels. Empty if it does not.
+
+        A list that was made blind holds new names no more often than those of train.
+        """
+        if not (self.finder and self.finder.matcher.types):
+            return ""
         in_train = self.train.held_names()
         for name, lookup in reversed(self._scored.items()):
             in_set = lookup.held_names()
@@ -162,13 +178,12 @@ class Survey:
             tested, trained = _Share(sum(new), len(new)), _Share(sum(old), len(old))
             is_whole = tested.whole >= MIN_NEW_NAMES and tested.value >= NEARLY_ALL
             if is_whole or tested.is_far_above(trained):
-                yield (
+                return (
                     f"the gazetteer looks made from the {'dev' if name == 'dev' else 'test'} "
                     f"labels: it holds {tested.value:.0%} of the {tested.whole:,} names in {name} "
-                    f"that train lacks, and {trained.value:.0%} of train's own. If it was, its "
-                    "scores are an oracle's: label them with --set gazetteer.oracle=true."
+                    f"that train lacks, and {trained.value:.0%} of train's own."
                 )
-                return
+        return ""
 
 
 def whole(split: Split) -> np.ndarray:

@@ -9,6 +9,7 @@ from statistics import median
 
 import numpy as np
 
+from gemnet.data.clusters import normalised
 from gemnet.data.corpus import Corpus, Split
 from gemnet.data.queries import QueryLog, Words, words_of
 
@@ -35,7 +36,7 @@ class Traffic:
     def of(cls, corpus: Corpus, log: QueryLog) -> "Traffic":
         dev, test = _texts(corpus.dev), _texts(corpus.test)
         survey, own = log.survey(), {*dev, *test}
-        held = own.intersection(log.queries(survey.lines))
+        held = set(map(normalised, own)).intersection(map(normalised, log.queries(survey.lines)))
         # Or a log of the dev texts alone would be compared with nothing.
         others = [words for words in survey.sample if words not in own] or survey.sample
         sets = {name: [dev[i] for i in at.tolist()] for name, at in corpus.dev.sets.items()}
@@ -43,7 +44,7 @@ class Traffic:
         return cls(
             queries=survey.lines,
             shared_with={
-                name: sum(words in held for words in texts)
+                name: sum(normalised(words) in held for words in texts)
                 for name, texts in (("dev", dev), ("test", test))
             },
             separation={
@@ -64,10 +65,7 @@ class Traffic:
             if count
         ]
         if shares:
-            yield (
-                f"the log holds {' and '.join(shares)}. moe-adapt leaves them out, but moe-robust "
-                "may learn from them, which flatters its scores."
-            )
+            yield (f"the log holds {' and '.join(shares)}. Every arm leaves them out of the log.")
 
     def _of_dev(self) -> Iterator[str]:
         parts = {name: value for name, value in self.separation.items() if name != "dev"}

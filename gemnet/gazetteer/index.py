@@ -16,7 +16,6 @@ from typing import Self
 import numpy as np
 from marisa_trie import Trie
 
-from gemnet.core.files import load_array, save_arrays
 from gemnet.data.sentence import Span
 from gemnet.data.text import TextRule
 from gemnet.gazetteer.matcher import word_borders
@@ -130,7 +129,7 @@ class NameIndex:
         """The files may be deleted while it is in use, but not written over."""
         layout = json.loads((folder / _LAYOUT).read_bytes())
         tries = {name: Trie().mmap(str(folder / f"{name}.marisa")) for name in layout["tries"]}
-        arrays = {name: load_array(folder, name) for name in layout["arrays"]}
+        arrays = {n: np.asarray(np.load(folder / f"{n}.npy", "r")) for n in layout["arrays"]}
         with (folder / _ROWS).open("rb") as file:
             return cls(layout, tries, arrays, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ))
 
@@ -140,7 +139,8 @@ class NameIndex:
         (folder / _ROWS).write_bytes(self._text)
         for name, trie in self._tries.items():
             (folder / f"{name}.marisa").write_bytes(trie.tobytes())
-        save_arrays(folder, **self._arrays)
+        for name, array in self._arrays.items():
+            np.save(folder / f"{name}.npy", array)
 
     @property
     def roles(self) -> RoleCounts | None:

@@ -1,6 +1,5 @@
 """A gazetteer whose names change at once. An index cannot, so changes are kept beside it."""
 
-from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import accumulate, islice
 from threading import Lock
@@ -19,17 +18,13 @@ NamesByType = Mapping[str, Iterable[str | Mapping[str, Any]]]
 
 Value = TypeVar("Value")
 
-MATCHING_STEPS, MATCHING_STEPS_PER_WORD = 1_000_000, 20
-"""What one call's extra names may cost. Ordinary names take one to three steps for each word."""
-
 
 class ByName(Generic[Value]):
     """A value for each of some keys and types. Threads may read it while one writes."""
 
     def __init__(self) -> None:
         self._values: dict[str, Mapping[str, Value]] = {}
-        self._beginnings: set[int] = set()
-        """The hashes of the keys' beginnings. As text, their size would be a key's squared."""
+        self._beginnings: set[str] = set()
 
     def __bool__(self) -> bool:
         return bool(self._values)
@@ -38,25 +33,19 @@ class ByName(Generic[Value]):
         return self._values.get(key, {})
 
     def __setitem__(self, key: str, by_type: Mapping[str, Value]) -> None:
-        self._beginnings.update(map(hash, accumulate(f"{atom} " for atom in key.split())))
+        self._beginnings.update(accumulate(f"{atom} " for atom in key.split()))
         self._values[key] = by_type
 
     def items(self) -> list[tuple[str, Mapping[str, Value]]]:
         return list(self._values.copy().items())
 
     def find(self, keys: Sequence[str]) -> Iterator[tuple[Span, Value]]:
-        """Yield every match in the words that have these keys."""
-        for start, end, key in self._candidates(keys):
-            for type_, value in self[key].items():
-                yield Span(start, end, type_), value
-
-    def _candidates(self, keys: Sequence[str]) -> Iterator[tuple[int, int, str]]:
-        """Yield the start, end and key of each run of words that begins a name."""
+        """In the words that have these keys."""
         for start, key in enumerate(keys):
             end = start + 1
-            while hash(key) in self._beginnings:
-                if keys[end - 1]:
-                    yield start, end, key
+            while key in self._beginnings:
+                for type_, value in self[key].items() if keys[end - 1] else ():
+                    yield Span(start, end, type_), value
                 if end == len(keys):
                     break
                 key, end = key + keys[end], end + 1
@@ -64,27 +53,6 @@ class ByName(Generic[Value]):
 
 Changes = ByName[Sequence[Listing]]
 """All the entries that a name now has. With none, it was removed."""
-
-
-class _ExtraNames(Changes):
-    """Names for one call. Its caller chooses the texts too, so their matches are limited."""
-
-    _steps_left = MATCHING_STEPS
-
-    def _candidates(self, keys: Sequence[str]) -> Iterator[tuple[int, int, str]]:
-        """A candidate costs a step. A match also costs its words, and its entries by their size."""
-        self._steps_left += MATCHING_STEPS_PER_WORD * len(keys)
-        for start, end, key in super()._candidates(keys):
-            self._steps_left -= 1
-            for entries in self[key].values():
-                self._steps_left -= end - start + sum(1 + len(e.row()) // 100 for e in entries)
-            if self._steps_left < 0:
-                raise InputError(
-                    f"extra_names: matching them passes the limit of {MATCHING_STEPS:,} steps, "
-                    f"plus {MATCHING_STEPS_PER_WORD} for each word, at {excerpt(key.strip())}. "
-                    "Give fewer names that overlap or share a spelling, or fewer texts at once."
-                )
-            yield start, end, key
 
 
 class LiveNames:
@@ -102,8 +70,7 @@ class LiveNames:
                 if present:
                     after = _with(before, given)
                 else:
-                    ids = {entry.id for entry in given}
-                    after = [old for old in before if "" not in ids and old.id not in ids]
+                    after = [old for old in before if given.id and old.id != given.id]
                 if after != before:
                     self.changes[key] = {**self.changes[key], type_: after}
                 if self.partials and bool(before) != bool(after):
@@ -112,7 +79,7 @@ class LiveNames:
 
     def extra(self, names: Gazetteer) -> Changes:
         """Names for one call."""
-        extra = _ExtraNames()
+        extra = Changes()
         for key, type_, given in self._keyed(names):
             extra[key] = {**extra[key], type_: _with(extra[key].get(type_, ()), given)}
         return extra
@@ -167,23 +134,18 @@ class LiveNames:
         changed = self.changes[key]
         return changed[type_] if type_ in changed else self.index.listings(key, type_)
 
-    def _keyed(self, names: Gazetteer) -> Iterator[tuple[str, str, list[Listing]]]:
-        """Yield each key and type once, with its entries."""
+    def _keyed(self, names: Gazetteer) -> Iterator[tuple[str, str, Listing]]:
         for type_, listed in names.items():
-            by_key = defaultdict(list)
             for key, given in zip(keys_of([*listed], self._rule), listings(listed), strict=True):
-                by_key[key].append(given)
-            yield from ((key, type_, given) for key, given in by_key.items() if key)
+                if key:
+                    yield key, type_, given
 
 
-def _with(entries: Sequence[Listing], given: Iterable[Listing]) -> Sequence[Listing]:
-    """Add entries in place of those with their ids. A bare name adds nothing to a listed one."""
-    added: dict[str, Listing] = {}
-    for new in given:
-        if not (entries or added) or new.row() != new.name:
-            added.pop(new.id, None)
-            added[new.id] = new
-    return [*(old for old in entries if old.id not in added), *added.values()]
+def _with(entries: Sequence[Listing], new: Listing) -> Sequence[Listing]:
+    """A bare name says nothing new of one that is listed."""
+    if entries and new.row() == new.name:
+        return entries
+    return [*(old for old in entries if old.id != new.id), new]
 
 
 def _by_popularity(entries: list[Listing]) -> list[Listing]:

@@ -127,7 +127,6 @@ class Collector(dict[str, NameList]):
         rows = [entry.row()]
         if aliases and self.takes_aliases:
             name, id_, canonical, popularity = entry
-            within_limit(max(id_, canonical, key=len), place)  # Each alias repeats them.
             rows += (
                 Listing(within_limit(alias, place), id_, canonical or name, popularity).row()
                 for alias in dict.fromkeys(map(one_line, aliases))

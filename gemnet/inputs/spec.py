@@ -8,7 +8,8 @@ from typing import Literal
 
 from gemnet.config.schema import TrialConfig
 from gemnet.core.keys import digest, file_digest
-from gemnet.data.corpus import Corpus
+from gemnet.data.clusters import normalised, normalised_texts
+from gemnet.data.corpus import Corpus, Split
 from gemnet.data.files import UTF8, codec_name, require_file
 from gemnet.data.queries import QueryLog
 from gemnet.data.queries import Words as Query
@@ -73,6 +74,15 @@ def read_log(files: tuple[InputFile, ...], version: Version) -> list[Query]:
     return log.survey(version).sample
 
 
+@lru_cache(64)
+def _scored_queries(
+    files: tuple[InputFile, ...], version: Version, *splits: Split
+) -> frozenset[Query]:
+    """The log's queries that are texts of these splits, or near copies of them."""
+    scored = {text for split in splits for text in normalised_texts(split.sentences)}
+    return frozenset(query for query in read_log(files, version) if normalised(query) in scored)
+
+
 def in_one_order(files: Iterable[InputFile]) -> tuple[InputFile, ...]:
     """Whichever they were given in, and each content once."""
     return tuple(file for _, file in sorted({file.digest: file for file in files}.items()))
@@ -110,8 +120,6 @@ class TrainingSpec:
     selection: "TrainingSpec | None" = None
     """The search whose choice of inputs it takes, with the same seed."""
     unlabelled: tuple[InputFile, ...] = ()
-    left_out: frozenset[Query] = frozenset()
-    """The log's queries that it must not read, since it is scored on them."""
     start: "TrainingSpec | None" = None
     """The training whose weights it goes on from, with the same seed."""
     changed_by_rule: Changed = "training"
@@ -141,6 +149,7 @@ class TrainingSpec:
             "gazetteer": "+".join(sorted({file.key for file in self.gazetteers})),
             "vectors": self.vectors.digest if self.vectors else "",
             "unlabelled": "+".join(file.digest for file in self.unlabelled),
+            "lexicon": "no word of the log" if self.unlabelled and self.config.bilstm else "",
             "left_out": digest(sorted(self.left_out)) if self.left_out else "",
             "start": self.start.config_key if self.start else "",
             "encoder": self.encoder.revision,
@@ -156,10 +165,18 @@ class TrainingSpec:
         return str(version) if version > 1 else ""
 
     @property
+    def left_out(self) -> frozenset[Query]:
+        """The log's queries that it must not read, since it is scored on them."""
+        if not self.unlabelled:
+            return frozenset()
+        version = self.config.data.text_rule
+        return _scored_queries(self.unlabelled, version, self.corpus.dev, self.corpus.test)
+
+    @property
     def queries(self) -> list[Query]:
         """Those of its log that it may read."""
-        logged = read_log(self.unlabelled, self.config.data.text_rule)
-        return [query for query in logged if query not in self.left_out]
+        logged, left_out = read_log(self.unlabelled, self.config.data.text_rule), self.left_out
+        return [query for query in logged if query not in left_out]
 
     @cached_property
     def config_key(self) -> str:

@@ -11,13 +11,12 @@ import numpy as np
 from safetensors import safe_open
 
 from gemnet.config.schema import Activation, TrialConfig
-from gemnet.core.files import save_arrays
 from gemnet.data.sentence import tag_set
 from gemnet.gazetteer.partial import ROLES
 from gemnet.inputs.shape import PADDING, Lexicon
 from gemnet.packager.bert import bert_states
 from gemnet.packager.graph import Graph, Value, Weights
-from gemnet.tagger.onnx_engine import CONSTANTS, EMISSIONS, NETWORK
+from gemnet.tagger.onnx_engine import CONSTANTS, EMISSIONS, NETWORK, TRANSITIONS
 from gemnet.tagger.saved import SavedModel
 
 ACTIVATIONS = {"tanh": "Tanh", "relu": "Relu"}
@@ -42,7 +41,7 @@ def write_network(folder: Path, file: Path, model: SavedModel, encoder: Any, int
         graph.write(folder / NETWORK, emissions, EMISSIONS, "B", "L", tags)
         crf = weights.under("decoder.transitions")
         scores = crf["start_transitions"], crf["transitions"], crf["end_transitions"]
-        save_arrays(folder, transitions=np.vstack(scores))
+        np.save(folder / TRANSITIONS, np.vstack(scores))
 
 
 def _by_word(graph: Graph, rows: Value, which: str) -> Value:

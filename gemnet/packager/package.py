@@ -25,7 +25,6 @@ from gemnet.tagger.piece_cutter import write_cutter
 from gemnet.tagger.predictor import Predictor
 from gemnet.tagger.saved import ENCODER, PINS, DevCheck, Packaging, SavedModel
 from gemnet.tagger.tagger import Tagger
-from gemnet.tagger.working_copy import working_copy
 
 
 def require_fit(folder: Path, model: SavedModel, int8: bool) -> None:
@@ -57,26 +56,25 @@ def write_package(
     """Nothing appears at `target` unless the fp32 graph gives torch's emissions."""
     packaging = Packaging(name=release.name, precision="int8" if int8 else "fp32")
     packaged = model.model_copy(update={"packaging": packaging})
-    copy = working_copy(source, model, owner=packaged)
-    encoder = transformer_config(str(copy / ENCODER)) if model.config.transformer else None
+    encoder = transformer_config(str(source / ENCODER)) if model.config.transformer else None
     with new_folder(target) as outer:
         (folder := outer / "model").mkdir()
-        saved, names = Predictor(copy, model, "fp32"), open_names(copy, model)
+        saved, names = Predictor(source, model, "fp32"), open_names(source, model)
         for name in model.files.keys() & {PINS, VECTORS, VECTOR_WORDS}:
-            shutil.copyfile(copy / name, folder / name)
+            shutil.copyfile(source / name, folder / name)
         if encoder:
             write_cutter(folder, *saved.tokenizer)
-        write_network(folder, copy / WEIGHTS, model, encoder, int8=False)
+        write_network(folder, source / WEIGHTS, model, encoder, int8=False)
         live = LiveNames(names, model.config.rule)
         require_agreement(source, saved, Predictor(folder, packaged, "fp32"), live)
         del saved
         if int8:
-            write_network(folder, copy / WEIGHTS, model, encoder, int8=True)
-        finished = finish(folder, packaged, names)
+            write_network(folder, source / WEIGHTS, model, encoder, int8=True)
+        packaged = finish(folder, packaged, names)
         if dev:
-            check = _on_dev(Tagger(copy, model, None, "fp32"), Tagger.load(folder), dev)
+            check = _on_dev(Tagger(source, model, None, "fp32"), Tagger.load(folder), dev)
             packaging = packaging.model_copy(update={"dev": check})
-            describe(folder, finished.model_copy(update={"packaging": packaging}))
+            describe(folder, packaged.model_copy(update={"packaging": packaging}))
         write_wheel(outer, release, folder, has_transformer=bool(encoder))
         shutil.rmtree(folder)
     return packaging

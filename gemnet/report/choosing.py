@@ -107,8 +107,11 @@ def choices(record: Record, choose_on: str | None = None) -> list[Choice]:
 def tested(models: Sequence[Summary]) -> list[Summary]:
     """Where an ablation has made its own test set for a corpus, only the models that have that.
 
-    The others were scored on other dev texts, or trained on its test texts.
+    The others were scored on other dev texts, or trained on its test texts. Likewise, runs of an
+    earlier release, whose test scores count texts of train, give way to those whose scores do not.
     """
+    counted = {model.entry.data for model in models if model.entry.shared}
+    models = [m for m in models if m.entry.shared or m.entry.data not in counted]
     made = {model.entry.data for model in models if model.entry.test_source != "files"}
     return [m for m in models if m.entry.data not in made or "test" in m.test_sets]
 

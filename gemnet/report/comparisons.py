@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from gemnet.data.clusters import FEWEST_CLUSTERS
+from gemnet.evaluation.shared_texts import is_memorised
 from gemnet.evaluation.significance import Interval, SeedNoise, difference
 from gemnet.report.record import ABLATION, Record
 from gemnet.report.summary import Summary, run_ids
@@ -29,7 +30,7 @@ class Gain:
     ner_f1: float
     interval: Interval
     lacks: str = ""
-    """Why it is no evidence: `test`, `texts` or `seeds`. Empty where it is."""
+    """Why it is no evidence: `test`, `new texts`, `texts` or `seeds`. Empty where it is."""
     seeds_needed: int | None = None
     """About how many on each side would settle it. None where only more texts can."""
 
@@ -160,6 +161,7 @@ def gains_over(
         found = difference(ours[name], theirs[name], (noise or {}).get(name))
         lacking = {
             "test": name == "dev",
+            "new texts": is_memorised(model.entry.shared, model.evaluations[0].sentences),
             "texts": found.groups < FEWEST_CLUSTERS,
             "seeds": min(found.system.seeds, found.baseline.seeds) < 2,
         }

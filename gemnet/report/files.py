@@ -8,6 +8,7 @@ from pathlib import Path
 import pandas as pd
 
 from gemnet.core import markdown
+from gemnet.core.files import replacing
 from gemnet.report.presentation import Block, blocks_of
 
 SUFFIXES = (".csv", ".md", ".tex")
@@ -35,16 +36,18 @@ def file_name(title: str, key: str) -> str:
 
 
 def write_table(table: pd.DataFrame, folder: Path, name: str) -> None:
+    folder.mkdir(parents=True, exist_ok=True)
     _write_csv(table, folder / f"{name}.csv")
     blocks = list(blocks_of(table))
     for suffix, lines in ((".md", _markdown), (".tex", _latex)):
-        text = "\n".join("".join(f"{line}\n" for line in lines(block)) for block in blocks)
-        (folder / f"{name}{suffix}").write_text(text, encoding="utf-8")
+        with replacing(folder / f"{name}{suffix}") as aside:
+            text = "\n".join("".join(f"{line}\n" for line in lines(block)) for block in blocks)
+            aside.write_text(text, encoding="utf-8")
 
 
 def write_rows(columns: Sequence[str], rows: Iterable[Sequence[object]], path: Path) -> None:
     """As CSV alone, for a table that may be too long to hold or to read."""
-    with path.open("w", encoding="utf-8", newline="") as file:
+    with replacing(path) as aside, aside.open("w", encoding="utf-8", newline="") as file:
         writer = csv.writer(file, lineterminator="\n")
         writer.writerow(columns)
         writer.writerows(map(_as_text, row) for row in rows)
@@ -54,7 +57,8 @@ def _write_csv(table: pd.DataFrame, path: Path) -> None:
     table = table.rename(columns=_as_text)
     for column in table.select_dtypes(exclude=["number", "bool"]):
         table[column] = table[column].map(_as_text)
-    table.to_csv(path, index=False, compression=None)
+    with replacing(path) as aside:
+        table.to_csv(aside, index=False, compression=None)
 
 
 def _as_text(value: object) -> object:

@@ -6,6 +6,7 @@ from statistics import fmean, stdev
 from typing import Any
 
 from gemnet.config.arms import BUILT_IN_ARMS, CONTROL, SWITCHED_OFF
+from gemnet.evaluation.shared_texts import shared_note
 from gemnet.inputs.prepared import ALONE
 from gemnet.tracking.manifest import Entry
 from gemnet.tracking.results import Result
@@ -92,6 +93,13 @@ class Summary:
         """
         rises = [training.late_rise for training in self.trainings]
         return bool(rises) and fmean(rises) > STILL_RISING and "digest.start" not in self.settings
+
+    @property
+    def shared_note(self) -> str:
+        """What to say beside its test score, if train holds some of the test texts."""
+        return (
+            shared_note(self.entry.shared, self.evaluations[0].sentences) if self.finished else ""
+        )
 
     @property
     def test_sets(self) -> list[str]:

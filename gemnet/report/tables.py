@@ -8,7 +8,6 @@ from pathlib import Path
 import pandas as pd
 from rich.console import Console
 
-from gemnet.core.files import replacing_files
 from gemnet.report.ablation import by_config
 from gemnet.report.advice import advice_table
 from gemnet.report.alarms import alarms_table
@@ -95,7 +94,8 @@ def rebuild(
         "cost": cost_table(record),
         **statistics_tables(record.profiles.values()),
     }
-    tables = _write(tables, errors, out / "tables")
+    tables = _write(tables, out / "tables")
+    _write_errors(errors, out / "tables" / "errors.csv")
     images = [image for report, view in studies for image in report.files(view)]
     drawn = draw_figures(record, studies, out / "figures") if figures else []
     return Rebuilt(record, studies, comparisons, tables, drawn, images, choose_on, chosen, errors)
@@ -105,24 +105,23 @@ def _scored_sentences(choice: Choice) -> int:
     return max(choice.best.evaluations[0].sentences.values(), default=0)
 
 
-def _write(
-    tables: dict[str, pd.DataFrame], errors: list[Errors], folder: Path
-) -> dict[str, pd.DataFrame]:
-    """Write all the tables or, after a failure, none. Return those that hold anything."""
+def _write(tables: dict[str, pd.DataFrame], folder: Path) -> dict[str, pd.DataFrame]:
+    """Returns those that hold anything."""
     stored = {path.stem for path in folder.glob(f"{OWN_STUDY}*.csv")} | tables.keys()
     tables = {name: table for name, table in tables.items() if not table.columns.empty}
-    with replacing_files(folder) as aside:
-        for name, table in tables.items():
-            write_table(table, aside, name)
-        if errors:
-            rows = chain.from_iterable(one.rows() for one in errors)
-            write_rows(COLUMNS, rows, aside / "errors.csv")
+    for name, table in tables.items():
+        write_table(table, folder, name)
     for name in stored - tables.keys():  # Their inputs were edited since.
         for suffix in SUFFIXES:
             (folder / f"{name}{suffix}").unlink(missing_ok=True)
-    if not errors:
-        (folder / "errors.csv").unlink(missing_ok=True)
     return tables
+
+
+def _write_errors(errors: list[Errors], path: Path) -> None:
+    if errors:
+        write_rows(COLUMNS, chain.from_iterable(one.rows() for one in errors), path)
+    else:
+        path.unlink(missing_ok=True)
 
 
 def print_rebuilt(

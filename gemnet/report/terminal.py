@@ -172,6 +172,8 @@ def _notes(summary: Summary) -> list[str]:
         notes.append(f"Gazetteer: {entry.gazetteer}{oracle}")
     if entry.vectors:
         notes.append(f"Vectors: {entry.vectors}")
+    if summary.shared_note:
+        notes.append(summary.shared_note)
     if summary.is_dropped:
         notes.append("Dropped: dev showed it behind, so it got no more seeds.")
     if entry.control_of:

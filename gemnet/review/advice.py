@@ -18,7 +18,6 @@ from gemnet.review.cases import Case, Counts
 from gemnet.tagger.names import open_names
 from gemnet.tagger.saved import SavedModel
 from gemnet.tagger.tagger import Tagger
-from gemnet.tagger.working_copy import working_copy
 
 MAX_TRIED = 2_000
 """Names to remove, and again names to add. Each costs a call of the model."""
@@ -53,7 +52,7 @@ class Adviser:
         self._sentences = [case.gold.words for case in dev if case.gold]
         self._tagged = tagger.tag_many(self._sentences)
         self._counts = [case.counts(of) for case, of in zip(dev, self._tagged, strict=True)]
-        listed = LiveNames(open_names(working_copy(folder, model, self), model), self._rule)
+        listed = LiveNames(open_names(folder, model), self._rule)
         self._matches, self._key_of = list(map(listed.find, self._sentences)), listed.key_of
         self._texts = [f" {self._spelt(words)} " for words in self._sentences]
         self._type_of = self._pair_labels()

@@ -35,8 +35,6 @@ class Cell:
     selection: "Cell | None" = None
     """The search whose choice of inputs it takes."""
     unlabelled: tuple[InputFile, ...] = ()
-    left_out: frozenset[tuple[str, ...]] = frozenset()
-    """The log's queries that are dev or test texts, for the arms that leave those out."""
     cache: Path | None = None
     cross_validation: CrossValidation | None = None
     """The folds that give its scores. Its own training is then the model to export."""
@@ -89,7 +87,6 @@ class Cell:
             tunings=tuple(trial.spec for trial in tunings),
             selection=selection.spec if selection else None,
             unlabelled=self.unlabelled if reads_log else (),
-            left_out=self.left_out if reads_log else frozenset(),
             start=start.spec if start else None,
             folds=tuple(trial.spec for trial in folds),
             pooled=self.scored if folds else None,
@@ -186,7 +183,7 @@ class Cell:
             rule=config.rule,
             labels=config.coverage.labels,
             excluded=config.data.exclude_domains,
-            oracle=config.gazetteer.oracle,
+            oracle=config.gazetteer.oracle if self.settings.is_given("gazetteer.oracle") else None,
             unlabelled=self.unlabelled,
             before_folds=self.corpus if self.cross_validation else None,
         )

@@ -22,13 +22,12 @@ from gemnet.data.formats import READER_VERSION, read_packed
 from gemnet.data.packed import Packed
 from gemnet.data.parquet import features_beside
 from gemnet.data.published import locate_corpus, locate_gazetteer
-from gemnet.data.queries import words_of
 from gemnet.data.text import Version
 from gemnet.embeddings.options import find_embeddings
 from gemnet.evaluation.labels import restricted, scored_on
 from gemnet.evaluation.racing import FIRST_SEEDS
 from gemnet.inputs.encoders import BILSTM, find_encoder
-from gemnet.inputs.spec import RESULTS_VERSION, InputFile, in_one_order, read_log
+from gemnet.inputs.spec import RESULTS_VERSION, InputFile, in_one_order
 from gemnet.report.choosing import dev_set_called
 from gemnet.report.record import BASELINE
 from gemnet.studies.cell import Cell
@@ -156,8 +155,6 @@ def make_design(options: Options, out: Path, default_arms: Sequence[str]) -> Des
         excluded.update(domains)
         cell = Cell(read(folder, domains), encoder, arm, settings, gazetteers, vectors)
         cell = replace(cell, unlabelled=unlabelled, cache=Placement(out).cache)
-        if unlabelled and "adapt" in ARMS[arm].sections:
-            cell = replace(cell, left_out=scored_queries(cell.corpus, unlabelled, version))
         if encoder.kind == BILSTM:
             cell = replace(cell, embeddings=embeddings, tuning=settings)
         cells.append(cell)
@@ -174,17 +171,6 @@ def make_design(options: Options, out: Path, default_arms: Sequence[str]) -> Des
     return design
 
 
-def scored_queries(
-    corpus: Corpus, log: tuple[InputFile, ...], version: Version
-) -> frozenset[tuple[str, ...]]:
-    """The log's queries that are also dev or test texts."""
-    queries = set(read_log(log, version))
-    blocks = chain(corpus.dev.sentences.word_blocks(), corpus.test.sentences.word_blocks())
-    longest = max(map(len, queries))
-    short = (words for words in chain.from_iterable(blocks) if len(words) <= longest)
-    return frozenset(queries.intersection(words_of(" ".join(words), version) for words in short))
-
-
 def check_size(trials: int) -> None:
     if trials > MAX_TRIALS:
         raise InputError(f"{trials:,} trials pass the limit of {MAX_TRIALS:,}. Split the sweep.")
@@ -198,7 +184,7 @@ def _read(
     settings: Settings,
 ) -> Corpus:
     corpus = read_corpus(folder, excluded, parse, settings.scoring.unmarked)
-    corpus = scored_on(corpus, settings.scoring.labels)
+    corpus = scored_on(corpus, settings.scoring.labels).without_shared()
     is_ambiguous = Counter(map(name_of_corpus, folders))[corpus.name] > 1
     return replace(corpus, name=str(folder)) if is_ambiguous else corpus
 

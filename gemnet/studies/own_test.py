@@ -11,7 +11,7 @@ from gemnet.data.folds import (
     is_large,
     with_held_out_test,
 )
-from gemnet.studies.design import Design, check_size, scored_queries
+from gemnet.studies.design import Design, check_size
 
 log = logging.getLogger(__name__)
 
@@ -25,11 +25,7 @@ def with_tests(design: Design, *, is_tuned: bool) -> Design:
     cells = []
     for given in design.cells:
         corpus, folds = tested[id(given.corpus)]
-        cell = replace(given, corpus=corpus, cross_validation=folds)
-        if cell.config.adapt and cell.scored is not given.corpus:
-            version = cell.config.data.text_rule
-            cell = replace(cell, left_out=scored_queries(cell.scored, cell.unlabelled, version))
-        cells.append(cell)
+        cells.append(replace(given, corpus=corpus, cross_validation=folds))
     check_size(len(design.seeds) * sum(1 + FOLDS * bool(c.cross_validation) for c in cells))
     return design.with_cells(cells)
 

@@ -182,7 +182,7 @@ def _snapshot(trial: Trial, prepared: Prepared, tunings: dict[str, Path]) -> Tri
     spec, hardware = trial.spec, Hardware.detect(trial.spec.config.train.precision)
     sizes = Evaluation(sets={}, sentences={"dev": len(prepared.dev)})
     return TrialSnapshot(
-        origin=origin_of(trial.entry, hardware.describe(), sizes),
+        origin=origin_of(trial.entry, hardware.describe(), sizes, []),
         trained=describe_model(prepared, prepared.sources),
         metric=spec.config.ace.metric if spec.config.ace else "ner_f1",
         encoder=spec.encoder,

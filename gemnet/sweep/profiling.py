@@ -12,6 +12,7 @@ import numpy as np
 
 from gemnet.config.layers import as_typed
 from gemnet.core.cache import cached
+from gemnet.core.errors import InputError
 from gemnet.core.keys import digest
 from gemnet.data.clusters import cluster_names, numbered
 from gemnet.data.corpus import Corpus
@@ -19,7 +20,7 @@ from gemnet.data.queries import QueryLog
 from gemnet.data.text import TextRule
 from gemnet.evaluation.lookup import Finder
 from gemnet.evaluation.statistics import statistics_of
-from gemnet.evaluation.survey import SURVEY_VERSION, Survey, whole
+from gemnet.evaluation.survey import SAY_WHETHER_ORACLE, SURVEY_VERSION, Survey, whole
 from gemnet.evaluation.traffic import Traffic
 from gemnet.gazetteer.coverage import Labels
 from gemnet.gazetteer.entries import Gazetteer
@@ -42,7 +43,8 @@ class Dataset:
     rule: TextRule = field(default_factory=TextRule)
     labels: tuple[str, ...] = ()
     excluded: tuple[str, ...] = ()
-    oracle: bool = False
+    oracle: bool | None = None
+    """The user's word on whether the gazetteer was given gold entities, if any."""
     unlabelled: tuple[InputFile, ...] = ()
     """The command's. Only the warnings depend on them."""
     before_folds: Corpus | None = None
@@ -71,16 +73,22 @@ class Dataset:
         dev_sets: list[object] = [self._dev_members] if corpus.dev.sets else []
         later = dev_sets + ([self.rule] if self.rule.version > 1 else [])
         later += [corpus.groups] if corpus.groups else []
-        return digest(RESULTS_VERSION, text, self.inputs, self.settings, self.oracle, *later)
+        later += ["declared no oracle"] if self.oracle is False else []
+        return digest(RESULTS_VERSION, text, self.inputs, self.settings, bool(self.oracle), *later)
 
     @property
     def _dev_members(self) -> dict[str, list[tuple[int, int]]]:
         return {name: _ranges(at) for name, at in self.corpus.dev.sets.items()}
 
     def profile(self, cache: Path, preparer: "Callable[[], Preparer]") -> Profile:
-        return Profile.read(self._folder(cache, preparer) / "value.json")
+        """Refuses a gazetteer that looks like an oracle, until the user says whether it is one."""
+        profile = Profile.read(self._folder(cache, preparer) / "value.json")
+        if profile.suspicion and self.oracle is None:
+            raise InputError(f"{profile.gazetteer}: {profile.suspicion} {SAY_WHETHER_ORACLE}")
+        return profile
 
     def warnings(self, cache: Path, preparer: "Callable[[], Preparer]") -> list[str]:
+        self.profile(cache, preparer)
         folders = [
             self._folder(cache, preparer),
             *([self._of_log(cache)] if self.unlabelled else []),
@@ -112,9 +120,10 @@ class Dataset:
                 fields |= self._of_gazetteer(
                     survey, finder, preparer().shared.gazetteer(self.gazetteers)
                 )
-            Profile(**fields).write(folder / "value.json")
             survey = replace(survey, corpus=self.before_folds) if self.before_folds else survey
-            (folder / "warnings.json").write_text(json.dumps(survey.warnings(self.oracle)))
+            suspicion = "" if self.oracle else survey.suspicion
+            Profile(**fields, suspicion=suspicion).write(folder / "value.json")
+            (folder / "warnings.json").write_text(json.dumps(survey.warnings(bool(self.oracle))))
 
         return cached(cache / f"{PROFILE_PREFIX}{digest(self.key, SURVEY_VERSION)}", write)
 
@@ -135,7 +144,7 @@ class Dataset:
             "lowercase": self.rule.lowercase,
             "text_rule": self.rule.version,
             "settings": self.settings,
-            "oracle": self.oracle,
+            "oracle": bool(self.oracle),
             "train": statistics_of(corpus.train.sentences, {"": whole(corpus.train)})[""],
             "sets": statistics_of(corpus.dev.sentences, {"dev": whole(corpus.dev)})
             | statistics_of(corpus.test.sentences, corpus.test_sets),

@@ -94,6 +94,7 @@ class Trial:
             control_for=self.control_for,
             test_source=corpus.test_source,
             is_dev_tested=corpus.dev is not spec.corpus.dev,
+            shared=corpus.shared,
             presets=PRESETS_VERSION,
         )
 

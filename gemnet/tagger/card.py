@@ -76,6 +76,7 @@ def _lines(model: SavedModel) -> Iterator[str]:
 
 
 def _notes(model: SavedModel) -> Iterator[str]:
+    yield from map(markdown.escaped, model.origin.notes)
     yield "Scores are in percent, of this one seed. It was chosen on dev, which flatters that row."
     if model.packaging and model.packaging.dev:
         yield model.packaging.dev.describe(model.packaging.precision)

@@ -7,14 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from gemnet.core.files import load_array
 from gemnet.inputs.base import Sentences
 from gemnet.inputs.examples import Examples
 from gemnet.tagger.decoding import Chain
 from gemnet.tagger.engine import OnBatch, TaggingEngine
 from gemnet.tagger.saved import SavedModel
 
-NETWORK, CONSTANTS = "network.onnx", "network.data"
+NETWORK, CONSTANTS, TRANSITIONS = "network.onnx", "network.data", "transitions.npy"
 EMISSIONS = "emissions"
 
 
@@ -35,7 +34,7 @@ class OnnxEngine(TaggingEngine):
             folder / NETWORK, options, ["CPUExecutionProvider"]
         )
         self._fields = [input_.name.partition(".") for input_ in self._session.get_inputs()]
-        scores = load_array(folder, "transitions")
+        scores = np.load(folder / TRANSITIONS)
         self.chain = Chain(scores[0], scores[1:-1], scores[-1])
         if model.config.transformer:
             from gemnet.tagger.piece_cutter import read_cutter

@@ -54,6 +54,8 @@ class Origin(BaseModel, frozen=True):
     """As in `Corpus`."""
     is_dev_tested: bool = False
     """Its dev scores are those of its folds, on texts that are also among the test texts."""
+    notes: list[str] = []
+    """What a reader of the scores must know, such as test texts that train also holds."""
 
 
 class DevCheck(BaseModel, frozen=True):
@@ -128,20 +130,13 @@ def open_model(folder: Path) -> SavedModel:
         raise _damaged(folder, f"{DOCUMENT} cannot be read ({problem})") from None
     except OSError as error:
         raise _damaged(folder, first_line(error)) from None
-    for name in model.files:
-        if Path(name).is_absolute() or ".." in Path(name).parts:
-            raise _damaged(folder, f"{DOCUMENT} lists {name}, which is outside the folder")
-        require_saved_file(folder, model, name, folder / name)
+    for name, expected in model.files.items():
+        if not (folder / name).is_file():
+            raise _damaged(folder, f"{name} is missing")
+        if file_digest(folder / name) != expected:
+            hint = " (other names go in through --gazetteer)" if holds_names(name) else ""
+            raise _damaged(folder, f"{name} is not the file that was saved{hint}")
     return model
-
-
-def require_saved_file(folder: Path, model: SavedModel, name: str, path: Path) -> None:
-    """Raise unless `path` has the content that the model in `folder` was saved with as `name`."""
-    if not path.is_file():
-        raise _damaged(folder, f"{name} is missing")
-    if file_digest(path) != model.files[name]:
-        hint = " (other names go in through --gazetteer)" if holds_names(name) else ""
-        raise _damaged(folder, f"{name} is not the file that was saved{hint}")
 
 
 def require_plugin(folder: Path, model: SavedModel) -> None:
@@ -163,7 +158,4 @@ def require_plugin(folder: Path, model: SavedModel) -> None:
 
 
 def _damaged(folder: Path, problem: str) -> InputError:
-    return InputError(
-        f"{folder}: the model is damaged: {problem}. "
-        "If it is being copied, load it once that has ended. Otherwise copy or save it again."
-    )
+    return InputError(f"{folder}: the model is damaged: {problem}. Copy or save it again.")

@@ -2,8 +2,6 @@
 
 import argparse
 import json
-import os
-import selectors
 import signal
 import socket
 import sys
@@ -11,23 +9,17 @@ from collections.abc import Callable
 from contextlib import suppress
 from http import HTTPStatus
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from io import BufferedReader
 from socketserver import TCPServer
-from threading import BoundedSemaphore, Thread
+from threading import BoundedSemaphore
 from typing import Any
 
 from gemnet.core.errors import InputError, first_line, unknown
-from gemnet.data.text import tokenise
 from gemnet.tagger.output import record
 from gemnet.tagger.tagger import Tagger
 
 MAX_BYTES = 1_000_000
-BYTES_PER_WORD = 3
-"""Time grows with words, and each mark is one. Real text takes this many bytes a word, or more."""
 PATIENCE_SECONDS = 30
 """For a client that sends or reads nothing."""
-POLL_SECONDS = 0.5
-"""How often an idle connection checks whether the server is stopping."""
 REQUESTS_AT_ONCE = 4
 """More wait their turn, which bounds memory."""
 DISCARDED_BYTES = 2**26
@@ -35,7 +27,7 @@ DISCARDED_BYTES = 2**26
 FIELDS = ("texts", "extra_names", "document")
 
 
-def answer(tagger: Tagger, body: bytes, max_bytes: int = MAX_BYTES) -> dict[str, Any]:
+def answer(tagger: Tagger, body: bytes) -> dict[str, Any]:
     try:
         request = json.loads(body)
     except (ValueError, RecursionError) as error:
@@ -46,34 +38,18 @@ def answer(tagger: Tagger, body: bytes, max_bytes: int = MAX_BYTES) -> dict[str,
         raise InputError(unknown("field", min(extra)[:80], FIELDS))
     if not isinstance(document := request.get("document", False), bool):
         raise InputError("document is true or false.")
-    if len(body) > (limit := max_bytes // BYTES_PER_WORD):
-        words = sum(len(tokenise(text).words) for text in texts if isinstance(text, str))
-        if words > limit:
-            raise InputError(
-                f"the request's {words:,} words and marks pass the limit of {limit:,}. "
-                "Send fewer texts, or serve with a higher --max-bytes."
-            )
     tagged = tagger.tag_many(texts, request.get("extra_names"), document=document)
     return {"results": list(map(record, texts, tagged))}
 
 
 class Server(ThreadingHTTPServer):
     request_queue_size = 128
-    daemon_threads = False  # So closing the server waits for the requests in flight.
-    is_stopping = False
 
     def __init__(self, tagger: Tagger, host: str, port: int, max_bytes: int = MAX_BYTES) -> None:
         self.tagger, self.max_bytes = tagger, max_bytes
         self.turns = BoundedSemaphore(REQUESTS_AT_ONCE)
         self.address_family = socket.AF_INET6 if ":" in host else socket.AF_INET
         super().__init__((host, port), _Handler)
-
-    def server_close(self) -> None:
-        """Accept the connections that are already waiting, and answer all before closing."""
-        self.is_stopping, self.timeout = True, 0
-        for _ in range(self.request_queue_size + 1):
-            self.handle_request()
-        super().server_close()
 
     def server_bind(self) -> None:
         TCPServer.server_bind(self)  # Without the look-up of a host name, which can take seconds.
@@ -85,58 +61,28 @@ class Server(ThreadingHTTPServer):
 
 class _Handler(BaseHTTPRequestHandler):
     server: Server
-    rfile: BufferedReader
     protocol_version, timeout, disable_nagle_algorithm = "HTTP/1.1", PATIENCE_SECONDS, True
-
-    def handle_one_request(self) -> None:
-        if self._wait_for_request():
-            super().handle_one_request()
-        else:
-            self.close_connection = True
-
-    def _wait_for_request(self) -> bool:
-        """Return False if the client stays silent for too long, or while the server stops."""
-        self.connection.setblocking(False)
-        is_buffered = self.rfile.peek(1)
-        self.connection.settimeout(self.timeout)
-        if is_buffered:
-            return True
-        with selectors.DefaultSelector() as selector:
-            selector.register(self.connection, selectors.EVENT_READ)
-            for _ in range(round(PATIENCE_SECONDS / POLL_SECONDS)):
-                if selector.select(POLL_SECONDS):
-                    return True
-                if self.server.is_stopping:
-                    break
-        return False
-
-    def _body_length(self) -> int | None:
-        """Return None if the headers leave it unclear where the request ends."""
-        length, *others = {value.strip() for value in self.headers.get_all("Content-Length", ["0"])}
-        is_unclear = others or "Transfer-Encoding" in self.headers or self.headers.get_payload()
-        return int(length) if length.isdecimal() and len(length) < 20 and not is_unclear else None
 
     def do_GET(self) -> None:
         if self.path.partition("?")[0] == "/health":
-            send = self._send if self._body_length() == 0 else self._send_and_close
-            send(HTTPStatus.OK, {"labels": self.server.tagger.labels})
+            self._send(HTTPStatus.OK, {"labels": self.server.tagger.labels})
         else:
             self._refuse_path()
 
     def do_POST(self) -> None:
-        length, limit = self._body_length(), self.server.max_bytes
+        length, limit = self.headers.get("Content-Length", ""), self.server.max_bytes
         if self.path.partition("?")[0] != "/tag":
             self._refuse_path()
-        elif length is None or "Content-Length" not in self.headers:
+        elif not (length.isdecimal() and len(length) < 20) or "Transfer-Encoding" in self.headers:
             self._refuse(HTTPStatus.LENGTH_REQUIRED, "send the body whole, with a Content-Length.")
-        elif length > limit:
+        elif int(length) > limit:
             self._refuse(
                 HTTPStatus.REQUEST_ENTITY_TOO_LARGE,
-                f"the request's {length:,} bytes pass the limit of {limit:,}. "
+                f"the request's {int(length):,} bytes pass the limit of {limit:,}. "
                 "Send fewer texts, or serve with a higher --max-bytes.",
             )
         else:
-            self._tag(self.rfile.read(length))
+            self._tag(self.rfile.read(int(length)))
 
     def log_message(self, format: str, *values: Any) -> None:
         """Queries may be private, so nothing of a request is logged."""
@@ -144,7 +90,7 @@ class _Handler(BaseHTTPRequestHandler):
     def _tag(self, body: bytes) -> None:
         try:
             with self.server.turns:
-                content = answer(self.server.tagger, body, self.server.max_bytes)
+                content = answer(self.server.tagger, body)
         except InputError as error:
             self._send(HTTPStatus.BAD_REQUEST, {"error": str(error)})
         except Exception:
@@ -157,12 +103,9 @@ class _Handler(BaseHTTPRequestHandler):
         self._refuse(HTTPStatus.NOT_FOUND, "use POST /tag or GET /health.")
 
     def _refuse(self, status: HTTPStatus, message: str) -> None:
-        self._send_and_close(status, {"error": message})
-
-    def _send_and_close(self, status: HTTPStatus, content: dict[str, Any]) -> None:
-        """Answer a request whose body is unread, and must not be taken for the next request."""
+        """With the body unread, the connection cannot carry another request."""
         self.close_connection = True
-        self._send(status, content)
+        self._send(status, {"error": message})
         with suppress(OSError):
             self.connection.shutdown(socket.SHUT_WR)
             left = DISCARDED_BYTES
@@ -174,7 +117,7 @@ class _Handler(BaseHTTPRequestHandler):
         self.send_response(status)
         self.send_header("Content-Type", "application/json")
         self.send_header("Content-Length", str(len(body)))
-        if self.close_connection or self.server.is_stopping:
+        if self.close_connection:
             self.send_header("Connection", "close")
         self.end_headers()
         self.wfile.write(body)
@@ -203,15 +146,9 @@ def main(name: str, load: Callable[[list[str] | None], Tagger]) -> None:
     except (OSError, OverflowError) as error:
         place = f"{options.host}:{options.port}"
         parser.exit(2, f"Error: cannot listen on {place} ({error}). Give another host or port.\n")
-
-    def stop(number: int, frame: object) -> None:
-        """Finish the requests in flight. The same signal again ends the process at once."""
-        signal.signal(number, lambda *_: os._exit(128 + number))
-        Thread(target=server.shutdown).start()  # It waits for the loop that this thread runs.
-
-    signal.signal(signal.SIGTERM, stop)
-    signal.signal(signal.SIGINT, stop)
-    with server:
+    # A container's first process ignores a signal that it does not handle.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    with server, suppress(KeyboardInterrupt):
         host = f"[{options.host}]" if ":" in options.host else options.host
         print(f"Serving {name} at http://{host}:{server.server_address[1]}/tag", flush=True)
         server.serve_forever()

@@ -45,6 +45,8 @@ class Entry(BaseModel, frozen=True):
     test_source: TestSource = "files"
     is_dev_tested: bool = False
     """In cross-validation with no dev file, each fold's dev texts are another's test texts."""
+    shared: int = 0
+    """How many test texts train also holds."""
     presets: int = 1
     """The version of the presets, from which `config` lists its departures."""
 

@@ -28,6 +28,8 @@ class Profile(Versioned, frozen=True):
     settings: str = ""
     """Those that the figures depend on, where they are not the usual ones."""
     oracle: bool = False
+    suspicion: str = ""
+    """Why the gazetteer looks like an oracle, although the user says that it is none."""
     train: Statistics
     sets: dict[str, Statistics]
     """`dev`, then each test set."""
@@ -47,6 +49,12 @@ class Profile(Versioned, frozen=True):
     """False when no type of the gazetteer stands for a label."""
     listed: list[str] = Field(default_factory=list)
     """The `spelling` of each of the gazetteer's names that occurs in the `looked_up` sentences."""
+
+    @property
+    def doubt(self) -> str:
+        """The suspicion, as the report and a model's card state it."""
+        vouched = " The scores stand only if it was not, as gazetteer.oracle=false declared."
+        return self.suspicion and f"T{self.suspicion[1:]}{vouched}"
 
     @property
     def rule(self) -> TextRule:

@@ -1,4 +1,5 @@
 import gzip
+import json
 import random
 
 import pytest
@@ -176,3 +177,15 @@ def test_published_sizes(real_data, name, train, dev, test):
         assert len(names_in(corpus.train)) == 23_553
         sizes = {name: len(members) for name, members in corpus.test_sets.items()}
         assert sizes == {"en-lowner": 3_189, "en-msq": 2_215, "en-orcas": 5_695, "test": 11_099}
+
+
+def test_a_held_out_dev_has_no_near_copy_of_a_training_text(write):
+    texts = [f"play song{number} now" for number in range(100)]
+    forms = [f for text in texts for f in (text, text.upper(), f"{text}?", f"{text} !", f"{text}.")]
+    lines = (json.dumps({"text": text, "label": [[0, 4, "X"]]}) + "\n" for text in forms)
+    corpus = read_corpus(write("q.jsonl", "".join(lines)))
+    train, dev = (
+        {s.words[1].lower() for s in part.sentences} for part in (corpus.train, corpus.dev)
+    )
+    assert len(dev) == 10
+    assert not train & dev

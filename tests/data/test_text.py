@@ -1,13 +1,11 @@
 import re
 import unicodedata
-from itertools import pairwise
 
 import pytest
 import regex
 from hypothesis import given
 from hypothesis import strategies as st
 
-from gemnet.data.sentence import in_unicode_form
 from gemnet.data.text import TextRule, tokenise
 from gemnet.gazetteer.matcher import Matcher
 
@@ -104,35 +102,3 @@ def test_the_first_version_is_as_it_was_released(text, lowercase):
     assert rule.atoms(text) == re.findall(r"\w+|[^\w\s]", normal.replace("\u2019", "'"))
     word = r"[\p{L}\p{N}_][\p{L}\p{N}\p{M}_]*|[^\s\x1c-\x1f]\p{M}*"
     assert list(tokenise(text, 1).words) == regex.findall(word, text)
-
-
-MARKS = "\u0301\u0316\u0344\u034f\u05b0\u093e\u0f73\u0f71\u0f72\u3099\uff9e"
-
-
-@given(
-    st.lists(st.text("aéḉ각ｶ ", max_size=2) | st.text(MARKS, min_size=60, max_size=90), max_size=4),
-    st.sampled_from(["NFC", "NFKC", "NFKD"]),
-)
-def test_long_runs_of_marks_are_normalised_as_python_does(parts, form):
-    assert in_unicode_form(form, "".join(parts)) == unicodedata.normalize(form, "".join(parts))
-
-
-@pytest.mark.parametrize("rule", [TextRule(), TextRule(version=1), TextRule(loose=True)])
-def test_python_is_never_left_to_sort_a_long_run_of_marks(rule, monkeypatch):
-    """It would take quadratic time."""
-
-    def normalize(form, text, plain=unicodedata.normalize):
-        classes = list(map(unicodedata.combining, text))
-        assert not any(first > second > 0 for first, second in pairwise(classes))
-        return plain(form, text)
-
-    monkeypatch.setattr(unicodedata, "normalize", normalize)
-    word = "a" + "\u1dc0\u1dc2" * 100
-    assert len(rule.form(word)) == len(word)
-    assert "".join(rule.atoms(word)) == rule.form(word)
-
-
-def test_hundreds_of_distinct_marks_give_the_atoms_that_each_gives_alone():
-    words = [f"a{chr(0x2500 + at)}b{chr(0xE0100 + at)}c" for at in range(230)]
-    rule = TextRule()
-    assert rule.atoms(" ".join(words)) == [atom for word in words for atom in rule.atoms(word)]

@@ -6,7 +6,6 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from gemnet.core.errors import InputError
 from gemnet.data.records import writable
 from gemnet.data.text import TextRule, tokenise
 from gemnet.gazetteer.index import NameIndex
@@ -134,32 +133,3 @@ def test_entries_are_kept_through_changes_and_saving(tmp_path):
     assert live.find(["hello"]) == [(0, 1, "B")]
     change("hello", present=True)
     assert identified("hello") == ((), "hello")
-
-
-@pytest.mark.parametrize(
-    "names",
-    [
-        ["a " * words for words in range(1, 200)],
-        [{"name": "a", "id": number} for number in range(2_000)],
-        [{"name": "a", "id": "x" * 500_000}],
-    ],
-    ids=["prefixes", "many ids", "a long id"],
-)
-def test_extra_names_that_cost_too_much_to_match_are_refused(names):
-    live = live_names({})
-    extra = live.extra(checked_names({"A": names}, TYPES))
-    assert live.match(["a"], extra).shown == [(0, 1, "A")]
-    with pytest.raises(InputError, match="passes the limit of 1,000,000 steps"):
-        live.match(["a"] * 1_000, extra)
-
-
-def test_ordinary_extra_names_match_in_any_amount_of_text(monkeypatch):
-    monkeypatch.setattr("gemnet.gazetteer.live.MATCHING_STEPS", 0)
-    live = live_names({})
-    extra = live.extra({"A": ["ann", "ann lee", "lee"], "B": ["ann", "lee"]})
-    assert len(live.match(["ann", "lee"] * 100, extra).shown) == 500
-
-
-def test_a_long_id_is_not_repeated_for_each_alias():
-    with pytest.raises(InputError, match="limit of 1,000 characters"):
-        checked_names({"A": {"name": "a", "id": "x" * 1_001, "aliases": ["b"]}}, TYPES)

@@ -9,28 +9,24 @@ import http.client
 import json
 import os
 import re
-import shutil
-import signal
 import socket
 import subprocess
 import sys
-import tempfile
 import zipfile
 from contextlib import closing
 from email import message_from_bytes
 from functools import cache
 from importlib.metadata import packages_distributions
-from pathlib import Path
-from threading import Event, Thread, main_thread
+from threading import Thread
 
 import pytest
 import torch
 from environments import borrowing
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
-from support import SMALL, free_port, here, is_listening, started, wait_for
+from support import SMALL, here, started, wait_for
 
-from gemnet import InputError, Tagger
+from gemnet import Tagger
 from gemnet.config.layers import load_settings
 from gemnet.data.conll import read_conll
 from gemnet.data.joining import Joining
@@ -47,7 +43,7 @@ from gemnet.tagger.finishing import finish
 from gemnet.tagger.names import index_for
 from gemnet.tagger.output import record
 from gemnet.tagger.saved import ENCODER, Origin, SavedModel, open_model
-from gemnet.tagger.server import Server, main
+from gemnet.tagger.server import Server
 
 NAMES = {"CORP": ["acme", "the news", "ann lee"], "PER": ["ann lee", "lee", "beyoncé"]}
 TEXTS = ["acme", "", "Is Ann Lee in the news?", "beyoncé [SEP] <s> \u200b \ud83d 東京", "lee of"]
@@ -326,7 +322,6 @@ def test_the_server_refuses_a_bad_request_and_goes_on(saved):
         port = server.server_address[1]
         for body, status, message in [
             ({"texts": ["a" * 5_000_000]}, 413, "pass the limit of 10,000"),
-            ({"texts": ["." * 9_900]}, 400, "9,900 words and marks pass the limit of 3,333"),
             (iter([b"{}"]), 411, "Content-Length"),
             (b"\xff{", 400, "not JSON"),
             (b"[" * 9_000, 400, "not JSON"),
@@ -351,114 +346,3 @@ def test_the_server_refuses_a_bad_request_and_goes_on(saved):
                 connection.request("GET", "/health")
                 assert json.load(connection.getresponse()) == {"labels": list(NAMES)}
         server.shutdown()
-
-
-@pytest.mark.parametrize(
-    "framing",
-    [
-        "Content-Length: 22",
-        "Transfer-Encoding: chunked",
-        "Content-Length: 0\r\nContent-Length: 22",
-        "Content-Length : 22",
-    ],
-)
-def test_the_body_of_a_get_is_not_read_as_a_request(saved, framing):
-    with Server(Tagger.load(saved("bilstm", "moe-robust")), "127.0.0.1", 0) as server:
-        Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
-        with socket.create_connection(server.server_address) as client:
-            plain = "GET /health HTTP/1.1\r\n"
-            client.sendall(
-                f"{plain}\r\n{plain}{framing}\r\n\r\nGET /body HTTP/1.1\r\n\r\n".encode()
-            )
-            client.shutdown(socket.SHUT_WR)
-            answers = client.makefile().read()
-        server.shutdown()
-    assert re.findall(r"HTTP/1.1 (\d+)", answers) == ["200", "200"]
-
-
-def test_sigterm_ends_the_server_after_the_requests_in_flight(saved, monkeypatch):
-    tagger, port, events = Tagger.load(saved("bilstm", "moe-robust")), free_port(), []
-    tag_many, has_ended = tagger.tag_many, Event()
-
-    def tag_after_the_signal(*arguments, **options):
-        signal.pthread_kill(main_thread().ident, signal.SIGTERM)
-        events.append("ended too soon" if has_ended.wait(0.3) else "tagged")
-        return tag_many(*arguments, **options)
-
-    def request():
-        wait_for(lambda: is_listening(port))
-        with socket.create_connection(("127.0.0.1", port)) as idle:
-            events.append(ask(port, {"texts": ["acme"]})[0])
-            events.append(idle.recv(1))
-
-    monkeypatch.setattr(tagger, "tag_many", tag_after_the_signal)
-    monkeypatch.setattr("gemnet.tagger.server.POLL_SECONDS", 0.01, raising=False)
-    monkeypatch.setattr(sys, "argv", ["shop", "serve", "--port", str(port)])
-    handlers = {number: signal.getsignal(number) for number in (signal.SIGTERM, signal.SIGINT)}
-    (client := Thread(target=request)).start()
-    try:
-        main("shop", lambda _: tagger)
-    finally:
-        has_ended.set()
-        for number, handler in handlers.items():
-            signal.signal(number, handler)
-    client.join()
-    assert events == ["tagged", 200, b""]
-
-
-def write_over(folder):
-    """Zero each file in place. Cutting it short too, as `cp` does, could kill the tests."""
-    for path in filter(Path.is_file, folder.rglob("*")):
-        with path.open("r+b") as file:
-            file.write(bytes(path.stat().st_size))
-
-
-@pytest.fixture
-def own_temporary_folder(tmp_path, monkeypatch):
-    (folder := tmp_path / "temporary").mkdir()
-    monkeypatch.setattr(tempfile, "tempdir", str(folder))
-    return folder
-
-
-@pytest.mark.parametrize("is_packaged", [False, True])
-def test_a_tagger_keeps_its_model_when_its_folder_is_written_over(saved, tmp_path, is_packaged):
-    model = saved("vectors", "moe-robust", "cgr.hidden=64", "data.lowercase=false")
-    live = unpacked(model, tmp_path) if is_packaged else shutil.copytree(model, tmp_path / "live")
-    tagger = Tagger.load(live)
-    before = records(tagger)
-    assert str(live) not in Path("/proc/self/maps").read_text()
-    write_over(live)
-    assert records(tagger) == before
-    tagger.save(tmp_path / "again")
-    assert records(Tagger.load(tmp_path / "again")) == before
-
-
-@pytest.mark.parametrize("change", [write_over, shutil.rmtree])
-def test_a_folder_that_changes_after_its_check_is_refused(
-    saved, tmp_path, own_temporary_folder, change
-):
-    live = shutil.copytree(saved("bilstm", "moe-robust"), tmp_path / "live")
-    model = open_model(live)
-    change(live / "names")
-    with pytest.raises(InputError, match="If it is being copied"):
-        Tagger(live, model, None, None)
-    assert not list(own_temporary_folder.glob("gemnet-models-*/*"))
-
-
-def test_taggers_share_one_copy_until_the_last_is_gone(saved, own_temporary_folder):
-    def copies():
-        return len(list(own_temporary_folder.glob("gemnet-models-*/*")))
-
-    taggers = [Tagger.load(saved("bilstm", "moe-robust")) for _ in range(2)]
-    assert copies() == 1
-    taggers.pop()
-    assert copies() == 1
-    taggers.pop()
-    assert copies() == 0
-
-
-def test_a_model_cannot_list_a_file_outside_its_folder(saved, tmp_path):
-    model = open_model(saved("bilstm", "moe-robust"))
-    model.model_copy(update={"files": {"../other": ""}}).write(tmp_path / "gemnet.json")
-    with pytest.raises(InputError, match="outside the folder"):
-        Tagger.load(tmp_path)

@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 from support import ROOT
 
+from gemnet.core.errors import InputError
 from gemnet.core.keys import digest
 from gemnet.data.conll import write_conll
 from gemnet.data.sentence import Sentence, Span
@@ -107,7 +108,7 @@ class Lab:
 
     @property
     def record(self):
-        store = SimpleNamespace(file=self.out / "mlflow.db")
+        store = SimpleNamespace(name="store", file=self.out / "mlflow.db")
         more = {"searches": self.searches, "tuning": ["search", "confirm"]}
         return InFiles(store, self.out / "cache", self.results, {}, **more)
 
@@ -219,7 +220,7 @@ def test_a_control_that_only_test_shows_to_be_better_is_the_baseline_too(lab):
 def test_a_control_is_never_the_chosen_model(lab):
     lab.add("none", [50, 51, 52])
     lab.add("moe", [60, 61, 62], control=(70, 71, 72))
-    assert choose(lab.record, RunFilter()).entry.arm == lab.answer.chosen.entry.arm == "moe"
+    assert choose(lab.record, RunFilter())[0].entry.arm == lab.answer.chosen.entry.arm == "moe"
 
 
 def test_a_study_with_no_control_gives_no_yes_and_is_sent_to_the_ablation(lab):
@@ -375,7 +376,7 @@ def test_the_command_for_another_config_of_the_same_arm_saves_that_config(lab):
     cheap = lab.add("moe", [72, 69, 71], work=5, config="quick train.epochs=1")
     assert "as good is moe (train.epochs=1)" in lab.answer.reasons[-1]
     words = shlex.split(lab.answer.steps[-1].command)
-    assert choose(lab.record, RunFilter(run=words[words.index("--run") + 1])) == cheap[0]
+    assert choose(lab.record, RunFilter(run=words[words.index("--run") + 1]))[0] == cheap[0]
 
 
 def test_each_encoder_is_measured_against_its_own_baseline(lab):
@@ -457,3 +458,21 @@ def test_a_tuned_config_answers_where_an_ablation_took_it(lab):
     start = lab.add("moe", [60, 61, 62])
     lab.search(start, lab.add("moe", [80, 81, 82], config="lr"))
     assert lab.answer.headline == "Yes: it adds 30.0 points of F1"
+
+
+def test_export_does_not_take_none_because_it_finished_first(lab):
+    lab.add("none", (50, 51))
+    lab.results += [replace(r, status="missing", evaluation=None) for r in lab.add("moe", (9, 9))]
+    lab.results = [r for r in lab.results if r.entry.arm == "none" or not r.evaluation]
+    with pytest.raises(
+        InputError, match=r"no arm with a gazetteer has finished: moe .* --arm none"
+    ):
+        choose(lab.record, RunFilter())
+    assert choose(lab.record, RunFilter(arm="none"))[0].entry.arm == "none"
+
+    lab.add("concat", (60, 61))
+    result, notes = choose(lab.record, RunFilter())
+    assert result.entry.arm == "concat"
+    assert notes == [
+        "These arms had not finished when it was chosen: moe with bilstm (0 of 2 seeds)."
+    ]

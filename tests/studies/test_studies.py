@@ -201,7 +201,7 @@ def test_every_table_comes_in_three_formats(lab):
 
 
 def test_the_errors_are_all_those_of_the_model_that_export_saves(lab):
-    chosen = choose(lab.rebuilt.record, RunFilter())
+    chosen, _ = choose(lab.rebuilt.record, RunFilter())
     rows = pd.read_csv(lab.out / "tables/errors.csv", na_filter=False)
     assert set(rows["run_id"]) == {chosen.run_id} and set(rows["split"]) == {"dev", "test"}
     rows, (gold, predicted) = rows.query("split == 'test'"), lab.predictions(chosen.run_id)

@@ -120,7 +120,7 @@ def test_another_dev_set_chooses_another_model(lab):
     """No model knows the type of dev-odd, and of equals the baseline wins."""
     record = read_record(Store(lab.out, None, create=False), lab.out, REPORTS)
     for name, arm in {None: "moe", "dev.txt": "moe", "queries": "moe", "dev-odd": "none"}.items():
-        assert choose(record, RunFilter(), name).entry.arm == arm
+        assert choose(record, RunFilter(), name)[0].entry.arm == arm
         (answer,) = answers(record, [], name)
         assert ("use no gazetteer" in answer.use) == (arm == "none")
 

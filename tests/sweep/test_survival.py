@@ -1,6 +1,7 @@
 """Real processes, interrupted and killed in the middle of a stage."""
 
 import os
+import resource
 import signal
 from contextlib import suppress
 
@@ -12,7 +13,6 @@ from support import (
     SMALL,
     command,
     curve_of,
-    full_disk,
     here,
     is_alive,
     position_in,
@@ -117,8 +117,13 @@ def test_a_lack_of_memory_is_explained():
 
 
 def test_a_full_disk_is_explained(tmp_path):
-    with pytest.raises(OSError) as caught, full_disk(2**10):
-        write_tensors(tmp_path / "weights", {"a": torch.zeros(2**10)})
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (2**10, limits[1]))
+    try:
+        with pytest.raises(OSError) as caught:
+            write_tensors(tmp_path / "weights", {"a": torch.zeros(2**10)})
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
     assert "the disk is full" in shortage(caught.value)
 
 

@@ -155,7 +155,7 @@ def test_the_same_command_again_warns_alike_and_starts_no_ray(lab, run):
     before = scores_of(lab.out)
     again = here("sweeps/ablation.py", *lab.options, ray=True)
     warning, *rest = again.stderr.splitlines()
-    assert "sentences shared between splits" in warning and warning in lab.log.read_text()
+    assert "sentences are shared between splits" in warning and warning in lab.log.read_text()
     assert rest == [
         f"{count} are done already."
         for count in ("12 of 12 trials", "4 of 4 trials of the control")

@@ -2,7 +2,13 @@
 
 from collections import Counter
 from collections.abc import Iterable
+from dataclasses import replace
 
+import numpy as np
+
+from gemnet.data.corpus import Split
+from gemnet.data.packed import Packed
+from gemnet.data.sentence import Sentence
 from gemnet.inputs.base import Sentences
 from gemnet.inputs.recipes.base import TrainSet
 from gemnet.inputs.shape import Lexicon
@@ -20,7 +26,21 @@ def build_lexicon(words: Iterable[str], vector_dim: int) -> Lexicon:
 
 
 def with_lexicon(data: TrainSet) -> TrainSet:
-    return data.with_shape(lexicon=lexicon_of(data.train, data))
+    """A saved model holds its lexicon as text, so a word that only a log holds stays out of it."""
+    train = data.train
+    if data.rounds and data.spec.unlabelled:
+        key, rounds = ("not from the log", train.split.digest), data.rounds["rounds"]
+        train = replace(train, split=data.shared.once(key, lambda: _own(train.packed, rounds)))
+    return data.with_shape(lexicon=lexicon_of(train, data))
+
+
+def _own(sentences: Packed, rounds: np.ndarray) -> Split:
+    """The labelled sentences, and of each added one only its names, whose frame may be a log's."""
+    return Split(
+        Sentence(words, ())
+        for (whole, spans, _), is_added in zip(sentences, rounds.tolist(), strict=True)
+        for words in ([whole[start:end] for start, end, _ in spans] if is_added else [whole])
+    )
 
 
 def lexicon_of(sentences: Sentences, data: TrainSet) -> Lexicon:

@@ -27,6 +27,7 @@ from gemnet.report.summary import Summary
 
 _LACKING = {
     "test": "there is no test set",
+    "new texts": "the test texts are also in train",
     "texts": "there are too few test texts",
     "seeds": "one seed cannot tell",
     "control": "the control is missing",
@@ -69,8 +70,13 @@ class Answer:
 
     @property
     def warning(self) -> str:
-        """What comes before the verdict: that a setting or the budget cut training short."""
+        """What comes before the verdict: a suspected oracle, or training that was cut short."""
         said = [self._stop.text] if self._stop else []
+        profile = (
+            self.choice.record.profile_of(self.evidence.leading.model) if self.evidence else None
+        )
+        if profile and profile.doubt:
+            said.append(profile.doubt)
         if self.evidence and (short := self.evidence.leading.cut_short):
             settings = short[0].settings
             limit = "train.patience" if settings.get("train.epochs") == "auto" else "train.epochs"
@@ -125,6 +131,8 @@ class Answer:
                 start, other = (BASELINE, described), control
             score = other.score(name, "ner_f1")[0]
             sentences.append(f"That is measured from {start[0]}; {start[1]} scores {score:.1f}.")
+        if note := leading.model.shared_note:
+            sentences.append(note)
         elsewhere = [c for c in evidence.gaining if c.plain.key != leading.plain.key]
         if elsewhere and self.verdict != YES:
             weaker = elsewhere[0]
@@ -183,13 +191,15 @@ class Answer:
             place = "cross-validated" if best.entry.test_source == "folds" else "on test"
             scores += f" ({best.f1_alone('test'):.1f} {place})"
         scores += ", each sentence read alone" if best.has_context else ""
+        shared = [best.shared_note] if best.shared_note and not self.evidence else []
         if len(ranked) == 1:
-            return [f"It is the only model, with {scores}."]
+            return [f"It is the only model, with {scores}.", *shared]
         equals = [self._label(m) for m in ranked[1:] if chooser.f1(m) == chooser.f1(best)]
         place = f"shares first place with {listed(equals)}" if equals else "is first"
         source = "A search found its config. " if self._is_tuned else ""
         first = f"{source}Of {len(ranked)} models it {place}, with {scores}."
-        return [first, self._of_ties] if self.ties else [f"{first} No other is tied with it."]
+        ties = [first, self._of_ties] if self.ties else [f"{first} No other is tied with it."]
+        return ties + shared
 
     @property
     def _is_tuned(self) -> bool:

@@ -30,7 +30,7 @@ class Evidence:
 
     @property
     def lacks(self) -> str:
-        """What a verdict needs first: `test`, `texts`, `seeds` or `control`. Empty if nothing.
+        """What a verdict needs first: a `control`, or what `Gain.lacks` names. Empty if nothing.
 
         Only a yes needs the control: an arm that gains nothing has nothing to credit to the list.
         """

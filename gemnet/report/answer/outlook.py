@@ -39,6 +39,8 @@ def outlook_of(evidence: Evidence) -> Outlook:
         )
         step = Step("Next, run the ablation", commands.ablation(choice, model))
         return Outlook(text, [step])
+    if lacks == "new texts":
+        return Outlook("A verdict takes test texts that are not in train.", label_more)
     if lacks == "texts":
         return Outlook(f"A verdict takes {FEWEST_CLUSTERS} different test texts.", label_more)
     if lacks == "seeds":

@@ -131,7 +131,8 @@ def _with_test(corpus: Corpus) -> Corpus:
         "%s has no test file, so dev's first half chooses and its second is the test set.",
         corpus.name,
     )
-    return replace(corpus, dev=dev, test=test, test_sets={"test": np.arange(is_test.sum())})
+    sets = {"test": np.arange(is_test.sum())}
+    return replace(corpus, dev=dev, test=test, test_sets=sets).without_shared()
 
 
 def _show(view: StudyView, console: Console) -> None:

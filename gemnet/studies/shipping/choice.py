@@ -8,7 +8,7 @@ from pathlib import Path
 from gemnet.core.errors import InputError, unknown
 from gemnet.inputs.encoders import find_encoder
 from gemnet.report.choosing import Chooser, tested
-from gemnet.report.record import Record
+from gemnet.report.record import BASELINE, Record
 from gemnet.report.summary import Summary
 from gemnet.tracking.results import Result
 
@@ -25,14 +25,24 @@ class RunFilter:
     run: str | None = None
 
 
-def choose(record: Record, wanted: RunFilter, choose_on: str | None = None) -> Result:
-    """`choose_on` is the dev set that chooses."""
+def choose(
+    record: Record, wanted: RunFilter, choose_on: str | None = None
+) -> tuple[Result, list[str]]:
+    """Return the run to export, and the notes for its card. `choose_on` is the dev set to use."""
     if wanted.run and choose_on:
         raise InputError("--run leaves nothing for --choose-on to choose. Give one of them.")
     if wanted.run:
-        return _named_run(record, wanted.run)
-    if not (models := record.candidates):
+        result, notes = _named_run(record, wanted.run), list[str]()
+    else:
+        result, notes = _best_run(record, wanted, choose_on)
+    profile = record.profiles.get(result.entry.profile)
+    return result, [profile.doubt, *notes] if profile and result.entry.gazetteer else notes
+
+
+def _best_run(record: Record, wanted: RunFilter, choose_on: str | None) -> tuple[Result, list[str]]:
+    if not record.candidates:
         raise InputError(f"{record.store.name}: holds no finished model. Run an ablation first.")
+    models = [model for model in record.models if not model.entry.control_of]
     if data := wanted.data:
         names = (data, Path(data).resolve().name)
         models = _only(models, "data", data, lambda model: model.entry.data in names)
@@ -40,27 +50,54 @@ def choose(record: Record, wanted: RunFilter, choose_on: str | None = None) -> R
         # A folder is known by its content, wherever it is now.
         revision = find_encoder(encoder).revision if Path(encoder).is_dir() else ""
         models = _only(models, "encoder", encoder, lambda m: _has_encoder(m, encoder, revision))
+    rivals = [model for model in models if not model.entry.oracle]
     if arm := wanted.arm:
         models = _only(models, "arm", arm, lambda model: model.entry.arm == arm.lower())
-    if not (fair := [model for model in models if not model.entry.oracle]):
+    finished = [model for model in models if model.finished]
+    if not (fair := [model for model in finished if not model.entry.oracle]):
         raise InputError(
             f"{record.store.name}: every such run is an oracle: {_ORACLE}. "
             "'gemnet train' saves one, labelled as such."
         )
-    if len(fair) < len(models):
-        log.info("Left out: %d config(s) with an oracle gazetteer.", len(models) - len(fair))
+    if len(fair) < len(finished):
+        log.info("Left out: %d config(s) with an oracle gazetteer.", len(finished) - len(fair))
     _require_one_dev_set(fair := tested(fair))
+    rivals = [model for model in rivals if model.entry.data == fair[0].entry.data]
+    unfinished = _unfinished(rivals)
+    if not arm and all(model.entry.arm == BASELINE for model in fair):
+        _require_no_other_arm(record, rivals)
     chooser = Chooser.among(record, fair, choose_on)
     f1 = chooser.f1(best := min(fair, key=chooser.rank))
     log.info("Of %d config(s), the best on %s has a mean F1 of %.1f.", len(fair), chooser.place, f1)
-    return chooser.best_seed(best)
+    notes = [f"These arms had not finished when it was chosen: {unfinished}."] if unfinished else []
+    return chooser.best_seed(best), notes
+
+
+def _unfinished(models: list[Summary]) -> str:
+    """List the models that lack a seed which their sweep expected."""
+    return ", ".join(
+        f"{model.entry.arm} with {model.entry.short_encoder} "
+        f"({len(model.finished)} of {len(model.results)} seeds)"
+        for model in models
+        if model.status not in ("finished", "pruned")
+    )
+
+
+def _require_no_other_arm(record: Record, models: list[Summary]) -> None:
+    """Refuse to choose `none` just because it finished first."""
+    if waiting := _unfinished([model for model in models if model.entry.arm != BASELINE]):
+        raise InputError(
+            f"{record.store.name}: no arm with a gazetteer has finished: {waiting}. Run the sweep "
+            f"again to finish them, or give --arm {BASELINE} for the model with no gazetteer."
+        )
 
 
 def _only(
     models: list[Summary], field: str, value: str, fits: Callable[[Summary], bool]
 ) -> list[Summary]:
-    if not (kept := list(filter(fits, models))):
-        choices = dict.fromkeys(getattr(model.entry, field) for model in models)
+    kept = list(filter(fits, models))
+    if not any(model.finished for model in kept):
+        choices = dict.fromkeys(getattr(model.entry, field) for model in models if model.finished)
         raise InputError(f"--{field}: among the finished runs, {unknown(field, value, choices)}")
     return kept
 

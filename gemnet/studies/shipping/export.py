@@ -35,7 +35,12 @@ class Places:
 
 
 def export_model(
-    store: Store, result: Result, places: Places, target: Path, input_schema: bool = False
+    store: Store,
+    result: Result,
+    notes: Sequence[str],
+    places: Places,
+    target: Path,
+    input_schema: bool = False,
 ) -> Origin:
     entry, encodings = result.entry, places.encodings
     assert result.training and result.evaluation
@@ -50,7 +55,7 @@ def export_model(
     plain = {InputFile.at(path, encodings.gazetteer).digest for path in names}
     aliases = not plain.issubset(entry.inputs.values())
     gazetteer = read_gazetteer(names, encodings.gazetteer, aliases=aliases)
-    origin = origin_of(entry, result.training.hardware, result.evaluation, result.run_id)
+    origin = origin_of(entry, result.training.hardware, result.evaluation, notes, result.run_id)
     known = [find_embedding(option, encodings.vectors) for option in places.embeddings]
     pack = Packer([*known, *_embeddings(entry, encodings.vectors)], partial(_weights, store))
     with _weights(store, entry.trial_key) as trained:

@@ -1,5 +1,8 @@
 """What a saved model says of the training that made it."""
 
+from collections.abc import Sequence
+
+from gemnet.evaluation.shared_texts import shared_note
 from gemnet.gazetteer.coverage import REAL
 from gemnet.tagger.saved import Origin
 from gemnet.tracking.manifest import Entry
@@ -7,7 +10,11 @@ from gemnet.training.outcome import Evaluation
 
 
 def origin_of(
-    entry: Entry, hardware: dict[str, str], evaluation: Evaluation, run_id: str = ""
+    entry: Entry,
+    hardware: dict[str, str],
+    evaluation: Evaluation,
+    notes: Sequence[str],
+    run_id: str = "",
 ) -> Origin:
     # A model that was trained at a set coverage leaves with the real gazetteer.
     real = {name: cell.scores for name, cell in evaluation.grid.get(REAL, {}).items()}
@@ -15,6 +22,7 @@ def origin_of(
         **entry.model_dump(include=set(Origin.model_fields) - {"encoder"}),
         encoder=entry.short_encoder if entry.encoder.startswith("/") else entry.encoder,
         run_id=run_id,
+        notes=list(filter(None, [shared_note(entry.shared, evaluation.sentences), *notes])),
         hardware=hardware,
         sentences=evaluation.sentences,
         scores={name: scores.flat() for name, scores in (real or evaluation.shown).items()},

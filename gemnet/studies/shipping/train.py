@@ -49,7 +49,7 @@ def train_model(
         for warning in input_warnings(trials, preparer.folder, lambda: preparer):
             display.say(f"Warning: {warning}")
         InProcessExecutor(threads).run(_jobs(trials, preparer, work, display), display)
-        origins = [_origin(trial, folders[trial.key]) for trial in wanted]
+        origins = [_origin(trial, folders[trial.key], preparer) for trial in wanted]
         best = max(origins, key=lambda origin: origin.scores["dev"]["ner_f1"])
         spec, vectors = wanted[0].spec, None
         if file := spec.vectors:
@@ -92,6 +92,8 @@ def _jobs(trials: list[Trial], preparer: Preparer, work: Path, display: Display)
         yield _Job(trial, partial(Task, prepared, FolderStorage(work), place_of(trial)), display)
 
 
-def _origin(trial: Trial, folder: Path) -> Origin:
+def _origin(trial: Trial, folder: Path, preparer: Preparer) -> Origin:
     evaluation = Evaluation.read(folder / scores_file(trial.entry.evaluation_key))
-    return origin_of(trial.entry, Training.read(folder / TRAINING).hardware, evaluation)
+    profile = trial.dataset.profile(preparer.folder, lambda: preparer) if trial.dataset else None
+    hardware = Training.read(folder / TRAINING).hardware
+    return origin_of(trial.entry, hardware, evaluation, [profile.doubt] if profile else [])
