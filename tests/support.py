@@ -57,6 +57,8 @@ ONE_WORKER = os.environ | {"RAY_OVERRIDE_RESOURCES": '{"CPU": 1}'}
 
 
 def repeated(option, values):
+    if option == "--set":  # A later setting replaces an earlier one, such as one of SMALL.
+        values = {value.partition("=")[0]: value for value in values}.values()
     return [word for value in values for word in (option, str(value))]
 
 

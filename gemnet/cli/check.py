@@ -10,7 +10,7 @@ from rich import box
 from rich.table import Table
 from typer import Argument, Option
 
-from gemnet.cli.options import ColumnsOption, Encoding
+from gemnet.cli.options import Assignments, ColumnsOption, Encoding
 from gemnet.cli.output import results, say
 from gemnet.data.columns import Columns
 from gemnet.data.files import Encodings
@@ -37,10 +37,7 @@ def check(
     encoding: Encoding = None,
     columns: ColumnsOption = None,
     config: Annotated[Path | None, Option(metavar="FILE", help="Settings in YAML.")] = None,
-    assignments: Annotated[
-        list[str] | None,
-        Option("--set", metavar="SECTION.KEY=VALUE", help="One setting. Repeatable."),
-    ] = None,
+    assignments: Assignments = None,
     as_json: Annotated[bool, Option("--json", help="Print one JSON object.")] = False,
 ) -> None:
     """Describe a corpus and its gazetteer, and warn of what would mislead."""

@@ -9,7 +9,7 @@ import typer
 from typer import Option
 
 from gemnet.cli.options import (
-    DEFAULT_OUT,
+Assignments,     DEFAULT_OUT,
     ChooseOn,
     ColumnsOption,
     EmbeddingOption,
@@ -69,10 +69,7 @@ def train(
     config: Annotated[
         Path | None, Option(metavar="FILE", help="Settings in YAML, over the preset.")
     ] = None,
-    assignments: Annotated[
-        list[str] | None,
-        Option("--set", metavar="SECTION.KEY=VALUE", help="One setting, over both. Repeatable."),
-    ] = None,
+    assignments: Assignments = None,
     encoding: Encoding = None,
     columns: ColumnsOption = None,
     out: Annotated[

@@ -86,6 +86,24 @@ ChooseOn = Annotated[
 DEFAULT_OUT = Path("runs")
 
 
+def _each_key_once(options: list[str] | None) -> list[str] | None:
+    from gemnet.config.layers import require_distinct
+
+    require_distinct(options or ())
+    return options
+
+
+Assignments = Annotated[
+    list[str] | None,
+    Option(
+        "--set",
+        metavar="SECTION.KEY=VALUE",
+        callback=_each_key_once,
+        help="One setting, over the preset and --config. Repeatable, with each key once.",
+    ),
+]
+
+
 @dataclass(frozen=True)
 class SweepOptions:
     data: Annotated[
@@ -136,10 +154,7 @@ class SweepOptions:
     config: Annotated[
         Path | None, Option(metavar="FILE", help="Settings in YAML, over the preset.")
     ] = None
-    assignments: Annotated[
-        list[str] | None,
-        Option("--set", metavar="SECTION.KEY=VALUE", help="One setting, over both. Repeatable."),
-    ] = None
+    assignments: Assignments = None
     out: Out = DEFAULT_OUT
     dry_run: Annotated[
         bool, Option("--dry-run", help="List the trials, with their time if known, and stop.")

@@ -124,6 +124,14 @@ class Settings:
     def in_role(self, role: str) -> "Settings":
         return replace(self, roles=(*self.roles, role))
 
+    def refuse_option(self, name: str, other_option: str) -> None:
+        """Refuse a `--set` of the key `name`, which `other_option` would silently replace."""
+        for item in self.overrides:
+            if item.is_option and item.name == name:
+                raise InputError(
+                    f"{item.source}: {name} is also given by {other_option}. Give it once."
+                )
+
     def unused_options(self, configs: Sequence[TrialConfig]) -> list[str]:
         """The `--set` options that none of these trials reads."""
         return [
@@ -164,6 +172,18 @@ def load_settings(preset: str, config_file: Path | None, options: Sequence[str])
     return Settings(
         preset, read_assignments(PRESETS[preset]), [*overrides, *map(_parse_option, options)]
     )
+
+
+def require_distinct(options: Sequence[str]) -> None:
+    """Refuse `--set` options that give one key twice, since only the last would count."""
+    earlier: dict[str, Assignment] = {}
+    for item in map(_parse_option, options):
+        if item.name in earlier:
+            raise InputError(
+                f"{item.source}: {item.name} is also given by {earlier[item.name].source}. "
+                "Give it once."
+            )
+        earlier[item.name] = item
 
 
 def _parse_option(option: str) -> Assignment:

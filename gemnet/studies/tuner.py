@@ -109,7 +109,7 @@ class TunerOwner:
     """The running trial's."""
 
     def trial(self, config: Config) -> tuple[Trial, Preparer]:
-        config = dict(_flat(config))
+        config = _settings_once(config)
         arm, seed = str(config.pop("arm", self.options.arms[0])), config.pop("seed", 1)
         encoder = str(config.pop("encoder", next(iter(self.options.encoders), BILSTM)))
         if isinstance(seed, bool) or not isinstance(seed, int) or seed < 0:
@@ -167,6 +167,16 @@ class TunerOwner:
             if not is_cached(folder / MODEL):
                 run_trial(preparer.prepare(parent.spec).given(earlier), folder, lambda event: None)
         return folder / MODEL
+
+
+def _settings_once(config: Mapping[str, Any]) -> dict[str, Any]:
+    """Flatten a config, and refuse a key that it gives both dotted and inside its section."""
+    flat: dict[str, Any] = {}
+    for name, value in _flat(config):
+        if name in flat:
+            raise InputError(f"{_SOURCE}: {name} is also given inside its section. Give it once.")
+        flat[name] = value
+    return flat
 
 
 def _flat(config: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:

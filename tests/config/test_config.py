@@ -5,6 +5,7 @@ import pytest
 from gemnet.config.layers import load_settings
 from gemnet.config.space import SPACES, Range, read_space, space_for
 from gemnet.core.errors import InputError
+from gemnet.studies.tuner import _settings_once
 
 
 def test_the_paper_preset_has_the_optima_of_tables_14_and_15():
@@ -126,3 +127,44 @@ def test_a_wrong_space(write, text, message):
     with pytest.raises(InputError, match=message):
         items = read_space(write("s.yaml", text))
         space_for(items, load_settings("quick", None, []), "bilstm", "none")
+
+
+@pytest.mark.parametrize("command", ["sweep ablation --dry-run", "train --save m", "check nowhere"])
+@pytest.mark.parametrize("again", ["train.epochs=2", " train.epochs = 3"])
+def test_a_key_that_is_set_twice_is_refused(run, command, again):
+    status, _, err = run(*command.split(), "--set=train.epochs=2", "--set", again)
+    assert status == 2
+    assert "train.epochs is also given by --set train.epochs=2" in err
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        ("coverage --dynamic --set coverage.dynamic=false", "also given by --dynamic"),
+        ("ablation --set train.lr=0.1 --set train={lr:0.2}", "write it as section.key=value"),
+    ],
+)
+def test_a_key_that_another_option_also_gives_is_refused(run, demo, words, message):
+    files = ["--data", demo, "--gazetteer", demo / "demo-names.tsv", "--encoder", "bilstm"]
+    status, _, err = run("sweep", *words.split(), *files, "--dry-run")
+    assert status == 2
+    assert message in err
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "train: {lr: 0.1, 'lr': 0.2}",
+        "train: {lr: 0.1}\ntrain: {epochs: 2}",
+        "train: {lr: 0.1}\ntrain.lr: 0.2",
+        "when: {moe: {train: {lr: 0.1}}, moe: {train: {lr: 0.2}}}",
+    ],
+)
+def test_a_key_that_a_file_gives_twice_is_refused(write, text):
+    with pytest.raises(InputError, match=r"is repeated|train\.lr holds"):
+        load_settings("quick", write("c.yaml", text), [])
+
+
+def test_a_tune_config_that_gives_a_key_dotted_and_inside_its_section_is_refused():
+    with pytest.raises(InputError, match=r"train\.lr is also given inside its section"):
+        _settings_once({"train.lr": 0.1, "train": {"lr": 0.2}})

@@ -270,6 +270,13 @@ def test_arms_that_were_cut_short_are_told_of_first_and_can_be_trained_out(lab):
     assert lab.commands()[0] == AGAIN.replace(" OUT --seeds auto", " --seeds=3 OUT")
 
 
+def test_a_key_that_a_stored_command_repeats_is_suggested_once_with_its_last_value(lab):
+    sets = "--set=train.lr=0.1 --set 'train.lr =0.2' --set train.lr=0.3 --set train.epochs=9"
+    lab.add("none", [50, 51, 52], rise=3, command=f"{COMMAND} {sets}")
+    lab.add("moe", [70, 71, 72], rise=3, command=f"{COMMAND} {sets}")
+    assert [word for word in lab.commands()[0].split() if "train.lr" in word] == ["train.lr=0.3"]
+
+
 def test_arms_that_were_trained_out_answer_before_those_that_were_not(lab):
     lab.add("none", [50, 51, 52], rise=3, config="short")
     lab.add("moe", [80, 81, 82], rise=3, config="short")

@@ -22,8 +22,8 @@ def labelled(demo, tmp_path_factory):
     return path
 
 
-def words_for(study, demo, labelled, out):
-    settings = repeated("--set", [*SMALL, "train.fraction=1", "train.epochs=2"])
+def words_for(study, demo, labelled, out, epochs=2):
+    settings = repeated("--set", [*SMALL, "train.fraction=1", f"train.epochs={epochs}"])
     files = ["--data", labelled, "--gazetteer", demo / "demo-names.tsv", "--out", out]
     return ["sweep", study, *files, "--encoder", "bilstm", "--arm", "binary", *settings]
 
@@ -85,7 +85,7 @@ def test_no_advice_is_drawn_from_texts_that_are_tested(out, tmp_path):
 
 def test_a_tuned_ablation_searches_on_dev_and_never_tests_it(demo, labelled, tmp_path, write):
     space = write("space.yaml", "cgr: {dropout: [0.1]}\nbilstm: {dropout: [0.25]}")
-    words = [*words_for("ablation", demo, labelled, tmp_path), "--set", "train.epochs=1"]
+    words = words_for("ablation", demo, labelled, tmp_path, epochs=1)
     done = here(*words, "--seeds", 1, "--tune", 1, "--space", space)
     sizes = read_record(Store(tmp_path, None, create=False), tmp_path, REPORTS).models[0]
     assert "is not searched" not in done.stderr

@@ -60,8 +60,8 @@ def test_a_budget_with_no_clear_meaning_is_refused(limit):
 
 
 def test_a_budget_leaves_whole_pairs_and_the_same_command_goes_on(demo, tmp_path, minute_epochs):
-    words = ["sweep", "ablation", *sweep_options(demo, tmp_path, arms=["moe", "none"], seeds=2)]
-    words += [f"--set={setting}" for setting in BRIEF]
+    options = sweep_options(demo, tmp_path, arms=["moe", "none"], settings=BRIEF, seeds=2)
+    words = ["sweep", "ablation", *options]
     printed = here(*words, "--budget", "5m").stdout
     assert "with 2 of 4 trials left. About " in printed
     rows = table(tmp_path, "ablation").set_index("arm")
@@ -77,15 +77,9 @@ def test_a_budget_leaves_whole_pairs_and_the_same_command_goes_on(demo, tmp_path
 
 
 def test_a_budget_keeps_time_for_the_control(demo, tmp_path, minute_epochs):
-    options = sweep_options(demo, tmp_path, arms=["none", "binary"], seeds=9)
-    here(
-        "sweep",
-        "ablation",
-        *options,
-        "--set=train.epochs=1",
-        "--set=train.fraction=1",
-        "--budget=9m",
-    )
+    settings = ["train.epochs=1", "train.fraction=1"]
+    options = sweep_options(demo, tmp_path, arms=["none", "binary"], settings=settings, seeds=9)
+    here("sweep", "ablation", *options, "--budget=9m")
     seeds = table(tmp_path, "ablation").set_index("arm")["seeds"]
     assert 2 <= seeds["control"] == seeds["binary"] < 9
 

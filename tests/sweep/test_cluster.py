@@ -261,8 +261,8 @@ def test_tagging_on_the_cluster_prints_what_one_process_does(
     site, cards, demo, run, write, tmp_path
 ):
     cards.put(head="foreign")
-    options = ["--data", demo, "--gazetteer", demo / "demo-names.tsv", *repeated("--set", SMALL)]
-    options += ["--arm", "binary", "--set", "train.fraction=1", "--save", "m"]
+    options = ["--data", demo, "--gazetteer", demo / "demo-names.tsv"]
+    options += ["--arm", "binary", *repeated("--set", [*SMALL, "train.fraction=1"]), "--save", "m"]
     assert run("train", *options)[0] == 0
     lines = ["" if at % 9 else f"velvet harbor news {at}" for at in range(2 * CHUNK_INPUTS + 9)]
     queries = write("queries.txt", "\n".join([*lines, "x" * 1_000_001]))

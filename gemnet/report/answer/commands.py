@@ -128,9 +128,20 @@ def _sweep_of(record: Record, results: Sequence[Result]) -> list[str]:
             program, *words = shlex.split(result.command)
             words = ["sweep", _SCRIPTS[program], *words] if program in _SCRIPTS else words
             if len(words) > 1 and words[0] == "sweep" and words[1] not in record.tuning:
+                words = _with_each_key_once(words)
                 # The store may have moved since, or have been named by a variable.
                 return _without(_without(words[1:], "--out"), "--tracking-uri") + _store(record)
     return _UNKNOWN + _store(record)
+
+
+def _with_each_key_once(words: Sequence[str]) -> list[str]:
+    """Keep only the `--set` options that took effect. Earlier releases let a key be repeated."""
+    sets = sorted(_options(words, "--set"), key=lambda found: found[0].start)
+    last = {value.partition("=")[0].strip(): place for place, value in sets}
+    if "--dynamic" in words:
+        last.pop("coverage.dynamic", None)
+    gone = {at for place, _ in sets if place not in last.values() for at in place}
+    return [word for at, word in enumerate(words) if at not in gone]
 
 
 def _store(record: Record) -> list[str]:

@@ -27,6 +27,8 @@ def coverage_grid(
                 f"training. Choose from: {able}."
             )
     design.require_unset("coverage.percent", "--train-coverage")
+    if dynamic:
+        design.cells[0].settings.refuse_option("coverage.dynamic", "--dynamic")
     more = {"coverage.dynamic": True} if dynamic else {}
     return design.with_cells(
         cell.varied({"coverage.percent": percent, **more}, "--train-coverage")
