@@ -23,6 +23,7 @@ from gemnet.cli import (
     wikipedia,
 )
 from gemnet.cli.advise import advise
+from gemnet.cli.credentials import protect_credentials
 from gemnet.cli.diff import diff
 from gemnet.cli.output import MessageHandler, say
 from gemnet.cli.package import package
@@ -86,6 +87,7 @@ def main(command: Sequence[str] = ()) -> None:
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
     try:
+        protect_credentials()
         app([*command, *sys.argv[1:]], prog_name="gemnet")
     except (InputError, ServiceError, OSError) as error:
         say(f"Error: {lack_of_disk(error) or error}")

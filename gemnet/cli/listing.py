@@ -7,7 +7,6 @@ import psutil
 from gemnet.cli.options import SweepOptions
 from gemnet.cli.output import results
 from gemnet.config.space import describe
-from gemnet.core.errors import InputError
 from gemnet.evaluation.racing import SEED_CAP
 from gemnet.report.terminal import print_table
 from gemnet.studies.design import Design
@@ -15,13 +14,13 @@ from gemnet.studies.search.study import SearchPlan
 from gemnet.sweep.estimate import time_needed
 from gemnet.sweep.trial import with_parents
 from gemnet.tracking.results import Result, finished_evaluations, read_results
-from gemnet.tracking.store import Store
+from gemnet.tracking.store import NoRunsError, Store
 
 
 def list_trials(design: Design, options: SweepOptions) -> None:
     done, earlier = set[str](), list[Result]()
     if options.tracking_uri or (options.out / "mlflow.db").exists():
-        with suppress(InputError):  # A store with no runs yet.
+        with suppress(NoRunsError):
             store = Store(options.out, options.tracking_uri, create=False)
             done, earlier = finished_evaluations(store), read_results(store)[0]
     entries = [trial.entry for trial in with_parents(design.trials())]

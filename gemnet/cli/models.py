@@ -9,7 +9,8 @@ import typer
 from typer import Option
 
 from gemnet.cli.options import (
-Assignments,     DEFAULT_OUT,
+    DEFAULT_OUT,
+    Assignments,
     ChooseOn,
     ColumnsOption,
     EmbeddingOption,

@@ -15,6 +15,7 @@ from gemnet.cli.listing import list_trials
 from gemnet.cli.options import DEFAULT_OUT, SweepOptions
 from gemnet.cli.output import messages, results, say
 from gemnet.config.plugins import load_plugins
+from gemnet.core.credentials import without_credentials
 from gemnet.core.errors import InputError, ServiceError
 from gemnet.data import demo
 from gemnet.data.columns import Columns
@@ -31,7 +32,6 @@ from gemnet.sweep.engine import Engine
 from gemnet.sweep.placement import Placement
 from gemnet.sweep.trial import Trial
 from gemnet.tracking.results import Result
-from gemnet.tracking.store import without_passwords
 
 
 @contextmanager
@@ -155,12 +155,12 @@ def _placement(options: SweepOptions) -> Placement:
 
 def _ui_hint(options: SweepOptions) -> str:
     if options.tracking_uri and not options.tracking_uri.startswith("sqlite"):
-        return without_passwords(options.tracking_uri)
+        return without_credentials(options.tracking_uri)
     return f"gemnet ui{_store_options(options)}"
 
 
 def _store_options(options: SweepOptions) -> str:
     words = [] if options.out == DEFAULT_OUT else ["--out", str(options.out)]
     if options.tracking_uri:
-        words += ["--tracking-uri", without_passwords(options.tracking_uri)]
+        words += ["--tracking-uri", without_credentials(options.tracking_uri)]
     return "".join(f" {shlex.quote(word)}" for word in words)

@@ -11,6 +11,7 @@ from typer import Option
 from gemnet.cli.options import DEFAULT_OUT, ChooseOn, Out, TrackingUri
 from gemnet.cli.output import results, say
 from gemnet.core.errors import InputError
+from gemnet.tracking.schema import outdated_error
 
 if TYPE_CHECKING:
     from gemnet.tracking.store import Store
@@ -49,6 +50,8 @@ def ui(
     store = _open(out, tracking_uri)
     if store.file is None:
         raise InputError(f"--tracking-uri {store.name}: a server has its own UI. Open it there.")
+    if store.copy:  # The server would migrate the file itself.
+        raise outdated_error(store.file)
     try:
         socket.create_server((LOOPBACK, port)).close()
     except OSError as error:

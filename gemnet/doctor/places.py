@@ -6,10 +6,12 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
+from gemnet.core.credentials import without_credentials
 from gemnet.core.errors import InputError, ServiceError
 from gemnet.core.storage import FolderStorage, Storage
 from gemnet.doctor.findings import Finding
-from gemnet.tracking.store import NoRunsError, Store, store_file, without_passwords
+from gemnet.tracking.schema import outdated_error
+from gemnet.tracking.store import NoRunsError, Store, store_file
 
 LOW_DISK_BYTES = 5e9
 """About what a BERT-base trial needs, while one checkpoint replaces another."""
@@ -67,9 +69,11 @@ def check_store(out: Path, uri: str | None) -> Finding:
         with store.explaining():
             sweeps = len(store.runs("sweep"))
     except NoRunsError:
-        return Finding("store", f"{file or without_passwords(str(uri))}, no sweep yet")
+        return Finding("store", f"{file or without_credentials(str(uri))}, no sweep yet")
     except (InputError, ServiceError, OSError) as error:
         return Finding("store", str(error), "fault")
+    if store.file and store.copy:
+        return Finding("store", str(outdated_error(store.file)), "fault")
     return Finding("store", f"{store.name}, {sweeps} sweep{'' if sweeps == 1 else 's'}")
 
 

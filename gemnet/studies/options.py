@@ -8,6 +8,7 @@ from pathlib import Path
 from gemnet.config.arms import ADAPT, GEMNET, ROBUST
 from gemnet.config.layers import Assignment
 from gemnet.config.plugins import PLUGINS
+from gemnet.core.credentials import refuse_credentials
 from gemnet.core.errors import InputError
 from gemnet.data.columns import NO_COLUMNS, Columns
 from gemnet.data.files import Encodings
@@ -43,6 +44,11 @@ class Options:
     races: bool = False
     """`--seeds auto`"""
     choose_on: str | None = None
+
+    def __post_init__(self) -> None:
+        places = [*self.data, *self.gazetteers, *self.encoders, *self.embeddings, *self.unlabelled]
+        for place in (*places, self.vectors, self.config):
+            refuse_credentials(str(place))
 
     def with_seeds(self, seeds: int | str | None, choose_on: str | None) -> "Options":
         """As a user gives them: a number, or `auto`."""

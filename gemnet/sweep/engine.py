@@ -68,7 +68,8 @@ class Engine:
             self.store = open_store()
         with self.store.explaining():
             close_dead_runs(self.store, placement.out)
-        stack.enter_context(if_killed(*closing_command(self.store, placement.out)))
+        closing, variables = closing_command(self.store, placement.out)
+        stack.enter_context(if_killed(*closing, variables=variables))
         placement.cache.mkdir(exist_ok=True)
         for leftover in placement.cache.glob("scratch-*"):
             shutil.rmtree(leftover, ignore_errors=True)

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+from gemnet.core.credentials import refuse_credentials
 from gemnet.core.errors import InputError
 
 
@@ -18,6 +19,10 @@ class Placement:
     """None is a share chosen for each trial, where the cluster has or can get a GPU."""
 
     def __post_init__(self) -> None:
+        for place in (self.out, self.address, self.storage):
+            refuse_credentials(str(place))
+        if self.address and "@" in self.address:
+            raise InputError("--address: give HOST:PORT or auto, with no login.")
         if (gpus := self.gpus_per_trial) and not 0.01 <= gpus <= 1:
             raise InputError(
                 f"--gpus-per-trial {gpus:g}: give 0, or a share of a GPU from 0.01 to 1."

@@ -1,5 +1,6 @@
 """One sweep at a time uses an output folder, so a run of that folder with no sweep is dead."""
 
+import os
 import socket
 import sys
 from collections.abc import Iterator
@@ -11,6 +12,8 @@ from filelock import FileLock, Timeout
 from gemnet.core.errors import InputError
 from gemnet.core.keys import digest
 from gemnet.tracking.store import OWNER, STATE, Store
+
+_URI_VARIABLE = "GEMNET_TRACKING_URI"
 
 
 def owner_of(out: Path) -> str:
@@ -53,11 +56,14 @@ def close_dead_runs_if_idle(store: Store, out: Path) -> None:
             close_dead_runs(store, out)
 
 
-def closing_command(store: Store, out: Path) -> list[str]:
-    """Does `close_dead_runs_if_idle` in a new process."""
-    return [sys.executable, "-m", __name__, str(out.resolve()), store.uri]
+def closing_command(store: Store, out: Path) -> tuple[list[str], dict[str, str]]:
+    """Return a command that does `close_dead_runs_if_idle`, and the variables that it needs.
+
+    The URI may hold a password, and any user of the machine can read a command line.
+    """
+    return [sys.executable, "-m", __name__, str(out.resolve())], {_URI_VARIABLE: store.uri}
 
 
 if __name__ == "__main__":
     folder = Path(sys.argv[1])
-    close_dead_runs_if_idle(Store(folder, sys.argv[2], create=False), folder)
+    close_dead_runs_if_idle(Store(folder, os.environ[_URI_VARIABLE], create=False), folder)

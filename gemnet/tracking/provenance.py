@@ -8,8 +8,8 @@ from functools import cache
 from pathlib import Path
 
 import gemnet
+from gemnet.core.credentials import without_credentials
 from gemnet.core.keys import digest, file_digest
-from gemnet.tracking.store import without_passwords
 
 
 @cache
@@ -17,10 +17,11 @@ def code_tags() -> dict[str, str]:
     """The digest covers what a commit misses: edits, and installs that have no repository."""
     package = Path(gemnet.__file__).parent
     sources = sorted(path for path in package.rglob("*") if path.suffix in (".py", ".yaml"))
+    words = [Path(sys.argv[0]).name, *map(without_credentials, sys.argv[1:])]
     tags = {
         "code.version": gemnet.__version__,
         "code.digest": digest([file_digest(path) for path in sources]),
-        "command": without_passwords(shlex.join([Path(sys.argv[0]).name, *sys.argv[1:]]))[:5_000],
+        "command": shlex.join(words)[:5_000],
     }
     if (package.parent / ".git").exists():
         with suppress(OSError, subprocess.CalledProcessError):

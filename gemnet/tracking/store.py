@@ -10,9 +10,12 @@ from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
+from urllib.parse import quote
 
+from gemnet.core.credentials import login_of, without_credentials
 from gemnet.core.documents import Versioned
 from gemnet.core.errors import InputError, ServiceError, first_line
+from gemnet.tracking.schema import is_outdated, outdated_error, stored_revision, write_upgraded_copy
 
 if TYPE_CHECKING:
     from mlflow.entities import Run
@@ -38,6 +41,7 @@ _QUIET = {
     "MLFLOW_LOGGING_LEVEL": "ERROR",
 }
 _SQLITE = "sqlite:///"
+_SERVER = re.compile(r"https?://[^?#]*")
 Document = TypeVar("Document", bound=Versioned)
 
 
@@ -49,10 +53,6 @@ def attachment_tag(name: str) -> str:
     return f"gemnet.file.{name}"
 
 
-def without_passwords(text: str) -> str:
-    return re.sub(r"://[^/@\s]*@", "://", text)
-
-
 def quiet_mlflow() -> None:
     """Before MLflow is imported. By default it calls out, and retries for minutes."""
     for name, value in _QUIET.items():
@@ -60,15 +60,30 @@ def quiet_mlflow() -> None:
 
 
 def store_file(out: Path, uri: str | None) -> Path | None:
-    """None for a server."""
-    if uri is None or uri.startswith(_SQLITE):
-        return (Path(uri.removeprefix(_SQLITE)) if uri else out / "mlflow.db").resolve()
-    if not uri.startswith(("http://", "https://")):
+    """Return the store's SQLite file, or None for a server. Refuse any other URI."""
+    if uri is None:
+        return (out / "mlflow.db").resolve()
+    if uri.startswith(_SQLITE) and "?" not in uri:
+        return Path(uri.removeprefix(_SQLITE)).resolve()
+    if not _SERVER.fullmatch(uri.replace(login_of(uri), "", 1)):
+        shown = "" if re.search(r"[@?#=]", uri) else f" {uri}"  # It could hold a secret anywhere.
         raise InputError(
-            f"--tracking-uri {without_passwords(uri)}: give an MLflow server as "
-            "http://HOST:PORT or https://HOST, or a file as sqlite:///PATH."
+            f"--tracking-uri{shown}: give an MLflow server as http://HOST:PORT or https://HOST, "
+            "or a file as sqlite:///PATH, with no '?' or '#'. "
+            "A token goes in MLFLOW_TRACKING_TOKEN."
+        )
+    if re.search(r"[/?#]", login_of(uri)):
+        raise InputError(
+            "--tracking-uri: a '/', '?' or '#' before the last '@' leaves the host unclear. "
+            "In a password, write them as %2F, %3F and %23. In a path, write '@' as %40."
         )
     return None
+
+
+def _with_quoted_login(uri: str) -> str:
+    """Quote a login's `@`, spaces and the like, so that every library takes it as one piece."""
+    login = login_of(uri)
+    return uri.replace(login, f"{quote(login[:-1], safe=':%')}@", 1) if login else uri
 
 
 def surely_lacks_any(out: Path, uri: str | None, evaluation_keys: Iterable[str]) -> bool:
@@ -91,13 +106,18 @@ class NoRunsError(InputError):
 class Store:
     def __init__(self, out: Path, uri: str | None, *, create: bool) -> None:
         self.file = store_file(out, uri)
-        uri = _sqlite_uri(self.file, create) if self.file else str(uri)
-        self.uri, self.name = uri, str(self.file or without_passwords(uri))
+        self.uri = _sqlite_uri(self.file, create) if self.file else _with_quoted_login(str(uri))
+        """A server's may hold a password. Whatever is shown or stored takes `name`."""
+        self.name = str(self.file or without_credentials(self.uri))
+        self.copy: Path | None = None
+        """What is read in place of a file whose schema is older than the installed MLflow's."""
         quiet_mlflow()
         from mlflow import MlflowClient
 
         with self.explaining():
-            self.client = MlflowClient(uri)
+            if self.file:
+                self._keep_schema(self.file, create)
+            self.client = MlflowClient(f"{_SQLITE}{self.copy}" if self.copy else self.uri)
             self.experiment_id = self._open_experiment(create)
 
     @contextmanager
@@ -116,10 +136,12 @@ class Store:
             OSError,
         ) as error:
             remedy = "the file and the free disk space" if self.file else "that the server is up"
+            # MLflow's messages quote the URI, so one with a login is kept out of tracebacks too.
+            login, cause = login_of(self.uri), _root(error)
+            reason = first_line(Exception(str(cause).replace(login, "")) if login else cause)
             raise ServiceError(
-                f"the MLflow store {self.name} cannot be used "
-                f"({without_passwords(first_line(_root(error)))}). Check {remedy}."
-            ) from error
+                f"the MLflow store {self.name} cannot be used ({reason}). Check {remedy}."
+            ) from (None if login else error)
 
     def runs(self, kind: str, condition: str = "") -> list[Run]:
         """Oldest first."""
@@ -158,6 +180,18 @@ class Store:
             Path(folder, path).write_text(text, encoding="utf-8", errors="backslashreplace")
             self.artifacts(run).log_artifact(str(Path(folder, path)))
 
+    def _keep_schema(self, file: Path, create: bool) -> None:
+        """Make sure that MLflow will not migrate the file. An outdated one can only be read."""
+        revision = stored_revision(file)
+        if revision is None and not create:
+            raise NoRunsError(f"{self.name}: holds no gemnet run. Run a sweep first.")
+        if revision and is_outdated(file, revision):
+            if create:
+                raise outdated_error(file)
+            self._scratch = tempfile.TemporaryDirectory()  # Removed with this object.
+            self.copy = Path(self._scratch.name, "mlflow.db")
+            write_upgraded_copy(file, self.copy)
+
     def _open_experiment(self, create: bool) -> str:
         artifacts = self.file.with_name("artifacts").as_uri() if self.file else None
         experiment = self.client.get_experiment_by_name(EXPERIMENT)
@@ -175,10 +209,9 @@ class Store:
             )
         if int(version := experiment.tags.get(FORMAT, STORE_FORMAT)) > STORE_FORMAT:
             raise InputError(f"{self.name}: has the newer format {version}. Upgrade gemnet.")
-        if self.file and artifacts and experiment.artifact_location != artifacts:
-            _follow_move(
-                self.file, experiment.experiment_id, experiment.artifact_location, artifacts
-            )
+        if self.file and artifacts and self.file.with_name("artifacts").is_dir():
+            old = experiment.artifact_location
+            _follow_move(self.copy or self.file, experiment.experiment_id, old, artifacts)
         return experiment.experiment_id
 
 
@@ -198,7 +231,7 @@ def _sqlite_uri(file: Path, create: bool) -> str:
 
 def _follow_move(file: Path, experiment_id: str, old: str, new: str) -> None:
     """MLflow keeps absolute paths and has no call to change them, but users move their runs."""
-    if not file.with_name("artifacts").is_dir():
+    if old == new:
         return
     with closing(sqlite3.connect(file)) as database, database:
         for table, column in (("experiments", "artifact_location"), ("runs", "artifact_uri")):

@@ -9,6 +9,7 @@ from xml.etree import ElementTree
 
 import requests
 
+from gemnet.core.credentials import refuse_credentials
 from gemnet.core.errors import InputError
 from gemnet.data.published.cache import CHUNK_BYTES, DownloadError, save
 from gemnet.data.published.catalogue import Publisher
@@ -20,6 +21,7 @@ SILENT_SECONDS = 30
 def address_of(source: Publisher) -> str:
     if not (mirror := os.environ.get("GEMNET_MIRROR")):
         return source.address
+    refuse_credentials(mirror)
     if not mirror.lower().startswith(("http://", "https://")):
         raise InputError(f"GEMNET_MIRROR={mirror}: give an address such as https://HOST/PATH.")
     return f"{mirror.rstrip('/')}/{source.mirrored_as}"
