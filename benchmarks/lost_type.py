@@ -1,8 +1,8 @@
 """What does a model score when its gazetteer loses a whole type?
 
-python -m benchmarks.lost_type CORPUS GAZETTEER [--rate 0 --rate 0.2] [--seeds N] [--split test]
+python -m benchmarks.lost_type CORPUS GAZETTEER [--cap 1 --cap 0.65] [--seeds N] [--split test]
 
-It trains `none`, and an arm at each `matcher.type_dropout`. Each model of the arm then tags the
+It trains `none`, and an arm at each `matcher.max_coverage`. Each model of the arm then tags the
 split with the full list, and with the list less each type in turn. It prints a row of CSV for each.
 """
 
@@ -36,17 +36,17 @@ def main(
     gazetteer: Path,
     vectors: Path | None = None,
     arm: str = "moe-2stage",
-    rate: list[float] | None = None,
+    cap: list[float] | None = None,
     seeds: int = 3,
     split: list[str] | None = None,
     none: bool = True,
     out: Path = Path("runs"),
 ) -> None:
     names = read_gazetteer([gazetteer])
-    variants = [("none", 0.0)] * none + [(arm, value) for value in rate or [0, 0.2]]
-    print("arm,type_dropout,seed,split,lost,ner_f1")
+    variants = [("none", 1.0)] * none + [(arm, value) for value in cap or [1, 0.65]]
+    print("arm,max_coverage,seed,split,lost,ner_f1")
     for seed, (name, value) in product(range(1, seeds + 1), variants):
-        settings = ["gazetteer.oracle=false", f"matcher.type_dropout={value}"]
+        settings = ["gazetteer.oracle=false", f"matcher.max_coverage={value}"]
         options = Options([data], [gazetteer], ["bilstm"], vectors=vectors, assignments=settings)
         design = make_design(options, out, [name])
         design = replace(design, seeds=range(seed, seed + 1))

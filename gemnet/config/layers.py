@@ -97,8 +97,8 @@ class Settings:
         values: dict[str, Any] = {section: {} for section in SECTIONS}
         for (section, key), assignment in chosen.items():
             values[section][key] = assignment.value
-        if values["coverage"]["percent"] is not None and not self.is_given("matcher.type_dropout"):
-            values["matcher"]["type_dropout"] = 0  # It would lower the coverage that is trained at.
+        if values["coverage"]["percent"] is not None and not self.is_given("matcher.max_coverage"):
+            values["matcher"]["max_coverage"] = 1  # It would lower the coverage that is trained at.
         values["robust"]["labels"] = values["coverage"]["labels"]
         try:
             return TrialConfig(fusion=ARMS[arm].fusion, **values)

@@ -88,7 +88,7 @@ class GazetteerSettings(Section):
 class MatcherSettings(Section):
     overlaps: Overlaps
     dropout: Share = 0
-    type_dropout: Share = 0
+    max_coverage: Annotated[Positive, Field(le=1)] = 1
     loose: bool = False
 
 

@@ -19,14 +19,14 @@ def without_some_matches(batch: Batch, rate: float) -> Batch:
     return replace(batch, matches=matches, partials=partials)
 
 
-def without_some_types(batch: Batch, rate: float) -> Batch:
-    """Hide each type's matches from each sentence with this chance, as if the list lacked the type.
+def without_some_types(batch: Batch, rates: torch.Tensor) -> Batch:
+    """Hide each type's matches from each sentence at that type's rate, as if the list lacked it.
 
     The model then learns to find a type's entities by their words and context too.
     """
     assert batch.matches is not None
     matches, partials = batch.matches, batch.partials
-    kept = torch.rand(len(matches), 1, matches.shape[-1] // 2, device=matches.device) >= rate
+    kept = torch.rand(len(matches), 1, len(rates), device=matches.device) >= rates
     typed = matches[..., 1:] * kept.repeat_interleave(2, dim=-1)
     outside = (typed.sum(dim=-1, keepdim=True) == 0).to(matches.dtype)
     if partials is not None:

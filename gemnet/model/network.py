@@ -32,7 +32,8 @@ class Network(nn.Module):
         self.word_expert = _word_expert(config, shape, transformer)
         self.dropout = Dropout(self.word_expert.output_dropout)
         self.match_dropout = config.match_dropout
-        self.type_dropout = config.matcher.type_dropout if config.matcher else 0
+        self.type_dropout: Tensor | None = None
+        """The chance that a training sentence is read without a type's matches, for each type."""
         self.blackout = config.robust.blackout if config.robust else 0
         self.word_loss = config.robust.word_loss if config.robust else 0
         gazetteer_tags = len(tag_set(shape.gazetteer_types))
@@ -105,7 +106,7 @@ class Network(nn.Module):
     def _fuse(self, batch: Batch) -> tuple[Tensor, Batch]:
         if self.training and self.match_dropout and batch.matches is not None:
             batch = without_some_matches(batch, self.match_dropout)
-        if self.training and self.type_dropout and batch.matches is not None:
+        if self.training and self.type_dropout is not None and batch.matches is not None:
             batch = without_some_types(batch, self.type_dropout)
         if self.training and self.blackout:
             batch = black_out(batch, self.blackout)

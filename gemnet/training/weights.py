@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
+import torch
 from pydantic import Field
 from safetensors import safe_open
 from safetensors.torch import load_file
@@ -16,6 +17,7 @@ from gemnet.data.joining import Joining
 from gemnet.embeddings.cache import tuned_digest
 from gemnet.inputs.prepared import WEIGHTS, Prepared
 from gemnet.inputs.shape import Shape
+from gemnet.inputs.type_dropout import type_dropout
 from gemnet.model.experts.bilstm import BiLstmExpert
 from gemnet.model.experts.transformer import load_transformer
 from gemnet.model.hardware import Hardware
@@ -86,4 +88,6 @@ def new_network(trial: Prepared, hardware: Hardware) -> Network:
             network.word_expert.select(file.get_tensor("word_expert.selected"))
     if trial.start:
         network.load_state_dict(load_file(trial.start.folder / WEIGHTS))
+    if (rates := type_dropout(trial)).any():
+        network.type_dropout = torch.from_numpy(rates).to(hardware.device)
     return network.to(hardware.device)

@@ -4,7 +4,7 @@
 data: {lowercase: true, exclude_domains: [], text_rule: 2}
 scoring: {unmarked: [], labels: []}
 gazetteer: {oracle: false}
-matcher: {overlaps: longest, dropout: 0, type_dropout: 0, loose: false}
+matcher: {overlaps: longest, dropout: 0, max_coverage: 1, loose: false}
 coverage: {percent: null, dynamic: false, labels: []}
 augment: {times: 1}
 context: {sentences: 1, pieces: 510, shuffled: false}
