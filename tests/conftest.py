@@ -10,6 +10,7 @@ from hypothesis import settings
 
 from gemnet.config.arms import ARMS
 from gemnet.config.plugins import PLUGINS
+from gemnet.extensions import EXTENSIONS
 from gemnet.tracking import store
 from gemnet.tracking.store import quiet_mlflow
 
@@ -25,6 +26,13 @@ os.environ["RAY_USAGE_STATS_ENABLED"] = "0"
 os.environ["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] = "0"  # Binds Ray to loopback.
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
+
+collect_ignore = [
+    f"extensions/{folder.name}"
+    for folder in Path(__file__).with_name("extensions").glob("*")
+    if folder.name not in EXTENSIONS
+]
+"""An extension's tests go with it."""
 
 SLOWEST_FIRST = ["test_cluster", "test_trainable", "test_survival", "test_sweep", "test_executors"]
 SLOWEST_FIRST += ["test_tutorial", "test_search", "test_studies", "test_training", "test_tagger"]

@@ -29,6 +29,7 @@ from gemnet.cli.output import MessageHandler, say
 from gemnet.cli.package import package
 from gemnet.cli.suggest import suggest
 from gemnet.core.errors import InputError, ServiceError, lack_of_disk
+from gemnet.extensions import offered
 
 __all__ = ["main"]
 
@@ -59,6 +60,8 @@ corpus = typer.Typer(help="Build a labelled corpus with no annotation.", no_args
 corpus.add_typer(wikipedia.app)
 corpus.add_typer(templates.app)
 app.add_typer(corpus, name="corpus")
+for add_commands in offered("commands", "add_commands"):
+    add_commands(app)
 
 
 def _print_version(wanted: bool) -> None:

@@ -27,6 +27,5 @@ def type_dropout(trial: Prepared) -> np.ndarray:
     is_matched = np.unpackbits(bits[begins], axis=1)[:, 1 : 2 * types : 2]  # The B- columns.
     labels = text.tags[begins]
     coverage = np.max([is_matched[labels == label].mean(axis=0) for label in np.unique(labels)], 0)
-    return (1 - matcher.max_coverage / np.maximum(coverage, matcher.max_coverage)).astype(
-        np.float32
-    )
+    kept = matcher.max_coverage / np.maximum(coverage, matcher.max_coverage)
+    return (1 - kept).astype(np.float32)
