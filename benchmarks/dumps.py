@@ -14,9 +14,9 @@ from typing import NamedTuple
 import psutil
 
 from benchmarks.harness import timed
-from gemnet.builders import shards
-from gemnet.builders.wikidata_entities import WikidataReader
-from gemnet.builders.wikipedia_pages import Pages
+from gemnet.extensions.builders import shards
+from gemnet.extensions.builders.wikidata_entities import WikidataReader
+from gemnet.extensions.builders.wikipedia_pages import Pages
 
 FULL_ENTITIES = 120_000_000
 FULL_WIKIPEDIA_BYTES = 25e9

@@ -12,6 +12,7 @@ import sys
 from rich.console import Console
 
 from gemnet.config.arms import FROM_SCRATCH
+from gemnet.doctor.findings import BENCHMARK_SECONDS
 
 GOAL = 5
 """Times the plain loop's sentences a second, for a packed GPU."""
@@ -33,21 +34,20 @@ def parse() -> argparse.Namespace:
 
 def main() -> int:
     options = parse()
-    from gemnet.doctor.gpu.measure import SECONDS, measure
-    from gemnet.doctor.gpu.show import show_measurement
-    from gemnet.doctor.gpu.workload import FULL, SMALL
+    from gemnet.extensions.gpu_benchmark.measure import measure_gpu
+    from gemnet.extensions.gpu_benchmark.workload import FULL, SMALL
 
     logging.getLogger("gemnet").addHandler(logging.StreamHandler())
     logging.getLogger("gemnet").setLevel(logging.INFO)
     arms = list(dict.fromkeys(options.arm or FROM_SCRATCH))
-    seconds = 60 * options.minutes if options.minutes else SECONDS
-    found = measure(SMALL if options.small else FULL, arms, seconds)
+    seconds = 60 * options.minutes if options.minutes else BENCHMARK_SECONDS
+    found = measure_gpu(SMALL if options.small else FULL, arms, seconds)
     is_judged = found.times_plain and not options.small and found.hardware["device"] != "cpu"
     is_met = min(found.times_plain.values()) >= GOAL if is_judged else None
     if options.json:
         print(json.dumps(found.as_json() | {"goal": GOAL, "goal_met": is_met}, indent=1))
     else:
-        show_measurement(found, Console(markup=False, emoji=False, highlight=False))
+        found.show(Console(markup=False, emoji=False, highlight=False))
         verdict = {True: "met", False: "NOT met", None: "not judged: that takes BERT base on a GPU"}
         print(f"The goal of {GOAL} x is {verdict[is_met]}. This took {found.seconds:.0f} s.")
     return 1 if found.faults or found.unfinished else 0

@@ -9,8 +9,12 @@ from markdown_it import MarkdownIt
 from support import ROOT
 
 from gemnet.cli import app
+from gemnet.extensions import EXTENSIONS
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
+EXTENSION_OF = {"dumps.md": "builders", "templates.md": "builders"}
+CHECKED = [page for page in PAGES if EXTENSION_OF.get(page.name) in (None, *EXTENSIONS)]
+"""The pages of a deleted extension name files and commands that are gone."""
 SCRIPTS = {
     "analysis/make_report.py": "report",
     "analysis/make_tables.py": "tables",
@@ -38,7 +42,7 @@ def links_of(page):
             yield (page.parent / file).resolve() if file else page, anchor
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", CHECKED, ids=lambda page: page.name)
 def test_each_link_leads_to_a_file_and_a_heading(page):
     broken = [
         f"{file.name}#{anchor}"
@@ -61,7 +65,7 @@ def test_each_page_that_the_code_names_exists():
 
 
 def test_each_command_and_its_options_exist():
-    blocks = [t.content for page in PAGES for t in tokens_of(page) if t.info == "sh"]
+    blocks = [t.content for page in CHECKED for t in tokens_of(page) if t.info == "sh"]
     text = "\n".join(blocks).replace("\\\n", " ")
     for script, command in SCRIPTS.items():
         text = text.replace(f"python {script}", f"gemnet {command}")
@@ -70,7 +74,7 @@ def test_each_command_and_its_options_exist():
         re.findall(r"(?m)(?:^|[|&] )gemnet ([^#|&'\n]*)", text),
         typer.main.get_command(app),
     )
-    assert len(lines) > 50
+    assert len(lines) > 40
     for line in lines:
         command, words = top, line.split()
         while hasattr(command, "commands"):

@@ -10,18 +10,7 @@ from collections.abc import Sequence
 import typer
 
 from gemnet import __version__
-from gemnet.cli import (
-    check,
-    doctor,
-    gazetteer,
-    models,
-    score,
-    stores,
-    sweeps,
-    tag,
-    templates,
-    wikipedia,
-)
+from gemnet.cli import check, doctor, gazetteer, models, score, stores, sweeps, tag
 from gemnet.cli.advise import advise
 from gemnet.cli.credentials import protect_credentials
 from gemnet.cli.diff import diff
@@ -56,10 +45,6 @@ app.command()(diff)
 app.command()(advise)
 app.add_typer(check.app)
 app.add_typer(gazetteer.app, name="gazetteer")
-corpus = typer.Typer(help="Build a labelled corpus with no annotation.", no_args_is_help=True)
-corpus.add_typer(wikipedia.app)
-corpus.add_typer(templates.app)
-app.add_typer(corpus, name="corpus")
 for add_commands in offered("commands", "add_commands"):
     add_commands(app)
 

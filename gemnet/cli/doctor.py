@@ -60,6 +60,4 @@ def _show_training(machine: "Examined", later: Sequence["Finding"]) -> None:
     if later or machine.measurement:
         _show(machine.name, later)
     if machine.measurement:
-        from gemnet.doctor.gpu.show import show_measurement
-
-        show_measurement(machine.measurement, results)
+        machine.measurement.show(results)

@@ -7,9 +7,7 @@ import ray
 
 from gemnet.core.errors import first_line
 from gemnet.core.storage import Storage
-from gemnet.doctor.findings import Examined, Finding
-from gemnet.doctor.gpu.measure import SECONDS, measure
-from gemnet.doctor.gpu.results import Measurement
+from gemnet.doctor.findings import BENCHMARK_SECONDS, Examined, Finding, Measurement
 from gemnet.doctor.machine import examine_node
 from gemnet.doctor.places import marking
 from gemnet.doctor.versions import installed
@@ -61,9 +59,7 @@ def examine_nodes(nodes: list[Node], storage: Storage | None) -> list[Examined]:
     return found
 
 
-def measure_nodes(
-    nodes: list[tuple[Node, Examined]], run: Callable[..., Measurement] = measure
-) -> None:
+def measure_nodes(nodes: list[tuple[Node, Examined]], run: Callable[..., Measurement]) -> None:
     """One GPU of each, which Ray reserves meanwhile. One that trials use is left alone."""
     free, started = ray._private.state.available_resources_per_node(), []
     for node, found in nodes:
@@ -76,7 +72,7 @@ def measure_nodes(
         else:
             cores = max(1, int(node["Resources"].get("CPU", 0) // gpus))
             started.append((found, _on(node, run, gpus=1).remote(cores=cores)))
-    answers = _answers([task for _, task in started], SECONDS + PROBE_SECONDS)
+    answers = _answers([task for _, task in started], BENCHMARK_SECONDS + PROBE_SECONDS)
     for (found, _), answer in zip(started, answers, strict=True):
         if isinstance(answer, Finding):
             found.findings.append(answer)

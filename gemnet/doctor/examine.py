@@ -6,6 +6,7 @@ from collections.abc import Callable
 from gemnet.core.storage import Storage, open_storage
 from gemnet.doctor.findings import Examined
 from gemnet.doctor.machine import examine_driver
+from gemnet.extensions import offered
 from gemnet.sweep.placement import Placement
 from gemnet.sweep.ray_start import using_ray
 from gemnet.tracking.store import store_file
@@ -26,10 +27,9 @@ def examine(placement: Placement, on_checked: OnChecked, *, trains: bool) -> lis
     here = examine_driver(placement, storage)
     on_checked(here)
     if trains and here.can_train:
-        from gemnet.doctor.gpu.measure import measure
-
-        log.info(TRAINING, "the GPU")
-        here.measurement = measure()
+        for measure_gpu in offered("measure", "measure_gpu"):
+            log.info(TRAINING, "the GPU")
+            here.measurement = measure_gpu()
     return [here]
 
 
@@ -46,6 +46,7 @@ def _with_cluster(
         on_checked(examined)
     with_gpus = [(node, its) for node, its in zip(nodes, found, strict=True) if its.can_train]
     if trains and with_gpus:
-        log.info(TRAINING, "one GPU of each node that has any")
-        cluster.measure_nodes(with_gpus)
+        for measure_gpu in offered("measure", "measure_gpu"):
+            log.info(TRAINING, "one GPU of each node that has any")
+            cluster.measure_nodes(with_gpus, measure_gpu)
     return [here, *found]

@@ -1,10 +1,22 @@
 """What the doctor says of one machine."""
 
 from dataclasses import asdict, dataclass
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal, Protocol
 
-if TYPE_CHECKING:
-    from gemnet.doctor.gpu.results import Measurement
+from rich.console import Console
+
+BENCHMARK_SECONDS = 450
+"""The GPU benchmark's time limit. With the command's start and end, that makes eight minutes."""
+
+
+class Measurement(Protocol):
+    """The result of the GPU benchmark, which is an extension."""
+
+    faults: list[str]
+
+    def as_json(self) -> dict[str, Any]: ...
+
+    def show(self, console: Console) -> None: ...
 
 
 @dataclass(frozen=True)
@@ -21,7 +33,7 @@ class Examined:
     findings: list[Finding]
     can_train: bool = False
     """It has a GPU that torch can use."""
-    measurement: "Measurement | None" = None
+    measurement: Measurement | None = None
 
     @property
     def faults(self) -> int:

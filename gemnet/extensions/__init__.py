@@ -10,7 +10,10 @@ from importlib import import_module
 from importlib.util import find_spec
 from typing import Any
 
-EXTENSIONS: list[str] = []
+EXTENSIONS: list[str] = [
+    "builders",
+    "gpu_benchmark",
+]
 
 
 @cache

@@ -2,7 +2,6 @@
 
 import json
 import os
-from functools import partial
 
 import pytest
 import torch
@@ -11,9 +10,6 @@ from support import free_port
 
 from gemnet.core.storage import FolderStorage
 from gemnet.doctor.devices import Gpus, count_on_bus, judge_gpus
-from gemnet.doctor.gpu.agreement import Agreement
-from gemnet.doctor.gpu.bench import Speed
-from gemnet.doctor.gpu.results import ArmResult, Measurement, PackedSpeed
 from gemnet.doctor.places import check_storage, marking
 from gemnet.doctor.versions import compare_versions, judge_versions
 from gemnet.tracking.store import KIND, Store
@@ -117,24 +113,9 @@ def test_versions_are_held_against_the_ranges_and_the_driver():
     assert differences == [("gemnet", "fault"), ("numpy", "warning")]
 
 
-def test_a_usable_gpu_is_measured_and_its_faults_count(run, monkeypatch):
-    """With a pretend GPU and made-up figures: test_gpu.py tests the measuring."""
-    measured = partial(
-        Measurement,
-        "BERT base",
-        {"device": "T4", "precision": "fp32", "torch": "2.11"},
-        [ArmResult("bert", "moe", 2, [Agreement("fp32", None, 0.5)], Speed(1_234, 2 * 10**9))],
-        [PackedSpeed("bert", "moe", {1: 100, 4: 300})],
-        {"fp32": Speed(50, 10**9)},
-        faults=["it differs."],
-    )
+def test_without_the_benchmark_a_usable_gpu_is_only_checked(run, monkeypatch):
     monkeypatch.setattr("gemnet.doctor.machine.find_gpus", lambda: Gpus(usable=("T4",)))
-    monkeypatch.setattr("gemnet.doctor.gpu.measure.measure", measured)
-    status, out, _ = run("doctor")
-    assert status == 1 and out.endswith("Fault: it differs.\n1 fault.\n")
-    assert all(
-        text in out for text in ("1,234", "2,000", "NaN", "-per-trial 0.25", "6.0 x in fp32")
-    )
-    measurement = json.loads(run("doctor", "--json")[1])["machines"][0]["measurement"]
-    assert measurement["packings"][0]["best_share"] == 0.25
-    assert run("doctor", "--checks-only")[0] == 0
+    monkeypatch.setattr("gemnet.doctor.examine.offered", lambda *_: [])
+    status, out, _ = run("doctor", "--json")
+    assert status == 0
+    assert json.loads(out)["machines"][0]["measurement"] is None

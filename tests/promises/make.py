@@ -6,7 +6,6 @@ PYTHONPATH=../release python tests/promises/make.py release-2
 `commands.py` gives each release's commit.
 """
 
-import json
 import lzma
 import os
 import shutil
@@ -23,7 +22,6 @@ from pathlib import Path
 import numpy as np
 import torch
 from commands import HALF_DONE, HOME, PACKAGE, RELEASES, SPACE
-from surface import offered
 from transformers import BertConfig, BertModel, BertTokenizer
 
 from gemnet.data.conll import read_conll, write_conll
@@ -96,7 +94,6 @@ def write_results(release):
             write_package(f"models/{name}")
         shutil.rmtree(f"models/{name}/code")  # A copy of the release itself.
     python("-c", STOP_AFTER_EPOCH_3, *release.models[HALF_DONE], "--save", "unfinished")
-    Path("offered.json").write_text(json.dumps(offered(), indent=0))
 
 
 def write_package(model):

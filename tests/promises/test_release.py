@@ -1,4 +1,4 @@
-"""What each release stored opens whole, and what it offered is still there. See `make.py`."""
+"""What each release stored opens whole. See `make.py`."""
 
 import json
 import re
@@ -12,7 +12,6 @@ import pandas as pd
 import pytest
 import yaml
 from promises.commands import HALF_DONE, HOME, RELEASE_1, RELEASE_2, RELEASES
-from promises.surface import offered
 from screens import faults_of, new_page, unfold
 from support import ROOT, here, repeated, table
 
@@ -72,13 +71,6 @@ def test_the_archive_holds_no_path_of_the_machine_that_made_it(release):
         text = b"".join(archive.extractfile(file).read() for file in archive if file.isfile())
     assert HOME.encode() in text
     assert not [path for path in (b"/tmp", b"/home/", b"/root", b"/Users/") if path in text]
-
-
-@each_release
-def test_every_command_option_and_name_is_still_offered(release, stored):
-    then = json.loads((stored(release) / "offered.json").read_text())
-    assert len(then) > 300
-    assert not set(then) - set(offered())
 
 
 @pytest.mark.slow

@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 import regex
 
-from gemnet.builders.wikitext import HOLE, LINK, Article
 from gemnet.data.text import tokenise
+from gemnet.extensions.builders.wikitext import HOLE, LINK, Article
 
 MIN_WORDS, MAX_WORDS = 4, 100
 

@@ -9,10 +9,10 @@ from xml.etree import ElementTree
 
 from mwparserfromhell.parser import ParserError
 
-from gemnet.builders.prose import linked_sentences
-from gemnet.builders.shards import Found, opening
-from gemnet.builders.wikitext import Article
 from gemnet.core.errors import InputError, excerpt
+from gemnet.extensions.builders.prose import linked_sentences
+from gemnet.extensions.builders.shards import Found, opening
+from gemnet.extensions.builders.wikitext import Article
 
 _FILES, _CATEGORIES = ("6", "-2"), ("14",)
 _REDIRECT = re.compile(r"\s*#(\w+)\s*:?\s*\[\[([^\]|]*)")

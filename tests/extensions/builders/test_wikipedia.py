@@ -1,15 +1,15 @@
 import json
 
 import pytest
-from dumps import page, redirect, wikipedia
+from extensions.builders.dumps import page, redirect, wikipedia
 
-from gemnet.builders.shards import Found
-from gemnet.builders.wikipedia import SplitSizes, build_corpus
-from gemnet.builders.wikipedia_pages import Pages
-from gemnet.builders.work import DumpJob
 from gemnet.data.conll import read_conll
 from gemnet.data.corpus import read_corpus
 from gemnet.data.text import tokenise
+from gemnet.extensions.builders.shards import Found
+from gemnet.extensions.builders.wikipedia import SplitSizes, build_corpus
+from gemnet.extensions.builders.wikipedia_pages import Pages
+from gemnet.extensions.builders.work import DumpJob
 
 TITLES = {
     "Port Vell": "LOC",

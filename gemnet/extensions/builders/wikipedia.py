@@ -13,14 +13,14 @@ from typing import Any, NamedTuple
 
 import msgspec
 
-from gemnet.builders.links import Links
-from gemnet.builders.wikipedia_pages import Pages
-from gemnet.builders.work import DumpJob, working
 from gemnet.core.errors import InputError, excerpt
 from gemnet.core.files import new_folder
 from gemnet.data.conll import write_conll
 from gemnet.data.files import UTF8
 from gemnet.data.sentence import Sentence, normalise
+from gemnet.extensions.builders.links import Links
+from gemnet.extensions.builders.wikipedia_pages import Pages
+from gemnet.extensions.builders.work import DumpJob, working
 
 log = logging.getLogger(__name__)
 

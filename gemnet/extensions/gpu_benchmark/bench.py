@@ -11,10 +11,10 @@ from typing import Any
 import psutil
 import torch
 
-from gemnet.doctor.gpu.agreement import Agreement, compare
-from gemnet.doctor.gpu.plain import PlainSteps
-from gemnet.doctor.gpu.steps import Steps
-from gemnet.doctor.gpu.workload import BERT, MINI_BERT, Size, Workload
+from gemnet.extensions.gpu_benchmark.agreement import Agreement, compare
+from gemnet.extensions.gpu_benchmark.plain import PlainSteps
+from gemnet.extensions.gpu_benchmark.steps import Steps
+from gemnet.extensions.gpu_benchmark.workload import BERT, MINI_BERT, Size, Workload
 from gemnet.inputs.prepared import Prepared
 from gemnet.model.hardware import Hardware
 from gemnet.training.loop import require_finite

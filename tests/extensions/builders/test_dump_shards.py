@@ -7,15 +7,15 @@ import sys
 from contextlib import nullcontext
 
 import pytest
-from dumps import item, page, redirect, wikidata, wikipedia
+from extensions.builders.dumps import item, page, redirect, wikidata, wikipedia
 from support import started, wait_for
 
-from gemnet.builders import bzip, shards, work
-from gemnet.builders.classes import PACKAGED, read_classes
-from gemnet.builders.wikidata import build_gazetteer
-from gemnet.builders.wikipedia import build_corpus
-from gemnet.builders.work import DumpJob
 from gemnet.core.errors import InputError
+from gemnet.extensions.builders import bzip, shards, work
+from gemnet.extensions.builders.classes import PACKAGED, read_classes
+from gemnet.extensions.builders.wikidata import build_gazetteer
+from gemnet.extensions.builders.wikipedia import build_corpus
+from gemnet.extensions.builders.work import DumpJob
 
 CLASSES = read_classes(PACKAGED)
 RANDOM = random.Random(1)
@@ -186,7 +186,7 @@ def test_a_build_on_ray_goes_on_after_kill_9(run, write, tmp_path):
     # The first report of progress after 300 records never returns.
     script = """
 import time
-from gemnet.builders import shards, work
+from gemnet.extensions.builders import shards, work
 from gemnet.cli import main
 shards.SHARD_BYTES, work.PROGRESS_SECONDS, show = 2000, 0, work._Progress.show
 def stall(self, offset, records):

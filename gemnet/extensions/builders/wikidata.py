@@ -11,11 +11,11 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
-from gemnet.builders.classes import EXCLUDED, Classes, Closure
-from gemnet.builders.wikidata_entities import WikidataReader
-from gemnet.builders.work import DumpJob, working
 from gemnet.core.errors import InputError
 from gemnet.core.files import replacing
+from gemnet.extensions.builders.classes import EXCLUDED, Classes, Closure
+from gemnet.extensions.builders.wikidata_entities import WikidataReader
+from gemnet.extensions.builders.work import DumpJob, working
 
 log = logging.getLogger(__name__)
 

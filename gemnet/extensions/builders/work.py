@@ -17,10 +17,10 @@ from typing import Literal
 import msgspec
 from filelock import FileLock, Timeout
 
-from gemnet.builders import shards
-from gemnet.builders.shards import DumpReader, Found, Read, Shard, ShardCounts
 from gemnet.core.errors import InputError, ServiceError, first_line
 from gemnet.core.keys import DIGEST_LENGTH, digest
+from gemnet.extensions.builders import shards
+from gemnet.extensions.builders.shards import DumpReader, Found, Read, Shard, ShardCounts
 from gemnet.sweep.ray_start import using_ray
 
 log = logging.getLogger(__name__)

@@ -7,11 +7,11 @@ from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
-from gemnet.builders.titles import read_titles
-from gemnet.builders.wikipedia_pages import page_title
 from gemnet.core.errors import InputError
 from gemnet.data.sentence import Span
 from gemnet.data.text import tokenise
+from gemnet.extensions.builders.titles import read_titles
+from gemnet.extensions.builders.wikipedia_pages import page_title
 from gemnet.gazetteer.entries import read_gazetteer
 
 log = logging.getLogger(__name__)

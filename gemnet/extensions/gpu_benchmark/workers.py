@@ -11,8 +11,8 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from gemnet.core.errors import first_line
-from gemnet.doctor.gpu.bench import Bench
-from gemnet.doctor.gpu.workload import Size
+from gemnet.extensions.gpu_benchmark.bench import Bench
+from gemnet.extensions.gpu_benchmark.workload import Size
 
 Answer = TypeVar("Answer")
 

@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from torch import nn
 
-from gemnet.doctor.gpu.steps import Steps
+from gemnet.extensions.gpu_benchmark.steps import Steps
 from gemnet.inputs.prepared import Prepared
 from gemnet.model.hardware import Hardware
 from gemnet.model.inference import run_batches

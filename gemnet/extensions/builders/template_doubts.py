@@ -4,9 +4,9 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import pairwise, takewhile
 
-from gemnet.builders.template_counts import Mined
 from gemnet.data.queries import Words
 from gemnet.data.slotting import Template, slot_types, type_of
+from gemnet.extensions.builders.template_counts import Mined
 from gemnet.gazetteer.entries import Gazetteer
 
 MIN_NAMES = 3

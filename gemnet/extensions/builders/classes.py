@@ -8,9 +8,9 @@ from itertools import count
 from pathlib import Path
 from typing import Any
 
-from gemnet.builders.wikidata_entities import item_number
 from gemnet.core.errors import InputError, excerpt, first_line, unknown
 from gemnet.data.files import read_yaml
+from gemnet.extensions.builders.wikidata_entities import item_number
 from gemnet.gazetteer.names import MAX_TYPES
 
 FORMAT = 1

@@ -6,14 +6,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
-from gemnet.builders.template_file import read_templates, write_templates
-from gemnet.builders.template_mining import Miner, Mining
-from gemnet.builders.template_splits import MIN_SENTENCES, write_splits
 from gemnet.core.errors import InputError
 from gemnet.core.files import new_folder, require_new_folder
 from gemnet.data.files import Encodings
 from gemnet.data.queries import QueryLog
 from gemnet.data.slotting import Template, slot_types
+from gemnet.extensions.builders.template_file import read_templates, write_templates
+from gemnet.extensions.builders.template_mining import Miner, Mining
+from gemnet.extensions.builders.template_splits import MIN_SENTENCES, write_splits
 from gemnet.gazetteer.entries import read_gazetteer
 
 DEFAULT_MAX_SENTENCES = 1_000_000

@@ -10,8 +10,8 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
-from gemnet.builders.shards import Found, opening
 from gemnet.core.errors import InputError, excerpt
+from gemnet.extensions.builders.shards import Found, opening
 from gemnet.gazetteer.names import MAX_NAME_CHARACTERS
 
 ANY_LANGUAGE = "mul"

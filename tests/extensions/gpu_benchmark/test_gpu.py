@@ -4,6 +4,7 @@ import json
 import os
 import subprocess
 import sys
+from functools import partial
 
 import psutil
 import pytest
@@ -12,15 +13,17 @@ from support import ROOT, is_alive
 from trials import CPU
 
 from gemnet.config.arms import ARMS, FROM_SCRATCH
-from gemnet.doctor.gpu import agreement
-from gemnet.doctor.gpu.agreement import compare
-from gemnet.doctor.gpu.bench import Bench, Speed
-from gemnet.doctor.gpu.measure import measure
-from gemnet.doctor.gpu.plain import PlainSteps
-from gemnet.doctor.gpu.results import Measurement, PackedSpeed
-from gemnet.doctor.gpu.steps import Steps
-from gemnet.doctor.gpu.workers import WorkerError, Workers
-from gemnet.doctor.gpu.workload import BERT, SMALL, Workload
+from gemnet.doctor.devices import Gpus
+from gemnet.extensions import offered
+from gemnet.extensions.gpu_benchmark import agreement
+from gemnet.extensions.gpu_benchmark.agreement import Agreement, compare
+from gemnet.extensions.gpu_benchmark.bench import Bench, Speed
+from gemnet.extensions.gpu_benchmark.measure import measure_gpu
+from gemnet.extensions.gpu_benchmark.plain import PlainSteps
+from gemnet.extensions.gpu_benchmark.results import ArmResult, Measurement, PackedSpeed
+from gemnet.extensions.gpu_benchmark.steps import Steps
+from gemnet.extensions.gpu_benchmark.workers import WorkerError, Workers
+from gemnet.extensions.gpu_benchmark.workload import BERT, SMALL, Workload
 from gemnet.model.hardware import Hardware
 from gemnet.training.stage import FROZEN, WHOLE
 
@@ -91,7 +94,7 @@ def test_the_best_share_is_the_largest_that_is_about_as_fast_as_any(rates, share
 
 def test_at_the_deadline_the_workers_end_and_the_rest_is_named():
     before = set(psutil.Process().children())
-    found = measure(SMALL, ["none"], seconds=0.01)
+    found = measure_gpu(SMALL, ["none"], seconds=0.01)
     assert found.unfinished[0] == "starting" and found.unfinished[-1] == "timing bilstm none"
     left = [child for child in set(psutil.Process().children()) - before if is_alive(child)]
     assert "not every arm was compared" in found.faults[0]
@@ -121,3 +124,30 @@ def test_the_benchmark_needs_no_ray_or_mlflow(write, tmp_path):
     assert all(row["agreements"] and min(row["speed"].values()) > 0 for row in found["arms"])
     assert [len(p["sentences_per_second"]) for p in found["packings"]] == [len(cores)] * 2
     assert found["times_plain"]["fp32"] > 0 and found["goal_met"] is None
+
+
+def test_the_doctor_is_offered_the_benchmark():
+    assert offered("measure", "measure_gpu") == [measure_gpu]
+
+
+def test_a_usable_gpu_is_measured_and_its_faults_count(run, monkeypatch):
+    """With a pretend GPU and made-up figures."""
+    measured = partial(
+        Measurement,
+        "BERT base",
+        {"device": "T4", "precision": "fp32", "torch": "2.11"},
+        [ArmResult("bert", "moe", 2, [Agreement("fp32", None, 0.5)], Speed(1_234, 2 * 10**9))],
+        [PackedSpeed("bert", "moe", {1: 100, 4: 300})],
+        {"fp32": Speed(50, 10**9)},
+        faults=["it differs."],
+    )
+    monkeypatch.setattr("gemnet.doctor.machine.find_gpus", lambda: Gpus(usable=("T4",)))
+    monkeypatch.setattr("gemnet.doctor.examine.offered", lambda *_: [measured])
+    status, out, _ = run("doctor")
+    assert status == 1 and out.endswith("Fault: it differs.\n1 fault.\n")
+    assert all(
+        text in out for text in ("1,234", "2,000", "NaN", "-per-trial 0.25", "6.0 x in fp32")
+    )
+    measurement = json.loads(run("doctor", "--json")[1])["machines"][0]["measurement"]
+    assert measurement["packings"][0]["best_share"] == 0.25
+    assert run("doctor", "--checks-only")[0] == 0

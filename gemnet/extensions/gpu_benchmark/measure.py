@@ -9,28 +9,27 @@ from itertools import product
 from pathlib import Path
 
 from gemnet.config.arms import ARMS, FROM_SCRATCH
-from gemnet.doctor.gpu.agreement import LIMITS, Agreement
-from gemnet.doctor.gpu.bench import Bench
-from gemnet.doctor.gpu.results import ArmResult, Measurement, PackedSpeed
-from gemnet.doctor.gpu.workers import WorkerError, Workers
-from gemnet.doctor.gpu.workload import BERT, FULL, Size
+from gemnet.doctor.findings import BENCHMARK_SECONDS
+from gemnet.extensions.gpu_benchmark.agreement import LIMITS, Agreement
+from gemnet.extensions.gpu_benchmark.bench import Bench
+from gemnet.extensions.gpu_benchmark.results import ArmResult, Measurement, PackedSpeed
+from gemnet.extensions.gpu_benchmark.workers import WorkerError, Workers
+from gemnet.extensions.gpu_benchmark.workload import BERT, FULL, Size
 from gemnet.inputs.encoders import BILSTM
 from gemnet.training.stage import FROZEN, WHOLE
 
 log = logging.getLogger(__name__)
 
-SECONDS = 450
-"""Leaves half a minute of eight for the command's start and end."""
 PROCESSES = (1, 2, 3, 4, 6, 8, 12, 16)
 PACKED_ARM = "moe"
 
 Part = tuple[str, Callable[[], None]]
 
 
-def measure(
+def measure_gpu(
     size: Size = FULL,
     arms: Sequence[str] = tuple(FROM_SCRATCH),
-    seconds: float = SECONDS,
+    seconds: float = BENCHMARK_SECONDS,
     cores: int = max(PROCESSES),
 ) -> Measurement:
     """On the first GPU that torch sees, or else on the CPU. `cores` limits the packing."""

@@ -7,13 +7,13 @@ from itertools import combinations, product
 
 import pytest
 
-from gemnet.builders.template_counts import counted, spill
-from gemnet.builders.template_file import read_templates, write_templates
 from gemnet.core.errors import InputError
 from gemnet.data import queries
 from gemnet.data.conll import read_conll
 from gemnet.data.corpus import read_corpus
 from gemnet.data.queries import QueryLog
+from gemnet.extensions.builders.template_counts import counted, spill
+from gemnet.extensions.builders.template_file import read_templates, write_templates
 from gemnet.gazetteer.finder import Mention
 
 TYPES = ["CW", "LOC", "PER", "PROD"]

@@ -9,14 +9,14 @@ from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
-from gemnet.builders.template_counts import counted, spill
-from gemnet.builders.template_doubts import doubts
-from gemnet.builders.template_splits import SPLITS
 from gemnet.core.errors import InputError
 from gemnet.data.queries import QueryLog, Words
 from gemnet.data.sentence import type_key
 from gemnet.data.slotting import Template, slot_types
 from gemnet.data.text import TextRule
+from gemnet.extensions.builders.template_counts import counted, spill
+from gemnet.extensions.builders.template_doubts import doubts
+from gemnet.extensions.builders.template_splits import SPLITS
 from gemnet.gazetteer.entries import Gazetteer
 from gemnet.gazetteer.finder import Found, Mention, NameFinder, function_words
 from gemnet.gazetteer.matcher import Matcher

@@ -17,9 +17,9 @@ from typing import Any, BinaryIO, NamedTuple, Protocol
 
 import msgspec
 
-from gemnet.builders import bzip
 from gemnet.core.errors import InputError, first_line
 from gemnet.data.files import require_file
+from gemnet.extensions.builders import bzip
 
 SHARD_BYTES = 4 * 2**20
 MAX_RECORD_BYTES = 64 * 2**20

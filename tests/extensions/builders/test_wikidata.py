@@ -6,17 +6,17 @@ import time
 
 import numpy as np
 import pytest
-from dumps import item, statement, wikidata
+from extensions.builders.dumps import item, statement, wikidata
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.sparse.csgraph import shortest_path
 
-from gemnet.builders.classes import PACKAGED, Classes, Closure, read_classes
-from gemnet.builders.titles import read_titles
-from gemnet.builders.wikidata import build_gazetteer
-from gemnet.builders.work import DumpJob
 from gemnet.core.errors import InputError
 from gemnet.data.text import TextRule
+from gemnet.extensions.builders.classes import PACKAGED, Classes, Closure, read_classes
+from gemnet.extensions.builders.titles import read_titles
+from gemnet.extensions.builders.wikidata import build_gazetteer
+from gemnet.extensions.builders.work import DumpJob
 from gemnet.gazetteer.entries import read_gazetteer
 from gemnet.gazetteer.index import NameIndex
 from gemnet.gazetteer.live import LiveNames

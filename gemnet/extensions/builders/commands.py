@@ -1,0 +1,200 @@
+"""`gemnet gazetteer build`, `gemnet corpus wikipedia` and `gemnet corpus templates`."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from rich import box
+from rich.table import Column, Table
+from typer import Argument, Option
+
+from gemnet.cli.gazetteer import app as gazetteer_app
+from gemnet.cli.options import Address, Encoding
+from gemnet.cli.output import results, say
+from gemnet.data.files import UTF8, Encodings
+from gemnet.data.published import locate_gazetteer
+
+SaveCorpus = Annotated[Path, Option(metavar="DIR", help="A new folder for train, dev and test.")]
+KeepWork = Annotated[
+    bool,
+    Option("--keep-work", help="Keep what was read, so that the next build need not read it."),
+]
+
+
+def add_commands(app: typer.Typer) -> None:
+    gazetteer_app.command()(build)
+    corpus = typer.Typer(help="Build a labelled corpus with no annotation.", no_args_is_help=True)
+    corpus.command()(wikipedia)
+    corpus.command()(templates)
+    app.add_typer(corpus, name="corpus")
+
+
+@contextmanager
+def interruptible() -> Iterator[None]:
+    try:
+        yield
+    except KeyboardInterrupt:
+        say("Interrupted. Finished shards are kept: the same command goes on from them.")
+        raise typer.Exit(130) from None
+
+
+def print_counts(what: str, unit: str, counts: Mapping[str, int]) -> None:
+    table = Table(what, Column(unit, justify="right"), box=box.SIMPLE_HEAD)
+    for name, count in counts.items():
+        table.add_row(name, f"{count:,}")
+    results.print(table)
+
+
+def build(
+    dump: Annotated[Path, Argument(help="A Wikidata JSON dump, plain or compressed.")],
+    save: Annotated[
+        Path, Option(metavar="FILE", help="The table to write, such as names.tsv or names.tsv.gz.")
+    ],
+    language: Annotated[
+        str, Option(metavar="CODE", help="Of the labels, the aliases and the Wikipedia titles.")
+    ] = "en",
+    classes: Annotated[
+        Path | None,
+        Option(metavar="FILE", help="Each type's classes, in YAML. [default: the paper's types]"),
+    ] = None,
+    only_articles: Annotated[
+        bool, Option("--only-articles", help="Leave out entities that have no Wikipedia article.")
+    ] = False,
+    address: Address = None,
+    keep_work: KeepWork = False,
+) -> None:
+    """Write the labels and aliases of Wikidata's entities, each with its type."""
+    from gemnet.extensions.builders.classes import PACKAGED, read_classes
+    from gemnet.extensions.builders.wikidata import build_gazetteer
+    from gemnet.extensions.builders.work import DumpJob
+
+    job, mapping = DumpJob(dump, save, address, keep_work), read_classes(classes or PACKAGED)
+    with interruptible():
+        fates, names = build_gazetteer(job, mapping, language, only_articles)
+    print_counts("In the dump", "records", fates)
+    print_counts("Type", "names", dict(names.most_common()))
+    say(f"Wrote {names.total():,} names of {fates['kept']:,} entities to {save}.")
+
+
+def wikipedia(
+    dump: Annotated[
+        list[Path], Argument(help="A Wikipedia XML dump, plain or compressed, or all of its parts.")
+    ],
+    gazetteer: Annotated[
+        list[Path],
+        Option(
+            metavar="FILE",
+            help="Types the links, by its title column or else by its names. Repeatable.",
+        ),
+    ],
+    save: SaveCorpus,
+    sizes: Annotated[
+        str | None,
+        Option(
+            metavar="TRAIN,DEV,TEST",
+            help="Sentences in each. [default: 80%, 10% and 10% of at most 1.4 million]",
+        ),
+    ] = None,
+    seed: Annotated[int, Option(metavar="N", help="Of the sample and its splits.")] = 1,
+    encoding: Encoding = None,
+    address: Address = None,
+    keep_work: KeepWork = False,
+) -> None:
+    """Label sentences by their links, as the paper's LOWNER is."""
+    from gemnet.extensions.builders.wikipedia import SplitSizes, build_corpus
+    from gemnet.extensions.builders.work import DumpJob
+
+    first, *further = sorted({part.resolve(): part for part in dump}.values())
+    job = DumpJob(first, save, address, keep_work, tuple(further))
+    wanted = None if sizes is None else SplitSizes.parse(sizes)
+    encodings, paths = Encodings.parse(encoding), list(map(locate_gazetteer, gazetteer))
+    with interruptible():
+        record = build_corpus(job, paths, seed, wanted, encodings.gazetteer)
+    print_counts("In the dump", "pages", record["pages"])
+    print_counts("Dropped", "sentences", record["dropped"])
+    print_counts("Split", "sentences", record["splits"])
+    say(
+        f"Wrote {sum(record['splits'].values()):,} of {record['sentences']:,} sentences to {save}. "
+        "The gazetteer that typed their links holds their gold entities: "
+        "a sweep with it needs --set gazetteer.oracle=true."
+    )
+
+
+def templates(
+    gazetteer: Annotated[
+        list[str],
+        Option(
+            metavar="FILE",
+            help="Fills the slots and, with no tagger, finds the entities. Repeatable.",
+        ),
+    ],
+    save: SaveCorpus,
+    queries: Annotated[
+        list[Path] | None,
+        Argument(metavar="[QUERIES]...", help="Files with an unlabelled query on each line."),
+    ] = None,
+    written: Annotated[
+        list[Path] | None,
+        Option(
+            "--templates",
+            metavar="FILE",
+            help="Templates such as '<PROD> price', to fill beside any mined ones. Repeatable.",
+        ),
+    ] = None,
+    tagger: Annotated[
+        Path | None, Option(metavar="MODEL", help="A saved model that finds the entities.")
+    ] = None,
+    min_count: Annotated[
+        int, Option(metavar="N", min=1, help="Keep templates that so many queries have.")
+    ] = 5,
+    no_filter: Annotated[
+        bool, Option("--no-filter", help="Believe every match, and keep every frequent template.")
+    ] = False,
+    sentences: Annotated[
+        int | None,
+        Option(
+            metavar="N",
+            min=10,
+            max=5_000_000,
+            help="In all splits. [default: the templates' counts, up to a million]",
+        ),
+    ] = None,
+    column: Annotated[
+        int | None, Option(metavar="N", min=1, help="Of the queries. [default: the one with text]")
+    ] = None,
+    seed: Annotated[int, Option(metavar="N", help="Of the names and the splits.")] = 1,
+    encoding: Encoding = None,
+) -> None:
+    """Turn queries into templates and fill them with names, as the paper's ORCAS-NER is."""
+    from gemnet.extensions.builders.templates import TemplateOptions, build_corpus
+
+    encodings = Encodings.parse(encoding)
+    if encodings.gazetteer != UTF8 and not any("=" in option for option in encoding or ()):
+        say(
+            f"Warning: the gazetteer is read as {encodings.gazetteer} too. "
+            f"For the queries alone, give --encoding data={encodings.data}."
+        )
+    request = TemplateOptions(
+        queries=queries or [],
+        templates=written or [],
+        gazetteers=list(map(locate_gazetteer, gazetteer)),
+        tagger=tagger,
+        encodings=encodings,
+        column=column,
+        min_count=min_count,
+        is_wary=not no_filter,
+        sentences=sentences,
+        seed=seed,
+    )
+    built = build_corpus(request, save)
+    if built.fates:
+        print_counts("In the log", "queries", built.fates)
+    print_counts("Type", "entities", dict(built.slots.most_common()))
+    print_counts("Split", "sentences", built.splits)
+    say(
+        f"Filled {built.templates:,} templates into {save}. Read {save / 'templates.txt'}: "
+        "you can edit it, and give it to --templates. The gazetteer that filled the slots holds "
+        "the gold entities: a sweep with it needs --set gazetteer.oracle=true."
+    )
