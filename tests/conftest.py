@@ -19,6 +19,7 @@ quiet_mlflow()
 for name in ("OUT", "ADDRESS", "STORAGE", "TRACKING_URI", "PLUGIN"):
     os.environ.pop(f"GEMNET_{name}", None)
 os.environ["GEMNET_CHECKPOINT_SECONDS"] = "0"  # The tests' epochs are far briefer than a minute.
+os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
 os.environ["HF_HUB_OFFLINE"] = "1"
 os.environ["USE_HUB_KERNELS"] = "0"
 os.environ["OMP_NUM_THREADS"] = "1"  # The other core has tests of its own.

@@ -10,13 +10,13 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass
-from functools import cache
 from pathlib import Path
 from typing import IO, Any
 
 from gemnet.core.cache import cached, is_cached, scratch_folder
 from gemnet.core.errors import InputError, ServiceError, excerpt, first_line
-from gemnet.core.s3 import explaining_s3, s3_client
+from gemnet.core.files import replacing
+from gemnet.core.s3 import explaining_s3, list_folder, open_bucket, own_endpoint, read_object
 
 
 class Storage(ABC):
@@ -107,73 +107,76 @@ class BucketStorage(Storage):
         return f"s3://{self.bucket}/{self.prefix}"
 
     def check(self) -> None:
-        with self._client() as client:
-            client.put_object(Bucket=self.bucket, Key=f"{self.prefix}probe", Body=b"")
+        with self._opened() as bucket:
+            bucket.open_output_stream(self._path("probe")).close()
         self.remove("probe")
 
     def has(self, name: str) -> bool:
-        return self._key_of(name) is not None
+        return self._object_of(name) is not None
 
     def put(self, source: Path, name: str) -> None:
-        with self._client() as client:
-            if source.is_file():
-                client.upload_file(str(source), self.bucket, self.prefix + name)
-                return
-            with tempfile.TemporaryFile() as packed:
-                with tarfile.open(fileobj=packed, mode="w", dereference=True) as archive:
-                    for file in _files(source):
-                        archive.add(file, file.name)
-                packed.seek(0)
-                client.upload_fileobj(packed, self.bucket, f"{self.prefix}{name}.tar")
+        if source.is_file():
+            self._upload(source, name)
+            return
+        with tempfile.NamedTemporaryFile() as packed:
+            with tarfile.open(packed.name, mode="w", dereference=True) as archive:
+                for file in _files(source):
+                    archive.add(file, file.name)
+            self._upload(Path(packed.name), f"{name}.tar")
 
     def get(self, name: str, target: Path) -> None:
-        if is_cached(target) or (key := self._key_of(name)) is None:
+        if is_cached(target) or (path := self._object_of(name)) is None:
             return
 
         def unpack(aside: Path) -> None:
             with tempfile.TemporaryFile(dir=aside) as packed:
-                client.download_fileobj(self.bucket, key, packed)
+                packed.writelines(read_object(bucket, path))
                 packed.seek(0)
                 try:
                     unpack_flat(packed, aside)
                 except tarfile.TarError as error:
                     raise ServiceError(
-                        f"s3://{self.bucket}/{key} is damaged ({first_line(error)}). Delete it."
+                        f"s3://{path} is damaged ({first_line(error)}). Delete it."
                     ) from error
 
         target.parent.mkdir(parents=True, exist_ok=True)
-        with self._client() as client:
-            if key.endswith(".tar"):
+        with self._opened() as bucket:
+            if path.endswith(".tar"):
                 cached(target, unpack)
             else:
-                client.download_file(self.bucket, key, str(target))
+                with replacing(target) as aside, aside.open("wb") as file:
+                    file.writelines(read_object(bucket, path))
 
     def remove(self, name: str) -> None:
-        for key in self._keys(name):
-            if key.removeprefix(self.prefix + name)[:1] in ("", ".", "/"):
-                with self._client() as client:
-                    client.delete_object(Bucket=self.bucket, Key=key)
+        with self._opened() as bucket:
+            if path := self._object_of(name):
+                bucket.delete_file(path)
+            elif list_folder(bucket, self._path(name)):
+                bucket.delete_dir(self._path(name))
 
     def workspace(self, name: str, scratch: Path) -> AbstractContextManager[Path]:
         return scratch_folder(scratch)
 
-    def _key_of(self, name: str) -> str | None:
-        wanted = {self.prefix + name, f"{self.prefix}{name}.tar"}
-        return next((key for key in self._keys(name) if key in wanted), None)
+    def _upload(self, file: Path, name: str) -> None:
+        """Copy in one call. Closing a stream after an interruption would publish half a file."""
+        from pyarrow.fs import copy_files
 
-    def _keys(self, name: str) -> list[str]:
-        with self._client() as client:
-            found = client.list_objects_v2(Bucket=self.bucket, Prefix=self.prefix + name)
-        return [item["Key"] for item in found.get("Contents", ())]
+        with self._opened() as bucket:
+            copy_files(str(file.absolute()), self._path(name), destination_filesystem=bucket)
+
+    def _path(self, name: str) -> str:
+        return f"{self.bucket}/{self.prefix}{name}"
+
+    def _object_of(self, name: str) -> str | None:
+        with self._opened() as bucket:
+            found = bucket.get_file_info([self._path(name), self._path(f"{name}.tar")])
+        return next((entry.path for entry in found if entry.is_file), None)
 
     @contextmanager
-    def _client(self) -> Iterator[Any]:
+    def _opened(self) -> Iterator[Any]:
         remedy = "Check the bucket's name and this machine's AWS credentials."
         with explaining_s3(f"the storage {self} cannot be used", remedy):
-            yield _shared_client()
-
-
-_shared_client = cache(s3_client)
+            yield open_bucket(self.bucket, own_endpoint(), attempts=5)
 
 
 def unpack_flat(packed: IO[bytes], folder: Path) -> None:

@@ -1,6 +1,8 @@
 """Reading users' text files."""
 
+import bz2
 import codecs
+import gzip
 import io
 import lzma
 import re
@@ -37,7 +39,7 @@ _NO_TEXT = {
     ".bin": "Give a fastText model as --embedding fasttext=FILE, and word2vec's as --vectors",
 }
 _DAMAGE = (
-    *(OSError, EOFError, ImportError, NotImplementedError),
+    *(OSError, EOFError, NotImplementedError),
     *(zlib.error, lzma.LZMAError, zipfile.BadZipFile),
 )
 
@@ -218,16 +220,19 @@ def open_bytes(path: Path | None) -> Iterator[Any]:
             with _unzipped(path) as member:
                 yield member
         else:
-            # Loads its cloud clients, which a worker that only writes need not wait for.
-            import smart_open
-
-            with smart_open.open(path.absolute(), "rb") as file:
+            with open_compressed(path) as file:
                 yield file
     except _DAMAGE as error:
         raise InputError(
             f"{name_of(path)}: cannot be read ({first_line(error)}). "
             "Check that the file is whole and readable."
         ) from error
+
+
+def open_compressed(path: Path) -> IO[bytes]:
+    """Open a file for reading, and decompress it if its name ends in .gz, .bz2 or .xz."""
+    openers: dict[str, Any] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
+    return openers.get(path.suffix.lower(), open)(path, "rb")
 
 
 def _unzipped(path: Path) -> IO[bytes]:

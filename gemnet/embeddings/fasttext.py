@@ -15,7 +15,7 @@ from torch import Tensor
 
 from gemnet.core.errors import InputError, first_line
 from gemnet.core.files import load_array, save_arrays
-from gemnet.data.files import require_file
+from gemnet.data.files import open_compressed, require_file
 from gemnet.embeddings.base import WordModel, distinct_words, read_document, write_document
 
 MAGIC, VERSIONS, SUPERVISED = 793712314, (11, 12), 3
@@ -30,11 +30,9 @@ _WHOLE = "Check that the file is whole and readable."
 class FastText(WordModel):
     @staticmethod
     def convert(path: Path, folder: Path, lowercase: bool, encoding: str) -> None:
-        import smart_open  # Loads its cloud clients, which a trial need not wait for.
-
         try:
-            file = smart_open.open(require_file(path).absolute(), "rb")
-        except (OSError, ImportError) as error:
+            file = open_compressed(require_file(path))
+        except OSError as error:
             raise InputError(f"{path}: cannot be read ({first_line(error)}). {_WHOLE}") from error
         with file:
             _convert(_Source(path, file), folder)

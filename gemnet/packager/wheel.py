@@ -21,7 +21,7 @@ from gemnet.core.errors import InputError, excerpt
 from gemnet.packager.sources import INSIDE, sources_for
 
 LIBRARIES = ["filelock", "marisa-trie", "numpy", "onnxruntime", "pyahocorasick", "pydantic"]
-LIBRARIES += ["pyyaml", "regex", "safetensors", "smart-open"]
+LIBRARIES += ["pyyaml", "regex", "safetensors"]
 SUMMARY = "An entity tagger that gemnet packaged"
 
 _INIT = '''"""An entity tagger that gemnet packaged. model/README.md is its card."""

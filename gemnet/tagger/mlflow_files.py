@@ -18,7 +18,7 @@ LOADER = "gemnet.tagger.serving"
 
 # What serving imports. gemnet itself travels in the folder, so no index has to have it.
 _LIBRARIES = ["mlflow", "filelock", "numpy", "pyahocorasick", "pydantic", "pytorch-crf", "pyyaml"]
-_LIBRARIES += ["marisa-trie", "regex", "safetensors", "smart-open", "torch"]
+_LIBRARIES += ["marisa-trie", "regex", "safetensors", "torch"]
 
 # As a `string`, a list of texts would become an array as wide as the longest: gigabytes.
 _INPUTS = {"inputs": [{"type": "any", "name": "text", "required": True}]}

@@ -32,14 +32,19 @@ def conll(word):
 
 
 class Mirror(BaseHTTPRequestHandler):
+    def do_HEAD(self):
+        self.do_GET()
+
     def do_GET(self):
-        server, path = self.server, unquote(urlsplit(self.path).path[1:])
+        server, url = self.server, urlsplit(self.path)
+        path = unquote(url.path).removeprefix("/mirror/")
         server.asked.append(path)
-        if "list-type" in self.path:
+        if "list-type" in url.query:
+            bucket = f"{path.rstrip('/')}/"
             rows = "".join(
-                f"<Contents><Key>{key[len(path) :]}</Key><Size>{len(body)}</Size></Contents>"
+                f"<Contents><Key>{key.removeprefix(bucket)}</Key><Size>{len(body)}</Size></Contents>"
                 for key, body in server.files.items()
-                if key.startswith(path)
+                if key.startswith(bucket)
             )
             body = f"<ListBucketResult>{rows}</ListBucketResult>".encode()
         elif (body := server.files.get(path)) is None:
@@ -52,7 +57,8 @@ class Mirror(BaseHTTPRequestHandler):
         if fault == "web page":
             self.send_header("Content-Type", "text/html")
         self.end_headers()
-        self.wfile.write(body[:-3] if fault in ("cut", "shorter", "no length") else body)
+        if self.command == "GET":
+            self.wfile.write(body[:-3] if fault in ("cut", "shorter", "no length") else body)
 
     def log_message(self, *_):
         pass
@@ -62,7 +68,7 @@ class Mirror(BaseHTTPRequestHandler):
 def mirror(tmp_path, monkeypatch, caplog):
     with ThreadingHTTPServer(("127.0.0.1", 0), Mirror) as server:
         server.files, server.asked, server.fault = {}, [], None
-        monkeypatch.setenv("GEMNET_MIRROR", f"http://127.0.0.1:{server.server_port}")
+        monkeypatch.setenv("GEMNET_MIRROR", f"http://127.0.0.1:{server.server_port}/mirror")
         monkeypatch.setenv("GEMNET_CACHE", str(tmp_path / "cache"))
         monkeypatch.setenv("no_proxy", "*")
         monkeypatch.chdir(tmp_path)
@@ -175,9 +181,9 @@ def test_a_choice_that_cannot_be_made_is_explained(mirror, tmp_path, keys, messa
         ("wnut17", "cut", "broke off"),
         ("wnut17", "no length", "states no length"),
         ("wnut17", "web page", "a web page"),
-        ("lowner", "cut", "broke off"),
+        ("lowner", "cut", "cannot be reached"),
         ("lowner", "shorter", "came with 13 bytes, not 16"),
-        ("lowner", "no length", "came with 13 bytes, not 16"),
+        ("lowner", "no length", "came with 0 bytes, not 16"),
     ],
 )
 def test_a_failed_download_leaves_nothing(mirror, tmp_path, name, fault, message):

@@ -1,6 +1,5 @@
 """Public and private buckets, on an S3 server (moto) on loopback."""
 
-import socket
 from pathlib import Path
 
 import boto3
@@ -8,6 +7,7 @@ import pytest
 from moto.server import ThreadedMotoServer
 
 from gemnet.core.errors import InputError, ServiceError
+from gemnet.core.storage import open_storage
 from gemnet.data.published import locate_corpus, locate_gazetteer
 
 
@@ -101,13 +101,42 @@ def test_a_wrong_uri_is_explained(uri):
 
 def test_with_no_network_the_last_copy_is_used(s3, monkeypatch, caplog):
     put(s3, {"kept/train.txt": "a"})
+    server = ThreadedMotoServer("127.0.0.1", 0, verbose=False)  # It shares the other's buckets.
+    server.start()
+    monkeypatch.setenv("AWS_ENDPOINT_URL_S3", f"http://127.0.0.1:{server.get_host_and_port()[1]}")
     folder = locate_corpus("s3://own/kept")
-
-    def refuse(*_):
-        raise ConnectionRefusedError
-
-    monkeypatch.setattr(socket.socket, "connect", refuse)
+    server.stop()
+    server._server.server_close()
     assert locate_corpus("s3://own/kept") == folder
     assert "may be out of date" in caplog.text
     with pytest.raises(ServiceError, match="cannot be reached"):
         locate_corpus("s3://own/never")
+
+
+def test_a_public_object_is_read_with_no_credentials_and_stays_compressed(s3, monkeypatch):
+    s3.create_bucket(Bucket="open", ACL="public-read")
+    s3.put_object(Bucket="open", Key="names.tsv.gz", Body=b"as stored", ACL="public-read")
+    monkeypatch.delenv("AWS_ACCESS_KEY_ID")
+    assert locate_gazetteer("s3://open/names.tsv.gz").read_bytes() == b"as stored"
+
+
+def test_the_storage_gives_back_files_and_folders_until_they_are_removed(write, tmp_path):
+    storage, file = open_storage("s3://own/a b"), write("model/weights", "w")
+    storage.check()
+    for trial in ("t", "t2"):
+        storage.put(file, f"trials/{trial}/file")
+        storage.put(file.parent, f"trials/{trial}/folder")
+    for name in ("file", "folder", "absent"):
+        storage.get(f"trials/t/{name}", tmp_path / "back" / name)
+    assert (tmp_path / "back/file").read_text() == "w"
+    assert (tmp_path / "back/folder/weights").read_text() == "w"
+    assert not (tmp_path / "back/absent").exists()
+    storage.remove("trials/t")
+    storage.remove("trials/never")
+    assert not storage.has("trials/t/folder")
+    assert storage.has("trials/t2/folder")
+
+
+def test_a_storage_in_no_bucket_is_explained():
+    with pytest.raises(ServiceError, match="Check the bucket's name"):
+        open_storage("s3://no-such-bucket").check()

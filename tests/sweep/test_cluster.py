@@ -326,4 +326,4 @@ def test_a_sweep_outlives_a_node_and_its_mlflow_server(site, cards, demo, tiny_b
         for run in runs:
             assert [step for step, _ in curve_of(uri, run)] == list(range(1, EPOCHS + 1))
     assert list(table(out, "ablation")["seeds"]) == [2]
-    assert {item.key.split("/")[1] for item in bucket.objects.all()} == {"inputs"}
+    assert {item.key.split("/")[1] for item in bucket.objects.all() if item.size} == {"inputs"}

@@ -2,20 +2,23 @@
 
 import json
 import logging
-import os
 import re
-from collections.abc import Iterator
-from contextlib import AbstractContextManager, closing, suppress
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractContextManager, suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from botocore import exceptions
-
 from gemnet.core.errors import InputError, ServiceError
 from gemnet.core.keys import digest
-from gemnet.core.s3 import explaining_s3, s3_client
-from gemnet.data.published.cache import CHUNK_BYTES, DownloadError, cache_folder, keep, save
-from gemnet.data.published.web import CONNECT_SECONDS, SILENT_SECONDS
+from gemnet.core.s3 import (
+    explaining_s3,
+    is_unreachable,
+    list_folder,
+    open_bucket,
+    own_endpoint,
+    read_object,
+)
+from gemnet.data.published.cache import DownloadError, cache_folder, keep, save
 
 log = logging.getLogger(__name__)
 
@@ -38,19 +41,14 @@ def copy_of(place: str, is_corpus: bool) -> Path:
     uri, name = f"s3://{place}", place.rpartition("/")[2]
     if not _is_plain(place):
         raise InputError(f"{uri}: give s3://BUCKET/PATH, with no empty part, '.' or '..'.")
-    endpoint = os.environ.get("AWS_ENDPOINT_URL_S3") or os.environ.get("AWS_ENDPOINT_URL")
-    home = cache_folder() / "s3" / digest(FORMAT, endpoint, place, is_corpus)
+    home = cache_folder() / "s3" / digest(FORMAT, own_endpoint(), place, is_corpus)
     copy = home / "copy" / name
     try:
         with _explaining(place):
-            s3 = s3_client(
-                connect_timeout=CONNECT_SECONDS,
-                read_timeout=SILENT_SECONDS,
-                retries={"total_max_attempts": 2},
-            )
-        objects = _list(s3, place, is_corpus)
+            s3 = open_bucket(place.partition("/")[0], own_endpoint())
+            objects = _list(s3, place, is_corpus)
     except ServiceError as error:
-        if not isinstance(error.__cause__, exceptions.ConnectionError):
+        if not is_unreachable(error.__cause__):
             raise
         problem = f"{uri}: its server cannot be reached"
         if not copy.exists():
@@ -70,13 +68,14 @@ def copy_of(place: str, is_corpus: bool) -> Path:
         for key, size, _ in objects:
             path = aside / "copy" / (name + key.removeprefix(place))
             path.parent.mkdir(parents=True, exist_ok=True)
-            save(_chunks(s3, key), path, size, f"s3://{key}")
+            save(read_object(s3, key), path, size, f"s3://{key}")
         if _list(s3, place, is_corpus) != objects:
             raise DownloadError("its objects changed during the download")
         (aside / _STAMP).write_text(stamp, encoding="utf-8")
 
     try:
-        keep(home, is_current, fill)
+        with _explaining(place):
+            keep(home, is_current, fill)
     except DownloadError as error:
         raise ServiceError(f"{uri}: {error}. Run the command again.") from error
     return copy
@@ -88,46 +87,40 @@ def _is_plain(key: str) -> bool:
 
 
 def _list(s3: Any, place: str, is_corpus: bool) -> list[_Object]:
-    """Of a corpus's folder, only what can be a split: it may hold much else."""
-    bucket, _, key = place.partition("/")
+    """List the objects to copy, each with its ETag, which changes whenever its content does."""
 
-    def listing(prefix: str, **options: str) -> tuple[list[_Object], list[str]]:
-        pages = [
-            *s3.get_paginator("list_objects_v2").paginate(Bucket=bucket, Prefix=prefix, **options)
-        ]
-        files = [
-            _Object(f"{bucket}/{item['Key']}", item["Size"], item["ETag"])
-            for page in pages
-            for item in page.get("Contents", ())
-        ]
-        return files, [item["Prefix"] for page in pages for item in page.get("CommonPrefixes", ())]
+    def describe(path: str) -> _Object:
+        with s3.open_input_file(path) as file:
+            return _Object(path, file.size(), file.metadata()["ETag"].decode())
 
-    def is_wanted(path: str) -> bool:
-        return not is_corpus or bool(_SPLIT.search(path.rstrip("/").rpartition("/")[2]))
+    try:  # One object may be readable without the right to list its folder.
+        return [describe(place)]
+    except OSError as error:
+        if is_unreachable(error):
+            raise
+    with ThreadPoolExecutor(16) as pool:
+        return sorted(pool.map(describe, _files_in(s3, place, is_corpus)))
 
-    with _explaining(place):
-        with suppress(exceptions.ClientError):  # One object may be read with no right to list.
-            head = s3.head_object(Bucket=bucket, Key=key or "/")
-            return [_Object(place, head["ContentLength"], head["ETag"])]
-        try:
-            files, folders = listing(f"{key}/" if key else "", Delimiter="/")
-        except s3.exceptions.NoSuchBucket:
-            files, folders = [], []
-        if not (files or folders):
-            raise InputError(f"s3://{place}: no such bucket, folder or object. Check the URI.")
-        objects = [file for file in files if is_wanted(file.key)]
-        for folder in filter(is_wanted, folders) if is_corpus else ():  # As OntoNotes has them.
-            objects += [f for f in listing(folder)[0] if "gold_conll" in f.key.rpartition("/")[2]]
-    if not (objects := [found for found in objects if _is_plain(found.key)]):
+
+def _files_in(s3: Any, place: str, is_corpus: bool) -> list[str]:
+    """List a folder's files. For a corpus, keep only those that can be part of a split."""
+    if not (entries := list_folder(s3, place)):
+        raise InputError(f"s3://{place}: no such bucket, folder or object. Check the URI.")
+    paths = []
+    for entry in entries:
+        if is_corpus and not _SPLIT.search(entry.base_name):
+            continue
+        if entry.is_file:
+            paths.append(entry.path)
+        elif is_corpus:  # OntoNotes has a tree of files for each split.
+            below = list_folder(s3, entry.path, recursive=True)
+            paths += [
+                file.path for file in below if file.is_file and "gold_conll" in file.base_name
+            ]
+    if not (paths := list(filter(_is_plain, paths))):
         named = " with train, dev or test in its name" if is_corpus else ""
         raise InputError(f"s3://{place}: no file{named} is directly in it. Give another folder.")
-    return sorted(objects)
-
-
-def _chunks(s3: Any, place: str) -> Iterator[bytes]:
-    bucket, _, key = place.partition("/")
-    with _explaining(place), closing(s3.get_object(Bucket=bucket, Key=key)["Body"]) as body:
-        yield from body.iter_chunks(CHUNK_BYTES)
+    return paths
 
 
 def _explaining(place: str) -> AbstractContextManager[None]:

@@ -18,7 +18,6 @@ from gemnet.core.files import filling
 
 log = logging.getLogger(__name__)
 
-CHUNK_BYTES = 2**20
 LOG_SECONDS = 10
 
 

@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 
 class Publisher(NamedTuple):
-    address: str
-    mirrored_as: str
-    """Its place below a mirror's address."""
+    host: str
+    """The name of a public bucket or of a web site. A mirror has it as a bucket."""
     prefix: str
-    is_bucket: bool = True
+    region: str = ""
+    """The bucket's AWS region. Empty for a web site."""
 
 
 class PublishedFile(NamedTuple):
@@ -31,12 +31,8 @@ class Published(NamedTuple):
 
     @property
     def origin(self) -> str:
-        address, bucket, prefix, is_bucket = self.source
-        return f"s3://{bucket}/{prefix}" if is_bucket else f"{address}/{prefix}"
-
-
-def _bucket(name: str, region: str, prefix: str = "") -> Publisher:
-    return Publisher(f"https://{name}.s3.{region}.amazonaws.com", name, prefix)
+        host, prefix, region = self.source
+        return f"{'s3' if region else 'https'}://{host}/{prefix}"
 
 
 def _word(pattern: str) -> str:
@@ -53,11 +49,11 @@ def _multiconer(language: str) -> Published:
         )
         for split in ("train", "dev", "test")
     )
-    source = _bucket("multiconer", "us-west-2", "multiconer2022/")
+    source = Publisher("multiconer", "multiconer2022/", "us-west-2")
     return Published(f"multiconer-{language}", "Malmasi et al. 2022", "CC BY 4.0", source, files)
 
 
-_GEMNET = _bucket("lowcontext-ner-gaz", "us-east-1")
+_GEMNET = Publisher("lowcontext-ner-gaz", "", "us-east-1")
 _MSQ, _ORCAS = r"msq|ms.?marco", "orcas"
 _NEITHER = f"^(?!.*({_MSQ}|{_ORCAS})).*"
 _LOWNER = (
@@ -69,9 +65,7 @@ _LOWNER = (
     PublishedFile("msq-ner-test.txt", "MSQ-NER", _MSQ, is_needed=False),
     PublishedFile("orcas-ner-test.txt", "ORCAS-NER", _ORCAS, is_needed=False),
 )
-_NOISY_TEXT = Publisher(
-    "https://noisy-text.github.io", "noisy-text.github.io", "2017/files/", False
-)
+_NOISY_TEXT = Publisher("noisy-text.github.io", "2017/files/")
 _WNUT17 = tuple(
     PublishedFile(name, "", name)
     for name in ("wnut17train.conll", "emerging.dev.conll", "emerging.test.annotated")

@@ -78,12 +78,12 @@ def _by_hand(published: Published) -> str:
 
 def _fill(published: Published, folder: Path) -> None:
     """Files take our names, so no key or member of an archive ever becomes a path."""
-    from gemnet.data.published.web import download, list_bucket
+    from gemnet.data.published.web import download_file, download_object, list_bucket
 
     source = published.source
-    if not source.is_bucket:
+    if not source.region:
         for file in published.files:
-            download(source, source.prefix + file.key, None, folder / file.saved_as)
+            download_file(source, source.prefix + file.key, folder / file.saved_as)
         return
     sizes = {key: size for key, size in list_bucket(source).items() if size}
     unpacked: dict[str, Path] = {}
@@ -93,7 +93,7 @@ def _fill(published: Published, folder: Path) -> None:
         keys = [*sizes, *unpacked]
         if not (missing := [file for file in published.files if not candidates(file, keys)]):
             break
-        download(source, key, sizes[key], scratch / "archive")
+        download_object(source, key, sizes[key], scratch / "archive")
         try:
             for name, member in _members(scratch / "archive"):
                 name = f"{ARCHIVE.sub('', key)}/{name}"
@@ -109,7 +109,7 @@ def _fill(published: Published, folder: Path) -> None:
         if key in unpacked:
             unpacked[key].rename(path)
         else:
-            download(source, key, sizes[key], path)
+            download_object(source, key, sizes[key], path)
     shutil.rmtree(scratch)
 
 
