@@ -26,7 +26,7 @@ def main(queries: Path, log: Path, corpus: Path, out: Path) -> None:
     labelled = read_corpus(corpus)
     texts = [" ".join(s.words) for split in (labelled.dev, labelled.test) for s in split.sentences]
     scored = set(map(words_of, [*texts, *(json.loads(line)["text"] for line in lines)]))
-    sample = QueryLog([log], "latin-1", None, "").survey().sample
+    sample = QueryLog([log], "latin-1").survey().sample
     kept = [" ".join(words) for words in sample if words not in scored]
     (out / "log.txt").write_text("".join(f"{text}\n" for text in ["query", *kept]), "utf-8")
     print(f"{len(sample) - len(kept)} of the log's {len(sample):,} queries are left out.")

@@ -78,6 +78,35 @@ def _conllu(misc, **more):
     return rows("{n}\t{word}\t_\tX\t_\t_\t0\tdep\t_\t" + misc, above="# text = ?\n", **more)
 
 
+def _webanno():
+    head = (
+        "#FORMAT=WebAnno TSV 3.3\n#T_SP=a.POS|PosValue\n#T_SP=b.NamedEntity|identifier|value\n\n\n"
+    )
+    values = {"O": "_", "B-LOC": "LOC[1]", "I-LOC": "LOC[1]", "B-ORG": "ORG"}
+    return head + rows("{s}-{n}\t0-1\t{word}\tNN\t*\t{tag}\t", above="#Text=?\n", retag=values.get)
+
+
+def _ground_truth(text, spans):
+    marks = [{"label": of, "startOffset": a, "endOffset": b} for a, b, of in spans]
+    return {"source": text, "my-job": {"annotations": {"entities": marks}}, "my-job-metadata": {}}
+
+
+def _dataturks(text, spans):
+    points = [([of], {"start": a, "end": b - 1, "text": text[a:b]}) for a, b, of in spans]
+    return {"content": text, "annotation": [{"label": of, "points": [at]} for of, at in points]}
+
+
+def _span_for_each_word(words, tags):
+    starts = [len(" ".join([*words[:at], ""])) for at in range(len(words))]
+    spans = [[at, at + len(word), tag] for at, word, tag in zip(starts, words, tags, strict=True)]
+    return {"text": " ".join(words), "label": spans}
+
+
+_TOP = [
+    "[IN:BOOK fly to [SL:LOC New York ] with [SL:ORG Aerix ] ]",
+    "[IN:GET_WEATHER [SL:LOC Oslo] weather today]",
+    "[IN:GREET good night ]",
+]
 _SPACY_2 = [
     {"tokens": [{"orth": word, "ner": tag} for word, tag in zip(words, tags, strict=True)]}
     for words, tags in zip(WORDS, TAGS, strict=True)
@@ -160,6 +189,21 @@ FORMS = {
         for words, tags in zip(WORDS, TAGS, strict=True)
     ),
     "studio.csv": table("id text own annotator", "123", TEXTS, map(_studio, TEXTS, OFFSETS), "111"),
+    "webanno.tsv": _webanno(),
+    "output.manifest": lines(map(_ground_truth, TEXTS, OFFSETS)),
+    "dataturks.jsonl": lines(map(_dataturks, TEXTS, OFFSETS)),
+    "top.txt": lines(_TOP),
+    "top.tsv": table("utterance semantic_parse", TEXTS, _TOP, delimiter="\t"),
+    "top-unnamed.tsv": lines(map("{0}\t{0}\t{1}".format, TEXTS, _TOP)),
+    "tags-as-types.jsonl": lines(map(_span_for_each_word, WORDS, TAGS)),
+    "tags-twice.txt": rows("{word} {tag}", retag=lambda tag: tag if tag == "O" else f"B-{tag}"),
+    "id-tag-word.tsv": rows("q{s}\t{tag}\t{word}", between=""),
+    "id-word-bare.csv": rows("{s},{word},{bare}", between=""),
+    "ids-of-letters.csv": rows("{s}x,{word},{tag}", between="").translate({49: 97, 50: 98, 51: 99}),
+    "ids-called-id.csv": "id,word,tag\n" + rows("{s},{word},{tag}", between=""),
+    "ids-and-a-gap.csv": rows("{s},{word},{tag}", between="").replace("\n", "\n,,\n", 1),
+    "unknown-header.csv": "Satz;Wort;Klasse\n" + rows("{s};{word};{tag}", between=""),
+    "lined-up.txt": rows("{word}\t{tag}").replace("to\t", "to\t\t").replace("fly\t", "fly\t\t"),
     "pandas.csv": table("tokens ner_tags", WORDS, TAGS),
     "spaced.tsv": table("text labels", TEXTS, map(" ".join, TAGS), delimiter="\t"),
 }

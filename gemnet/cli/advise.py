@@ -7,7 +7,15 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
-from gemnet.cli.options import DEFAULT_OUT, ColumnsOption, Encoding, Out, Plugins, TrackingUri
+from gemnet.cli.options import (
+    DEFAULT_OUT,
+    ColumnsOption,
+    Encoding,
+    LogColumn,
+    Out,
+    Plugins,
+    TrackingUri,
+)
 from gemnet.cli.output import results, say
 from gemnet.config.plugins import load_plugins
 from gemnet.core.errors import InputError
@@ -47,6 +55,7 @@ def advise(
     tracking_uri: TrackingUri = None,
     encoding: Encoding = None,
     columns: ColumnsOption = None,
+    log_column: LogColumn = None,
     plugin: Plugins = None,
 ) -> None:
     """Find names to remove from a model's list and names to add, from dev and never from test."""
@@ -72,7 +81,7 @@ def advise(
         )
     else:
         evidence = evidence_from_store(out, tracking_uri, saved)
-    log = queries_in(unlabelled or [], encodings.unlabelled, evidence.test_texts)
+    log = queries_in(unlabelled or [], encodings.unlabelled, evidence.test_texts, log_column)
     say(f"Trying names on {len(evidence.dev):,} dev texts.")
     adviser = Adviser(model, saved, evidence.dev)
     harmful, lacking = adviser.to_remove(), adviser.to_add(log, min_count)

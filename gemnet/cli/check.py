@@ -10,9 +10,9 @@ from rich import box
 from rich.table import Table
 from typer import Argument, Option
 
-from gemnet.cli.options import Assignments, ColumnsOption, Encoding
+from gemnet.cli.options import Assignments, ColumnsOption, Encoding, GazetteerColumns, LogColumn
 from gemnet.cli.output import results, say
-from gemnet.data.columns import Columns
+from gemnet.data.columns import Columns, ColumnUse
 from gemnet.data.files import Encodings
 from gemnet.data.published import locate_corpus, locate_gazetteer
 
@@ -36,6 +36,8 @@ def check(
     ] = None,
     encoding: Encoding = None,
     columns: ColumnsOption = None,
+    gazetteer_columns: GazetteerColumns = None,
+    log_column: LogColumn = None,
     config: Annotated[Path | None, Option(metavar="FILE", help="Settings in YAML.")] = None,
     assignments: Assignments = None,
     as_json: Annotated[bool, Option("--json", help="Print one JSON object.")] = False,
@@ -47,7 +49,16 @@ def check(
     settings = load_settings("quick", config, assignments or ()).whole("bilstm", "moe")
     encodings, names = Encodings.parse(encoding), list(map(locate_gazetteer, gazetteer or ()))
     logs, layout = unlabelled or (), Columns.parse(columns)
-    findings = findings_of(locate_corpus(path), names, settings, encodings, logs, layout)
+    findings = findings_of(
+        locate_corpus(path),
+        names,
+        settings,
+        encodings,
+        logs,
+        layout,
+        gazetteer_columns or (),
+        log_column,
+    )
     if as_json:
         print(json.dumps(findings, indent=1))
         return
@@ -58,6 +69,7 @@ def check(
     dev_sets = {
         f"dev {name}": part for name, part in findings.get("dev", {}).get("sets", {}).items()
     }
+    _print_columns(findings["columns"])
     _print_first(splits or sets)
     _print_sizes(sets | dev_sets)
     if unlabelled:
@@ -66,6 +78,18 @@ def check(
         _print_matches(sets, findings["gazetteer"])
     for warning in findings["warnings"]:
         say(f"Warning: {warning}")
+
+
+def _print_columns(files: dict[str, list[dict[str, Any]]]) -> None:
+    """Say which column of each table became what, and which were not read."""
+    for name, columns in files.items():
+        uses = [ColumnUse(**column) for column in columns]
+        results.print(f"The columns of {name}:", soft_wrap=True)
+        for use in uses:
+            if use.read_as:
+                results.print(f"  {use}: {use.read_as}", soft_wrap=True)
+        if unread := [str(use) for use in uses if not use.read_as]:
+            results.print(f"  not read: {', '.join(unread)}", soft_wrap=True)
 
 
 def _print_first(sets: _Sets) -> None:

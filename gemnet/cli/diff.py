@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 from typer import Argument, Option
 
-from gemnet.cli.options import ColumnsOption, Encoding, Plugins
+from gemnet.cli.options import ColumnsOption, Encoding, GazetteerColumns, Plugins
 from gemnet.config.plugins import load_plugins
 from gemnet.core.errors import InputError
 from gemnet.core.markdown import CONTROLS
@@ -51,11 +51,13 @@ def diff(
     ] = "auto",
     encoding: Encoding = None,
     columns: ColumnsOption = None,
+    gazetteer_columns: GazetteerColumns = None,
     plugin: Plugins = None,
 ) -> None:
     """Show what new names or another model change. Past a limit, the exit status is 1."""
     if not (gazetteer or against or add or remove):
         raise InputError("there is nothing to compare. Give --gazetteer FILE or --against MODEL.")
+    from gemnet.gazetteer.entries import split_columns
     from gemnet.review.cases import read_cases
     from gemnet.review.diff import Diff, Limits
     from gemnet.tagger.saved import open_model
@@ -66,9 +68,12 @@ def diff(
     cases = read_cases(file, encodings.data, kind, Columns.parse(columns), old)
     if not (first := next(cases, None)):
         raise InputError(f"{file}: holds no text, so nothing would be checked. Give another file.")
-    added, removed = (_names(path, encodings.gazetteer, new) for path in (add, remove))
-    names = list(map(locate_gazetteer, gazetteer)) if gazetteer else None
-    after = Tagger.load(against or model, names, encoding=encodings.gazetteer)
+    names, edits = list(map(locate_gazetteer, gazetteer or ())), [*filter(None, (add, remove))]
+    of_names, of_edits = split_columns(gazetteer_columns or (), names, edits)
+    added, removed = (_names(path, encodings.gazetteer, of_edits, new) for path in (add, remove))
+    after = Tagger.load(
+        against or model, names or None, encoding=encodings.gazetteer, gazetteer_columns=of_names
+    )
     if removed:
         after.remove_names(removed)
     if added:
@@ -98,16 +103,20 @@ def diff(
         raise typer.Exit(1)
 
 
-def _names(path: Path | None, encoding: str, model: "SavedModel") -> "Gazetteer":
+def _names(
+    path: Path | None, encoding: str, columns: list[str], model: "SavedModel"
+) -> "Gazetteer":
     """Unlike a whole gazetteer, it may hold none."""
-    from gemnet.gazetteer.entries import read_gazetteer
+    from gemnet.gazetteer.entries import columns_for, read_gazetteer
     from gemnet.gazetteer.live import require_types
 
     if path is None:
         return {}
     if model.fixed_names:
         raise InputError(f"{path}: {model.fixed_names}")
-    names = read_gazetteer([path], encoding)
+    names = read_gazetteer(
+        [path], encoding, columns_for([path], columns), model.shape.gazetteer_types
+    )
     require_types(names, model.shape.gazetteer_types, str(path))
     return names
 

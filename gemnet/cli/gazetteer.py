@@ -9,7 +9,7 @@ from rich import box
 from rich.table import Column, Table
 from typer import Argument, Option
 
-from gemnet.cli.options import Encoding
+from gemnet.cli.options import Encoding, GazetteerColumns
 from gemnet.cli.output import results
 
 app = typer.Typer(help="Build or count a gazetteer.", no_args_is_help=True)
@@ -22,6 +22,7 @@ def stats(
     ],
     as_json: Annotated[bool, Option("--json", help="Print one JSON object.")] = False,
     encoding: Encoding = None,
+    gazetteer_columns: GazetteerColumns = None,
 ) -> None:
     """Count each type's entries, with examples: the paper's Table 13."""
     from gemnet.data.files import Encodings
@@ -29,8 +30,8 @@ def stats(
     from gemnet.gazetteer.entries import read_gazetteer
     from gemnet.gazetteer.stats import type_stats
 
-    encodings = Encodings.parse(encoding)
-    gazetteer = read_gazetteer(list(map(locate_gazetteer, gazetteers)), encodings.gazetteer)
+    encodings, paths = Encodings.parse(encoding), list(map(locate_gazetteer, gazetteers))
+    gazetteer = read_gazetteer(paths, encodings.gazetteer, gazetteer_columns or ())
     per_type = {type_: type_stats(names) for type_, names in gazetteer.items()}
     entries = sum(map(len, gazetteer.values()))
     if as_json:

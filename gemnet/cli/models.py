@@ -15,6 +15,8 @@ from gemnet.cli.options import (
     ColumnsOption,
     EmbeddingOption,
     Encoding,
+    GazetteerColumns,
+    LogColumn,
     Out,
     Plugins,
     TrackingUri,
@@ -73,6 +75,8 @@ def train(
     assignments: Assignments = None,
     encoding: Encoding = None,
     columns: ColumnsOption = None,
+    gazetteer_columns: GazetteerColumns = None,
+    log_column: LogColumn = None,
     out: Annotated[
         Path, Option(metavar="DIR", envvar="GEMNET_OUT", help="For the cache and checkpoints.")
     ] = DEFAULT_OUT,
@@ -100,6 +104,8 @@ def train(
         config=config,
         assignments=assignments or (),
         columns=Columns.parse(columns),
+        gazetteer_columns=gazetteer_columns or (),
+        log_column=log_column,
         encodings=Encodings.parse(encoding),
     )
     work = out / "train"
@@ -149,6 +155,7 @@ def export(
         Option(metavar="KIND=PLACE", help="One of the run's embeddings, if it has moved."),
     ] = None,
     encoding: Encoding = None,
+    gazetteer_columns: GazetteerColumns = None,
     input_schema: InputSchema = False,
 ) -> None:
     """Save a sweep's best model on dev. An oracle run is never chosen."""
@@ -164,7 +171,9 @@ def export(
     result, notes = choose(record, RunFilter(data, encoder, arm, run), choose_on)
     from gemnet.studies.shipping.export import Places, export_model
 
-    places = Places(gazetteers, vectors, encoder, embedding or (), encodings)
+    places = Places(
+        gazetteers, vectors, encoder, embedding or (), encodings, gazetteer_columns or ()
+    )
     _print_saved(export_model(store, result, notes, places, save, input_schema), save)
 
 

@@ -56,6 +56,19 @@ ColumnsOption = Annotated[
         "in word=2,tag=ner. [default: found from the file]",
     ),
 ]
+GazetteerColumns = Annotated[
+    list[str] | None,
+    Option(
+        metavar="[FILE:]ROLE=COLUMN,...",
+        help="Where a table of names has its name, type, id and aliases, as in name=title,type=3, "
+        "or the names of each TYPE, as in BRAND=vendor. Repeatable. [default: from its header]",
+    ),
+]
+_LOG_COLUMN = "The log's column of queries, by number or name, or 'line' for whole lines."
+LogColumn = Annotated[str | None, Option(metavar="COLUMN", help=_LOG_COLUMN)]
+QueryColumn = Annotated[
+    str | None, Option("--column", "--log-column", metavar="COLUMN", help=_LOG_COLUMN)
+]
 EmbeddingOption = Annotated[
     list[str] | None,
     Option(
@@ -137,6 +150,8 @@ class SweepOptions:
     unlabelled: Unlabelled = None
     encoding: Encoding = None
     columns: ColumnsOption = None
+    gazetteer_columns: GazetteerColumns = None
+    log_column: LogColumn = None
     seeds: Annotated[
         str | None,
         Option(

@@ -47,6 +47,8 @@ def designing(kind: StudyKind, options: SweepOptions, **choices: object) -> Iter
         embeddings=options.embedding or (),
         unlabelled=options.unlabelled or (),
         columns=Columns.parse(options.columns),
+        gazetteer_columns=options.gazetteer_columns or (),
+        log_column=options.log_column,
         encodings=Encodings.parse(options.encoding),
         preset=options.preset,
         config=options.config,

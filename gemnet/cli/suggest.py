@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 from typer import Argument, Option
 
-from gemnet.cli.options import Encoding, Plugins
+from gemnet.cli.options import Encoding, Plugins, QueryColumn
 from gemnet.cli.output import say
 from gemnet.config.plugins import load_plugins
 from gemnet.core.errors import InputError
@@ -37,15 +37,13 @@ def suggest(
         ),
     ] = None,
     seed: Annotated[int, Option(metavar="N", help="Of the sample.")] = 1,
-    column: Annotated[
-        int | None, Option(metavar="N", min=1, help="The log's column of queries, from 1.")
-    ] = None,
+    column: QueryColumn = None,
     encoding: Encoding = None,
     plugin: Plugins = None,
 ) -> None:
     """Print queries to label, with the model's entities to correct."""
-    from gemnet.data.known import texts_in
     from gemnet.data.queries import QueryLog
+    from gemnet.data.stream import texts_in
     from gemnet.tagger.saved import open_model
     from gemnet.tagger.suggestions import POOL, TOOLS, Suggestion, draw, most_doubtful
     from gemnet.tagger.tagger import Tagger

@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 
 from typer import Argument, Option
 
-from gemnet.cli.options import ColumnsOption, Encoding, Plugins
+from gemnet.cli.options import ColumnsOption, Encoding, GazetteerColumns, Plugins
 from gemnet.cli.output import say
 from gemnet.config.plugins import load_plugins
 from gemnet.data.columns import Columns
@@ -20,7 +20,7 @@ def tag(
     model: Annotated[Path, Argument(help="A folder that train or export saved.")],
     file: Annotated[
         Path | None,
-        Argument(help="A text on each line, or a corpus file. [default: standard input]"),
+        Argument(help="A text on each line, a table, or a corpus. [default: standard input]"),
     ] = None,
     gazetteer: Annotated[
         list[str] | None, Option(metavar="FILE", help="In place of the model's names. Repeatable.")
@@ -42,6 +42,7 @@ def tag(
     ] = False,
     encoding: Encoding = None,
     columns: ColumnsOption = None,
+    gazetteer_columns: GazetteerColumns = None,
     precision: Annotated[
         Literal["auto", "fp32"] | None,
         Option(
@@ -57,6 +58,7 @@ def tag(
     plugin: Plugins = None,
 ) -> None:
     """Print the entities of each line or sentence, in order."""
+    from gemnet.gazetteer.entries import split_columns
     from gemnet.tagger.output import printed
     from gemnet.tagger.saved import open_model, require_plugin
     from gemnet.tagger.tagger import Tagger, gazetteer_for, pins_for
@@ -67,9 +69,11 @@ def tag(
         require_file(path)
     saved, names = open_model(model), None
     load_plugins(plugin or ())
-    if gazetteer:
-        names = gazetteer_for(saved, list(map(locate_gazetteer, gazetteer)), encodings.gazetteer)
-    pinned = pins_for(saved, pins, encodings.gazetteer) if pins else {}
+    paths = list(map(locate_gazetteer, gazetteer or ()))
+    of_names, of_pins = split_columns(gazetteer_columns or (), paths, pins or ())
+    if paths:
+        names = gazetteer_for(saved, paths, encodings.gazetteer, of_names)
+    pinned = pins_for(saved, pins, encodings.gazetteer, of_pins) if pins else {}
     block = saved.config.context.sentences if document and saved.config.context else 1
     if document and block == 1:
         say("Warning: --document changes nothing: this model was trained without context.")

@@ -23,6 +23,7 @@ from gemnet.data.holdout import held_out
 from gemnet.data.packed import Packed
 from gemnet.data.sentence import UNTYPED, Sentence, type_key
 from gemnet.data.splits import PARTITIONS, find_splits, unused_in
+from gemnet.data.standoff import brat_files
 
 log = logging.getLogger(__name__)
 
@@ -38,6 +39,10 @@ _EXTENSIONS = re.compile(
     re.IGNORECASE,
 )
 _CORPUS_SUFFIXES = (".conll", ".iob", ".bio", ".jsonl", ".ndjson", ".conllu", ".parquet", ".spacy")
+
+
+class TooFewEntitiesError(InputError):
+    """A corpus has no dev file, and is too small to hold a dev set out of."""
 
 
 class Split:
@@ -239,6 +244,8 @@ def _files_in(folder: Path, read_file: Callable[[Path], Packed]) -> dict[str, li
     others = files.pop("")
     if files["train"]:
         return files
+    if brat_files(folder) and not (files["dev"] or files["test"]):
+        return files | {"train": [folder]}
     labelled, refusals = [], []
     for file in others:
         try:
@@ -262,7 +269,7 @@ def _files_in(folder: Path, read_file: Callable[[Path], Packed]) -> dict[str, li
 def _with_dev(sentences: Packed, groups: dict[str, str], path: Path) -> tuple[Split, Split]:
     is_dev = held_out(sentences, groups)
     if not is_dev.any():
-        raise InputError(
+        raise TooFewEntitiesError(
             f"{path}: no dev file, and too few sentences with entities to hold some out. Label "
             "more, or give a folder that also has a file with 'dev' in its name."
         )

@@ -8,14 +8,14 @@ from typing import Any
 
 from gemnet.core.errors import InputError, first_line
 from gemnet.data.files import open_bytes
-from gemnet.data.marks import exact_mark
-from gemnet.data.records import JsonRecord
-from gemnet.data.source import CorpusFile
+from gemnet.data.records import Record
+from gemnet.data.source import Source
+from gemnet.data.spans import exact_mark
 
 MAX_DOCBIN_BYTES = 2**30
 
 
-def read_docbin(source: CorpusFile) -> Iterator[JsonRecord]:
+def read_docbin(source: Source) -> Iterator[Record]:
     """A document's sentences are records, where it marks them."""
     assert source.path
     try:
@@ -29,7 +29,7 @@ def read_docbin(source: CorpusFile) -> Iterator[JsonRecord]:
     try:
         for number, doc in enumerate(DocBin().from_bytes(packed).get_docs(Vocab()), start=1):
             for fields in _sentences(doc):
-                yield JsonRecord(fields, number, f"document {number}")
+                yield Record(fields, number, f"document {number}")
     except Exception as error:  # What spaCy raises for a damaged file is anything.
         raise InputError(
             f"{source.name}: cannot be read as a spaCy DocBin ({first_line(error)}). "

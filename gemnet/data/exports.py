@@ -9,10 +9,9 @@ from itertools import accumulate
 from typing import Any
 
 from gemnet.core.errors import excerpt, unknown
-from gemnet.data.columns import Columns
+from gemnet.data.columns import Column, Columns, ColumnUse, column_uses
 from gemnet.data.files import whole
-from gemnet.data.marks import exact_mark, marks_of
-from gemnet.data.markup import of_markup, of_parts
+from gemnet.data.markup import TOP_START, parse_markup, record_from_parts
 from gemnet.data.parquet import features_beside, read_parquet, shards_in, with_names
 from gemnet.data.records import (
     CHARACTER_SPAN_KEYS,
@@ -20,48 +19,56 @@ from gemnet.data.records import (
     TAG_KEYS,
     TEXT_KEYS,
     TOKEN_KEYS,
-    JsonRecord,
+    Record,
     RecordError,
     as_word,
+    errors_at,
     in_lower_case,
     is_json,
-    of_pair,
-    placing,
     read_records,
+    record_from_pair,
     tags_of,
+    text_of,
 )
-from gemnet.data.source import CorpusFile
+from gemnet.data.source import Source
+from gemnet.data.spans import exact_mark, is_label_studio_spans, marks_of
 from gemnet.data.splits import PARTITIONS
 
 MAX_LITERAL_CHARACTERS = 1_000_000
 """Python's parser takes a few hundred bytes for each."""
 
-MARKED_KEYS = ("annot_utt", "answer_annotation", "answer_from_anno", "sentence_annotation")
-"""MASSIVE's, HWU64's two, and SLURP's."""
+MARKED_KEYS: tuple[str, ...] = (
+    "annot_utt",
+    "answer_annotation",
+    "answer_from_anno",
+    "sentence_annotation",
+)
+MARKED_KEYS += ("semantic_parse", "seqlogical")
+"""The fields that hold a text with markup: MASSIVE's, HWU64's two, SLURP's, and TOP's two."""
 _JSON_PAIRS = re.compile(r'\s*+(?:\[\s*+){1,2}"(?:[^"\\]|\\.)*+"\s*+,\s*+\{')
 _PYTHON_PAIRS = re.compile(r"""\s*+(?:\w++ *+= *+)?\[\s*+\(\s*+["']""")
 
 _Fields = dict[str, Any]
 
 
-def holds_json(source: CorpusFile) -> bool:
+def holds_json(source: Source) -> bool:
     start = source.start
     return source.suffix in JSON_SUFFIXES or is_json(start) or bool(_JSON_PAIRS.match(start))
 
 
-def read_json(source: CorpusFile) -> Iterator[JsonRecord | None]:
+def read_json(source: Source) -> Iterator[Record | None]:
     features = features_beside(source.path) if source.path else None
     for record in read_records(source.pieces, source.name):
         if record is None:
             yield None
             continue
-        with placing(source.name, record.place):
+        with errors_at(source.name, record.place):
             inner = _unwrapped(record.fields)
         if inner is None:
             fields = with_names(record.fields, features) if features else record.fields
-            yield plain(source, fields, record.line, record.place)
+            yield standard_record(source, fields, record.line, record.place)
         for number, fields in enumerate(inner or (), start=1):
-            yield plain(source, fields, record.line, f"{record.place}, example {number}")
+            yield standard_record(source, fields, record.line, f"{record.place}, example {number}")
 
 
 def _unwrapped(fields: _Fields) -> list[_Fields] | None:
@@ -71,7 +78,7 @@ def _unwrapped(fields: _Fields) -> list[_Fields] | None:
     if "rasa_nlu_data" in fields:
         return [{"entities": [], **own} for own in _all(fields, "rasa_nlu_data", "common_examples")]
     if "classes" in fields and isinstance(pairs := fields.get("annotations"), list):
-        return [of_pair(pair) for pair in pairs if pair]  # ner-annotator
+        return [record_from_pair(pair) for pair in pairs if pair]  # ner-annotator
     if "paragraphs" in fields:  # spaCy 2
         return [_of_spacy_2(own) for own in _all(fields, "paragraphs", "sentences")]
     if isinstance(intents := fields.get("intents"), dict):  # SNIPS's data sets
@@ -133,21 +140,96 @@ def _of_gliner(fields: _Fields) -> _Fields:
     return {"tokens": words, "text": " ".join(words), "spans": None if spans is None else marks}
 
 
-def plain(source: CorpusFile, fields: _Fields, line: int, place: str) -> JsonRecord:
-    with placing(source.name, place):
+def _from_ground_truth(fields: _Fields, jobs: list[str]) -> _Fields:
+    """Convert a line of SageMaker Ground Truth's manifest. Of several jobs, the last is read::
+
+    {"source": "to rome", "JOB": {"annotations": {"entities": [
+        {"label": "LOC", "startOffset": 3, "endOffset": 7}]}}}
+    """
+    if "source" not in fields:
+        raise RecordError("its text is in another file. Put the text in the field 'source'")
+    return {"text": fields["source"], "spans": _all(fields, jobs[-1], "annotations", "entities")}
+
+
+def _ground_truth_jobs(fields: _Fields) -> list[str]:
+    if "source" not in fields and "source-ref" not in fields:
+        return []
+    jobs = {key: job.get("annotations") for key, job in fields.items() if isinstance(job, dict)}
+    return [key for key, found in jobs.items() if isinstance(found, dict) and "entities" in found]
+
+
+def _from_dataturks(fields: _Fields) -> _Fields:
+    """Convert a line of DataTurks's export, in which `end` is a span's last character::
+
+    {"content": "to rome", "annotation": [
+        {"label": ["LOC"], "points": [{"start": 3, "end": 6, "text": "rome"}]}]}
+    """
+    spans = [
+        point | {"label": annotation["label"], "end": end + 1 if type(end) is int else None}
+        for annotation in _all(fields, "annotation")
+        if annotation.get("label")
+        for point in _all(annotation, "points")
+        for end in [point.get("end")]
+    ]
+    return {"text": fields["content"], "spans": None if fields["annotation"] is None else spans}
+
+
+def _from_marked_text(fields: _Fields, marked: str) -> _Fields:
+    """Convert a record whose text has markup. MASSIVE's split becomes its domain."""
+    converted, text = parse_markup(marked), text_of(fields)
+    if text and text != marked and TOP_START.match(marked):
+        letters = [re.sub(r"\W", "", own) for own in (converted["text"], text)]
+        if len(letters[0]) < len(letters[1]):
+            raise RecordError(
+                f"the parse {excerpt(marked)} leaves out words of {excerpt(text)}. "
+                "Give the parses that have every word, and not the decoupled ones"
+            )
+    partition = f"partition={fields.get('partition')}"
+    return converted | ({"domain": partition} if partition in PARTITIONS else {})
+
+
+def standard_record(source: Source, fields: _Fields, line: int, place: str) -> Record:
+    """Convert any tool's record to one with `text` and `spans`, or with `tokens` and `tags`."""
+    with errors_at(source.name, place):
         fields = _chosen(in_lower_case(fields), source.columns)
         kept = {"id": fields.get("id"), "domain": fields.get("domain")}
         marked = [fields[key] for key in MARKED_KEYS if isinstance(fields.get(key), str)]
         if marked and not (tags_of(fields) or ("text" in fields and marks_of(fields))):
-            if (partition := f"partition={fields.get('partition')}") in PARTITIONS:
-                kept["domain"] = partition
-            fields = kept | of_markup(marked[0])
+            fields = kept | _from_marked_text(fields, marked[0])
+        elif jobs := _ground_truth_jobs(fields):
+            fields = kept | _from_ground_truth(fields, ["ner"] if "ner" in jobs else jobs)
+        elif "content" in fields and isinstance(fields.get("annotation", ""), list | None):
+            fields = kept | _from_dataturks(fields) if marks_of(fields) is None else fields
+        elif "source" in fields and text_of(fields) is None:  # Ground Truth's, with no labels yet.
+            fields = fields | {"text": fields["source"]}
         elif _is_gliners(fields):
             fields = kept | _of_gliner(fields)
         elif _is_snips(fields) and "text" not in fields:
             parts = ((p["text"], p.get("slot_name") or p.get("entity")) for p in fields["data"])
-            fields = kept | of_parts(parts)
-    return JsonRecord(fields, line, place)
+            fields = kept | record_from_parts(parts)
+    return Record(fields, line, place)
+
+
+def columns_of(fields: _Fields, given: Columns) -> list[ColumnUse]:
+    """Say what becomes of each cell of a table's row, given as a record's fields."""
+    keys = list(fields := in_lower_case(fields))
+
+    def first(column: Column | None, usual: Iterable[str]) -> list[str]:
+        if column is None:
+            return [key for key in usual if key in fields][:1]
+        return [key for at, key in enumerate(keys, start=1) if column in (at, key)]
+
+    lists = [key for key in keys if isinstance(fields[key], list)]
+    roles = {key: key for key in ("id", "domain", "group")}
+    if marked := first(None, MARKED_KEYS) if given.tag is None else []:
+        roles |= dict.fromkeys(marked, "text with markup")
+    else:
+        words = first(given.word, [*(key for key in TOKEN_KEYS if key in lists), *TEXT_KEYS])
+        spans = [key for key in lists if is_label_studio_spans(fields[key])]
+        labels = first(given.tag, [*spans, *TAG_KEYS, *CHARACTER_SPAN_KEYS])
+        roles |= dict.fromkeys(labels, "labels") | dict.fromkeys(words, "text")
+    places = {keys.index(key): role for key, role in roles.items() if key in fields}
+    return column_uses(keys, [[str(value)[:80] for value in fields.values()]], places)
 
 
 def _chosen(fields: _Fields, columns: Columns) -> _Fields:
@@ -178,20 +260,20 @@ def _without(fields: _Fields, keys: Iterable[str]) -> _Fields:
     return {key: fields[key] for key in fields if key not in keys}
 
 
-def holds_python(source: CorpusFile) -> bool:
+def holds_python(source: Source) -> bool:
     return source.suffix == ".py" or bool(_PYTHON_PAIRS.match(source.start))
 
 
-def read_python(source: CorpusFile) -> Iterator[JsonRecord]:
+def read_python(source: Source) -> Iterator[Record]:
     """spaCy's training pairs, as its tutorials write them. Nothing in the file is run."""
-    with placing(source.name, "as Python"):
-        pairs = literal(whole(source.pieces, source.name, MAX_LITERAL_CHARACTERS))
+    with errors_at(source.name, "as Python"):
+        pairs = parse_python_list(whole(source.pieces, source.name, MAX_LITERAL_CHARACTERS))
     for number, pair in enumerate(pairs, start=1):
-        with placing(source.name, place := f"pair {number}"):
-            yield JsonRecord(of_pair(pair), number, place)
+        with errors_at(source.name, place := f"pair {number}"):
+            yield Record(record_from_pair(pair), number, place)
 
 
-def literal(text: str) -> list[Any]:
+def parse_python_list(text: str) -> list[Any]:
     """One list, which may be given a name. Its tuples become lists."""
     try:
         with warnings.catch_warnings(action="ignore"):
@@ -204,10 +286,11 @@ def literal(text: str) -> list[Any]:
     raise RecordError(f"{excerpt(text)} is not one list of plain values. Write it as JSON")
 
 
-def read_arrow(source: CorpusFile) -> Iterator[JsonRecord]:
+def read_arrow(source: Source) -> Iterator[Record]:
     """Parquet or Arrow, or the folder of one split that `save_to_disk` wrote."""
     assert source.path
     files = shards_in(source.path) if source.path.is_dir() else [source.path]
     rows = (row for file in files for row in read_parquet(file))
     for number, row in enumerate(rows, start=1):
-        yield plain(source, row, number, f"row {number}")
+        record = standard_record(source, row, number, f"row {number}")
+        yield record._replace(columns=columns_of(row, source.columns)) if number == 1 else record

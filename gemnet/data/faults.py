@@ -3,6 +3,8 @@
 from collections.abc import Mapping
 from pathlib import Path
 
+from gemnet.data.columns import ColumnUse
+
 Found = Mapping[str, tuple[int, str]]
 """For each kind in `WORDING`, how many there were and where the first was.
 
@@ -25,6 +27,7 @@ class Faults:
         self.marks_beginnings = False
         """Else the file is IOB1, where `I-` is the right way to open an entity."""
         self.has_nested_tags = False
+        self.columns: list[ColumnUse] = []
 
     def add(self, kind: str, place: str, count: int = 1) -> None:
         before, first = self._found.get(kind, (0, place))

@@ -1,314 +1,411 @@
-"""Finding a CoNLL-style file's layout, from the lines of its first sentences."""
+"""Which columns of a CoNLL-style file hold the words, the tags and the sentences' ids.
+
+This is the rule of `table.py` for files with a word in each row. A column that neither
+`--columns` nor a header names is judged by all of its cells.
+"""
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from dataclasses import replace
-from itertools import chain, groupby, pairwise, product
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cache
+from itertools import chain, groupby, islice, pairwise
 
-from gemnet.core.errors import InputError, excerpt
-from gemnet.data.columns import NO_COLUMNS, Columns, Layout, Separator
+from gemnet.core.errors import excerpt
+from gemnet.data.columns import NO_COLUMNS, Column, Columns
 from gemnet.data.sentence import Span
-from gemnet.data.tags import Scheme, parse_any_tag, parse_tag, read_tags
+from gemnet.data.table import MAX_TITLE_ROWS, Dialect, Row, refusal
+from gemnet.data.tags import BARE_TYPE, Scheme, parse_any_tag, parse_tag, read_tags
 
 NO_WORD_NUMBER = re.compile(r"\d+[-.]\d+\t")
+"""CoNLL-U numbers a row that is no word as `1-2` or `1.1`."""
 COMMENT = re.compile(r'"?#"?[\s#,;]|<[A-Z]+>[\s,;]*$')
-"""Above a sentence, unless it is a whole row. The second is FiNER's `<HEADLINE>`."""
+"""The start of a comment, unless the line is a whole row. The second is FiNER's `<HEADLINE>`."""
 
-_TAG_COLUMN = re.compile(r"(ner[ _]?)?(tag|label)s?|ner", re.IGNORECASE)
-_RARER_TAG_COLUMN = re.compile(r"(entity|ne|bio|iob2?)([ _]?(type|tag|label)s?)?", re.IGNORECASE)
-_WORD_COLUMN = re.compile(r"(word|token|form)s?|text", re.IGNORECASE)
-_SENTENCE_COLUMN = re.compile(
-    r"(sent|sentence|query|doc|document)[ _]?(id|idx|no|number|#)?", re.IGNORECASE
-)
+_TAG_NAMES = r"(ner[ _]?)?(tag|label)s?|ner", r"(entity|ne|bio|iob2?)([ _]?(type|tag|label)s?)?"
+_WORD_NAMES = (r"(word|token|form)s?|text",)
+_SENTENCE_NAMES = (r"(sent|sentence|query|doc|document)[ _]?(id|idx|no|number|#)?",)
 _MISC_KEY = "name|ner?|entity|namedentity|(ner?_?)?tag"
 _LANGUAGE = re.compile(r"(?:[a-z]{2,3}(?:-[a-z]+)*|simple):(?=.)")
-_NUMERAL = re.compile(r"(?=.*\d)[\d\W_]+")
-_WORD_ID = re.compile(r"[a-z][\w.:-]*\d", re.ASCII | re.IGNORECASE)
+_LINK = re.compile(r"[_:]|^(Q\d+|--.*|/.*)$")
 _DIGIT, _LETTER = re.compile(r"\d"), re.compile(r"[^\W\d_]")
-_PHRASES = {"NP", "NC"}  # Of the chunks in CoNLL's English and German files.
+_PHRASES = {"NP", "NC"}  # The chunks in CoNLL's English and German files.
 _OTHER_PHRASES = {"VP", "PP", "ADVP", "ADJP", "SBAR", "PRT", "INTJ", "VC", "PC"}
-_NAMES_WITHIN_LINES = 20
-_WITHIN_COLUMNS = 50
+_MAX_COLUMNS = 50
 _CONLLU_COLUMNS = 10
-_SEPARATORS = [Separator(mark) for mark in ("", "\t", ",", ";", "|")]
 
 _Sentences = Sequence[Sequence[str]]
-_Column = list[list[str]]
-"""Its cells in each sentence."""
+
+
+@dataclass(frozen=True)
+class Splitter:
+    """Splits a line into stripped cells, without the empty ones at its end.
+
+    Where the separator is a tab, a line that has none is split at spaces.
+    """
+
+    dialect: Dialect
+    always_at_spaces: bool = False
+    keeps_empty: bool = True
+    """False where several tabs only line the columns up."""
+    labels_have_spaces: bool = False
+
+    def is_at_spaces(self, line: str) -> bool:
+        is_tab = self.dialect.separator == "\t"
+        return is_tab and ("\t" not in line.rstrip(" \t") or self.always_at_spaces)
+
+    def __call__(self, line: str) -> Row:
+        if self.is_at_spaces(line):
+            cells = line.replace("\t", " ").split(" ")  # A no-break space is part of its word.
+            cells = list(filter(None, cells)) if "" in cells else cells
+            if self.labels_have_spaces and (at := _start_of_label(cells)):
+                cells[at:] = [" ".join(cells[at:])]
+            return cells
+        cells = self.dialect.split(line)
+        cells = [cell.strip(" ") for cell in cells] if " " in line else cells
+        while cells and not cells[-1]:
+            cells.pop()
+        return cells if self.keeps_empty else list(filter(None, cells))
+
+
+def _start_of_label(cells: Row) -> int:
+    """Find the last tag in a row, such as the first half of `B-Product Name`. 0 for none."""
+    return next((at for at in range(len(cells) - 1, 0, -1) if parse_tag(cells[at])), 0)
+
+
+@dataclass(frozen=True)
+class Layout:
+    """Where the parts of a row are. Columns count from 0."""
+
+    split: Splitter
+    width: int
+    header: Row
+    top_lines: int
+    """The lines of any title and header, not counting blank ones."""
+    regular_rows: dict[str, Row] = field(repr=False)
+    """The lines that were found to have `width` cells, so that none is split twice."""
+    word: int = 0
+    tag: int = 1
+    may_be_bare: bool = False
+    """Whether tags may be types with no prefix, as in IO."""
+    tag_columns: tuple[int, ...] = ()
+    """All that hold entities' tags, where the file does not say which to read."""
+    is_nested: bool = False
+    """Whether the entities of the other tag columns lie within those of the first."""
+    misc_key: re.Pattern[str] | None = None
+    """The key under which CoNLL-U's last column holds the tag."""
+    is_numbered: bool = False
+    """Whether the first column numbers the words, so that `NO_WORD_NUMBER` applies."""
+    word_prefix: re.Pattern[str] | None = None
+    ids: tuple[int, ...] = ()
+    """The columns at whose change a sentence ends."""
+    ignores_blank_lines: bool = False
+    restart: tuple[int, str] | None = None
+    """The column of the words' numbers and the first number, where that starts a sentence."""
+    words_are_ids: bool = False
+    notes: list[str] = field(default_factory=list)
+
+    def cells(self, line: str) -> Row:
+        """Split a line, and mend a word that is blank, has a space, or is the separator."""
+        if cells := self.regular_rows.get(line):
+            return cells
+        cells, at, mark = self.split(line), self.word, self.split.dialect.separator
+        extra = len(cells) - self.width
+        if not extra:
+            return cells
+        if mark != "\t" and extra == 1 and cells[at : at + 2] == ["", ""]:
+            return [*cells[:at], mark, *cells[at + 2 :]]
+        if extra == -1 and re.split("[ \t]", line, maxsplit=at + 1)[at : at + 1] == [""]:
+            return [*cells[:at], "", *cells[at:]] if "" not in cells else cells
+        if extra > 0 and self.split.is_at_spaces(line):
+            parts, rest = cells[at : at + extra + 1], cells[at + extra + 1 :]
+            joined = [*cells[:at], " ".join(parts), *rest]
+            if not any(map(parse_tag, parts[1:])) and parse_any_tag(joined[: self.tag + 1][-1]):
+                return joined
+        return cells
+
+    def is_whole(self, cells: Row) -> bool:
+        """Whether a row has its word and its tag. After those, it may be shorter or longer."""
+        if len(cells) <= max(1, self.word, self.tag):
+            return False
+        if len(cells) <= self.width:
+            return True
+        is_tag = self.tag > self.word and parse_any_tag(cells[self.tag])
+        return bool(is_tag) and not any(map(parse_tag, cells[self.width :]))
+
+    def tag_of(self, cells: Row) -> str:
+        if self.misc_key is None:
+            return cells[self.tag]
+        for key, equals, value in (item.rpartition("=") for item in cells[self.tag].split("|")):
+            if self.misc_key.fullmatch(key) if equals else value != "_":
+                return value
+        return "O"
+
+    def word_of(self, cells: Row) -> str:
+        word = cells[self.word]
+        found = self.word_prefix and self.word_prefix.match(word)
+        return word[found.end() :] if found else word
+
+    def plain_tag(self, line: str) -> str | None:
+        """Return a line's tag if it is O or has a prefix such as `B-`."""
+        cells = self.cells(line)
+        is_tagged = len(cells) > max(1, self.tag) and parse_tag(self.tag_of(cells))
+        return self.tag_of(cells) if is_tagged else None
+
+
+class _Cells:
+    """A file's cells by column. Each distinct line is split once."""
+
+    def __init__(self, sentences: _Sentences, dialect: Dialect, header: Row) -> None:
+        self.sentences = sentences
+        self.split, rows = _best_split(dict.fromkeys(chain.from_iterable(sentences)), dialect)
+        self.width = len(header) or _usual_width(rows.values())
+        ranges = list(filter(NO_WORD_NUMBER.match, rows)) if self.width > 2 else []
+        self.is_numbered = self.width > 2 and len(ranges) < len(rows)
+        for line in ranges if self.is_numbered else ():
+            del rows[line]
+        others = {line: row for line, row in rows.items() if len(row) != self.width}
+        for line in others:
+            del rows[line]
+        self.regular_rows = rows
+        padded = {
+            line: (row + [""] * self.width)[: self.width]
+            for line, row in others.items()
+            if header or not self.split.is_at_spaces(line)  # Else no cell's column is known.
+        }
+        self.rows = rows = rows | padded if padded else rows
+        columns = islice(zip(*rows.values(), strict=True), _MAX_COLUMNS)
+        self.values = [Counter(column) for column in columns]
+        self.is_numbered &= bool(rows) and all(map(str.isdecimal, self.values[0]))
+
+    def by_sentence(self, at: int) -> Iterator[list[str]]:
+        rows = self.rows
+        columns = ([rows[line][at] for line in own if line in rows] for own in self.sentences)
+        return filter(None, columns)
+
+    def has_prefixed_tags(self, at: int) -> bool:
+        """A column with a few mistyped tags counts too, so that they are refused by their line."""
+        values = self.values[at]
+        if all(map(parse_any_tag, values)):
+            return any(map(parse_tag, values))
+        tags = [cell for cell in values if cell.startswith(("B-", "I-"))]
+        is_most = 2 * sum(values[tag] for tag in ["O", *tags]) > values.total()
+        return is_most and (bool(tags) or not self.has_bare_tags(at))
+
+    def has_bare_tags(self, at: int) -> bool:
+        values = self.values[at]
+        return "O" in values and all(map(BARE_TYPE.fullmatch, filter(None, values)))
+
+    def has_ids(self, at: int) -> bool:
+        """Whether every cell has a digit, or the column changes only between sentences."""
+        if all(map(_DIGIT.search, filter(None, self.values[at]))):
+            return True
+        is_one_block = len(self.sentences) == 1
+        if not is_one_block and any(len(set(own)) > 1 for own in self.by_sentence(at)):
+            return False
+        cells = list(chain.from_iterable(self.by_sentence(at)))
+        return _are_runs(cells) and len(cells) >= 2 * len(self.values[at])
+
+    def first_number(self, at: int) -> str:
+        """Return "0" or "1" if the column numbers each sentence's words from that, else ""."""
+        if not all(map(str.isdecimal, self.values[at])) or len(max(self.values[at], key=len)) > 9:
+            return ""
+        column = list(self.by_sentence(at))
+        first, cells = column[0][0], list(chain(*column))
+        counts_up = first in "01" and all(
+            own[0] == first and all(b in (first, str(int(a) + 1)) for a, b in pairwise(own))
+            for own in column
+        )
+        is_clear = cells.count(first) == len(column) or not _are_runs(cells)
+        return first if counts_up and is_clear and len(self.values[at]) > 1 else ""
 
 
 def find_layout(sentences: _Sentences, name: str = "", given: Columns = NO_COLUMNS) -> Layout:
-    lines = list(chain(*sentences))
-    if named := _by_column_names(lines, given):
-        layout = _measured(named, sentences)
-        names = layout.split(lines[layout.header_lines - 1])
-        of_documents = all(names[at].lower().startswith("doc") for at in layout.sentence_at)
-        if len(sentences) == 1 and of_documents and not given.sentence:
-            found = _with_borders(layout, _columns(layout, sentences))
-            layout = replace(found, sentence_at=tuple({*layout.sentence_at, *found.sentence_at}))
-    else:
-        layout = _guessed(sentences, lines, given)
-    if not (named or layout.misc_key) and (lost := [n for n in given if isinstance(n, str)]):
-        raise InputError(
-            f"{name}: --columns names {excerpt(lost[0])}, but no row at the top names both the "
-            "words' and the tags' column so. Give their numbers, as in --columns word=1,tag=2."
-        )
-    rows = list(chain(*_rows(layout, sentences)))
-    if len(rows) < 2 or not all(map(layout.is_whole, rows)):
-        return layout
-    is_wikiann = all(_LANGUAGE.match(row[layout.word_at]) for row in rows)
-    numbers = sum(bool(_NUMERAL.fullmatch(row[layout.word_at])) for row in rows)
-    return replace(
-        layout,
-        word_prefix=_LANGUAGE if is_wikiann else None,
-        reads_numbers=not (named or given.word) and 4 * numbers > 3 * max(len(rows), 8),
-    )
+    """Find the layout of a file, given as the lines between its blank lines."""
+    top = list(islice(chain.from_iterable(sentences), MAX_TITLE_ROWS + 1))
+    top_lines, header, dialect = _header(top, given) or (0, [], _dialect(sentences))
+
+    def below(lines: int) -> tuple[Layout, _Cells]:
+        cells = _Cells(_below(sentences, lines), dialect, header)
+        blank = Layout(cells.split, cells.width, header, lines, cells.regular_rows)
+        return _with_roles(blank, cells, given), cells
+
+    layout, cells = below(top_lines)
+    if not header and (titles := _titles(layout, cells)):
+        layout, _ = below(len(titles))
+        if any(len(layout.split(line)) == layout.width for line in titles):
+            layout.notes.append(f"{excerpt(titles[-1])} is read as a title or a header")
+    lost = [column for column in given[:3] if isinstance(column, str)]
+    if lost and not (header or layout.misc_key):
+        problem = f"--columns names {excerpt(lost[0])}, but no header has all of its names"
+        remedy = "Give the columns' numbers, as in --columns word=1,tag=2"
+        raise refusal(name, problem, map(layout.split, top), remedy)
+    return layout
 
 
-def _by_column_names(lines: Sequence[str], given: Columns) -> Layout | None:
-    if isinstance(given.word, int) and isinstance(given.tag, int):
-        return None
-    for at, separator in product(range(min(len(lines), _NAMES_WITHIN_LINES)), _SEPARATORS):
-        fitting: dict[Layout, int] = {}
-        for split in (replace(separator, keeps_empty=True), separator):
-            for layout in _named(split, lines[at], lines[at + 1 :], given):
-                rows = (split(line) for line in lines[at + 1 :])
-                fitting[layout] = sum(
-                    layout.is_whole(row) and _has_tag(layout, row) for row in rows
-                )
-        if any(fitting.values()) or (fitting and isinstance(given.tag, str)):
-            best = max(fitting, key=fitting.__getitem__)
-            if not any(map(best.fits, lines[:at])):
-                return replace(best, header_lines=at + 1)
+def _below(sentences: _Sentences, lines: int) -> _Sentences:
+    for at, sentence in enumerate(sentences):
+        if lines < len(sentence):
+            return [sentence[lines:], *sentences[at + 1 :]]
+        lines -= len(sentence)
+    return []
+
+
+def _named(header: Row, given: Column | None, usual: Sequence[str]) -> list[int]:
+    """List the columns that the user gave for a role, or else those with its usual names."""
+    if isinstance(given, int):
+        return [given - 1]
+    patterns = usual if given is None else [re.escape(given)]
+    places = list(enumerate(header[:_MAX_COLUMNS]))
+    return [at for own in patterns for at, name in places if re.fullmatch(own, name, re.I)]
+
+
+def names_words_and_tags(header: Row, given: Columns) -> list[int]:
+    """List a header's columns of tags, if it also has one of words."""
+    has_words = _named(header, given.word, _WORD_NAMES)
+    return _named(header, given.tag, _TAG_NAMES) if has_words else []
+
+
+def _header(top: Sequence[str], given: Columns) -> tuple[int, Row, Dialect] | None:
+    """Find a row above all tagged ones that names the tags' column, or the user's columns."""
+    wanted = {column for column in given[:3] if isinstance(column, str)}
+    for at, line in enumerate(top):
+        dialects = [Dialect.of(mark, [line]) for mark in ",;|\t"]
+        rows = {dialect: Splitter(dialect)(line) for dialect in dialects}
+        for dialect, row in rows.items():
+            has_tags = _named(row, None, _TAG_NAMES) and not any(map(parse_tag, row))
+            has_words = _named(row, None, _WORD_NAMES)
+            below = [Splitter(dialect)(other) for other in top[at + 1 :]]
+            is_alone = not any(set(row[1:]) & set(other) for other in below)
+            is_as_wide = not below or _usual_width(below) <= len(row) <= max(map(len, below))
+            is_header = has_tags and (has_words or (is_alone and is_as_wide and row[1:]))
+            is_split = (not below or any(own[1:] for own in below)) and not COMMENT.match(line)
+            if wanted.issubset(map(str.lower, row)) and (wanted or is_header) and is_split:
+                return at + 1, row, dialect
+        if any(cell == "O" or cell[:2] == "B-" for row in rows.values() for cell in row[1:]):
+            break
     return None
 
 
-def _named(split: Separator, header: str, below: Sequence[str], given: Columns) -> Iterator[Layout]:
-    """One for each column that is called as those of tags are."""
-    names = split(header)[:_WITHIN_COLUMNS]
+def _dialect(sentences: _Sentences) -> Dialect:
+    """Take the separator that sets tags apart, in as many of the first lines as any does."""
+    lines = list(islice(chain.from_iterable(sentences), 10 * MAX_TITLE_ROWS))
 
-    def places(wanted: int | str | None, *usual: re.Pattern[str]) -> list[int]:
-        if wanted is not None:
-            return [at for at, name in enumerate(names) if wanted in (at + 1, name.lower())]
-        return [at for pattern in usual for at, name in enumerate(names) if pattern.fullmatch(name)]
+    def tagged_rows(dialect: Dialect) -> int:
+        rows = [row for row in map(Splitter(dialect), lines) if row[1:]]
+        if dialect.separator != "\t" and all(row[0] == "" and not row[2:] for row in rows):
+            return 0  # Such as `, O`, whose word is the mark.
+        return sum(any(parse_tag(cell) for cell in row) for row in rows)
 
-    tags = places(given.tag, _TAG_COLUMN, _RARER_TAG_COLUMN)
-    words = [at for at in places(given.word, _WORD_COLUMN) if at not in tags]
-    if words[1:] and names[words[0]].lower() == "text":  # It may repeat the whole sentence.
-        texts = (cell for line in below for cell in split(line)[words[0] :][:1])
-        words = words[1:] if any(" " in text for text in texts) else words
-    ids = tuple(at for at in places(given.sentence, _SENTENCE_COLUMN) if at not in words[:1])
-    if words and (ids or not given.sentence) and not any(map(parse_tag, names)):
-        for at in tags:
-            tag_at = -1 if at == len(names) - 1 else at
-            yield Layout(split, words[0], tag_at, len(names), sentence_at=ids, may_be_bare=True)
+    marks = [Dialect(mark) for mark in ",;|" if any(mark in line for line in lines)]
+    tabs = Dialect.of("\t", lines[-3:] or [""])
+    best = max([*marks, tabs], key=tagged_rows) if marks else tabs
+    return best if best is tabs or tagged_rows(best) else tabs
 
 
-def _has_tag(layout: Layout, row: list[str]) -> bool:
-    return len(row) > max(1, layout.tag_at) and parse_tag(row[layout.tag_at]) is not None
+def _best_split(lines: Iterable[str], dialect: Dialect) -> tuple[Splitter, dict[str, Row]]:
+    """Split the lines that are no comments, in the way that gives the most rows one width."""
+    split = Splitter(dialect)
+    rows = {line: split(line) for line in lines}
+    for line in [line for line in rows if line[0] in '#"<' and COMMENT.match(line)]:
+        if not any(map(parse_tag, rows[line])):
+            del rows[line]
+    # As in `new NN<TAB>B-LOC`, but not `Sentence: 1<TAB>new<TAB>B-LOC`.
+    is_mixed = all("\t" in line and row and " " in row[0] for line, row in rows.items())
+    if is_mixed and len(rows) > 1 and not all(_DIGIT.search(row[0]) for row in rows.values()):
+        split = replace(split, always_at_spaces=True)
+        rows = {line: split(line) for line in rows}
+    if len(set(map(len, rows.values()))) < 2:
+        return split, rows
+    first = split
+    if any("" in row for row in rows.values()):
+        ways = [split, replace(split, keeps_empty=False)]
+        split = max(ways, key=lambda way: max(Counter(len(way(line)) for line in rows).values()))
+    spaced = [row for line, row in rows.items() if split.is_at_spaces(line)]
+    tails = [row[at:] for row in spaced if 0 < (at := _start_of_label(row)) < len(row) - 1]
+    if tails and not any(tag in "Oo" or any(map(_LINK.search, rest)) for tag, *rest in tails):
+        split = replace(split, labels_have_spaces=True)
+    return split, rows if split == first else {line: split(line) for line in rows}
 
 
-def _guessed(sentences: _Sentences, lines: list[str], given: Columns) -> Layout:
-    """The usual layout, unless another fits more lines."""
-    rows = {split: list(map(split, lines)) for split in _SEPARATORS}
-    widest = min(max(map(len, chain(*rows.values())), default=0), _WITHIN_COLUMNS)
-    places = [(0, -1), (1, 0), *((0, at) for at in range(1, widest - 1))]
-    layouts = (Layout(split, *at) for at, split in product(places, _SEPARATORS))
-    layout = max(layouts, key=lambda own: sum(_has_tag(own, row) for row in rows[own.split]))
-    for mark in ",;|":  # With a space after each, they would end the words.
-        cells = [cell for row in rows[layout.split] for cell in row[:-1]]
-        if len(set(cells)) > 2 and all(cell.endswith(mark) for cell in cells):
-            layout = replace(layout, split=Separator(mark))
-    layout = replace(layout, header_lines=_header_lines(layout, lines))
-    by_place = replace(layout.split, keeps_empty=True)
-    firsts = [any(by_place(line)[:1]) for line in lines[layout.header_lines :]]
-    has_first_ids = any(firsts[:1]) and 4 * firsts.count(False) >= len(firsts) and widest > 2
-    if any(given[:3]) or has_first_ids:
-        layout = replace(layout, split=by_place)
-    found = _with_columns(layout, sentences, given)
-    is_mixed = all("\t" in line and " " in line.partition("\t")[0].strip() for line in lines)
-    if is_mixed and len(lines) > 1 and not (found.word_at and found.tag_at) and not any(given[:3]):
-        return _with_columns(replace(layout, split=Separator(" ")), sentences, given)
-    return found
+def _usual_width(rows: Iterable[Row]) -> int:
+    """Return the commonest number of cells, among the rows with a tag if any has one."""
+    rows = list(rows)
+    widths = Counter(map(len, rows))
+    if len(widths) > 1:
+        tagged = (row for row in rows if "O" in row or parse_tag(row[-1] if row else ""))
+        widths = Counter(map(len, tagged)) or widths
+    return max(widths, key=widths.__getitem__, default=2)
 
 
-def _header_lines(layout: Layout, lines: list[str]) -> int:
-    """Of a row such as `surface, tag`, in which the words' column has no usual name."""
-    for at, line in enumerate(lines):
-        if layout.fits(line):
-            break
-        if len(cells := layout.split(line)) > 1 and any(map(_TAG_COLUMN.fullmatch, cells)):
-            return at + 1
-    return 0
-
-
-def _with_columns(layout: Layout, sentences: _Sentences, given: Columns) -> Layout:
-    layout = _measured(layout, sentences)
-    columns = _columns(layout, sentences)
-    if isinstance(given.word, int):
-        layout = replace(layout, word_at=given.word - 1, tag_at=layout.tag_at or -1)
-    elif layout.tag_at:
-        layout = replace(layout, word_at=_place_of_words(columns))
-    layout = replace(
-        layout, is_numbered=layout.word_at > 0 and any(map(_first_number, columns[:1]))
+def _with_roles(layout: Layout, cells: _Cells, given: Columns) -> Layout:
+    """Give the columns their roles: by the option, else by the header, else by their cells."""
+    columns, header = range(len(cells.values)), layout.header
+    prefixed = [at for at in columns if cells.has_prefixed_tags(at)]
+    found = [at for at in columns if at in prefixed or cells.has_bare_tags(at)]
+    named = _named(header, given.tag, _TAG_NAMES)
+    named = [at for at in named if at in found] or named
+    words = [at for at in _named(header, given.word, _WORD_NAMES) if at not in named[:1]]
+    if words[1:] and words[0] in columns and any(" " in own for own in cells.values[words[0]]):
+        del words[0]  # A column `text` may repeat the whole sentence.
+    word = words[0] if words else _word_column(cells, named[:1] or prefixed, named[:1] or found)
+    layout = replace(layout, word=word, is_numbered=cells.is_numbered and word > 0)
+    if named := [at for at in named if at != word]:
+        layout = replace(layout, tag=named[0], may_be_bare=True)
+    else:
+        found = [at for at in found if at > word] or [at for at in found if at < word]
+        layout = _with_tags(layout, cells, found, prefixed, given)
+    if word not in columns:
+        return layout
+    is_wikiann = len(cells.rows) > 1 and all(map(_LANGUAGE.match, cells.values[word]))
+    is_id = not given.word and all(map(_DIGIT.search, cells.values[word]))
+    return replace(
+        _with_sentences(layout, cells, given),
+        word_prefix=_LANGUAGE if is_wikiann else None,
+        words_are_ids=is_id and bool(cells.first_number(word) or _has_sentence_ids(cells, word)),
     )
-    if isinstance(given.tag, int):
-        layout = replace(layout, tag_at=given.tag - 1, may_be_bare=True)
-    elif layout.tag_at:
-        layout = _with_tags(layout, columns, given)
-    elif columns:
-        layout = replace(layout, may_be_bare=_are_tags(columns[0]))
-    if isinstance(given.sentence, int):
-        return replace(layout, sentence_at=(given.sentence - 1,))
-    return _with_borders(layout, columns if len(sentences) == 1 else columns[: layout.word_at])
 
 
-def _measured(layout: Layout, sentences: _Sentences) -> Layout:
-    """With the width that most rows have."""
-    rows = list(map(layout.split, chain(*_lines(layout, sentences))))
-    widths = Counter(len(row) for row in rows if _has_tag(layout, row)) or Counter(map(len, rows))
-    return replace(layout, width=max(widths, key=widths.__getitem__, default=layout.width))
+def _word_column(cells: _Cells, not_words: list[int], tags: list[int]) -> int:
+    """Find the first column that holds neither tags nor ids."""
+    free = [at for at in range(len(cells.values)) if tags != [at]]
+    for at in free:
+        if at not in not_words and (at == free[-1] or not cells.has_ids(at)):
+            values = cells.values[at]
+            is_varied = len(values) > 1 or len(cells.rows) == 1
+            if at == free[0] or (is_varied and any(map(_LETTER.search, values))):
+                return at
+    return next((at for at in free if any(cells.values[at])), 0)
 
 
-def _lines(layout: Layout, sentences: _Sentences) -> Iterator[list[str]]:
-    """Less the header, comments, and what CoNLL-U numbers as no word."""
-    skipped = layout.header_lines
-    for sentence in sentences:
-        lines, skipped = sentence[skipped:], max(0, skipped - len(sentence))
-        lines = [line for line in lines if not COMMENT.match(line) or layout.fits(line)]
-        yield [line for line in lines if not NO_WORD_NUMBER.match(line)] or lines
-
-
-def _rows(layout: Layout, sentences: _Sentences) -> list[list[list[str]]]:
-    """Those of the usual width, which one with a blank word has only by place."""
-    by_place, width = replace(layout.split, keeps_empty=True), layout.width
-
-    def cells(line: str) -> list[str]:
-        row = layout.split(line)
-        return row if len(row) == width else by_place(line)
-
-    every = (map(cells, lines) for lines in _lines(layout, sentences))
-    return list(filter(None, ([row for row in rows if len(row) == width] for rows in every)))
-
-
-def _columns(layout: Layout, sentences: _Sentences) -> list[_Column]:
-    rows = _rows(layout, sentences) if layout.width <= _WITHIN_COLUMNS else []
-    return [[[row[at] for row in own] for own in rows] for at in range(layout.width) if rows]
-
-
-def _place_of_words(columns: list[_Column]) -> int:
-    """The first column that holds neither numbers nor ids, where a later one could hold words."""
-    cells = [list(chain(*column)) for column in columns[:-1]]
-    for at, own in enumerate(cells[:-1]):
-        if _numbers_words(columns[at]):
-            is_filler = set(cells[at + 1]) == {"_"}
-            if is_filler or len(own) < 10 or not all(map(_NUMERAL.fullmatch, cells[at + 1])):
-                return at if is_filler else at + 1
-        elif not any(map(_could_be_words, cells[at + 1 :])) or not (
-            _are_ids(own)
-            or (len(own) > 2 and all(map(_NUMERAL.fullmatch, own)))
-            or (len(set(own)) > 5 and all(map(_WORD_ID.fullmatch, own)))
-        ):
-            return at
-    return max(0, len(cells) - 1)
-
-
-def _could_be_words(cells: list[str]) -> bool:
-    return len(set(cells)) > 1 and any(_LETTER.search(own) and not parse_tag(own) for own in cells)
-
-
-def _are_ids(cells: list[str]) -> bool:
-    """Of sentences: the same for several rows, or filled in only the first of them."""
-    if not all(cells):
-        return bool(cells[0]) and len(set(cells)) == 1 + sum(map(bool, cells))
-    runs = [cell for cell, _ in groupby(cells)]
-    are_apart = len(set(runs)) == len(runs)
-    if all(map(_DIGIT.search, runs)):
-        return len(runs) < len(cells) if are_apart else 3 * len(runs) <= 2 * len(cells)
-    return are_apart and len(cells) >= max(6, 3 * len(runs)) and all(map(_LETTER.search, runs))
-
-
-def _numbers_words(column: _Column) -> bool:
-    """From 0 or 1, and again from there after a blank line, or in place of one."""
-    cells = list(chain(*column))
-    if not (first := _first_number(column)) or len(set(cells)) < 2:
-        return False
-    return cells.count(first) == len(column) or not _are_ids(cells)
-
-
-def _first_number(column: _Column) -> str:
-    for first in (0, 1):
-        if all(own[0] == str(first) and all(_counts_on(own, first)) for own in column):
-            return str(first)
-    return ""
-
-
-def _counts_on(cells: list[str], first: int) -> Iterator[bool]:
-    return (after in (str(first), str(int(before) + 1)) for before, after in pairwise(cells))
-
-
-def _with_borders(layout: Layout, columns: list[_Column]) -> Layout:
-    """Past the words, a column that repeats may be anything. There it must hold rising numbers."""
-    ids, restart = [], None
-    for at, column in enumerate(columns):
-        cells = list(chain(*column))
-        runs = [cell for cell, _ in groupby(cells)]
-        if at < layout.word_at and _numbers_words(column):
-            first = _first_number(column)
-            restart = (at, first) if cells.count(first) > len(column) else None
-            break
-        if at < layout.word_at:
-            is_id = all(map(_DIGIT.search, filter(None, runs))) or (not at and len(runs) > 1)
-        else:
-            is_rising = all((len(a), a) < (len(b), b) for a, b in pairwise(runs))
-            is_id = is_rising and all(map(str.isdecimal, runs)) and len(cells) >= 2 * len(runs) > 2
-        if is_id and at not in (layout.word_at, layout.tag_at) and _are_ids(cells):
-            ids.append(at)
-    return replace(layout, sentence_at=tuple(ids), restart=restart)
-
-
-def _with_tags(layout: Layout, columns: list[_Column], given: Columns) -> Layout:
-    """Of several columns of tags, chunks give way to entities, and nested ones to outer ones."""
-    last = len(columns) - 1
-    found = [at for at in range(layout.word_at + 1, last + 1) if _are_tags(columns[at])]
-    found = [at for at in found if not _are_chunks(columns[at])] or found
-    found = [at for at in found if all(map(parse_any_tag, chain(*columns[at])))] or found
+def _with_tags(
+    layout: Layout, cells: _Cells, found: list[int], prefixed: list[int], given: Columns
+) -> Layout:
+    """Choose among columns of tags: entities before chunks, and outer before nested ones."""
+    last = layout.width - 1
+    found = [at for at in found if not _are_chunks(cells.values[at])] or found
+    found = [at for at in found if at in prefixed] or found
     is_conllu = layout.is_numbered and layout.width == _CONLLU_COLUMNS
     if is_conllu and (found in ([], [last]) or isinstance(given.tag, str)):
-        key = re.escape(given.tag) if isinstance(given.tag, str) else _misc_key(columns[last])
-        return replace(layout, tag_at=-1, misc_key=re.compile(key, re.I), may_be_bare=True)
+        key = re.escape(given.tag) if isinstance(given.tag, str) else _misc_key(cells.values[last])
+        return replace(layout, tag=last, misc_key=re.compile(key, re.I), may_be_bare=True)
     if not found:
-        return replace(layout, tag_at=-1)
-    outer, *inners = (_spans(columns[at]) for at in found) if found[1:] else [[]]
+        return replace(layout, tag=max(1, last), may_be_bare="O" in [{}, *cells.values][-1])
+    outer, *inners = (_spans(cells.by_sentence(at)) for at in found) if found[1:] else [[]]
     is_nested = bool(inners) and all(_is_nested(inner, outer) for inner in inners)
     at = found[0] if is_nested and given.may_nest else found[-1]
-    return replace(
-        layout,
-        tag_at=-1 if at == last != layout.tag_at else at,  # Some rows may go on past their tag.
-        may_be_bare=True,
-        tag_columns=tuple(found) if given.may_nest or is_nested or at != last else (),
-        is_nested=is_nested,
-    )
+    several = tuple(found) if given.may_nest or is_nested or at != last else ()
+    return replace(layout, tag=at, may_be_bare=True, tag_columns=several, is_nested=is_nested)
 
 
-def _are_tags(column: _Column) -> bool:
-    """Most have prefixes, or a fifth are O, as among IO's bare types."""
-    cells = list(chain(*column))
-    marked = [cell for cell in cells if parse_any_tag(cell)]
-    return 5 * cells.count("O") >= len(cells) or (
-        2 * len(marked) > len(cells) and any(map(parse_tag, marked))
-    )
-
-
-def _are_chunks(column: _Column) -> bool:
-    types = {tag[2:] for cell in chain(*column) if (tag := parse_tag(cell)) and tag != "O"}
+def _are_chunks(values: Iterable[str]) -> bool:
+    types = {tag[2:] for cell in values if (tag := parse_tag(cell)) and tag != "O"}
     return bool(types & _PHRASES) or set() < types <= _OTHER_PHRASES
 
 
-def _misc_key(column: _Column) -> str:
-    """A usual one, or else the one that has `B-` tags and is not for chunks."""
-    items = [item.partition("=") for cell in chain(*column) for item in cell.split("|")]
+def _misc_key(values: Iterable[str]) -> str:
+    """Find CoNLL-U's key for entities: a usual one, or the one with `B-` tags and no chunks."""
+    items = [item.partition("=") for cell in values for item in cell.split("|")]
     if any(re.fullmatch(_MISC_KEY, key, re.IGNORECASE) for key, _, _ in items):
         return _MISC_KEY
     keys = {key for key, _, value in items if value.startswith("B-")}
@@ -316,19 +413,101 @@ def _misc_key(column: _Column) -> str:
     return re.escape(keys.pop()) if len(keys) == 1 else _MISC_KEY
 
 
-def _spans(column: _Column) -> list[tuple[Span, ...]]:
-    parse = Scheme().parse
-    return [read_tags(tuple(parse(cell) or "O" for cell in cells)).spans for cells in column]
+def _spans(column: Iterable[list[str]]) -> list[tuple[Span, ...]]:
+    parse = cache(Scheme().parse)
+    return [read_tags(tuple([parse(cell) or "O" for cell in cells])).spans for cells in column]
 
 
 def _is_nested(inner: list[tuple[Span, ...]], outer: list[tuple[Span, ...]]) -> bool:
-    """Unlike predictions, which repeat outer entities, and finer types, in the same places."""
+    """Tell nested entities from predictions and finer types, which repeat the outer ones' places.
+
+    Published corpora break the nesting in a few places, so a tenth may do so.
+    """
     strays = alike = 0
     for within, around in zip(inner, outer, strict=True):
-        owner = {at: span for span in around for at in range(span.start, span.end)}
         for span in within:
-            first, last = owner.get(span.start), owner.get(span.end - 1)
-            strays += first is None or first != last or first == span
-            alike += first is not None and first[:2] == span[:2]
+            owner = next((own for own in around if own.start <= span.start < own.end), None)
+            strays += owner is None or owner.end < span.end or owner == span
+            alike += owner is not None and owner[:2] == span[:2]
     outers = sum(map(len, outer))
     return outers > 0 and 10 * strays <= sum(map(len, inner)) and 2 * alike <= outers
+
+
+def _with_sentences(layout: Layout, cells: _Cells, given: Columns) -> Layout:
+    """Find what ends a sentence besides a blank line: a new id, or word numbers that restart."""
+    named = _named(layout.header, given.sentence, _SENTENCE_NAMES)
+    ids, restart = [at for at in named if at != layout.word], None
+    names = [layout.header[at].lower() for at in ids if at < len(layout.header)]
+    if not given.sentence and all(name.startswith("doc") for name in names):
+        end = len(cells.values) if len(cells.sentences) == 1 else layout.word
+        for at in sorted(set(range(min(end, len(cells.values)))) - {layout.word, layout.tag, *ids}):
+            if at < layout.word and (first := cells.first_number(at)):
+                is_needed = any(first in own[1:] for own in cells.by_sentence(at))
+                restart = (at, first) if is_needed else None
+                break
+            if _has_sentence_ids(cells, at) and (at < layout.word or _is_rising(cells, at)):
+                ids.append(at)
+    varied = [at for at in ids if at < len(cells.values) and len(cells.values[at]) > 1]
+    is_said = any(re.match("(sent|query).*(id|idx|no|number|#)$", name) for name in names)
+    # Ids that change only at blank lines may be those of documents.
+    ignores_blank_lines = bool(varied) and (
+        is_said or any(len(set(own) - {""}) > 1 for own in cells.by_sentence(varied[-1]))
+    )
+    return replace(layout, ids=tuple(ids), restart=restart, ignores_blank_lines=ignores_blank_lines)
+
+
+def _has_sentence_ids(cells: _Cells, at: int) -> bool:
+    """Whether a column has an id for several rows, or one in only the first of them."""
+    if len(cells.values[at]) < 2 or not cells.has_ids(at):
+        return False
+    column = list(chain.from_iterable(cells.by_sentence(at)))
+    if "" in cells.values[at]:
+        return bool(column[0]) and len(set(column)) == 1 + len(column) - column.count("")
+    # Numbers may start again in each document.
+    return _are_runs(column) or 3 * len(list(groupby(column))) <= 2 * len(column)
+
+
+def _are_runs(cells: list[str]) -> bool:
+    """Whether equal cells always stand together, and some do."""
+    return len(set(cells)) == sum(1 for _ in groupby(cells)) < len(cells)
+
+
+def _is_rising(cells: _Cells, at: int) -> bool:
+    """After the words a column may hold anything, so there an id must be a rising number."""
+    runs = [(len(cell), cell) for cell, _ in groupby(chain.from_iterable(cells.by_sentence(at)))]
+    return runs == sorted(runs) and all(cell.isdecimal() for _, cell in runs)
+
+
+def _titles(layout: Layout, cells: _Cells) -> list[str]:
+    """List the lines above the first row, such as a title or a header with unknown names.
+
+    A word that lacks its tag, or has a mistyped one, is no title: it is refused later.
+    """
+    if layout.tag >= len(cells.values) or layout.misc_key:
+        return []
+    tags = cells.values[layout.tag]
+    is_bare = not any(tag != "O" and parse_any_tag(tag) for tag in tags)
+    lines = ((line, own) for own in cells.sentences for line in own)
+    titles: list[str] = []
+    for line, sentence in islice(lines, MAX_TITLE_ROWS + 1):
+        row = layout.split(line)
+        tag = row[layout.tag] if len(row) == layout.width > 1 else ""
+        if COMMENT.match(line) and not layout.plain_tag(line):
+            is_title = True
+        elif not tag:
+            is_lone_word = len(line.split()) == len(row) == 1 and line != sentence[-1]
+            is_title = not is_lone_word and not any(map(parse_tag, row[1:] or [""]))
+            is_title = is_title and not layout.plain_tag(line)
+        elif is_bare:  # In IO any two words are a row. A title's "type" is unlike all others.
+            others = set(tags) - {tag, "O", ""}
+            is_title = tags[tag] == 1 and bool(others) and all(map(str.isupper, others))
+            is_title = is_title and not tag.isupper() and not parse_tag(tag)
+        else:
+            is_title = not parse_any_tag(tag) and not tag.isupper() and tag[1:2] != "-"
+            is_title = is_title and (len(tag) > 1 or line == sentence[-1])
+        if not is_title:
+            while titles and COMMENT.match(titles[-1]):  # Those are passed over later.
+                titles.pop()
+            return titles
+        titles.append(line)
+    return []

@@ -9,9 +9,10 @@ from gemnet.core.bounded_yaml import parse_yaml
 from gemnet.core.errors import InputError, excerpt
 from gemnet.data.conll import fits_columns
 from gemnet.data.files import whole
-from gemnet.data.marks import exact_mark
-from gemnet.data.records import JsonRecord, RecordError, placing
-from gemnet.data.source import CorpusFile
+from gemnet.data.records import Record, RecordError, errors_at
+from gemnet.data.source import Source
+from gemnet.data.spans import exact_mark
+from gemnet.data.table import Dialect, refusal
 from gemnet.data.tags import parse_any_tag
 
 _Fields = dict[str, Any]
@@ -22,13 +23,40 @@ MARKUP = re.compile(
     r"|\[\s*+(?P<slot>[^\W\d][\w./-]*+(?:(?: [\w./-]++)++(?=\s:))?)\s*+"
     r":(?!//)(?P<value>[^\[\]]*+)\]"
 )
+TOP_START = re.compile(r"\s*+\[IN:[A-Z][A-Z_0-9]*+(?=\s)(?=.*\[SL:|[^\]]*+\]\s*+$)")
+_TOP_SLOT = re.compile(r"\[SL:([^\s\[\]]++)([^\[\]]*+)\]")
 _BROKEN = re.compile(r"\[\s*+[^\W\d][\w./-]*+\s*+:(?!//)|\]\{|\]\([\w.-]*+(?: |$)")
 _SECTION = re.compile(r"## *(intent|synonym|regex|lookup) *:")
 _ITEM = re.compile(r"\s*[-*+] +")
 _TAGGED_WORD = re.compile(r".+[|/](?:O|[BIESLUM]-[^|]+|(?P<bare>[A-Z][A-Z_]+))")
 
 
-def of_markup(marked: str) -> _Fields:
+def parse_top(parse: str) -> _Fields:
+    """Read a flat TOP parse, whose slots are the entities. Its intent is not read::
+
+    [IN:GET_FLIGHT flights to [SL:LOC new york ] ]
+    """
+    body = TOP_START.sub("", parse, count=1).rstrip()
+    pieces = _TOP_SLOT.split(body.removesuffix("]"))
+    if not body.endswith("]") or re.search(r"\[(IN|SL):", "".join(pieces)):
+        raise RecordError(
+            f"the parse {excerpt(parse)} is not closed, or has a nested intent or slot. "
+            "Only flat parses are read: remove the others"
+        )
+    parts: list[tuple[str, object]] = []
+    for at in range(0, len(pieces), 3):  # The words before a slot, its type, and its words.
+        for text, type_ in [
+            (pieces[at], None),
+            *zip(pieces[at + 2 : at + 3], pieces[at + 1 :], strict=False),
+        ]:
+            parts += [(" ", None), (text.strip(), type_)] if text.strip() else []
+    return record_from_parts(parts[1:])
+
+
+def parse_markup(marked: str) -> _Fields:
+    """Take the markup out of a text, and return the plain text and its spans."""
+    if TOP_START.match(marked):
+        return parse_top(marked)
     parts: list[tuple[str, object]] = []
     at = 0
     for found in MARKUP.finditer(marked):
@@ -44,7 +72,7 @@ def of_markup(marked: str) -> _Fields:
             f"the markup in {excerpt(broken)} is not closed, or is nested. "
             "Write [TYPE : name] or [name](TYPE)"
         )
-    return of_parts(parts)
+    return record_from_parts(parts)
 
 
 def _entity(annotation: str) -> object:
@@ -58,7 +86,7 @@ def _entity(annotation: str) -> object:
     raise RecordError(f'{excerpt(annotation)} gives no type. Write [name]{{"entity": "TYPE"}}')
 
 
-def of_parts(parts: Iterable[tuple[str, object]]) -> _Fields:
+def record_from_parts(parts: Iterable[tuple[str, object]]) -> _Fields:
     """From the pieces of a text, each with its type or None."""
     texts, marks, at = [], [], 0
     for text, type_ in parts:
@@ -69,7 +97,7 @@ def of_parts(parts: Iterable[tuple[str, object]]) -> _Fields:
     return {"text": "".join(texts), "spans": marks}
 
 
-def has_markup(source: CorpusFile) -> bool:
+def has_markup(source: Source) -> bool:
     """Among texts to tag, brackets are markup only where a third of the lines have it."""
     lines = source.first_lines
     marked = sum(bool(MARKUP.search(line)) for line in lines)
@@ -77,15 +105,15 @@ def has_markup(source: CorpusFile) -> bool:
     return marked > 0 and is_enough and not fits_columns(lines)
 
 
-def read_marked_lines(source: CorpusFile) -> Iterator[JsonRecord]:
+def read_marked_lines(source: Source) -> Iterator[Record]:
     """A text on each line, or Rasa's Markdown, which lists them under `## intent:NAME`."""
     lines = source.first_lines
     marks = ",;\t" if source.suffix in (".csv", ".tsv") else "\t"
-    if any(all(mark in line.strip() for line in lines) for mark in marks):
-        raise InputError(
-            f"{source.name}: its lines have markup, and several columns. Say which holds the "
-            "marked text, as in --columns text=2."
-        )
+    if mark := next((m for m in marks if all(m in line.strip() for line in lines)), ""):
+        rows = [Dialect(mark).split(line) for line in lines]
+        at = max(at for row in rows for at, cell in enumerate(row) if not at or MARKUP.search(cell))
+        remedy = f"Say which holds the marked text, as in --columns text={at + 1}"
+        raise refusal(source.name, "its lines have markup, and several columns", rows, remedy)
     is_markdown, section = any(map(_SECTION.match, lines)), ""
     for number, line in source.lines():
         if is_markdown:
@@ -93,11 +121,11 @@ def read_marked_lines(source: CorpusFile) -> Iterator[JsonRecord]:
             if section != "intent" or not (item := _ITEM.match(line)):
                 continue
             line = line[item.end() :].partition("<!--")[0]
-        with placing(source.name, place := f"line {number}"):
-            yield JsonRecord(of_markup(line), number, place)
+        with errors_at(source.name, place := f"line {number}"):
+            yield Record(parse_markup(line), number, place)
 
 
-def read_rasa(source: CorpusFile) -> Iterator[JsonRecord]:
+def read_rasa(source: Source) -> Iterator[Record]:
     """The intents' examples. Synonyms, patterns and lookup tables are no sentences."""
     document = parse_yaml(whole(source.pieces, source.name), source.name, as_text=True)
     blocks = document.get("nlu") if isinstance(document, dict) else None
@@ -114,13 +142,13 @@ def read_rasa(source: CorpusFile) -> Iterator[JsonRecord]:
         for number, example in enumerate(examples, start=1):
             place = f"intent {excerpt(str(block['intent']))}, example {number}"
             text = example.get("text") if isinstance(example, dict) else example
-            with placing(source.name, place):
+            with errors_at(source.name, place):
                 if not isinstance(text, str):
                     raise RecordError(f"{excerpt(str(example))} is no example. Start each with '-'")
-                yield JsonRecord(of_markup(text.strip()), count := count + 1, place)
+                yield Record(parse_markup(text.strip()), count := count + 1, place)
 
 
-def has_tagged_words(source: CorpusFile) -> bool:
+def has_tagged_words(source: Source) -> bool:
     lines = [line.split() for line in source.first_lines[:5]]
     words = [word for line in lines for word in line]
     tagged = [
@@ -130,7 +158,7 @@ def has_tagged_words(source: CorpusFile) -> bool:
     return len(words) > len(lines) and 10 * len(tagged) > 9 * len(words) and not is_plain
 
 
-def read_tagged_words(source: CorpusFile) -> Iterator[JsonRecord]:
+def read_tagged_words(source: Source) -> Iterator[Record]:
     """A sentence on each line, as spaCy's `Rome|NNP|B-LOC` or Stanford's `Rome/LOCATION`."""
     first = [word for line in source.first_lines[:5] for word in line.split()]
     mark = max("|/", key=lambda mark: sum(mark in word for word in first))
@@ -145,4 +173,4 @@ def read_tagged_words(source: CorpusFile) -> Iterator[JsonRecord]:
                     f"Write each word like {excerpt(first[0])}."
                 )
         fields = {"tokens": [row[0] for row in rows], "tags": [row[-1] for row in rows]}
-        yield JsonRecord(fields, number, f"line {number}")
+        yield Record(fields, number, f"line {number}")

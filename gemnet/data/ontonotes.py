@@ -8,9 +8,8 @@ from itertools import groupby, islice
 from pathlib import Path
 
 from gemnet.core.errors import InputError, excerpt
-from gemnet.data.conll import MAX_SENTENCE_WORDS
-from gemnet.data.sentence import Sentence, Span
-from gemnet.data.source import CorpusFile
+from gemnet.data.sentence import MAX_SENTENCE_WORDS, Sentence, Span
+from gemnet.data.source import Source
 
 log = logging.getLogger(__name__)
 
@@ -32,10 +31,10 @@ def starts_as_ontonotes(start: str) -> bool:
     return start.lstrip().startswith(f"{_MARKERS[0]} (")
 
 
-def stream_ontonotes(source: CorpusFile) -> Iterator[Sentence]:
+def stream_ontonotes(source: Source) -> Iterator[Sentence]:
     skipped, path, files = 0, source.path, [source]
     if path and path.is_dir():
-        files = [CorpusFile(file, source.encoding) for file in _documents(path)]
+        files = [Source(file, source.encoding) for file in _documents(path)]
     for file in files:
         for _, sentence in read_documents(file.lines(), file.name):
             skipped += sentence is None

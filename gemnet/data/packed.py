@@ -14,6 +14,7 @@ import numpy as np
 
 from gemnet.core.files import load_array, save_arrays
 from gemnet.core.keys import digest
+from gemnet.data.columns import ColumnUse
 from gemnet.data.faults import Found
 from gemnet.data.sentence import Sentence, Span
 
@@ -43,6 +44,8 @@ class Packed(Sequence[Sentence]):
     """The types that such a file need not mark, as `type_key` spells them."""
     groups: dict[str, str] = field(default_factory=dict)
     """The `group` of the file's records, by normalised text. They are no part of the digest."""
+    columns: Sequence[ColumnUse] = ()
+    """What became of the file's columns. They are not saved, and are no part of the digest."""
 
     @classmethod
     def of(cls, sentences: Iterable[Sentence]) -> "Packed":

@@ -3,7 +3,9 @@
 import base64
 import io
 import json
-from collections.abc import Callable, Iterator, Sequence
+import math
+import re
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
@@ -13,6 +15,7 @@ from gemnet.data.files import MAX_LINE_CHARACTERS, read_whole, require_file
 
 ARROW_SUFFIXES = (".parquet", ".pq", ".arrow")
 ROWS_AT_ONCE = 1_024
+_NO_TEXT = re.compile(r"binary|struct|list<\w+: (halffloat|float|double)")
 
 # Once Ray Data is imported, Arrow hands a column of one of its types to Ray, which may unpickle it.
 _RAYS_TYPES = b"ray.data.arrow_"
@@ -31,6 +34,37 @@ def read_parquet(path: Path, columns: Sequence[str] | None = None) -> Iterator[d
         for batch in batches(columns):
             for row in batch.to_pylist():
                 yield with_names(row, features)
+
+
+def read_cells(path: Path, wanted: Collection[int] | None = None) -> Iterator[list[list[str]]]:
+    """Yield batches of rows, with each cell as the text that CSV would have for it.
+
+    Cells are empty in the columns that are not `wanted`, and in those of bytes or vectors.
+    """
+    with _opened(path) as (schema, batches):
+        features = _features(schema.metadata or {}) or features_beside(path)
+        places = {
+            column.name: at
+            for at, column in enumerate(schema)
+            if (wanted is None or at in wanted) and not _NO_TEXT.search(str(column.type))
+        }
+        for batch in batches(list(places)):
+            columns = [[""] * batch.num_rows] * len(schema)
+            for name, values in batch.to_pydict().items():
+                feature = features.get(name) if isinstance(features, dict) else None
+                values = [with_names(value, feature) for value in values] if feature else values
+                columns[places[name]] = list(map(_as_text, values))
+            yield list(map(list, zip(*columns, strict=True)))
+
+
+def _as_text(value: object) -> str:
+    if isinstance(value, str):
+        return value.replace("\0", "\ufffd")
+    if isinstance(value, float):  # pandas makes floats of ids that have a gap, and NaN of the gap.
+        return "" if math.isnan(value) else repr(value).removesuffix(".0")
+    if isinstance(value, list):
+        return json.dumps([_as_text(item) for item in value], ensure_ascii=False)
+    return "" if value is None else str(value)
 
 
 def shards_in(folder: Path) -> list[Path]:

@@ -1,20 +1,23 @@
-"""Logs of unlabelled questions or queries: one on each line, alone or in a column."""
+"""Logs of unlabelled questions or queries: one on each line, alone or in a table's column."""
 
-import csv
 import logging
 import random
 import re
 import time
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
-from functools import partial
-from itertools import islice
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
+from urllib.parse import unquote_plus
 
 from gemnet.core.errors import InputError, excerpt
-from gemnet.data.files import read_lines, require_file, suffix_of
+from gemnet.data.columns import Column, ColumnUse, parse_column
+from gemnet.data.files import lines_in, require_file
 from gemnet.data.records import is_json
+from gemnet.data.source import Source
+from gemnet.data.table import ONE_COLUMN, SEPARATORS, Dialect, Row, Table, open_table
 from gemnet.data.text import LATEST, TextRule, Version, tokenise
 
 log = logging.getLogger(__name__)
@@ -23,24 +26,31 @@ MAX_QUERY_CHARACTERS = 300
 SAMPLE_QUERIES = 100_000
 MAX_VOCABULARY = 500_000
 PROGRESS_SECONDS = 15
+FLAG = "--log-column"
+WHOLE_LINE = "line"
+"""As a log's column, it says that each line is one query, exactly as it stands."""
 
 Words = tuple[str, ...]
 
-_LAYOUT_WITHIN_LINES = 200
-_HEADER_WITHIN_LINES = 20
-_FULL_ROWS_ABOVE_HEADER = 2
 _HEADING = re.compile(
-    r"((search|top)[ _]?)?(quer(y|ies)|questions?|text|terms?|keywords?)([ _]?text)?|search(es)?",
+    r"((search|top|user)[ _]?)?(quer(y|ies)|questions?|text|terms?|keywords?)([ _]?(text|string))?"
+    r"|search(es)?|utterances?",
     re.IGNORECASE,
 )
-# Between tabs, programs quote every cell, or for a comma or a quote. Other quotes are the text's.
-_SPREADSHEET_QUOTED = re.compile(r'""|^"[^\t]*"\t"|(^|\t)"[^ \t"][^\t",]*,[^\t"]*"(\t|$)')
-_NUMBERED = re.compile(r" *\d+:(\d+:)?")
-_TIMED = re.compile(r" *(\d{4}-\d\d-\d\d[ T])?\d\d?:\d\d(:\d\d\S*)? ")
+_PREFIXES = {
+    "time": re.compile(r" *(\d{4}-\d\d-\d\d[ T])?\d\d?:\d\d(:\d\d\S*)? "),
+    "id": re.compile(r" *\d+:(\d+:)?"),
+}
+_PLAIN_LINES = Dialect(ONE_COLUMN, is_quoted=False)
+_BLANK = " \t,;"
+_COUNT = re.compile(r" *\d+( |$)")
+_ENCODED_SPACE = re.compile(r"\w\+[\w%]|%20")
 _NO_TEXT = re.compile(r"[\W\d_]*|[^\s\d]*\d\S*|\w+://\S*")  # A number, date, id or address.
 
 
 class LogSurvey(NamedTuple):
+    """What one pass over a log finds."""
+
     lines: int
     sample: list[Words]
     """Distinct queries, drawn evenly from the whole log, which may be sorted."""
@@ -48,22 +58,170 @@ class LogSurvey(NamedTuple):
     """None where it is too large to hold."""
 
 
-class QueryLog:
-    def __init__(
-        self, paths: Sequence[Path], encoding: str, column: int | None, ask: str = "Give --column"
-    ) -> None:
-        """`ask` is the remedy where several columns could hold the queries."""
-        self._encoding = encoding
-        self._files = {path: _layout(require_file(path), encoding, column, ask) for path in paths}
-        self.unusable = Counter[str]()
+def open_texts(source: Source, column: Column | None, option: str) -> tuple[Table, int]:
+    """Open a table of unlabelled texts, and find the position of their column.
 
-    @classmethod
-    def without_option(cls, paths: Sequence[Path], encoding: str) -> "QueryLog":
-        """For `--unlabelled`, whose commands have no `--column`."""
-        return cls(paths, encoding, None, "Add a header line that calls it 'query'")
+    `option` is how a user gives `column`, up to its value. Without a header or that option,
+    commas and the like divide a line only in a `.csv` file, or beside an id or a count.
+    """
+    separators = [
+        mark
+        for mark in SEPARATORS
+        if mark == "\t" or column or source.suffix == ".csv" or _has_outer_ids(source, mark)
+    ]
+    table = open_table(source, _known_names, [column], "".join(separators))
+    if column is not None:
+        return table, table.index(column, option.rstrip(" ="))
+    found = [at for at, name in enumerate(table.header) if _HEADING.fullmatch(name)][:1]
+    if not found and table.width > 1:
+        found = [at for at in range(table.width) if not table.is_mostly(at, _NO_TEXT)]
+        found = [at for at in found if any(" " in cell for cell in table.cells(at))] or found
+        if len(found) != 1:
+            remedy = f"Give its number or name, as in {option}{table.spelling([*found, 0][0])}"
+            raise table.refusal("it does not show which column holds the texts", remedy)
+    return table, [*found, 0][0]
+
+
+def _has_outer_ids(source: Source, mark: str) -> bool:
+    """Whether most lines start or end with an id, with no space such as `houston, 77001` has."""
+    rows = [] if source.is_arrow else [line.split(mark) for line in source.first_lines]
+    outer = [(row[0], row[-1]) for row in rows if row[1:]]
+    fitting = [any(own[:1].strip() and _NO_TEXT.fullmatch(own) for own in pair) for pair in outer]
+    return 2 * sum(fitting) > len(rows)
+
+
+def has_text_column(source: Source) -> bool:
+    """Whether a file has several columns, and a header that names one as that of the texts."""
+    header = open_table(source, _known_names, separators="").header
+    return len(header) > 1 and any(map(_HEADING.fullmatch, header))
+
+
+def _known_names(row: Row, _: Sequence[Row]) -> int:
+    return any(map(_HEADING.fullmatch, row)) and not any(map(str.isdigit, row))
+
+
+def text_cells(table: Table, at: int) -> slice:
+    """Return the cells that make up a row's text. The last column may hold the separator."""
+    return slice(at, None if at == table.width - 1 else at + 1)
+
+
+class LogFile:
+    """One log, and how to take the query from each of its rows."""
+
+    def __init__(self, path: Path, encoding: str, column: Column | None) -> None:
+        source = Source(require_file(path), encoding)
+        self._prefix: re.Pattern[str] | None = None
+        self._prefix_name = ""
+        self.is_url_encoded = False
+        lines = [] if source.is_arrow else source.first_lines
+        self._table, self._at = Table(source, _PLAIN_LINES), 0
+        if column == WHOLE_LINE and lines:
+            return
+        if lines and is_json(lines[0]):
+            raise InputError(f"{path}: {excerpt(lines[0])} is JSON. Write one query on each line.")
+        if lines and "\t" not in lines[0] and self._is_counted(column):
+            self._prefix, self._prefix_name = _COUNT, "count"
+        else:
+            self._open(source, column)
+        self.is_url_encoded = self._is_url_encoded()
+
+    @property
+    def decoding(self) -> list[str]:
+        """What is undone to get its queries. Earlier releases did neither, so keys include it."""
+        return ["counts"] * (self._prefix is _COUNT) + ["url"] * self.is_url_encoded
+
+    @property
+    def columns(self) -> list[ColumnUse]:
+        query = "query, URL-encoded" if self.is_url_encoded else "query"
+        if not self._prefix:
+            return self._table.uses({self._at: query})
+        found = next(filter(None, map(self._prefix.match, self._table.source.first_lines)))
+        return [
+            ColumnUse(1, self._prefix_name, found[0].strip(), None),
+            ColumnUse(2, "", found.string[found.end() :][:80], query),
+        ]
+
+    def texts(self) -> Iterator[str]:
+        """Yield the query of each row that is not blank. It is empty where a row has none."""
+        return chain.from_iterable(self._batches())
+
+    def _batches(self) -> Iterator[Iterable[str]]:
+        for texts in self._cells():
+            if prefix := self._prefix:
+                texts = [
+                    text[found.end() :] if (found := prefix.match(text)) else "" for text in texts
+                ]
+            yield map(unquote_plus, texts) if self.is_url_encoded else texts
+
+    def _cells(self) -> Iterator[list[str]]:
+        """Yield batches of the cells that hold the queries, without those of blank rows."""
+        table, join = self._table, self._table.dialect.separator.join
+        if table.dialect == _PLAIN_LINES:
+            skipped = table.first_line - 1
+            for lines in lines_in(table.source.pieces, table.source.name):
+                yield [line for line in lines[skipped:] if line.strip(_BLANK)]
+                skipped = max(0, skipped - len(lines))
+            return
+        cells = text_cells(table, self._at)
+        for _, rows in table.batches([self._at]):
+            yield [
+                text
+                for row in rows
+                if (text := join(row[cells])).strip(_BLANK) or "".join(row).strip(_BLANK)
+            ]
+
+    def _is_counted(self, column: Column | None) -> bool:
+        """Whether every line is a count and a query, padded as `uniq -c` prints them."""
+        is_padded = any(line[0] == " " for line in self._table.source.first_lines)
+        return (column == 2 or (is_padded and not column)) and all(map(_COUNT.match, self.texts()))
+
+    def _open(self, source: Source, column: Column | None) -> None:
+        table, self._at = open_texts(source, column, f"{FLAG} ")
+        self._table = table
+        if table.dialect.separator != ONE_COLUMN:
+            log.info(
+                "%s: reading column %d, from line %d.", source.name, self._at + 1, table.first_line
+            )
+            return
+        if column or not table.sample:
+            return
+        for name, prefix in _PREFIXES.items():
+            if 2 * sum(bool(prefix.match(row[0])) for row in table.sample) > len(table.sample):
+                self._table = replace(table, dialect=_PLAIN_LINES)
+                self._prefix, self._prefix_name = prefix, name
+                return
+        if all(_COUNT.match(text.strip()) for text in self.texts()):
+            raise table.refusal(
+                "every query begins with a number",
+                f"If that is a count or an id, give {FLAG} 2, and if not, {FLAG} {WHOLE_LINE}",
+            )
+
+    def _is_url_encoded(self) -> bool:
+        """Whether no query has a space, and some have `+` or `%20` in its place."""
+        is_encoded = False
+        for text in self.texts():
+            if " " in text.strip():
+                return False
+            is_encoded = is_encoded or _ENCODED_SPACE.search(text) is not None
+        return is_encoded
+
+
+class QueryLog:
+    """The queries of one or more logs. `column` is the value of `--log-column`, if given."""
+
+    def __init__(
+        self,
+        paths: Sequence[Path],
+        encoding: str,
+        column: str | int | None = None,
+    ) -> None:
+        given = None if column in (None, "") else parse_column(str(column))
+        self.files = {path: LogFile(path, encoding, given) for path in paths}
+        self.unusable = Counter[str]()
+        """The lines that the latest pass left out, by the reason."""
 
     def survey(self, version: Version = LATEST) -> LogSurvey:
-        """A quick pass, which also finds a damaged file before the slow one."""
+        """Count and sample the queries. This quick pass finds a damaged file before a slow one."""
         rng, count = random.Random(0), 0
         sample: list[str] = []
         vocabulary: set[str] = set()
@@ -78,6 +236,7 @@ class QueryLog:
         return LogSurvey(count, distinct, vocabulary if len(vocabulary) <= MAX_VOCABULARY else None)
 
     def queries(self, total: int) -> Iterator[Words]:
+        """Yield each query's words, and log the progress towards `total` queries."""
         shown = time.monotonic()
         for count, text in enumerate(self.texts()):
             if not count % 1024 and time.monotonic() > shown + PROGRESS_SECONDS:
@@ -86,116 +245,25 @@ class QueryLog:
             yield words_of(text)
 
     def texts(self) -> Iterator[str]:
-        """The queries as they were typed."""
+        """Yield the queries as they were typed."""
         self.unusable.clear()
         is_empty = True
-        for path, (header_line, text_of) in self._files.items():
-            for _, line in islice(read_lines(path, self._encoding), header_line, None):
-                if len(text := text_of(line).strip()) > MAX_QUERY_CHARACTERS:
+        for file in self.files.values():
+            for text in map(str.strip, file.texts()):
+                if len(text) > MAX_QUERY_CHARACTERS:
                     self.unusable[f"over {MAX_QUERY_CHARACTERS} characters"] += 1
                 elif text:
                     is_empty = False
                     yield text
-                elif line.strip(" \t,;"):
+                else:
                     self.unusable["no text where other lines have it"] += 1
         if is_empty:
             raise InputError(
-                f"{', '.join(map(str, self._files))}: holds no query. Write one on each line, "
+                f"{', '.join(map(str, self.files))}: holds no query. Write one on each line, "
                 f"of at most {MAX_QUERY_CHARACTERS} characters."
             )
 
 
 def words_of(text: str, version: Version = LATEST) -> Words:
+    """Cut a text into lower-case words, the form in which queries and corpora are compared."""
     return tokenise(TextRule(True, version).form(text).replace("\u2019", "'"), version).words
-
-
-def _layout(
-    path: Path, encoding: str, column: int | None, ask: str
-) -> tuple[int, Callable[[str], str]]:
-    """The line of the header, or 0, and how to take the text from a line."""
-    filled = (row for row in read_lines(path, encoding) if row[1].strip(" \t,;"))
-    start = list(islice(filled, _LAYOUT_WITHIN_LINES))
-    lines = [line for _, line in start]
-    if lines and is_json(lines[0]):
-        raise InputError(f"{path}: {excerpt(lines[0])} is JSON. Write one query on each line.")
-
-    def most(fits: Callable[[str], object]) -> bool:
-        return 2 * sum(bool(fits(line)) for line in lines) > len(lines)
-
-    header_line, delimiter, at = 0, "", None
-    for mark in "\t;|,":  # Beside any other, a comma may be a decimal point.
-        if most(re.compile(re.escape(mark)).search):
-            header_line, at = _header(start, mark)
-            is_table = mark == "\t" or at is not None or column or suffix_of(path) == ".csv"
-            if is_table or most(partial(_has_outer_id, mark)):
-                delimiter = mark
-                break
-    if not delimiter:
-        if column and column > 1:
-            raise InputError(f"{path}: has no columns of tabs or commas. Leave out --column.")
-        for prefix in (_TIMED, _NUMBERED):
-            if most(prefix.match):
-                return 0, partial(_after, prefix)
-        return (start[0][0] if lines and _HEADING.fullmatch(lines[0].strip(' "')) else 0), _whole
-    is_quoted = dict(start).get(header_line, "").startswith('"')
-    cut = partial(cells_of, delimiter=delimiter, is_quoted=is_quoted)
-    rows = [cut(line) for number, line in start if number > header_line]
-    width = Counter(map(len, rows)).most_common(1)[0][0] if rows else 0
-    at = column - 1 if column else _text_column(rows, width, path, ask) if at is None else at
-    if rows and at >= width:
-        raise InputError(f"{path}: has {width} columns, so none is number {at + 1}. Set --column.")
-    text_cells = slice(at, None if at == width - 1 else at + 1)  # The last may hold the delimiter.
-    log.info("%s: reading column %d, from line %d.", path, at + 1, header_line + 1)
-    return header_line, lambda line: delimiter.join(cut(line)[text_cells])
-
-
-def _has_outer_id(mark: str, line: str) -> bool:
-    """With no space beside the mark, as `houston, 77001` has."""
-    cells = line.split(mark)
-    outer = (cells[0], cells[-1]) if len(cells) > 1 else ()
-    return any(cell[:1].strip() and _NO_TEXT.fullmatch(cell) for cell in outer)
-
-
-def _after(prefix: re.Pattern[str], line: str) -> str:
-    return line[found.end() :] if (found := prefix.match(line)) else ""
-
-
-def _header(start: list[tuple[int, str]], mark: str) -> tuple[int, int | None]:
-    """Below several rows as full as its own, `questions` is a query."""
-    filled: list[int] = []
-    for number, line in start[:_HEADER_WITHIN_LINES]:
-        cells = [cell.strip() for cell in cells_of(line, mark)]
-        if any(map(str.isdigit, cells)):
-            break
-        fullness = sum(map(bool, cells))
-        if fullness == 1 or filled.count(fullness) <= _FULL_ROWS_ABOVE_HEADER:
-            for at, cell in enumerate(cells):
-                if _HEADING.fullmatch(cell):
-                    return number, at
-        filled.append(fullness)
-    return 0, None
-
-
-def _text_column(rows: list[list[str]], width: int, path: Path, ask: str) -> int:
-    columns = list(zip(*(row for row in rows if len(row) == width), strict=True))
-    found = [
-        at
-        for at, cells in enumerate(columns)
-        if 2 * sum(not _NO_TEXT.fullmatch(cell.strip()) for cell in cells) >= len(cells)
-    ]
-    found = [at for at in found if any(" " in cell.strip() for cell in columns[at])] or found
-    if len(found) != 1:
-        choices = "; ".join(f"{at + 1}: {excerpt(cells[0])}" for at, cells in enumerate(columns))
-        raise InputError(f"{path}: which column holds the queries? {ask} ({choices}).")
-    return found[0]
-
-
-def cells_of(line: str, delimiter: str, is_quoted: bool = False) -> list[str]:
-    has_quotes = '"' in line and len(line) <= csv.field_size_limit()
-    if has_quotes and (is_quoted or delimiter != "\t" or _SPREADSHEET_QUOTED.search(line)):
-        return next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))
-    return line.split(delimiter)
-
-
-def _whole(line: str) -> str:
-    return line if line.strip(" \t,;") else ""

@@ -2,14 +2,15 @@
 
 import json
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import chain
 from typing import Any, NamedTuple
 
 from gemnet.core.errors import InputError, excerpt
-from gemnet.data.columns import BLANK_WORD
+from gemnet.data.columns import ColumnUse
 from gemnet.data.files import MAX_LINE_CHARACTERS
+from gemnet.data.sentence import BLANK_WORD
 from gemnet.data.tags import parse_tag
 from gemnet.data.text import MAX_TEXT_CHARACTERS
 
@@ -26,12 +27,14 @@ _NO_CHARACTER = re.compile("[\0\ud800-\udfff]")
 _BREAK = re.compile("[\t\r\n]")
 
 
-class JsonRecord(NamedTuple):
+class Record(NamedTuple):
     fields: dict[str, Any]
     """With their names in lower case."""
     line: int
     place: str
     """Where in its file it is, for a message."""
+    columns: Sequence[ColumnUse] = ()
+    """In the first record of a table: what became of each column."""
 
 
 class RecordError(Exception):
@@ -39,14 +42,14 @@ class RecordError(Exception):
 
 
 @contextmanager
-def placing(name: str, place: str) -> Iterator[None]:
+def errors_at(name: str, place: str) -> Iterator[None]:
     try:
         yield
     except RecordError as error:
         raise InputError(f"{name}, {place}: {error}.") from None
 
 
-def of_pair(pair: object) -> dict[str, Any]:
+def record_from_pair(pair: object) -> dict[str, Any]:
     """As spaCy's trainers and ner-annotator write a record."""
     match pair:
         case [str(text), dict(labels)]:
@@ -58,7 +61,7 @@ def is_json(start: str) -> bool:
     return _START.match(start) is not None
 
 
-def read_records(pieces: Iterable[str], name: str) -> Iterator[JsonRecord | None]:
+def read_records(pieces: Iterable[str], name: str) -> Iterator[Record | None]:
     """In the memory that one takes, even from an array on one line. None is a pause."""
     decode = json.JSONDecoder().raw_decode
     text, line, count, last_line, retry_at, depth = "", 1, 0, 0, 0, 0
@@ -79,7 +82,7 @@ def read_records(pieces: Iterable[str], name: str) -> Iterator[JsonRecord | None
                 if text[at] not in "{[":
                     raise ValueError("a record starts with {")
                 fields, end = decode(text, at)
-                fields = fields if isinstance(fields, dict) else of_pair(fields)
+                fields = fields if isinstance(fields, dict) else record_from_pair(fields)
             except (ValueError, RecursionError, RecordError) as error:
                 is_cut_short = isinstance(error, json.JSONDecodeError) and (
                     text.find("\n", error.pos) < 0
@@ -97,7 +100,7 @@ def read_records(pieces: Iterable[str], name: str) -> Iterator[JsonRecord | None
                     f"{name}, {place}: {start} is not a JSON object ({problem}). "
                     "Write one object on each line."
                 ) from None
-            yield JsonRecord(in_lower_case(fields), line, place)
+            yield Record(in_lower_case(fields), line, place)
             at, count, last_line, line = end, count + 1, line, line + text.count("\n", at, end)
         text = text[at:]
         retry_at = min(2 * len(text), MAX_LINE_CHARACTERS + 1)

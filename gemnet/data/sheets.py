@@ -1,138 +1,128 @@
-"""CSV with a text in each row, such as Label Studio's, with spans, and HWU64's, with markup."""
+"""Tables with a whole text and its labels in each row, such as Label Studio's CSV and HWU64's."""
 
-import csv
 import json
 import re
-from collections import Counter
-from collections.abc import Iterator
-from itertools import islice, permutations, product
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import permutations
 
-from gemnet.core.errors import InputError, excerpt
-from gemnet.data.columns import Columns, Separator
-from gemnet.data.exports import MARKED_KEYS, literal, plain
-from gemnet.data.markup import MARKUP
-from gemnet.data.records import TAG_KEYS, TEXT_KEYS, TOKEN_KEYS, JsonRecord, RecordError, placing
-from gemnet.data.source import CorpusFile
+from gemnet.core.errors import excerpt
+from gemnet.data.columns import NO_COLUMNS, Columns
+from gemnet.data.exports import MARKED_KEYS, columns_of, parse_python_list, standard_record
+from gemnet.data.markup import MARKUP, TOP_START
+from gemnet.data.records import TAG_KEYS, TEXT_KEYS, TOKEN_KEYS, Record, RecordError, errors_at
+from gemnet.data.source import Source
+from gemnet.data.table import Row, Table, open_table
 from gemnet.data.tags import parse_tag
 
 _LIST = re.compile(r"""\[\s*+(?:[\[{("'].*|[\d, ]*+)\]""", re.DOTALL)
-_ARRAY = re.compile(r"\['[^']*+'\s++'")
-_NAMES_WITHIN_LINES = 20
-_COLUMNS = 10
+_NUMPY_ARRAY = re.compile(r"\['[^']*+'\s++'")
+_TEXT_COLUMNS = {*TEXT_KEYS, *TOKEN_KEYS, *MARKED_KEYS}
+_MAX_COLUMNS = 10
 
 
-def holds_sheet(source: CorpusFile) -> bool:
-    return _header(source) is not None
+def holds_sheet(source: Source) -> bool:
+    """Whether a file is such a table. Raise if it is one, but its columns cannot be told."""
+    table = _open(source)
+    if table.width == 1 and not table.header:
+        return False
+    if all(any(parse_tag(cell) for cell in row if " " not in cell) for row in table.sample):
+        return False  # It has a word in each row.
+    is_named = not _TEXT_COLUMNS.isdisjoint(map(str.lower, table.header))
+    if is_named or source.columns.word:
+        return _has_lists(table) or bool(_marked_columns(table))
+    for row in table.sample:
+        cells = [cell.split() for cell in row[:_MAX_COLUMNS]]
+        for (text_at, words), (tags_at, tags) in permutations(enumerate(cells), 2):
+            if len(words) == len(tags) > 2 and all(map(parse_tag, tags)):
+                option = f"--columns text={table.spelling(text_at)},tag={table.spelling(tags_at)}"
+                raise table.refusal("its rows hold a whole text and its tags", f"Give {option}")
+    return all(TOP_START.match(row[-1]) for row in table.sample)
 
 
-def _header(source: CorpusFile) -> tuple[str, int, int | None] | None:
-    """Of a table with a text in each row: its separator, rows above them, and column of markup."""
-    lines, given = source.first_lines, source.columns
-    names = {*TEXT_KEYS, *TOKEN_KEYS, *MARKED_KEYS, given.word}
-    for at, mark in product(range(min(len(lines), _NAMES_WITHIN_LINES) + 1), ",\t;|"):
-        split = Separator(mark, keeps_empty=True)
-        header = split(lines[at - 1].lower()) if at else []
-        if names.isdisjoint(header) if at else not isinstance(given.word, int):
-            continue
-        rows = list(map(split, lines[at : at + 200]))
-        if not at and (not rows or len(rows[0]) < 2 or names.intersection(map(str.lower, rows[0]))):
-            continue
-        if 2 * sum(any(map(parse_tag, _short(row))) for row in rows) > len(rows):
-            continue  # It has a word in each row.
-        cells = [(column, cell) for row in rows for column, cell in enumerate(row)]
-        if any(_is_labels(cell) for _, cell in cells) and not {*MARKED_KEYS} & {*header}:
-            return mark, at, None
-        if marked := [column for column, cell in cells if MARKUP.search(cell)]:
-            return mark, at, max(marked, key=marked.count)
-    return None
+def _open(source: Source) -> Table:
+    def known_names(row: Row, _: Sequence[Row]) -> int:
+        is_tagged = any(parse_tag(cell) or MARKUP.search(cell) for cell in row)
+        return 0 if is_tagged else sum(cell.lower() in _TEXT_COLUMNS for cell in row)
+
+    return open_table(source, known_names, source.columns[:2])
 
 
-def refuse_unnamed(source: CorpusFile) -> None:
-    """Read as words, rows of a text and its tags would give a type for each run of tags."""
-    lines = source.first_lines[:_NAMES_WITHIN_LINES]
-    for mark in "\t,":
-        rows = (
-            [cell.split() for cell in Separator(mark, keeps_empty=True)(line)] for line in lines
+def _has_lists(table: Table) -> bool:
+    """Whether the labels are lists of spans or of tags, and not markup."""
+
+    def is_labels(cell: str) -> bool:
+        tags = cell.split()
+        return (len(tags) > 1 and all(map(parse_tag, tags))) or (
+            _LIST.fullmatch(cell) is not None and ("start" in cell or "O" in cell or "[[" in cell)
         )
-        places = Counter(
-            (text_at, tags_at)
-            for row in rows
-            for (text_at, words), (tags_at, tags) in permutations(enumerate(row[:_COLUMNS]), 2)
-            if len(words) == len(tags) > 2 and all(map(parse_tag, tags))
-        )
-        for (text_at, tags_at), count in places.most_common(1):
-            if 3 * count > len(lines):
-                raise InputError(
-                    f"{source.name}: its rows hold a whole text and its tags. Say where, as in "
-                    f"--columns text={text_at + 1},tag={tags_at + 1}."
-                )
+
+    is_marked = not {*MARKED_KEYS}.isdisjoint(map(str.lower, table.header))
+    return not is_marked and any(is_labels(cell) for row in table.sample for cell in row)
 
 
-def _short(row: list[str]) -> list[str]:
-    return [cell for cell in row if " " not in cell]
+def _marked_columns(table: Table) -> list[int]:
+    return [
+        at
+        for at in range(table.width)
+        if any(MARKUP.search(cell) or TOP_START.match(cell) for cell in table.cells(at))
+    ]
 
 
-def _is_labels(cell: str) -> bool:
-    tags = cell.split()
-    return (len(tags) > 1 and all(map(parse_tag, tags))) or (
-        _LIST.fullmatch(cell) is not None and ("start" in cell or "O" in cell or "[[" in cell)
-    )
-
-
-def read_sheet(source: CorpusFile) -> Iterator[JsonRecord]:
-    mark, above, marked_at = _header(source) or ("", 0, None)
-    rows = _rows(source, mark, above)
-    names = [name.strip().lower() for name in next(rows, (0, []))[1]] if above else []
+def read_sheet(source: Source) -> Iterator[Record | None]:
+    """Yield a record for each row, and None when the input pauses."""
+    table = _open(source)
+    names = [name.lower() for name in table.header]
     header = [str(at) if name in names[:at] else name for at, name in enumerate(names)]
-    for number, cells in rows:
-        keys = header or [str(at + 1) for at in range(len(cells))]
-        with placing(source.name, place := f"line {number}"):
-            if any(cells[len(keys) :]):
-                raise RecordError(f"more cells than the header's {len(keys)}. Quote the text")
-            cells = [*cells, *[""] * len(keys)]
-            fields: dict[str, object] = dict(zip(keys, cells, strict=False))
-            if marked_at is None:
-                fields = {key: _cell(key, str(fields[key]), source.columns) for key in fields}
-                fields |= {"annotation_id": True} if fields.get("annotator") else {}
-            elif not any(key in fields for key in MARKED_KEYS):
-                fields[MARKED_KEYS[0]] = cells[marked_at]
-        yield plain(source, fields, number, place)
+    marked = [] if _has_lists(table) else _marked_columns(table)
+    if source.columns.tag or not {*MARKED_KEYS}.isdisjoint(header):
+        marked_at = None
+    elif source.columns.word and table.index(source.columns.word, "--columns") in marked:
+        marked_at = table.index(source.columns.word, "--columns")
+    elif marked[1:]:
+        remedy = f"Say which to read, as in --columns text={table.spelling(marked[-1])}"
+        raise table.refusal("several columns have markup", remedy)
+    else:
+        marked_at = marked[0] if marked else None
+    if marked_at is not None:  # The marked column is the text, so no other is to be chosen.
+        source = replace(source, columns=NO_COLUMNS)
+    is_first = True
+    for first, rows in table.batches():
+        for number, cells in enumerate(rows, first):
+            if not any(map(str.strip, cells)) or [*map(str.strip, cells)] == table.header:
+                continue
+            keys = header or [str(at + 1) for at in range(len(cells))]
+            with errors_at(source.name, place := f"line {number}"):
+                if number == table.unclosed_quote:
+                    raise RecordError("this row is not CSV. Look for a stray quote")
+                if any(cells[len(keys) :]):
+                    raise RecordError(f"more cells than the header's {len(keys)}. Quote the text")
+                cells = [*cells, *[""] * len(keys)]
+                fields: dict[str, object] = dict(zip(keys, cells, strict=False))
+                if not marked:
+                    fields = {key: _parsed(key, str(fields[key]), source.columns) for key in fields}
+                    fields |= {"annotation_id": True} if fields.get("annotator") else {}
+                elif marked_at is not None:
+                    keys = [*keys[:marked_at], MARKED_KEYS[0], *keys[marked_at + 1 :]]
+                    fields = dict(zip(keys, cells, strict=False))
+            record = standard_record(source, fields, number, place)
+            if is_first:
+                roles = {use.number - 1: use.read_as for use in columns_of(fields, source.columns)}
+                record, is_first = record._replace(columns=table.uses(roles)), False
+            yield record
+        if not rows:
+            yield None
 
 
-def _rows(source: CorpusFile, mark: str, above: int) -> Iterator[tuple[int, list[str]]]:
-    """From the header on, each with the number of its first line."""
-    lines, start, skipped, read = source.lines(), source.start, 0, 0
-    if title := list(islice((row for row in lines if row[1].strip()), max(0, above - 1))):
-        skipped = title[-1][0]
-    # Between tabs, a text may start with a quote where its writer quotes nothing.
-    is_quoted = mark != "\t" or re.search('""|"\t"', start) or not re.search('[\t\n]"', start)
-    reader = csv.reader(
-        (f"{line}\n" for _, line in lines),
-        delimiter=mark,
-        quoting=csv.QUOTE_MINIMAL if is_quoted else csv.QUOTE_NONE,
-        strict=True,
-    )
-    try:
-        for cells in reader:
-            if any(map(str.strip, cells)):
-                yield skipped + read + 1, cells
-            read = reader.line_num
-    except csv.Error as error:
-        raise InputError(
-            f"{source.name}, line {skipped + read + 1}: this row is not CSV ({error}). "
-            "Look for a stray quote."
-        ) from None
-
-
-def _cell(key: str, cell: str, columns: Columns) -> object:
-    """A list where it spells one, in JSON or as pandas prints it, or as tags between spaces."""
+def _parsed(key: str, cell: str, columns: Columns) -> object:
+    """Parse a cell that spells a list: in JSON, as pandas prints one, or as tags between spaces."""
     text = cell.strip()
     if not _LIST.fullmatch(text) or (key in TEXT_KEYS and key not in TOKEN_KEYS):
         is_tags = key in (*TAG_KEYS, str(columns.tag)) and any(map(parse_tag, text.split()))
         return text.split() if is_tags else cell if text or key in TEXT_KEYS else None
-    if _ARRAY.match(text):
+    if _NUMPY_ARRAY.match(text):
         raise RecordError(f"{excerpt(text)} lacks commas. Save lists, and not numpy's arrays")
     try:
         return json.loads(text)
     except (ValueError, RecursionError):
-        return literal(text)
+        return parse_python_list(text)

@@ -1,4 +1,4 @@
-"""A file, pipe or standard input whose format is yet to be found from its start."""
+"""A user's file, pipe or standard input, whose start can be examined before it is read."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -9,21 +9,26 @@ from pathlib import Path
 from gemnet.core.errors import InputError
 from gemnet.data.columns import NO_COLUMNS, Columns
 from gemnet.data.files import UTF8, lines_in, name_of, read_pieces, suffix_of
+from gemnet.data.parquet import ARROW_SUFFIXES
 
-KIND_WITHIN_CHARACTERS = 16_384
+START_CHARACTERS = 16_384
 
 
 @dataclass(frozen=True)
-class CorpusFile:
-    """Its text is read once, so a pipe will do, and only when asked for, so binary formats will."""
+class Source:
+    """An input and the options for reading it. A `path` of None is standard input.
+
+    Nothing is read until it is asked for, so the file may be binary. Looking at `start` does not
+    use up any text, so it may be a pipe.
+    """
 
     path: Path | None
     encoding: str = UTF8
     columns: Columns = NO_COLUMNS
     is_live: bool = False
-    """Whether to answer at a pipe's pause, which is then an empty piece, rather than wait."""
+    """Whether a pause in a pipe is passed on, as an empty piece, so that it can be answered."""
     may_be_text: bool = False
-    """Whether it could be plain texts to tag."""
+    """Whether it could be plain texts to tag, and not a corpus."""
 
     @property
     def name(self) -> str:
@@ -34,26 +39,44 @@ class CorpusFile:
         return suffix_of(self.path) if self.path else ""
 
     @property
-    def start(self) -> str:
-        return self._opened[0][:KIND_WITHIN_CHARACTERS]
+    def is_arrow(self) -> bool:
+        """Whether it is a Parquet or Arrow file."""
+        return self.suffix in ARROW_SUFFIXES
 
     @property
-    def first_lines(self) -> list[str]:
-        """The whole ones in `start` that are not blank."""
+    def is_spreadsheet(self) -> bool:
+        """Whether its name says that it is a table."""
+        return self.suffix in (".csv", ".tsv") or self.is_arrow
+
+    @property
+    def start(self) -> str:
+        """The first few pages of text, or as much as a live pipe has sent."""
+        return self._opened[0][:START_CHARACTERS]
+
+    @cached_property
+    def start_lines(self) -> list[str]:
+        """The lines of `start`, without a last one that was cut short."""
         lines = self.start.split("\n")
-        is_cut = len(self.start) == KIND_WITHIN_CHARACTERS and len(lines) > 1
-        return [line for line in (lines[:-1] if is_cut else lines) if line.strip()]
+        return lines[:-1] if len(self.start) == START_CHARACTERS and len(lines) > 1 else lines
+
+    @cached_property
+    def first_lines(self) -> list[str]:
+        """The `start_lines` that are not blank."""
+        return [line for line in self.start_lines if line.strip()]
 
     @property
     def pieces(self) -> Iterator[str]:
-        return self._opened[1]
+        """The whole text, in pieces. A file can be read again, but a pipe only once."""
+        unread = self._opened[1]
+        return unread.pop() if unread else read_pieces(self.path, self.encoding)
 
     def lines(self) -> Iterator[tuple[int, str]]:
+        """Yield each line with its number."""
         return enumerate(chain.from_iterable(lines_in(self.pieces, self.name)), start=1)
 
     @cached_property
-    def _opened(self) -> tuple[str, Iterator[str]]:
-        """The start of the text, as far as it has come, and all the pieces again."""
+    def _opened(self) -> tuple[str, list[Iterator[str]]]:
+        """Read the start. Return it, and an iterator over the whole text for `pieces` to take."""
         pieces = read_pieces(self.path, self.encoding)
         pieces = pieces if self.is_live else filter(None, pieces)
         seen: list[str] = []
@@ -62,14 +85,17 @@ class CorpusFile:
             for piece in pieces:
                 seen.append(piece)
                 start += piece
-                if len(start) >= KIND_WITHIN_CHARACTERS or (not piece and "\n" in start):
+                if len(start) >= START_CHARACTERS or (not piece and "\n" in start):
                     break
         except InputError as error:
-            return start, _failing(seen, error)
-        return start, chain(seen, pieces)
+            if not self.is_live:
+                raise
+            return start, [_then_raise(seen, error)]
+        return start, [chain(seen, pieces)]
 
 
-def _failing(pieces: list[str], error: InputError) -> Iterator[str]:
+def _then_raise(pieces: list[str], error: InputError) -> Iterator[str]:
+    """Yield the text before an error, so that `gemnet tag` answers it, and then raise."""
     yield from pieces
-    yield ""  # As a pause, it brings out the sentences that are held back to find a layout.
+    yield ""  # A pause, which releases the sentences that were held back to find a layout.
     raise error

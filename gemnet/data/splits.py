@@ -9,13 +9,14 @@ from gemnet.core.errors import InputError
 from gemnet.data.files import is_litter
 from gemnet.data.ontonotes import holds_ontonotes
 from gemnet.data.parquet import shards_in
+from gemnet.data.standoff import brat_files
 
 log = logging.getLogger(__name__)
 
 PARTITIONS = {f"partition={split}": split for split in ("train", "dev", "test")}
 """The domains that stand for MASSIVE's splits, which it publishes in one file."""
 
-_SPLIT_WORDS = {"train": "train", "dev": "dev|valid(?:ation)?|testa", "test": "testb?"}
+_SPLIT_WORDS = {"train": "train", "dev": "dev(?:el)?|valid(?:ation)?|testa", "test": "testb?"}
 _ANY_SPLIT = "|".join([*_SPLIT_WORDS.values(), "val"])
 _WHOLE_WORD = "(?<![a-z])(?:{})(?:ing|elopment|set|data)?(?![a-z])"
 _WORD_END = "(?:{})(?![a-z])"
@@ -26,7 +27,7 @@ def find_splits(folder: Path) -> dict[str, list[Path]]:
     paths = [
         path
         for path in _entries(folder)
-        if path.is_file() or (path.is_dir() and (shards_in(path) or holds_ontonotes(path)))
+        if path.is_file() or (path.is_dir() and _is_one_corpus(path))
     ]
     # A name such as `engtrain` counts only where no whole word names that split: `latest` is one.
     whole = {path: _split_of(path, _WHOLE_WORD) for path in paths}
@@ -46,12 +47,18 @@ def find_splits(folder: Path) -> dict[str, list[Path]]:
     return files | {"": [path for path in others if path not in files["dev"]]}
 
 
+def _is_one_corpus(folder: Path) -> bool:
+    return bool(shards_in(folder) or holds_ontonotes(folder) or brat_files(folder))
+
+
 def is_named_as_test(path: Path) -> bool:
     return _split_of(path, _WHOLE_WORD) == "test"
 
 
 def unused_in(folder: Path, used: Iterable[Path]) -> list[Path]:
-    return sorted(set(_entries(folder)) - set(used))
+    """List what a folder holds besides the files of its splits."""
+    used = set(used)
+    return [] if folder in used else sorted(set(_entries(folder)) - used)
 
 
 def _entries(folder: Path) -> list[Path]:
@@ -60,6 +67,7 @@ def _entries(folder: Path) -> list[Path]:
         path
         for path in sorted(folder.iterdir())
         if not is_litter(path) and (not path.is_dir() or re.search(_ANY_SPLIT, path.name.lower()))
+        if path.suffix != ".ann" or not path.with_suffix(".txt").is_file()  # Read with its text.
     ]
 
 

@@ -2,7 +2,8 @@
 
 import re
 import sys
-from functools import cache, lru_cache
+from functools import lru_cache
+from itertools import groupby
 from typing import NamedTuple
 
 from gemnet.core.errors import excerpt
@@ -17,10 +18,10 @@ _RARER = (
     re.compile(r"(?P<type>[^\t]+)[-_](?P<mark>[BIES])"),
 )
 _AS_BIOES = {"L": "E", "U": "S", "M": "I", "W": "S"}
-_TYPE = re.compile(r"[^\W\d_][^\t\"#()*,;<=>?\[\]|]*(?<!-)")
+BARE_TYPE = re.compile(r"[^\W\d_][^\t\"#()*,;<=>?\[\]|]*(?<!-)")
 
 
-@cache
+@lru_cache(REMEMBERED)
 def parse_tag(text: str) -> str | None:
     """As BIOES spells it. None for what is no tag in the usual spellings."""
     text = text.strip()
@@ -32,6 +33,7 @@ def parse_tag(text: str) -> str | None:
     return None
 
 
+@lru_cache(REMEMBERED)
 def parse_any_tag(text: str) -> str | None:
     """Also `M-LOC`, `B_LOC`, `LOC-B` and a lone `B`, which too many words resemble to find tags."""
     if tag := parse_tag(text):
@@ -57,7 +59,7 @@ class Scheme:
             self._first, self._may_be_bare = self._first or text, False
             return tag
         is_marked = tag is not None and tag[0] in "BI"
-        if is_marked or not (self._may_be_bare and _TYPE.fullmatch(text := text.strip())):
+        if is_marked or not (self._may_be_bare and BARE_TYPE.fullmatch(text := text.strip())):
             return None
         self._first = self._first or text
         self.bare_types.add(text)
@@ -88,15 +90,25 @@ class Reading(NamedTuple):
 
 @lru_cache(REMEMBERED)
 def read_tags(tags: tuple[str, ...]) -> Reading:
-    """IOB1, IOB2 or BIOES. As in conlleval, a stray `I-` opens an entity."""
+    """Find the entities in IOB1, IOB2 or BIOES tags. As in conlleval, a stray `I-` opens one."""
+    spans: list[Span] = []
+    strays, marks_beginnings, offset = [], False, 0
+    for is_outside, group in groupby(tags, "O".__eq__):
+        run = tuple(group)
+        for type_, first, last in () if is_outside else _entities(run):
+            spans.append(Span(offset + first, offset + last + 1, type_))
+            if run[first][0] in "IE":
+                strays.append(offset + first)
+            elif not first or run[first - 1][2:] != type_:
+                marks_beginnings = True
+        offset += len(run)
+    return Reading(tuple(spans), tuple(strays), marks_beginnings)
+
+
+@lru_cache(REMEMBERED)
+def _entities(run: tuple[str, ...]) -> list[tuple[str, int, int]]:
+    """Ask seqeval for the entities between two O tags. Such runs repeat more than sentences do."""
     # Takes a second, which a worker that only writes predictions need not pay.
     from seqeval.metrics.sequence_labeling import get_entities
 
-    found = get_entities(list(tags))
-    spans = tuple(Span(first, last + 1, sys.intern(of)) for of, first, last in found)
-    opened = [(at, tags[at][0] in "IE", at > 0 and tags[at - 1][2:] == of) for at, _, of in spans]
-    return Reading(
-        spans,
-        strays=tuple(at for at, is_stray, _ in opened if is_stray),
-        marks_beginnings=any(not is_stray and not adjoins for _, is_stray, adjoins in opened),
-    )
+    return [(sys.intern(type_), first, last) for type_, first, last in get_entities(list(run))]

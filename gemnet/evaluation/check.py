@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import asdict
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +11,15 @@ import numpy as np
 from gemnet.config.schema import TrialConfig
 from gemnet.core.errors import InputError
 from gemnet.data.columns import NO_COLUMNS, Columns
-from gemnet.data.corpus import Split, check_domains_exist, check_types, read_corpus, without
+from gemnet.data.corpus import (
+    Corpus,
+    Split,
+    TooFewEntitiesError,
+    check_domains_exist,
+    check_types,
+    read_corpus,
+    without,
+)
 from gemnet.data.faults import WORDING, Found, warnings_of
 from gemnet.data.files import Encodings
 from gemnet.data.formats import read_packed
@@ -24,8 +31,9 @@ from gemnet.evaluation.lookup import Finder, Lookup
 from gemnet.evaluation.survey import NO_COVERAGE, Survey, whole
 from gemnet.evaluation.traffic import Traffic
 from gemnet.gazetteer.coverage import Labels
-from gemnet.gazetteer.entries import Gazetteer, read_gazetteer
+from gemnet.gazetteer.entries import Gazetteer, check_columns, name_files
 from gemnet.gazetteer.matcher import Matcher
+from gemnet.gazetteer.names import Collector
 
 COMMONEST = 5
 FIRST_SENTENCES = 3
@@ -40,19 +48,59 @@ def check(
     encodings: Encodings,
     logs: Sequence[Path] = (),
     columns: Columns = NO_COLUMNS,
+    gazetteer_columns: Sequence[str] = (),
+    log_column: str | None = None,
 ) -> Findings:
-    """A folder is read as a sweep reads it. `config` has every section."""
-    if logs and path.exists() and not path.is_dir():
-        raise InputError(f"--unlabelled is compared with dev and test. Give a folder, not {path}.")
-    log = QueryLog.without_option(logs, encodings.unlabelled) if logs else None
-    gazetteer = read_gazetteer(gazetteers, encodings.gazetteer) if gazetteers else None
-    read = partial(
-        read_packed, encoding=encodings.data, columns=columns, version=config.data.text_rule
-    )
-    if path.is_dir():
-        findings, warnings = _of_folder(path, read, gazetteer, config, log, [*gazetteers, *logs])
-    else:
-        findings, warnings = _of_file(path, read(path), gazetteer, config)
+    """Describe a corpus, its gazetteers and its logs. `config` must have every section.
+
+    A folder is read as a sweep reads it. So is one file beside a log, which is compared with dev.
+    """
+    check_columns(gazetteer_columns, gazetteers)
+    log = QueryLog(logs, encodings.unlabelled, log_column) if logs else None
+    files: dict[Path, Packed] = {}
+    names = Collector()
+
+    def read(file: Path) -> Packed:
+        if file not in files:
+            files[file] = read_packed(file, encodings.data, columns, config.data.text_rule)
+        return files[file]
+
+    def read_names(labels: list[str]) -> Gazetteer | None:
+        for file in name_files(gazetteers, encodings.gazetteer, gazetteer_columns, labels):
+            file.add_to(names)
+        return names.gazetteer if gazetteers else None
+
+    def of_file(file: Path) -> tuple[Findings, list[str]]:
+        findings, warnings = _of_file(file, read(file), read_names(read(file).types), config)
+        if log:
+            findings["log"], of_log = _of_log_beside_file(file, read, config, log)
+            warnings += of_log
+        return findings, warnings
+
+    try:
+        others = [*gazetteers, *logs]
+        findings, warnings = (
+            _of_folder(path, read, read_names, config, log, others)
+            if path.is_dir()
+            else of_file(path)
+        )
+    except TooFewEntitiesError as error:  # A first sample is worth describing all the same.
+        if len(files) > 1:
+            raise
+        findings, warnings = of_file(next(iter(files)))
+        findings["train"] = {key: findings[key] for key in findings if key != "log"}
+        warnings.append(f"a sweep would stop here: {error}")
+    warnings += names.column_warnings + names.warnings
+    uses = {str(file): own.columns for file, own in files.items()} | names.columns
+    if log:
+        uses |= {str(file): own.columns for file, own in log.files.items()}
+        warnings += [
+            f"lines of the log are left out ({why}): {n:,}." for why, n in log.unusable.items()
+        ]
+    findings["columns"] = {
+        name: [use._asdict() for use in own] for name, own in uses.items() if own
+    }
+    gazetteer = names.gazetteer if gazetteers else None
     if gazetteer is not None:
         types = {type_: len(names) for type_, names in gazetteer.items()}
         findings["gazetteer"] = {"names": sum(types.values()), "types": types}
@@ -69,6 +117,8 @@ def _of_file(
     check_types(split, {path: split})
     findings = _sizes(split, whole(split)) | _faults([read.faults]) | _first(split)
     warnings = warnings_of(path, read.faults)
+    if not split.types:
+        warnings.append(f"{path}: has no entity. Check that its labels were exported.")
     if finder := _finder(gazetteer, [split], config):
         findings |= _matches(finder.look_up(split.sentences, {"": whole(split)})[""], finder)
         if finder.matcher.types and findings["entities"] and not findings["coverage"]["untyped"]:
@@ -76,10 +126,24 @@ def _of_file(
     return findings, warnings
 
 
+def _of_log_beside_file(
+    path: Path, read: Callable[[Path], Packed], config: TrialConfig, log: QueryLog
+) -> tuple[Findings, list[str]]:
+    """Compare a log with the dev set that a sweep holds out of this file."""
+    excluded = config.data.exclude_domains
+    try:
+        corpus = read_corpus(path, excluded, read)
+    except InputError:  # Too few entities to hold any out, so the whole file stands for dev.
+        texts = without(excluded, Split(read(path)))
+        corpus = Corpus(path.name, path, texts, texts, Split([]), {}, frozenset(), {}, {}, [])
+    traffic = Traffic.of(corpus, log)
+    return asdict(traffic), traffic.warnings(corpus)
+
+
 def _of_folder(
     path: Path,
     read: Callable[[Path], Packed],
-    gazetteer: Gazetteer | None,
+    read_names: Callable[[list[str]], Gazetteer | None],
     config: TrialConfig,
     log: QueryLog | None,
     read_otherwise: Sequence[Path],
@@ -89,7 +153,7 @@ def _of_folder(
     corpus = read_corpus(path, excluded, read, unmarked)
     check_domains_exist(excluded, corpus.domains)
     splits = {"train": corpus.train, "dev": corpus.dev, "test": corpus.test}
-    finder = _finder(gazetteer, list(splits.values()), config)
+    finder = _finder(read_names(corpus.train.types), list(splits.values()), config)
     survey = Survey(corpus, config.rule, finder, with_train_matches=True)
 
     def described(split: Split, members: np.ndarray, name: str) -> Findings:

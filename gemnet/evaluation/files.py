@@ -24,7 +24,7 @@ def score_files(
     gold_columns: Columns = NO_COLUMNS,
     predicted_columns: Columns = NO_COLUMNS,
 ) -> Scores:
-    """Words are paired by position, since some taggers rewrite the words that they print."""
+    """Score a file of predictions. Words are paired by position: some taggers rewrite them."""
     faults, predicted_faults = Faults(), Faults()
     records = list(stream_sentences(gold_path, encoding, faults, gold_columns))
     predicted_columns = predicted_columns._replace(may_nest=faults.has_nested_tags)
@@ -67,6 +67,8 @@ def score_files(
             "%s: %d of %d words differ from the gold file's.", predicted_path, changed, words
         )
     gold_types, predicted_types = entity_types(gold), entity_types(predicted)
+    if not gold_types:
+        log.warning("%s: has no entity, so F1 is 0 whatever is predicted.", gold_path)
     # Beside other predicted types, it is one of the model's own.
     if gold_types == [UNTYPED] and (UNTYPED not in predicted_types or len(predicted_types) == 1):
         log.info("%s: its spans have no type, so it is scored on their places alone.", gold_path)

@@ -29,6 +29,10 @@ SAY_WHETHER_ORACLE = (
     "If any of its names came from those labels, add --set gazetteer.oracle=true, and its scores "
     "are labelled as an oracle's. If none did, add --set gazetteer.oracle=false."
 )
+NO_TEST_ENTITY = (
+    "the test set has no entity, so its F1 will be 0 whatever the model does. Check that its "
+    "labels were exported, or remove the file."
+)
 NO_COVERAGE = "the gazetteer holds none of its entities. Check which columns are read."
 
 
@@ -102,6 +106,8 @@ class Survey:
     def warnings(self, oracle: bool | None) -> list[str]:
         """`oracle` is the user's word on whether the gazetteer was given gold entities, if any."""
         found = [*self._of_shared_text(), *self._of_empty_texts()]
+        if self.corpus.test.sentences and not self.corpus.test.types:
+            found.append(NO_TEST_ENTITY)
         if self.finder and self.finder.matcher.types:
             found += self._of_coverage(self.finder)
         if self.suspicion and oracle is None:

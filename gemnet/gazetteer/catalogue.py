@@ -1,97 +1,84 @@
-"""What a catalogue says of a name: its id, canonical name, aliases and popularity."""
+"""What a catalogue says of a name besides its type: id, canonical name, aliases and popularity."""
 
-import logging
 import math
 import re
 from collections.abc import Iterable, Sequence
 from numbers import Number
-from typing import Any, NamedTuple
+from typing import Any
 
 from gemnet.core.errors import InputError, excerpt
 from gemnet.data.records import writable
-from gemnet.gazetteer.headers import bare_column
+from gemnet.gazetteer.columns import FLAG, Roles
 from gemnet.gazetteer.names import Collector, Listing, one_line
 
-log = logging.getLogger(__name__)
-
-# The likeliest first, as `bare_column` spells them.
-_ID = "id entityid kbid qid wikidataid geonameid mbid sku productid itemid uid uuid uri"
-_CANONICAL = "canonical canonicalname preferredname"
-_ALIASES = "aliase alias synonym altname alternatename alternativename"
-_POPULARITY = "popularity population frequency count weight play view"
-
-_ALTERNATE_NAMES = re.compile(r"alt(ernate|ernative)?[\W_]*name")
 _BETWEEN_ALIASES = re.compile(r"[|;\n]")
 _QUOTED = r"""(?:"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*')"""
 _WRITTEN_LIST = re.compile(rf"\[(?:\s*{_QUOTED},?)*\s*\]")
 
 
-class EntryColumns(NamedTuple):
-    """The place of each among a row's cells, or a JSON object's values."""
-
-    id: int | None = None
-    canonical: int | None = None
-    aliases: int | None = None
-    popularity: int | None = None
-    has_commas: bool = False
-    """Between its aliases, as in GeoNames."""
-
-
-def entry_columns(header: Sequence[str], name_at: int, type_at: int | None) -> EntryColumns | None:
-    """None where it has none of them."""
-    bare = ["" if at in (name_at, type_at) else bare_column(c) for at, c in enumerate(header)]
-    # Beside `track_name` it is `track_id`, and not `artist_id`.
-    own_id = re.sub("(name|title)$", "", bare_column(header[name_at])) + "id"
-
-    def first(usual: str) -> int | None:
-        return next((bare.index(column) for column in usual.split() if column in bare), None)
-
-    id_, canonical, aliases, popularity = map(
-        first, (f"{own_id} {_ID}", _CANONICAL, _ALIASES, _POPULARITY)
-    )
-    has_commas = aliases is not None and header[aliases] == "alternatenames"
-    columns = EntryColumns(id_, canonical, aliases, popularity, has_commas)
-    return None if columns == EntryColumns() else columns
-
-
-def mentions_aliases(text: str) -> bool:
-    """A quick look for such a column's name."""
-    text = text.lower()
-    return "alias" in text or "synonym" in text or _ALTERNATE_NAMES.search(text) is not None
-
-
 class EntryReader:
-    """Makes the rows of one file's entries."""
+    """Turns the cells of one file's entries into the rows that a `Collector` keeps."""
 
     def __init__(self, names: Collector, place: str) -> None:
         self._names, self._place, self._has_warned = names, place, False
+        self._alias_with_comma = ""
+        self._has_alias_lists = False
 
-    def rows(
-        self, name: str, cells: Sequence[Any], columns: EntryColumns, line: int = 0
-    ) -> list[str]:
-        id_at, canonical_at, aliases_at, popularity_at, has_commas = columns
+    def rows(self, name: str, cells: Sequence[Any], roles: Roles, line: int = 0) -> list[str]:
+        """Return a row for the name, and one for each of its aliases."""
         entry = Listing(
             name,
-            "" if id_at is None else _text(cells[id_at]),
-            "" if canonical_at is None else _text(cells[canonical_at]),
-            0 if popularity_at is None else self._number(cells[popularity_at], line),
+            "" if roles.id is None else _text(cells[roles.id]),
+            "" if roles.canonical is None else _text(cells[roles.canonical]),
+            0 if roles.popularity is None else self._number(cells[roles.popularity], line),
         )
-        if aliases_at is None or not self._names.takes_aliases:
+        if not roles.aliases and roles.aliases_from is None:
             return [entry.row()]
-        place = self._at(line)
-        return self._names.rows_of(entry, _aliases(cells[aliases_at], has_commas, place), place)
+        place, aliases, limit = self._at(line), [], self._names.alias_columns
+        if roles.layout == "GeoNames" and limit != 0:  # The name in ASCII, then all others.
+            aliases = [cells[2], *cells[3].split(",")]
+        else:
+            rest = [] if roles.aliases_from is None else cells[roles.aliases_from :]
+            for cell in [*(cells[at] for at in roles.aliases), *rest][:limit]:
+                aliases += self._aliases(cell, roles, place)
+        return self._names.rows_of(entry, aliases, place)
+
+    def finish(self) -> None:
+        """Warn if commas seem to divide the aliases. They are not split: a name may hold one."""
+        if self._alias_with_comma and not self._has_alias_lists:
+            self._names.warnings.append(
+                f"{self._place}: its aliases have commas and no | or ;, so "
+                f"{excerpt(self._alias_with_comma)} is read as one name. If commas divide them, "
+                f"give {FLAG} split=comma, and if not, split=bar."
+            )
+
+    def _aliases(self, cell: Any, roles: Roles, place: str) -> list[str]:
+        if not isinstance(cell, str):
+            aliases = list(cell) if isinstance(cell, Iterable) else [cell]
+        elif _WRITTEN_LIST.fullmatch(cell := cell.strip()):  # As pandas or JSON writes one.
+            aliases = [_unescaped(quoted[1:-1]) for quoted in re.findall(_QUOTED, cell)]
+        elif roles.alias_separator:
+            aliases = cell.split(roles.alias_separator)
+        else:
+            aliases = _BETWEEN_ALIASES.split(cell)
+            self._has_alias_lists |= bool(aliases[1:] or roles.aliases[1:] or roles.aliases_from)
+            self._alias_with_comma = self._alias_with_comma or (cell if "," in cell else "")
+        if isinstance(cell, dict) or not all(isinstance(a, str | Number | None) for a in aliases):
+            raise InputError(
+                f"{place}: the aliases {excerpt(repr(cell))} are not text. Give a list of strings."
+            )
+        return list(map(_text, aliases))
 
     def _number(self, cell: Any, line: int) -> float:
-        """A file that was read before this column had a meaning must still be read."""
+        """Read a popularity. One that is no number counts as 0, with one warning for the file."""
         try:
             return 0 if cell is None or cell == "" or math.isnan(number := float(cell)) else number
         except (TypeError, ValueError, OverflowError):
             if not self._has_warned and str(cell).strip():
                 self._has_warned = True
-                log.warning(
-                    "%s: the popularity %s is no plain number, so it counts as 0, as do others "
-                    "like it. Write it as 1200 or 0.5.",
-                    *(self._at(line), excerpt(str(cell))),
+                self._names.warnings.append(
+                    f"{self._at(line)}: the popularity {excerpt(str(cell))} is no plain number, so "
+                    "it counts as 0, as do others like it. Write it as 1200 or 0.5."
                 )
             return 0
 
@@ -100,28 +87,12 @@ class EntryReader:
 
 
 def _text(cell: Any) -> str:
-    """pandas makes floats of a column of ids that has a gap, and NaN of the gap."""
+    """Return a cell as text. pandas makes floats of ids that have a gap, and NaN of the gap."""
     if isinstance(cell, str):
         return one_line(cell if cell.isprintable() else writable(cell))
     if isinstance(cell, float):
         return "" if math.isnan(cell) else repr(float(cell)).removesuffix(".0")
     return "" if cell is None else _text(str(cell))
-
-
-def _aliases(cell: Any, has_commas: bool, place: str) -> list[str]:
-    if isinstance(cell, str):
-        if _WRITTEN_LIST.fullmatch(cell := cell.strip()):  # As pandas or JSON writes one.
-            cell = [_unescaped(quoted[1:-1]) for quoted in re.findall(_QUOTED, cell)]
-        else:
-            cell = cell.split(",") if has_commas else _BETWEEN_ALIASES.split(cell)
-    elif not isinstance(cell, Iterable):
-        cell = [cell]
-    aliases = list(cell)
-    if isinstance(cell, dict) or not all(isinstance(a, str | Number | None) for a in aliases):
-        raise InputError(
-            f"{place}: the aliases {excerpt(repr(cell))} are not text. Give a list of strings."
-        )
-    return list(map(_text, aliases))
 
 
 def _unescaped(text: str) -> str:

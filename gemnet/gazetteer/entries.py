@@ -1,96 +1,203 @@
-"""Reading a gazetteer, whichever form it has."""
+"""Reading a gazetteer, whichever form it has: a table, a document, or a folder of lists."""
 
-from collections.abc import Callable, Iterable, Sequence
+import logging
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
-from gemnet.data.files import UTF8, read_pieces, require_file, suffix_of
-from gemnet.data.parquet import ARROW_SUFFIXES
+from gemnet.core.errors import InputError
+from gemnet.data.files import UTF8, is_litter, require_file
 from gemnet.data.records import JSON_SUFFIXES, is_json
-from gemnet.gazetteer.catalogue import mentions_aliases
-from gemnet.gazetteer.documents import MAX_DOCUMENT_CHARACTERS, read_document, read_yaml_document
-from gemnet.gazetteer.geonames import is_geonames, read_geonames
-from gemnet.gazetteer.lists import lists_in, read_list, type_of_list
-from gemnet.gazetteer.names import (
-    MAX_NAME_CHARACTERS,
-    MAX_TYPES,
-    Collector,
-    Gazetteer,
-    Listing,
-    NameList,
+from gemnet.data.sentence import type_key
+from gemnet.data.source import Source
+from gemnet.data.table import ONE_COLUMN, Table
+from gemnet.gazetteer.columns import (
+    FLAG,
+    ColumnOption,
+    RoleFinder,
+    Roles,
+    type_of_list,
+    unread_warnings,
 )
-from gemnet.gazetteer.parquet import read_parquet_names
-from gemnet.gazetteer.tables import read_table
+from gemnet.gazetteer.documents import MAX_DOCUMENT_CHARACTERS, read_json, read_yaml_names
+from gemnet.gazetteer.names import Collector, Gazetteer, Listing
+from gemnet.gazetteer.tables import TableReader, read_list
 
-__all__ = [
-    "MAX_NAME_CHARACTERS",
-    "MAX_TYPES",
-    "Gazetteer",
-    "NameList",
-    "has_aliases",
-    "read_gazetteer",
-]
+log = logging.getLogger(__name__)
 
-Reader = Callable[[Path, str, Collector, str], None]
-"""Its last argument is the type of a file in a folder, for names that have none of their own."""
-
-_BY_SUFFIX: dict[str, Reader] = {
-    **dict.fromkeys(JSON_SUFFIXES, read_document),
-    **dict.fromkeys((".yml", ".yaml"), read_yaml_document),
-    **dict.fromkeys(ARROW_SUFFIXES, read_parquet_names),
-}
+_NOTES = re.compile(r"(readme|licen[cs]e|notice|copying|changelog)\b.*|.*\.md", re.IGNORECASE)
+_YAML_SUFFIXES = (".yml", ".yaml")
+_ALTERNATE_NAMES = re.compile(r"alt(ernate|ernative)?[\W_]*name")
 
 
 def read_gazetteer(
-    paths: Sequence[Path], encoding: str = UTF8, *, aliases: bool = True
+    paths: Sequence[Path],
+    encoding: str = UTF8,
+    columns: Sequence[str] = (),
+    labels: Iterable[str] = (),
+    *,
+    alias_columns: int | None = None,
 ) -> Gazetteer:
-    """Merge files and folders of lists. The first release read no `aliases`."""
-    names = Collector(takes_aliases=aliases)
+    """Merge files and folders of names, and log any warnings.
+
+    `columns` are the values of `--gazetteer-columns`. `labels` are those of the corpus or model,
+    which show the column of types in a file with no header. For `alias_columns`, see `Collector`.
+    """
+    check_columns(columns, paths)
+    names = collect_names(name_files(paths, encoding, columns, labels), alias_columns)
+    for warning in (*names.column_warnings, *names.warnings):
+        log.warning("%s", warning)
+    return names.gazetteer
+
+
+def collect_names(files: Iterable["NameFile"], alias_columns: int | None = None) -> Collector:
+    """Read files of names, and return them with the warnings, which are not logged."""
+    names = Collector(alias_columns)
+    for file in files:
+        file.add_to(names)
+    return names
+
+
+def lists_in(folder: Path) -> list[Path]:
+    """List a folder's files of names, without such others as a README."""
+    paths = [path for path in sorted(folder.iterdir()) if path.is_file() and not is_litter(path)]
+    if not (lists := [path for path in paths if not _NOTES.fullmatch(path.name)]):
+        raise InputError(
+            f"{folder}: holds no list of names. Add a file for each type, such as PER.txt."
+        )
+    return lists
+
+
+def columns_for(paths: Iterable[Path], columns: Sequence[str]) -> list[str]:
+    """Return the values of `--gazetteer-columns` that name one of these files, or no file."""
+    files = [file for path in paths for file in (path, *(path.iterdir() if path.is_dir() else ()))]
+    options = zip(columns, map(ColumnOption.parse, columns), strict=True)
+    return [
+        text for text, own in options if files and (not own.file or any(map(own.is_for, files)))
+    ]
+
+
+def split_columns(
+    columns: Sequence[str], gazetteers: Sequence[Path], others: Sequence[Path]
+) -> tuple[list[str], list[str]]:
+    """Share out `--gazetteer-columns` between `--gazetteer` and other files of names, such as pins.
+
+    A value that names no file is for the gazetteers, or for the others if there are none.
+    """
+    check_columns(columns, [*gazetteers, *others])
+    own = columns_for(gazetteers, columns)
+    return own, [text for text in columns if text not in own]
+
+
+def check_columns(columns: Sequence[str], paths: Sequence[Path]) -> None:
+    """Refuse a value of `--gazetteer-columns` that would not be used."""
+    if unused := [text for text in columns if text not in columns_for(paths, columns)]:
+        given = ", ".join(map(str, paths)) or "none is given"
+        raise InputError(f"{FLAG} {unused[0]}: is for none of the files of names ({given}).")
+
+
+def name_files(
+    paths: Sequence[Path],
+    encoding: str = UTF8,
+    columns: Sequence[str] = (),
+    labels: Iterable[str] = (),
+) -> Iterator["NameFile"]:
+    """Open each file, and each list in a folder. An option that names the file wins."""
+    options, labels = list(map(ColumnOption.parse, columns)), tuple(labels)
     for path in paths:
-        for file, type_ in _files(path):
-            _reader(file, encoding, type_)(file, encoding, names, type_)
-    return dict(sorted(names.items()))
+        for file in lists_in(path) if path.is_dir() else [require_file(path)]:
+            named = [own for at in (file, path) for own in options if own.file and own.is_for(at)]
+            general = [own for own in options if not own.file]
+            if general[1:] or len({own.file for own in named}) < len({own.text for own in named}):
+                raise InputError(
+                    f"{FLAG} is given twice for {file}. Join the two with a comma, or name the "
+                    f"file that each is for, as in {FLAG} {file.name}:name=1,type=2."
+                )
+            option = [*named, *general, ColumnOption()][0]
+            type_ = type_of_list(file) if path.is_dir() else ""
+            yield NameFile.open(Source(file, encoding), option, type_, labels)
 
 
-def has_aliases(path: Path, encoding: str) -> bool:
-    """Whether they add any name. Only a file that may have some is read, up to the first."""
-    try:
-        for file, type_ in _files(path):
-            if _may_have_aliases(file, encoding, reader := _reader(file, encoding, type_)):
-                reader(file, encoding, _UpToAnAlias(), type_)
-    except _AliasFound:
-        return True
-    return False
+@dataclass(frozen=True)
+class NameFile:
+    """One file of names, whose form and columns are known but whose rows are not yet read."""
 
+    source: Source
+    option: ColumnOption
+    folder_type: str
+    """In a folder, the type of the names that have none of their own. Otherwise empty."""
+    labels: tuple[str, ...]
+    table: Table | None
+    """None for JSON and YAML."""
+    roles: Roles
 
-def _files(path: Path) -> list[tuple[Path, str]]:
-    if path.is_dir():
-        return [(file, type_of_list(file)) for file in lists_in(path)]
-    return [(require_file(path), "")]
+    @classmethod
+    def open(
+        cls, source: Source, option: ColumnOption, folder_type: str, labels: tuple[str, ...]
+    ) -> "NameFile":
+        is_document = source.suffix in (*JSON_SUFFIXES, *_YAML_SUFFIXES)
+        if not (is_document or (not (folder_type or source.is_arrow) and is_json(source.start))):
+            found = RoleFinder(source, option, folder_type, labels).find()
+            return cls(source, option, folder_type, labels, *found)
+        if option.text:
+            raise InputError(
+                f"{source.name}: {FLAG} is for tables, and this is JSON or YAML. If the option is "
+                f"for another file, name that, as in {FLAG} FILE:{option.text}."
+            )
+        return cls(source, option, folder_type, labels, None, Roles())
 
+    @property
+    def warnings(self) -> list[str]:
+        """The warnings that need no more than its first rows."""
+        return unread_warnings(self.table, self.roles) if self.table else []
 
-def _reader(path: Path, encoding: str, type_: str) -> Reader:
-    if reader := _BY_SUFFIX.get(suffix_of(path)):
-        return reader
-    start = next(read_pieces(path, encoding), "")
-    if is_geonames(start):
-        return read_geonames
-    return read_list if type_ else read_document if is_json(start) else read_table
+    @property
+    def choices(self) -> list[str]:
+        """What decides its names besides its content, for a trial's key. Usually nothing."""
+        roles = self.roles
+        has_rows = self.table and self.table.sample
+        is_typed_alone = has_rows and roles.type is None and not (self.folder_type or roles.layout)
+        return [
+            *filter(None, [self.option.text]),
+            *(type_key(type_) for _, type_ in roles.names if is_typed_alone),
+            *(["all columns of aliases"] if roles.aliases[1:] and not roles.layout else []),
+        ]
 
+    def add_to(self, names: Collector) -> None:
+        source, table, roles = self.source, self.table, self.roles
+        if table is None:
+            read = read_yaml_names if source.suffix in _YAML_SUFFIXES else read_json
+            read(source, names, self.folder_type)
+            return
+        width = max(map(len, [table.header, *table.sample]))
+        names.columns[source.name] = table.uses(roles.by_column(width))
+        names.column_warnings += self.warnings
+        if table.dialect.separator == ONE_COLUMN:
+            read_list(table, roles.names[0][1], names)
+        else:
+            reader = TableReader(table, roles, names, self.labels)
+            reader.read(checks_types=not self.option.columns)
 
-def _may_have_aliases(path: Path, encoding: str, reader: Reader) -> bool:
-    """A table says so in its header, and a document anywhere."""
-    if reader in (read_geonames, read_parquet_names):
-        return True
-    pieces = read_pieces(path, encoding)
-    if reader in (read_table, read_list):
-        return mentions_aliases(next(pieces, ""))
-    tail, size = "", 0
-    for piece in pieces:
-        size += len(piece)  # The reader knows whether so large a file is within its limits.
-        if size > MAX_DOCUMENT_CHARACTERS or mentions_aliases(tail + piece):
+    def has_aliases(self) -> bool:
+        """Whether aliases add any name. The file is read only if it may have some, to the first."""
+        if not (self.roles.has_aliases if self.table else self._mentions_aliases()):
+            return False
+        try:
+            self.add_to(_UpToAnAlias())
+        except _AliasFound:
             return True
-        tail = piece[-100:]
-    return False
+        return False
+
+    def _mentions_aliases(self) -> bool:
+        tail, size = "", 0
+        for piece in self.source.pieces:
+            size += len(piece)  # The reader knows whether so large a file is within its limits.
+            text, tail = (tail + piece).lower(), piece[-100:]
+            is_mentioned = "alias" in text or "synonym" in text or _ALTERNATE_NAMES.search(text)
+            if is_mentioned or size > MAX_DOCUMENT_CHARACTERS:
+                return True
+        return False
 
 
 class _AliasFound(Exception):

@@ -1,5 +1,6 @@
 """A gazetteer whose names change at once. An index cannot, so changes are kept beside it."""
 
+import logging
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import accumulate, islice
 from threading import Lock
@@ -12,6 +13,8 @@ from gemnet.gazetteer.index import NameIndex, keys_of, word_keys
 from gemnet.gazetteer.names import NAMES_AT_ONCE, Collector, Gazetteer, Listing, NameList, listings
 from gemnet.gazetteer.objects import add_objects
 from gemnet.gazetteer.partial import Matched, Partials
+
+log = logging.getLogger(__name__)
 
 NamesByType = Mapping[str, Iterable[str | Mapping[str, Any]]]
 """A name is a string, or an entry with a `name` and any of `id`, `aliases` and `popularity`."""
@@ -171,6 +174,8 @@ def checked_names(names: NamesByType, types: Sequence[str]) -> Gazetteer:
         else:
             add_objects(map(_name_or_entry, as_list(listed)), type_, "names", checked)
     require_types(checked, types, "names")
+    for warning in checked.warnings:
+        log.warning("%s", warning)
     return dict(checked)
 
 

@@ -1,10 +1,11 @@
-"""A gazetteer's names while they are read, and their limits."""
+"""How a gazetteer's names and their entries are held in memory, and their limits."""
 
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from itertools import chain, islice
 from typing import NamedTuple
 
 from gemnet.core.errors import InputError, excerpt
+from gemnet.data.columns import ColumnUse
 from gemnet.data.sentence import type_key
 
 MAX_TYPES = 1_000
@@ -28,7 +29,7 @@ class Listing(NamedTuple):
     popularity: float = 0
 
     def row(self) -> str:
-        """As it is kept: one line, which for a name with no entry is that name."""
+        """Encode it as one line. A name with no id, canonical name or popularity is itself."""
         name, id_, canonical, popularity = self
         if not id_ and not popularity and canonical in ("", name):
             return name
@@ -44,7 +45,7 @@ class Listing(NamedTuple):
 
 
 class NameList(Collection[str]):
-    """One type's rows, joined in blocks: as a list of strings they take four times the memory."""
+    """One type's names. They are joined in blocks, in a quarter of a list's memory."""
 
     def __init__(self, rows: Iterable[str] = ()) -> None:
         self._blocks: list[bytes] = []
@@ -55,7 +56,7 @@ class NameList(Collection[str]):
 
     @classmethod
     def of(cls, names: Iterable[str]) -> "NameList":
-        """Of names that no reader has checked."""
+        """Make a list of names that no reader has checked."""
         return cls(name.replace(FIELD, "\ufffd").replace("\n", " ") for name in names)
 
     def extend(self, rows: list[str]) -> None:
@@ -81,7 +82,7 @@ class NameList(Collection[str]):
 
 
 def listings(names: Collection[str]) -> Iterator[Listing]:
-    """Of one type. The first row of an id gives the later ones what they lack."""
+    """Yield one type's entries. The first row of an id gives the later ones what they lack."""
     if not isinstance(names, NameList):
         names = NameList.of(names)
     first: dict[str, tuple[str, float]] = {}
@@ -92,24 +93,38 @@ def listings(names: Collection[str]) -> Iterator[Listing]:
 
 
 def resolved_rows(names: Collection[str]) -> Iterator[str]:
-    """The rows of `listings`."""
+    """Yield `listings` in their encoded form."""
     if isinstance(names, NameList) and not names.has_entries:
         return names.rows()
     return map(Listing.row, listings(names))
 
 
 class Collector(dict[str, NameList]):
-    """The names of several files. Types with one `type_key` are one type."""
+    """Gathers the names of several files by type, with what the user should know of them.
 
-    def __init__(self, *, takes_aliases: bool = True) -> None:
-        self.takes_aliases = takes_aliases
+    Types with the same `type_key` are one type. `alias_columns` limits how many of a file's
+    columns of aliases are read, to give a stored run the names that its release read.
+    """
+
+    def __init__(self, alias_columns: int | None = None) -> None:
+        self.alias_columns = alias_columns
+        self.columns: dict[str, list[ColumnUse]] = {}
+        """What became of each table's columns, by the file's name."""
+        self.column_warnings: list[str] = []
+        self.warnings: list[str] = []
+        """The warnings about rows."""
+
+    @property
+    def gazetteer(self) -> Gazetteer:
+        return dict(sorted(self.items()))
 
     def of(self, type_: str, place: str) -> NameList:
+        """Return a type's list, which is started if the type is new. `place` is for messages."""
         if (key := type_key(one_line(type_))) not in self:
             if len(self) == MAX_TYPES:
                 raise InputError(
                     f"{place}: {excerpt(type_)} passes the limit of {MAX_TYPES:,} types. "
-                    "Check that the names and the types are not swapped."
+                    "If that is no type, give the columns, as in --gazetteer-columns name=2,type=1."
                 )
             self[key] = NameList()
         return self[key]
@@ -123,9 +138,9 @@ class Collector(dict[str, NameList]):
             self.of(type_, place).extend(block)
 
     def rows_of(self, entry: Listing, aliases: Iterable[str], place: str) -> list[str]:
-        """That of its name, and one for each other alias."""
+        """Return the row of an entry's name, and one for each alias that differs from it."""
         rows = [entry.row()]
-        if aliases and self.takes_aliases:
+        if aliases:
             name, id_, canonical, popularity = entry
             rows += (
                 Listing(within_limit(alias, place), id_, canonical or name, popularity).row()

@@ -1,7 +1,6 @@
 """Names as values: strings, objects with a name and a type, and spaCy's EntityRuler patterns."""
 
 import json
-import logging
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from functools import lru_cache
@@ -10,18 +9,16 @@ from typing import Any, TypeGuard
 
 from gemnet.core.errors import InputError, excerpt
 from gemnet.data.records import writable
-from gemnet.gazetteer.catalogue import EntryColumns, EntryReader, entry_columns
-from gemnet.gazetteer.headers import named_columns
+from gemnet.gazetteer.catalogue import EntryReader
+from gemnet.gazetteer.columns import Roles, named_columns, with_entry_columns
 from gemnet.gazetteer.names import NAMES_AT_ONCE, Collector, one_line, within_limit
-
-log = logging.getLogger(__name__)
 
 FORM = 'Write {"TYPE": ["name", ...]}, or objects with a "name" and a "type".'
 _PLAIN_ATTRIBUTES = ("LOWER", "ORTH", "TEXT")
 
 
 def add_objects(items: Iterable[Any], type_: str, place: str, names: Collector) -> None:
-    """`type_` is that of the items that have none of their own."""
+    """Add names that are given as values. `type_` is for those that have none of their own."""
     entries, rest = EntryReader(names, place), iter(items)
     patterns, first_pattern, has_names = 0, "", False
     while block := list(islice(rest, NAMES_AT_ONCE)):
@@ -48,23 +45,27 @@ def add_objects(items: Iterable[Any], type_: str, place: str, names: Collector) 
     if patterns and not has_names:
         raise InputError(f"{place}: {first_pattern} spells no one name, nor does any other. {rule}")
     if patterns:
-        log.warning(
-            "%s: patterns that spell no one name are left out: %d, the first %s. %s",
-            *(place, patterns, first_pattern, rule),
+        names.warnings.append(
+            f"{place}: patterns that spell no one name are left out: {patterns}, the first "
+            f"{first_pattern}. {rule}"
         )
 
 
 def is_entry(fields: Mapping[str, Any]) -> bool:
-    """And not a mapping from each type to its names."""
+    """Whether an object is one entry, and not a mapping from each type to its names."""
     name_at, type_at, _ = _columns(tuple(fields))
     cells = list(fields.values())
     return any(at is not None and _is_text(cells[at]) for at in (name_at, type_at))
 
 
 @lru_cache
-def _columns(keys: tuple[object, ...]) -> tuple[int | None, int | None, EntryColumns | None]:
+def _columns(keys: tuple[object, ...]) -> tuple[int | None, int | None, Roles | None]:
+    """Find the name, the type and any other parts of an entry among an object's keys."""
     name_at, type_at = named_columns(header := list(map(str, keys)))
-    return name_at, type_at, None if name_at is None else entry_columns(header, name_at, type_at)
+    if name_at is None:
+        return None, type_at, None
+    roles = with_entry_columns(Roles(((name_at, ""),), type_at), header)
+    return name_at, type_at, roles if roles.has_entries else None
 
 
 def _is_pattern(value: object) -> TypeGuard[list[dict[str, Any]]]:
@@ -72,7 +73,7 @@ def _is_pattern(value: object) -> TypeGuard[list[dict[str, Any]]]:
 
 
 def _spelt(tokens: list[dict[str, Any]]) -> str | None:
-    """None for a pattern with an operator, a choice, a regular expression or a word's class."""
+    """Return the name that a token pattern spells. None if it has an operator or a choice."""
     words = [
         word
         for token in tokens
@@ -83,7 +84,7 @@ def _spelt(tokens: list[dict[str, Any]]) -> str | None:
 
 
 def _is_text(value: object) -> bool:
-    """A title may be a number."""
+    """Whether a value can be a name. A title may be a number."""
     return isinstance(value, str) or type(value) is int
 
 

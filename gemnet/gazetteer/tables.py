@@ -1,176 +1,201 @@
-"""A gazetteer as a table: CSV or TSV as spreadsheets save them, and the paper's `wikigaz.tsv`."""
+"""Reading the rows of a gazetteer that is a table or a plain list."""
 
 import csv
-import logging
-from collections.abc import Iterator
-from copy import copy
-from itertools import chain, islice, tee
-from pathlib import Path
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from itertools import islice
 
 from gemnet.core.errors import InputError, excerpt
-from gemnet.data.files import read_lines
 from gemnet.data.sentence import type_key
-from gemnet.gazetteer.catalogue import EntryColumns, EntryReader, entry_columns
-from gemnet.gazetteer.headers import Lines, TableLayout, find_header, guess_table
-from gemnet.gazetteer.names import MAX_NAME_CHARACTERS, NAMES_AT_ONCE, Collector, one_line
+from gemnet.data.table import MAX_LINES_IN_A_ROW, NUMBER, ONE_COLUMN, SEPARATORS, Row, Table
+from gemnet.data.tags import parse_tag
+from gemnet.gazetteer.catalogue import EntryReader
+from gemnet.gazetteer.columns import FLAG, Roles, is_usual_type
+from gemnet.gazetteer.names import MAX_NAME_CHARACTERS, Collector, one_line
 
-log = logging.getLogger(__name__)
-
-SAMPLE_LINES = 500
-MAX_LINES_IN_A_ROW = 200
-LINES_AHEAD = 10_000
-"""In which the end of a quoted cell is looked for. Without one, the quote is taken for text."""
 MAX_DAMAGED_ROWS = 100
-"""Of `wikigaz.tsv`, which is published with about ten."""
+"""For the paper's `wikigaz.tsv`, which is published with about ten."""
+GEONAMES_WIDTH = 19
+
+_Block = dict[str, list[str]]
+"""The names in a few thousand rows, by their type."""
 
 
-def first_lines(path: Path, encoding: str) -> Lines:
-    """Those that are not blank."""
-    lines = (row for row in read_lines(path, encoding) if not is_blank(row[1]))
-    return list(islice(lines, SAMPLE_LINES))
+class TableReader:
+    """Adds the names in one table to a collector."""
+
+    def __init__(self, table: Table, roles: Roles, names: Collector, labels: Iterable[str]) -> None:
+        self._labels = set(map(type_key, labels))
+        self._table, self._roles, self._names = table, roles, names
+        self._entries = EntryReader(names, table.source.name)
+        self._width = table.width
+        self._header = [name.lower() for name in table.header]
+        self._left_out: list[int] = []
+        self._sizes = Counter[str]()
+        self._seen: set[tuple[str, str]] = set()
+
+    def read(self, *, checks_types: bool) -> None:
+        """Read every row. With `checks_types`, refuse a result that shows the columns misread."""
+        table, roles = self._table, self._roles
+        for first, rows in table.batches(roles.by_column(self._width)):
+            for type_, block in self._block(first, rows).items():
+                if roles.is_deduplicated:
+                    block = [row for row in dict.fromkeys(block) if (type_, row) not in self._seen]
+                    self._seen.update((type_, row) for row in block)
+                self._names.of(type_, "").extend(block)
+                self._sizes[type_] += len(block)
+        self._entries.finish()
+        if self._left_out:
+            rows_of = "malformed rows" if roles.layout else "rows with no name"
+            self._names.warnings.append(
+                f"{table.source.name}: {rows_of} are left out: {len(self._left_out):,}, the first "
+                f"at {table.place(self._left_out[0]).rpartition(', ')[2]}."
+            )
+        if self._left_out and not self._sizes:
+            raise table.refusal("every name is empty", f"Give their column, as in {FLAG} name=1")
+        if checks_types and roles.type is not None and not roles.layout and self._sizes:
+            self._check_types(roles.names[0][0], roles.type)
+
+    def _block(self, first: int, rows: Iterable[Row]) -> _Block:
+        block: _Block = {}
+        roles, width, entries = self._roles, self._width, self._entries
+        name_at, type_at, has_entries = roles.names[0][0], roles.type, roles.has_entries
+        by_spelling: _Block = {}
+        of_all: list[str] | None = None
+        heading = self._table.header[name_at] if type_at is None and self._header else None
+        for number, cells in enumerate(rows, first):
+            # Nearly every row is whole and repeats a type, which leaves only its name to check.
+            if len(cells) == width and (
+                of_type := of_all if type_at is None else by_spelling.get(cells[type_at])
+            ):
+                name = cells[name_at].strip()
+                if 0 < len(name) <= MAX_NAME_CHARACTERS and "\n" not in name and name != heading:
+                    of_type += entries.rows(name, cells, roles, number) if has_entries else (name,)
+                    continue
+            for name, type_, is_main in self._checked(cells, number):
+                if (key := type_key(type_)) not in block:
+                    self._names.of(type_, self._table.place(number))
+                of_type = block.setdefault(key, [])
+                of_type += entries.rows(name, cells, roles, number) if is_main else (name,)
+                if type_at is None:
+                    of_all = None if roles.names[1:] else of_type
+                elif type_.strip(SEPARATORS) and type_.lower() not in self._header[type_at:][:1]:
+                    by_spelling[cells[type_at]] = of_type
+        return block
+
+    def _checked(self, cells: Row, number: int) -> Iterator[tuple[str, str, bool]]:
+        """Yield a row's names with their types, and whether its id and aliases are theirs.
+
+        The row is padded to the table's width. One that is blank or repeats the header yields
+        nothing.
+        """
+        roles, width, separator = self._roles, self._width, self._table.dialect.separator
+        line = separator.join(cells)
+        if is_blank(line):
+            return
+        if roles.layout == "wikigaz":  # A few rows have commas for tabs, or a tab in the name.
+            cells[:] = cells if cells[1:] else line.rstrip(",").split(",", 3)
+            cells[3:] = [" ".join(cells[3:])]
+        is_short = len(cells) < width
+        cells += [""] * (width - len(cells))
+        own_type = "" if roles.type is None else one_line(cells[roles.type])
+        names = [(one_line(cells[at]), own_type or type_) for at, type_ in roles.names]
+        name, type_ = names[0]
+        if roles.layout == "GeoNames" and (is_short or len(cells) > width or not name):
+            problem = f"a row of GeoNames has {GEONAMES_WIDTH} cells between tabs, with a name in "
+            problem += "the second. Check that the file is whole"
+        elif roles.aliases_from is None and any(map(str.strip, cells[width:])):
+            above = "header's" if self._header else "other rows'"
+            problem = f"more cells than the {above} {width}. Look for a stray {separator!r}"
+        elif name and not type_ and not is_short:
+            problem = f"this name has no type. Fill it in, or give one for all: {FLAG} ITEM="
+            problem += self._table.spelling(roles.names[0][0])
+        elif (name and not type_) or (is_short and roles.type is not None and not name):
+            problem = f"a row needs a name and a type, separated by {separator!r}"
+        elif any(len(name) > MAX_NAME_CHARACTERS for name, _ in names):
+            problem = f"the name passes the limit of {MAX_NAME_CHARACTERS:,} characters. Remove it"
+        elif roles.layout == "wikigaz" and not type_key(type_).isidentifier():
+            problem = "the second column is no type"
+        else:
+            if not any(name for name, _ in names):  # Such as the variants in Shopify's export.
+                self._left_out.append(number)
+            elif not self._repeats_header(cells):
+                yield from ((*own, not at) for at, own in enumerate(names) if own[0])
+            return
+        if roles.layout == "wikigaz" and len(self._left_out) < MAX_DAMAGED_ROWS:
+            self._left_out.append(number)
+            return
+        if self._table.unclosed_quote and self._table.unclosed_quote <= number:
+            problem += (
+                f". The quote on line {self._table.unclosed_quote} is not closed within the limit "
+                f"of {MAX_LINES_IN_A_ROW} lines and {csv.field_size_limit():,} characters"
+            )
+        raise InputError(f"{self._table.place(number)}: {excerpt(line)}: {problem}.")
+
+    def _repeats_header(self, cells: Row) -> bool:
+        """Files that were joined end to end repeat their header."""
+        roles, header = self._roles, self._header
+        places = [roles.names[0][0], *([] if roles.type is None else [roles.type])]
+        return bool(header) and all(
+            cells[at].strip().lstrip("\ufeff").lower() == header[at] for at in places
+        )
+
+    def _check_types(self, name_at: int, type_at: int) -> None:
+        """Refuse types that cannot be types, and warn of those that may not be."""
+        table, sizes = self._table, self._sizes
+        is_labelled = any(is_usual_type(own) or own in self._labels for own in sizes)
+        names, types = set(table.cells(name_at)), set(map(type_key, table.cells(type_at)))
+        swapped = f"{FLAG} name={table.spelling(type_at)},type={table.spelling(name_at)}"
+        as_given = f"{FLAG} name={table.spelling(name_at)},type={table.spelling(type_at)}"
+        if len(sizes) > 1 and all(map(parse_tag, sizes)) and {"B-", "I-"} & {t[:2] for t in sizes}:
+            remedy = f"Give a corpus as --data. If these are names and types, give {as_given}"
+            raise table.refusal("its types are tags such as B-LOC, as in a corpus", remedy)
+        if table.header or is_labelled:
+            pass
+        elif all(map(NUMBER.fullmatch, sizes)):
+            remedy = f"Give one type for all names, as in {FLAG} ITEM={name_at + 1}"
+            raise table.refusal(f"column {type_at + 1} holds numbers, and no types", remedy)
+        elif len(types) == len(table.sample) and all(re.search(r"\d", name) for name in names):
+            remedy = f"Give a type, as in {FLAG} ITEM={type_at + 1},id={name_at + 1}, or {as_given}"
+            raise table.refusal("it seems to have ids and names, but no types", remedy)
+        elif len(types) > len(names):
+            remedy = f"If the types come first, give {swapped}, and if not, {as_given}"
+            raise table.refusal("it would have more types than names", remedy)
+        elif len(sizes) == sizes.total() > 1:
+            self._names.warnings.append(
+                f"{table.source.name}: every name has a type of its own. If column "
+                f"{type_at + 1} holds no types, give {FLAG} ITEM={name_at + 1}."
+            )
+            return
+        first = type_key("".join(table.sample[0][type_at:][:1])) if not table.header else ""
+        is_lone = [type_ for type_, size in sizes.items() if size == 1] == [first] and len(
+            sizes
+        ) > 1
+        if is_lone and not (is_usual_type(first) or first in self._labels):
+            self._names.warnings.append(
+                f"{table.place(table.first_line)}: is read as a name of the type {first!r}, which "
+                f"no other row has. If it is a header, give {as_given},header=yes."
+            )
+
+
+def read_list(table: Table, type_: str, names: Collector) -> None:
+    """Read a file with one name on each line. Only in a `.csv` file are all quotes removed."""
+    assert table.dialect.separator == ONE_COLUMN
+    padding = ",;" if table.dialect.is_quoted else ""
+    lines = islice(table.source.lines(), table.first_line - 1, None)
+    listed = (line.strip().rstrip(padding) for _, line in lines if not is_blank(line))
+    listed = (line if '"' not in line else _unquoted(line, table) for line in listed)
+    names.add(type_, (name for name in listed if [name] != table.header), table.source.name)
+
+
+def _unquoted(line: str, table: Table) -> str:
+    is_wrapped = len(line) > 1 and line[0] == line[-1] == '"'
+    return table.dialect.split(line)[0] if is_wrapped else line
 
 
 def is_blank(line: str) -> bool:
+    """Whether a line has nothing but separators, or is a comment."""
     return not line.strip(' \t,;|"\u00a0') or (
-        line.startswith("# ") and not any(mark in line for mark in "\t,;|")
+        line.startswith("# ") and not any(mark in line for mark in SEPARATORS)
     )
-
-
-def read_table(path: Path, encoding: str, names: Collector, _: str) -> None:
-    """One that is given alone, and so has a column of types."""
-    if lines := first_lines(path, encoding):
-        table = find_header(lines, path) or guess_table(lines, path)
-        TableRows(path, encoding, table).read(names)
-
-
-class TableRows:
-    def __init__(self, path: Path, encoding: str, table: TableLayout, type_: str = "") -> None:
-        """`type_` is that of a table with no column of types."""
-        self._path, self._table, self._type = path, table, type_
-        # A copy of a tee looks ahead, for the rest of a cell with line breaks.
-        self._lines = tee(islice(read_lines(path, encoding), table.first_line - 1, None), 1)[0]
-        self._damaged: list[int] = []
-        self._open_quote = 0
-        """The line of the last one whose end was not found."""
-        self._columns = EntryColumns(id=0) if table.is_wikigaz else None
-        if table.header:
-            self._columns = entry_columns(table.header, table.name_at, table.type_at)
-
-    def read(self, names: Collector) -> None:
-        entries = EntryReader(names, str(self._path))
-        for first in self._lines:
-            for type_, block in self._block(first, names, entries).items():
-                names.of(type_, "").extend(block)
-        if self._damaged:
-            log.warning(
-                "%s: malformed rows are left out: %d, the first at line %d.",
-                *(self._path, len(self._damaged), self._damaged[0]),
-            )
-
-    def _block(
-        self, first: tuple[int, str], names: Collector, entries: EntryReader
-    ) -> dict[str, list[str]]:
-        """Each type's rows in the next few thousand lines."""
-        delimiter, quoted, width, name_at, type_at, *_ = self._table
-        block: dict[str, list[str]] = {}
-        by_spelling: dict[str, list[str]] = {}
-        known, type_at, columns = by_spelling.get, type_at or 0, self._columns
-        for number, line in chain([first], islice(self._lines, NAMES_AT_ONCE)):
-            # Nearly every row is plain and repeats a type, which leaves only its name to check.
-            if '"' not in line:
-                cells = line.split(delimiter)
-            else:  # Some programs quote every cell.
-                is_simple = quoted and line[0] == line[-1] == '"' and line.count('"') == 2 * width
-                cells = line[1:-1].split(f'"{delimiter}"') if is_simple else []
-            if len(cells) == width and (of_type := known(cells[type_at])):
-                name = cells[name_at].strip()
-                if 0 < len(name) <= MAX_NAME_CHARACTERS:
-                    of_type += entries.rows(name, cells, columns, number) if columns else (name,)
-                    continue
-            if row := self._checked(line, number):
-                name, type_, cells = row
-                if (key := type_key(type_)) not in block:
-                    names.of(type_, f"{self._path}, line {number}")
-                of_type = block.setdefault(key, [])
-                of_type += entries.rows(name, cells, columns, number) if columns else (name,)
-                if not (self._type or is_blank(type_) or self._is_heading(type_, type_at)):
-                    by_spelling[type_] = of_type
-        return block
-
-    def _checked(self, line: str, number: int) -> tuple[str, str, list[str]] | None:
-        """The name, the type and all the cells. None for a row to pass over."""
-        if is_blank(line):
-            return None
-        table = self._table
-        cells = self._cells(line, number)
-        if table.is_wikigaz and len(cells) > table.width:  # And a few a tab in the name.
-            cells[table.name_at :] = [" ".join(cells[table.name_at :])]
-        cells += [""] * (table.width - len(cells))
-        name = one_line(cells[table.name_at])
-        type_ = self._type if table.type_at is None else one_line(cells[table.type_at])
-        if any(map(str.strip, cells[table.width :])):
-            above = "header's" if table.header else "other rows'"
-            problem = (
-                f"more cells than the {above} {table.width}. Look for a stray {table.delimiter!r}"
-            )
-        elif not name or not type_:
-            problem = f"a row needs a name and a type, separated by {table.delimiter!r}"
-        elif len(name) > MAX_NAME_CHARACTERS:
-            problem = f"the name passes the limit of {MAX_NAME_CHARACTERS:,} characters. Remove it"
-        elif table.is_wikigaz and not type_key(type_).isidentifier():
-            problem = "the second column is no type"
-        else:
-            # Files that were joined end to end repeat their header.
-            is_header = self._is_heading(name, table.name_at) and (
-                table.type_at is None or self._is_heading(type_, table.type_at)
-            )
-            return None if is_header else (name, type_, cells)
-        if table.is_wikigaz and len(self._damaged) < MAX_DAMAGED_ROWS:
-            self._damaged.append(number)
-            return None
-        if self._open_quote:
-            problem += (
-                f". The quote on line {self._open_quote} is not closed within the limit of "
-                f"{MAX_LINES_IN_A_ROW} lines and {csv.field_size_limit():,} characters"
-            )
-        raise InputError(f"{self._path}, line {number}: {excerpt(line)}: {problem}.")
-
-    def _is_heading(self, cell: str, column: int) -> bool:
-        header = self._table.header
-        return bool(header) and cell.lstrip("\ufeff").lower() == header[column].lower()
-
-    def _cells(self, line: str, number: int) -> list[str]:
-        table = self._table
-        if table.is_wikigaz and "\t" not in line:  # A few rows have commas for tabs.
-            return line.rstrip(",").split(",", 3)
-        # Where cells are not all quoted, `"heroes<TAB>CW` is a name that starts with a quote.
-        last = line.rpartition(table.delimiter)[2]
-        may_go_on = table.quoted or last.startswith('"')
-        if line.count('"') % 2 and may_go_on and (cells := self._over_lines(line, number)):
-            return cells
-        return table.cells(line)
-
-    def _over_lines(self, line: str, number: int) -> list[str] | None:
-        """The row, if a quoted cell goes on below this line and ends as it should."""
-        below = (text for _, text in islice(copy(self._lines), LINES_AHEAD))
-        lines: Iterator[str] = (f"{text}\n" for text in chain([line], below))
-        reader = csv.reader(
-            lines, delimiter=self._table.delimiter, skipinitialspace=True, strict=True
-        )
-        try:
-            cells = next(reader)
-        except csv.Error:
-            if reader.line_num > 1:
-                self._open_quote = number
-            return None
-        has_rows_in_a_cell = not self._table.quoted and any("\t" in cell for cell in cells)
-        if len(cells) > self._table.width or has_rows_in_a_cell:
-            return None
-        if reader.line_num - 1 > MAX_LINES_IN_A_ROW:
-            raise InputError(
-                f"{self._path}, line {number}: a quoted cell of {reader.line_num:,} lines passes "
-                f"the limit of {MAX_LINES_IN_A_ROW} in a row. Shorten it, or close its quote."
-            )
-        for _ in range(reader.line_num - 1):
-            next(self._lines)
-        return cells

@@ -1,6 +1,7 @@
 """One training, named by a hash of all that decides its result."""
 
-from collections.abc import Iterable
+import logging
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 from pathlib import Path
@@ -14,9 +15,10 @@ from gemnet.data.files import UTF8, codec_name, require_file
 from gemnet.data.queries import QueryLog
 from gemnet.data.queries import Words as Query
 from gemnet.data.text import Version
-from gemnet.gazetteer.entries import Gazetteer, has_aliases, read_gazetteer
-from gemnet.gazetteer.lists import lists_in
+from gemnet.gazetteer.entries import Gazetteer, NameFile, collect_names, lists_in, name_files
 from gemnet.inputs.encoders import Encoder
+
+log = logging.getLogger(__name__)
 
 RESULTS_VERSION = 1
 """Part of every key. Raising it would discard every stored run: see docs/development.md."""
@@ -33,6 +35,10 @@ class InputFile:
     encoding: str = UTF8
     types_only: bool = False
     """A control reads a gazetteer for its types, and takes none of its names."""
+    columns: tuple[str, ...] = ()
+    """The values of `--gazetteer-columns` or `--log-column` that apply. The digest covers them."""
+    labels: tuple[str, ...] = ()
+    """The corpus's labels, which show the column of types in a gazetteer with no header."""
 
     @property
     def key(self) -> str:
@@ -50,12 +56,36 @@ class InputFile:
         return cls(path, content if encoding == UTF8 else digest(content, encoding), encoding)
 
     @classmethod
-    def of_names(cls, path: Path, encoding: str = UTF8) -> "InputFile":
-        """The first release passed over aliases, so a gazetteer that has some gets a new digest."""
-        file = cls.at(path, encoding)
-        if has_aliases(path, encoding):
-            return cls(path, digest(file.digest, "aliases"), file.encoding)
-        return file
+    def of_names(
+        cls,
+        path: Path,
+        encoding: str = UTF8,
+        columns: Sequence[str] = (),
+        labels: Iterable[str] = (),
+    ) -> "InputFile":
+        """Describe a gazetteer. Its aliases, and any choice of its columns, change the digest."""
+        file, labels = cls.at(path, encoding), tuple(sorted(set(labels)))
+        opened = list(name_files([path], encoding, columns, labels))
+        content = file.digest
+        if any(own.has_aliases() for own in opened):
+            content = digest(content, "aliases")
+        if any(choices := [own.choices for own in opened]):
+            content = digest(content, choices)
+        given = [(own.source.path, own.option.text) for own in opened if own.option.text]
+        applied = (f"{at.name}:{text}" if at and at != path else text for at, text in given)
+        return replace(file, digest=content, columns=tuple(applied), labels=labels)
+
+    @classmethod
+    def of_log(cls, path: Path, encoding: str = UTF8, column: str | None = None) -> "InputFile":
+        """Describe a log. The digest covers `column`, and any counts or URL-encoding to undo."""
+        file, columns = cls.at(require_file(path), encoding), (column,) if column else ()
+        choices = [*columns, *QueryLog([path], encoding, column).files[path].decoding]
+        content = digest(file.digest, choices) if choices else file.digest
+        return replace(file, digest=content, columns=columns)
+
+    def name_files(self) -> list[NameFile]:
+        """Open the gazetteer, or each list in its folder."""
+        return list(name_files([self.path], self.encoding, self.columns, self.labels))
 
 
 @lru_cache(2)
@@ -64,14 +94,21 @@ def read_names(files: tuple[InputFile, ...]) -> Gazetteer:
     if files and files[0].types_only:
         whole = tuple(replace(file, types_only=False) for file in files)
         return {type_: [] for type_ in read_names(whole)}
-    return read_gazetteer([file.path for file in files], files[0].encoding) if files else {}
+    names = collect_names(own for file in files for own in file.name_files())
+    for warning in names.warnings:
+        log.warning("%s", warning)
+    return names.gazetteer
+
+
+def open_log(files: Sequence[InputFile]) -> QueryLog:
+    """Open logs as they were read for their digests."""
+    return QueryLog([file.path for file in files], files[0].encoding, *files[0].columns[:1])
 
 
 @lru_cache(2)
 def read_log(files: tuple[InputFile, ...], version: Version) -> list[Query]:
     """Its queries, or a sample of a large log's."""
-    log = QueryLog.without_option([file.path for file in files], files[0].encoding)
-    return log.survey(version).sample
+    return open_log(files).survey(version).sample
 
 
 @lru_cache(64)

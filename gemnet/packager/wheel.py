@@ -36,9 +36,15 @@ __all__ = ["Entity", "InputError", "Tagger", "__version__", "load"]
 __version__ = "{version}"
 
 
-def load(gazetteer: GazetteerSource | None = None, *, encoding: str = "utf-8") -> Tagger:
+def load(
+    gazetteer: GazetteerSource | None = None,
+    *,
+    encoding: str = "utf-8",
+    gazetteer_columns: str | list[str] | tuple[str, ...] = (),
+) -> Tagger:
     """`gazetteer` takes the place of the packaged names."""
-    return Tagger.load(Path(__file__).parent / "model", gazetteer, encoding=encoding)
+    folder = Path(__file__).parent / "model"
+    return Tagger.load(folder, gazetteer, encoding=encoding, gazetteer_columns=gazetteer_columns)
 '''
 _MAIN = """from {name} import load
 from {code}.tagger.server import main

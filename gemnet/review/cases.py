@@ -11,11 +11,11 @@ from typing import NamedTuple
 
 from gemnet.core.errors import InputError
 from gemnet.data.columns import Columns
+from gemnet.data.convert import NoLabelsError
 from gemnet.data.corpus import Corpus, read_corpus
 from gemnet.data.faults import Faults, warnings_of
 from gemnet.data.files import require_file
 from gemnet.data.formats import read_packed, stream_sentences
-from gemnet.data.jsonl import NoLabelsError
 from gemnet.data.packed import Packed
 from gemnet.data.sentence import UNTYPED, Sentence, Span, entity_types, type_key
 from gemnet.data.stream import Kind, is_plain_text, read_inputs

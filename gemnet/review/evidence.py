@@ -81,12 +81,14 @@ def evidence_from_store(out: Path, uri: str | None, model: SavedModel) -> Advice
     return AdviceData(_cases(splits["dev.txt"][0], model), splits["test.txt"])
 
 
-def queries_in(paths: Sequence[Path], encoding: str, tested: Collection[Words]) -> Counter[str]:
+def queries_in(
+    paths: Sequence[Path], encoding: str, tested: Collection[Words], column: str | None = None
+) -> Counter[str]:
     """The lines of each distinct query."""
     for path in paths:
         _refuse_test(path)
     lines = Counter[str]()
-    for text in QueryLog.without_option(paths, encoding).texts() if paths else ():
+    for text in QueryLog(paths, encoding, column).texts() if paths else ():
         lines[text] += 1
         if len(lines) > 10 * MAX_QUERIES:
             lines = Counter(dict(lines.most_common(2 * MAX_QUERIES)))

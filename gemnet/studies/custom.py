@@ -58,6 +58,8 @@ class Study:
         embedding: str | Iterable[str] = (),
         unlabelled: Place | Iterable[Place] = (),
         columns: str | None = None,
+        gazetteer_columns: str | Iterable[str] = (),
+        log_column: str | int | None = None,
         choose_on: str | None = None,
     ) -> None:
         if name in KINDS or not re.fullmatch(r"[a-z0-9_-]{1,60}", name):
@@ -80,6 +82,8 @@ class Study:
             embedding=embedding,
             unlabelled=unlabelled,
             columns=columns,
+            gazetteer_columns=gazetteer_columns,
+            log_column=log_column,
         )
         self._options = options.with_seeds(seeds, choose_on)
 

@@ -18,14 +18,15 @@ from gemnet.data import demo
 from gemnet.data.columns import NO_COLUMNS, Columns
 from gemnet.data.corpus import Corpus, check_domains_exist, name_of_corpus, read_corpus
 from gemnet.data.files import UTF8, Encodings, is_pipe, require_file
-from gemnet.data.formats import READER_VERSION, read_packed
+from gemnet.data.formats import READER_VERSION, read_beside, read_packed
 from gemnet.data.packed import Packed
-from gemnet.data.parquet import features_beside
 from gemnet.data.published import locate_corpus, locate_gazetteer
 from gemnet.data.text import Version
 from gemnet.embeddings.options import find_embeddings
 from gemnet.evaluation.labels import restricted, scored_on
 from gemnet.evaluation.racing import FIRST_SEEDS
+from gemnet.evaluation.survey import NO_TEST_ENTITY
+from gemnet.gazetteer.entries import check_columns, lists_in
 from gemnet.inputs.encoders import BILSTM, find_encoder
 from gemnet.inputs.spec import RESULTS_VERSION, InputFile, in_one_order
 from gemnet.report.choosing import dev_set_called
@@ -132,19 +133,24 @@ def make_design(options: Options, out: Path, default_arms: Sequence[str]) -> Des
     )
     check_size(len(folders) * len(names) * len(arms) * seeds)
 
-    encodings, paths = options.encodings, map(locate_gazetteer, options.gazetteers)
-    gazetteers = tuple(InputFile.of_names(path, encodings.gazetteer) for path in paths)
-    gazetteers = gazetteers if needy else ()
+    encodings, paths = options.encodings, list(map(locate_gazetteer, options.gazetteers))
+    for path in paths:
+        lists_in(path) if path.is_dir() else require_file(path)
+    check_columns(options.gazetteer_columns, paths)
     vectors = InputFile.at(options.vectors, encodings.vectors) if options.vectors else None
-    logs = [InputFile.at(require_file(path), encodings.unlabelled) for path in options.unlabelled]
+    logs = [
+        InputFile.of_log(path, encodings.unlabelled, options.log_column)
+        for path in options.unlabelled
+    ]
     unlabelled = in_one_order(logs)
     version = settings.resolve(BILSTM, arms[0]).data.text_rule
     parse = cache(
         partial(parse_once, Placement(out).cache, encodings.data, options.columns, version)
     )
     read = cache(lambda folder, excluded: _read(folder, excluded, folders, parse, settings))
-    for folder in folders:
-        read(folder, settings.resolve(BILSTM, arms[0]).data.exclude_domains)
+    domains = settings.resolve(BILSTM, arms[0]).data.exclude_domains
+    labels = [label for folder in folders for label in read(folder, domains).train.types]
+    gazetteers = _gazetteers(paths, options, labels) if needy else ()
     encoders = list(dict.fromkeys(map(find_encoder, names)))
     embeddings = find_embeddings(options.embeddings, encodings.vectors)
     if embeddings and all(encoder.kind != BILSTM for encoder in encoders):
@@ -171,6 +177,15 @@ def make_design(options: Options, out: Path, default_arms: Sequence[str]) -> Des
     return design
 
 
+def _gazetteers(paths: list[Path], options: Options, labels: list[str]) -> tuple[InputFile, ...]:
+    """Find each gazetteer's columns and digest, and warn of columns that are not read."""
+    encoding, columns = options.encodings.gazetteer, options.gazetteer_columns
+    files = tuple(InputFile.of_names(path, encoding, columns, labels) for path in paths)
+    for warning in (text for file in files for own in file.name_files() for text in own.warnings):
+        log.warning("%s", warning)
+    return files
+
+
 def check_size(trials: int) -> None:
     if trials > MAX_TRIALS:
         raise InputError(f"{trials:,} trials pass the limit of {MAX_TRIALS:,}. Split the sweep.")
@@ -184,6 +199,8 @@ def _read(
     settings: Settings,
 ) -> Corpus:
     corpus = read_corpus(folder, excluded, parse, settings.scoring.unmarked)
+    if corpus.test.sentences and not corpus.test.types:
+        raise InputError(f"{folder}: {NO_TEST_ENTITY}")
     corpus = scored_on(corpus, settings.scoring.labels).without_shared()
     is_ambiguous = Counter(map(name_of_corpus, folders))[corpus.name] > 1
     return replace(corpus, name=str(folder)) if is_ambiguous else corpus
@@ -201,7 +218,7 @@ def parse_once(kept: Path, encoding: str, columns: Columns, version: Version, pa
             path.suffixes[-2:],
             encoding,
             columns,
-            features_beside(path),
+            read_beside(path),
         )
         folder = kept / f"parsed-{digest(RESULTS_VERSION, file_digest(path), *reading)}"
         if is_cached(folder):

@@ -41,6 +41,8 @@ class Options:
     """As `--embedding` spells them."""
     unlabelled: Sequence[Path] = ()
     columns: Columns = NO_COLUMNS
+    gazetteer_columns: Sequence[str] = ()
+    log_column: str | None = None
     races: bool = False
     """`--seeds auto`"""
     choose_on: str | None = None
@@ -78,6 +80,8 @@ class Options:
         embedding: str | Iterable[str],
         unlabelled: Place | Iterable[Place],
         columns: str | None,
+        gazetteer_columns: str | Iterable[str],
+        log_column: str | int | None,
     ) -> "Options":
         """From the keywords of `Study`. `source` names where `settings` came from."""
         return cls(
@@ -89,6 +93,8 @@ class Options:
             embeddings=list(map(str, _several(embedding))),
             unlabelled=list(map(Path, _several(unlabelled))),
             columns=Columns.parse(columns),
+            gazetteer_columns=list(map(str, _several(gazetteer_columns))),
+            log_column=None if log_column is None else str(log_column),
             preset=preset,
             config=Path(config) if config else None,
             settings=[Assignment.of(*item, source) for item in (settings or {}).items()],

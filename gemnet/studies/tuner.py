@@ -51,6 +51,8 @@ def trainable(
     embedding: str | Iterable[str] = (),
     unlabelled: Place | Iterable[Place] = (),
     columns: str | None = None,
+    gazetteer_columns: str | Iterable[str] = (),
+    log_column: str | int | None = None,
     out: Place = "runs",
 ) -> Callable[[dict[str, Any]], None]:
     """What `ray.tune.Tuner` takes. The keywords are those of `Study`, for one corpus.
@@ -72,6 +74,8 @@ def trainable(
         embedding=embedding,
         unlabelled=unlabelled,
         columns=columns,
+        gazetteer_columns=gazetteer_columns,
+        log_column=log_column,
     )
     if len(options.data) > 1:
         raise InputError("data: a trainable takes one corpus. Make one for each.")

@@ -16,7 +16,6 @@ from gemnet.core.errors import InputError
 from gemnet.core.keys import digest
 from gemnet.data.clusters import cluster_names, numbered
 from gemnet.data.corpus import Corpus
-from gemnet.data.queries import QueryLog
 from gemnet.data.text import TextRule
 from gemnet.evaluation.lookup import Finder
 from gemnet.evaluation.statistics import statistics_of
@@ -24,7 +23,7 @@ from gemnet.evaluation.survey import SAY_WHETHER_ORACLE, SURVEY_VERSION, Survey,
 from gemnet.evaluation.traffic import Traffic
 from gemnet.gazetteer.coverage import Labels
 from gemnet.gazetteer.entries import Gazetteer
-from gemnet.inputs.spec import RESULTS_VERSION, InputFile
+from gemnet.inputs.spec import RESULTS_VERSION, InputFile, open_log
 from gemnet.tracking.profile import PROFILE_PREFIX, Profile, TypeSummary
 
 if TYPE_CHECKING:
@@ -102,9 +101,7 @@ class Dataset:
 
     def _of_log(self, cache: Path) -> Path:
         def write(folder: Path) -> None:
-            paths = [file.path for file in self.unlabelled]
-            log = QueryLog.without_option(paths, self.unlabelled[0].encoding)
-            traffic = Traffic.of(self.corpus, log)
+            traffic = Traffic.of(self.corpus, open_log(self.unlabelled))
             (folder / "warnings.json").write_text(json.dumps(traffic.warnings(self.corpus)))
             (folder / "separation.json").write_text(json.dumps(traffic.separation))
 

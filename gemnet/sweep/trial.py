@@ -62,6 +62,8 @@ class Trial:
         }
         if spec.gazetteers:  # Calling the same names an oracle later corrects their label.
             inputs[f"oracle {spec.digests['gazetteer']}"] = str(is_called_oracle)
+        for file in (file for file in spec.gazetteers if file.columns):
+            inputs[f"columns {file.digest}"] = "\n".join(file.columns)  # For `gemnet export`.
         if spec.vectors:
             inputs[f"vectors {spec.vectors.path.resolve()}"] = spec.vectors.digest
         inputs |= {f"unlabelled {file.path.resolve()}": file.digest for file in spec.unlabelled}

@@ -2,6 +2,8 @@
 
 import shutil
 from contextlib import nullcontext
+from dataclasses import replace
+from functools import partial
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -67,8 +69,11 @@ def save_from_checkpoint(checkpoint: Any, home: Path) -> Path:
     with nullcontext(checkpoint) if is_path else checkpoint.as_directory() as folder:
         snapshot, origin = _unpack(Path(folder), trained)
     vectors, lowercase = None, snapshot.trained.config["data"]["lowercase"]
-    for file in filter(None, [*snapshot.gazetteers, snapshot.vectors]):
-        now = InputFile.at if file is snapshot.vectors else InputFile.of_names
+    types = tuple(snapshot.trained.shape.gazetteer_types)
+    files = tuple(replace(file, labels=file.labels or types) for file in snapshot.gazetteers)
+    for file in filter(None, [*files, snapshot.vectors]):
+        of_names = partial(InputFile.of_names, columns=file.columns, labels=file.labels)
+        now = InputFile.at if file is snapshot.vectors else of_names
         if not file.path.exists() or now(file.path, file.encoding).digest != file.digest:
             raise _changed(file.path)
     if table := snapshot.vectors:
@@ -84,7 +89,7 @@ def save_from_checkpoint(checkpoint: Any, home: Path) -> Path:
         for old in snapshot.embeddings
     ]
     pack = Packer(embeddings, lambda key: nullcontext(snapshot.tunings[key]))
-    gazetteer = SharedFiles([]).gazetteer(snapshot.gazetteers) if snapshot.gazetteers else {}
+    gazetteer = SharedFiles([]).gazetteer(files) if files else {}
     save_model(home / "model", trained, origin, encoder, gazetteer, vectors, pack)
     shutil.rmtree(trained)
     return home / "model"

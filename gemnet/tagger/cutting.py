@@ -5,8 +5,8 @@ from itertools import accumulate, pairwise
 from typing import NamedTuple
 
 from gemnet.core.errors import InputError, excerpt
-from gemnet.data.conll import MAX_SENTENCE_WORDS
 from gemnet.data.joining import Joiner
+from gemnet.data.sentence import MAX_SENTENCE_WORDS
 from gemnet.data.text import MAX_TEXT_CHARACTERS, Tokens
 from gemnet.tagger.output import Text
 

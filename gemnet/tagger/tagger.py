@@ -63,6 +63,7 @@ class Tagger:
         gazetteer: GazetteerSource | None = None,
         *,
         encoding: str = UTF8,
+        gazetteer_columns: str | Sequence[str] = (),
         precision: Literal["auto", "fp32"] | None = None,
     ) -> Self:
         """Load a saved model. `gazetteer` takes the place of the saved one.
@@ -73,7 +74,11 @@ class Tagger:
         if precision not in (None, "auto", "fp32"):
             raise InputError(unknown("precision", str(precision), ["auto", "fp32"]))
         model = open_model(Path(folder))
-        names = None if gazetteer is None else gazetteer_for(model, gazetteer, encoding)
+        names = (
+            None
+            if gazetteer is None
+            else gazetteer_for(model, gazetteer, encoding, gazetteer_columns)
+        )
         return cls(Path(folder).resolve(), model, names, precision)
 
     @classmethod
@@ -137,9 +142,17 @@ class Tagger:
             names = dict.fromkeys(self.gazetteer_types, listed)
         self._names.change(_checked(self._model, names), present=False)
 
-    def set_gazetteer(self, gazetteer: GazetteerSource, *, encoding: str = UTF8) -> None:
+    def set_gazetteer(
+        self,
+        gazetteer: GazetteerSource,
+        *,
+        encoding: str = UTF8,
+        gazetteer_columns: str | Sequence[str] = (),
+    ) -> None:
         """Replace every name, added ones too, by those of files or of a mapping from type."""
-        index = index_for(self._model, gazetteer_for(self._model, gazetteer, encoding))
+        index = index_for(
+            self._model, gazetteer_for(self._model, gazetteer, encoding, gazetteer_columns)
+        )
         self._names, self._is_swapped = LiveNames(index, self._model.config.rule), True
 
     def pin_names(self, names: NamesByType) -> None:
@@ -213,7 +226,9 @@ def is_table(given: object) -> bool:
     return isinstance(given, Mapping) or hasattr(given, "columns")
 
 
-def gazetteer_for(model: SavedModel, source: GazetteerSource, encoding: str) -> Gazetteer:
+def gazetteer_for(
+    model: SavedModel, source: GazetteerSource, encoding: str, columns: str | Sequence[str] = ()
+) -> Gazetteer:
     """Other names for a model, or the reason why it cannot take them."""
     if isinstance(source, Mapping):
         return _warning_of_empty_types(model, _checked(model, source), "names")
@@ -224,7 +239,8 @@ def gazetteer_for(model: SavedModel, source: GazetteerSource, encoding: str) -> 
     place = ", ".join(map(str, paths))
     if model.fixed_names:
         raise InputError(f"{place}: {model.fixed_names}")
-    gazetteer = read_gazetteer(paths, encoding)
+    columns = [columns] if isinstance(columns, str) else columns
+    gazetteer = read_gazetteer(paths, encoding, columns, model.shape.gazetteer_types)
     if not any(gazetteer.values()):  # As a failed export leaves it.
         raise InputError(
             f"{place}: holds no names. Check the file, or in Python give {{}} for none."
@@ -252,10 +268,12 @@ def require_pins(model: SavedModel) -> None:
         )
 
 
-def pins_for(model: SavedModel, paths: Sequence[Path], encoding: str) -> Gazetteer:
+def pins_for(
+    model: SavedModel, paths: Sequence[Path], encoding: str, columns: Sequence[str] = ()
+) -> Gazetteer:
     """Those of files in a gazetteer's form, checked before the model is loaded."""
     require_pins(model)
-    pins = read_gazetteer(paths, encoding)
+    pins = read_gazetteer(paths, encoding, columns, [*model.shape.labels, "O"])
     try:
         Pins(model.shape.labels, model.config.rule).pin(pins)
     except InputError as error:

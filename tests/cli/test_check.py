@@ -3,6 +3,9 @@ from pathlib import Path
 
 import pytest
 
+from gemnet.core.errors import InputError
+from gemnet.core.keys import file_digest
+from gemnet.inputs.spec import read_names
 from gemnet.studies.design import make_design
 from gemnet.studies.options import Options
 from gemnet.sweep.trial import input_warnings
@@ -132,8 +135,56 @@ def test_a_log_that_holds_dev_and_test_texts(write, folder, check, run, tmp_path
     assert "the log holds 1 of 11 dev texts and 2 of 101 test texts" in warning
     design = make_design(Options([folder], (), ["bilstm"], unlabelled=[log]), tmp_path, ["none"])
     assert input_warnings(design.trials(), tmp_path, None) == [warning]
-    status, _, messages = run("check", folder / "dev.txt", "--unlabelled", log)
-    assert status == 2 and "Give a folder" in messages
+
+
+@pytest.mark.parametrize("size", [1, 100])
+def test_one_file_beside_a_log(write, check, size):
+    file = write("all.txt", sentences(range(size)))
+    log = write("log.txt", "".join(f"buy item{number}\n" for number in range(size)))
+    found = check(file, "--unlabelled", log)
+    assert (found["sentences"], found["log"]["queries"]) == (size, size)
+    assert found["log"]["shared_with"]["dev"] > 0
+
+
+def test_a_folder_too_small_for_a_sweep_is_described(write, check):
+    found = check(write("few/train.txt", sentences([1])).parent)
+    assert found["train"]["entities"] == 1
+    assert "a sweep would stop here" in found["warnings"][-1]
+
+
+def test_a_test_set_with_no_entity_is_warned_of_and_stops_a_sweep(write, folder, check, tmp_path):
+    write("shop/test.txt", "hello O\nthere O\n")
+    assert any("F1 will be 0" in warning for warning in check(folder)["warnings"])
+    with pytest.raises(InputError, match="the test set has no entity"):
+        make_design(Options([folder], (), ["bilstm"]), tmp_path, ["none"])
+
+
+def test_the_columns_are_shown_with_those_that_were_not_read(write, folder, run, check):
+    names = write("g.csv", "title,kind,colour\nitem1,PROD,red\n")
+    log = write("log.csv", "day,query\n1,buy it\n")
+    options = folder, "--gazetteer", names, "--unlabelled", log
+    columns = check(*options)["columns"]
+    assert [own["read_as"] for own in columns[str(folder / "dev.txt")]] == ["word", "tag"]
+    assert [own["read_as"] for own in columns[str(log)]] == [None, "query"]
+    assert (
+        "  column 2 ('kind'): type\n  not read: column 3 ('colour')\n" in run("check", *options)[1]
+    )
+
+
+def test_the_column_options_reach_a_trials_key_and_inputs(write, folder, tmp_path, caplog):
+    names = write("g.csv", "name,type,shelf,nicknames\nitem1,PROD,top,thing\n")
+    log = write("log.csv", "query,page\nbuy it,home page\n")
+
+    def spec(**columns):
+        options = Options([folder], [names], ["bilstm"], unlabelled=[log], **columns)
+        return make_design(options, tmp_path, ["moe-robust"]).trials()[0].spec
+
+    plain, chosen = spec(), spec(gazetteer_columns=["type=shelf"], log_column="page")
+    assert "column 4 ('nicknames') looks like synonyms" in caplog.text
+    assert chosen.digests["gazetteer"] != plain.digests["gazetteer"] == file_digest(names)
+    assert chosen.digests["unlabelled"] != plain.digests["unlabelled"] == file_digest(log)
+    assert list(read_names(chosen.gazetteers)) == ["TOP"]
+    assert chosen.queries == [("home", "page")]
 
 
 def test_a_dev_that_is_unlike_the_log(write, folder, check, run):

@@ -85,7 +85,7 @@ def test_written_predictions_read_back(tmp_path):
         ("a O\nb\n", r"line 2: 'b': a row needs a word and a tag"),
         ("a O\n,\nb O\n", r"line 2: ',': a row needs a word and a tag"),
         ("a B-X\nb PER\n", r"line 2: .*'PER' is not a tag like 'B-X' above"),
-        ("a O\nb c O\n", r"line 2: .*3 columns, but other rows have 2"),
+        ("a O\nb O c O\n", r"line 2: .*4 columns, but other rows have 2"),
         ("a O\ncaf\xe9 O\n".encode("latin-1"), "line 2: this is not UTF-8"),
         ("a O\n".encode("utf-16"), "line 1: this is not UTF-8"),
         ("\n\n", "holds no sentence"),
@@ -124,7 +124,9 @@ PARTS = st.tuples(st.lists(WORDS, min_size=1, max_size=3), st.sampled_from([None
 
 
 @given(
-    sentences=st.lists(st.lists(PARTS, min_size=1, max_size=4), min_size=1, max_size=3),
+    sentences=st.lists(st.lists(PARTS, min_size=1, max_size=4), min_size=1, max_size=3).filter(
+        lambda own: not all(word in "12" for parts in own for words, _ in parts for word in words)
+    ),
     prefixes=st.sampled_from(["BIIB", "BIES", "BILU"]),
     between=st.sampled_from([" ", "\t", " _ _ "]),
     end=st.sampled_from(["\n", "\r\n", " \n"]),

@@ -2,6 +2,7 @@ import json
 import os
 import sys
 import threading
+from itertools import chain
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -15,6 +16,7 @@ from gemnet.data.corpus import read_corpus
 from gemnet.data.formats import read_packed
 from gemnet.data.sentence import Sentence, Span
 from gemnet.data.stream import read_inputs
+from gemnet.studies.design import parse_once
 
 NAMES = ["O", "B-LOC", "I-LOC", "B-ORG"]
 NUMBERED = {"tokens": WORDS, "ner_tags": [list(map(NAMES.index, tags)) for tags in TAGS]}
@@ -86,8 +88,15 @@ def test_a_bad_columns_option(option):
         ("a.csv", 'text,x\n[A : b],1\n"c,2\n', "line 3: this row is not CSV"),
         ("a.tsv", "7\tto new york\tO B-X I-X\n8\thi\tO\n", "whole text .* --columns text=2,tag=3"),
         ("a.pkl", "\x80", "A pickle is never loaded"),
+        ("a.csv", "sentence,word,tag\n1,,O\n1,,B-X\n", "every word is empty"),
+        ("a.jsonl", '{"tokens": ["", " "], "tags": ["O", "B-X"]}', "every word is empty"),
+        ("a.csv", rows("q{s},{tag}", between=""), "holds only ids.* --columns word=1"),
+        ("a.txt", "[X : a]\n[B-X : b] [I-X : c]\n", "some are tags and some are not"),
+        ("a.txt", "[IN:GO to [SL:LOC [IN:HOME my home ] ] ]\n", "has a nested intent"),
+        ("a.tsv", "utterance\tseqlogical\nto x\t[IN:GO [SL:LOC x ] ]\n", "leaves out words"),
+        ("a.tsv", FORMS["webanno.tsv"].replace("NamedEntity", "Own"), "--columns tag=own.value"),
     ],
-    ids=range(17),
+    ids=range(24),
 )
 def test_what_is_doubtful_or_broken_is_refused(write, name, text, message):
     with pytest.raises(InputError, match=message):
@@ -115,23 +124,110 @@ def test_ids_part_a_file_longer_than_a_sentence_may_be(write):
     assert [len(own.words) for own in read_packed(write("a.csv", text))] == [7] * 1_500
 
 
-def test_nesting_is_judged_past_first_sentences_with_no_entity(write):
-    read = read_packed(write("a.txt", "a O O\n\n" * 30 + "b B-X O\nc I-X B-Y\n"))
+def test_one_odd_id_does_not_make_the_ids_words(write):
+    assert list(read_packed(write("a.csv", FORMS["ids.csv"].replace("101", "NaN")))) == SENTENCES
+
+
+@pytest.mark.parametrize("top", ["My corpus\n", "My corpus\n\n", "mot\tclasse\n", "Ours\n\n"])
+@pytest.mark.parametrize("name", ["io.txt", "iob.txt"])
+def test_a_title_or_an_unknown_header_is_no_sentence(write, top, name):
+    assert list(read_packed(write("a.txt", top + FORMS[name]))) == SENTENCES
+
+
+def test_a_first_row_that_io_cannot_tell_from_a_title_gives_a_warning(write):
+    body = "Ana\tperson\nleft\tO\n\nsee\tO\nBo\tperson\n"
+    (warning,) = read_packed(write("a.txt", "My corpus\n" + body)).faults
+    assert "line 1, 'My corpus'" in warning
+    assert not read_packed(write("b.txt", body)).faults
+
+
+@pytest.mark.parametrize("name", [name for name in FORMS if name.startswith(("io", "chunks"))])
+@pytest.mark.parametrize("copies", [1, 300])
+def test_the_layout_does_not_depend_on_the_number_of_rows(write, name, copies):
+    header = "word,entity\n" * (name == "io-named.csv")
+    text = header + "\n".join([FORMS[name].removeprefix(header)] * copies)
+    assert list(read_packed(write(name, text))) == SENTENCES * copies
+
+
+def test_a_column_is_judged_by_its_last_rows_too(write):
+    read = read_packed(write("a.txt", "a O O\n\n" * 600 + "b B-X O\nc I-X B-Y\n"))
     assert read[-1].spans == (Span(0, 2, "X"),)
 
 
-def test_ids_that_were_taken_for_words_give_a_warning(write):
-    read = read_packed(write("a.csv", FORMS["ids.csv"].replace("101", "NaN", 1)))
-    assert "If they are ids" in next(iter(read.faults))
+def test_a_mistyped_tag_does_not_hand_the_choice_to_another_column(write):
+    with pytest.raises(InputError, match=r"line 3: .*'B=LOC' is not a tag"):
+        read_packed(write("a.txt", rows("{word} {tag} O").replace("B-LOC", "B=LOC", 1) + "x O O"))
 
 
-@pytest.mark.parametrize("top", ["My corpus\n", "My corpus\n\n", "mot\tclasse\n"])
-def test_a_title_that_io_takes_for_an_entity_gives_a_warning(write, top):
-    body = "Ana\tPER\nleft\tO\n\nsee\tO\nBo\tPER\n"
-    (warning,) = read_packed(write("a.txt", top + body)).faults
-    assert f"line 1, {top.strip()!r}" in warning and "If it is a title" in warning
-    assert not read_packed(write("b.txt", body)).faults
-    assert not read_packed(write("c.txt", "Oslo\tB-LOC\n" + body.replace("PER", "B-PER"))).faults
+def test_spaces_in_labels_and_words_between_spaces(write):
+    text = "red _ B-Item Kind\nmugs _ I-Item Kind\nin _ O\nsan remo _ B-City\nnow _ O\n"
+    expected = Sentence(
+        ("red", "mugs", "in", "san remo", "now"), (Span(0, 2, "Item Kind"), Span(3, 4, "City"))
+    )
+    assert list(read_packed(write("a.txt", text))) == [expected]
+
+
+@pytest.mark.parametrize("suffix", [".parquet", ".arrow"])
+@pytest.mark.parametrize("option", [None, "sentence=1,word=2,tag=3", "word=token,tag=ner"])
+def test_arrow_tables_with_a_word_in_each_row(tmp_path, suffix, option):
+    ids = [number for number, words in enumerate(WORDS) for _ in words]
+    data = pa.table({"sent_id": ids, "token": [*chain(*WORDS)], "ner": [*chain(*TAGS)]})
+    new = pq.ParquetWriter if suffix == ".parquet" else pa.ipc.new_stream
+    with new(path := tmp_path / f"a{suffix}", data.schema) as writer:
+        writer.write_table(data)
+    assert list(read_packed(path, columns=Columns.parse(option))) == SENTENCES
+
+
+BRAT = "T1\tLOC {}\tNew York\nR1\tWith Arg1:T1 Arg2:T2\nT3\tLOC {}\tOslo\nT2\tORG 21 26\tAerix\n"
+
+
+@pytest.mark.parametrize(
+    ("end", "spans"),
+    [("\n", ["7 15", "27 31"]), ("\r\n", ["7 15", "28 32"]), ("\n", ["7 10;11 15", "27 31"])],
+)
+def test_brat_by_its_text_its_annotations_and_its_folder(write, end, spans):
+    text = write("train/a.txt", end.join(TEXTS).encode())
+    annotations = write("train/a.ann", BRAT.format(*spans))
+    for path in (text, annotations, text.parent):
+        assert list(read_packed(path)) == SENTENCES
+
+
+def test_brat_folders_are_splits(write, tmp_path):
+    for name in ("train/a", "train/b", "dev/c"):
+        write(f"in/{name}.txt", lines(TEXTS)), write(f"in/{name}.ann", BRAT.format("7 15", "27 31"))
+    corpus = read_corpus(tmp_path / "in")
+    assert (len(corpus.train.sentences), len(corpus.dev.sentences)) == (6, 3)
+
+
+def test_brats_offsets_are_checked_and_its_annotations_reach_the_cache(write, tmp_path):
+    path, _ = write("a.txt", lines(TEXTS)), write("a.ann", BRAT.format("7 15", "27 31"))
+    assert parse_once(tmp_path, "utf-8", Columns(), 2, path).types == ["LOC", "ORG"]
+    write("a.ann", BRAT.format("8 16", "27 31"))
+    with pytest.raises(InputError, match="line 1: the text file does not have 'New York'"):
+        parse_once(tmp_path, "utf-8", Columns(), 2, path)
+
+
+def test_webanno_with_stacked_labels_escapes_and_a_part_of_a_word(write):
+    rows = ["1-1\t0-3\ta\\_b\tBIG\\_ORG[1]|LOC[2]", "1-2\t4-6\tcd\tBIG\\_ORG[1]", "1-3\t7-9\tef\t_"]
+    text = lines(
+        ["#FORMAT=WebAnno TSV 3.2", "#T_SP=custom.Span|label", "", *rows, "1-3.1\t7-8\te\tX"]
+    )
+    expected = Sentence(("a_b", "cd", "ef"), (Span(0, 2, "BIG_ORG"), Span(2, 3, "X")))
+    assert list(read_packed(write("a.tsv", text))) == [expected]
+
+
+@pytest.mark.parametrize(
+    ("name", "columns"),
+    [
+        ("ids-and-numbers.tsv", [None, "sentence", None, "word", "tag"]),
+        ("ids-once.csv", ["sentence", "word", None, "tag"]),
+        ("studio.csv", ["id", "text", "labels", None]),
+        ("hwu.csv", [None, "text with markup", None]),
+    ],
+)
+def test_what_became_of_each_column_is_recorded(write, name, columns):
+    found = [use.read_as for use in read_packed(write(name, FORMS[name])).columns]
+    assert [None if role == "word number" else role for role in found] == columns
 
 
 def test_emoji_do_not_move_markup(write):

@@ -5,6 +5,7 @@ import pytest
 
 from gemnet.core.errors import InputError
 from gemnet.data import stream
+from gemnet.data.columns import Columns
 from gemnet.data.stream import Line, read_inputs
 
 
@@ -55,6 +56,30 @@ def test_a_list_that_does_not_spell_the_text_is_not_its_words(write):
         '{"text": "Dr. No", "tokens": ["dr", ".", "no"]}\n',
     )
     assert contents(path) == ["urban river", "urban river", ("dr", ".", "no")]
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "option"),
+    [
+        ("a.csv", 'Search term,Users\nred mug,5\n"lamp, tall",4\n', None),
+        ("a.txt", 'Search term,Users\nred mug,5\n"lamp, tall",4\n', "text=1"),
+        ("a.txt", "day\tquery\n1\tred mug\n2\tlamp, tall\n", None),
+        ("a.csv", 'red mug\n"lamp, tall"\n', "text=1"),
+        ("a.csv", 'query\nred mug\n"lamp, tall"\n', None),
+        ("a.csv", "a;b\nx y;red mug\nx z;lamp, tall\n", "text=b"),
+    ],
+)
+def test_a_table_gives_the_texts_of_one_column(write, name, text, option):
+    chunks = read_inputs(write(name, text), "utf-8", "auto", columns=Columns.parse(option))
+    assert [given.content for given in next(chunks)] == ["red mug", "lamp, tall"]
+
+
+def test_a_tables_rows_keep_their_ids_lines_and_empty_texts(write):
+    path = write("a.csv", 'id,text\nq1,"two\nlines"\nq2,\n')
+    assert next(read_inputs(path, "utf-8", "auto")) == [
+        Line("two\nlines", 2, "q1"),
+        Line("", 4, "q2"),
+    ]
 
 
 def test_the_kind_can_be_given(write):

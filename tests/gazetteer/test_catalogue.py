@@ -80,4 +80,4 @@ def test_only_aliases_that_add_a_name_change_a_digest(write, tmp_path, name, tex
     write(name, text)
     path = tmp_path / name.partition("/")[0]
     assert (InputFile.of_names(path).digest != InputFile.at(path).digest) == adds_names
-    assert (len(read(path)) > len(read(path, aliases=False))) == adds_names
+    assert (len(read(path)) > len(read(path, alias_columns=0))) == adds_names

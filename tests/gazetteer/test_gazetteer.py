@@ -9,9 +9,10 @@ from hypothesis import strategies as st
 
 from gemnet.core.errors import InputError
 from gemnet.core.keys import file_digest
+from gemnet.data import files
 from gemnet.data.sentence import Span, tag_set
 from gemnet.data.text import TextRule, tokenise
-from gemnet.gazetteer import codes, entries, tables
+from gemnet.gazetteer import codes, entries
 from gemnet.gazetteer.matcher import Matcher
 from gemnet.inputs.spec import InputFile
 
@@ -65,7 +66,7 @@ def test_a_folder_has_a_list_for_each_type(write, tmp_path):
         "PROD": ["Nut, M4"],
     }
     write("train.txt", "ann\tB-PER\n")
-    with pytest.raises(InputError, match=r"train\.txt, line 1: .* has several columns"):
+    with pytest.raises(InputError, match=r"train\.txt: it has several columns"):
         read_gazetteer([tmp_path])
 
 
@@ -80,14 +81,6 @@ def test_the_papers_file_with_its_malformed_rows(write, caplog, name):
         "PER": [f"ann {n}" for n in range(9)],
     }
     assert "left out: 2, the first at line 10" in caplog.text
-
-
-def test_a_first_row_that_looks_like_a_header_is_told_from_one(write, caplog):
-    rows = "title,class\na,class\nb,x\nc,x\nd,x\n"
-    assert read_gazetteer([write("a.csv", rows)])["CLASS"] == ["title", "a"]
-    assert "If it is a header" not in caplog.text
-    read_gazetteer([write("b.csv", f"Artikel,Gruppe\n{rows}")])
-    assert "line 1: is read as a name of the type 'Gruppe'" in caplog.text
 
 
 @pytest.mark.parametrize("text", ["", "name\ttype\n", "{}"])
@@ -138,11 +131,10 @@ def test_several_files_merge_and_quotes_are_text(write):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("ann\nrome\n", "line 1: .* For a plain list, give the folder"),
+        ("ann\nrome\n", "For a plain list, give the folder"),
         ("name\ttype\nann\tPER\nrome\n", "line 3: 'rome': a row needs a name and a type"),
         ("name,type\nann, jr,PER\n", "line 2: .* more cells"),
         ("ann,PER\nbo,PER\nann, jr,PER\n", "line 3: .* more cells"),
-        ("".join(f"a {n},b {n}\n" for n in range(12)), "line 1: .* which column is which"),
         ('name,type\n"ann,PER\nbo,PER\n', "line 2: .* a row needs a name and a type"),
         ('{"ann": "PER", "bo": "PER"}', "is not a name with a type"),
         ('{"ann": ["PER"], "rome": ["LOC"]}', "gives each name its types"),
@@ -172,7 +164,7 @@ def test_a_row_reads_alike_whether_or_not_its_type_is_new(tmp_path_factory, rows
     path.write_text("\n".join(map(delimiter.join, [("name", "type"), ("first", "X"), *rows])))
     together = outcome_of(path)
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(tables, "NAMES_AT_ONCE", 0)  # So that each row is checked in full.
+        patch.setattr(files, "BLOCK_BYTES", 1)  # So that each row is checked in full.
         assert outcome_of(path) == together
 
 

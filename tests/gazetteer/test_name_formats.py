@@ -12,7 +12,7 @@ import pytest
 
 from gemnet.core.errors import InputError
 from gemnet.gazetteer import documents
-from gemnet.gazetteer.entries import has_aliases, read_gazetteer
+from gemnet.gazetteer.entries import name_files, read_gazetteer
 from gemnet.gazetteer.names import listings
 
 GEONAMES = "".join(
@@ -74,6 +74,10 @@ def entries(path):
     return {type_: [*listings(names)] for type_, names in read_gazetteer([path]).items()}
 
 
+def has_aliases(path, encoding):
+    return any(file.has_aliases() for file in name_files([path], encoding))
+
+
 def as_lines(records):
     return "".join(f"{json.dumps(record)}\n" for record in records)
 
@@ -131,7 +135,7 @@ def test_parquet_alone_and_in_a_folder(write):
     assert entries(file := write("names.parquet", TABLE.to_parquet())) == expected
     untyped = write("lists/city.parquet", TABLE.drop(columns="category").to_parquet())
     assert entries(untyped.parent) == expected and has_aliases(file, "utf-8")
-    with pytest.raises(InputError, match="Call them 'name' and 'type'"):
+    with pytest.raises(InputError, match="--gazetteer-columns CITY=name"):
         entries(untyped)
 
 

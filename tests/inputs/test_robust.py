@@ -211,7 +211,7 @@ def test_a_log_adds_the_arm_to_the_defaults_and_changes_no_other_trial(inputs, r
     [
         ("", [], "log.txt: holds no query"),
         ("no name here\n", [], "log.txt: no query has a listed name of CORP, CW"),
-        ("a b\tc d\n", [], "Add a header line that calls it 'query' (1: 'a b'; 2: 'c d')"),
+        ("a b\tc d\n", [], "as in --log-column 1"),
         (b"caf\xe9\n", [], "log.txt, line 1"),
         ("a\n", ["--set", "coverage.percent=50"], "takes no coverage.percent"),
         ("a\n", ["--set", "robust.hidden=60"], "robust.hidden cannot be 60"),

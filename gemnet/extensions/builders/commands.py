@@ -11,7 +11,7 @@ from rich.table import Column, Table
 from typer import Argument, Option
 
 from gemnet.cli.gazetteer import app as gazetteer_app
-from gemnet.cli.options import Address, Encoding
+from gemnet.cli.options import Address, Encoding, GazetteerColumns, QueryColumn
 from gemnet.cli.output import results, say
 from gemnet.data.files import UTF8, Encodings
 from gemnet.data.published import locate_gazetteer
@@ -99,6 +99,7 @@ def wikipedia(
     ] = None,
     seed: Annotated[int, Option(metavar="N", help="Of the sample and its splits.")] = 1,
     encoding: Encoding = None,
+    gazetteer_columns: GazetteerColumns = None,
     address: Address = None,
     keep_work: KeepWork = False,
 ) -> None:
@@ -111,7 +112,9 @@ def wikipedia(
     wanted = None if sizes is None else SplitSizes.parse(sizes)
     encodings, paths = Encodings.parse(encoding), list(map(locate_gazetteer, gazetteer))
     with interruptible():
-        record = build_corpus(job, paths, seed, wanted, encodings.gazetteer)
+        record = build_corpus(
+            job, paths, seed, wanted, encodings.gazetteer, gazetteer_columns or ()
+        )
     print_counts("In the dump", "pages", record["pages"])
     print_counts("Dropped", "sentences", record["dropped"])
     print_counts("Split", "sentences", record["splits"])
@@ -161,11 +164,10 @@ def templates(
             help="In all splits. [default: the templates' counts, up to a million]",
         ),
     ] = None,
-    column: Annotated[
-        int | None, Option(metavar="N", min=1, help="Of the queries. [default: the one with text]")
-    ] = None,
+    column: QueryColumn = None,
     seed: Annotated[int, Option(metavar="N", help="Of the names and the splits.")] = 1,
     encoding: Encoding = None,
+    gazetteer_columns: GazetteerColumns = None,
 ) -> None:
     """Turn queries into templates and fill them with names, as the paper's ORCAS-NER is."""
     from gemnet.extensions.builders.templates import TemplateOptions, build_corpus
@@ -183,6 +185,7 @@ def templates(
         tagger=tagger,
         encodings=encodings,
         column=column,
+        gazetteer_columns=gazetteer_columns or (),
         min_count=min_count,
         is_wary=not no_filter,
         sentences=sentences,

@@ -12,7 +12,7 @@ from gemnet.data.sentence import Span
 from gemnet.data.text import tokenise
 from gemnet.extensions.builders.titles import read_titles
 from gemnet.extensions.builders.wikipedia_pages import page_title
-from gemnet.gazetteer.entries import read_gazetteer
+from gemnet.gazetteer.entries import name_files, read_gazetteer
 
 log = logging.getLogger(__name__)
 
@@ -38,13 +38,13 @@ class Links:
             CREATE TABLE redirects (key TEXT PRIMARY KEY, value TEXT) WITHOUT ROWID;
         """)
 
-    def add_gazetteer(self, path: Path, encoding: str) -> None:
+    def add_gazetteer(self, path: Path, encoding: str, columns: Sequence[str] = ()) -> None:
         """Without titles its names stand in for them, in any letter case."""
-        if (titles := read_titles(path, encoding)) is not None:
+        if (titles := read_titles(next(name_files([path], encoding, columns)))) is not None:
             self._add("titles", ((page_title(title), type_) for title, type_ in titles))
         else:
             log.info("%s has no title column, so titles are looked up among its names.", path)
-            names = read_gazetteer([path], encoding)
+            names = read_gazetteer([path], encoding, columns)
             pairs = ((page_title(name).lower(), type_) for type_ in names for name in names[type_])
             self._add("names", pairs)
         if not self._scratch.total_changes:

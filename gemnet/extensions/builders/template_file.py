@@ -9,9 +9,10 @@ from pathlib import Path
 
 from gemnet.core.errors import InputError, excerpt, unknown
 from gemnet.data.files import read_lines
-from gemnet.data.queries import cells_of, words_of
+from gemnet.data.queries import words_of
 from gemnet.data.sentence import type_key
 from gemnet.data.slotting import Template, slot
+from gemnet.data.table import Dialect
 
 FORMAT = 1
 DEFAULT_COUNT = 100
@@ -83,7 +84,10 @@ def _layout(lines: list[str]) -> tuple[Callable[[str], list[str]], int]:
 
 
 def _cells(delimiter: str, is_quoted: bool, ignored: set[int], line: str) -> list[str]:
-    cells = cells_of(_SPACES.sub("\t", line) if delimiter == "\t" else line, delimiter, is_quoted)
+    line = _SPACES.sub("\t", line) if delimiter == "\t" else line
+    dialect = Dialect(delimiter, is_quoted or delimiter != "\t" or '"\t"' in line)
+    is_mined = delimiter == "\t" and '\t" ' in line  # Its first word is a quotation mark.
+    cells = line.split(delimiter) if is_mined and not is_quoted else dialect.split(line)
     return [bare for at, cell in enumerate(cells) if (bare := cell.strip()) and at not in ignored]
 
 

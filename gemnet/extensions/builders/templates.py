@@ -26,7 +26,8 @@ class TemplateOptions:
     gazetteers: Sequence[Path]
     tagger: Path | None
     encodings: Encodings
-    column: int | None
+    column: str | None
+    gazetteer_columns: Sequence[str]
     min_count: int
     is_wary: bool
     sentences: int | None
@@ -47,7 +48,9 @@ def build_corpus(request: TemplateOptions, save: Path) -> Built:
         raise InputError("give a file of queries to mine, or only --templates FILE with your own.")
     require_new_folder(save)
     queries = QueryLog(request.queries, request.encodings.data, request.column)
-    gazetteer = read_gazetteer(request.gazetteers, request.encodings.gazetteer)
+    gazetteer = read_gazetteer(
+        request.gazetteers, request.encodings.gazetteer, request.gazetteer_columns
+    )
     if not gazetteer:
         raise InputError(f"{', '.join(map(str, request.gazetteers))}: holds no name. Add some.")
     written = Counter[Template]()

@@ -21,6 +21,7 @@ from gemnet.data.sentence import Sentence, normalise
 from gemnet.extensions.builders.links import Links
 from gemnet.extensions.builders.wikipedia_pages import Pages
 from gemnet.extensions.builders.work import DumpJob, working
+from gemnet.gazetteer.entries import check_columns, columns_for
 
 log = logging.getLogger(__name__)
 
@@ -62,8 +63,10 @@ def build_corpus(
     seed: int = 1,
     sizes: SplitSizes | None = None,
     encoding: str = UTF8,
+    columns: Sequence[str] = (),
 ) -> dict[str, Any]:
     """Write the folder. Give back the content of its counts.json."""
+    check_columns(columns, gazetteers)
     reader = Pages.of(job.dump)
     for part in job.further_parts:
         if Pages.of(part) != reader:
@@ -71,7 +74,7 @@ def build_corpus(
     with working(job, reader) as (work, aside):
         links = Links(work.scratch)
         for path in gazetteers:
-            links.add_gazetteer(path, encoding)
+            links.add_gazetteer(path, encoding, columns_for([path], columns))
         counts = work.read_dump().counts
         log.info("Typing the links of %s articles.", f"{counts['articles']:,}")
         links.add_redirects(work.found("pairs"))

@@ -7,10 +7,9 @@ from pathlib import Path
 import numpy as np
 
 from gemnet.core.files import save_arrays
-from gemnet.data.conll import MAX_SENTENCE_WORDS
 from gemnet.data.corpus import Split
 from gemnet.data.packed import Packed
-from gemnet.data.sentence import Sentence
+from gemnet.data.sentence import MAX_SENTENCE_WORDS, Sentence
 from gemnet.gazetteer.coverage import Labels
 from gemnet.inputs.columns import Stored
 from gemnet.inputs.recipes.base import TrainSet

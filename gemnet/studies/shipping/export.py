@@ -7,10 +7,12 @@ from functools import partial
 from pathlib import Path
 
 from gemnet.core.errors import InputError
+from gemnet.core.keys import digest
 from gemnet.data.files import Encodings
 from gemnet.data.vectors import read_vectors
 from gemnet.embeddings.options import find_embedding
-from gemnet.gazetteer.entries import read_gazetteer
+from gemnet.gazetteer.entries import Gazetteer, collect_names, columns_for, name_files
+from gemnet.gazetteer.names import Collector
 from gemnet.inputs.encoders import BILSTM, Encoder, find_encoder
 from gemnet.inputs.spec import Embedding, InputFile
 from gemnet.studies.shipping.origin import origin_of
@@ -21,6 +23,7 @@ from gemnet.tracking.manifest import Entry
 from gemnet.tracking.results import Result
 from gemnet.tracking.store import TRAINED, Store
 from gemnet.training.outcome import MODEL
+from gemnet.training.weights import TRAINED_DOCUMENT, TrainedModel
 
 
 @dataclass(frozen=True)
@@ -32,6 +35,8 @@ class Places:
     encoder: str | None
     embeddings: Sequence[str]
     encodings: Encodings
+    gazetteer_columns: Sequence[str] = ()
+    """For a run of an earlier release, whose table of names now needs them."""
 
 
 def export_model(
@@ -44,21 +49,21 @@ def export_model(
 ) -> Origin:
     entry, encodings = result.entry, places.encodings
     assert result.training and result.evaluation
-    names = _same_files(entry, "gazetteer", places.gazetteers, encodings.gazetteer)
     moved = [places.vectors] if places.vectors else []
     lowercase = result.settings["data.lowercase"]
     vectors = None
-    for path in _same_files(entry, "vectors", moved, encodings.vectors):
+    for path in _paths(entry, "vectors", moved):
+        stored = _read(entry, "vectors").values()
+        if not path.exists() or InputFile.at(path, encodings.vectors).digest not in stored:
+            raise _changed(entry, "vectors", [path])
         vectors = read_vectors(path, None, lowercase, encodings.vectors)
     encoder = _same_encoder(entry, places.encoder)
-    # A run of the first release passed over any aliases, and so has each file's plain digest.
-    plain = {InputFile.at(path, encodings.gazetteer).digest for path in names}
-    aliases = not plain.issubset(entry.inputs.values())
-    gazetteer = read_gazetteer(names, encodings.gazetteer, aliases=aliases)
     origin = origin_of(entry, result.training.hardware, result.evaluation, notes, result.run_id)
     known = [find_embedding(option, encodings.vectors) for option in places.embeddings]
     pack = Packer([*known, *_embeddings(entry, encodings.vectors)], partial(_weights, store))
     with _weights(store, entry.trial_key) as trained:
+        types = TrainedModel.read(trained / TRAINED_DOCUMENT).shape.gazetteer_types
+        gazetteer = _same_names(entry, places, types)
         save_model(target, trained, origin, encoder, gazetteer, vectors, pack, input_schema)
     return origin
 
@@ -89,26 +94,70 @@ def _embeddings(entry: Entry, encoding: str) -> Iterator[Embedding]:
             yield Embedding(kind, place, revision, place, encoder=encoder)
 
 
-def _same_files(entry: Entry, kind: str, given: Sequence[Path], encoding: str) -> list[Path]:
-    """Only the very files that were trained with give the stored scores."""
-    read = {
-        Path(place.removeprefix(f"{kind} ")): version
-        for place, version in entry.inputs.items()
-        if place.startswith(f"{kind} ")
+def _read(entry: Entry, kind: str) -> dict[Path, str]:
+    """Return the digest of each file of this kind that the run read."""
+    inputs = entry.inputs.items()
+    return {
+        Path(at.removeprefix(f"{kind} ")): own for at, own in inputs if at.startswith(f"{kind} ")
     }
-    if not read:
-        return []
-    paths = list(given or read)
-    present = [path for path in paths if given or path.exists()]
-    ways = [InputFile.at, InputFile.of_names] if kind == "gazetteer" else [InputFile.at]
-    if set(read.values()) not in ({way(p, encoding).digest for p in present} for way in ways):
-        later = " Other names go in afterwards, as with 'gemnet tag --gazetteer'."
+
+
+def _paths(entry: Entry, kind: str, given: Sequence[Path]) -> list[Path]:
+    read = _read(entry, kind)
+    return list(given or read) if read else []
+
+
+def _changed(entry: Entry, kind: str, paths: Sequence[Path]) -> InputError:
+    later = " Other names go in afterwards, as with 'gemnet tag --gazetteer'."
+    return InputError(
+        f"{', '.join(map(str, paths))}: missing, or not as {entry.name} read it. Give that "
+        f"version as --{kind}, with the sweep's --encoding, or run the sweep again."
+        + (later if kind == "gazetteer" else "")
+    )
+
+
+def _same_names(entry: Entry, places: Places, types: Sequence[str]) -> Gazetteer:
+    """Read the very names that the run was trained with. Only they give its stored scores."""
+    paths, encoding = _paths(entry, "gazetteer", places.gazetteers), places.encodings.gazetteer
+    present = [path for path in paths if places.gazetteers or path.exists()]
+    found = [_stored_reading(entry, path, encoding, types) for path in present]
+    if {version for version, _, _ in found} != set(_read(entry, "gazetteer").values()):
+        raise _changed(entry, "gazetteer", paths)
+    names = Collector()
+    for path, (_, columns, alias_columns) in zip(present, found, strict=True):
+        names.alias_columns = alias_columns
+        if places.gazetteer_columns and not (columns or _has_types(path, encoding, types)):
+            columns = columns_for([path], places.gazetteer_columns)
+        for file in name_files([path], encoding, columns, types):
+            file.add_to(names)
+    if types and not set(names) <= set(types):
         raise InputError(
-            f"{', '.join(map(str, paths))}: missing, or not as {entry.name} read it. Give that "
-            f"version as --{kind}, with the sweep's --encoding, or run the sweep again."
-            + (later if kind == "gazetteer" else "")
+            f"{', '.join(map(str, paths))}: {entry.name} read other columns, with the types "
+            f"{', '.join(types[:5])}. Name those columns with --gazetteer-columns."
         )
-    return paths
+    return names.gazetteer
+
+
+def _has_types(path: Path, encoding: str, types: Sequence[str]) -> bool:
+    """Whether a gazetteer gives the run's types with no option. An old run's may not today."""
+    try:
+        return set(collect_names(name_files([path], encoding, (), types))) <= set(types)
+    except InputError:
+        return False
+
+
+def _stored_reading(
+    entry: Entry, path: Path, encoding: str, types: Sequence[str]
+) -> tuple[str, list[str], int | None]:
+    """Find how the run read a gazetteer: its digest, its columns, and any limit on aliases."""
+    versions, plain = _read(entry, "gazetteer").values(), InputFile.at(path, encoding).digest
+    for version in versions:
+        columns = entry.inputs.get(f"columns {version}", "").splitlines()
+        with suppress(InputError):
+            if InputFile.of_names(path, encoding, columns, types).digest == version:
+                return version, columns, None
+    # The first release read no column of aliases, and the second only one.
+    return (plain, [], 0) if plain in versions else (digest(plain, "aliases"), [], 1)
 
 
 def _same_encoder(entry: Entry, given: str | None) -> Encoder:

@@ -204,7 +204,7 @@ def test_logs_are_read_however_they_are_laid_out(write, top, line):
 
 def test_an_unclear_column_is_asked_for_and_odd_lines_are_counted(write):
     path = write("log", f"a b\tc d\nlone\ne f\t{'g' * 301}\n")
-    with pytest.raises(InputError, match=r"Give --column \(1: 'a b'; 2: 'c d'\)"):
+    with pytest.raises(InputError, match=r"rows are 'a b \| c d'.* --log-column 1"):
         QueryLog([path], "utf-8", None)
     log = QueryLog([path], "utf-8", 2)
     assert list(log.queries(1)) == [("c", "d")]

@@ -7,12 +7,10 @@ from typing import Any
 
 from gemnet.core.errors import InputError
 from gemnet.data.clusters import normalised
-from gemnet.data.conll import MAX_SENTENCE_WORDS
 from gemnet.data.faults import Faults
-from gemnet.data.marks import marks_of
-from gemnet.data.offsets import Aligner
-from gemnet.data.records import JsonRecord, RecordError, content_of, tags_of, text_of, writable
-from gemnet.data.sentence import Sentence, Span
+from gemnet.data.records import Record, RecordError, content_of, tags_of, text_of, writable
+from gemnet.data.sentence import MAX_SENTENCE_WORDS, Sentence, Span
+from gemnet.data.spans import Aligner, marks_of
 from gemnet.data.tags import Scheme, read_tags
 from gemnet.data.text import Tokens, Version, tokenise
 
@@ -24,7 +22,7 @@ class NoLabelsError(InputError):
 
 
 def sentences_of(
-    records: Iterable[JsonRecord | None],
+    records: Iterable[Record | None],
     name: str,
     faults: Faults,
     version: Version,
@@ -36,6 +34,7 @@ def sentences_of(
     """
     aligner, scheme, is_empty, bare_at = Aligner(faults), Scheme(), True, ""
     for record in filter(None, records):
+        faults.columns += record.columns
         try:
             content = content_of(record.fields)
             tokens = tokenise(content, version) if isinstance(content, str) else _spaced(content)
@@ -68,7 +67,7 @@ def _spaced(words: tuple[str, ...]) -> Tokens:
 
 
 def _spans(
-    record: JsonRecord,
+    record: Record,
     content: str | tuple[str, ...],
     tokens: Tokens,
     aligner: Aligner,

@@ -1,0 +1,355 @@
+"""The table reader for corpora, gazetteers, logs and texts to tag: CSV, TSV, Parquet or Arrow.
+
+Every caller follows one rule to give the columns their roles:
+
+1. the user's option;
+2. otherwise the header;
+3. otherwise the one layout that fits every row;
+4. otherwise a refusal that shows the first rows and the option to type.
+
+This file finds the header and the separator, yields the rows and words the refusal. The roles
+are the callers': see `layouts.py`, `sheets.py`, `queries.py` and `gazetteer/columns.py`.
+"""
+
+import csv
+import re
+from collections import Counter
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from itertools import chain, count, islice, repeat, takewhile
+from typing import Any, NamedTuple
+
+from gemnet.core.errors import InputError, excerpt
+from gemnet.data.columns import Column, ColumnUse, column_uses
+from gemnet.data.files import lines_in
+from gemnet.data.parquet import parquet_columns, read_cells
+from gemnet.data.source import Source
+
+SEPARATORS = "\t;|,"
+"""The comma is last, since it is the likeliest to be part of a text."""
+ONE_COLUMN = "\0"
+"""The separator of a table with a single column. No text holds it."""
+MAX_TITLE_ROWS = 20
+SAMPLE_LINES = 200
+"""The lines in which a header and a separator are looked for. Every row must then fit them."""
+MAX_LINES_IN_A_ROW = 200
+LINES_AHEAD = 10_000
+"""How far a quoted cell's end is looked for. If there is none, the quote is ordinary text."""
+
+NUMBER = re.compile(r"(?=.*\d)[\d\W]+|(?i:#?n/?a|nan|null|-?inf(inity)?|#[a-z/0]+[!?])")
+"""A number, price, percentage or date, or what a spreadsheet writes for a missing one."""
+_QUOTED_CELL = re.compile(r'(?:^|\t)"[^\t]+"(?:\t|$)')
+_QUOTED_FOR_A_REASON = re.compile(r'"(?=.*(?:,|"").*")((?:[^"]|"")*)"')
+
+Row = list[str]
+HeaderTest = Callable[[Row, Sequence[Row]], int]
+"""Given a row and those below it, it counts the cells that are known names of columns.
+
+It returns -1 for a row that cannot be a header.
+"""
+
+
+class Dialect(NamedTuple):
+    """How a line is split into cells."""
+
+    separator: str
+    is_quoted: bool = True
+    """False for TSV, in which most programs quote nothing, so that `"Heroes"` is a name. Even
+    there, a cell is unquoted if it holds a comma or a doubled quote, as spreadsheets write it."""
+
+    @classmethod
+    def of(cls, separator: str, lines: Sequence[str]) -> "Dialect":
+        """Choose the quoting. TSV counts as quoted only if each of `lines` has a quoted cell."""
+        return cls(separator, separator != "\t" or all(map(_QUOTED_CELL.search, lines)))
+
+    def split(self, line: str) -> Row:
+        """Split one line. A quote that it does not close runs to its end."""
+        if '"' not in line or len(line) > csv.field_size_limit():
+            return line.split(self.separator)
+        if not self.is_quoted:
+            return list(map(_unquoted, line.split(self.separator)))
+        cells = next(self.reader([line]))
+        if any(cell.startswith(' "') for cell in cells):  # Typed as `7, "Lee, Ann"`.
+            return next(self.reader([line], skipinitialspace=True))
+        return cells
+
+    def reader(self, lines: Iterable[str], **options: bool) -> Any:
+        return csv.reader(lines, delimiter=self.separator, **options)  # type: ignore[arg-type]
+
+
+def _unquoted(cell: str) -> str:
+    found = _QUOTED_FOR_A_REASON.fullmatch(cell.strip(" "))
+    return found[1].replace('""', '"') if found else cell
+
+
+@dataclass
+class Table:
+    """A table whose separator and header are known."""
+
+    source: Source
+    dialect: Dialect
+    header: Row = field(default_factory=list)
+    first_line: int = 1
+    """The first line below any title and header."""
+    sample: list[Row] = field(default_factory=list)
+    """The first rows that are not blank, with their cells stripped."""
+    unclosed_quote: int = 0
+    """The line of the latest quote that `rows` found no end for."""
+
+    @property
+    def width(self) -> int:
+        """The number of cells in the header, or else in most rows."""
+        widths = Counter(map(len, self.sample))
+        return len(self.header) or max(widths, key=widths.__getitem__, default=1)
+
+    def cells(self, at: int) -> list[str]:
+        """Return the sample's cells in one column, without the empty ones."""
+        return [row[at] for row in self.sample if at < len(row) and row[at]]
+
+    def is_mostly(self, at: int, kind: re.Pattern[str]) -> bool:
+        """Whether more than half of a column's cells in the sample are of this kind."""
+        cells = (row[at] if at < len(row) else "" for row in self.sample)
+        return not _is_mostly(not kind.fullmatch(cell) for cell in cells)
+
+    def index(self, column: Column, flag: str) -> int:
+        """Return the position, from 0, of a column that the option `flag` gives."""
+        names = [name.lower() for name in self.header]
+        if column in names:
+            return names.index(str(column))
+        width = max(map(len, [self.header, *self.sample]))
+        if isinstance(column, int) and column > 0 and (column <= width or not width):
+            return column - 1
+        problem = f"{flag} gives the column {column!r}, which this file does not have"
+        raise self.refusal(problem, "Give a name from its header, or a number from 1")
+
+    def spelling(self, at: int) -> str:
+        """Return a column as it can be typed in an option, with no need for quotes."""
+        name = self.header[at] if at < len(self.header) else ""
+        return name if name.isidentifier() else str(at + 1)
+
+    def refusal(self, problem: str, remedy: str) -> InputError:
+        rows = [self.header, *self.sample] if self.header else self.sample
+        return refusal(self.source.name, problem, rows, remedy)
+
+    def uses(self, roles: Mapping[int, str | None]) -> list[ColumnUse]:
+        return column_uses(self.header, self.sample, roles)
+
+    def place(self, number: int) -> str:
+        """Name the file and one of its rows, for a message."""
+        return f"{self.source.name}, {'row' if self.source.is_arrow else 'line'} {number}"
+
+    def rows(self, wanted: Collection[int] | None = None) -> Iterator[tuple[int, Row]]:
+        """Yield each row below the header with its line's number. Blank rows are yielded too."""
+        return chain.from_iterable(enumerate(rows, first) for first, rows in self.batches(wanted))
+
+    def batches(self, wanted: Collection[int] | None = None) -> Iterator[tuple[int, Iterable[Row]]]:
+        """Yield many rows at a time, after the first one's number. An empty list is a pause.
+
+        Of Parquet and Arrow only the `wanted` columns are read: others may hold pictures.
+        """
+        if not self.source.is_arrow:
+            yield from self._split(lines_in(self.source.pieces, self.source.name))
+            return
+        assert self.source.path
+        number = 1
+        for rows in read_cells(self.source.path, wanted):
+            yield number, rows
+            number += len(rows)
+
+    def _split(self, batches: Iterator[list[str]]) -> Iterator[tuple[int, Iterable[Row]]]:
+        """Split lines into rows. A row of several lines is followed by empty ones, to count on."""
+        number, separator = 1, self.dialect.separator
+        for lines in batches:
+            skipped = min(len(lines), max(0, self.first_line - number))
+            number, lines = number + skipped, lines[skipped:]
+            rows: Iterable[Row] = map(str.split, lines, repeat(separator)) if lines else []
+            if '"' in "".join(lines):
+                rows = map(self._quoted_rows(lines, batches, number).get, count(), rows)
+            yield number, rows
+            number += len(lines)
+
+    def _quoted_rows(
+        self, lines: list[str], batches: Iterator[list[str]], first: int
+    ) -> dict[int, Row]:
+        """Split the lines that have quotes, and add to `lines` where a cell goes on past them."""
+        places = [at for at, line in enumerate(lines) if '"' in line]
+        quoted = [lines[at] for at in places]
+        if self.dialect.is_quoted and f'{self.dialect.separator} "' not in "".join(quoted):
+            with suppress(csv.Error, ValueError):  # Usually each is a whole row.
+                return dict(zip(places, self.dialect.reader(quoted, strict=True), strict=True))
+
+        def lines_from(start: int) -> Iterator[str]:
+            for at in range(start, start + LINES_AHEAD):
+                if at == len(lines):
+                    lines.extend(more := next(filter(None, batches), []))
+                    places.extend(n for n, line in enumerate(more, at) if '"' in line)
+                    if not more:
+                        return
+                yield f"{lines[at]}\n"
+
+        rows: dict[int, Row] = {}
+        for at in places:
+            if at not in rows:
+                whole = self._long_row(lines[at], lines_from(at), first + at)
+                rows[at], length = whole or (self.dialect.split(lines[at]), 1)
+                rows.update({below: [] for below in range(at + 1, at + length)})
+        return rows
+
+    def _long_row(self, line: str, lines: Iterator[str], number: int) -> tuple[Row, int] | None:
+        """Return a row and its number of lines, if it has a quoted cell with line breaks."""
+        may_go_on = self.dialect.is_quoted or line.rpartition("\t")[2].startswith('"')
+        if not (line.count('"') % 2 and may_go_on) or self.dialect.separator == ONE_COLUMN:
+            return None
+        reader = self.dialect.reader(
+            lines, skipinitialspace=f'{self.dialect[0]} "' in line, strict=True
+        )
+        try:
+            cells = next(reader)
+        except csv.Error:
+            self.unclosed_quote = number
+            return None
+        if not self.dialect.is_quoted and any("\t" in cell for cell in cells):
+            return None  # Two rows with a stray quote each.
+        if reader.line_num - 1 > MAX_LINES_IN_A_ROW:
+            raise InputError(
+                f"{self.place(number)}: a quoted cell of {reader.line_num:,} lines passes "
+                f"the limit of {MAX_LINES_IN_A_ROW} in a row. Shorten it, or close its quote."
+            )
+        return cells, reader.line_num
+
+
+def refusal(name: str, problem: str, rows: Iterable[Sequence[str]], remedy: str) -> InputError:
+    """Make the error for a file whose columns cannot be told: it shows the first rows."""
+    shown = "; ".join(excerpt(" | ".join(row)) for row in islice(rows, 3))
+    return InputError(f"{name}: {problem}. Its first rows are {shown or 'empty'}. {remedy}.")
+
+
+def open_table(
+    source: Source,
+    known_names: HeaderTest,
+    given: Iterable[Column | None] = (),
+    separators: str = SEPARATORS,
+    cells_needed: int = 1,
+) -> Table:
+    """Find a table's header and separator from its first lines.
+
+    If the user has `given` columns by name, the header is the row that holds those names.
+    Without a header, the separator is the first of `separators` that splits most rows. If none
+    does, the table has one column. Rows at the top with fewer than `cells_needed` are titles.
+    """
+    if source.is_arrow:
+        assert source.path
+        sample = [[cell.strip() for cell in row] for row in next(read_cells(source.path), [])]
+        return Table(source, Dialect("\t"), parquet_columns(source.path), 1, sample)
+    if names := {column for column in given if isinstance(column, str)}:
+
+        def known_names(row: Row, _: Sequence[Row]) -> int:
+            return 2 * names.issubset(map(str.lower, row))
+
+    starts = {mark: _first_rows(source, mark) for mark in SEPARATORS if mark in source.start}
+    tables = (_below_header(source, mark, rows, known_names) for mark, rows in starts.items())
+    if headed := min(filter(None, tables), key=lambda table: table.first_line, default=None):
+        return headed
+    tables = (_headerless(source, mark, starts.get(mark, {}), cells_needed) for mark in separators)
+    if table := max(filter(None, tables), key=_rows_of_full_width, default=None):
+        return table
+    rows = _first_rows(source, ONE_COLUMN)
+    return _below_header(source, ONE_COLUMN, rows, known_names) or Table(
+        source, Dialect(ONE_COLUMN, source.suffix == ".csv"), sample=list(rows.values())
+    )
+
+
+def _rows_of_full_width(table: Table) -> int:
+    return [len(row) for row in table.sample].count(table.width)
+
+
+def _first_rows(source: Source, separator: str) -> dict[int, Row]:
+    """Split the start of a file, and return the rows that are not blank by their lines."""
+    table = Table(source, Dialect.of(separator, source.first_lines[-3:]))
+    _, rows = next(table._split(iter([source.start_lines[:SAMPLE_LINES]])))
+    stripped = ([cell.strip() for cell in row] for row in rows)
+    return {n: row for n, row in zip(count(1), stripped) if "".join(row).strip(SEPARATORS)}
+
+
+def _below_header(
+    source: Source, separator: str, rows: dict[int, Row], known_names: HeaderTest
+) -> Table | None:
+    """Return the table below the first row that is a header, if there is one near the top.
+
+    A header has a known name, or a word above a column of numbers. With only one such sign it
+    must also stand first, or below titles: comments, shorter rows, or rows before a blank one.
+    """
+    lines, numbers, below = source.start_lines, list(rows), list(rows.values())
+    titles: list[int] = []
+    for at, number in enumerate(takewhile(lambda _: len(titles) <= MAX_TITLE_ROWS, numbers)):
+        line, row, below = lines[number - 1], below[0], below[1:]
+        is_quoted = Dialect.of(separator, [line]).is_quoted
+        row = [cell.strip() for cell in Dialect(separator).split(line)] if is_quoted else row
+        is_split = len(row) > 1 or separator == ONE_COLUMN
+        signs = known_names(row, below) + _heads_numbers(row, below) if is_split else 0
+        if signs > 0 and _could_head(row, below, is_prose=f"{separator} " in line):
+            is_set_apart = at and numbers[at - 1] < number - 1
+            is_set_apart = is_set_apart and (len(row) > 1 or source.is_spreadsheet)
+            is_first = is_set_apart or all(size < _filled(row) for size in titles)
+            is_group_heading = signs == 1 and below and known_names(below[0], below[1:]) > 1
+            if signs > 1 or (is_first and not is_group_heading):
+                end = numbers[at + 1] if at + 1 < len(numbers) else number + 1
+                is_quoted = source.suffix == ".csv" if separator == ONE_COLUMN else is_quoted
+                return Table(source, Dialect(separator, is_quoted), row, end, below)
+        if not row[0].startswith("#"):
+            titles.append(0 if row[0].endswith(":") else _filled(row))
+    return None
+
+
+def _could_head(row: Row, below: Sequence[Row], is_prose: bool) -> bool:
+    """Rule out a title above a wider table, and a sentence with a comma above plain texts."""
+    if len(row) == 1:
+        return True
+    is_split = _is_mostly(len(other) > 1 for other in below)
+    if _filled(row) == 1 and row[0]:
+        return is_split and all(_filled(other) == 1 for other in below)
+    return is_split or not is_prose
+
+
+def _heads_numbers(row: Row, below: Sequence[Row]) -> bool:
+    """Whether a row has only words, none of which recurs, and one is above numbers alone."""
+    if not below or _filled(row) < 2 or any(map(NUMBER.fullmatch, row)):
+        return False
+    if not any(map(NUMBER.fullmatch, below[0])):
+        return False
+    columns = [[own[at] for own in below if own[at:]] for at in range(len(row))]
+    named = [(name, cells) for name, cells in zip(row, columns, strict=True) if name]
+    return not any(name in cells for name, cells in named) and any(
+        len(cells) == len(below)
+        and not re.search(r"\d", name)
+        and all(map(NUMBER.fullmatch, cells))
+        for name, cells in named
+    )
+
+
+def _headerless(
+    source: Source, separator: str, rows: dict[int, Row], cells_needed: int
+) -> Table | None:
+    """Return the table that `separator` makes below any titles, if it splits most rows."""
+    body = {n: row for n, row in rows.items() if not row[0].startswith("# ")}
+    full = next((n for n, row in body.items() if _filled(row) > 1), 0)
+    first = full
+    while len(body.get(first - 1, ())) > 1 and cells_needed == 1:
+        first -= 1
+    is_set_apart = first - 1 not in rows and sum(n < first for n in body) <= MAX_TITLE_ROWS
+    counted = [row for n, row in body.items() if n >= first or not is_set_apart]
+    if not full or not _is_mostly(_filled(row) > 1 for row in counted):
+        return None
+    dialect = Dialect.of(separator, source.first_lines[-3:])
+    return Table(source, dialect, [], first, [row for n, row in body.items() if n >= first])
+
+
+def _filled(row: Row) -> int:
+    return len(row) - row.count("")
+
+
+def _is_mostly(facts: Iterable[bool]) -> bool:
+    """Whether at least half are true. One broken row is then named, and hides no table."""
+    counts = Counter(facts)
+    return counts[True] >= counts[False]
