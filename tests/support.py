@@ -17,15 +17,18 @@ from types import SimpleNamespace
 import pandas as pd
 import psutil
 import pytest
+import typer
 from mlflow import MlflowClient
 from mlflow.entities import ViewType
 
-from gemnet.cli import main
+from gemnet.cli import app, main
+from gemnet.cli.options import single_valued_options
 from gemnet.sweep.in_process import InProcessExecutor
 from gemnet.training.checkpoint import Position
 
 ROOT = Path(__file__).parent.parent
 PATIENCE_SECONDS = 300
+COMMANDS = typer.main.get_command(app)
 
 SMALL = [
     "bilstm.hidden=16",
@@ -72,7 +75,18 @@ def sweep_options(data, out, encoders=("bilstm",), arms=("moe",), settings=(), s
     ]
 
 
+def overridden(words):
+    """Let a test's own option replace the one that a helper such as `sweep_options` gave."""
+    first, *rest = map(str, words)
+    start = ["sweep", "ablation"] if first.endswith(".py") else [first]
+    found = list(single_valued_options(COMMANDS, [*start, *rest]))
+    last = {flag: places for flag, _, places in found}
+    gone = {at for flag, _, places in found if places != last[flag] for at in places}
+    return [first, *(word for at, word in enumerate(rest, len(start)) if at not in gone)]
+
+
 def command(*words):
+    words = overridden(words)
     is_script = str(words[0]).endswith(".py")
     start = [str(ROOT / words[0])] if is_script else ["-m", "gemnet", words[0]]
     return [sys.executable, *start, *map(str, words[1:])]
@@ -100,7 +114,7 @@ def status_of(*words, ray=False):
         pytest.MonkeyPatch.context() if ray else without_ray() as patch,
         pytest.raises(SystemExit) as stop,
     ):
-        patch.setattr(sys, "argv", ["gemnet", *map(str, words)])
+        patch.setattr(sys, "argv", ["gemnet", *overridden(words)])
         logger = logging.getLogger("gemnet")
         for name in ("handlers", "propagate"):  # Or `caplog` would hear nothing afterwards.
             patch.setattr(logger, name, getattr(logger, name))

@@ -14,6 +14,7 @@ from gemnet.cli import check, doctor, gazetteer, models, score, stores, sweeps, 
 from gemnet.cli.advise import advise
 from gemnet.cli.credentials import protect_credentials
 from gemnet.cli.diff import diff
+from gemnet.cli.options import refuse_repeated_options
 from gemnet.cli.output import MessageHandler, say
 from gemnet.cli.package import package
 from gemnet.cli.suggest import suggest
@@ -75,8 +76,10 @@ def main(command: Sequence[str] = ()) -> None:
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
     try:
+        root, words = typer.main.get_command(app), [*command, *sys.argv[1:]]
+        refuse_repeated_options(root, words)
         protect_credentials()
-        app([*command, *sys.argv[1:]], prog_name="gemnet")
+        root(words, prog_name="gemnet")
     except (InputError, ServiceError, OSError) as error:
         say(f"Error: {lack_of_disk(error) or error}")
         sys.exit(2 if isinstance(error, InputError) else 1)

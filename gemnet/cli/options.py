@@ -3,7 +3,7 @@
 import functools
 import inspect
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Annotated, Any
@@ -11,6 +11,8 @@ from typing import Annotated, Any
 from typer import Option
 
 from gemnet.config.arms import ARMS
+from gemnet.core.credentials import without_credentials
+from gemnet.core.errors import InputError
 
 Out = Annotated[
     Path,
@@ -202,3 +204,28 @@ def with_sweep_options(command: Callable[..., None]) -> Callable[..., None]:
     expanded.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
     expanded.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
     return expanded
+
+
+def refuse_repeated_options(root: Any, words: Sequence[str]) -> None:
+    """Refuse two different values for an option that takes one. typer would keep the last."""
+    first: dict[str, str] = {}
+    for flag, value, _ in single_valued_options(root, words):
+        if first.setdefault(flag, value) != value:
+            both = " and ".join(without_credentials(given) for given in (first[flag], value))
+            raise InputError(f"{flag} is given twice, as {both}. It takes one value: remove one.")
+
+
+def single_valued_options(command: Any, words: Sequence[str]) -> Iterator[tuple[str, str, range]]:
+    """Yield each option in `words` that takes one value, with that value and its positions."""
+    at = 0
+    while at < len(words) and words[at] in getattr(command, "commands", ()):
+        command, at = command.commands[words[at]], at + 1
+    options = [p for p in command.params if p.param_type_name == "option" and not p.is_flag]
+    is_repeatable = {flag: option.multiple for option in options for flag in option.opts}
+    while at < len(words) and words[at] != "--":
+        start, (flag, equals, value) = at, words[at].partition("=")
+        if flag in is_repeatable and not equals and at + 1 < len(words):
+            value = words[at := at + 1]
+        at += 1
+        if flag in is_repeatable and not is_repeatable[flag]:
+            yield flag, value, range(start, at)

@@ -54,7 +54,7 @@ def designing(kind: StudyKind, options: SweepOptions, **choices: object) -> Iter
         config=options.config,
         assignments=options.assignments or (),
     ).with_seeds(options.seeds, options.choose_on)
-    if asked.races and not kind.races:
+    if asked.races and not (kind.report.command and kind.report.command.takes_auto_seeds):
         raise InputError(
             f"--seeds auto settles a gain over none on dev, which {kind.name} does not ask. "
             "Give a number."

@@ -1,8 +1,12 @@
-"""Packaging a saved model: what can be carried, its conversion, and the checks of the result."""
+"""Packaging a saved model: check that it is supported, convert it, and verify the result."""
 
+import random
 import shutil
 from collections.abc import Sequence
+from itertools import cycle, islice
 from pathlib import Path
+
+import numpy as np
 
 from gemnet.config.plugins import plugin_name
 from gemnet.core.errors import InputError
@@ -13,14 +17,14 @@ from gemnet.data.sentence import Span
 from gemnet.evaluation.scores import score
 from gemnet.evaluation.untyped import as_scored
 from gemnet.gazetteer.live import LiveNames
+from gemnet.gazetteer.partial import Matched
 from gemnet.inputs.prepared import WEIGHTS
 from gemnet.model.experts.transformer import transformer_config
 from gemnet.packager import bert
-from gemnet.packager.agreement import require_agreement
 from gemnet.packager.network import write_network
 from gemnet.packager.wheel import Release, write_wheel
 from gemnet.tagger.finishing import describe, finish
-from gemnet.tagger.names import open_names
+from gemnet.tagger.names import FoundNames, open_names
 from gemnet.tagger.piece_cutter import write_cutter
 from gemnet.tagger.predictor import Predictor
 from gemnet.tagger.saved import ENCODER, PINS, DevCheck, Packaging, SavedModel
@@ -91,3 +95,27 @@ def _on_dev(saved: Tagger, packaged: Tagger, dev: Packed) -> DevCheck:
     before, after = spans_of(saved), spans_of(packaged)
     changed = sum(old != new for old, new in zip(before, after, strict=True))
     return DevCheck(sentences=len(dev), changed=changed, f1=f1(after), torch_f1=f1(before))
+
+
+# Letter case, marks, other scripts, and what a tokenizer might take for its own.
+WORDS = "the New York price of 12 AT&T beyoncé spider-man in ? 東京 [SEP] </s> <pad> \u200b zqxjv"
+LENGTHS = (1, 2, 3, 5, 8, 13, 40)
+TOLERANCE = 1e-3
+"""Of the largest emission. Rounding gives about a thousandth of that."""
+
+
+def require_agreement(source: Path, saved: Predictor, graph: Predictor, names: LiveNames) -> None:
+    """On made-up sentences with made-up matches."""
+    rng, words, matched = random.Random(0), cycle(WORDS.split(" ")), []
+    for length in LENGTHS:
+        sentence = list(islice(words, length))
+        types, starts = names.index.types, range(0, length - 1, 3)
+        made_up = [Span(at, at + rng.randint(1, 2), rng.choice(types)) for at in starts if types]
+        matched.append(Matched(sentence, names.find(sentence), made_up))
+    found = FoundNames(matched, names.partials)
+    expected, given = saved.emissions(found), graph.emissions(found)
+    if not (gap := np.abs(given - expected).max()) <= TOLERANCE * np.abs(expected).max():
+        raise InputError(
+            f"{source}: a package cannot carry this network: its scores differ from torch's by "
+            f"{gap:.2g}. Serve this model with MLflow."
+        )

@@ -1,10 +1,13 @@
-"""`advice.csv`: names to remove and to add, as far as dev's stored predictions can tell.
+"""Advice on the list: names to remove and names to add.
 
-`gemnet advise` tries each change on the model. Here the baseline stands for the model without it.
+The report's `advice.csv` is made here, from dev's stored predictions alone, with the baseline
+standing in for the model without a name. `gemnet advise` has the model itself, so it can try each
+change: see `review/advice.py`.
 """
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -19,10 +22,26 @@ from gemnet.report.summary import Summary, run_ids
 from gemnet.tracking.profile import Profile
 from gemnet.tracking.results import Result
 
+REMOVE, ADD = "remove", "add"
+MIN_TEXTS = 2
+"""How often a name must cause an error before removing it is advised. A good name is often blamed
+once, for lying within a longer or mislabelled entity."""
 NAMES_OF_EACH = 15
 
 Tagged = tuple[Sentence, Sequence[Span], Sequence[Span] | None]
 """A dev sentence, the model's entities, and the baseline's."""
+
+
+class Name(NamedTuple):
+    spelt: str
+    type: str
+
+
+class Examples(dict[Name, tuple[str, str]]):
+    """For each name, how it was first written and the text that held it."""
+
+    def note(self, name: Name, words: Sequence[str], span: Span) -> None:
+        self.setdefault(name, (" ".join(words[span.start : span.end]), " ".join(words)))
 
 
 def advice_table(choices: Sequence[Choice]) -> pd.DataFrame:
@@ -66,32 +85,30 @@ def suspects(dev: Sequence[Tagged], profile: Profile) -> Iterator[dict[str, obje
     listed, true = set(profile.listed), set(profile.seen)
     labels = {type_key(span.type) for gold, found, _ in dev for span in (*gold.spans, *found)}
     has_spare_type = not labels.issuperset(profile.types)
-    counts = {"remove": Counter[tuple[str, str]](), "add": Counter[tuple[str, str]]()}
-    first: dict[tuple[str, str], tuple[str, str]] = {}
+    counts, examples = {REMOVE: Counter[Name](), ADD: Counter[Name]()}, Examples()
     for (words, gold, _), found, without in dev:
         places = {span[:2] for span in without or ()}
         for span in sorted({*gold, *found}):
-            name = spelling(words[span.start : span.end], profile.rule)
+            name = Name(spelling(words[span.start : span.end], profile.rule), span.type)
             if span in gold:
-                true.add(name)
+                true.add(name.spelt)
                 has_type = has_spare_type or type_key(span.type) in profile.types
-                action = "add" if has_type and span not in found and name not in listed else ""
+                action = ADD if has_type and span not in found and name.spelt not in listed else ""
             else:
-                is_doing = without is not None and span[:2] not in places
-                action = "remove" if is_doing and name in listed else ""
+                is_from_the_list = without is not None and span[:2] not in places
+                action = REMOVE if is_from_the_list and name.spelt in listed else ""
             if action:
-                counts[action][name, span.type] += 1
-                written = " ".join(words[span.start : span.end])
-                first.setdefault((name, span.type), (written, " ".join(words)))
+                counts[action][name] += 1
+                examples.note(name, words, span)
     for action, counted in counts.items():
         kept = [
-            (key, count)
-            for key, count in counted.most_common()
-            if action == "add" or (count > 1 and key[0] not in true)
+            (name, count)
+            for name, count in counted.most_common()
+            if action == ADD or (count >= MIN_TEXTS and name.spelt not in true)
         ]
-        for key, count in kept[:NAMES_OF_EACH]:
-            name, sentence = first[key]
-            row = {"action": action, "name": name, "type": key[1], "dev_errors": count}
+        for name, count in kept[:NAMES_OF_EACH]:
+            written, sentence = examples[name]
+            row = {"action": action, "name": written, "type": name.type, "dev_errors": count}
             yield row | {"sentence": sentence}
 
 

@@ -1,7 +1,12 @@
-"""Each model's scores by type (the paper's Tables 7 and 16) and by kind of name, and its cost."""
+"""Tables that break a model's results down: by type, by kind of name, false alarms and cost.
+
+Scores by type are the paper's Tables 7 and 16. A false alarm is an entity predicted in a text that
+has none. Those are counted from the stored predictions.
+"""
 
 from collections.abc import Iterator, Mapping
 from statistics import fmean
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -9,7 +14,7 @@ import pandas as pd
 from gemnet.evaluation.scores import MEASURES
 from gemnet.evaluation.significance import f1_of
 from gemnet.report.record import Record
-from gemnet.report.summary import Summary, run_ids
+from gemnet.report.summary import Summary, run_ids, spread
 from gemnet.report.tallies import LISTED, SEEN, tally
 from gemnet.tracking.profile import Profile
 
@@ -113,3 +118,34 @@ def _trace(model: Summary, baseline: Summary | None) -> dict[str, object]:
     return model.trace | {
         "runs": run_ids([*model.results, *(baseline.results if baseline else ())])
     }
+
+
+class Alarms(NamedTuple):
+    empty_texts: int
+    percents: list[float]
+    """One for each finished seed."""
+
+    @property
+    def mean(self) -> float:
+        return fmean(self.percents)
+
+
+def alarms_of(record: Record, model: Summary) -> dict[str, Alarms]:
+    """For each set that has an empty text."""
+    seeds = [tally(record, result, record.profile_of(model)).alarms for result in model.finished]
+    return {
+        name: Alarms(empty, [100 * seed[name][0] / empty for seed in seeds])
+        for name, (_, empty) in seeds[0].items()
+        if empty
+    }
+
+
+def alarms_table(record: Record) -> pd.DataFrame:
+    return pd.DataFrame(
+        model.labels
+        | {"test_set": name, "empty_texts": alarms.empty_texts}
+        | spread("false_alarms", alarms.percents)
+        | model.trace
+        for model in record.finished
+        for name, alarms in alarms_of(record, model).items()
+    )

@@ -1,20 +1,65 @@
-"""Writing the studies' figures, and the map of the gazetteer's tags (the paper's Figure 3)."""
+"""Drawing and writing figures, such as the map of the gazetteer's tags (the paper's Figure 3).
 
+matplotlib is imported only when a figure is drawn.
+"""
+
+from __future__ import annotations
+
+import math
+import textwrap
+import warnings
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
 
+from gemnet.core.files import replacing
 from gemnet.core.keys import digest
 from gemnet.report.examples import insights
 from gemnet.report.files import file_name
-from gemnet.report.plotting import save_figure, title_of, titled_figure
 from gemnet.report.record import Record
 from gemnet.report.study import Drawn, Plot, StudyReport, StudyView
+from gemnet.tracking.manifest import Entry
 
 if TYPE_CHECKING:
+    from matplotlib.axes import Axes
     from matplotlib.figure import Figure
+
+
+DPI = 130
+
+
+def titled_figure(title: str, size: tuple[float, float]) -> Figure:
+    from matplotlib.figure import Figure
+
+    figure = Figure(size, layout="constrained")
+    figure.suptitle(textwrap.fill(title, int(11 * size[0])), parse_math=False)
+    return figure
+
+
+def save_figure(figure: Figure, path: Path) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with replacing(path) as aside, warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph")  # A data folder's name in another script.
+        figure.savefig(aside, format="png", dpi=DPI)
+
+
+def title_of(entry: Entry) -> str:
+    return f"{entry.data} {entry.short_encoder} {entry.arm}{' (oracle)' if entry.oracle else ''}"
+
+
+def panels_of(
+    title: str, sets: Sequence[str], size: tuple[float, float]
+) -> tuple[Figure, list[Axes]]:
+    columns = min(len(sets), 2 if len(sets) == 4 else 3)
+    rows = math.ceil(len(sets) / columns)
+    figure = titled_figure(title, (max(6.5, columns * size[0]), rows * size[1] + 0.9))
+    panels = [figure.add_subplot(rows, columns, at + 1) for at in range(len(sets))]
+    for axes, name in zip(panels, sets, strict=True):
+        axes.set_title(name, parse_math=False, fontsize=11)
+    return figure, panels
+
 
 TAG_VECTORS = "tag-vectors"
 MIN_TAGS, MAX_TAGS = 4, 61
@@ -45,7 +90,7 @@ def _tag_maps(record: Record) -> Iterator[Plot]:
             yield Plot(title, _tag_map(insight.tag_vectors, title), [result])
 
 
-def _tag_map(vectors: dict[str, list[float]], title: str) -> "Figure":
+def _tag_map(vectors: dict[str, list[float]], title: str) -> Figure:
     from sklearn.manifold import TSNE  # Takes seconds to load.
 
     # The usual perplexity of 30 is more than there are tags.

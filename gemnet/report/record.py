@@ -24,6 +24,23 @@ _SAME_TASK = ("digest.train", "digest.dev", "digest.encoder", "train.fraction", 
 _SAME_INPUTS = ("digest.embeddings", "digest.selection")
 
 
+@dataclass(frozen=True)
+class SweepCommand:
+    """What the report must know of a study's command in order to suggest it."""
+
+    name: str
+    """The word after `gemnet sweep`."""
+    script: str
+    """The file in `sweeps/` that runs it."""
+    takes_auto_seeds: bool = False
+    """Whether it asks what beats `none` on dev, which `--seeds auto` can settle."""
+    has_controls: bool = False
+    options: Collection[str] = ()
+    """Its own options that take a value. The ablation does not have them."""
+    flags: Collection[str] = ()
+    """Its own options that take no value."""
+
+
 @dataclass(frozen=True, eq=False)
 class Record:
     store: Store
@@ -35,8 +52,7 @@ class Record:
     searches: Sequence[Search] = ()
     outdated: int = 0
     """The trials that are left out because an input has changed."""
-    tuning: Collection[str] = ()
-    """The studies that ask which config is best, and not whether the gazetteer helps."""
+    commands: Sequence[SweepCommand] = ()
 
     def of_study(self, study: str) -> list[Result]:
         return [result for result in self.results if result.study == study]

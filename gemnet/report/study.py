@@ -9,7 +9,7 @@ import pandas as pd
 from rich.console import Console
 
 from gemnet.report.comparisons import Comparison
-from gemnet.report.record import Record
+from gemnet.report.record import Record, SweepCommand
 from gemnet.tracking.results import Result
 
 if TYPE_CHECKING:
@@ -72,8 +72,8 @@ class StudyReport:
     """Its sections come before those on significance and the paper."""
     competes: bool = True
     """Its trials are models to compare and to choose from."""
-    tunes: bool = False
-    """It asks which config is best, and leaves the answer to whether the gazetteer helps."""
     shows_gains: bool = True
     has_grid: bool = False
     """Its rows of `scores.csv` are by test coverage."""
+    command: SweepCommand | None = None
+    """The command that runs it, if the report may suggest running that again."""

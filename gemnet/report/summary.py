@@ -1,4 +1,4 @@
-"""Results that differ in their seed alone, taken together."""
+"""Grouping results: a `Summary` holds one config's seeds, and a `Series` the configs of a curve."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -155,3 +155,33 @@ def in_order(summaries: Iterable[Summary]) -> list[Summary]:
 
 def _key(entry: Entry) -> tuple[str, str, str]:
     return entry.data, entry.config_key, entry.test_digest
+
+
+@dataclass(frozen=True)
+class Series:
+    labels: dict[str, object]
+    """Its `config` leaves out the setting that varies."""
+    points: dict[float, Summary]
+
+    @property
+    def entry(self) -> Entry:
+        return next(iter(self.points.values())).entry
+
+    @property
+    def test_sets(self) -> list[str]:
+        return list(dict.fromkeys(name for p in self.points.values() for name in p.test_sets))
+
+    @property
+    def results(self) -> list[Result]:
+        return [result for point in self.points.values() for result in point.results]
+
+
+def series_of(results: Sequence[Result], axis: str, setting: str) -> list[Series]:
+    found: dict[tuple[object, ...], Series] = {}
+    for summary in summarise(results):
+        entry = summary.entry
+        rest = [word for word in entry.config.split(" ") if not word.startswith(f"{setting}=")]
+        labels = summary.labels | {"config": " ".join(rest)}
+        key = (*labels.values(), entry.test_digest, *sorted(entry.inputs.items()))
+        found.setdefault(key, Series(labels, {})).points[float(entry.axes[axis])] = summary
+    return [Series(series.labels, dict(sorted(series.points.items()))) for series in found.values()]

@@ -10,8 +10,7 @@ from rich.console import Console
 
 from gemnet.report.ablation import by_config
 from gemnet.report.advice import advice_table
-from gemnet.report.alarms import alarms_table
-from gemnet.report.breakdowns import cost_table, per_name_table, per_type_table
+from gemnet.report.breakdowns import alarms_table, cost_table, per_name_table, per_type_table
 from gemnet.report.choosing import Choice, choices, dev_sets_table
 from gemnet.report.comparisons import Comparison, compare, significance_table
 from gemnet.report.errors import COLUMNS, Errors, error_tables, errors_of
@@ -50,9 +49,9 @@ class Rebuilt:
 def read_record(store: Store, out: Path, reports: Mapping[str, StudyReport]) -> Record:
     results, outdated = read_results(store)
     aside = [name for name, report in reports.items() if not report.competes]
-    tuning = [name for name, report in reports.items() if report.tunes]
     profiles, searches = read_profiles(store, results), read_searches(store)
-    return Record(store, out / "cache", results, profiles, aside, searches, outdated, tuning)
+    commands = [report.command for report in reports.values() if report.command]
+    return Record(store, out / "cache", results, profiles, aside, searches, outdated, commands)
 
 
 def rebuild(

@@ -14,6 +14,7 @@ from gemnet.gazetteer.codes import spelling
 from gemnet.gazetteer.index import trimmed
 from gemnet.gazetteer.live import LiveNames
 from gemnet.gazetteer.names import MAX_NAME_CHARACTERS
+from gemnet.report.advice import ADD, MIN_TEXTS, REMOVE, Examples, Name
 from gemnet.review.cases import Case, Counts
 from gemnet.tagger.names import open_names
 from gemnet.tagger.saved import SavedModel
@@ -21,16 +22,8 @@ from gemnet.tagger.tagger import Tagger
 
 MAX_TRIED = 2_000
 """Names to remove, and again names to add. Each costs a call of the model."""
-MIN_TEXTS = 2
-"""That a removal must mend. A good name often lies within one longer or mislabelled entity."""
 CONFIDENCE = 0.9
 """That a log's span needs."""
-REMOVE, ADD = "remove", "add"
-
-
-class Name(NamedTuple):
-    spelt: str
-    type: str
 
 
 class Advice(NamedTuple):
@@ -56,8 +49,7 @@ class Adviser:
         self._matches, self._key_of = list(map(listed.find, self._sentences)), listed.key_of
         self._texts = [f" {self._spelt(words)} " for words in self._sentences]
         self._type_of = self._pair_labels()
-        self._written: dict[Name, tuple[str, str]] = {}
-        """As it was first written, and the text that held it."""
+        self._examples = Examples()
 
     def to_remove(self) -> list[Advice]:
         """The most harmful first. A name that dev labels with its type stays."""
@@ -154,7 +146,7 @@ class Adviser:
                     every[name.spelt] += lines
                     if entity.confidence >= CONFIDENCE:
                         sure[name] += lines
-                        self._written.setdefault(name, (entity.text, text))
+                        self._examples.setdefault(name, (entity.text, text))
         return Counter({n: count for n, count in sure.items() if 2 * count > every[n.spelt]})
 
     def _spelt(self, words: Sequence[str]) -> str:
@@ -166,13 +158,11 @@ class Adviser:
         words = self._sentences[at]
         name = Name(self._spelt(words[span.start : span.end]), span.type)
         if noted:
-            self._written.setdefault(
-                name, (" ".join(words[span.start : span.end]), " ".join(words))
-            )
+            self._examples.note(name, words, span)
         return name
 
     def _advice(self, action: str, name: Name, mended: int, dev: int, log: int) -> Advice:
-        written, example = self._written[name]
+        written, example = self._examples[name]
         return Advice(action, written, name.type, mended, dev, log, example)
 
     def _holding(self, name: Name) -> list[int]:
@@ -182,7 +172,7 @@ class Adviser:
     def _mended(self, action: str, name: Name) -> list[int]:
         """In each text that holds it, the errors that this one change mends, less the new ones."""
         holding = self._holding(name)
-        with self._trying(action, {name.type: [self._written[name][0]]}):
+        with self._trying(action, {name.type: [self._examples[name][0]]}):
             after = zip(holding, self._recount(holding), strict=True)
         return [self._counts[at].errors - counts.errors for at, counts in after]
 

@@ -8,6 +8,7 @@ from gemnet.config.arms import GEMNET, PAPER_ARMS
 from gemnet.data import demo
 from gemnet.inputs.encoders import BILSTM
 from gemnet.report.ablation import by_config
+from gemnet.report.record import SweepCommand
 from gemnet.report.study import PageSection
 from gemnet.studies.design import Design, make_design
 from gemnet.studies.kind import StudyKind
@@ -54,5 +55,24 @@ _BENCHMARKS = PageSection(
     tables={"benchmarks": None},
 )
 
-ABLATION = StudyKind("ablation", ablation, by_config("ablation", _ABLATION, leads=True), races=True)
-BENCHMARKS = StudyKind("benchmarks", benchmarks, by_config("benchmarks", _BENCHMARKS), races=True)
+ABLATION = StudyKind(
+    "ablation",
+    ablation,
+    by_config(
+        "ablation",
+        _ABLATION,
+        leads=True,
+        command=SweepCommand("ablation", "ablation.py", takes_auto_seeds=True, has_controls=True),
+    ),
+)
+BENCHMARKS = StudyKind(
+    "benchmarks",
+    benchmarks,
+    by_config(
+        "benchmarks",
+        _BENCHMARKS,
+        command=SweepCommand(
+            "benchmarks", "benchmarks.py", takes_auto_seeds=True, has_controls=True
+        ),
+    ),
+)

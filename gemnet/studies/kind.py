@@ -14,5 +14,3 @@ class StudyKind:
     design: Callable[..., Design]
     """From the options, the folder for parsed files, and the study's own options by keyword."""
     report: StudyReport
-    races: bool = False
-    """Whether it asks what beats `none` on dev, so that it can take `--seeds auto`."""

@@ -14,7 +14,7 @@ from gemnet.core.errors import InputError
 from gemnet.inputs.spec import InputFile
 from gemnet.report.ablation import ablation_table
 from gemnet.report.comparisons import Gain, compare_in, gains_over, noise_of
-from gemnet.report.record import BASELINE
+from gemnet.report.record import BASELINE, SweepCommand
 from gemnet.report.study import PageSection, StudyReport, StudyView
 from gemnet.report.summary import Summary, run_ids, summarise
 from gemnet.report.terminal import print_blocks, print_configs
@@ -162,6 +162,8 @@ LISTS = StudyKind(
         show=_show,
         sections=[_SECTION],
         shows_gains=False,
+        command=SweepCommand(
+            "lists", "lists.py", takes_auto_seeds=True, has_controls=True, options=["--list"]
+        ),
     ),
-    races=True,
 )

@@ -8,9 +8,10 @@ from gemnet.config.arms import GEMNET
 from gemnet.core.errors import InputError
 from gemnet.gazetteer.coverage import coverage_name
 from gemnet.report.ablation import by_config
-from gemnet.report.plotting import panels_of
-from gemnet.report.series import Series, series_of
+from gemnet.report.figures import panels_of
+from gemnet.report.record import SweepCommand
 from gemnet.report.study import PageSection, Plot, StudyView
+from gemnet.report.summary import Series, series_of
 from gemnet.studies.design import Design, make_design
 from gemnet.studies.kind import StudyKind
 from gemnet.studies.options import Options
@@ -82,5 +83,14 @@ _SECTION = PageSection(
 )
 
 LOW_RESOURCE = StudyKind(
-    "low-resource", low_resource, by_config("low_resource", _SECTION, figures=_plots), races=True
+    "low-resource",
+    low_resource,
+    by_config(
+        "low_resource",
+        _SECTION,
+        figures=_plots,
+        command=SweepCommand(
+            "low-resource", "low_resource.py", takes_auto_seeds=True, options=["--train-percent"]
+        ),
+    ),
 )

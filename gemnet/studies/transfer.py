@@ -16,6 +16,7 @@ from gemnet.data import demo
 from gemnet.data.corpus import Corpus, read_target
 from gemnet.data.published import locate_corpus
 from gemnet.evaluation.scores import MEASURES
+from gemnet.report.record import SweepCommand
 from gemnet.report.study import PageSection, StudyReport, StudyView
 from gemnet.report.summary import spread, summarise
 from gemnet.report.terminal import print_blocks
@@ -91,5 +92,6 @@ TRANSFER = StudyKind(
         show=_show,
         sections=[_SECTION],
         shows_gains=False,
+        command=SweepCommand("transfer", "transfer.py", options=["--target"]),
     ),
 )

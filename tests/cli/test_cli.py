@@ -49,6 +49,19 @@ def test_bad_input_gets_one_message_and_status_2(run, write, demo, words, messag
     assert "Running" not in err
 
 
+@pytest.mark.parametrize("words", ["sweep ablation", "train --save m", "check corpus"])
+def test_an_option_with_two_values_is_refused(run, monkeypatch, words):
+    monkeypatch.setattr("support.overridden", list)
+    status, _, err = run(*words.split(), "--config", "a.yaml", "--config=b.yaml")
+    assert status == 2
+    assert "--config is given twice, as a.yaml and b.yaml" in err
+
+
+def test_an_option_may_repeat_its_value(run, monkeypatch):
+    monkeypatch.setattr("support.overridden", list)
+    assert "Run a sweep first" in run("tables", "--out", "a", "--out", "a")[2]
+
+
 def test_a_gazetteer_arm_needs_a_gazetteer(run, demo):
     status, _, err = run("sweep", "ablation", "--data", demo, "--arm", "none", "--arm", "binary")
     assert status == 2 and "these arms need a gazetteer: binary." in err

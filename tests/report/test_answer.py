@@ -7,7 +7,7 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
-from support import ROOT
+from support import COMMANDS, ROOT
 
 from gemnet.core.errors import InputError
 from gemnet.core.keys import digest
@@ -15,11 +15,11 @@ from gemnet.data.conll import write_conll
 from gemnet.data.sentence import Sentence, Span
 from gemnet.evaluation.predictions import Predictions
 from gemnet.evaluation.scores import score
-from gemnet.report.answer import answers, commands
+from gemnet.report.answer import answers
 from gemnet.report.comparisons import compare, significance_table
 from gemnet.report.page.plot import gain_plot
 from gemnet.report.record import Record
-from gemnet.studies.kinds import KINDS
+from gemnet.studies.kinds import REPORTS
 from gemnet.studies.shipping.choice import RunFilter, choose
 from gemnet.tracking.manifest import BudgetStop, Entry
 from gemnet.tracking.results import Result
@@ -109,7 +109,10 @@ class Lab:
     @property
     def record(self):
         store = SimpleNamespace(name="store", file=self.out / "mlflow.db")
-        more = {"searches": self.searches, "tuning": ["search", "confirm"]}
+        more = {
+            "searches": self.searches,
+            "commands": [report.command for report in REPORTS.values() if report.command],
+        }
         return InFiles(store, self.out / "cache", self.results, {}, **more)
 
     @property
@@ -185,6 +188,7 @@ def test_an_oracle_answers_as_an_upper_bound_until_a_real_list_does(lab):
             "gemnet sweep benchmarks --data d --arm moe",
             "benchmarks --data d --arm moe OUT --arm none",
         ),
+        ("ablation.py --arm none --arm moe --arm NONE", "ablation OUT --arm none --arm moe"),
         ("low_resource.py --seeds 2 --data d", "low-resource --data d OUT"),
         ("search.py --data d --trials 9", "ablation --data CORPUS --gazetteer NAMES OUT"),
         ("my_study.py 'cut sho", "ablation --data CORPUS --gazetteer NAMES OUT"),
@@ -311,10 +315,11 @@ def test_where_no_seeds_would_settle_it_no_command_adds_any(lab):
     assert lab.commands() == [SAVE, "gemnet suggest my-model QUERIES"]
 
 
-def test_the_commands_know_every_sweep():
-    assert set(commands._SCRIPTS) == {path.name for path in (ROOT / "sweeps").glob("*.py")}
-    fixed = {name.lower() for name, kind in KINDS.items() if not kind.races}
-    assert set(commands._FIXED_SEEDS) == fixed - {"search", "confirm"}
+def test_each_studys_command_and_script_exist_with_their_options(lab):
+    for command in lab.record.commands:
+        assert f'"{command.name}"' in (ROOT / "sweeps" / command.script).read_text()
+        parameters = COMMANDS.commands["sweep"].commands[command.name].params
+        assert {*command.options, *command.flags} <= {flag for p in parameters for flag in p.opts}
 
 
 @pytest.fixture

@@ -7,7 +7,6 @@ from functools import cached_property
 import pandas as pd
 
 from gemnet.evaluation.significance import NEGLIGIBLE, Interval
-from gemnet.report.alarms import alarms_of
 from gemnet.report.answer import caveats, commands
 from gemnet.report.answer.evidence import (
     NO,
@@ -20,6 +19,7 @@ from gemnet.report.answer.evidence import (
 from gemnet.report.answer.names import counted, label_of, listed, marks_of, name_of, names_of
 from gemnet.report.answer.outlook import Outlook, Step, after_stop, left_by_budget, outlook_of
 from gemnet.report.answer.ties import Tie, cheapest_of, ties_of
+from gemnet.report.breakdowns import alarms_of
 from gemnet.report.choosing import Choice, choices
 from gemnet.report.comparisons import Comparison
 from gemnet.report.record import BASELINE, Record

@@ -1,10 +1,10 @@
 """What else a reader should know of an answer: its limits, false alarms and coverage."""
 
-from gemnet.report.alarms import alarms_of
 from gemnet.report.answer import commands
 from gemnet.report.answer.evidence import Evidence, main_set
 from gemnet.report.answer.names import label_of, name_of
 from gemnet.report.answer.outlook import left_by_budget
+from gemnet.report.breakdowns import alarms_of
 from gemnet.report.choosing import Choice, Chooser, shared_dev_sets
 from gemnet.report.record import BASELINE, Record
 from gemnet.report.summary import Summary

@@ -7,24 +7,10 @@ from pathlib import Path
 
 from gemnet.config.layers import PRESETS_VERSION
 from gemnet.report.choosing import Choice
-from gemnet.report.record import ABLATION, BASELINE, Record
+from gemnet.report.record import ABLATION, BASELINE, Record, SweepCommand
 from gemnet.report.summary import Summary
 from gemnet.tracking.results import Result
 
-_SCRIPTS = {
-    "ablation.py": "ablation",
-    "ace.py": "ace",
-    "benchmarks.py": "benchmarks",
-    "coverage_grid.py": "coverage",
-    "lists.py": "lists",
-    "low_resource.py": "low-resource",
-    "search.py": "search",
-    "transfer.py": "transfer",
-}
-_FIXED_SEEDS = ("ace", "coverage", "transfer")
-"""The sweeps that take no `--seeds auto`."""
-_WITH_CONTROLS = (ABLATION, "ace", "benchmarks", "lists")
-_OF_OTHER_STUDIES = ("--list", "--target", "--train-coverage", "--train-percent", "--variant")
 _USUAL_SEEDS = 3
 _UNKNOWN = ["ablation", "--data", "CORPUS", "--gazetteer", "NAMES"]
 
@@ -62,30 +48,28 @@ def sweep_again(choice: Choice, model: Summary, seeds: int | None = None) -> str
     Given a number of `seeds`, only this arm and `none` get them.
     """
     words = _sweep_of(choice.record, model.results)
-    if seeds and words[0] in _WITH_CONTROLS and "--tune" not in " ".join(words):
+    command = _command_of(choice.record, words)
+    if seeds and command.has_controls and not _options(words, "--tune"):
         words = [*_without(words, "--arm"), "--arm", model.entry.arm]
-    if (given := _values(words, "--arm")) and BASELINE not in given:
-        words += ["--arm", BASELINE]
-    return _with_seeds(choice, words, seeds or (_USUAL_SEEDS if words[0] in _FIXED_SEEDS else None))
+    return _with_seeds(choice, _with_baseline(words), seeds or _default_seeds(command))
 
 
 def ablation(choice: Choice, model: Summary) -> str:
-    """A sweep on the model's files that gives it a control, and a test set if it has none."""
+    """Return a sweep that gives the model a control, and a test set if it has none."""
     words, has_test = _sweep_of(choice.record, model.results), "test" in model.test_sets
-    if words[0] not in _WITH_CONTROLS or not has_test:
+    command = _command_of(choice.record, words)
+    if not (command.has_controls and has_test):
         own = model.entry.gazetteer.split(" + ")
         paths = [given.rpartition("=")[2] for _, given in _options(words, "--list")]
-        for option in _OF_OTHER_STUDIES:
+        for option in command.options:
             words = _without(words, option)
-        words = [ABLATION, *(word for word in words[1:] if word != "--dynamic")]
+        words = [ABLATION, *(word for word in words[1:] if word not in command.flags)]
         words += [w for path in paths if Path(path).name in own for w in ("--gazetteer", path)]
-    if choice.chooser.dev_set and words[0] not in _FIXED_SEEDS:
-        return _with_seeds(choice, words, None)  # Only that chooses on one of dev's sets.
-    if has_test:  # A control is for the best arm of its sweep.
+    if choice.chooser.dev_set and _command_of(choice.record, words).takes_auto_seeds:
+        return _with_seeds(choice, words, None)  # Only --seeds auto chooses on one of dev's sets.
+    if has_test:  # A sweep trains the control of its best arm only.
         words = [*_without(words, "--arm"), "--arm", model.entry.arm]
-    if (given := _values(words, "--arm")) and BASELINE not in given:
-        words += ["--arm", BASELINE]
-    return _with_seeds(choice, words, max(len(model.finished), _USUAL_SEEDS))
+    return _with_seeds(choice, _with_baseline(words), max(len(model.finished), _USUAL_SEEDS))
 
 
 def trained_out(choice: Choice, model: Summary) -> str | None:
@@ -109,8 +93,26 @@ def sweep_with_names(choice: Choice, model: Summary) -> str:
     if model.entry.arm == BASELINE:
         words = _without(words, "--arm")
     words += [] if _values(words, "--data") else ["--data", "CORPUS"]
-    seeds = _USUAL_SEEDS if words[0] in _FIXED_SEEDS else None
+    seeds = _default_seeds(_command_of(choice.record, words))
     return _with_seeds(choice, [*words, "--gazetteer", "NAMES"], seeds)
+
+
+def _command_of(record: Record, words: Sequence[str]) -> SweepCommand:
+    return next(command for command in record.commands if command.name == words[0])
+
+
+def _default_seeds(command: SweepCommand) -> int | None:
+    return None if command.takes_auto_seeds else _USUAL_SEEDS
+
+
+def _with_baseline(words: list[str]) -> list[str]:
+    """Name each arm once, and `none` among them. With no `--arm`, the sweep includes `none`."""
+    arms = _values(words, "--arm")
+    if len(arms) > len(set(arms)):
+        words = _without(words, "--arm") + [
+            w for arm in dict.fromkeys(arms) for w in ("--arm", arm)
+        ]
+    return [*words, "--arm", BASELINE] if arms and BASELINE not in arms else words
 
 
 def _with_seeds(choice: Choice, words: list[str], seeds: int | None) -> str:
@@ -123,11 +125,12 @@ def _with_seeds(choice: Choice, words: list[str], seeds: int | None) -> str:
 
 def _sweep_of(record: Record, results: Sequence[Result]) -> list[str]:
     """The words after `gemnet sweep`. Of a search or a user's program, only its store is known."""
+    scripts = {command.script: command.name for command in record.commands}
     for result in reversed(results):
         with suppress(ValueError):  # MLflow has cut a long command short.
             program, *words = shlex.split(result.command)
-            words = ["sweep", _SCRIPTS[program], *words] if program in _SCRIPTS else words
-            if len(words) > 1 and words[0] == "sweep" and words[1] not in record.tuning:
+            words = ["sweep", scripts[program], *words] if program in scripts else words
+            if len(words) > 1 and words[0] == "sweep" and words[1] in scripts.values():
                 words = _with_each_key_once(words)
                 # The store may have moved since, or have been named by a variable.
                 return _without(_without(words[1:], "--out"), "--tracking-uri") + _store(record)

@@ -1,7 +1,7 @@
-"""`report.html`: one page that needs no other file, no network and no script."""
+"""Writing `report.html`, one page that needs no other file, no network and no script."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -12,16 +12,17 @@ import yaml
 
 from gemnet import __version__
 from gemnet.core.files import replacing
-from gemnet.report.answer import answers, span
+from gemnet.report.advice import advised_model
+from gemnet.report.answer import answers, commands, span
 from gemnet.report.answer.commands import on_store
 from gemnet.report.answer.names import counted, name_of
-from gemnet.report.answer.outlook import after_stop, left_by_budget
+from gemnet.report.answer.outlook import Step, after_stop, left_by_budget
+from gemnet.report.choosing import Choice
 from gemnet.report.comparisons import ONE_SEED
 from gemnet.report.examples import insights
 from gemnet.report.page import layout
 from gemnet.report.page.errors import view_of
 from gemnet.report.page.plot import gain_plot
-from gemnet.report.page.steps import steps_by_table
 from gemnet.report.presentation import Block, blocks_of, split_spread
 from gemnet.report.study import OWN_STUDY, PageSection
 from gemnet.report.summary import run_ids
@@ -167,3 +168,25 @@ def _blocks(table: pd.DataFrame, is_whole: bool) -> list[Block]:
     """Costs and false alarms have their sections, and there is no room for a third F1."""
     hidden = [] if is_whole else table.filter(regex=_ONLY_IN_FILES).columns
     return list(blocks_of(table.drop(columns=hidden)))
+
+
+def steps_by_table(rebuilt: Rebuilt) -> dict[str, list[Step]]:
+    """Return the steps to show with a table, by the table's name."""
+    choose = commands.on_store(rebuilt.record, "report", "--choose-on", "SET")
+    return {
+        "advice": list(_advice(rebuilt.choices)),
+        "dev_sets": [Step("Choose on one set", choose)],
+    }
+
+
+def _advice(choices: Sequence[Choice]) -> Iterator[Step]:
+    """Save each advised model in a folder of its own, as the answer may have saved another."""
+    advised = [(choice, model) for choice in choices if (model := advised_model(choice))]
+    for number, (choice, model) in enumerate(advised, start=1):
+        suffix, corpus = (f"-{number}", f" of {model.entry.data}") if advised[1:] else ("", "")
+        folder = f"advised-model{suffix}"
+        yield Step(f"Save the model{corpus}", commands.export(choice, model, folder))
+        yield Step(
+            "Then try each name",
+            commands.on_store(choice.record, "advise", folder, "--save", f"advice{suffix}"),
+        )

@@ -13,6 +13,7 @@ from gemnet.config.layers import Assignment
 from gemnet.core.errors import InputError, unknown
 from gemnet.data.corpus import Corpus, Split
 from gemnet.inputs.encoders import BILSTM
+from gemnet.report.record import SweepCommand
 from gemnet.report.study import PageSection, StudyReport, StudyView
 from gemnet.report.terminal import print_blocks, print_configs
 from gemnet.studies.ace.tables import ace_tables, encoders_table
@@ -172,5 +173,14 @@ _SECTIONS = [
     ),
 ]
 
-ACE = StudyKind("ACE", ace, StudyReport(ace_tables, _show, sections=_SECTIONS))
+ACE = StudyKind(
+    "ACE",
+    ace,
+    StudyReport(
+        ace_tables,
+        _show,
+        sections=_SECTIONS,
+        command=SweepCommand("ace", "ace.py", has_controls=True, options=["--variant"]),
+    ),
+)
 """Its name is in capitals, which that of a user's own study cannot be."""

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from gemnet.gazetteer.coverage import GRID, REAL, coverage_name
-from gemnet.report.plotting import panels_of, title_of
+from gemnet.report.figures import panels_of, title_of
 from gemnet.report.study import Plot, StudyView
 from gemnet.studies.coverage.tables import Grid, grids_of
 

@@ -7,6 +7,7 @@ from gemnet.config.arms import GEMNET, PAPER_ARMS
 from gemnet.config.plugins import PLUGINS
 from gemnet.core.errors import InputError
 from gemnet.gazetteer.coverage import GRID
+from gemnet.report.record import SweepCommand
 from gemnet.report.study import PageSection, StudyReport
 from gemnet.studies.coverage.figures import heat_maps
 from gemnet.studies.coverage.tables import coverage_tables, print_grids
@@ -64,5 +65,8 @@ COVERAGE = StudyKind(
         competes=False,
         shows_gains=False,
         has_grid=True,
+        command=SweepCommand(
+            "coverage", "coverage_grid.py", options=["--train-coverage"], flags=["--dynamic"]
+        ),
     ),
 )

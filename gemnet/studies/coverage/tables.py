@@ -8,9 +8,8 @@ import pandas as pd
 from rich.console import Console
 
 from gemnet.gazetteer.coverage import GRID, REAL, Coverage, coverage_name
-from gemnet.report.series import Series, series_of
 from gemnet.report.study import StudyView
-from gemnet.report.summary import Summary, spread
+from gemnet.report.summary import Series, Summary, series_of, spread
 from gemnet.report.terminal import print_line, print_table
 from gemnet.tracking.results import Result
 from gemnet.training.outcome import GridCell

@@ -7,7 +7,7 @@ from itertools import accumulate
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from gemnet.report.plotting import save_figure, titled_figure
+from gemnet.report.figures import save_figure, titled_figure
 from gemnet.report.study import Drawn, StudyView
 from gemnet.studies.search.tables import MIN_FINISHED_FOR_IMPORTANCE, SearchReport, reports_of
 

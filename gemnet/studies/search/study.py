@@ -298,9 +298,8 @@ SEARCH = StudyKind(
         files=write_searches,
         sections=[_SECTION],
         competes=False,
-        tunes=True,
         shows_gains=False,
     ),
 )
-CONFIRM = StudyKind("confirm", _design, StudyReport(tunes=True))
+CONFIRM = StudyKind("confirm", _design, StudyReport())
 """Its results appear in the search's tables."""
