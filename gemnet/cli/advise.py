@@ -60,7 +60,7 @@ def advise(
 ) -> None:
     """Find names to remove from a model's list and names to add, from dev and never from test."""
     from gemnet.review.advice import Adviser
-    from gemnet.review.evidence import evidence_from_files, evidence_from_store, queries_in
+    from gemnet.review.evidence import dev_from_files, dev_from_store, queries_in
     from gemnet.tagger.saved import open_model
 
     if save:
@@ -76,11 +76,11 @@ def advise(
         )
     load_plugins(plugin or ())
     if data:
-        evidence = evidence_from_files(
+        evidence = dev_from_files(
             locate_corpus(data), encodings.data, Columns.parse(columns), saved
         )
     else:
-        evidence = evidence_from_store(out, tracking_uri, saved)
+        evidence = dev_from_store(out, tracking_uri, saved)
     log = queries_in(unlabelled or [], encodings.unlabelled, evidence.test_texts, log_column)
     say(f"Trying names on {len(evidence.dev):,} dev texts.")
     adviser = Adviser(model, saved, evidence.dev)

@@ -36,9 +36,9 @@ def package(
     from gemnet.tagger.saved import open_model
 
     release, saved, dev = Release.checked(name, version), open_model(model), None
-    from gemnet.packager.package import require_fit, write_package
+    from gemnet.packager.package import require_packageable, write_package
 
-    require_fit(model, saved, int8)
+    require_packageable(model, saved, int8)
     if int8 and not data:
         raise InputError("--int8 changes some tags, so it is scored. Give the corpus as --data.")
     if data:

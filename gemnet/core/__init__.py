@@ -1,1 +1,1 @@
-"""Errors, keys, and files that are whole or absent, here or in remote storage."""
+"""Utilities for the whole package: errors, digests, atomic writes, the cache and storage."""

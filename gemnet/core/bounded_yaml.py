@@ -1,4 +1,4 @@
-"""Users' YAML, within limits: a few hundred bytes of it can stand for billions of values."""
+"""Parsing users' YAML within limits, since a few hundred bytes can expand to billions of values."""
 
 from typing import Any, NamedTuple
 
@@ -8,7 +8,7 @@ from gemnet.core.errors import InputError, excerpt, first_line
 
 MAX_DEPTH = 50
 MAX_ALIASED_CHARACTERS = 100_000
-"""What all of a document's aliases may stand for."""
+"""The total size that a document's aliases may expand to."""
 _MAX_DIGITS = 100
 _TOO_DEEP = f"the YAML's nesting passes the limit of {MAX_DEPTH} levels. Flatten it"
 _TOO_LONG = f"the YAML's aliases pass the limit of {MAX_ALIASED_CHARACTERS:,} characters. Use fewer"
@@ -23,14 +23,14 @@ class _TooLarge(yaml.MarkedYAMLError):
 
 
 class _Extent(NamedTuple):
-    """Of a node, with its aliases written out."""
+    """The size and depth of a node, with its aliases expanded."""
 
     characters: int
     depth: int
 
 
 class _Limits(yaml.BaseLoader):
-    """Also refuses a repeated key, of which YAML would keep the last alone."""
+    """A loader that enforces the limits and refuses a repeated key, which YAML would overwrite."""
 
     def __init__(self, text: str) -> None:
         super().__init__(text)
@@ -86,7 +86,7 @@ def _fault(problem: str, at: Any) -> yaml.MarkedYAMLError:
 
 
 class _Typed(_Limits, yaml.SafeLoader):
-    """A date stays text, and so does a number too long for Python to print."""
+    """A loader that converts numbers and booleans, but leaves dates and huge integers as text."""
 
     yaml_constructors = yaml.SafeLoader.yaml_constructors | {
         "tag:yaml.org,2002:timestamp": lambda loader, node: node.value,
@@ -98,7 +98,10 @@ class _Typed(_Limits, yaml.SafeLoader):
 
 
 def parse_yaml(text: str, name: str, as_text: bool = False) -> Any:
-    """With `as_text` every value stays text, so that `no` and `1.10` are as they were written."""
+    """Parse YAML from the source `name`.
+
+    With `as_text`, values such as `no` and `1.10` stay text.
+    """
     try:
         return yaml.load(text.removesuffix("\n"), _Limits if as_text else _Typed)
     # PyYAML lets the others out for a tag that does not fit its value, as in `!!int a`.

@@ -1,4 +1,4 @@
-"""Folders that can be made again, and are when one of their files is cut or gone."""
+"""The cache: folders that are built once, and built again if a file is truncated or missing."""
 
 import json
 import logging
@@ -23,7 +23,10 @@ SIZES = ".sizes.json"
 
 
 def cached(folder: Path, build: Callable[[Path], object]) -> Path:
-    """As `build_once`, with a list of the files' sizes that each later call checks."""
+    """Return `folder`, calling `build` to fill it if it is absent or damaged.
+
+    The sizes of its files are recorded, and each later call checks them.
+    """
 
     def build_and_list(aside: Path) -> None:
         build(aside)
@@ -34,7 +37,7 @@ def cached(folder: Path, build: Callable[[Path], object]) -> Path:
 
 
 def is_cached(folder: Path) -> bool:
-    """Discards a damaged folder, with a warning."""
+    """Return whether an intact folder exists. A damaged one is deleted, with a warning."""
     if folder.exists() and _damaged(folder):
         with FileLock(f"{folder}.lock"):
             if folder.exists() and (name := _damaged(folder)):
@@ -48,7 +51,7 @@ def say_discarded(path: Path) -> None:
 
 
 def _damaged(folder: Path) -> str:
-    """The name of a file that is not as it was written. Empty when there is none."""
+    """Return the name of a file that is missing or has the wrong size, or "" if there is none."""
     name = SIZES
     try:
         if not (folder / SIZES).exists():  # The first release listed none.
@@ -75,7 +78,7 @@ def _open(path: Path) -> None:
 
 @contextmanager
 def scratch_folder(root: Path) -> Iterator[Path]:
-    """A temporary folder in `root`. Those that killed processes left there are removed first."""
+    """Provide a temporary folder in `root`, after removing any that killed processes left there."""
     root.mkdir(parents=True, exist_ok=True)
     for lock in root.glob("scratch-*.lock"):
         with suppress(Timeout), FileLock(lock, timeout=0):
@@ -93,11 +96,11 @@ def scratch_folder(root: Path) -> Iterator[Path]:
 
 @dataclass(frozen=True)
 class Cache:
-    """Folders named by a kind and a key. A key holds all that the content depends on."""
+    """Folders named by a kind and a key. The key must cover all that the content depends on."""
 
     root: Path
     common: tuple[object, ...]
-    """A part of every key."""
+    """Values that are part of every key."""
 
     def place(self, kind: str, key: object) -> Path:
         return self.root / f"{kind}-{digest(*self.common, key)}"

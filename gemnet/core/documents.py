@@ -1,4 +1,4 @@
-"""Stored JSON, with the version of its format."""
+"""The base class of stored JSON documents, which record the version of their format."""
 
 import re
 from pathlib import Path
@@ -11,7 +11,7 @@ from gemnet.core.errors import InputError
 
 
 class Versioned(BaseModel, frozen=True):
-    """A stored JSON document. A change that old files do not satisfy raises `format`."""
+    """A stored JSON document. Raise `format` for a change that older files would not satisfy."""
 
     format: int = 1
 
@@ -29,7 +29,7 @@ class Versioned(BaseModel, frozen=True):
 
     @classmethod
     def read_cached(cls, path: Path) -> Self | None:
-        """For a copy that can be made again. None if it is absent or damaged."""
+        """Read a document that can be made again. Return None if it is absent or damaged."""
         try:
             return cls.read(path) if path.exists() else None
         except ValidationError:

@@ -18,13 +18,13 @@ class ServiceError(Exception):
 
 
 def first_line(error: BaseException) -> str:
-    """What another library's error says, cut to fit in a message."""
+    """Return the first line of an error's message, shortened to fit in one of ours."""
     line = str(error).strip().partition("\n")[0] or type(error).__name__
     return line if len(line) <= 300 else f"{line[:297]}..."
 
 
 def lack_of_disk(error: BaseException) -> str:
-    """The message for a full disk. Empty for any other error."""
+    """Return the message for a full disk, or "" for any other error."""
     if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
         return f"the disk is full ({error.strerror}). Free some space and run the command again."
     return ""

@@ -1,4 +1,4 @@
-"""Files and folders that are either whole or absent."""
+"""Writing files and folders atomically, so that each is either complete or absent."""
 
 import os
 import shutil
@@ -15,8 +15,8 @@ from gemnet.core.errors import InputError
 
 @contextmanager
 def filling(folder: Path, aside: Path) -> Iterator[Path]:
-    """Give `aside` to fill, which becomes `folder` once it is whole."""
-    shutil.rmtree(aside, ignore_errors=True)  # Of a process that was killed.
+    """Provide the temporary folder `aside` to fill, and rename it to `folder` on success."""
+    shutil.rmtree(aside, ignore_errors=True)  # A killed process may have left it.
     aside.mkdir(parents=True)
     try:
         yield aside
@@ -44,7 +44,7 @@ def build_once(folder: Path, build: Callable[[Path], object]) -> Path:
 
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
-    """Give a path to write to, which takes the place of `path` once it is whole."""
+    """Provide a temporary path to write to, and move it over `path` on success."""
     aside = path.with_name(f".{path.name}.{os.getpid()}.partial")
     try:
         yield aside
@@ -55,7 +55,7 @@ def replacing(path: Path) -> Iterator[Path]:
 
 
 def require_new_folder(path: Path) -> None:
-    """Before the work, not after it."""
+    """Fail early if the folder exists and is not empty, or cannot be created."""
     if path.exists() and (not path.is_dir() or any(path.iterdir())):
         raise InputError(f"{path}: exists already, and is not overwritten. Give a new folder.")
     above = next(parent for parent in path.resolve().parents if parent.exists())
@@ -65,7 +65,7 @@ def require_new_folder(path: Path) -> None:
 
 @contextmanager
 def new_folder(path: Path) -> Iterator[Path]:
-    """As `filling`, for a folder that the user named."""
+    """Provide a temporary folder to fill, which on success becomes the user's new folder `path`."""
     require_new_folder(path)
     path = path.resolve()
     with filling(path, path.with_name(f".{path.name}.{uuid.uuid4().hex[:8]}.partial")) as aside:
@@ -74,7 +74,7 @@ def new_folder(path: Path) -> Iterator[Path]:
 
 
 def _flush(path: Path) -> None:
-    """Or a machine that loses power may keep the new name and not the content."""
+    """Force a file to disk. Otherwise a power loss may keep its new name but lose its content."""
     with path.open("ab") as file:
         os.fsync(file.fileno())
 

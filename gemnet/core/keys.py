@@ -1,4 +1,4 @@
-"""Content digests, by which work is done once."""
+"""Digests of values and files. They name work, so that the same work is done only once."""
 
 import hashlib
 import json
@@ -8,7 +8,7 @@ DIGEST_LENGTH = 16
 
 
 def digest(*parts: object) -> str:
-    """A stable hash of anything that JSON can hold."""
+    """Return a stable hash of any values that JSON can hold."""
     text = json.dumps(parts, sort_keys=True)
     return hashlib.sha256(text.encode()).hexdigest()[:DIGEST_LENGTH]
 

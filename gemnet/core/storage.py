@@ -1,6 +1,7 @@
-"""`--storage`: where workers find inputs, and leave checkpoints and results until MLflow has them.
+"""`--storage`: the folder or bucket that all workers share.
 
-An item is a file or a flat folder. It is there whole or not at all.
+Workers read their inputs from it, and leave checkpoints and results in it until MLflow has them. An
+item is a file or a flat folder, and is stored atomically.
 """
 
 import shutil
@@ -22,7 +23,7 @@ from gemnet.core.s3 import explaining_s3, list_folder, open_bucket, own_endpoint
 class Storage(ABC):
     @abstractmethod
     def check(self) -> None:
-        """Fail now, before any work, if it cannot be used."""
+        """Raise if the storage cannot be written, before any work starts."""
 
     @abstractmethod
     def has(self, name: str) -> bool: ...
@@ -32,15 +33,15 @@ class Storage(ABC):
 
     @abstractmethod
     def get(self, name: str, target: Path) -> None:
-        """Does nothing when there is no such item."""
+        """Copy an item to `target`. Do nothing if there is no such item."""
 
     @abstractmethod
     def remove(self, name: str) -> None:
-        """The item, or all that are below this name."""
+        """Delete the item, or all items below this name."""
 
     @abstractmethod
     def workspace(self, name: str, scratch: Path) -> AbstractContextManager[Path]:
-        """A local folder to `get` the items below `name` into, and to `put` them from."""
+        """Provide a local folder for working on the items below `name`."""
 
 
 def open_storage(location: str) -> Storage:
@@ -54,7 +55,7 @@ def open_storage(location: str) -> Storage:
 
 @dataclass(frozen=True)
 class FolderStorage(Storage):
-    """Trials work in place, so only inputs are ever copied."""
+    """Storage in a shared folder. Trials work in it directly, so only inputs are copied."""
 
     root: Path
 
@@ -98,7 +99,7 @@ def _copy(source: Path, target: Path) -> None:
 
 @dataclass(frozen=True)
 class BucketStorage(Storage):
-    """An item is one object, since S3 makes nothing larger appear at once. A folder is a tar."""
+    """Storage in S3. A folder is stored as one tar file, since only single objects are atomic."""
 
     bucket: str
     prefix: str
@@ -180,7 +181,10 @@ class BucketStorage(Storage):
 
 
 def unpack_flat(packed: IO[bytes], folder: Path) -> None:
-    """`extractall` has no filter before Python 3.11.4, and without one it writes anywhere."""
+    """Unpack a tar of plain files, and refuse any other member.
+
+    Before Python 3.11.4, `extractall` has no filter and may write outside the folder.
+    """
     with tarfile.open(fileobj=packed) as archive:
         for member in archive:
             if not member.isfile() or "/" in member.name or member.name in ("", ".", ".."):

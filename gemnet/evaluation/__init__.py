@@ -1,1 +1,1 @@
-"""Scores."""
+"""Scoring predictions, testing differences for significance, and checking a corpus."""

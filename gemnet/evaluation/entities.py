@@ -1,4 +1,4 @@
-"""A split's entities as arrays, and the sentences in which their names are looked up."""
+"""A split's entities as arrays, for fast counting."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -8,21 +8,23 @@ import numpy as np
 from gemnet.data.packed import Packed
 
 MAX_LOOKED_UP = 50_000
-"""Sentences of a set. They put a share within half a point, where a million would take minutes."""
+"""The most sentences of a set that are matched. This many give a share to within half a point."""
 
 
 def looked_up(positions: np.ndarray) -> np.ndarray:
-    """All of a set's sentences, or a sample that is always the same."""
+    """Return the positions of a set's sentences, or of a fixed sample if the set is large."""
     return np.sort(np.random.default_rng(0).permutation(positions)[:MAX_LOOKED_UP])
 
 
 def count_empty(text: Packed, positions: np.ndarray) -> int:
-    """How many of these sentences have no entity."""
+    """Count how many of these sentences have no entity."""
     return int(np.isin(positions, Entities.of(text).sentences, invert=True).sum())
 
 
 @dataclass(frozen=True)
 class Entities:
+    """Where each entity of a split begins and ends, and which sentence it is in."""
+
     text: Packed
     begins: np.ndarray  # among the split's words
     ends: np.ndarray

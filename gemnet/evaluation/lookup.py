@@ -18,26 +18,28 @@ from gemnet.gazetteer.matcher import Matcher, Overlaps, resolve
 
 
 class LookedUp(NamedTuple):
+    """A gold entity, and whether the gazetteer holds it."""
+
     name: str
-    """Its `spelling`."""
+    """The entity's text, normalised by `spelling`."""
     label: str
     typed: int
     untyped: int
-    """1 where the gazetteer holds it with its own type, and with any."""
+    """`typed` is 1 if the gazetteer has it under its own type, and `untyped` if under any type."""
 
 
 class Match(NamedTuple):
     name: str
     type: str
     is_false: bool
-    """No gold entity, of whichever label, has exactly its words."""
+    """Whether no gold entity, of any label, has exactly its words."""
     is_kept: bool
-    """By `matcher.overlaps`, so that a model sees it."""
+    """Whether it survives `matcher.overlaps`, so that a model sees it."""
 
 
 @dataclass
 class Lookup:
-    """In one set's `looked_up` sentences."""
+    """The gold entities and the matches in one set, or in its `looked_up` sample."""
 
     sentences: int = 0
     mentions: Counter[LookedUp] = field(default_factory=Counter)
@@ -62,7 +64,10 @@ class Finder:
     def look_up(
         self, text: Packed, sets: dict[str, np.ndarray], with_matches: bool = True
     ) -> dict[str, Lookup]:
-        """Each sentence is matched once, however many of the sets have it."""
+        """Match each set against the gazetteer.
+
+        A sentence that is in several sets is matched once.
+        """
         lookups = {name: Lookup() for name in sets}
         owners: defaultdict[int, list[Lookup]] = defaultdict(list)
         for name, members in sets.items():

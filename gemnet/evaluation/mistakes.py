@@ -1,4 +1,4 @@
-"""What is wrong in a sentence's predictions, one entity at a time."""
+"""Classifying the mistakes in one sentence's predictions."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -17,16 +17,16 @@ class Mistake(NamedTuple):
     kind: str
     gold: Span | None
     predicted: tuple[Span, ...]
-    """Those that share a word with `gold`, or the invented one."""
+    """The predictions that overlap `gold`, or the one invented entity."""
 
     @property
     def span(self) -> Span:
-        """The entity that it is about."""
+        """The gold entity, or the invented one."""
         return self.gold or self.predicted[0]
 
 
 def mistakes_in(gold: Sequence[Span], predicted: Sequence[Span]) -> list[Mistake]:
-    """One for each gold entity that was not found, and for each prediction that touches none."""
+    """List each gold entity that was not found exactly, and each prediction that overlaps none."""
     found = [
         Mistake(INVENTED, None, (guess,))
         for guess in predicted

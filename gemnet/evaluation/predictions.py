@@ -1,4 +1,4 @@
-"""A trial's stored predictions, and what is right in each sentence."""
+"""Reading a trial's stored predictions, and counting the right entities in each sentence."""
 
 import re
 from array import array
@@ -20,7 +20,10 @@ _HEADER = re.compile(r"# id \d+\tdomain=[^\t\n]*\n")
 
 class Predictions:
     def __init__(self, path: Path) -> None:
-        """A file that `write_conll` wrote. Each distinct line is parsed once."""
+        """Read a file that `write_conll` wrote.
+
+        For speed, each distinct line is parsed only once.
+        """
         line_id, word_id, type_id = (defaultdict[str, int](count().__next__) for _ in range(3))
         ids = array("i")
         with path.open(encoding="utf-8", newline="\n") as file:
@@ -50,12 +53,12 @@ class Predictions:
 
     @cached_property
     def is_right(self) -> np.ndarray:
-        """Of each predicted entity."""
+        """For each predicted entity, whether its span and type are those of a gold one."""
         at = self.found.begins
         gold_end = np.append(self.wanted.ends, 0)[np.searchsorted(self.wanted.begins, at)]
         return (self.gold.tags[at] == self.predicted.tags[at]) & (gold_end == self.found.ends)
 
     def counts(self) -> np.ndarray:
-        """The right, predicted and gold entities of each sentence, [sentences, 3]."""
+        """Count the right, predicted and gold entities of each sentence, as [sentences, 3]."""
         columns = (self.found.sentences[self.is_right], self.found.sentences, self.wanted.sentences)
         return np.stack([np.bincount(c, minlength=len(self.gold)) for c in columns], axis=1)

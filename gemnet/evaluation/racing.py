@@ -1,8 +1,9 @@
-"""Which arms need another seed, judged on dev.
+"""Deciding from dev which arms need another seed, for `--seeds auto`.
 
-Two questions must close. Could another arm pass the leader? More seeds only tell its mean on these
-sentences, so only the seeds' spread counts. Is the leader better than the baseline? That is a
-claim about other sentences too, so it takes the whole interval, widened for being looked at often.
+Two questions must be settled. First, could another arm overtake the leader on these sentences? Only
+the variation between seeds matters for that. Second, is the leader better than the baseline? That
+is a claim about other sentences too, so it uses the whole confidence interval, widened because it
+is tested in every round.
 """
 
 from collections.abc import Mapping
@@ -19,7 +20,7 @@ MARGIN = 0.5
 """The points of dev F1 by which a tied arm may still pass the leader."""
 SURE = 0.95
 LOOKS = 3
-"""What the rounds count as in Bonferroni's rule. They share most of their seeds."""
+"""How many tests the rounds count as in Bonferroni's correction. They share most of their seeds."""
 
 
 @dataclass(frozen=True)
@@ -27,7 +28,7 @@ class Standing:
     leader: str
     gain: float
     verdict: Literal["settled", "needs seeds", "needs sentences"]
-    """Of the leader's gain over the baseline."""
+    """Whether the leader's gain over the baseline is settled, or else what it needs."""
     rivals: list[str]
     """The arms that may yet pass the leader by more than MARGIN."""
 
@@ -37,7 +38,10 @@ class Standing:
 
 
 def standing_of(baseline: np.ndarray, arms: Mapping[str, np.ndarray], comparisons: int) -> Standing:
-    """Each is [seeds, groups of texts, 3], with FIRST_SEEDS or more."""
+    """Judge the arms so far.
+
+    Each array is [seeds, groups of texts, 3], with FIRST_SEEDS or more.
+    """
     scores = {name: f1_of(counts.sum(axis=1)) for name, counts in arms.items()}
     leader = max(scores, key=lambda name: scores[name].mean())
     noise = SeedNoise.of([baseline, *arms.values()])
@@ -59,7 +63,10 @@ def standing_of(baseline: np.ndarray, arms: Mapping[str, np.ndarray], comparison
 
 
 def next_round(standing: Standing, seeds: Mapping[str, int], kept: list[str]) -> dict[str, int]:
-    """The arms that get another seed, with their new counts. `kept` are never dropped."""
+    """Return the arms that get another seed, with their new counts.
+
+    `kept` arms are never dropped.
+    """
     going_on = [*kept, standing.leader, *standing.rivals]
     if not standing.is_open:  # An earlier command may have given the leader more.
         going_on = [name for name in kept if seeds[name] < seeds[standing.leader]]

@@ -18,17 +18,17 @@ FALSE_ALARMS = "false_alarms"
 @dataclass(frozen=True)
 class Scores:
     overall: dict[str, float]
-    """`ner_`, `md_`, `macro_` and `surface_`, each with `precision`, `recall` and `f1`.
+    """The metrics `ner_`, `md_`, `macro_` and `surface_`, each with `precision`, `recall` and `f1`.
 
-    Also FALSE_ALARMS, where a sentence has no entity. Older stored scores lack it.
+    It may also have FALSE_ALARMS, if some sentence has no entity.
     """
     per_type: dict[str, dict[str, float]]
-    """`ner_precision`, `ner_recall`, `ner_f1` and `md_recall`."""
+    """Each type's `ner_precision`, `ner_recall`, `ner_f1` and `md_recall`."""
     gold_entities: dict[str, int]
     empty_texts: int = 0
 
     def flat(self) -> dict[str, float]:
-        """Every score under one name, such as `ner_f1` or `ner_f1/PER`."""
+        """Return all scores in one mapping, with names such as `ner_f1` and `ner_f1/PER`."""
         return self.overall | {
             f"{metric}/{type_}": value
             for type_, scores in self.per_type.items()
@@ -37,7 +37,10 @@ class Scores:
 
 
 def score(sentences: Iterable[Sentence], predicted: Iterable[Sequence[Span]]) -> Scores:
-    """An entity is right when start, end and type agree; a mention, when start and end do."""
+    """Score predictions.
+
+    For NER the span and type must agree; for mention detection, only the span.
+    """
     gold, guessed, right, mentioned = (Counter[str]() for _ in range(4))
     gold_forms, guessed_forms, right_forms = (set[tuple[object, str]]() for _ in range(3))
     empty = alarms = 0

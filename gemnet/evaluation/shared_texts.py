@@ -1,4 +1,4 @@
-"""What is said beside a test score when train holds some of the test texts."""
+"""The note that goes beside a test score when train holds some of the test texts."""
 
 from collections.abc import Mapping
 

@@ -1,9 +1,9 @@
-"""Is a difference in F1 real? An interval that covers the choice of test texts and the seeds.
+"""Confidence intervals for a difference in F1, covering the choice of test texts and the seeds.
 
-The texts' share comes from a bootstrap that is paired between the two systems, and draws repeated
-texts together. The seeds' share comes from each system's spread, with Student's t. Two or three
-seeds say little of that spread, so it is moderated by the spread of all the arms of a study
-(as in Smyth 2004).
+The variance from the texts comes from a bootstrap that is paired between the two systems and draws
+repeated texts together. The variance from the seeds comes from each system's own seeds, with
+Student's t. Two or three seeds estimate that poorly, so it is shrunk towards the variance of all
+the arms of the study (as in Smyth 2004).
 
 A system's counts are an array [seeds, groups of texts, 3] of right, predicted and gold entities.
 """
@@ -20,12 +20,14 @@ MAX_GROUPS = 1_000
 ERROR_RATE = 0.05
 MOST_SEEDS = 100
 NEGLIGIBLE = 1.0
-"""Points of F1. An interval that ends below this settles that there is no gain worth having."""
+"""An interval that ends below this many points of F1 shows that there is no useful gain."""
 BORROWED = 1
-"""The degrees of freedom that the study's spread counts for, beside each system's own."""
+"""The weight of the study's pooled variance in each system's, in degrees of freedom."""
 ERRATIC = 25
-"""The most times the median variance that one system adds to the pool. An arm with a training that
-diverged then widens its own interval, and not every other arm's."""
+"""A system's variance is capped at this multiple of the median before it is pooled.
+
+An arm with a diverged training then widens only its own interval.
+"""
 
 
 @dataclass(frozen=True)
@@ -51,7 +53,7 @@ def grouped(counts: np.ndarray, clusters: np.ndarray) -> np.ndarray:
 
 
 def f1_of(counts: np.ndarray) -> np.ndarray:
-    """The last axis holds the numbers of right, predicted and gold entities."""
+    """Compute F1 from counts whose last axis is the right, predicted and gold entities."""
     return 200 * counts[..., 0] / np.maximum(1, counts[..., 1] + counts[..., 2])
 
 
@@ -72,7 +74,7 @@ class SeedNoise:
         return cls(float(np.average(usual, weights=freedoms)), int(freedoms.sum()))
 
     def moderated(self, f1: np.ndarray) -> float:
-        """The variance of the system with these scores, drawn towards the pooled one."""
+        """Return the variance of these scores, shrunk towards the pooled variance."""
         return (BORROWED * self.variance + len(f1) * float(f1.var())) / (BORROWED + len(f1) - 1)
 
 
@@ -81,12 +83,12 @@ class Side:
     """One of the two systems that are compared."""
 
     f1: float
-    """The mean over its seeds."""
+    """Its mean F1 over its seeds."""
     seeds: int
     of_one_seed: float
     """The variance of one seed's F1."""
     luck: float
-    """The part of that which is a seed's luck on these texts. The bootstrap sees it as well."""
+    """The part of that variance which depends on the texts too. The bootstrap already counts it."""
 
 
 @dataclass(frozen=True)
@@ -96,7 +98,7 @@ class Difference:
     system: Side
     baseline: Side
     of_texts: float
-    """From the bootstrap, with the luck of the seeds that were run."""
+    """The bootstrap's variance, which includes the `luck` of the seeds that were run."""
     groups: int
     pooled_freedom: int
 
@@ -105,14 +107,16 @@ class Difference:
         return self.system.f1 - self.baseline.f1
 
     def interval(self, comparisons: int = 1) -> Interval:
-        """Widened by Bonferroni's rule, and cut to the gains that the baseline has room for."""
+        """Return the 95% interval, corrected by Bonferroni's rule and clipped to the possible
+        gains.
+        """
         half, start = self.half_width(comparisons), self.baseline.f1
         return Interval(
             self.gain, max(self.gain - half, -start), min(self.gain + half, 100 - start)
         )
 
     def half_width(self, comparisons: int, seeds: int = 0) -> float:
-        """With `seeds`, what it would be if each side had at least that many.
+        """Return half the interval's width, or what it would be with at least `seeds` on each side.
 
         It is never less than the bootstrap alone gives, however closely the seeds agree.
         """
@@ -128,8 +132,11 @@ class Difference:
         return float(np.sqrt(for_texts * of_texts + for_seeds * max(0, of_seeds - luck)))
 
     def seeds_to_settle(self, comparisons: int) -> int | None:
-        """The seeds on each side with which the interval would start above zero or end below
-        NEGLIGIBLE, if the gain and its spread stay as they are. None past MOST_SEEDS."""
+        """Estimate how many seeds on each side would settle the gain, or None if MOST_SEEDS would
+        not.
+
+        It is settled when the interval starts above zero or ends below NEGLIGIBLE.
+        """
         counts = range(min(self.system.seeds, self.baseline.seeds), MOST_SEEDS + 1)
         needed = max(self.gain, NEGLIGIBLE - self.gain)
         return next((n for n in counts if self.half_width(comparisons, n) < needed), None)
@@ -155,6 +162,6 @@ def difference(
 
 @lru_cache(maxsize=4)
 def _draws(groups: int) -> np.ndarray:
-    """How often each resample holds each group."""
+    """Draw the bootstrap: how often each resample holds each group."""
     chances = np.full(groups, 1 / groups)
     return np.random.default_rng(0).multinomial(groups, chances, RESAMPLES).astype(float)

@@ -16,12 +16,12 @@ class Statistics:
     length_std: float
     mentions: int
     entities: int
-    """Distinct strings. One that has two types counts once here, and once under each type."""
+    """The number of distinct strings. One with two types counts once here, and in each type."""
     by_type: dict[str, int]
 
 
 def statistics_of(text: Packed, sets: dict[str, np.ndarray]) -> dict[str, Statistics]:
-    """For each named subset, given as positions."""
+    """Measure each named subset, given as positions."""
     entities = Entities.of(text)
     forms, types = _fingerprints(text, entities), text.tags[entities.begins] // 2
 
@@ -42,7 +42,7 @@ def statistics_of(text: Packed, sets: dict[str, np.ndarray]) -> dict[str, Statis
 
 
 def _fingerprints(text: Packed, entities: Entities) -> np.ndarray:
-    """64 bits for each entity's words, which spares making millions of strings."""
+    """Hash each entity's words to 64 bits, which avoids building millions of strings."""
     lengths = entities.ends - entities.begins
     firsts = lengths.cumsum() - lengths
     offsets = np.arange(lengths.sum()) - np.repeat(firsts, lengths)

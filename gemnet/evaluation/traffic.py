@@ -1,4 +1,4 @@
-"""A corpus beside a log of its user's traffic: the texts that both hold, and how alike they are."""
+"""Comparing a corpus with a log of real queries: the texts they share, and how alike they are."""
 
 import random
 from collections import Counter
@@ -14,23 +14,23 @@ from gemnet.data.corpus import Corpus, Split
 from gemnet.data.queries import QueryLog, Words, words_of
 
 MIN_TEXTS, MAX_TEXTS = 20, 2_000
-"""Of each side of a comparison."""
+"""The fewest and the most texts on each side of a comparison."""
 COMMON_WORDS = 100
 LONGEST = 30
-"""Words. Longer texts count as one length."""
+"""Texts with more words than this all count as one length."""
 LIKE, UNLIKE = 85, 90
-"""The `separation` below which texts are of one kind, and from which they are of two."""
+"""Texts with a `separation` below LIKE are alike, and from UNLIKE up they differ in kind."""
 
 
 @dataclass(frozen=True)
 class Traffic:
     queries: int
     shared_with: dict[str, int]
-    """Of dev and of test, the sentences that the log holds."""
+    """How many sentences of dev and of test are also in the log."""
     separation: dict[str, float]
-    """Of `dev` and its sets from the log, where both have enough texts."""
+    """The `separation` of dev and each of its sets from the log, if both have enough texts."""
     median_words: dict[str, float]
-    """Of `dev` and the `log`."""
+    """The median length of `dev` and of the `log`."""
 
     @classmethod
     def of(cls, corpus: Corpus, log: QueryLog) -> "Traffic":
@@ -86,9 +86,10 @@ class Traffic:
 
 
 def separation(texts: Sequence[Words], others: Sequence[Words]) -> float:
-    """In percent, how often a classifier tells which of two unseen texts is which. Chance is 50.
+    """Measure how well a classifier tells two sets of texts apart, as ROC AUC in percent.
 
-    It sees lengths and the commonest words, so other names and topics alone do not count.
+    Chance is 50. It sees only lengths and the commonest words, so different names or topics alone
+    do not separate the sets.
     """
     from sklearn.linear_model import LogisticRegression
     from sklearn.model_selection import cross_val_score

@@ -1,4 +1,4 @@
-"""Scoring against gold whose spans have no type, and which other rules than the model's marked."""
+"""Scoring against gold spans that have no type, and that follow other annotation guidelines."""
 
 from collections.abc import Collection, Iterable, Iterator, Sequence
 
@@ -7,7 +7,7 @@ from gemnet.data.sentence import UNTYPED, Sentence, Span, type_key
 
 
 def as_scored(gold: Packed, predicted: Iterable[Sequence[Span]]) -> Iterator[Sequence[Span]]:
-    """Each sentence's predictions, in the form that its gold can judge."""
+    """Adapt each sentence's predictions to its gold: remove their types if the gold has none."""
     if gold.untyped is None:
         return iter(predicted)
     return (
@@ -17,7 +17,7 @@ def as_scored(gold: Packed, predicted: Iterable[Sequence[Span]]) -> Iterator[Seq
 
 
 def tagged_as_scored(gold: Packed, tagged: Packed) -> Packed:
-    """As `as_scored`, for sentences that hold their predictions."""
+    """Apply `as_scored` to packed sentences whose tags are the predictions."""
     if gold.untyped is None:
         return tagged
     spans = as_scored(gold, tagged.pick_spans(range(len(tagged))))
@@ -27,9 +27,10 @@ def tagged_as_scored(gold: Packed, tagged: Packed) -> Packed:
 def without_types(
     gold: Sentence, predicted: Sequence[Span], unmarked: Collection[str]
 ) -> tuple[Span, ...]:
-    """A span that differs from a gold one by a leading "the" becomes that one.
+    """Remove the types from predicted spans, and forgive two differences of convention.
 
-    One of an `unmarked` type, as `type_key` spells it, is left out unless it touches a gold one.
+    A span that differs from a gold one only by a leading "the" becomes that one. A span whose
+    `type_key` is in `unmarked` is dropped, unless it overlaps a gold one.
     """
 
     def bare(span: Span) -> tuple[int, int]:

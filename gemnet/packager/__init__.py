@@ -1,1 +1,1 @@
-"""From a saved model to a wheel that tags without torch."""
+"""`gemnet package`: turning a saved model into a wheel that tags without torch."""

@@ -22,7 +22,7 @@ class LayerNames(NamedTuple):
     output: tuple[str, str] = ("output.dense", "output.LayerNorm")
     activation: str = "hidden_act"
     counts_from_padding: bool = False
-    """Positions start after the padding's id."""
+    """Whether position ids start after the padding id, as in RoBERTa."""
 
 
 ROBERTA = LayerNames(counts_from_padding=True)
@@ -43,11 +43,11 @@ LAYOUTS = {
 ACTIVATIONS = {"gelu": ("Gelu", FUSED), "gelu_new": ("FastGelu", FUSED), "relu": ("Relu", None)}
 
 PRODUCT_LEVELS = 63
-"""Seven bits: with eight, the sums overflow on x86 processors that lack VNNI."""
+"""Weights get seven bits. With eight, the sums overflow on x86 processors that lack VNNI."""
 
 
-def unfit(config: Any) -> str:
-    """What of this encoder cannot be carried. Empty when all can."""
+def unsupported_part(config: Any) -> str:
+    """Name the part of this encoder that cannot be converted. Return "" if all of it can."""
     if config.model_type not in LAYOUTS:
         return f"an encoder of the type {config.model_type}"
     if getattr(config, "is_decoder", False):
@@ -57,7 +57,10 @@ def unfit(config: Any) -> str:
 
 
 def bert_states(graph: Graph, weights: Weights, config: Any, int8: bool) -> Value:
-    """The last layer at each word's first piece, [N, width]."""
+    """Add the encoder to the graph.
+
+    Return its last layer at each word's first piece, [N, width].
+    """
     layout, linear = LAYOUTS[config.model_type], partial(_linear, graph, int8)
     activation, domain = ACTIVATIONS[getattr(config, layout.activation)]
 
@@ -119,6 +122,6 @@ def _linear(graph: Graph, int8: bool, inputs: Value, weight: np.ndarray, bias: n
 
 
 def _quantised(rows: np.ndarray, most: int) -> tuple[np.ndarray, np.ndarray]:
-    """Whole numbers up to `most`, and a scale for each row."""
+    """Quantise each row to integers within ±`most`. Return those, and each row's scale."""
     scales = np.maximum(np.abs(rows).max(axis=1, keepdims=True), 1e-30) / most
     return np.rint(rows / scales).astype(np.int8), scales

@@ -11,7 +11,8 @@ FUSED = "com.microsoft"
 """The domain of ONNX Runtime's own operations."""
 OPSET, IR_VERSION = 17, 8
 PAGE = 2**16
-"""A larger constant lies beside the graph, at a multiple of this, so that it can be mapped."""
+"""Larger constants go in a separate file, at multiples of this, so that they can be memory-mapped.
+"""
 
 Value = str
 """The name of an input, a constant or an operation's output."""
@@ -20,7 +21,7 @@ Operand = Value | np.ndarray | list[int] | int
 
 class Graph:
     def __init__(self, constants: BinaryIO) -> None:
-        """Large constants go straight to the file `constants`."""
+        """Start an empty graph whose large constants are written to the file `constants`."""
         self._file, self._names = constants, map("v{}".format, count())
         self._inputs: list[Any] = []
         self._nodes: list[Any] = []
@@ -31,7 +32,7 @@ class Graph:
         return name
 
     def add(self, kind: str, *operands: Operand, **attributes: Any) -> Value:
-        """An operation, of which only the first output is used."""
+        """Add an operation, and return its first output."""
         return self.add_many(kind, 1, *operands, **attributes)[0]
 
     def add_many(
@@ -46,7 +47,7 @@ class Graph:
         return self.add("Cast", value, to=_type_of(dtype))
 
     def linear(self, value: Value, weight: np.ndarray, bias: np.ndarray) -> Value:
-        """`weight` is [out, in], as torch has it."""
+        """Add a linear layer. `weight` is [out, in], as in torch."""
         return self.add("Add", self.add("MatMul", value, weight.T), bias)
 
     def write(self, path: Path, output: Value, name: str, *shape: str | int) -> None:
@@ -82,10 +83,10 @@ class Graph:
 
 
 class Weights:
-    """Some of a network's weights, by the rest of their names."""
+    """The weights below one prefix in an open safetensors file."""
 
     def __init__(self, file: Any, prefix: str = "") -> None:
-        """`file` is an open safetensors file."""
+        """Wrap the open file. Names are looked up after `prefix`."""
         self._file, self._prefix = file, prefix
 
     def __getitem__(self, name: str) -> np.ndarray:

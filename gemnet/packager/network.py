@@ -1,7 +1,8 @@
-"""A network's emissions as an ONNX graph, which follows `model/network.py` part by part.
+"""Writing a network as an ONNX graph that computes its emissions, following `model/network.py`.
 
-It is written from the weights, not traced, so that it has the runtime's fused LSTM and attention.
-Its inputs are named as the fields of `Batch`. Inside, states are [L, B, width], as that LSTM asks.
+The graph is built from the weights and not traced, so that it can use the runtime's fused LSTM and
+attention. Its inputs are named after the fields of `Batch`. Inside it, states have the shape [L, B,
+width], which that LSTM requires.
 """
 
 from pathlib import Path
@@ -23,7 +24,7 @@ ACTIVATIONS = {"tanh": "Tanh", "relu": "Relu"}
 
 
 def write_network(folder: Path, file: Path, model: SavedModel, encoder: Any, int8: bool) -> None:
-    """`file` has the weights, and `encoder` is a transformer's config or None."""
+    """Convert the weights in `file` to a graph in `folder`. `encoder` is a transformer's config."""
     with safe_open(file, "np") as tensors, (folder / CONSTANTS).open("wb") as constants:
         graph, weights, config = Graph(constants), Weights(tensors), model.config
         mask = graph.cast(graph.input("mask", bool, "B", "L"), np.int32)
@@ -64,7 +65,7 @@ def _bilstm_expert(graph: Graph, weights: Weights, lexicon: Lexicon, lengths: Va
 
 
 def _spelling(graph: Graph, weights: Weights) -> Value:
-    """The convolution as a sum of looked-up rows: a table for each place in the filters' window."""
+    """Add the character CNN, as a sum of table lookups with one table for each filter position."""
     vectors, (filters, bias) = weights["chars.weight"], weights.layer("filters")
     width = filters.shape[1] // vectors.shape[1]
     tables = [vectors @ part.T for part in np.split(filters, width, axis=1)]
@@ -85,7 +86,7 @@ def _spelling(graph: Graph, weights: Weights) -> Value:
 def _bilstm(
     graph: Graph, weights: Weights, inputs: Value, lengths: Value, read: np.ndarray | None = None
 ) -> Value:
-    """With `read`, the inputs are only the first ones, and each is weighed by it."""
+    """Add a BiLSTM. With `read`, it takes only the first features, scaled by `read`."""
 
     def both_ways(name: str) -> np.ndarray:
         stacked = np.stack([weights[f"{way}.{name}_l0"] for way in ("rightward", "leftward")])
@@ -137,7 +138,7 @@ def _fusion(
 
 
 def _head(graph: Graph, weights: Weights, config: TrialConfig, states: Value) -> Value:
-    """The feed-forward layers and the emissions. With no activation between, they are one layer."""
+    """Add the feed-forward and emission layers. With no activation, they are folded into one."""
     activation, count = config.feedforward.activation, config.feedforward.layers
     layers = [weights.layer(f"feedforward.{2 * at}") for at in range(count)]
     weight, bias = weights.layer("decoder.emit")

@@ -31,12 +31,13 @@ from gemnet.tagger.saved import ENCODER, PINS, DevCheck, Packaging, SavedModel
 from gemnet.tagger.tagger import Tagger
 
 
-def require_fit(folder: Path, model: SavedModel, int8: bool) -> None:
+def require_packageable(folder: Path, model: SavedModel, int8: bool) -> None:
+    """Refuse a model that cannot be packaged, and say which part of it is the reason."""
     if model.packaging:
         raise InputError(f"{folder}: is packaged already. Give the model that it was made from.")
-    if part := _unfit(folder, model):
+    if part := _unsupported_part(folder, model):
         raise InputError(
-            f"{folder}: a package cannot carry {part}. It takes gemnet's other arms, with the "
+            f"{folder}: a package does not support {part}. It takes gemnet's other arms, with the "
             f"BiLSTM and --vectors, or with an encoder of the type {', '.join(bert.LAYOUTS)}. "
             "Serve this model with MLflow."
         )
@@ -44,20 +45,24 @@ def require_fit(folder: Path, model: SavedModel, int8: bool) -> None:
         raise InputError(f"--int8 is for transformers, and {folder} has the BiLSTM. Leave it out.")
 
 
-def _unfit(folder: Path, model: SavedModel) -> str:
+def _unsupported_part(folder: Path, model: SavedModel) -> str:
     if model.config.subtagger:
         return "the arm subtagger"
     if name := plugin_name(model.config.fusion):
         return f"the plugin's arm {name}"
     if embeddings := [model.shape.embeddings[at] for at in model.embeddings]:
         return f"the embedding {', '.join(f'{e.name} ({e.kind})' for e in embeddings)}"
-    return bert.unfit(transformer_config(str(folder / ENCODER))) if model.config.transformer else ""
+    return (
+        bert.unsupported_part(transformer_config(str(folder / ENCODER)))
+        if model.config.transformer
+        else ""
+    )
 
 
 def write_package(
     target: Path, release: Release, source: Path, model: SavedModel, int8: bool, dev: Packed | None
 ) -> Packaging:
-    """Nothing appears at `target` unless the fp32 graph gives torch's emissions."""
+    """Write the wheel and its Dockerfile, unless the fp32 graph's emissions differ from torch's."""
     packaging = Packaging(name=release.name, precision="int8" if int8 else "fp32")
     packaged = model.model_copy(update={"packaging": packaging})
     encoder = transformer_config(str(source / ENCODER)) if model.config.transformer else None
@@ -101,11 +106,11 @@ def _on_dev(saved: Tagger, packaged: Tagger, dev: Packed) -> DevCheck:
 WORDS = "the New York price of 12 AT&T beyoncé spider-man in ? 東京 [SEP] </s> <pad> \u200b zqxjv"
 LENGTHS = (1, 2, 3, 5, 8, 13, 40)
 TOLERANCE = 1e-3
-"""Of the largest emission. Rounding gives about a thousandth of that."""
+"""The error allowed, as a share of the largest emission. Rounding gives a thousandth of this."""
 
 
 def require_agreement(source: Path, saved: Predictor, graph: Predictor, names: LiveNames) -> None:
-    """On made-up sentences with made-up matches."""
+    """Raise unless the graph and torch give the same emissions on made-up sentences and matches."""
     rng, words, matched = random.Random(0), cycle(WORDS.split(" ")), []
     for length in LENGTHS:
         sentence = list(islice(words, length))
@@ -116,6 +121,6 @@ def require_agreement(source: Path, saved: Predictor, graph: Predictor, names: L
     expected, given = saved.emissions(found), graph.emissions(found)
     if not (gap := np.abs(given - expected).max()) <= TOLERANCE * np.abs(expected).max():
         raise InputError(
-            f"{source}: a package cannot carry this network: its scores differ from torch's by "
+            f"{source}: a package does not support this network: its scores differ from torch's by "
             f"{gap:.2g}. Serve this model with MLflow."
         )

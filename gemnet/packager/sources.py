@@ -1,4 +1,4 @@
-"""gemnet's own code for tagging, as a wheel carries it."""
+"""Collecting the part of gemnet's source that a wheel needs for tagging."""
 
 import ast
 import re
@@ -9,11 +9,11 @@ import gemnet
 
 ROOT = Path(gemnet.__file__).parent
 INSIDE = "_gemnet"
-"""Its name within the package, so that several models and gemnet can be installed together."""
+"""gemnet's name inside a wheel, so that several models and gemnet can be installed together."""
 
 ENTRY = "gemnet.tagger.server"
 LEFT_OUT = ("gemnet.tagger.checkpoints", "gemnet.tagger.mlflow_files", "gemnet.tagger.torch_engine")
-"""Only functions import these, and only for a model that is not packaged."""
+"""Modules that are imported only for a model that is not packaged. Each is replaced by an error."""
 
 _REFUSAL = """from gemnet.core.errors import InputError
 
@@ -23,7 +23,7 @@ _IMPORT = re.compile(r"^( *from )gemnet\b", re.MULTILINE)
 
 
 def sources_for(package: str) -> dict[str, str]:
-    """`ENTRY` and all that it imports, by their paths within the package."""
+    """Return the source of `ENTRY` and of all that it imports, by path within the package."""
     found = {"__init__.py": f"__version__ = {gemnet.__version__!r}\n"}
     waiting = [ENTRY]
     while waiting:
@@ -39,7 +39,7 @@ def sources_for(package: str) -> dict[str, str]:
 
 
 def imports_in(node: ast.AST) -> Iterator[str]:
-    """Each name that may be a module, less those that only a type checker imports."""
+    """Yield each imported name that may be a module, except under `if TYPE_CHECKING`."""
     if isinstance(node, ast.ImportFrom) and node.module:
         yield from (node.module, *(f"{node.module}.{alias.name}" for alias in node.names))
     elif not (isinstance(node, ast.If) and ast.unparse(node.test) == "TYPE_CHECKING"):
@@ -55,5 +55,7 @@ def _path_of(module: str) -> Path | None:
 
 
 def _is_file(path: Path) -> bool:
-    """In this letter case, or the class `Tagger` would pass for a module on some file systems."""
+    """Check that a file exists in this letter case, so the class `Tagger` is not taken for a
+    module.
+    """
     return path.is_file() and path in path.parent.iterdir()

@@ -66,6 +66,8 @@ CMD ["python", "-m", "{name}", "serve", "--host", "0.0.0.0"]
 
 @dataclass(frozen=True)
 class Release:
+    """The name and version of a wheel."""
+
     name: str
     version: str
 
@@ -94,7 +96,7 @@ class Release:
 
 
 def write_wheel(folder: Path, release: Release, model: Path, has_transformer: bool) -> None:
-    """With `requirements.txt` and the Dockerfile. `model` is a packaged model's folder."""
+    """Write the wheel, `requirements.txt` and the Dockerfile for the packaged model in `model`."""
     libraries = [*LIBRARIES, "tokenizers"] if has_transformer else LIBRARIES
     tested = {library: Version(version(library)).public for library in libraries}
     name, python = release.name, "{}.{}".format(*sys.version_info)
@@ -137,14 +139,16 @@ def write_wheel(folder: Path, release: Release, model: Path, has_transformer: bo
 
 
 def _range(library: str, tested: str) -> str:
-    """Up to the next major version, as tokenizers 1.0 cannot run code that 0.23 does."""
+    """Require a library from its tested version up to the next major one, which may break it."""
     if library == "regex":  # Its versions are dates.
         return f"{library}>={tested}"
     return f"{library}>={tested},<{Version(tested).major + 1}"
 
 
 def _write_archive(path: Path, files: Mapping[str, str | Path], record: str) -> None:
-    """With no dates, so that one model always gives the same bytes."""
+    """Write the wheel's zip file with no dates in it, so that one model always gives the same
+    bytes.
+    """
     rows = io.StringIO()
     table = csv.writer(rows, lineterminator="\n")
     with zipfile.ZipFile(path, "w") as archive:
@@ -164,7 +168,7 @@ def _write_archive(path: Path, files: Mapping[str, str | Path], record: str) -> 
 
 
 def _is_a_library(name: str) -> bool:
-    """One that is installed here. An earlier version of this package is none."""
+    """Return whether an installed library, other than a package of ours, has this name."""
     try:
         return metadata(name)["Summary"] != SUMMARY
     except PackageNotFoundError:

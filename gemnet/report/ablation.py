@@ -16,7 +16,7 @@ _METRICS = ("md_f1", "ner_f1", "macro_f1", FALSE_ALARMS)
 
 
 def by_config(table: str, *sections: PageSection, **more: Any) -> StudyReport:
-    """The report of a study that has one table, with a row for each config."""
+    """Return the report of a study that has one table, with a row for each config."""
     return StudyReport(
         tables=lambda view: {table: ablation_table(view.results)},
         show=print_configs,

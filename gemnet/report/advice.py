@@ -29,7 +29,7 @@ once, for lying within a longer or mislabelled entity."""
 NAMES_OF_EACH = 15
 
 Tagged = tuple[Sentence, Sequence[Span], Sequence[Span] | None]
-"""A dev sentence, the model's entities, and the baseline's."""
+"""A dev sentence, with the entities that the model and the baseline predicted in it."""
 
 
 class Name(NamedTuple):
@@ -49,9 +49,9 @@ def advice_table(choices: Sequence[Choice]) -> pd.DataFrame:
 
 
 def advised_model(choice: Choice) -> Summary | None:
-    """Return the best model that matches names, unless those are an oracle's.
+    """Return the best model that matches names, unless its gazetteer is an oracle.
 
-    Nor is there advice from dev texts that are also tested: it would put test names into the list.
+    Return None if dev's texts are also the test texts: advice would put test names into the list.
     """
     if choice.best.entry.is_dev_tested:
         return None
@@ -77,10 +77,11 @@ def _advice(choice: Choice) -> Iterator[dict[str, object]]:
 
 
 def suspects(dev: Sequence[Tagged], profile: Profile) -> Iterator[dict[str, object]]:
-    """The most frequent first.
+    """Yield the names to remove and to add, the most frequent first.
 
-    To remove: a listed name that is no entity in train or dev, and that only the model took for
-    one, more than once. To add: an unlisted name that it missed, unless no type could hold it.
+    A name to remove is listed, is no entity in train or dev, and was predicted more than once by
+    the model where the baseline predicted nothing. A name to add is unlisted and was missed by the
+    model, and the gazetteer has a type that could hold it.
     """
     listed, true = set(profile.listed), set(profile.seen)
     labels = {type_key(span.type) for gold, found, _ in dev for span in (*gold.spans, *found)}
@@ -113,6 +114,6 @@ def suspects(dev: Sequence[Tagged], profile: Profile) -> Iterator[dict[str, obje
 
 
 def _dev(record: Record, result: Result) -> Predictions | None:
-    """Test's are never read."""
+    """Return a run's dev predictions, without reading those of test."""
     predictions, sets = next(record.predictions(result, None), (None, {}))
     return predictions if "dev" in sets else None

@@ -123,7 +123,7 @@ def _trace(model: Summary, baseline: Summary | None) -> dict[str, object]:
 class Alarms(NamedTuple):
     empty_texts: int
     percents: list[float]
-    """One for each finished seed."""
+    """The percent of those texts that were given an entity, for each finished seed."""
 
     @property
     def mean(self) -> float:
@@ -131,7 +131,7 @@ class Alarms(NamedTuple):
 
 
 def alarms_of(record: Record, model: Summary) -> dict[str, Alarms]:
-    """For each set that has an empty text."""
+    """Return the model's false alarms in each set that has a text with no entity."""
     seeds = [tally(record, result, record.profile_of(model)).alarms for result in model.finished]
     return {
         name: Alarms(empty, [100 * seed[name][0] / empty for seed in seeds])

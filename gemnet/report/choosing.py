@@ -1,4 +1,4 @@
-"""The dev sentences that choose among models: all of them, or the set that the user names."""
+"""Choosing the best model on dev: on all of it, or on the set that `--choose-on` names."""
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
@@ -18,12 +18,14 @@ from gemnet.tracking.results import Result
 
 @dataclass(frozen=True)
 class Chooser:
+    """Ranks models by their F1 on dev, or on one of its sets."""
+
     record: Record
     dev_set: str | None = None
 
     @classmethod
     def among(cls, record: Record, models: Sequence[Summary], name: str | None) -> "Chooser":
-        """By the dev set `name`, or that of the file `name`, which every model must have."""
+        """Return a chooser for the dev set or dev file `name`. Every model must have that set."""
         if name in (None, "dev"):
             return cls(record)
         known = shared_dev_sets(record, models)
@@ -47,7 +49,7 @@ class Chooser:
         return f"dev's set {self.dev_set}" if self.dev_set else "dev"
 
     def f1(self, model: Summary) -> float:
-        """The mean over its seeds."""
+        """Return the model's F1 on the choosing set, averaged over its seeds."""
         if not self.dev_set:
             return model.f1_alone("dev")
         return float(f1_of(_counts(self.record, model, self.dev_set)).mean())
@@ -64,11 +66,11 @@ class Chooser:
 
 @dataclass(frozen=True)
 class Choice:
-    """Among the models that were scored on the same dev and test sentences."""
+    """A ranking of the models that were scored on the same dev and test sentences."""
 
     chooser: Chooser
     ranked: list[Summary]
-    """The best on dev first. Oracles take part only where every gazetteer is one."""
+    """The models, best on dev first. Oracles are included only if every gazetteer is one."""
 
     @property
     def record(self) -> Record:
@@ -84,9 +86,9 @@ class Choice:
 
 
 def choices(record: Record, choose_on: str | None = None) -> list[Choice]:
-    """One for each corpus. Scores on different dev or test sentences do not compete."""
+    """Rank the models of each corpus. Models scored on different sentences are ranked apart."""
     tasks: dict[tuple[object, ...], list[Summary]] = {}
-    for model in tested(record.candidates):
+    for model in comparable(record.candidates):
         key = model.entry.data, model.entry.test_digest, model.settings.get("digest.dev")
         tasks.setdefault(key, []).append(model)
     found, refusals = [], []
@@ -104,11 +106,12 @@ def choices(record: Record, choose_on: str | None = None) -> list[Choice]:
     return found
 
 
-def tested(models: Sequence[Summary]) -> list[Summary]:
-    """Where an ablation has made its own test set for a corpus, only the models that have that.
+def comparable(models: Sequence[Summary]) -> list[Summary]:
+    """Keep only the models whose test scores can be compared.
 
-    The others were scored on other dev texts, or trained on its test texts. Likewise, runs of an
-    earlier release, whose test scores count texts of train, give way to those whose scores do not.
+    If an ablation made its own test set for a corpus, drop the models without it: they were scored
+    on other dev texts, or trained on its test texts. If some scores leave out the test texts that
+    train also holds, drop the models whose scores count them.
     """
     counted = {model.entry.data for model in models if model.entry.shared}
     models = [m for m in models if m.entry.shared or m.entry.data not in counted]
@@ -117,13 +120,17 @@ def tested(models: Sequence[Summary]) -> list[Summary]:
 
 
 def dev_set_called(name: str, known: Collection[str]) -> str | None:
-    """The set of that name, or that of the file `name`."""
+    """Find the dev set that the user means by `name`, which may be the name of a file."""
     spellings = [name, f"{Path(name).name}:all", name_of_corpus(Path(name))]
     return next((spelt for spelt in spellings if spelt in known), None)
 
 
 def rank(model: Summary, f1: float | None = None) -> tuple[bool, float, bool]:
-    """The seeds that survive a failure flatter a mean. Of equals, the baseline is simpler."""
+    """Return a sort key that puts the best model first.
+
+    Models with a failed seed come last, since the surviving seeds inflate their mean. On equal F1,
+    the baseline wins because it is simpler.
+    """
     f1 = model.f1_alone("dev") if f1 is None else f1
     return "failed" in model.status, -f1, model.entry.arm != BASELINE
 
@@ -135,7 +142,7 @@ def shared_dev_sets(record: Record, models: Sequence[Summary]) -> list[str]:
 
 
 def dev_sets_table(record: Record) -> pd.DataFrame:
-    """`dev_sets.csv`: what each choice of a dev set would rest on."""
+    """Build `dev_sets.csv`: each model's F1 on each set that `--choose-on` can name."""
     rows = []
     for model in record.finished:
         for name in shared_dev_sets(record, [model]):
@@ -147,6 +154,6 @@ def dev_sets_table(record: Record) -> pd.DataFrame:
 
 
 def _counts(record: Record, model: Summary, dev_set: str) -> np.ndarray:
-    """The right, predicted and gold entities of each finished seed, [seeds, 3]."""
+    """Count the right, predicted and gold entities of each finished seed, as [seeds, 3]."""
     profile = record.profile_of(model)
     return np.array([tally(record, r, profile).dev_sets[dev_set] for r in model.finished])

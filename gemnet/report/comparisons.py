@@ -26,13 +26,18 @@ NO_VERDICT = "no verdict"
 
 @dataclass(frozen=True)
 class Gain:
+    """A model's gain in F1 over its baseline on one set."""
+
     baseline_f1: float
     ner_f1: float
     interval: Interval
     lacks: str = ""
-    """Why it is no evidence: `test`, `new texts`, `texts` or `seeds`. Empty where it is."""
+    """What is missing for a verdict: `test`, `new texts`, `texts` or `seeds`.
+
+    Empty if nothing is.
+    """
     seeds_needed: int | None = None
-    """About how many on each side would settle it. None where only more texts can."""
+    """About how many seeds on each side would settle it. None if only more texts can."""
 
     @property
     def verdict(self) -> str:
@@ -51,21 +56,23 @@ class Gain:
 
 @dataclass(frozen=True)
 class Comparison:
+    """A model with a gazetteer, compared with its baseline on each set."""
+
     model: Summary
     baseline: Summary
     """What the gains are measured from: `plain` or `control`."""
     plain: Summary
     """The arm `none`."""
     control: Summary | None
-    """The model's own, or else that of the best arm on the same `none`."""
+    """The model's own control, or else that of the best arm that shares its `plain`."""
     family: int
-    """Its study's comparisons on the same test data, for which its intervals are widened."""
+    """How many comparisons its study makes on this test data. Intervals are widened for them."""
     gains: dict[str, Gain]
-    """By set."""
+    """The gain on each set, by the set's name."""
 
     @property
     def seeds(self) -> int:
-        """Of the side that has fewer."""
+        """The number of finished seeds of whichever side has fewer."""
         return min(len(self.model.finished), len(self.baseline.finished))
 
     @property
@@ -82,7 +89,7 @@ class Comparison:
 
     @property
     def differences(self) -> str:
-        """The settings of `none` that the model does not share. The gain is then also theirs."""
+        """The settings of `none` that the model does not share, which may explain the gain."""
         others = sorted(self.plain.settings.items() - self.model.settings.items())
         return " ".join(f"{name}={list(v) if isinstance(v, tuple) else v}" for name, v in others)
 
@@ -92,14 +99,14 @@ class Comparison:
 
 
 def compare(record: Record) -> list[Comparison]:
-    """One for each model that has a baseline, from the study that the model is shown with."""
+    """Compare each finished model with its baseline, within the study that it is shown under."""
     shown = {id(model) for model in record.finished}
     found = {id(c.model): c for study in record.studies for c in compare_in(record, study, shown)}
     return [found[id(model)] for model in record.finished if id(model) in found]
 
 
 def compare_in(record: Record, study: str, only: set[int] | None = None) -> Iterator[Comparison]:
-    """The comparisons of a study's models, or `only` of those with these `id`s."""
+    """Compare a study's models with their baselines. `only` limits them by their `id()`."""
     models = [model for model in record.studies[study] if model.finished]
     pairs = [(model, plain) for model in models if (plain := record.baseline_of(model))]
     families = Counter(_family(model, plain) for model, plain in pairs)
@@ -112,18 +119,19 @@ def compare_in(record: Record, study: str, only: set[int] | None = None) -> Iter
         noise = noise_of(record, [plain, *arms, *controls.values()])
         for model in (arm for arm in arms if only is None or id(arm) in only):
             control = controls.get(model.key) or (controls[leader.key] if leader else None)
-            baseline = _stronger(record, plain, control, noise) if control else plain
+            baseline = _stronger_baseline(record, plain, control, noise) if control else plain
             family = families[_family(model, plain)]
             gains = gains_over(record, model, baseline, family, noise)
             yield Comparison(model, baseline, plain, control, family, gains)
 
 
-def _stronger(
+def _stronger_baseline(
     record: Record, plain: Summary, control: Summary, noise: dict[str, SeedNoise]
 ) -> Summary:
-    """The better on dev, unless the other is clearly ahead on test, which can only lower a gain.
+    """Choose the baseline: the better on dev, unless the other is clearly ahead on test.
 
-    A dev set of sentences cannot see what slotted queries add on a test set of queries.
+    Looking at test can only lower a gain here. It is needed because a dev set of sentences does not
+    show what training on synthetic queries adds on a test set of queries.
     """
     best, other = sorted([plain, control], key=lambda model: -model.f1_alone("dev"))
     on_test = gains_over(record, other, best, 1, noise).get("test")
@@ -131,14 +139,14 @@ def _stronger(
 
 
 def counts_of(record: Record, model: Summary) -> dict[str, np.ndarray]:
-    """By set, its counts as `difference` takes them. Dev's own sets are named `dev/NAME`."""
+    """Return each set's counts in the form that `difference` takes. Dev's sets are `dev/NAME`."""
     seeds = [tally(record, result, record.profile_of(model)).groups for result in model.finished]
     names = (name for name in seeds[0] if all(name in groups for groups in seeds))
     return {name: np.array([groups[name] for groups in seeds]) for name in names}
 
 
 def noise_of(record: Record, models: Sequence[Summary]) -> dict[str, SeedNoise]:
-    """By set, how much the seeds of these models vary."""
+    """Estimate, for each set, how much these models' F1 varies from seed to seed."""
     sets: dict[str, list[np.ndarray]] = {}
     for model in models:
         for name, counts in counts_of(record, model).items():
@@ -153,7 +161,7 @@ def gains_over(
     family: int,
     noise: dict[str, SeedNoise] | None = None,
 ) -> dict[str, Gain]:
-    """By set, the difference of the two models' means, each over all its finished seeds."""
+    """Return, for each set, the difference between the two models' mean F1 over their seeds."""
     ours, theirs, gains = counts_of(record, model), counts_of(record, baseline), {}
     for name in (name for name in model.test_sets if name in ours and name in theirs):
         if ours[name].shape[1] != theirs[name].shape[1]:  # The file's groups were edited between.
@@ -174,7 +182,10 @@ def gains_over(
 
 
 def _family(model: Summary, plain: Summary) -> tuple[object, ...]:
-    """An ablation of another list, or with other settings, asks another question."""
+    """Return a key shared by the comparisons that are corrected together for multiple testing.
+
+    An ablation of another list, or with other settings, asks a separate question.
+    """
     question = model.settings.get("digest.gazetteer"), plain.entry.config
     return model.entry.data, model.entry.test_digest, question if model.study == ABLATION else ()
 

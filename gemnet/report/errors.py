@@ -1,4 +1,4 @@
-"""The errors of the model that `gemnet export` would save: all of them, and their counts."""
+"""The errors of the model that `gemnet export` would save: `errors.csv`, and tables of counts."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -29,7 +29,7 @@ NO_ENTITY = "(no entity)"
 
 class Error(NamedTuple):
     test_set: str
-    """The smallest that holds its sentence."""
+    """The smallest set that holds its sentence."""
     position: int
     sentence: Sentence
     predicted: tuple[Span, ...]
@@ -40,13 +40,13 @@ class Error(NamedTuple):
 
 @dataclass(frozen=True)
 class TaggedSplit:
-    """One split's predictions. Errors are made when asked for, as a million would fill memory."""
+    """One split's predictions. Its errors are generated on demand, to save memory."""
 
     name: str
     predictions: Predictions
     sets: dict[str, np.ndarray]
     profile: Profile | None
-    """None where it says nothing of the names that the model was given."""
+    """None if the profile does not describe the names that the model was given."""
 
     def errors(self) -> Iterator[Error]:
         gold, found, profile = self.predictions.gold, self.predictions.predicted, self.profile
@@ -68,17 +68,17 @@ class TaggedSplit:
 
 @dataclass
 class Errors:
-    """Counts are of the last split: test, or without one, dev."""
+    """One run's errors. The counts are of test, or of dev if there is no test set."""
 
     model: Summary
     result: Result
     splits: list[TaggedSplit]
     recall: dict[bool, tuple[int, int]]
-    """The gold entities that were found, and all of them, by whether their name is listed."""
+    """The numbers of found and of all gold entities, for listed names and for unlisted ones."""
     kinds: Counter[tuple[str, str, bool | None]] = field(default_factory=Counter)
-    """By type, kind, and whether the name is listed."""
+    """The number of errors by type, kind, and whether the name is listed."""
     confused: Counter[tuple[str, str]] = field(default_factory=Counter)
-    """Of the wrong types, by the gold and the predicted one."""
+    """The number of wrong-type errors, by gold type and predicted type."""
 
     def __post_init__(self) -> None:
         for error in self.splits[-1].errors():
@@ -100,7 +100,10 @@ class Errors:
         return sum(n for (of, k, _), n in self.kinds.items() if k == kind and type_ in (None, of))
 
     def by_type(self) -> list[dict[str, object]]:
-        """The worst first. An invented entity counts under the type that it was given."""
+        """Return a row for each type, worst first.
+
+        An invented entity counts under its predicted type.
+        """
         scores = self.scores
         return [
             {"type": type_, "gold_entities": scores.gold_entities[type_]}
@@ -122,7 +125,7 @@ class Errors:
         ]
 
     def confusion(self) -> Counter[tuple[str, str]]:
-        """By gold type and outcome: a predicted type, or a kind of error in brackets."""
+        """Count entities by gold type and outcome: a predicted type, or a (kind of error)."""
         cells = self.confused.copy()
         for (type_, kind, _), number in self.kinds.items():
             if kind != WRONG_TYPE:
@@ -132,7 +135,7 @@ class Errors:
         return +cells
 
     def rows(self) -> Iterator[list[object]]:
-        """With COLUMNS. Sentences are numbered from 1 in their split."""
+        """Yield the rows of `errors.csv`. Sentences are numbered from 1 within their split."""
         entry = self.result.entry
         for split in self.splits:
             for error in split.errors():
@@ -147,7 +150,7 @@ class Errors:
 
 
 def errors_of(choice: Choice) -> Errors | None:
-    """None where no predictions are stored."""
+    """Collect the errors of the chosen model's best seed. Return None if it has no predictions."""
     model, record = choice.best, choice.record
     result, profile = choice.chooser.best_seed(model), record.profile_of(model)
     has_names = profile and profile.gazetteer and "coverage.percent" not in model.settings

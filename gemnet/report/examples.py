@@ -16,7 +16,7 @@ EXAMPLES_OF_EACH = 5
 
 
 def best_for_each_encoder(models: Iterable[Summary]) -> list[Summary]:
-    """On dev, and an oracle only where there is no other."""
+    """Return the best model on dev for each corpus and encoder, preferring any to an oracle."""
     best: dict[tuple[str, str], Summary] = {}
     for model in sorted(models, key=lambda model: (model.entry.oracle, -model.dev_f1)):
         best.setdefault((model.entry.data, model.entry.encoder), model)
@@ -30,7 +30,7 @@ def examples_table(record: Record, comparisons: Sequence[Comparison]) -> pd.Data
 
 
 def _examples(record: Record, comparison: Comparison) -> Iterator[dict[str, object]]:
-    """Drawn at random from the first seed, with how many there are of each effect."""
+    """Sample sentences that the first seed fixed and broke, with the total number of each."""
     model = comparison.model
     pair = [min(s.finished, key=lambda r: r.entry.seed) for s in (model, comparison.baseline)]
     splits = (list(record.predictions(result, record.profile_of(model))) for result in pair)
@@ -61,7 +61,10 @@ def _entities(sentence: Sentence) -> str:
 
 
 def insights(record: Record, *, gated: bool) -> list[tuple[Summary, Result, Insight]]:
-    """Of the first seed of each encoder's best model that has a CGR, or a gate."""
+    """Return the stored insight of each encoder's best model that has a CGR, from its first seed.
+
+    With `gated`, consider only models that also have a gate.
+    """
     found = {
         id(model): (model, result, insight)
         for model in record.candidates

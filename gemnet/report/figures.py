@@ -19,7 +19,7 @@ from gemnet.core.keys import digest
 from gemnet.report.examples import insights
 from gemnet.report.files import file_name
 from gemnet.report.record import Record
-from gemnet.report.study import Drawn, Plot, StudyReport, StudyView
+from gemnet.report.study import Plot, SavedFigure, StudyReport, StudyView
 from gemnet.tracking.manifest import Entry
 
 if TYPE_CHECKING:
@@ -67,8 +67,8 @@ MIN_TAGS, MAX_TAGS = 4, 61
 
 def draw_figures(
     record: Record, studies: Sequence[tuple[StudyReport, StudyView]], folder: Path
-) -> list[Drawn]:
-    """A study's figures are of the kind that has its name."""
+) -> list[SavedFigure]:
+    """Write every figure into `folder`, and delete outdated ones. A study's name is their kind."""
     kinds = {view.name: report.figures(view) for report, view in studies if report.figures}
     drawn = []
     for kind, plots in {**kinds, TAG_VECTORS: _tag_maps(record)}.items():
@@ -77,7 +77,7 @@ def draw_figures(
             key = digest(plot.title, entry.config_key, entry.test_digest)
             path = folder / f"{kind}-{file_name(plot.title, key)}.png"
             save_figure(plot.figure, path)
-            drawn.append(Drawn(kind, plot.title, path, plot.results))
+            drawn.append(SavedFigure(kind, plot.title, path, plot.results))
         for outdated in set(folder.glob(f"{kind}-*-??????.png")) - {one.path for one in drawn}:
             outdated.unlink()
     return drawn

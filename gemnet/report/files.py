@@ -1,4 +1,4 @@
-"""Writing a table as CSV, Markdown and LaTeX. In each, users' text stays text."""
+"""Writing a table as CSV, Markdown and LaTeX, with users' text escaped in each."""
 
 import csv
 import re
@@ -46,7 +46,7 @@ def write_table(table: pd.DataFrame, folder: Path, name: str) -> None:
 
 
 def write_rows(columns: Sequence[str], rows: Iterable[Sequence[object]], path: Path) -> None:
-    """As CSV alone, for a table that may be too long to hold or to read."""
+    """Stream rows to a CSV file, for a table that may be too long to hold in memory."""
     with replacing(path) as aside, aside.open("w", encoding="utf-8", newline="") as file:
         writer = csv.writer(file, lineterminator="\n")
         writer.writerow(columns)
@@ -62,7 +62,7 @@ def _write_csv(table: pd.DataFrame, path: Path) -> None:
 
 
 def _as_text(value: object) -> object:
-    """An apostrophe keeps a spreadsheet from running a user's name as a formula."""
+    """Put an apostrophe before text that a spreadsheet would run as a formula."""
     return f"'{value}" if isinstance(value, str) and value.startswith(_FORMULA_STARTS) else value
 
 
@@ -74,7 +74,7 @@ def _markdown(block: Block) -> Iterator[str]:
 
 
 def _latex(block: Block) -> Iterator[str]:
-    """It needs no package."""
+    """Yield the lines of a LaTeX table that needs no package."""
 
     def escaped(text: str) -> str:
         return re.sub("-(?=-)", "-{}", markdown.CONTROLS.sub(" ", text).translate(_LATEX))

@@ -25,7 +25,7 @@ def _corpus_of(profile: Profile) -> str | None:
 
 
 def paper_sizes(profile: Profile) -> list[dict[str, object]]:
-    """Its Table 2, as rows of `corpus.csv`."""
+    """Return the paper's Table 2 as rows of `corpus.csv`, if this corpus is the paper's."""
     table = _paper()["sizes"]
     return [
         {"set": f"{split} (the paper's)"} | dict(zip(table["columns"], values, strict=True))
@@ -50,7 +50,7 @@ def paper_table(record: Record) -> pd.DataFrame:
 def _test_sets(
     record: Record, model: Summary, table: dict[str, Any], sizes: dict[str, int]
 ) -> dict[str, str]:
-    """Our name for each of the paper's test sets. Dev stands in for a corpus's own that we lack."""
+    """Map the paper's test sets to ours by their size. Dev stands in for a missing one."""
     profile, ours = record.profile_of(model), model.evaluations[0].sentences
     ours = {name: size.sentences for name, size in profile.sets.items()} if profile else ours
     found = {theirs: name for name in ours for theirs in sizes if sizes[theirs] == ours[name]}

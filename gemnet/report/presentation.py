@@ -1,4 +1,4 @@
-"""A table as people read it: one block for each corpus, short headers, and rounded numbers."""
+"""Formatting a table for people: one block for each corpus, short headers and rounded numbers."""
 
 import re
 from collections.abc import Iterator
@@ -11,9 +11,25 @@ PLUS_MINUS = " ± "
 """Stands between a mean and its standard deviation."""
 
 _KEYS = ["config_key", "trial_key", "test_digest", "run_id", "runs", "seeds_expected"]
-_HOISTED = ["data", "gazetteer", "vectors", "encoder", "baseline_differs", "hardware", "search"]
-_HOISTED += ["study", "seed", "seeds", "comparisons", "covers", "chosen_among", "paper_encoder"]
-_HOISTED += ["settings", "test_is", "baseline"]
+_MAY_BE_SHARED = [
+    "data",
+    "gazetteer",
+    "vectors",
+    "encoder",
+    "baseline_differs",
+    "hardware",
+    "search",
+]
+_MAY_BE_SHARED += [
+    "study",
+    "seed",
+    "seeds",
+    "comparisons",
+    "covers",
+    "chosen_among",
+    "paper_encoder",
+]
+_MAY_BE_SHARED += ["settings", "test_is", "baseline"]
 _ONLY_FOR_SOME_ROWS = ("gazetteer", "vectors")
 _IN_TENTHS = re.compile(
     r"(f1|precision|recall|false_alarms|^gain\w*|typed_coverage|seconds|^value)(_mean)?$"
@@ -25,7 +41,7 @@ _METRIC_NAMES = {"ner": "NER", "md": "MD", "macro": "macro", "f1": "F1"}
 @dataclass(frozen=True)
 class Block:
     caption: str
-    """What all its rows share."""
+    """The values that all its rows share."""
     headers: list[str]
     is_number: list[bool]
     rows: list[list[str]]
@@ -71,7 +87,7 @@ def _block(table: pd.DataFrame) -> Block:
         del cells["status"]
     if set(cells.get("dropped", ())) == {"false"}:
         del cells["dropped"]
-    shared = _hoist(cells)
+    shared = _take_shared(cells)
     cells = {name: column for name, column in cells.items() if any(column)}
     runs = table["runs"].fillna("") if "runs" in table else [""] * len(table)
     return Block(
@@ -89,10 +105,10 @@ def _status(status: str, is_dropped: bool) -> str:
     return "dropped" if status == "finished" else f"{status}, dropped"
 
 
-def _hoist(cells: dict[str, list[str]]) -> dict[str, str]:
-    """Take out what is the same in every row."""
+def _take_shared(cells: dict[str, list[str]]) -> dict[str, str]:
+    """Remove the columns that are the same in every row, and return their values."""
     shared = {}
-    for name in _HOISTED:
+    for name in _MAY_BE_SHARED:
         values = set(cells.get(name, ())) - ({""} if name in _ONLY_FOR_SOME_ROWS else set())
         if len(values) == 1:
             shared[name] = cells.pop(name) and values.pop()

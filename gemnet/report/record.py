@@ -1,4 +1,4 @@
-"""All that a store holds, arranged for the tables that look across studies."""
+"""`Record`: everything in a store, arranged for the tables that compare across studies."""
 
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import ExitStack
@@ -48,10 +48,10 @@ class Record:
     results: list[Result]
     profiles: dict[str, Profile]
     aside: Collection[str] = ()
-    """The studies whose trials are no models to choose from."""
+    """The studies whose trials are not candidates for the best model."""
     searches: Sequence[Search] = ()
     outdated: int = 0
-    """The trials that are left out because an input has changed."""
+    """The number of trials that are left out because an input file has changed."""
     commands: Sequence[SweepCommand] = ()
 
     def of_study(self, study: str) -> list[Result]:
@@ -59,7 +59,7 @@ class Record:
 
     @cached_property
     def studies(self) -> dict[str, list[Summary]]:
-        """By study, its configs that were scored on their own corpus, and its controls."""
+        """Each study's configs and controls, without those that were scored on another corpus."""
         results: dict[str, list[Result]] = {}
         for result in self.results:
             if result.study not in self.aside and not result.entry.is_foreign:
@@ -68,8 +68,11 @@ class Record:
 
     @cached_property
     def models(self) -> list[Summary]:
-        """Each config once, with the seeds of one study: the ablation, or else one that gave it a
-        control, or else the one with the most."""
+        """Each config once, with the seeds of a single study.
+
+        That study is the ablation, or else one that gave the config a control, or else the one that
+        finished the most seeds.
+        """
 
         def claim(model: Summary) -> tuple[bool, bool, int]:
             is_ablation = model.study == ABLATION and bool(model.finished)
@@ -89,7 +92,7 @@ class Record:
 
     @cached_property
     def found_by_search(self) -> set[str]:
-        """The keys of the configs that a search drew and confirmed, less those it started from."""
+        """The keys of the configs that searches drew and confirmed, not their starting ones."""
         config_of = {r.entry.evaluation_key: r.entry.config_key for r in self.results}
         drawn = {
             config_of[key]
@@ -101,7 +104,10 @@ class Record:
         return drawn - {search.start.config_key for search in self.searches}
 
     def profile_of(self, summary: Summary) -> Profile | None:
-        """Its own, or where that is out of date, another study's for the same config."""
+        """Return a model's data profile.
+
+        If that is outdated, use another study's for the same config.
+        """
         own = (self.profiles.get(result.entry.profile) for result in reversed(summary.results))
         return next(filter(None, own), None) or self._profiles_by_config.get(summary.key)
 
@@ -114,9 +120,9 @@ class Record:
         }
 
     def baseline_of(self, model: Summary) -> Summary | None:
-        """The arm `none`: with the same settings, or failing that, the best on dev.
+        """Return the `none` model with the same settings, or failing that, the best one on dev.
 
-        It is from the model's own study, unless that has none.
+        It comes from the model's own study, unless that study has none.
         """
         if model.entry.arm == BASELINE or model.entry.control_of:
             return None
@@ -133,7 +139,7 @@ class Record:
         return baselines
 
     def control_of(self, model: Summary) -> Summary | None:
-        """The same config with no names, if its study has finished a seed of that."""
+        """Return the same config trained with no names, if its study has finished one."""
         data, config_key, test_digest = model.key
         return self._controls.get((model.study, data, config_key, test_digest))
 
@@ -148,7 +154,11 @@ class Record:
     def predictions(
         self, result: Result, profile: Profile | None
     ) -> Iterator[tuple[Predictions, dict[str, np.ndarray]]]:
-        """Dev's, then test's, with their sets. Only a profile knows the sets within test."""
+        """Yield a run's dev predictions and then its test predictions, each with its sets'
+        positions.
+
+        Without a profile, the sets within test are not known.
+        """
         folder = evaluation_folder(result.entry.evaluation_key)
         with self.store.explaining():
             stored = {file.path for file in self.store.artifacts(result.run).list_artifacts(folder)}

@@ -1,4 +1,4 @@
-"""`scores.csv`: a row for each number."""
+"""`scores.csv`: one row for each run, test set and metric."""
 
 from collections.abc import Collection, Iterator, Sequence
 
@@ -15,7 +15,7 @@ COLUMNS = ["study", *_LABELS, "run_id", "status", "test_set", "metric", "value",
 
 
 def scores_table(results: Sequence[Result], grids: Collection[str] = ()) -> pd.DataFrame:
-    """`grids` are the studies whose scores are given at each test coverage."""
+    """Build the table. `grids` names the studies that have scores at each test coverage."""
     axes = list(dict.fromkeys(name for result in results for name in result.entry.axes))
     rows = [row for result in results for row in _rows(result, axes, result.study in grids)]
     table = pd.DataFrame(rows, columns=[*COLUMNS, *axes, "test_coverage"])

@@ -1,4 +1,4 @@
-"""The corpora and gazetteers themselves: the paper's Tables 2 and 13, and the real coverage."""
+"""Tables that describe the corpora and gazetteers (the paper's Tables 2 and 13) and coverage."""
 
 from collections.abc import Iterable
 

@@ -1,4 +1,4 @@
-"""A study's part in the tables, the figures, the terminal and the page."""
+"""`StudyReport`: what a study adds to the tables, the figures, the terminal and the page."""
 
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -16,14 +16,16 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 OWN_STUDY = "study_"
-"""Starts the name of the table of a user's own study."""
+"""The prefix of the table name of a user's own study."""
 
 
 @dataclass(frozen=True)
 class StudyView:
+    """What a study's report is given to work from."""
+
     name: str
     results: Sequence[Result]
-    """The study's own."""
+    """The results of this study alone."""
     record: Record
     comparisons: Sequence[Comparison]
     out: Path
@@ -37,7 +39,9 @@ class Plot:
 
 
 @dataclass(frozen=True)
-class Drawn:
+class SavedFigure:
+    """A figure that has been written to a file."""
+
     kind: str
     title: str
     path: Path
@@ -46,16 +50,16 @@ class Drawn:
 
 @dataclass(frozen=True)
 class PageSection:
-    """Of the page. One with no table and no figure is left out."""
+    """A section of the page. It is left out if it has no table and no figure."""
 
     title: str
     text: str
     tables: Mapping[str, str | None] = field(default_factory=dict)
-    """By name. One that has a heading here is folded under it."""
+    """Maps each table's name to a heading to fold it under, or to None to show it open."""
     figures: str = ""
-    """The kind that it shows."""
+    """The kind of figures that it shows."""
     whole: Collection[str] = ()
-    """The tables that keep their costs and macro-F1."""
+    """The tables that are shown with their cost and macro-F1 columns."""
     gates: bool = False
 
 
@@ -63,17 +67,17 @@ class PageSection:
 class StudyReport:
     tables: Callable[[StudyView], dict[str, pd.DataFrame]] = lambda view: {}
     show: Callable[[StudyView, Console], None] = lambda view, console: None
-    """In the terminal."""
+    """Prints its results in the terminal."""
     figures: Callable[[StudyView], Iterable[Plot]] | None = None
-    files: Callable[[StudyView], Iterable[Drawn]] = lambda view: ()
-    """Writes what else it leaves, with every rebuild, and gives the images among it."""
+    files: Callable[[StudyView], Iterable[SavedFigure]] = lambda view: ()
+    """Writes any other files on every rebuild, and returns the images among them."""
     sections: Sequence[PageSection] = ()
     leads: bool = False
-    """Its sections come before those on significance and the paper."""
+    """Whether its sections come before those on significance and the paper."""
     competes: bool = True
-    """Its trials are models to compare and to choose from."""
+    """Whether its trials are models to compare and to choose from."""
     shows_gains: bool = True
     has_grid: bool = False
-    """Its rows of `scores.csv` are by test coverage."""
+    """Whether `scores.csv` gives its scores at each test coverage."""
     command: SweepCommand | None = None
     """The command that runs it, if the report may suggest running that again."""

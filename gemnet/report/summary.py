@@ -21,18 +21,20 @@ def run_ids(results: Sequence[Result]) -> str:
 
 
 def mean_and_std(values: Sequence[float]) -> tuple[float, float | None]:
-    """Of two or more values, the sample standard deviation."""
+    """Return the mean and the sample standard deviation, which is None for one value."""
     return fmean(values), stdev(values) if len(values) > 1 else None
 
 
 def spread(name: str, values: Sequence[float]) -> dict[str, float | None]:
-    """The two columns of a score."""
+    """Return the columns `NAME_mean` and `NAME_std` for these values."""
     mean, std = mean_and_std(values)
     return {f"{name}_mean": round(mean, 4), f"{name}_std": None if std is None else round(std, 4)}
 
 
 @dataclass(frozen=True)
 class Summary:
+    """The results of one config, one for each seed."""
+
     results: Sequence[Result]
 
     @property
@@ -53,7 +55,7 @@ class Summary:
 
     @property
     def settings(self) -> dict[str, Any]:
-        """As `Result.settings`, with the sections that are off. Empty while no seed has started."""
+        """`Result.settings`, plus the sections that are switched off. Empty until a seed starts."""
         stored = next((result.settings for result in self.results if result.settings), {})
         return SWITCHED_OFF | stored if stored else {}
 
@@ -63,7 +65,7 @@ class Summary:
 
     @property
     def trace(self) -> dict[str, object]:
-        """The last columns of a table's row: whether it is whole, and where it comes from."""
+        """The last columns of a table's row: its status, its seeds and its MLflow runs."""
         return {"status": self.status, "seeds": len(self.finished), "runs": run_ids(self.results)}
 
     @property
@@ -82,14 +84,14 @@ class Summary:
 
     @property
     def is_dropped(self) -> bool:
-        """Unless another sweep has given it more seeds."""
+        """Whether `--seeds auto` dropped it, and no other sweep has given it more seeds."""
         return all(result.entry.dropped for result in self.results)
 
     @property
     def is_cut_short(self) -> bool:
-        """On average, its seeds were still gaining on dev when a setting ended their training.
+        """Whether its seeds were, on average, still improving on dev when their training ended.
 
-        A model that goes on from another's weights is not judged by its few last epochs.
+        A model that continues from another's weights trains too briefly to be judged by this.
         """
         rises = [training.late_rise for training in self.trainings]
         return bool(rises) and fmean(rises) > STILL_RISING and "digest.start" not in self.settings
@@ -107,15 +109,18 @@ class Summary:
 
     @property
     def shown_sets(self) -> list[str]:
-        """With document context, each set a second time, read alone."""
+        """The sets in its tables.
+
+        With document context, each is also scored without the context.
+        """
         return list(self.evaluations[0].shown) if self.evaluations else []
 
     def values(self, test_set: str, metric: str) -> list[float]:
-        """One for each finished seed."""
+        """Return the metric's value for each finished seed."""
         return [evaluation.shown[test_set].overall[metric] for evaluation in self.evaluations]
 
     def has(self, test_set: str, metric: str) -> bool:
-        """In every finished seed."""
+        """Return whether every finished seed has this metric."""
         return all(metric in evaluation.shown[test_set].overall for evaluation in self.evaluations)
 
     def score(self, test_set: str, metric: str) -> tuple[float, float | None]:
@@ -130,12 +135,12 @@ class Summary:
         return self.shown_sets != self.test_sets
 
     def f1_alone(self, test_set: str) -> float:
-        """As a saved model reads single texts."""
+        """Return the mean F1 without document context, which is how a saved model reads a text."""
         return self.score(test_set + ALONE if self.has_context else test_set, "ner_f1")[0]
 
 
 def summarise(results: Sequence[Result]) -> list[Summary]:
-    """Grouped by key, so no mean mixes configs or inputs, whatever they are called."""
+    """Group results by their keys, so that no mean mixes different configs or inputs."""
     groups: dict[tuple[str, ...], list[Result]] = {}
     for result in results:
         groups.setdefault(_key(result.entry), []).append(result)
@@ -143,7 +148,7 @@ def summarise(results: Sequence[Result]) -> list[Summary]:
 
 
 def in_order(summaries: Iterable[Summary]) -> list[Summary]:
-    """As the tables list them: by corpus, encoder and arm."""
+    """Sort by corpus, encoder and arm, as the tables do."""
 
     def order(summary: Summary) -> tuple[object, ...]:
         entry = summary.entry
@@ -159,8 +164,10 @@ def _key(entry: Entry) -> tuple[str, str, str]:
 
 @dataclass(frozen=True)
 class Series:
+    """Configs that differ in only one of a study's axes: a curve, or the rows of a heat map."""
+
     labels: dict[str, object]
-    """Its `config` leaves out the setting that varies."""
+    """The shared labels. Their `config` leaves out the setting that varies."""
     points: dict[float, Summary]
 
     @property

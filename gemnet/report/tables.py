@@ -1,4 +1,4 @@
-"""Every table and plot of a store, rebuilt with no training."""
+"""Rebuilding every table and figure from a store, with no training."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
@@ -21,13 +21,13 @@ from gemnet.report.paper import paper_table
 from gemnet.report.record import Record
 from gemnet.report.scores import scores_table
 from gemnet.report.statistics import statistics_tables
-from gemnet.report.study import OWN_STUDY, Drawn, StudyReport, StudyView
+from gemnet.report.study import OWN_STUDY, SavedFigure, StudyReport, StudyView
 from gemnet.report.terminal import print_gains, print_line
 from gemnet.tracking.results import Result, read_profiles, read_results, read_searches
 from gemnet.tracking.store import Store
 
-MAX_SENTENCES_UNASKED = 100_000
-"""With more, errors are listed only along with the figures: a million take half a minute."""
+MAX_SENTENCES_FOR_ERRORS = 100_000
+"""Above this size, errors are listed only when figures are drawn too, as that is slow."""
 
 
 @dataclass(frozen=True)
@@ -36,14 +36,14 @@ class Rebuilt:
     studies: list[tuple[StudyReport, StudyView]]
     comparisons: list[Comparison]
     tables: dict[str, pd.DataFrame]
-    figures: list[Drawn]
-    """Those in the folder `figures`."""
-    images: list[Drawn]
-    """Those among the studies' other files."""
+    figures: list[SavedFigure]
+    """The images in the folder `figures`."""
+    images: list[SavedFigure]
+    """The images among the studies' other files."""
     choose_on: str | None
     choices: list[Choice]
     errors: list[Errors]
-    """Of the chosen models."""
+    """The errors of each corpus's chosen model."""
 
 
 def read_record(store: Store, out: Path, reports: Mapping[str, StudyReport]) -> Record:
@@ -62,13 +62,14 @@ def rebuild(
     figures: bool = False,
     choose_on: str | None = None,
 ) -> Rebuilt:
-    """`reports` are by study. Any other study in the store is a user's own.
+    """Write all tables into `out`, and with `figures` the figures too.
 
-    `choose_on` is the dev set that chooses the model whose errors are listed.
+    `reports` maps the built-in studies to their reports. Any other study in the store is a user's
+    own. `choose_on` is the dev set that chooses the model whose errors are listed.
     """
     record = read_record(store, out, reports)
     chosen, comparisons = choices(record, choose_on), compare(record)
-    is_brief = sum(map(_scored_sentences, chosen)) <= MAX_SENTENCES_UNASKED
+    is_brief = sum(map(_scored_sentences, chosen)) <= MAX_SENTENCES_FOR_ERRORS
     errors = list(filter(None, map(errors_of, chosen))) if figures or is_brief else []
     users = sorted({result.study for result in record.results} - reports.keys())
     reports = {**reports, **{name: by_config(OWN_STUDY + name) for name in users}}
@@ -105,7 +106,7 @@ def _scored_sentences(choice: Choice) -> int:
 
 
 def _write(tables: dict[str, pd.DataFrame], folder: Path) -> dict[str, pd.DataFrame]:
-    """Returns those that hold anything."""
+    """Write the tables that are not empty and return them. Delete the files of the others."""
     stored = {path.stem for path in folder.glob(f"{OWN_STUDY}*.csv")} | tables.keys()
     tables = {name: table for name, table in tables.items() if not table.columns.empty}
     for name, table in tables.items():
@@ -126,7 +127,7 @@ def _write_errors(errors: list[Errors], path: Path) -> None:
 def print_rebuilt(
     rebuilt: Rebuilt, out: Path, console: Console, shown: Callable[[Result], bool] | None = None
 ) -> None:
-    """With `shown`, only those results."""
+    """Print each study's results and gains. `shown` selects which results to print."""
     results, with_gains = list(filter(shown, rebuilt.record.results)), set[str]()
     studies = {view.name: (report, view) for report, view in rebuilt.studies}
     for name in dict.fromkeys(result.study for result in results):

@@ -1,4 +1,4 @@
-"""A run's predictions, boiled down once to the counts that tables need."""
+"""Reducing a run's predictions to the counts that tables need, once for each run."""
 
 from contextlib import suppress
 
@@ -17,25 +17,28 @@ from gemnet.tracking.profile import Profile
 from gemnet.tracking.results import Result
 
 SEEN, LISTED = 1, 2
-"""The bits of a kind of name: an entity in train has it; the gazetteer has it."""
+"""Bit flags for a name: `SEEN` if it is an entity in train, `LISTED` if the gazetteer has it."""
 TALLY_VERSION = 4
 
 
 class Tally(Versioned, frozen=True):
-    """By set, rows of the numbers of right, predicted and gold entities."""
+    """One run's counts for each set. A row is the numbers of right, predicted and gold entities."""
 
     groups: dict[str, list[list[int]]]
-    """A row for each group of clusters. Dev's sets too, as `dev/NAME`."""
+    """A row for each group of texts that the bootstrap resamples. Dev's sets are `dev/NAME`."""
     kinds: dict[str, list[list[int]]]
-    """A row for each kind of name. Empty without a profile."""
+    """A row for each combination of `SEEN` and `LISTED`. Empty without a profile."""
     alarms: dict[str, tuple[int, int]]
-    """The sentences with no entity that were given one, and all with none. Dev's sets too."""
+    """How many texts with no entity were given one, and how many such texts there are."""
     dev_sets: dict[str, list[int]]
-    """One row for each."""
+    """One row for each of dev's sets."""
 
 
 def tally(record: Record, result: Result, profile: Profile | None) -> Tally:
-    """Kept in the cache where that can be written: a large test set takes seconds to read."""
+    """Count a run's predictions.
+
+    The result is cached, since a large test set takes seconds to read.
+    """
     key = digest(result.run_id, result.entry.evaluation_key, profile and profile.key, TALLY_VERSION)
     if kept := Tally.read_cached(path := record.cache / "tallies" / f"{key}.json"):
         return kept

@@ -25,7 +25,7 @@ def print_configs(view: StudyView, console: Console) -> None:
 def print_table(
     rows: Sequence[Mapping[str, object]], console: Console, numbers: Collection[str] = ()
 ) -> None:
-    """At its own width: a narrow terminal would cut the numbers."""
+    """Print a table at its full width, since a narrow terminal would otherwise cut the numbers."""
     console.print(_table(rows, console, numbers), crop=False)
     console.print()
 
@@ -143,7 +143,7 @@ def units_of(summaries: Sequence[Summary]) -> str:
 
 
 def score_cells(summary: Summary, sets: Sequence[str]) -> dict[str, str]:
-    """The space keeps a test set apart from another column of its name."""
+    """Format the F1 of each set. A trailing space keeps a set's name apart from other columns."""
     cells = {f"{name} ": "-" for name in sets}
     for name in summary.shown_sets:
         mean, std = summary.score(name, "ner_f1")

@@ -1,1 +1,1 @@
-"""A saved model and its names, tried on a user's texts: `gemnet diff` and `gemnet advise`."""
+"""Trying a saved model and its names on a user's texts: `gemnet diff` and `gemnet advise`."""

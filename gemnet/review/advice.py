@@ -1,4 +1,4 @@
-"""Which names to take from a model's list and which to add, each one tried on dev."""
+"""`gemnet advise`: finding names to remove from a model's list or add to it, by trying each."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
@@ -21,9 +21,9 @@ from gemnet.tagger.saved import SavedModel
 from gemnet.tagger.tagger import Tagger
 
 MAX_TRIED = 2_000
-"""Names to remove, and again names to add. Each costs a call of the model."""
+"""The most removals that are tried, and the most additions. Each costs a call of the model."""
 CONFIDENCE = 0.9
-"""That a log's span needs."""
+"""The confidence that a span in the log needs before it is advised as a name."""
 
 
 class Advice(NamedTuple):
@@ -31,9 +31,9 @@ class Advice(NamedTuple):
     name: str
     type: str
     dev_errors_mended: int
-    """By this change alone. Of a name to remove, that is the harm that it does."""
+    """The dev errors that this change alone fixes."""
     dev_count: int
-    """Its matches if it is listed, or else the times that the model missed it."""
+    """For a removal, the name's matches in dev. For an addition, how often the model missed it."""
     log_count: int
     example: str
 
@@ -52,7 +52,10 @@ class Adviser:
         self._examples = Examples()
 
     def to_remove(self) -> list[Advice]:
-        """The most harmful first. A name that dev labels with its type stays."""
+        """Return the harmful names, the worst first.
+
+        A name that dev labels with its type is kept.
+        """
         matched, near_error, true = Counter[Name](), Counter[Name](), set[Name]()
         for at, case in enumerate(self._dev):
             wrong = case.wanted.symmetric_difference(case.found(self._tagged[at]))
@@ -72,9 +75,9 @@ class Adviser:
         return sorted(advice, key=lambda row: (-row.dev_errors_mended, row.dev_count, row.name))
 
     def to_add(self, log: Counter[str], min_count: int) -> list[Advice]:
-        """The most frequent first, less those that would do harm on dev.
+        """Return the missing names, the most frequent first, without those that do harm on dev.
 
-        `log` has each query's number of lines. A name from it needs `min_count` of those.
+        `log` counts the lines of each query. A name from the log must be on `min_count` lines.
         """
         missed, logged = self._missed(), self._unlisted_in(log)
         frequent = {name for name, count in logged.items() if count >= min_count}
@@ -90,16 +93,17 @@ class Adviser:
         return sorted(advice, key=lambda r: (-r.dev_count - r.log_count, -r.dev_errors_mended))
 
     def follow(self, advice: Sequence[Advice]) -> tuple[float, float]:
-        """Dev's F1 before and after."""
+        """Apply all the advice, and return dev's F1 before and after."""
         self._tagger.remove_names(by_type(advice, REMOVE))
         self._tagger.add_names(by_type(advice, ADD))
         after = self._recount(range(len(self._dev)))
         return float(f1_of(np.sum(self._counts, axis=0))), float(f1_of(np.sum(after, axis=0)))
 
     def _pair_labels(self) -> dict[str, str]:
-        """Each label's type of names: its namesake, or one of the types that are no label.
+        """Map each of the model's labels to the gazetteer type that holds its names, if one does.
 
-        Of several such, it is that which lists most of its entities. A label may have none.
+        That is the type of the same name, or else the unpaired type that matches most of its
+        entities.
         """
         types, labels = self._tagger.gazetteer_types, list(map(type_key, self._tagger.labels))
         spare = [type_ for type_ in types if type_ not in labels]
@@ -135,7 +139,9 @@ class Adviser:
         return Counter({n: count for n, count in missed.items() if _can_be_listed(n.spelt)})
 
     def _unlisted_in(self, log: Counter[str]) -> Counter[Name]:
-        """Under the one type that most of a name's mentions were given, if those were sure."""
+        """Count unlisted entities in the log, if most of their mentions have one type with
+        confidence.
+        """
         sure, every = Counter[Name](), Counter[str]()
         tagged = self._tagger.tag_many(list(log))
         for (text, lines), entities in zip(log.items(), tagged, strict=True):
@@ -150,7 +156,7 @@ class Adviser:
         return Counter({n: count for n, count in sure.items() if 2 * count > every[n.spelt]})
 
     def _spelt(self, words: Sequence[str]) -> str:
-        """The same for all that one listed name matches, since they come and go together."""
+        """Normalise a text, so that all texts which one listed name matches are equal."""
         rule = self._rule
         return " ".join(rule.atoms(" ".join(words))) if rule.loose else spelling(words, rule)
 
@@ -170,7 +176,9 @@ class Adviser:
         return [at for at, text in enumerate(self._texts) if spelt in text]
 
     def _mended(self, action: str, name: Name) -> list[int]:
-        """In each text that holds it, the errors that this one change mends, less the new ones."""
+        """Try one change, and return the net errors that it fixes in each dev text that has the
+        name.
+        """
         holding = self._holding(name)
         with self._trying(action, {name.type: [self._examples[name][0]]}):
             after = zip(holding, self._recount(holding), strict=True)
@@ -189,7 +197,7 @@ class Adviser:
 
 
 def by_type(advice: Iterable[Advice], action: str) -> dict[str, list[str]]:
-    """As `add_names` and `remove_names` take them."""
+    """Group one action's names by type, as `add_names` and `remove_names` take them."""
     names: dict[str, list[str]] = {}
     for row in advice:
         if row.action == action:

@@ -1,4 +1,4 @@
-"""Texts to try a model on, with their right entities where a file has them."""
+"""Reading the texts that a model is tried on, with their gold entities if the file has them."""
 
 import logging
 from bisect import bisect_left, bisect_right
@@ -28,7 +28,7 @@ log = logging.getLogger(__name__)
 
 
 class Counts(NamedTuple):
-    """Of one text's entities."""
+    """The numbers of right, predicted and gold entities in one text."""
 
     right: int
     predicted: int
@@ -36,7 +36,10 @@ class Counts(NamedTuple):
 
     @property
     def errors(self) -> int:
-        """A wrong type or wrong bounds is two: one entity is missed, and another invented."""
+        """The number of errors.
+
+        A wrong type or wrong bounds is two: one missed and one invented.
+        """
         return self.predicted + self.gold - 2 * self.right
 
 
@@ -46,7 +49,7 @@ class Case:
     line: int = 0
     gold: Sentence | None = None
     unmarked: Sequence[str] | None = None
-    """Where gold's spans have no type: the predicted types that it need not mark."""
+    """Set if the gold spans have no type: the predicted types that gold need not mark."""
 
     @property
     def string(self) -> str:
@@ -58,7 +61,7 @@ class Case:
         return {span._replace(type=type_key(span.type)) for span in self.gold.spans}
 
     def found(self, entities: Sequence[Entity]) -> list[Span]:
-        """Over gold's words, and in the form that `wanted` can judge."""
+        """Convert predicted entities to spans over the gold words, comparable with `wanted`."""
         assert self.gold
         starts = _starts(self.gold.words, self.string)
         spans = [
@@ -77,7 +80,7 @@ class Case:
 def read_cases(
     path: Path, encoding: str, kind: Kind, columns: Columns, model: SavedModel
 ) -> Iterator[Case]:
-    """Each text as `gemnet tag` gives it to a model. A file with no labels is read as it goes."""
+    """Read texts as `gemnet tag` does, with any gold entities. An unlabelled file is streamed."""
     lines = chain.from_iterable(read_inputs(require_file(path), encoding, kind, columns=columns))
     cases = (Case(line.content, line.line) for line in lines)
     cases = (case for case in cases if case.string.strip())
@@ -101,13 +104,13 @@ def read_cases(
 
 
 def reader_for(model: SavedModel, encoding: str, columns: Columns) -> Callable[[Path], Packed]:
-    """It cuts raw text by the model's own text rule."""
+    """Return a corpus reader that splits raw text into words by the model's own text rule."""
     version = model.config.data.text_rule
     return cache(partial(read_packed, encoding=encoding, columns=columns, version=version))
 
 
 def corpus_for(model: SavedModel, path: Path, read: Callable[[Path], Packed]) -> Corpus:
-    """Split and scored as in its training."""
+    """Read a corpus with the splits and scoring that the model was trained with."""
     corpus = read_corpus(path, model.config.data.exclude_domains, read, unmarked_by(model))
     require_labels([type_ for type_ in corpus.dev.types if type_ != UNTYPED], model, path)
     return corpus
@@ -119,7 +122,7 @@ def unmarked_by(model: SavedModel) -> list[str]:
 
 
 def require_labels(types: Sequence[str], model: SavedModel, place: Path) -> None:
-    """Or F1 would be 0 whatever changed, and nothing would ever seem worse."""
+    """Refuse a file that has none of the model's types, since F1 would be 0 whatever changed."""
     labels = model.shape.labels
     if types and set(map(type_key, types)).isdisjoint(map(type_key, labels)):
         raise InputError(

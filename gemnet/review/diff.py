@@ -1,4 +1,4 @@
-"""What other names, or another model, change in the entities of some texts."""
+"""`gemnet diff`: how new names or another model change the entities found in some texts."""
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
@@ -24,7 +24,7 @@ class Change(NamedTuple):
     lost: list[Entity]
     gained: list[Entity]
     effect: str
-    """Empty for a text with no labels."""
+    """`fixed`, `broken`, `still right` or `still wrong`. Empty for a text with no labels."""
 
     def as_json(self) -> dict[str, Any]:
         lost, gained = (record("", side)["entities"] for side in (self.lost, self.gained))
@@ -40,7 +40,7 @@ class PairedGain(NamedTuple):
 
 @dataclass(frozen=True)
 class Limits:
-    """What a gate lets pass. None is not given."""
+    """The limits past which `gemnet diff` fails. None means that the option was not given."""
 
     loss: float | None = None
     broken: int | None = None
@@ -49,16 +49,16 @@ class Limits:
 
 @dataclass
 class Diff:
-    """Its counts are whole once `changes` has ended."""
+    """Compares two taggers. Its counts are complete once `changes` has been read to the end."""
 
     before: Tagger
     after: Tagger
     texts: int = 0
     effects: Counter[str] = field(default_factory=Counter)
     counts: list[tuple[Counts, Counts]] = field(default_factory=list)
-    """Before and after, of each labelled text."""
+    """Each labelled text's counts, before and after."""
     labelled: list[str] = field(default_factory=list)
-    """Those texts, normalised, so that the interval counts a repeated one once."""
+    """The labelled texts, normalised, so that the interval counts a repeated text once."""
 
     def changes(self, cases: Iterable[Case]) -> Iterator[Change]:
         cases = iter(cases)
@@ -79,7 +79,7 @@ class Diff:
 
     @cached_property
     def gain(self) -> PairedGain | None:
-        """None where no text has a gold entity."""
+        """The change in F1, with its interval. None if no text has a gold entity."""
         if not any(before.gold for before, _ in self.counts):
             return None
         clusters, sides = numbered(self.labelled), zip(*self.counts, strict=True)
@@ -88,7 +88,10 @@ class Diff:
         return PairedGain(f1[0], f1[1], difference(after[None], before[None]).interval())
 
     def faults(self, limits: Limits) -> list[str]:
-        """Why the gate fails. With no limit given, labelled texts may not get worse."""
+        """List the limits that were passed.
+
+        With no limit given, labelled texts may not get worse.
+        """
         if limits == Limits():
             limits = Limits(loss=0) if self.gain else Limits(broken=0)
         faults, broken = [], self.effects[BROKEN]
@@ -115,14 +118,14 @@ class Diff:
 
 
 def _effect(before: Counts, after: Counts) -> str:
-    """As in the report, a text is right only when all of it is."""
+    """Name a change's effect on a text, which is right only if all its entities are."""
     if before.errors:
         return "still wrong" if after.errors else FIXED
     return BROKEN if after.errors else "still right"
 
 
 def _without(entities: Sequence[Entity], others: Sequence[Entity]) -> list[Entity]:
-    """Another confidence is no change. Another first id is one."""
+    """Return the entities that `others` lacks, comparing span, type and first id."""
     kept = set(map(_identity, others))
     return [entity for entity in entities if _identity(entity) not in kept]
 

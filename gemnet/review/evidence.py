@@ -1,4 +1,7 @@
-"""What advice may rest on: dev, and a log. Test is read only to keep its texts out of the log."""
+"""Reading the dev texts and the log for `gemnet advise`.
+
+Test is read only to keep its texts out of the log.
+"""
 
 import logging
 from collections import Counter
@@ -27,7 +30,7 @@ log = logging.getLogger(__name__)
 
 MAX_DEV = 10_000
 MAX_QUERIES = 100_000
-"""Distinct ones, the most frequent."""
+"""The most distinct queries that are read. The most frequent ones are kept."""
 
 
 @dataclass(frozen=True)
@@ -41,10 +44,11 @@ class AdviceData:
         return {words_of(" ".join(words)) for block in blocks for words in block}
 
 
-def evidence_from_files(
-    path: Path, encoding: str, columns: Columns, model: SavedModel
-) -> AdviceData:
-    """A file is all dev, unless it is the model's own corpus or its records name their splits."""
+def dev_from_files(path: Path, encoding: str, columns: Columns, model: SavedModel) -> AdviceData:
+    """Read dev from a corpus or a labelled file.
+
+    A single file is all dev, unless it is the model's own corpus or its records name their splits.
+    """
     _refuse_test(path)
     read = reader_for(model, encoding, columns)
     is_other = path.is_file() and name_of_corpus(path) != model.origin.data
@@ -57,8 +61,8 @@ def evidence_from_files(
     return AdviceData(_cases(dev, model))
 
 
-def evidence_from_store(out: Path, uri: str | None, model: SavedModel) -> AdviceData:
-    """A run's stored predictions hold its sentences and their labels."""
+def dev_from_store(out: Path, uri: str | None, model: SavedModel) -> AdviceData:
+    """Read dev from the stored predictions of the model's run, which hold the gold labels too."""
     remedy = "Give its corpus as --data, or the folder of its sweep as --out."
     try:
         store = Store(out, uri, create=False)
@@ -84,7 +88,7 @@ def evidence_from_store(out: Path, uri: str | None, model: SavedModel) -> Advice
 def queries_in(
     paths: Sequence[Path], encoding: str, tested: Collection[Words], column: str | None = None
 ) -> Counter[str]:
-    """The lines of each distinct query."""
+    """Count the lines of each distinct query in the logs, leaving out the `tested` texts."""
     for path in paths:
         _refuse_test(path)
     lines = Counter[str]()
@@ -105,7 +109,7 @@ def _refuse_test(path: Path) -> None:
     is_split = shards_in(path) if path.is_dir() else path.is_file()
     if is_split and is_named_as_test(path):
         raise InputError(
-            f"{path}: is named as test data, and advice from it would flatter the test scores. "
+            f"{path}: is named as test data, and advice from it would inflate the test scores. "
             "Give other texts, or if these are not test data, rename it."
         )
 

@@ -182,8 +182,8 @@ def test_a_choice_that_cannot_be_made_is_explained(mirror, tmp_path, keys, messa
         ("wnut17", "no length", "states no length"),
         ("wnut17", "web page", "a web page"),
         ("lowner", "cut", "cannot be reached"),
-        ("lowner", "shorter", "came with 13 bytes, not 16"),
-        ("lowner", "no length", "came with 0 bytes, not 16"),
+        ("lowner", "shorter", "arrived with 13 bytes, not 16"),
+        ("lowner", "no length", "arrived with 0 bytes, not 16"),
     ],
 )
 def test_a_failed_download_leaves_nothing(mirror, tmp_path, name, fault, message):

@@ -180,10 +180,10 @@ def test_int8_is_close_to_fp32_and_its_card_has_the_score_that_it_gets(saved, de
 @pytest.mark.parametrize(
     ("encoder", "change", "options", "message"),
     [
-        ("electra", {}, [], "cannot carry an encoder of the type electra"),
-        ("selected", {"embeddings": [0]}, [], "cannot carry the embedding small-elmo (elmo)"),
-        ("bilstm", {"arm": "subtagger"}, [], "cannot carry the arm subtagger"),
-        ("bilstm", {"fusion": "mine@1234"}, [], "cannot carry the plugin's arm mine"),
+        ("electra", {}, [], "does not support an encoder of the type electra"),
+        ("selected", {"embeddings": [0]}, [], "does not support the embedding small-elmo (elmo)"),
+        ("bilstm", {"arm": "subtagger"}, [], "does not support the arm subtagger"),
+        ("bilstm", {"fusion": "mine@1234"}, [], "does not support the plugin's arm mine"),
         ("bilstm", {}, ["--int8"], "--int8 is for transformers"),
         ("bert", {}, ["--int8"], "Give the corpus as --data"),
         ("bilstm", {}, ["--name", "shop-tagger"], "as in shop_tagger"),

@@ -294,7 +294,7 @@ def test_a_stop_at_the_budget_is_told_of_first_with_what_more_time_would_settle(
     lab.leave_undone(lab.add("moe", [70], control=None), seed=2)
     assert lab.answer.warning == (
         "The sweep stopped at its budget with 1 trial left, of moe. About 4 min more would finish "
-        "them. A verdict takes two seeds of none, an arm and its control."
+        "them. A verdict needs two seeds of none, an arm and its control."
     )
     assert lab.commands()[0].endswith("--seeds=3 --budget 5m OUT")
 

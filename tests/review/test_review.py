@@ -14,7 +14,7 @@ from gemnet.data.columns import NO_COLUMNS
 from gemnet.data.conll import read_conll, write_conll
 from gemnet.data.sentence import Sentence, Span, to_tags
 from gemnet.gazetteer.entries import read_gazetteer
-from gemnet.review.evidence import evidence_from_files
+from gemnet.review.evidence import dev_from_files
 from gemnet.tagger.saved import open_model
 
 HARMFUL = ["cheap zorvuk", "=blenta quux"]
@@ -193,7 +193,7 @@ def test_dev_is_cut_by_the_models_rule_and_holds_no_record_of_test(lab, write):
     for version, words in (1, ("王伟",)), (2, ("王", "伟")):
         data = model.config.data.model_copy(update={"text_rule": version})
         model = model.model_copy(update={"config": model.config.model_copy(update={"data": data})})
-        evidence = evidence_from_files(path, "utf-8", NO_COLUMNS, model)
+        evidence = dev_from_files(path, "utf-8", NO_COLUMNS, model)
         assert [case.text for case in evidence.dev] == [words] and evidence.test_texts == {("c",)}
 
 

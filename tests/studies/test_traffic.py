@@ -110,7 +110,7 @@ def test_the_named_dev_set_chooses(lab, exported):
 
 
 def test_a_sweep_leaves_the_errors_of_a_huge_test_set_to_the_report(lab, monkeypatch):
-    monkeypatch.setattr("gemnet.report.tables.MAX_SENTENCES_UNASKED", 10)
+    monkeypatch.setattr("gemnet.report.tables.MAX_SENTENCES_FOR_ERRORS", 10)
     assert (path := lab.out / "tables/errors.csv").exists()
     tables = rebuild(Store(lab.out, None, create=False), lab.out, REPORTS).tables
     assert "confusion" not in tables and not path.exists()

@@ -1,4 +1,4 @@
-"""Data that is given by name or by s3:// URI, as files on this machine."""
+"""Resolving a path, a published name or an s3:// URI to files on this machine."""
 
 import os
 import re
@@ -16,7 +16,7 @@ _S3 = re.compile(r"s3:/+(.*)", re.IGNORECASE | re.DOTALL)  # A `Path` drops the 
 
 
 def locate_corpus(given: str | Path) -> Path:
-    """The folder of a corpus, named as tables name it. The URI of one object gives a file."""
+    """Return the local path of a corpus, downloading it if needed. Its last part is its name."""
     if str(given) == "-":
         return STANDARD_INPUT
     if os.path.lexists(given):
@@ -33,7 +33,7 @@ def locate_corpus(given: str | Path) -> Path:
 
 
 def locate_gazetteer(given: str | Path) -> Path:
-    """A file or folder that `read_gazetteer` reads."""
+    """Return the local path of a gazetteer, downloading it if needed."""
     if os.path.lexists(given):
         return Path(given)
     if uri := _S3.fullmatch(str(given)):

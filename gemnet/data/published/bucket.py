@@ -1,4 +1,4 @@
-"""A copy of a user's own objects in S3, renewed when they change."""
+"""Keeping a local copy of a user's own S3 objects, and refreshing it when they change."""
 
 import json
 import logging
@@ -30,13 +30,13 @@ _STAMP = "objects.json"
 
 class _Object(NamedTuple):
     key: str
-    """With its bucket."""
+    """The object's path, starting with its bucket."""
     size: int
     version: str
 
 
 def copy_of(place: str, is_corpus: bool) -> Path:
-    """`place` is a URI without its `s3://`. The copy is named as its last part is."""
+    """Return an up-to-date local copy of `s3://place`, with the same last part in its name."""
     place = place.rstrip("/")
     uri, name = f"s3://{place}", place.rpartition("/")[2]
     if not _is_plain(place):
@@ -82,7 +82,7 @@ def copy_of(place: str, is_corpus: bool) -> Path:
 
 
 def _is_plain(key: str) -> bool:
-    """Whether it can be a path that stays below its folder."""
+    """Return whether a key is safe to use as a path, because it cannot leave its folder."""
     return not {"", ".", ".."} & set(re.split(r"[/\\]", key))
 
 

@@ -1,4 +1,4 @@
-"""The folder that downloads are kept in, and writing to it."""
+"""The folder for downloads, and writing to it safely from several processes."""
 
 import logging
 import os
@@ -22,7 +22,7 @@ LOG_SECONDS = 10
 
 
 class DownloadError(Exception):
-    """Why files did not arrive, as a clause. The caller adds the remedy."""
+    """A download failed. The message is a clause, to which the caller adds the remedy."""
 
 
 def cache_folder() -> Path:
@@ -32,7 +32,7 @@ def cache_folder() -> Path:
 
 
 def keep(folder: Path, is_ready: Callable[[], bool], fill: Callable[[Path], None]) -> None:
-    """Unless it is ready, put in the place of `folder` one that `fill` has filled to the end."""
+    """Unless `is_ready`, have `fill` fill a new folder, and then replace `folder` with it."""
     if is_ready():
         return
     aside, old = (folder.with_name(f".{folder.name}.{state}") for state in ("partial", "old"))
@@ -50,7 +50,7 @@ def keep(folder: Path, is_ready: Callable[[], bool], fill: Callable[[Path], None
     try:
         if is_ready():
             return
-        shutil.rmtree(old, ignore_errors=True)  # Of a process that was killed.
+        shutil.rmtree(old, ignore_errors=True)  # A killed process may have left it.
         with suppress(_AlreadyThere), filling(folder, aside):
             fill(aside)
             if is_ready():
@@ -63,11 +63,11 @@ def keep(folder: Path, is_ready: Callable[[], bool], fill: Callable[[Path], None
 
 
 class _AlreadyThere(Exception):
-    """Files were put in place by hand during the download, and they stay."""
+    """The user put the files in place during the download, so those are kept."""
 
 
 def save(chunks: Iterable[bytes], path: Path, size: int | None, name: str) -> None:
-    """Write a download with its progress: a bar in a terminal, and lines in a log."""
+    """Write a download to `path` and check its size. Progress is a bar, or lines in a log."""
     console = Console(stderr=True)
     columns = progress.BarColumn(), progress.DownloadColumn(), progress.TimeRemainingColumn()
     bar = progress.Progress(*columns, console=console, transient=True)
@@ -88,4 +88,4 @@ def save(chunks: Iterable[bytes], path: Path, size: int | None, name: str) -> No
         if console.is_terminal:
             bar.stop()
     if size is not None and (got := path.stat().st_size) != size:
-        raise DownloadError(f"{name} came with {got:,} bytes, not {size:,}")
+        raise DownloadError(f"{name} arrived with {got:,} bytes, not {size:,}")

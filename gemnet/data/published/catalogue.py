@@ -1,4 +1,4 @@
-"""The published data that has a name, and which of its publisher's files are meant."""
+"""The published data sets that can be given by name, and how to find their files."""
 
 import re
 from collections.abc import Sequence
@@ -16,9 +16,9 @@ class Publisher(NamedTuple):
 class PublishedFile(NamedTuple):
     saved_as: str
     what: str
-    """Empty where the publisher names it as we do."""
+    """A description for messages. Empty if the publisher uses the same file name as we do."""
     key: str
-    """A pattern for its key in a bucket or archive. Where nothing is listed, the key itself."""
+    """A pattern for its key in a bucket or archive. On a web site, its exact name."""
     is_needed: bool = True
 
 
@@ -95,7 +95,7 @@ _PREFERRED = ["lowner|wikigaz", _word("lower|uncased"), _word("en|english"), _wo
 
 
 def candidates(wanted: PublishedFile, keys: Sequence[str]) -> list[str]:
-    """The keys that fit best. The choice is made if there is exactly one."""
+    """Return the keys that best fit the wanted file. Exactly one means that it was found."""
     found = [
         key
         for key in keys

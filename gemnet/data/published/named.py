@@ -1,4 +1,4 @@
-"""Fetching published data into its folder of the cache, where a user may also put it."""
+"""Downloading a published data set into the cache, where a user may also put it by hand."""
 
 import logging
 import re
@@ -41,7 +41,9 @@ def gazetteer_file(published: Published) -> Path:
 
 
 def _fetched(published: Published) -> Path:
-    """A folder that holds anything is never written to: its files may be the user's."""
+    """Return the data's folder, downloading it only if it is empty, since its files may be the
+    user's.
+    """
     folder = cache_folder() / published.name
     log.info("%s is by %s, under the licence %s.", *published[:3])
     try:
@@ -77,7 +79,7 @@ def _by_hand(published: Published) -> str:
 
 
 def _fill(published: Published, folder: Path) -> None:
-    """Files take our names, so no key or member of an archive ever becomes a path."""
+    """Download into `folder` under our own file names, so that no remote name becomes a path."""
     from gemnet.data.published.web import download_file, download_object, list_bucket
 
     source = published.source

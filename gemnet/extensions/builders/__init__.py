@@ -1,1 +1,1 @@
-"""Gazetteers and corpora from dumps and query logs (paper, section 3)."""
+"""Building gazetteers and corpora from Wikimedia dumps and query logs (paper, section 3)."""

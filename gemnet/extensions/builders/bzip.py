@@ -1,7 +1,7 @@
-"""The blocks of a bzip2 file, which decompress each by itself.
+"""Splitting a bzip2 file into blocks that can be decompressed in parallel.
 
-A block starts with 48 fixed bits and its own checksum, at any bit of a byte. Other bits and a
-checksum end a stream, and a file may hold many streams. Positions here count bits.
+A block starts with a fixed 48-bit mark and its checksum, at any bit of a byte. Another mark and a
+checksum end a stream, and a file may hold many streams. All positions here count bits.
 """
 
 import bz2
@@ -27,7 +27,7 @@ def block_starts(data: bytes) -> list[int]:
 
 
 def decompress_blocks(data: bytes, start: int, end: int) -> Iterator[bytes]:
-    """Each block from one block's start up to another's, or up to the end of the file."""
+    """Decompress each block from `start` to `end`, which is a block's start or the file's end."""
     inner = (at for at in block_starts(data) if start < at < end)
     for first, following in pairwise([start, *inner, end]):
         last = _before_stream_ends(data, following)
@@ -46,7 +46,7 @@ def ends_a_stream(data: bytes) -> bool:
 
 
 def _is_block(data: bytes, start: int) -> bool:
-    """One large dump in 300 holds the mark by chance, but then no coding tables follow it."""
+    """Check that a block really starts here. About one large dump in 300 has the mark by chance."""
     if _bits(data, start, _MARK_BITS) != _BLOCK:
         return False
     count = min(_PROBE_BITS, 8 * len(data) - start)

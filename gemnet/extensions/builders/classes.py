@@ -1,4 +1,4 @@
-"""Which Wikidata classes make which type, and the type of every class below them."""
+"""Mapping Wikidata's classes, and all their subclasses, to entity types."""
 
 import sqlite3
 from collections.abc import Iterable
@@ -23,9 +23,9 @@ _KEYS = ("format", "types", "exclude", "with_subclasses")
 @dataclass(frozen=True)
 class Classes:
     types: list[str]
-    """`EXCLUDED`, then the types, in the order that settles ties."""
+    """`EXCLUDED`, then the types. An earlier one wins a tie."""
     listed: dict[int, int]
-    """Each listed class, and its place in `types`."""
+    """Maps each listed class to its index in `types`."""
     with_subclasses: set[str]
 
 
@@ -66,14 +66,14 @@ def _parsed(content: Any) -> Classes:
 
 
 def _words(value: Any) -> list[str]:
-    """A mapping's keys, a list, or words with commas."""
+    """Return the keys of a mapping, the items of a list, or the words of a string."""
     if isinstance(value, str):
         return value.replace(",", " ").split()
     return [str(word) for word in value or ()]
 
 
 class Closure:
-    """A class belongs to the nearest listed class above it. The tree stays on disk."""
+    """Gives each class the type of its nearest listed ancestor. The class tree stays on disk."""
 
     def __init__(self, classes: Classes, pairs: Iterable[list], scratch: sqlite3.Connection):
         self._types, self._scratch = classes.types, scratch
@@ -95,7 +95,7 @@ class Closure:
                 break
 
     def type_of(self, classes: Iterable[int]) -> str | None:
-        """None when none of them lies below a listed class."""
+        """Return the type of the nearest listed ancestor of any of these classes, or None."""
         nearest = min(filter(None, map(self._nearest, classes)), default=None)
         return self._types[nearest[1]] if nearest else None
 

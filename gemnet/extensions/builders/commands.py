@@ -72,10 +72,10 @@ def build(
 
     job, mapping = DumpJob(dump, save, address, keep_work), read_classes(classes or PACKAGED)
     with interruptible():
-        fates, names = build_gazetteer(job, mapping, language, only_articles)
-    print_counts("In the dump", "records", fates)
+        outcomes, names = build_gazetteer(job, mapping, language, only_articles)
+    print_counts("In the dump", "records", outcomes)
     print_counts("Type", "names", dict(names.most_common()))
-    say(f"Wrote {names.total():,} names of {fates['kept']:,} entities to {save}.")
+    say(f"Wrote {names.total():,} names of {outcomes['kept']:,} entities to {save}.")
 
 
 def wikipedia(
@@ -187,13 +187,13 @@ def templates(
         column=column,
         gazetteer_columns=gazetteer_columns or (),
         min_count=min_count,
-        is_wary=not no_filter,
+        use_filters=not no_filter,
         sentences=sentences,
         seed=seed,
     )
     built = build_corpus(request, save)
-    if built.fates:
-        print_counts("In the log", "queries", built.fates)
+    if built.outcomes:
+        print_counts("In the log", "queries", built.outcomes)
     print_counts("Type", "entities", dict(built.slots.most_common()))
     print_counts("Split", "sentences", built.splits)
     say(

@@ -1,4 +1,7 @@
-"""The entity that a link names, by a gazetteer and a dump's redirects, which both stay on disk."""
+"""Finding the entity type of a link's target, from a gazetteer and the dump's redirects.
+
+Both are kept in SQLite, since they may not fit in memory.
+"""
 
 import logging
 import sqlite3
@@ -24,7 +27,7 @@ _STEM_CHARACTERS = 4
 class _Target(NamedTuple):
     type: str | None
     titles: list[str]
-    """The link's own, and those that it is redirected to."""
+    """The link's own title, and those that it is redirected to."""
     by_name: bool = False
 
 
@@ -39,7 +42,10 @@ class Links:
         """)
 
     def add_gazetteer(self, path: Path, encoding: str, columns: Sequence[str] = ()) -> None:
-        """Without titles its names stand in for them, in any letter case."""
+        """Add a gazetteer's titles.
+
+        If it has no title column, add its names, ignoring letter case.
+        """
         if (titles := read_titles(next(name_files([path], encoding, columns)))) is not None:
             self._add("titles", ((page_title(title), type_) for title, type_ in titles))
         else:
@@ -54,7 +60,7 @@ class Links:
         self._add("redirects", pairs)
 
     def entities(self, words: Sequence[str], links: Iterable[Sequence]) -> list[Span] | str:
-        """Those of a sentence, or why it is dropped."""
+        """Return a sentence's entities, or the reason why the sentence is dropped."""
         spans = []
         for start, end, target in links:
             type_, titles, by_name = self._resolve(page_title(target))
@@ -92,7 +98,7 @@ class Links:
 
 
 def _is_name(text: Sequence[str], titles: list[str], is_section: bool) -> bool:
-    """Editors also link descriptions and adjectives: [[Sony|its maker]], [[Spain|Spanish]]."""
+    """Return whether a link's text is a name of its target, unlike [[Sony|its maker]]."""
     shown = [word.lower() for word in text]
     spelt = [tokenise(title.lower().partition(" (")[0]).words for title in titles]
     singular = [*shown[:-1], shown[-1].removesuffix("s")]

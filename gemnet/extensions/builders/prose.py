@@ -1,4 +1,4 @@
-"""An article's sentences that are whole, and in which every name is a link (paper, appendix A)."""
+"""Selecting an article's complete sentences in which every name is a link (paper, appendix A)."""
 
 import re
 from bisect import bisect_left
@@ -40,11 +40,11 @@ _OPENERS = re.compile(
 class Linked(NamedTuple):
     words: tuple[str, ...]
     links: list[tuple[int, int, str]]
-    """The first word, the word after the last, and the target."""
+    """For each link: its first word, the word after its last, and its target."""
 
 
 def linked_sentences(article: Article, counts: Counter[str]) -> Iterator[Linked]:
-    """`counts` gets each sentence, and the reason for each one that is dropped."""
+    """Yield the usable sentences. Count all sentences in `counts`, and why any were dropped."""
     text = _LINK.sub(lambda link: article.link(link[0]).text, "\n".join(article.paragraphs))
     seen, as_names = Counter(_WORD.findall(text)), Counter(_INNER_CAPITAL.findall(text))
     for paragraph in article.paragraphs:
@@ -60,7 +60,11 @@ def linked_sentences(article: Article, counts: Counter[str]) -> Iterator[Linked]
 
 
 def split_sentences(paragraph: str) -> Iterator[str]:
-    """In doubt two sentences stay joined: the second one's capital then drops both."""
+    """Split a paragraph into sentences.
+
+    A doubtful stop does not split. If it was a real one, the next capital looks like an unlinked
+    name, so both sentences are dropped.
+    """
     start = 0
     for stop in _STOP.finditer(paragraph):
         before = paragraph[max(start, stop.start() - 12) : stop.start()]
@@ -71,7 +75,7 @@ def split_sentences(paragraph: str) -> Iterator[str]:
 
 
 def _with_links(sentence: str, article: Article) -> Linked | str:
-    """The sentence, or why it is dropped."""
+    """Split a sentence into words and links, or return the reason why it is dropped."""
     text, places = "", []
     for at, piece in enumerate(_LINK.split(sentence)):
         if at % 2:
@@ -97,7 +101,10 @@ def _with_links(sentence: str, article: Article) -> Linked | str:
 
 
 def _has_unlinked_name(sentence: Linked, seen: Counter[str], as_names: Counter[str]) -> bool:
-    """The first word is a name unless the article mostly writes it in lower case."""
+    """Return whether a capitalised word lies outside every link.
+
+    The first word does not count if the article mostly writes it in lower case.
+    """
     linked = {at for start, end, _ in sentence.links for at in range(start, end)}
     first = 0 if sentence.words[0].isalnum() else 1
     for at, word in enumerate(sentence.words):

@@ -1,7 +1,7 @@
-"""Cutting a dump into shards, and reading the records of one.
+"""Cutting a dump into shards, and reading the records of one shard.
 
-A shard ends in the middle of a record. Its reader hands back the two loose ends, for whoever
-knows the shards' order to join.
+A shard may start and end in the middle of a record. Its reader returns those two partial records,
+and the caller joins them with the neighbouring shards'.
 """
 
 import bz2
@@ -29,16 +29,16 @@ DAMAGED_SHOWN = 5
 _COMPRESSED: dict[str, Any] = {".bz2": bz2.open, ".gz": gzip.open, ".xz": lzma.open}
 
 
-class CutShortError(InputError):
+class TruncatedError(InputError):
     def __init__(self, dump: Path) -> None:
-        super().__init__(f"{dump}: the dump is cut short. Finish its download, or fetch it again.")
+        super().__init__(f"{dump}: the dump is truncated. Finish its download, or fetch it again.")
 
 
 @dataclass
 class ShardCounts:
     counts: Counter[str] = field(default_factory=Counter)
     damaged: list[str] = field(default_factory=list)
-    """The place and fault of the first few such records."""
+    """The place and the error of the first few damaged records."""
 
     def add(self, other: "ShardCounts") -> None:
         self.counts.update(other.counts)
@@ -56,7 +56,11 @@ class ShardResult(NamedTuple):
 
 @dataclass
 class Found(ShardCounts):
-    """`pairs` relate records, as a class to its parent. All are needed before any row is used."""
+    """What a reader found in some records.
+
+    `pairs` link records, such as a class to its parent. All pairs must be read before any of the
+    `rows` can be used.
+    """
 
     pairs: list[tuple] = field(default_factory=list)
     rows: list[tuple] = field(default_factory=list)
@@ -71,16 +75,16 @@ def unpacked(part: bytes) -> list[list]:
 
 
 class DumpReader(Protocol):
-    """One kind of dump. Its `repr` holds every option that changes what it finds."""
+    """A reader for one kind of dump. Its `repr` must hold every option that changes its results."""
 
     @property
     def marker(self) -> bytes:
-        """Starts each record, and stands nowhere else."""
+        """The bytes that start each record, and occur nowhere else."""
 
     def read(self, records: bytes, found: Found) -> None: ...
 
     def is_end(self, last: bytes) -> bool:
-        """Whether a whole dump ends with this, its last record and what follows."""
+        """Return whether `last`, the text from the last marker on, ends a complete dump."""
 
 
 class Shard(NamedTuple):
@@ -88,31 +92,34 @@ class Shard(NamedTuple):
     bits: tuple[int, int] | None
     """Where the bzip2 blocks start and end in `data`. None for plain text."""
     following: int
-    """The position from which `cut` gives the next shard."""
+    """The position to give `cut` for the next shard."""
     file_offset: int
-    """Of the shard's end, in the file as it is on disk."""
+    """Where the shard ends in the file on disk."""
 
 
 class Read(NamedTuple):
     head: bytes
     found: ShardResult
     tail: bytes
-    """Empty when no record starts in the shard."""
+    """The unfinished last record. Empty if no record starts in the shard."""
 
 
 def opening(dump: Path) -> bytes:
-    """A dump's first text. A bzip2 file that was cut short is refused here, before any work."""
+    """Return the first bytes of a dump, decompressed. Raise if a bzip2 file is truncated."""
     with _opened(require_file(dump)) as (file, text):
         start = text.read(OPENING_BYTES)
         if dump.suffix.lower() == ".bz2":
             file.seek(max(0, dump.stat().st_size - OPENING_BYTES))
             if not bzip.ends_a_stream(file.read()):
-                raise CutShortError(dump)
+                raise TruncatedError(dump)
         return start
 
 
 def cut(dump: Path, position: int) -> Iterator[Shard]:
-    """bzip2 is left to the workers. The other formats can only be decompressed in order."""
+    """Yield a dump's shards from `position` on.
+
+    bzip2 shards stay compressed, for the workers. Other formats can only be decompressed in order.
+    """
     with _opened(dump) as (file, text):
         if dump.suffix.lower() == ".bz2":
             yield from _cut_bzip(file, position or 32)
@@ -138,7 +145,7 @@ def read_shard(dump: Path, reader: DumpReader, shard: Shard) -> Read:
 
 
 def read_all_but_last(reader: DumpReader, text: bytes, found: Found) -> bytes:
-    """Give back the last record, which may go on in the next text."""
+    """Read the complete records, and return the last one, which may continue in the next text."""
     last = max(text.rfind(reader.marker), 0)
     reader.read(text[:last], found)
     return text[last:]
@@ -171,7 +178,7 @@ def _cut_bzip(file: BinaryIO, position: int) -> Iterator[Shard]:
 
 @contextmanager
 def _opened(dump: Path) -> Iterator[tuple[BinaryIO, BinaryIO]]:
-    """The file, and its decompressed content."""
+    """Open a dump, and provide both the raw file and its decompressed content."""
     decompressed = _COMPRESSED.get(dump.suffix.lower(), nullcontext)
     with _reading(dump), dump.open("rb") as file, decompressed(file) as text:
         yield file, text
@@ -182,7 +189,7 @@ def _reading(dump: Path) -> Iterator[None]:
     try:
         yield
     except EOFError as error:
-        raise CutShortError(dump) from error
+        raise TruncatedError(dump) from error
     except (OSError, ValueError, zlib.error, lzma.LZMAError) as error:
         raise InputError(
             f"{dump}: cannot be read ({first_line(error)}). "

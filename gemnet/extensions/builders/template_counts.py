@@ -1,4 +1,4 @@
-"""Counting a log's templates exactly, through files, so that few are in memory at a time."""
+"""Counting a log's templates exactly, using temporary files to bound the memory."""
 
 import zlib
 from collections import Counter, defaultdict
@@ -12,7 +12,7 @@ from gemnet.gazetteer.finder import Found
 
 PARTS = 128
 NAMES_KEPT = 200
-"""Of each slot, as evidence of what it holds."""
+"""How many names are kept for each slot, as evidence of what it holds."""
 
 _BLANK = slot("")
 
@@ -21,11 +21,11 @@ class Mined(NamedTuple):
     template: Template
     queries: int
     names: list[set[str]]
-    """Some of those that each slot held."""
+    """A sample of the names that filled each slot."""
 
 
 class _Uses:
-    """The queries that share their words, and the types that their names may have."""
+    """The count and names of queries that have the same template words and candidate types."""
 
     __slots__ = ("names", "queries")
 
@@ -35,13 +35,16 @@ class _Uses:
 
 
 def spill(found: Iterable[Found], scratch: Path) -> Counter[str]:
-    """Queries that differ only in their names go to the same file. Counts what became of them."""
-    fates = Counter[str]()
+    """Write queries to files, so that those which differ only in their names share a file.
+
+    Return the number of queries that were dropped, by reason.
+    """
+    outcomes = Counter[str]()
     with ExitStack() as stack:
         parts = [stack.enter_context((scratch / str(at)).open("wb")) for at in range(PARTS)]
         for words, mentions in found:
             if not mentions:
-                fates["no entity found" if mentions == [] else "the tagger was unsure"] += 1
+                outcomes["no entity found" if mentions == [] else "the tagger was unsure"] += 1
                 continue
             blanked, cells = list(words), list[str]()
             for start, end, types in reversed(mentions):
@@ -50,10 +53,11 @@ def spill(found: Iterable[Found], scratch: Path) -> Counter[str]:
             frame = " ".join(blanked).encode()
             row = b"%b\x1e%b\n" % (frame, "\x1e".join(cells).encode())
             parts[zlib.crc32(frame) % PARTS].write(row)
-    return fates
+    return outcomes
 
 
 def counted(scratch: Path, min_count: int) -> Iterator[Mined]:
+    """Read `spill`'s files, and yield the templates seen at least `min_count` times."""
     for at in range(PARTS):
         with (scratch / str(at)).open(encoding="utf-8", newline="\n") as file:
             counts = Counter(row[: row.index("\x1e")] for row in file)
@@ -74,7 +78,10 @@ def counted(scratch: Path, min_count: int) -> Iterator[Mined]:
 
 
 def _typed(frame: str, by_types: dict[tuple[str, ...], _Uses]) -> Iterator[Mined]:
-    """A name with several types takes the one that the slot's other names mostly have."""
+    """Give each slot a type.
+
+    An ambiguous name takes the type that the slot's other names favour.
+    """
     votes: defaultdict[tuple[int, str], float] = defaultdict(float)
     for types, uses in by_types.items():
         for at, choices in enumerate(cell.split("\x1f") for cell in types):

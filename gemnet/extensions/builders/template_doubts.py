@@ -1,4 +1,4 @@
-"""Mined templates that are frequent, and would still give wrong labels."""
+"""Finding the mined templates that would give wrong labels although they are frequent."""
 
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
@@ -11,12 +11,12 @@ from gemnet.gazetteer.entries import Gazetteer
 
 MIN_NAMES = 3
 LONG_NAMES = 1 / 4
-"""A slot's share of names of several words, over the gazetteer's share for that type."""
+"""A slot needs this fraction of the gazetteer's share of multi-word names for its type."""
 PART_OF_NAMES = 1 / 20_000
 PART_OF_NAMES_AT_LEAST = 20
 
 _Edge = tuple[bool, Words]
-"""Whether these words follow a slot, or come before one."""
+"""Words next to a slot, after a flag that is True if they follow it."""
 
 
 def doubts(
@@ -25,7 +25,10 @@ def doubts(
     function_words: set[str],
     suspects: Mapping[Words, str] | None,
 ) -> dict[Template, str]:
-    """The reason to leave out each template that has one. A tagger has no `suspects`."""
+    """Return the reason for leaving out each doubtful template.
+
+    `suspects` is None with a tagger.
+    """
     edges = {edge for entry in mined for edge in _edges(entry.template, function_words)}
     in_names, long_share = _scan(gazetteer, edges)
     reasons = {}
@@ -51,7 +54,7 @@ def doubts(
 
 
 def _has_second_name(template: Template, suspects: Mapping[Words, str]) -> bool:
-    """As in `<LOC> georgia`."""
+    """Return whether a slot is followed by a likely name of its type, as in `<LOC> georgia`."""
     return any(
         suspects.get(template[at + 1 : at + 1 + size]) == type_
         for at, type_ in enumerate(map(type_of, template))
@@ -60,7 +63,7 @@ def _has_second_name(template: Template, suspects: Mapping[Words, str]) -> bool:
 
 
 def _edges(template: Template, function_words: set[str]) -> Iterator[_Edge]:
-    """Up to two words on either side of each slot, such as `university of` and `county`."""
+    """Yield up to two words on either side of each slot, such as `university of` and `county`."""
     if len(template) > 3 and template[0] in function_words:
         return  # A question, whose last word may end many a title: `how did <PER> die`.
     for at in (at for at, part in enumerate(template) if type_of(part)):
@@ -73,7 +76,7 @@ def _edges(template: Template, function_words: set[str]) -> Iterator[_Edge]:
 
 
 def _scan(gazetteer: Gazetteer, edges: set[_Edge]) -> tuple[set[_Edge], dict[str, float]]:
-    """The edges that many names end or start with, and each type's share of several words."""
+    """Return the edges that start or end many listed names, and each type's share of long names."""
     counts, long_share = Counter[_Edge](), {}
     ends = {words[-1] for follows, words in edges if follows}
     starts = {words[0] for follows, words in edges if not follows}

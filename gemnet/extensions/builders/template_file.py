@@ -1,4 +1,4 @@
-"""The file of templates that mining writes, and that users write or edit."""
+"""Writing and reading the file of templates, which users may also write or edit."""
 
 import re
 from collections import Counter
@@ -42,7 +42,7 @@ def write_templates(
 
 
 def read_templates(path: Path, encoding: str, types: Collection[str]) -> Counter[Template]:
-    """`types` are those that have names, in upper case."""
+    """Read each template and its count. `types` are the gazetteer's, in upper case."""
     rows = []
     for number, line in read_lines(path, encoding):
         if (version := _VERSION.match(line)) and int(version[1]) > FORMAT:

@@ -1,4 +1,4 @@
-"""From a log of unlabelled queries to its frequent templates."""
+"""Mining the frequent templates from a log of unlabelled queries."""
 
 import logging
 import tempfile
@@ -33,8 +33,8 @@ TAGGED_AT_ONCE = 4_096
 class Mining(NamedTuple):
     counts: Counter[Template]
     doubts: dict[Template, str]
-    fates: dict[str, int]
-    """What became of the log's lines."""
+    outcomes: dict[str, int]
+    """How many of the log's lines were kept, and how many were dropped for each reason."""
 
 
 @dataclass(frozen=True)
@@ -42,7 +42,7 @@ class Miner:
     gazetteer: Gazetteer
     tagger: "Tagger | None"
     min_count: int
-    is_wary: bool
+    use_filters: bool
 
     def __post_init__(self) -> None:
         labels = list(map(type_key, self.tagger.labels)) if self.tagger else []
@@ -53,32 +53,35 @@ class Miner:
             )
 
     def mine(self, queries: QueryLog, folder: Path) -> Mining:
-        """Needs about the size of the plain log in `folder`, for a while."""
+        """Mine the log.
+
+        Its temporary files in `folder` are about as large as the uncompressed log.
+        """
         lines, sample, vocabulary = queries.survey()
         if self.tagger:
-            found, is_loose = _tagged(queries.queries(lines), self.tagger), self.is_wary
+            found, is_loose = _tagged(queries.queries(lines), self.tagger), self.use_filters
             common, suspects = function_words(sample), None
         else:
             finder = NameFinder(
-                Matcher(self.gazetteer, TextRule(), vocabulary), sample if self.is_wary else []
+                Matcher(self.gazetteer, TextRule(), vocabulary), sample if self.use_filters else []
             )
             found, is_loose = finder.find(queries.queries(lines)), finder.is_loose
             common, suspects = finder.function_words, finder.suspects
-            _tell_of(finder.ordinary)
+            _log_ordinary_names(finder.ordinary)
         with tempfile.TemporaryDirectory(dir=folder) as scratch:
-            fates = spill(found, Path(scratch))
+            outcomes = spill(found, Path(scratch))
             mined = list(counted(Path(scratch), self.min_count))
         counts = Counter({entry.template: entry.queries for entry in mined})
         reasons = doubts(mined, self.gazetteer, common, suspects) if is_loose else {}
         for template in counts:
             if any(len(self.gazetteer.get(t, ())) < len(SPLITS) for t in slot_types(template)):
                 reasons[template] = "too few names of a type"
-        rare = lines - fates.total() - counts.total()
-        fates[f"template seen under {self.min_count} times"] = rare
+        rare = lines - outcomes.total() - counts.total()
+        outcomes[f"template seen under {self.min_count} times"] = rare
         for template, count in counts.items():
-            fate = f"template left out: {reasons[template]}" if template in reasons else "kept"
-            fates[fate] += count
-        return Mining(counts, reasons, dict((fates + queries.unusable).most_common()))
+            outcome = f"template left out: {reasons[template]}" if template in reasons else "kept"
+            outcomes[outcome] += count
+        return Mining(counts, reasons, dict((outcomes + queries.unusable).most_common()))
 
 
 def _tagged(queries: Iterator[Words], tagger: "Tagger") -> Iterator[Found]:
@@ -93,11 +96,11 @@ def _tagged(queries: Iterator[Words], tagger: "Tagger") -> Iterator[Found]:
             yield words, found if is_sure else None
 
 
-def _tell_of(ordinary: Counter[tuple[str, ...]]) -> None:
+def _log_ordinary_names(ordinary: Counter[tuple[str, ...]]) -> None:
     if ordinary:
         commonest = sorted(ordinary, key=lambda name: (-ordinary[name], name))[:8]
         log.info(
-            "Taking %s listed names for ordinary words, such as %s. --no-filter does not.",
+            "Treating %s listed names as ordinary words, such as %s. --no-filter turns this off.",
             f"{len(ordinary):,}",
             ", ".join(repr(" ".join(name)) for name in commonest),
         )

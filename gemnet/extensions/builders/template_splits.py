@@ -30,7 +30,7 @@ _Plan = dict[str, Counter[Template]]
 def write_splits(
     folder: Path, counts: Mapping[Template, int], gazetteer: Gazetteer, size: int, seed: int
 ) -> tuple[dict[str, int], Counter[str]]:
-    """Gives the number of sentences in each split, and of entities of each type."""
+    """Write train, dev and test. Return each split's size, and the entities of each type."""
     rng = random.Random(seed)
     plan = _plan(dict(sorted(counts.items())), size, rng)
     slots = Counter[str]()
@@ -75,7 +75,7 @@ def write_splits(
 
 
 def _plan(counts: dict[Template, int], size: int, rng: random.Random) -> _Plan:
-    """A tenth each for dev and test. Up to half of test is templates that are nowhere else."""
+    """Give dev and test a tenth each. Up to half of test is from templates that only test has."""
     rest = _apportion(counts, size, rng)
     # A template with no slot is one sentence, which only train may repeat.
     plain = Counter({t: rest.pop(t) for t in list(rest) if not slot_types(t)})
@@ -94,7 +94,7 @@ def _plan(counts: dict[Template, int], size: int, rng: random.Random) -> _Plan:
 def _apportion(
     weights: Mapping[Template, int], total: int, rng: random.Random
 ) -> Counter[Template]:
-    """Each gets its share of `total`, rounded up or down with no bias."""
+    """Divide `total` in proportion to the weights, rounding at random without bias."""
     whole = sum(weights.values())
     offset = rng.randrange(whole)
     marks = ((so_far * total + offset) // whole for so_far in accumulate([0, *weights.values()]))
@@ -104,7 +104,7 @@ def _apportion(
 
 
 def _hold_out(fills: Counter[Template], room: int, rng: random.Random) -> Counter[Template]:
-    """Small ones, so that there are several, and never the last of a type."""
+    """Choose templates for test alone. Prefer several small ones, and never take a type's last."""
     held = Counter[Template]()
     if len(fills) < HOLD_OUT_FROM_TEMPLATES:
         return held
@@ -122,7 +122,7 @@ def _hold_out(fills: Counter[Template], room: int, rng: random.Random) -> Counte
 def _share_names(
     gazetteer: Gazetteer, slots: Counter[str], rng: random.Random
 ) -> dict[str, dict[str, list[Words]]]:
-    """Each split's names of each type. A name with several types is in one split for all."""
+    """Divide each type's names among the splits. A name with several types stays in one split."""
     split_of: dict[Words, str] = {}
     names: dict[str, dict[str, list[Words]]] = {split: {} for split in SPLITS}
     for type_ in sorted(slots, key=lambda type_: (len(gazetteer[type_]), type_)):
@@ -143,7 +143,7 @@ def _share_names(
 
 
 def _draw(listed: Collection[str], wanted: int, rng: random.Random) -> list[Words]:
-    """Distinct names at random. Only those that are drawn are cut into words."""
+    """Draw distinct names at random, and split only those into words."""
     left, drawn = sorted(listed), dict[Words, None]()
     while left and len(drawn) < wanted:
         at = rng.randrange(len(left))
@@ -155,7 +155,7 @@ def _draw(listed: Collection[str], wanted: int, rng: random.Random) -> list[Word
 
 
 def _endless(names: list[Words], rng: random.Random) -> Iterator[Words]:
-    """Every name once, before any comes again."""
+    """Cycle through the names in random order, using each once before any repeats."""
     while True:
         rng.shuffle(names)
         yield from names

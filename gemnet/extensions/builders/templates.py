@@ -1,4 +1,4 @@
-"""A labelled corpus from templates, as the paper's MSQ-NER and ORCAS-NER were made."""
+"""Building a labelled corpus from templates, as the paper made MSQ-NER and ORCAS-NER."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -29,21 +29,24 @@ class TemplateOptions:
     column: str | None
     gazetteer_columns: Sequence[str]
     min_count: int
-    is_wary: bool
+    use_filters: bool
     sentences: int | None
     seed: int
 
 
 class Built(NamedTuple):
-    fates: dict[str, int]
-    """What became of the log's lines."""
+    outcomes: dict[str, int]
+    """How many of the log's lines were kept, and how many were dropped for each reason."""
     templates: int
     slots: Counter[str]
     splits: dict[str, int]
 
 
 def build_corpus(request: TemplateOptions, save: Path) -> Built:
-    """The quick checks come first: mining a large log takes minutes or hours."""
+    """Mine and fill templates into the folder `save`.
+
+    Inputs are checked first, as mining is slow.
+    """
     if not request.queries and (request.tagger or not request.templates):
         raise InputError("give a file of queries to mine, or only --templates FILE with your own.")
     require_new_folder(save)
@@ -64,19 +67,21 @@ def build_corpus(request: TemplateOptions, save: Path) -> Built:
         from gemnet.tagger.tagger import Tagger
 
         tagger = Tagger.load(request.tagger)
-    miner = Miner(gazetteer, tagger, request.min_count, request.is_wary)
+    miner = Miner(gazetteer, tagger, request.min_count, request.use_filters)
     with new_folder(save) as folder:
         mining = miner.mine(queries, folder) if request.queries else Mining(Counter(), {}, {})
         counts = mining.counts + written
         doubts = {t: reason for t, reason in mining.doubts.items() if t not in written}
         kept = Counter({t: count for t, count in counts.items() if t not in doubts})
         if not kept:
-            fates = "; ".join(f"{fate}: {count:,}" for fate, count in mining.fates.items())
+            outcomes = "; ".join(
+                f"{outcome}: {count:,}" for outcome, count in mining.outcomes.items()
+            )
             raise InputError(
-                f"no template is left of the queries ({fates}). "
+                f"no template is left of the queries ({outcomes}). "
                 "Give more queries or names, a lower --min-count, or --no-filter."
             )
         write_templates(folder / "templates.txt", counts, doubts)
         size = request.sentences or min(max(kept.total(), MIN_SENTENCES), DEFAULT_MAX_SENTENCES)
         splits, slots = write_splits(folder, kept, gazetteer, size, request.seed)
-    return Built(mining.fates, len(kept), slots, splits)
+    return Built(mining.outcomes, len(kept), slots, splits)

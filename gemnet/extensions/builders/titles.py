@@ -1,4 +1,4 @@
-"""The Wikipedia titles in a gazetteer, which the readers of names pass over."""
+"""Reading the column of Wikipedia titles in a gazetteer, which the other readers ignore."""
 
 from collections.abc import Iterator
 
@@ -10,7 +10,7 @@ from gemnet.gazetteer.tables import is_blank
 
 
 def read_titles(file: NameFile) -> Iterator[tuple[str, str]] | None:
-    """Yield each row's title and type. None unless a table has such a column beside its names."""
+    """Return each row's title and type, or None if the file is not a table with a title column."""
     table, roles = file.table, file.roles
     if table and roles.type is not None and not file.folder_type:
         for at, column in enumerate(table.header):

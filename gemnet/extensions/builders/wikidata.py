@@ -1,4 +1,4 @@
-"""A gazetteer from a Wikidata dump (paper, section 3.1 and appendix B)."""
+"""Building a gazetteer from a Wikidata dump (paper, section 3.1 and appendix B)."""
 
 import bz2
 import csv
@@ -20,7 +20,7 @@ from gemnet.extensions.builders.work import DumpJob, working
 log = logging.getLogger(__name__)
 
 COLUMNS = ("name", "type", "id", "title", "popularity")
-FATES = (
+OUTCOMES = (
     "kept",
     "below no listed class",
     "excluded",
@@ -41,7 +41,7 @@ _OTHER_FORMATS = (".zip", ".zst", ".lz4", ".7z", ".xlsx", ".json", ".jsonl", ".p
 def build_gazetteer(
     job: DumpJob, classes: Classes, language: str = "en", only_articles: bool = False
 ) -> tuple[dict[str, int], Counter[str]]:
-    """Write the file. Give back what became of the records, and the names of each type."""
+    """Write the gazetteer. Return the number of records by outcome, and of names by type."""
     if job.save.is_dir() or job.save.suffix.lower() in _OTHER_FORMATS:
         raise InputError(f"{job.save}: --save takes a .tsv file, or a .tsv.gz, .bz2 or .xz one.")
     reader = WikidataReader.of(job.dump, language)
@@ -70,14 +70,16 @@ def build_gazetteer(
                     yield from ((name, *entry) for name in own_names)
 
         _write(aside, entries())
-        fates = {fate: counts[fate] for fate in FATES}
+        outcomes = {outcome: counts[outcome] for outcome in OUTCOMES}
         if not names:
-            told = ", ".join(f"{fate}: {count:,}" for fate, count in fates.items() if count)
+            told = ", ".join(
+                f"{outcome}: {count:,}" for outcome, count in outcomes.items() if count
+            )
             raise InputError(
                 f"{job.dump}: no entity has both a type and a name in {reader.language!r} "
                 f"({told or 'it is empty'}). Check --language and --classes."
             )
-    return fates, names
+    return outcomes, names
 
 
 def _write(path: Path, entries: Iterable[tuple[str, ...]]) -> None:

@@ -1,4 +1,4 @@
-"""The names and classes of the entities in a Wikidata JSON dump, which has one on each line."""
+"""Reading entities' names and classes from a Wikidata JSON dump, which has one on each line."""
 
 import re
 from codecs import BOM_UTF8
@@ -31,7 +31,7 @@ class _Sitelink(Struct):
 
 
 class _Item(Struct):
-    """Old dumps give the number alone."""
+    """A reference to an item. Old dumps give only its number."""
 
     number: int | None = msgspec.field(name="numeric-id", default=None)
     id: str = ""
@@ -56,7 +56,7 @@ _SITELINK = msgspec.json.Decoder(_Sitelink | None)
 
 @cache
 def _decoder(language: str) -> msgspec.json.Decoder:
-    """It builds no objects for the fields that it does not name, which are nearly all."""
+    """Return a fast JSON decoder, which skips all fields but the few that are needed."""
 
     def section(name: str, kind: Any, **keys: str) -> tuple[str, Any, None]:
         fields = [(field, kind | None, None) for field in keys]
@@ -75,11 +75,14 @@ def _decoder(language: str) -> msgspec.json.Decoder:
 
 @dataclass(frozen=True)
 class WikidataReader:
-    """Finds pairs (parent, subclass), and rows (number, classes, parents, title, names, sites)."""
+    """Reads pairs (parent, subclass) and rows (number, classes, parents, title, names, sites)."""
 
     language: str
     is_array: bool
-    """Tools that filter a dump write its lines without the brackets and commas."""
+    """Whether the lines form a JSON array.
+
+    Tools that filter a dump drop the brackets and commas.
+    """
     marker = b"\n{"
 
     @classmethod

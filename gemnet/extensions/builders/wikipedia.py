@@ -1,4 +1,4 @@
-"""A corpus of low-context sentences from a Wikipedia dump: LOWNER (paper, appendix A)."""
+"""Building a corpus of low-context sentences from a Wikipedia dump: LOWNER (paper, appendix A)."""
 
 import hashlib
 import json
@@ -65,7 +65,7 @@ def build_corpus(
     encoding: str = UTF8,
     columns: Sequence[str] = (),
 ) -> dict[str, Any]:
-    """Write the folder. Give back the content of its counts.json."""
+    """Write the corpus folder, and return the content of its counts.json."""
     check_columns(columns, gazetteers)
     reader = Pages.of(job.dump)
     for part in job.further_parts:
@@ -110,7 +110,7 @@ def _typed(rows: Iterable[list], links: Links, counts: Counter[str]) -> Iterator
 def _shuffled(
     sentences: Iterable[Sentence], seed: int, scratch: sqlite3.Connection
 ) -> tuple[int, Iterator[Sentence]]:
-    """In the order of a seeded hash of their words, which also leaves one of each repeat."""
+    """Shuffle the sentences on disk and drop repeats, by sorting on a seeded hash."""
 
     def row(sentence: Sentence) -> tuple[bytes, bytes]:
         text = " ".join([str(seed), *sentence.words])

@@ -1,4 +1,4 @@
-"""The redirects and linked sentences of the pages in a MediaWiki XML dump."""
+"""Reading the redirects and the linked sentences from a MediaWiki XML dump."""
 
 import re
 from dataclasses import dataclass
@@ -20,14 +20,14 @@ _TITLE = re.compile(rb"<title>([^<]*)")
 
 
 def page_title(target: str) -> str:
-    """As MediaWiki spells the page that a link leads to."""
+    """Normalise a link's target to a page title, as MediaWiki does."""
     title = " ".join(unquote(target).partition("#")[0].replace("_", " ").split())
     return normalize("NFC", title[:1].upper() + title[1:])
 
 
 @dataclass(frozen=True)
 class Pages:
-    """Finds pairs (redirect, target) and rows (words, links). A target may be empty."""
+    """Reads pairs (redirect, target) and rows (words, links). A target may be empty."""
 
     files: tuple[str, ...]
     categories: tuple[str, ...]
@@ -35,7 +35,7 @@ class Pages:
 
     @classmethod
     def of(cls, dump: Path) -> "Pages":
-        """With the names that this Wikipedia has for its namespaces."""
+        """Return a reader that knows this Wikipedia's names for files and categories."""
         start = opening(dump)
         parser: ElementTree.XMLPullParser = ElementTree.XMLPullParser(["start"])
         try:

@@ -1,4 +1,4 @@
-"""The paragraphs of an article's markup, as plain text in which each link is one character."""
+"""Converting an article's markup to plain paragraphs, in which each link is one character."""
 
 import re
 from collections.abc import Collection
@@ -8,11 +8,11 @@ import mwparserfromhell
 from mwparserfromhell import nodes
 
 HOLE = "\ufffc"
-"""Stands for what a reader would see and we cannot give, such as a template's text."""
+"""A placeholder for text that cannot be rendered here, such as a template's."""
 LINK = "[\U000f0000-\U0010fffd]"
 """Matches the private-use character that stands for a link."""
 MAX_UNCLOSED = 500
-"""The parser reads to the page's end for each, which would take quadratic time."""
+"""The limit on unclosed tags. The parser scans to the page's end for each, in quadratic time."""
 
 _FIRST_LINK, _MAX_LINKS = 0xF0000, 0x1FFFE
 _BREAK = "\n\n"
@@ -42,7 +42,7 @@ class Link(NamedTuple):
 
 class Article:
     def __init__(self, markup: str, files: Collection[str], categories: Collection[str]) -> None:
-        """`files` and `categories` are the names of those namespaces, in lower case."""
+        """Parse the markup. `files` and `categories` are those namespaces' names, in lower case."""
         self._files, self._categories = files, categories
         self._links: list[Link] = []
         markup = _FOOTNOTE.sub("", markup)
@@ -109,7 +109,7 @@ def _unclosed(markup: str) -> int:
 
 
 def _apostrophe(run: re.Match[str]) -> str:
-    """Two quotes are italics and three are bold, but `''Jaws'''s` ends with a possessive."""
+    """Remove the quotes that mark italics or bold, but keep the apostrophe of a possessive."""
     ending = run[1] or ""
     quotes = len(run[0]) - len(ending)
     return f"'{ending}" if quotes == 4 or (quotes == 3 and ending) else ending

@@ -1,4 +1,4 @@
-"""Reading a whole dump on Ray, into a folder from which an interrupted command goes on."""
+"""Reading a whole dump on Ray, into a work folder from which an interrupted command resumes."""
 
 import glob
 import hashlib
@@ -26,7 +26,7 @@ from gemnet.sweep.ray_start import using_ray
 log = logging.getLogger(__name__)
 
 FORMAT = 1
-"""Raised when the tables change, or what a reader finds in a record."""
+"""Raise this when the tables change, or when a reader finds something else in a record."""
 PROGRESS_SECONDS = 15
 
 _TABLES = """
@@ -46,19 +46,19 @@ class DumpJob:
     address: str | None = None
     keep_work: bool = False
     further_parts: tuple[Path, ...] = ()
-    """Of a dump that is published in several files. Each starts and ends as a whole one does."""
+    """The other files of a dump that is published in parts. Each is a complete dump in form."""
 
     @property
     def parts(self) -> tuple[Path, ...]:
         return self.dump, *self.further_parts
 
     def size(self, parts: int | None = None) -> int:
-        """In bytes, of the first so many."""
+        """Return the size in bytes of the first `parts` files, or of all."""
         return sum(part.stat().st_size for part in self.parts[:parts])
 
 
 class _State(msgspec.Struct):
-    """Stored in one transaction with the last shard's records."""
+    """How far the reading has got. It is stored in one transaction with each shard's records."""
 
     position: int = 0
     file_offset: int = 0
@@ -67,7 +67,7 @@ class _State(msgspec.Struct):
     damaged: list[str] = []
     is_done: bool = False
     part: int = 0
-    """The one that the positions are in."""
+    """The index of the file that the positions refer to."""
 
 
 class Work:
@@ -88,10 +88,10 @@ class Work:
         self.tally.damaged += self._state.damaged
 
     def read_dump(self) -> ShardCounts:
-        """Store what the reader finds, in the order of the dump."""
+        """Read the rest of the dump, and store what the reader finds in the dump's order."""
         job, state = self._job, self._state
         if state.position or state.part:
-            log.info("Going on from %s records read earlier.", f"{state.counts['records']:,}")
+            log.info("Resuming after %s records read earlier.", f"{state.counts['records']:,}")
         done = job.size(state.part) + state.file_offset
         is_large = not state.is_done and job.size() - done > shards.SHARD_BYTES
         with using_ray(job.address) if is_large else nullcontext():
@@ -114,7 +114,7 @@ class Work:
             self._join(shard, read)
             progress.show(before + shard.file_offset, self.tally.counts["records"])
         if not reader.is_end(state.unfinished_record):
-            raise shards.CutShortError(dump)
+            raise shards.TruncatedError(dump)
         reader.read(state.unfinished_record, last := Found())
         state.position, state.file_offset, state.unfinished_record = 0, 0, b""
         state.part += 1
@@ -143,13 +143,16 @@ class Work:
 
 @contextmanager
 def working(job: DumpJob, reader: DumpReader) -> Iterator[tuple[Work, Path]]:
-    """The work on a dump, and a path to write to, which becomes `job.save` once it is whole."""
+    """Open the work folder.
+
+    Provide it with a path to write to, which becomes `job.save` on success.
+    """
     save = job.save.resolve()
     _refuse_to_replace(job.save)
     folder = save.with_name(f"{save.name}.{_key(job, reader)}.work")
     for other in save.parent.glob(f"{glob.escape(save.name)}.{'?' * DIGEST_LENGTH}.work"):
         if other != folder:
-            log.info("%s is not used: it is work on another dump or language.", other)
+            log.info("%s is not used, as it holds work on another dump or language.", other)
     with ExitStack() as stack:
         _claim(folder, job.save, stack)
         passing = unwanted = folder / "passing"
@@ -163,7 +166,7 @@ def working(job: DumpJob, reader: DumpReader) -> Iterator[tuple[Work, Path]]:
             yield work, (aside := passing / f"new-{save.name}")
         except InputError as error:
             is_quick = job.size() <= shards.SHARD_BYTES and not job.keep_work
-            if is_quick or isinstance(error, shards.CutShortError) or not work.tally.counts:
+            if is_quick or isinstance(error, shards.TruncatedError) or not work.tally.counts:
                 unwanted = folder
             raise
         except sqlite3.DatabaseError as error:
@@ -196,7 +199,10 @@ def _refuse_to_replace(save: Path) -> None:
 
 
 def _key(job: DumpJob, reader: DumpReader) -> str:
-    """Hashing all of a dump would take many minutes."""
+    """Identify a dump by its files' sizes, times and first bytes.
+
+    A full hash would take minutes.
+    """
     marks: list[object] = []
     for part in job.parts:
         status = part.stat()
@@ -215,7 +221,7 @@ def _read_here(
 def _read_on_ray(
     dump: Path, reader: DumpReader, cut: Iterator[Shard]
 ) -> Iterator[tuple[Shard, Read]]:
-    """A shard is cut only when there is room for it, and travels with its task."""
+    """Read shards as Ray tasks, in order, with no more in flight than the cluster can hold."""
     import ray
 
     read_there = ray.remote(shards.read_shard).remote
@@ -230,7 +236,7 @@ def _read_on_ray(
         except ray.exceptions.RayError as error:
             reason = first_line(getattr(error, "cause", error))
             raise ServiceError(
-                f"a worker failed ({reason}). The same command goes on from here."
+                f"a worker failed ({reason}). The same command resumes from here."
             ) from error
 
     for shard in cut:

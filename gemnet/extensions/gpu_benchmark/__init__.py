@@ -1,1 +1,5 @@
-"""Trying a GPU out, with no Ray, MLflow or download. `python -m benchmarks.gpu` runs it too."""
+"""The GPU benchmark of `gemnet doctor` and `python -m benchmarks.gpu`.
+
+It trains each arm briefly, checks the results against the CPU's, and measures the speed. It needs
+no Ray, MLflow or download.
+"""

@@ -1,4 +1,4 @@
-"""Whether a device computes the losses and tags that the CPU does in fp32."""
+"""Checking that a device computes the same losses and tags as the CPU does in fp32."""
 
 from dataclasses import dataclass
 
@@ -13,7 +13,10 @@ from gemnet.model.inference import run_batches
 
 STEPS = 4
 LIMITS = {"fp32": (0.005, 0.97), "bf16": (0.02, 0.9)}
-"""The largest loss error and the least share of the same tags. CUDA's fp32 LSTM is tf32."""
+"""For each precision, the largest relative loss error and the smallest share of equal tags.
+
+The fp32 limits are loose because CUDA runs an fp32 LSTM in tf32.
+"""
 REFERENCE = Hardware(torch.device("cpu"), bf16=False)
 
 
@@ -21,9 +24,13 @@ REFERENCE = Hardware(torch.device("cpu"), bf16=False)
 class Agreement:
     precision: str
     loss_error: float | None
-    """The largest of the steps', as a share of the CPU's loss. None if a loss is not finite."""
+    """The largest relative difference from the CPU's loss in any step.
+
+    None if a loss is not finite.
+    """
     same_tags: float
-    """The share of dev's words, with the first weights or the last, whichever is lower."""
+    """The share of dev's words tagged as on the CPU, before or after training, whichever is lower.
+    """
 
     @property
     def is_close(self) -> bool:
@@ -32,7 +39,7 @@ class Agreement:
 
 
 def compare(trial: Prepared, stage: int, candidates: list[Hardware]) -> list[Agreement]:
-    """Each starts from the same weights and takes the same batches, with nothing random."""
+    """Train on the CPU and on each candidate from the same weights and batches, and compare."""
     reference = Steps(trial, REFERENCE, stage)
     # Random weights give all kinds of tags, while briefly trained ones give little but O.
     first_tags, losses, last_tags = _tags(reference), _losses(reference), _tags(reference)

@@ -1,4 +1,4 @@
-"""A worker process's side: it holds one training at a time, and times it."""
+"""`Bench`: the object in each worker process that holds one training and times it."""
 
 import gc
 import os
@@ -21,17 +21,17 @@ from gemnet.training.loop import require_finite
 from gemnet.training.stage import WHOLE
 
 CONTEXT_BYTES = 2**30
-"""An allowance for what CUDA keeps on the card for each process, outside torch's count."""
+"""An allowance for the GPU memory that CUDA uses in each process, which torch does not count."""
 HEADROOM = 1.25
 WARM_UP_SECONDS = 20
-"""At most. Kernels are chosen or compiled for each new shape of batch."""
+"""The longest warm-up. Kernels are chosen or compiled for each new batch shape."""
 
 
 @dataclass(frozen=True)
 class Speed:
     sentences_per_second: float
     memory_bytes: int
-    """The most that torch reserved on the card. On a CPU, what the process holds."""
+    """The peak GPU memory that torch reserved. On a CPU, the process's resident memory."""
 
 
 class Bench:
@@ -88,7 +88,7 @@ class Bench:
         return Speed(rate, torch.cuda.max_memory_reserved() if self._is_gpu else _resident())
 
     def room(self) -> int:
-        """How many processes like this one the memory and the cores allow, with this one."""
+        """Return how many processes like this one the memory and cores allow in all."""
         more = psutil.virtual_memory().available / (HEADROOM * _resident())
         if self._is_gpu:
             each = HEADROOM * torch.cuda.max_memory_reserved() + CONTEXT_BYTES
@@ -100,11 +100,16 @@ class Bench:
         return Hardware(self._hardware.device, bf16=precision == "bf16")
 
     def _warm_up(self) -> None:
-        """Batches that there was no time for are left out of the timing too."""
+        """Train on each batch once, and keep for the timing only the batches that there was time
+        for.
+        """
         self._steps.batches = self._train_until(time.perf_counter() + WARM_UP_SECONDS)
 
     def _train_until(self, end: float) -> list[Any]:
-        """One pass at most. Returns the batches that it trained on, once the device has done so."""
+        """Train until `end` or for one pass.
+
+        Wait for the device, and return the batches that were used.
+        """
         losses = []
         for loss in self._steps.run(self._steps.batches):
             losses.append(loss)

@@ -1,4 +1,4 @@
-"""The parts of a measurement, in order of importance, within a limit of time."""
+"""Running the parts of the benchmark in order of importance, within a time limit."""
 
 import logging
 import tempfile
@@ -32,7 +32,7 @@ def measure_gpu(
     seconds: float = BENCHMARK_SECONDS,
     cores: int = max(PROCESSES),
 ) -> Measurement:
-    """On the first GPU that torch sees, or else on the CPU. `cores` limits the packing."""
+    """Benchmark the first GPU, or else the CPU. `cores` limits how many trainings run at once."""
     started, found = time.monotonic(), Measurement(size.name)
     with tempfile.TemporaryDirectory(prefix="gemnet-gpu-") as folder:
         workers = Workers(size, Path(folder), seconds)
@@ -101,7 +101,10 @@ class _Parts:
             self._found.plain[precision] = self._workers.one(Bench.time, 2 * self._seconds)
 
     def _pack(self, encoder: str) -> None:
-        """All start together, since that takes longest. Those that are not timed then wait."""
+        """Time 1, 2, 3 and more trainings at once.
+
+        All workers start together, since starting is slow.
+        """
         workers, packing = self._workers, PackedSpeed(encoder, PACKED_ARM)
         trial = workers.one(Bench.trial, encoder, PACKED_ARM)
         workers.one(Bench.load, trial)
@@ -123,7 +126,7 @@ def _difference(row: ArmResult, agreement: Agreement) -> str:
     if agreement.precision == "bf16":
         remedy = "If fp32 agrees, use --set train.precision=fp32."
     return (
-        f"{row.name} in {agreement.precision} is unlike the CPU in fp32: {loss} "
+        f"{row.name} in {agreement.precision} differs from the CPU in fp32: {loss} "
         f"(limit {most:.1%}), and {agreement.same_tags:.1%} of the tags are the same "
         f"(limit {least:.0%}). {remedy}"
     )

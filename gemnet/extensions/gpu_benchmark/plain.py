@@ -1,6 +1,7 @@
-"""The loop to beat: transformers and pytorch-crf at their defaults, with no gazetteer.
+"""The baseline for speed: a plain training loop with transformers and pytorch-crf.
 
-Sentences are cut into pieces once. Batches are shuffled and padded.
+It has no gazetteer and uses the libraries' defaults. Sentences are tokenised once, and batches are
+shuffled and padded.
 """
 
 import random

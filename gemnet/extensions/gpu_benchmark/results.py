@@ -1,4 +1,4 @@
-"""What was measured on one device, and what follows from it."""
+"""The benchmark's results for one device, as JSON and as text for a terminal."""
 
 import math
 from dataclasses import asdict, dataclass, field
@@ -14,7 +14,7 @@ from gemnet.extensions.gpu_benchmark.workload import BERT
 from gemnet.training.stage import FROZEN
 
 NEAR_BEST = 0.95
-"""More processes are not worth their memory for less than this leaves to gain."""
+"""The fewest processes that reach this share of the top speed are recommended."""
 
 
 @dataclass
@@ -32,12 +32,12 @@ class ArmResult:
 
 @dataclass
 class PackedSpeed:
-    """Several trainings of one arm on the device at once."""
+    """The speed of several trainings of one arm that share the device."""
 
     encoder: str
     arm: str
     sentences_per_second: dict[int, float] = field(default_factory=dict)
-    """Of all together, by the number of processes."""
+    """The total speed, by the number of processes."""
 
     @property
     def best(self) -> int:
@@ -46,7 +46,7 @@ class PackedSpeed:
 
     @property
     def share(self) -> float:
-        """Rounded down, so that `best` of them fit."""
+        """The value for `--gpus-per-trial`, rounded down so that `best` trials fit."""
         return math.floor(1_000 / self.best) / 1_000
 
 
@@ -57,7 +57,7 @@ class Measurement:
     arms: list[ArmResult] = field(default_factory=list)
     packings: list[PackedSpeed] = field(default_factory=list)
     plain: dict[str, Speed] = field(default_factory=dict)
-    """By precision."""
+    """The plain loop's speed in each precision."""
     faults: list[str] = field(default_factory=list)
     unfinished: list[str] = field(default_factory=list)
     """The parts that there was no time for."""
@@ -65,7 +65,7 @@ class Measurement:
 
     @property
     def times_plain(self) -> dict[str, float]:
-        """BERT's sentences a second at its best share, over the plain loop's in each precision."""
+        """BERT's speed at its best share, as a multiple of the plain loop's in each precision."""
         return {
             precision: packing.sentences_per_second[packing.best] / plain.sentences_per_second
             for packing in self.packings

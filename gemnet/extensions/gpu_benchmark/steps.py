@@ -19,7 +19,7 @@ from gemnet.training.weights import new_network
 
 
 class Steps:
-    """Of one stage. In the first, the word expert is frozen and its vectors are stored."""
+    """The training steps of one stage. In the first stage, the word expert's outputs are stored."""
 
     def __init__(self, trial: Prepared, hardware: Hardware, stage: int = WHOLE) -> None:
         self.trial, self.hardware, self.examples = trial, hardware, trial.train
@@ -38,7 +38,9 @@ class Steps:
         self.batches = trial.train.training_batches(size, np.random.default_rng(0), epoch=1)
 
     def store_span_features(self) -> None:
-        """As a trial does, once it has trained its sub-tagger. Until then, steps run through it."""
+        """Store the sub-tagger's features, as a trial does after training it, so that steps skip
+        it.
+        """
         if subtagger := self.network.subtagger:
             part = subtagger.eval().requires_grad_(False).span_features
             inputs = self.examples.only("phrase_words")
@@ -46,7 +48,7 @@ class Steps:
             self.examples = self.examples.swap(["phrase_words"], span_features=features)
 
     def run(self, batches: Sequence[np.ndarray]) -> Iterator[Tensor]:
-        """Gives each step's loss, and does not wait for it."""
+        """Take a step on each batch, and yield its loss without waiting for the device."""
         settings = self.trial.config.train
         for batch in batches_of(self.examples, batches, self.hardware.device):
             with self.hardware.autocast():

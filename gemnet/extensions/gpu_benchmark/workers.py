@@ -1,4 +1,4 @@
-"""Processes that each hold a `Bench`. A crash or a hang on the card then costs only one of them."""
+"""Worker processes that each hold a `Bench`, so that a GPU crash or hang spares the command."""
 
 import multiprocessing
 import os
@@ -22,7 +22,7 @@ class WorkerError(Exception):
 
 
 class Workers:
-    """They start when they are first needed, and `TimeoutError` is raised at the deadline."""
+    """A pool of workers that start on demand. Calls raise `TimeoutError` after the deadline."""
 
     def __init__(self, size: Size, folder: Path, seconds: float) -> None:
         self._arguments, self._deadline = (size, folder), time.monotonic() + seconds
@@ -33,7 +33,10 @@ class Workers:
         return self.each(1, method, *arguments)[0]
 
     def each(self, count: int, method: Callable[..., Answer], *arguments: object) -> list[Answer]:
-        """In the first `count`, at the same time. A failure ends all the workers."""
+        """Call a method of `Bench` in the first `count` workers at once.
+
+        A failure ends all workers.
+        """
         try:
             while len(self._running) < count:
                 self._start()
@@ -46,7 +49,7 @@ class Workers:
             raise
 
     def keep(self, count: int) -> None:
-        """End the others."""
+        """End all workers but the first `count`."""
         ending, self._running = self._running[count:], self._running[:count]
         for process, pipe in ending:
             process.kill()
@@ -77,7 +80,7 @@ class Workers:
 
 
 def _serve(pipe: Connection, size: Size, folder: Path) -> None:
-    """Until the pipe closes, as it does when the parent is killed."""
+    """Answer calls until the pipe closes, which also happens when the parent is killed."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     os.dup2(2, 1)  # Standard output is for the results.
     bench = None

@@ -1,4 +1,4 @@
-"""What is trained: the `paper` preset on synthetic sentences, from random weights."""
+"""What the benchmark trains: the `paper` preset on synthetic sentences, from random weights."""
 
 import random
 import string
@@ -22,9 +22,9 @@ from gemnet.training.prepare import Preparer
 
 BERT, MINI_BERT = "bert", "mini-bert"
 MINI = {"num_hidden_layers": 2, "hidden_size": 256, "intermediate_size": 1_024}
-"""So that a CPU can keep up with it. Its heads are as wide as BERT base's."""
+"""A BERT small enough for the CPU comparison. Its attention heads are as wide as BERT base's."""
 COMMON_WORD = 8
-"""Occurrences. A rarer word is cut into pieces of four letters."""
+"""A word that occurs fewer times than this is split into pieces of four letters."""
 
 
 @dataclass(frozen=True)
@@ -32,9 +32,9 @@ class Size:
     name: str
     sentences: int
     seconds: float
-    """Of each timing."""
+    """How long each timing lasts."""
     bert: dict[str, int]
-    """Where it differs from BERT base."""
+    """The values in which its config differs from BERT base."""
     settings: tuple[str, ...] = ()
 
 
@@ -62,7 +62,7 @@ SMALL = Size(
 
 
 class Workload:
-    """Makes its files in `folder`, each when it is first needed."""
+    """Prepares the benchmark's trials, writing each file into `folder` on demand."""
 
     def __init__(self, size: Size, folder: Path) -> None:
         self.size, self._folder = size, folder
@@ -101,7 +101,7 @@ class Workload:
 
 
 def _lengthened(sentences: Sequence[Sentence], count: int) -> list[Sentence]:
-    """One to four in a row, which makes them about as long as MultiCoNER's."""
+    """Make sentences about as long as MultiCoNER's, by joining one to four demo sentences."""
     rng, made = random.Random(0), []
     for _ in range(count):
         words: list[str] = []

@@ -16,7 +16,14 @@ from gemnet.report.answer.evidence import (
     among,
     evidence_for,
 )
-from gemnet.report.answer.names import counted, label_of, listed, marks_of, name_of, names_of
+from gemnet.report.answer.names import (
+    counted,
+    gazetteer_digest,
+    label_of,
+    listed,
+    marks_of,
+    name_of,
+)
 from gemnet.report.answer.outlook import Outlook, Step, after_stop, left_by_budget, outlook_of
 from gemnet.report.answer.ties import Tie, cheapest_of, ties_of
 from gemnet.report.breakdowns import alarms_of
@@ -42,7 +49,7 @@ _PLACES = {
 def answers(
     record: Record, comparisons: Sequence[Comparison], choose_on: str | None = None
 ) -> list["Answer"]:
-    """One for each corpus. `choose_on` is the dev set that chooses."""
+    """Return the answer for each corpus. `choose_on` is the dev set that chooses the model."""
     return [
         Answer(choice, evidence_for(choice, comparisons), among(comparisons, choice))
         for choice in choices(record, choose_on)
@@ -50,15 +57,18 @@ def answers(
 
 
 def span(interval: Interval) -> str:
+    """Format an interval, as in "+1.2 to +3.4"."""
     return f"{interval.low:+z.1f} to {interval.high:+z.1f}"
 
 
 @dataclass(frozen=True)
 class Answer:
+    """The answer for one corpus, as the sentences and commands that the page and terminal show."""
+
     choice: Choice
     evidence: Evidence | None
     comparisons: Sequence[Comparison]
-    """All of its corpus, a search's too, the best on dev first."""
+    """All comparisons on its corpus, including a search's, with the best on dev first."""
 
     @property
     def data(self) -> str:
@@ -89,7 +99,7 @@ class Answer:
 
     @property
     def headline(self) -> str:
-        """To follow the question: does the gazetteer help?"""
+        """The one-line reply to the question whether the gazetteer helps."""
         if not (evidence := self.evidence):
             lacking = "no baseline" if self._listed else "no arm with a gazetteer"
             return f"Not yet: {lacking} has finished"
@@ -103,7 +113,7 @@ class Answer:
             said = f"No: it costs {-interval.gain:.1f} points of F1"
         else:
             said = f"No: it adds less than {NEGLIGIBLE:g} point of F1"
-        if len({names_of(model) for model in self._listed}) > 1:
+        if len({gazetteer_digest(model) for model in self._listed}) > 1:
             said += f", for {evidence.leading.model.entry.gazetteer}"
         return f"{said} (an upper bound)" if self.choice.is_upper_bound else said
 
@@ -157,6 +167,7 @@ class Answer:
 
     @property
     def use(self) -> str:
+        """The sentence that recommends a model."""
         best = self.chosen
         name = name_of(best)
         if best.entry.arm == BASELINE:
@@ -171,7 +182,10 @@ class Answer:
 
     @cached_property
     def ties(self) -> list[Tie]:
-        """Once the gazetteer is known to help, the baseline is no rival of its arms."""
+        """The models that are tied with the chosen one.
+
+        After a "yes", the baseline is not considered.
+        """
         rivals = self.choice.ranked
         if self.verdict == YES and self.evidence:
             rivals = [model for model in rivals if model.key != self.evidence.leading.plain.key]
@@ -184,7 +198,7 @@ class Answer:
 
     @property
     def reasons(self) -> list[str]:
-        """Why this model, and which others would do."""
+        """Sentences on why this model was chosen, and which others would do."""
         chooser, best, ranked = self.choice.chooser, self.chosen, self.choice.ranked
         scores = f"F1 {chooser.f1(best):.1f} on {chooser.place}"
         if "test" in best.test_sets:
@@ -219,6 +233,7 @@ class Answer:
 
     @property
     def steps(self) -> list[Step]:
+        """The commands to run next."""
         choice, evidence = self.choice, self.evidence
         model = evidence.leading.model if evidence else next(iter(self._listed), self.chosen)
         if self._stop and self.verdict == NOT_YET:
@@ -227,9 +242,9 @@ class Answer:
             return [Step("Next, measure your real list", commands.sweep_with_names(choice, model))]
         if not evidence:
             return [Step("Next, train the baseline", commands.sweep_again(choice, model))]
-        if evidence.leading.cut_short and (longer := commands.trained_out(choice, model)):
+        if evidence.leading.cut_short and (longer := commands.without_epoch_limit(choice, model)):
             save = Step("Or save the model as it is", commands.export(choice, self.chosen))
-            return [Step("Next, train the arms out", longer), save]
+            return [Step("Next, train the arms until they stop improving", longer), save]
         if self.verdict == NOT_YET:
             return outlook_of(evidence).steps
         if self.verdict == NO and self.chosen.entry.arm != BASELINE:
@@ -265,7 +280,7 @@ class Answer:
 
     @property
     def table(self) -> pd.DataFrame:
-        """The gain that gives the verdict, on each set."""
+        """The comparison that gives the verdict, with a row for each set."""
         if not self.evidence:
             return pd.DataFrame()
         record, comparison = self.choice.record, self.evidence.leading

@@ -1,4 +1,4 @@
-"""What else a reader should know of an answer: its limits, false alarms and coverage."""
+"""The notes below an answer: its limits, the false alarms and the gazetteer's coverage."""
 
 from gemnet.report.answer import commands
 from gemnet.report.answer.evidence import Evidence, main_set
@@ -11,6 +11,7 @@ from gemnet.report.summary import Summary
 
 
 def of_gain(evidence: Evidence) -> list[str]:
+    """List the reasons why the gain may not be the gazetteer's alone."""
     comparison, limits = evidence.leading, []
     if differences := comparison.differences:
         limits.append(
@@ -31,11 +32,11 @@ def of_gain(evidence: Evidence) -> list[str]:
 
 
 def of_choice(choice: Choice) -> list[str]:
-    """What the choice rests on, and where another dev set would choose otherwise."""
+    """List the weaknesses of the choice of model, such as a dev set that would choose another."""
     record, chooser, best, caveats = choice.record, choice.chooser, choice.best, []
     if "test" not in best.test_sets:
         caveats.append(
-            "There is no test set. Epochs and arms were chosen on dev, which flatters it."
+            "There is no test set. Epochs and arms were chosen on dev, so its score is too high."
         )
     profile, scored = record.profile_of(best), best.evaluations[0].sets["dev"].gold_entities
     if profile and any(n and t not in scored for t, n in profile.sets["dev"].by_type.items()):
@@ -45,10 +46,10 @@ def of_choice(choice: Choice) -> list[str]:
     if len(best.finished) == 1 < max(len(model.finished) for model in choice.ranked):
         caveats.append("The chosen model has one seed, and others have more: its lead may be luck.")
     results = [r for m in record.models if m.entry.data == best.entry.data for r in m.results]
-    stopped = len(left_by_budget(results))  # Those are told of with the budget.
+    stopped = len(left_by_budget(results))  # The note on the budget covers those.
     if lacking := sum(result.status != "finished" for result in results) - stopped:
         caveats.append(
-            f"{lacking} of {len(results)} trials failed or did not finish, and took no part."
+            f"{lacking} of {len(results)} trials failed or did not finish, and were not considered."
         )
     if not alarms_of(record, best):
         caveats.append(

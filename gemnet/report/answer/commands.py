@@ -16,7 +16,7 @@ _UNKNOWN = ["ablation", "--data", "CORPUS", "--gazetteer", "NAMES"]
 
 
 def export(choice: Choice, model: Summary, folder: str = "my-model") -> str:
-    """With no more options than it takes to save this model."""
+    """Return the shortest `gemnet export` command that saves this model."""
     record, entry = choice.record, model.entry
     words = ["--choose-on", name] if (name := choice.chooser.dev_set) else []
     rivals = [other for other in record.candidates if not other.entry.oracle]
@@ -43,9 +43,9 @@ def report_on(choice: Choice, dev_set: str) -> str:
 
 
 def sweep_again(choice: Choice, model: Summary, seeds: int | None = None) -> str:
-    """The sweep that trained it, with a baseline, and with seeds until its gain is settled.
+    """Return the sweep that trained the model, with a baseline and enough seeds to settle its gain.
 
-    Given a number of `seeds`, only this arm and `none` get them.
+    Given a number of `seeds`, only this arm and `none` are trained.
     """
     words = _sweep_of(choice.record, model.results)
     command = _command_of(choice.record, words)
@@ -72,8 +72,11 @@ def ablation(choice: Choice, model: Summary) -> str:
     return _with_seeds(choice, _with_baseline(words), max(len(model.finished), _USUAL_SEEDS))
 
 
-def trained_out(choice: Choice, model: Summary) -> str | None:
-    """Its sweep without the options that limit the epochs. None where a file or preset did that."""
+def without_epoch_limit(choice: Choice, model: Summary) -> str | None:
+    """Return the model's sweep without the options that limit its epochs.
+
+    Return None if the limit came from a config file or the preset.
+    """
     words = _sweep_of(choice.record, model.results)
     freed = _without(words, "--set", ("train.epochs=", "train.patience="))
     is_outdated = model.entry.presets < PRESETS_VERSION and words[: len(_UNKNOWN)] != _UNKNOWN
@@ -81,13 +84,13 @@ def trained_out(choice: Choice, model: Summary) -> str | None:
 
 
 def same_sweep(record: Record, left: Result) -> str:
-    """The command that goes on with a sweep which stopped before this trial."""
+    """Return the command that resumes the sweep which stopped before the trial `left`."""
     results = [r for r in record.of_study(left.study) if r.stop and r.entry.data == left.entry.data]
     return shlex.join(["gemnet", "sweep", *_sweep_of(record, results)])
 
 
 def sweep_with_names(choice: Choice, model: Summary) -> str:
-    """The same corpus, with a real gazetteer that the user is to name."""
+    """Return the same sweep with a placeholder for the user's real gazetteer."""
     words = _without(_without(_sweep_of(choice.record, model.results), "--gazetteer"), "--list")
     words = _without(words, "--set", ("gazetteer.oracle=", "coverage.percent="))
     if model.entry.arm == BASELINE:
@@ -116,7 +119,7 @@ def _with_baseline(words: list[str]) -> list[str]:
 
 
 def _with_seeds(choice: Choice, words: list[str], seeds: int | None) -> str:
-    """None is `auto`, which alone takes `--choose-on`."""
+    """Finish a sweep command with `--seeds`. None means `auto`, which alone takes `--choose-on`."""
     dev_set = choice.chooser.dev_set
     words = _without(_without(words, "--choose-on") if seeds or dev_set else words, "--seeds")
     words += ["--choose-on", dev_set] if dev_set and not seeds else []
@@ -124,7 +127,10 @@ def _with_seeds(choice: Choice, words: list[str], seeds: int | None) -> str:
 
 
 def _sweep_of(record: Record, results: Sequence[Result]) -> list[str]:
-    """The words after `gemnet sweep`. Of a search or a user's program, only its store is known."""
+    """Recover the words after `gemnet sweep` that produced these results.
+
+    For a search or a user's own program, return an ablation with placeholders for its files.
+    """
     scripts = {command.script: command.name for command in record.commands}
     for result in reversed(results):
         with suppress(ValueError):  # MLflow has cut a long command short.
@@ -156,7 +162,7 @@ def _store(record: Record) -> list[str]:
 
 
 def _options(words: Sequence[str], option: str) -> list[tuple[range, str]]:
-    """Each place where it stands, as one word or as two, and its value."""
+    """Find each use of an option, as `--a b` or `--a=b`. Return its positions and its value."""
     found = [(range(at, at + 2), v) for at, v in enumerate(words[1:]) if words[at] == option]
     return found + [
         (range(at, at + 1), word.partition("=")[2])

@@ -1,4 +1,4 @@
-"""The first question, whether the gazetteer helps, and the comparison that settles it."""
+"""Deciding whether the gazetteer helps, and which comparison gives that verdict."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -16,9 +16,9 @@ YES, NO, NOT_YET = "yes", "no", "not yet"
 class Evidence:
     choice: Choice
     comparisons: Sequence[Comparison]
-    """Those that the verdict was drawn from, the best on dev first."""
+    """The comparisons that were considered, the best on dev first."""
     leading: Comparison
-    """The one that gives the verdict."""
+    """The comparison that gives the verdict."""
 
     @property
     def gain(self) -> Gain:
@@ -30,9 +30,9 @@ class Evidence:
 
     @property
     def lacks(self) -> str:
-        """What a verdict needs first: a `control`, or what `Gain.lacks` names. Empty if nothing.
+        """What a verdict still needs: `control`, or a value of `Gain.lacks`. Empty if nothing.
 
-        Only a yes needs the control: an arm that gains nothing has nothing to credit to the list.
+        Only a "yes" needs the control, since it is there to explain a gain.
         """
         would_be_yes = self.gain.verdict == "better" and not self.dispute
         is_unproved = would_be_yes and not self.leading.is_controlled
@@ -40,13 +40,13 @@ class Evidence:
 
     @property
     def gaining(self) -> list[Comparison]:
-        """Those whose arm is better than its baseline on the set that gives the verdict."""
+        """The comparisons whose arm beats its baseline on the set that gives the verdict."""
         gains = ((other, other.gains.get(self.test_set)) for other in self.comparisons)
         return [other for other, gain in gains if gain and gain.verdict == "better"]
 
     @cached_property
     def dispute(self) -> str:
-        """Where dev's order of the models is at odds with test's verdict."""
+        """A sentence on how dev and test disagree. Empty if they agree."""
         leading, f1 = self.leading, self.choice.chooser.f1
         if self.gain.verdict == "better":
             is_behind = f1(leading.model) <= max(f1(leading.baseline), f1(leading.plain))
@@ -68,7 +68,7 @@ def main_set(names: Sequence[str]) -> str:
 
 
 def among(comparisons: Sequence[Comparison], choice: Choice) -> list[Comparison]:
-    """Those of the choice's models, the best on dev first."""
+    """Return the comparisons of the choice's models, the best on dev first."""
     by_key = {comparison.model.key: comparison for comparison in comparisons if comparison.gains}
     return [by_key[model.key] for model in choice.ranked if model.key in by_key]
 
@@ -79,10 +79,10 @@ def _setup(comparison: Comparison) -> tuple[object, ...]:
 
 
 def evidence_for(choice: Choice, comparisons: Sequence[Comparison]) -> Evidence | None:
-    """The verdict is that of the best arm on dev which has the seeds and the control for one.
+    """Take the verdict from the best arm on dev that has enough seeds and a control.
 
-    An ablation answers alone where there is one, so no other study can unsettle it. So do arms
-    that were trained out, beside the same ones cut short. None where no arm has a baseline.
+    If there is an ablation, other studies are ignored. Arms that finished learning replace the same
+    arms that were cut short. Return None if no arm has a baseline.
     """
     pool = among(comparisons, choice)
     pool = [c for c in pool if c.model.study == ABLATION] or pool

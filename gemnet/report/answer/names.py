@@ -28,20 +28,20 @@ def name_of(model: Summary) -> str:
     return f"{model.entry.arm} with {model.entry.short_encoder}"
 
 
-def names_of(model: Summary) -> str | None:
-    """The digest of its gazetteer."""
+def gazetteer_digest(model: Summary) -> str | None:
+    """Return the digest of the model's gazetteer."""
     return model.settings.get("digest.gazetteer")
 
 
 def marks_of(model: Summary, among: Sequence[Summary]) -> str:
-    """What tells it from the others of its arm and encoder."""
+    """Return the settings that distinguish a model from others with its arm and encoder."""
     entry = model.entry
     rivals = [other for other in among if name_of(other) == name_of(model)]
     others = [rival.entry for rival in rivals if rival.key != model.key]
     if others and entry.note:
         return entry.note
     marks = [entry.vectors] if any(other.vectors != entry.vectors for other in others) else []
-    if any(names_of(rival) != names_of(model) for rival in rivals):
+    if any(gazetteer_digest(rival) != gazetteer_digest(model) for rival in rivals):
         # Two lists may have one file name, but then their study has named them.
         named = [f"{axis}: {v}" for axis, v in entry.axes.items() if isinstance(v, str)]
         marks += named or [entry.gazetteer]
@@ -51,13 +51,14 @@ def marks_of(model: Summary, among: Sequence[Summary]) -> str:
 
 
 def label_of(model: Summary, among: Sequence[Summary]) -> str:
-    """As short as tells it from the others."""
+    """Return the shortest name that distinguishes a model from the others."""
     has_one_encoder = len({other.entry.encoder for other in among}) == 1
     name, marks = model.entry.arm if has_one_encoder else name_of(model), marks_of(model, among)
     return f"{name} ({marks})" if marks else name
 
 
 def listed(words: Sequence[str], most: int = 6) -> str:
+    """Join words as in "a, b and c", and abbreviate a long list."""
     if len(words) > most:
         words = [*words[: most - 1], f"{len(words) - most + 1} more"]
     return " and ".join(filter(None, [", ".join(words[:-1]), words[-1]]))

@@ -1,4 +1,4 @@
-"""What would settle an open answer. A sentence and its command are made together, so they agree."""
+"""What would settle an open answer. Each sentence is made with its command, so the two agree."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -24,7 +24,7 @@ class Outlook(NamedTuple):
 
 
 def outlook_of(evidence: Evidence) -> Outlook:
-    """For an answer that is not settled, once its sweep has ended."""
+    """Say what to do next when a sweep has ended and the answer is still "not yet"."""
     choice, model, lacks = evidence.choice, evidence.leading.model, evidence.lacks
     label_more = [
         Step("Next, save it", commands.export(choice, choice.best)),
@@ -40,12 +40,12 @@ def outlook_of(evidence: Evidence) -> Outlook:
         step = Step("Next, run the ablation", commands.ablation(choice, model))
         return Outlook(text, [step])
     if lacks == "new texts":
-        return Outlook("A verdict takes test texts that are not in train.", label_more)
+        return Outlook("A verdict needs test texts that are not in train.", label_more)
     if lacks == "texts":
-        return Outlook(f"A verdict takes {FEWEST_CLUSTERS} different test texts.", label_more)
+        return Outlook(f"A verdict needs {FEWEST_CLUSTERS} different test texts.", label_more)
     if lacks == "seeds":
         step = Step("Next, add seeds", commands.sweep_again(choice, model))
-        return Outlook("A verdict takes two seeds or more.", [step])
+        return Outlook("A verdict needs two seeds or more.", [step])
     if lacks == "control":
         text = (
             "The gain may be that of the arm's extra layers or training. A control, which is the "
@@ -54,7 +54,9 @@ def outlook_of(evidence: Evidence) -> Outlook:
         step = Step("Next, train the control", commands.ablation(choice, model))
         return Outlook(text, [step])
     if evidence.dispute:
-        return Outlook("Dev and test disagree, which more labelled texts would mend.", label_more)
+        return Outlook(
+            "Dev and test disagree, which more labelled texts would resolve.", label_more
+        )
     if (needed := evidence.gain.seeds_needed) is None:
         text = f"Even {MOST_SEEDS} seeds would not settle it: only more labelled texts can."
         return Outlook(text, label_more)
@@ -64,12 +66,12 @@ def outlook_of(evidence: Evidence) -> Outlook:
 
 
 def left_by_budget(results: Sequence[Result]) -> list[Result]:
-    """The trials that a sweep did not finish because its time ran out, and that are still to do."""
+    """Return the trials that are still to do because their sweep ran out of time."""
     return [r for r in results if r.stop and r.status in ("missing", "interrupted")]
 
 
 def after_stop(record: Record, evidence: Evidence | None, left: Sequence[Result]) -> Outlook:
-    """What the budget left undone, and what finishing that would settle."""
+    """Say what the budget left undone, and what finishing it would settle."""
     stop = left[-1].stop
     assert stop
     seconds, count = stop.seconds_needed, stop.trials_left
@@ -80,6 +82,6 @@ def after_stop(record: Record, evidence: Evidence | None, left: Sequence[Result]
     if evidence and evidence.verdict != NOT_YET:
         return Outlook(f"{text}That may change the size of the gain and the choice of arm.", [step])
     if not evidence or evidence.lacks in ("seeds", "control"):
-        return Outlook(f"{text}A verdict takes two seeds of none, an arm and its control.", [step])
+        return Outlook(f"{text}A verdict needs two seeds of none, an arm and its control.", [step])
     later = outlook_of(evidence)
     return Outlook(f"{text}That may change the choice of arm. {later.text}", [step])

@@ -1,4 +1,4 @@
-"""The answer in the terminal, in the page's own words."""
+"""Printing the answer in the terminal, in the same words as the page."""
 
 from collections.abc import Callable
 

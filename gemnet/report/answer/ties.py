@@ -1,4 +1,4 @@
-"""The second question, which model: those that dev cannot tell from its best, and their cost."""
+"""Finding the models that dev cannot distinguish from the best one, and the cheapest of them."""
 
 from dataclasses import dataclass
 from statistics import fmean
@@ -19,21 +19,24 @@ WORTH_SAVING = 0.9
 class Tie:
     model: Summary
     on_dev: float
-    """Its F1 less that of the best on dev."""
+    """Its dev F1 minus the best model's."""
     on_test: Interval | None
-    """The same on test. It warns, and never favours a model."""
+    """The same difference on test. It is used for warnings, and never to favour a model."""
     work: float | None
-    """As a share of the best model's. None for runs that were stored without their work."""
+    """Its training work as a share of the best model's. None if that was not recorded."""
 
     @property
     def is_as_good(self) -> bool:
-        """A wide interval ties models that are far apart, so the scores must be close too."""
+        """Whether its scores are close to the best's.
+
+        A wide interval alone can tie distant models.
+        """
         on_test = self.on_test or Interval(0, 0, 0)
         return min(self.on_dev, on_test.gain) >= -AS_GOOD and on_test.high >= 0
 
 
 def ties_of(choice: Choice, rivals: list[Summary]) -> list[Tie]:
-    """Those whose 95% interval against the best holds zero on dev, in dev's order.
+    """Return the rivals whose 95% interval against the best model includes zero on dev.
 
     An arm that `--seeds auto` dropped was found to be behind, so it is never tied.
     """
@@ -53,13 +56,13 @@ def ties_of(choice: Choice, rivals: list[Summary]) -> list[Tie]:
 
 
 def cheapest_of(ties: list[Tie]) -> Tie | None:
-    """The one that took the least work of those that are as good, if it saves enough."""
+    """Return the tie that is as good for the least work, if it saves enough."""
     cheaper = [tie for tie in ties if tie.is_as_good and tie.work and tie.work <= WORTH_SAVING]
     return min(cheaper, key=lambda tie: tie.work or 0, default=None)
 
 
 def work_of(record: Record, model: Summary) -> float | None:
-    """To train one seed, with the trials that it builds on."""
+    """Return the mean work of training one seed, including the trials that it builds on."""
     if any(training.work is None for training in model.trainings):
         return None
     taken = {r.entry.trial_key: r.training.work or 0 for r in record.results if r.training}
@@ -74,7 +77,10 @@ def work_of(record: Record, model: Summary) -> float | None:
 def _difference(
     record: Record, model: Summary, best: Summary, name: str, noise: dict[str, SeedNoise]
 ) -> Interval | None:
-    """None with document context, whose predictions say nothing of single texts."""
+    """Return the interval of the difference on one set, or None if the two cannot be compared.
+
+    Predictions made with document context say nothing about single texts.
+    """
     ours, theirs = (counts_of(record, side).get(name) for side in (model, best))
     if model.has_context or best.has_context or ours is None or theirs is None:
         return None

@@ -33,7 +33,7 @@ from gemnet.tracking.store import Store
 LOCAL_UI = "http://127.0.0.1:5000"
 """Where `gemnet ui` serves by default."""
 ERROR_EXAMPLES = 40
-"""Of each kind, which the corpora share."""
+"""How many errors of each kind the page shows, over all corpora together."""
 MAX_GATES = 4
 
 _HERE = Path(__file__).parent
@@ -92,7 +92,7 @@ def _template() -> jinja2.Template:
 
 
 def _run_pages(store: Store) -> str:
-    """The address of a run's page in MLflow, less its id."""
+    """Return the address of a run's page in MLflow, up to where the run's id goes."""
     server = LOCAL_UI if store.file else store.name.rstrip("/")
     return f"{server}/#/experiments/{store.experiment_id}/runs/"
 
@@ -165,7 +165,7 @@ def _sections(rebuilt: Rebuilt, out: Path) -> Iterator[dict[str, Any]]:
 
 
 def _blocks(table: pd.DataFrame, is_whole: bool) -> list[Block]:
-    """Costs and false alarms have their sections, and there is no room for a third F1."""
+    """Format a table for the page, without the columns shown elsewhere or only in files."""
     hidden = [] if is_whole else table.filter(regex=_ONLY_IN_FILES).columns
     return list(blocks_of(table.drop(columns=hidden)))
 
@@ -180,7 +180,7 @@ def steps_by_table(rebuilt: Rebuilt) -> dict[str, list[Step]]:
 
 
 def _advice(choices: Sequence[Choice]) -> Iterator[Step]:
-    """Save each advised model in a folder of its own, as the answer may have saved another."""
+    """Yield the commands that run `gemnet advise` on each advised model, in a folder of its own."""
     advised = [(choice, model) for choice in choices if (model := advised_model(choice))]
     for number, (choice, model) in enumerate(advised, start=1):
         suffix, corpus = (f"-{number}", f" of {model.entry.data}") if advised[1:] else ("", "")

@@ -16,16 +16,18 @@ from gemnet.report.presentation import Block, blocks_of
 
 WORST_TYPES = 12
 MAX_TYPES = 8
-"""In the confusion table. With more, the least confused share one row and column."""
+"""The most types in the confusion table. The least confused ones share a row and a column."""
 OTHER_TYPES = "(other types)"
 ALL_TYPES = "(all types)"
 EXAMPLES_OF_A_TYPE = 4
 CONTEXT_WORDS = 12
 MAX_PIECE = 300
-"""Characters."""
+"""The most characters that a `Piece` shows."""
 
 
 class Piece(NamedTuple):
+    """A stretch of an example sentence: an entity, or the words between entities."""
+
     text: str
     type: str = ""
     is_at_fault: bool = False
@@ -41,13 +43,13 @@ class Example(NamedTuple):
 class ErrorsView:
     errors: Errors
     types: Block
-    """The worst few, then the sum of the others, then the totals."""
+    """The worst few types, then the sum of the others, then the totals."""
     better_types: Block | None
-    """Those after the worst few."""
+    """The types that are not among the worst few."""
     kinds: Block
     confusion: Block
     examples: dict[str, list[Example]]
-    """By kind."""
+    """Examples of each kind of error."""
     type_totals: dict[str, int]
     """The errors of each type in `types`."""
     type_examples: dict[str, list[Example]]
@@ -112,7 +114,7 @@ def _confusion(errors: Errors) -> Block:
 def _examples(
     errors: Errors, totals: Mapping[str, int], group_of: Callable[[Error], str], most: int
 ) -> dict[str, list[Example]]:
-    """Draw errors at random from each group in `totals`, and always the same ones."""
+    """Sample errors from each group in `totals`, with a fixed seed."""
     rng = random.Random(0)
     drawn: dict[str, dict[int, Example | None]] = {
         group: dict.fromkeys(rng.sample(range(total), min(most, total)))
@@ -132,7 +134,7 @@ def _examples(
 
 
 def _pieces(error: Error, spans: Sequence[Span]) -> Iterator[Piece]:
-    """The words around the mistake, with each entity as one piece."""
+    """Split the words around a mistake into pieces, with each entity as one piece."""
     words, (_, gold, guesses), about = error.sentence.words, error.mistake, error.mistake.span
     at, last = max(0, about.start - CONTEXT_WORDS), about.end + CONTEXT_WORDS
     near = [span for span in spans if at < span.end and span.start < last]

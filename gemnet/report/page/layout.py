@@ -16,18 +16,18 @@ import pandas as pd
 from markupsafe import Markup, escape
 
 from gemnet.report.presentation import Block, note_letter, split_spread
-from gemnet.report.study import Drawn
+from gemnet.report.study import SavedFigure
 
 MAX_ROWS = 200
-"""Of one table. Its file has them all."""
+"""The most rows that the page shows of one table. Its file has them all."""
 IMAGE_BYTES = 1_000_000
-"""For all figures together, as text."""
+"""The room for all figures together, after base64 encoding."""
 LONG_TEXT = 22
-"""Characters. A longer cell may wrap."""
+"""A cell with more characters than this may wrap."""
 LONG_WORD = 40
-"""A longer word may break, where there is no other way to show it."""
+"""A word with more characters than this may be broken across lines."""
 LONG_CONFIG = 10
-"""Characters. With a longer one, a table gives its configs as footnotes."""
+"""If a config has more characters than this, its table gives the configs as footnotes."""
 
 _SCORE = re.compile(r".+ (NER|MD) F1")
 
@@ -41,7 +41,7 @@ class Column(NamedTuple):
 
 
 def shortened(table: pd.DataFrame, places: Mapping[str, int]) -> pd.DataFrame:
-    """At most MAX_ROWS, in their order. `places` gives each run its model's place on dev."""
+    """Keep the MAX_ROWS rows of the best models, in their order. `places` gives each run's rank."""
     if len(table) <= MAX_ROWS or "runs" not in table:
         return table.head(MAX_ROWS)
     first_runs = table["runs"].fillna("").map(lambda ids: ids.partition(" ")[0])
@@ -98,9 +98,9 @@ def columns_of(block: Block) -> list[Column]:
 
 
 def width_of(block: Block, upright_headers: bool = False) -> int:
-    """The room that it needs as a table, in widths of a digit. With less, its rows become cards.
+    """Estimate a table's width, in widths of a digit. On a narrower screen its rows become cards.
 
-    A page with no script cannot measure, so this errs on the wide side.
+    A page with no script cannot measure text, so this errs on the wide side.
     """
     columns = zip(block.headers, zip(*block.rows, strict=True), strict=True)
     if upright_headers:
@@ -136,7 +136,7 @@ def _width(text: str) -> float:
 
 
 def whole_words(text: str) -> Markup:
-    """A browser would break a model's name, or an option, at each hyphen."""
+    """Mark up text so that a browser does not break a model's name or an option at its hyphens."""
 
     def kept(word: str) -> Markup:
         may_break = len(word) > LONG_WORD or re.search(r"[-/]", word)
@@ -145,8 +145,8 @@ def whole_words(text: str) -> Markup:
     return Markup(" ").join(map(kept, str(text).split(" ")))
 
 
-def embedded(figures: Sequence[Drawn]) -> dict[Path, str]:
-    """As base64, while there is room, which the kinds of figure take in turns."""
+def embedded(figures: Sequence[SavedFigure]) -> dict[Path, str]:
+    """Encode figures as base64 until IMAGE_BYTES is used up, taking each kind in turn."""
     met, turns = Counter[str](), []
     for drawn in figures:
         turns.append((met[drawn.kind], drawn.path))

@@ -1,4 +1,4 @@
-"""Every arm's gain on each test set. The page draws it as text and boxes, which fit any screen."""
+"""The plot of every arm's gain on each test set. The page draws it in HTML, to fit any screen."""
 
 import math
 from collections.abc import Iterator
@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from itertools import chain
 
 from gemnet.report.answer import Answer
-from gemnet.report.answer.names import counted, marks_of, meaning_of, names_of
+from gemnet.report.answer.names import counted, gazetteer_digest, marks_of, meaning_of
 from gemnet.report.comparisons import Comparison, Gain
 from gemnet.report.record import BASELINE
 from gemnet.report.summary import Summary, in_order
@@ -18,11 +18,11 @@ PANELS_ACROSS = 4
 class Row:
     model: Summary
     meaning: str
-    """Of its arm, where that first appears."""
+    """An explanation of its arm, on the first row that has that arm."""
     marks: str
     badges: list[str]
     gains: dict[str, Gain]
-    """By set. Those of a baseline are another model's, for the score that they start from."""
+    """The gain on each set. A baseline's row borrows an arm's gains, for their `baseline_f1`."""
 
     @property
     def is_baseline(self) -> bool:
@@ -33,7 +33,7 @@ class Row:
 class GainPlot:
     rows: list[Row]
     bands: list[list[str]]
-    """The sets that stand side by side on a wide screen. The pooled one is the first."""
+    """The rows of sets that stand side by side on a wide screen. The whole test set is first."""
     low: float
     high: float
     is_clipped: bool
@@ -73,11 +73,11 @@ def gain_plot(answer: Answer) -> GainPlot | None:
 
 
 def _rows(answer: Answer, comparisons: list[Comparison]) -> Iterator[Row]:
-    """Each arm's first comparison, and the chosen model's, under their baselines."""
+    """Yield each baseline, then the first comparison of each of its arms and the chosen model."""
     first: dict[object, Comparison] = {}
     for comparison in comparisons:
         entry = comparison.model.entry
-        first.setdefault((entry.encoder, entry.arm, names_of(comparison.model)), comparison)
+        first.setdefault((entry.encoder, entry.arm, gazetteer_digest(comparison.model)), comparison)
     kept = {comparison.model.key: comparison for comparison in first.values()}
     for comparison in comparisons:
         if comparison.model.key == answer.chosen.key:

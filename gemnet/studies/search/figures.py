@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from gemnet.report.figures import save_figure, titled_figure
-from gemnet.report.study import Drawn, StudyView
+from gemnet.report.study import SavedFigure, StudyView
 from gemnet.studies.search.tables import MIN_FINISHED_FOR_IMPORTANCE, SearchReport, reports_of
 
 if TYPE_CHECKING:
@@ -16,13 +16,13 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 
-def write_searches(view: StudyView) -> Iterator[Drawn]:
+def write_searches(view: StudyView) -> Iterator[SavedFigure]:
     """Each search's folder: its two plots, and its best config."""
     for report in reports_of(view.record):
         folder, results = report.folder(view.out), report.attempts_among(view.record.results)
         for name, plot in (("history.png", plot_history), ("importance.png", plot_importance)):
             plot(report, folder / name)
-            yield Drawn(view.name, report.title, folder / name, results)
+            yield SavedFigure(view.name, report.title, folder / name, results)
         if report.has_winner:
             report.write_best_config(folder / "best.yaml")
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from gemnet.core.errors import InputError, unknown
 from gemnet.inputs.encoders import find_encoder
-from gemnet.report.choosing import Chooser, tested
+from gemnet.report.choosing import Chooser, comparable
 from gemnet.report.record import BASELINE, Record
 from gemnet.report.summary import Summary
 from gemnet.tracking.results import Result
@@ -61,7 +61,7 @@ def _best_run(record: Record, wanted: RunFilter, choose_on: str | None) -> tuple
         )
     if len(fair) < len(finished):
         log.info("Left out: %d config(s) with an oracle gazetteer.", len(finished) - len(fair))
-    _require_one_dev_set(fair := tested(fair))
+    _require_one_dev_set(fair := comparable(fair))
     rivals = [model for model in rivals if model.entry.data == fair[0].entry.data]
     unfinished = _unfinished(rivals)
     if not arm and all(model.entry.arm == BASELINE for model in fair):

@@ -158,7 +158,7 @@ def test_kept_work_serves_other_classes(write, tmp_path, small):
 )
 def test_a_truncated_dump_is_an_error(write, tmp_path, small, name, content):
     job = DumpJob(write(name, content), tmp_path / "out")
-    with pytest.raises(InputError, match="cut short"):
+    with pytest.raises(InputError, match="truncated"):
         build_corpus(job, []) if name.endswith("xml") else build_gazetteer(job, CLASSES)
     assert list(tmp_path.iterdir()) == [job.dump]
 
@@ -205,5 +205,5 @@ main()
         assert status == 2 and "another command is building it" in messages
     assert "% of the dump" in log.read_text() and not save.exists()
     status, _, messages = run(*words)
-    assert status == 0 and "Going on from 3" in messages
+    assert status == 0 and "Resuming after 3" in messages
     assert save.read_text() == ROWS and set(tmp_path.iterdir()) == {dump, save, log}

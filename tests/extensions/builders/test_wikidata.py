@@ -17,7 +17,7 @@ from gemnet.extensions.builders.classes import PACKAGED, Classes, Closure, read_
 from gemnet.extensions.builders.titles import read_titles
 from gemnet.extensions.builders.wikidata import build_gazetteer
 from gemnet.extensions.builders.work import DumpJob
-from gemnet.gazetteer.entries import read_gazetteer
+from gemnet.gazetteer.entries import name_files, read_gazetteer
 from gemnet.gazetteer.index import NameIndex
 from gemnet.gazetteer.live import LiveNames
 
@@ -31,12 +31,12 @@ def built(write, tmp_path):
         save = tmp_path / "names.tsv"
         save.unlink(missing_ok=True)
         job = DumpJob(write("dump.json", wikidata(*entities)), save)
-        fates, _ = build_gazetteer(job, CLASSES, **options)
+        outcomes, _ = build_gazetteer(job, CLASSES, **options)
         with save.open(encoding="utf-8", newline="") as file:
             header, *rows = csv.reader(file, delimiter="\t")
         assert header == ["name", "type", "id", "title", "popularity"]
         return [tuple(row[:4]) for row in rows], {
-            fate: count for fate, count in fates.items() if count
+            fate: count for fate, count in outcomes.items() if count
         }
 
     return build
@@ -44,7 +44,7 @@ def built(write, tmp_path):
 
 def test_entities_take_the_nearest_listed_class_wherever_it_stands(built):
     unknown = {"mainsnak": {"snaktype": "somevalue"}, "rank": "normal"}
-    rows, fates = built(
+    rows, outcomes = built(
         item(9001, "Port Vell", of=[801], aliases=["Vell", "Port Vell"], title="Port Vell (town)"),
         item(9002, "Orla Works", of=[803]),
         item(9003, "Orla Guild", of=[statement(HUMAN, "deprecated"), unknown, ORGANISATION]),
@@ -68,7 +68,7 @@ def test_entities_take_the_nearest_listed_class_wherever_it_stands(built):
         ("Free Vell", "LOC", "Q9004", ""),
         ("egg boiler", "PROD", "Q9007", ""),
     ]
-    assert fates == {
+    assert outcomes == {
         "kept": 5,
         "excluded": 1,
         "a class, not a name": 1,
@@ -153,7 +153,7 @@ def test_the_file_is_read_back_exactly_and_never_differs(write, tmp_path, monkey
     monkeypatch.setattr(time, "time", lambda: 5e8)
     build_gazetteer(DumpJob(dump, second), CLASSES)
     assert list(read_gazetteer([first])["PER"]) == [*names, "two words", "nul here"]
-    assert list(read_titles(first, "utf-8")) == [(name, "PER") for name in names]
+    assert list(read_titles(next(name_files([first])))) == [(name, "PER") for name in names]
     assert first.read_bytes() == second.read_bytes()
 
 
