@@ -12,15 +12,23 @@ from gemnet.core.errors import InputError, excerpt
 from gemnet.data.columns import NAME_THE_COLUMNS, column_uses
 from gemnet.data.faults import Faults
 from gemnet.data.files import UTF8, lines_in
-from gemnet.data.layouts import COMMENT, NO_WORD_NUMBER, Layout, find_layout, names_words_and_tags
+from gemnet.data.layouts import (
+    COMMENT,
+    NO_WORD_NUMBER,
+    Layout,
+    find_layout,
+    is_named_in_full,
+    names_words_and_tags,
+)
 from gemnet.data.sentence import BLANK_WORD, MAX_SENTENCE_WORDS, Sentence, Span, to_tags
 from gemnet.data.source import Source
-from gemnet.data.table import Table, open_table, refusal
+from gemnet.data.table import MAX_TITLE_ROWS, Table, open_table, refusal
 from gemnet.data.tags import REMEMBERED, Scheme, parse_any_tag, read_tags
 
 PREDICTION_COLUMNS = "# columns = word gold predicted\n"
 STREAM_LAYOUT_LINES = 50_000
-"""`gemnet tag` needs only the words, and keeps its memory constant by judging this many lines."""
+"""The lines that are examined where a header names the columns, or `gemnet tag` needs only the
+words. Otherwise the whole file is held and examined."""
 
 # `#`, `#tag` and `# _ _ O` are words. These, above a sentence, never are.
 _METADATA = re.compile(r"#[ \t]+(?:id\b|newdoc\b|newpar\b|\w[\w.-]* ?[=:])", re.IGNORECASE)
@@ -78,7 +86,10 @@ def read_rows(source: Source, faults: Faults | None = None) -> Iterator[TaggedRo
     blocks = _blocks(
         _arrow_lines(source) if source.is_arrow else lines_in(source.pieces, source.name)
     )
-    start = _start_of(blocks) if source.is_live else list(blocks)
+    start = _start_of(blocks)
+    top = [line for block in start[: MAX_TITLE_ROWS + 1] if block for line in block.lines]
+    if not (source.is_live or is_named_in_full(top, source.columns)):
+        start += blocks
     layout = _layout_of(start, source)
     start = _below(start, layout.top_lines)
     lines = (line for block in start if block for line in block.lines)
@@ -89,6 +100,7 @@ def read_rows(source: Source, faults: Faults | None = None) -> Iterator[TaggedRo
         if rows and len(rows.words) > MAX_SENTENCE_WORDS:
             raise _too_long(source.name, rows.line)
         yield rows
+    layout.regular_rows.clear()  # The parser's cache refers to it, and is freed only much later.
     if faults:
         parser.finish(faults)
 

@@ -1,4 +1,4 @@
-"""From records to sentences: words with their tags, or text with spans of characters."""
+"""Converting records to sentences: words with their tags, or text with spans of characters."""
 
 import sys
 from collections.abc import Iterable, Iterator
@@ -18,7 +18,7 @@ _WRITE_TAGS = "Write O, B-TYPE or I-TYPE, or name the field of tags, as in --col
 
 
 class NoLabelsError(InputError):
-    """Its records are texts alone."""
+    """A file's records have texts, but no labels."""
 
 
 def sentences_of(
@@ -28,7 +28,7 @@ def sentences_of(
     version: Version,
     groups: dict[str, str] | None = None,
 ) -> Iterator[Sentence | None]:
-    """One for each record that has words. None is one that has no labels to learn or score.
+    """Yield a sentence for each record that has words, or None if it has no labels.
 
     `groups` is filled with the records' `group`, by their normalised text.
     """

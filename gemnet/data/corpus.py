@@ -46,6 +46,8 @@ class TooFewEntitiesError(InputError):
 
 
 class Split:
+    """The sentences of train, dev or test."""
+
     def __init__(
         self, sentences: Iterable[Sentence], sets: dict[str, np.ndarray] | None = None
     ) -> None:
@@ -59,12 +61,14 @@ class Split:
 
     @cached_property
     def digest(self) -> str:
-        """Of the content, so that compressing or moving a file repeats no work."""
+        """A hash of the sentences, so that compressing or moving a file repeats no work."""
         return self.sentences.digest()
 
 
 @dataclass(frozen=True)
 class Corpus:
+    """A corpus as a sweep uses it: its splits, its test sets and what was noticed in reading it."""
+
     name: str
     folder: Path
     """Or its one file."""
@@ -109,7 +113,7 @@ class Corpus:
         return replace(counted, test_sets=sets)
 
     def of_unused(self, read_otherwise: Iterable[Path]) -> list[str]:
-        """The warning, if any is left beside such files as the gazetteer."""
+        """Warn of the folder's files that are neither splits nor among `read_otherwise`."""
         known = {path.resolve() for path in read_otherwise}
         names = ", ".join(path.name for path in self.unused if path.resolve() not in known)
         remedy = "A split is a file with 'train', 'dev' or 'test' in its name."
@@ -123,7 +127,7 @@ class Corpus:
         return digest(self.test.digest, sets, *self.scored)
 
     def tested_on(self, target: "Target | None") -> "Corpus":
-        """With other test data in place of its own, or with none."""
+        """Return the corpus with other test data in place of its own, or with none."""
         versions = {at: seen for at, seen in self.versions.items() if at != f"test {self.folder}"}
         target = target or Target("", Split([]), {}, {})
         plain = replace(self, versions=versions | target.versions, scored=(), test_source="files")
@@ -146,7 +150,7 @@ def read_corpus(
     read_file: Callable[[Path], Packed] = read_packed,
     unmarked: Sequence[str] = (),
 ) -> Corpus:
-    """From a folder of splits, or from one file to train on. `unmarked` is as in `Packed`."""
+    """Read a folder of splits, or one file to train on. `unmarked` is as in `Packed`."""
     if not path.exists():
         raise InputError(f"{path}: no such folder or file. Check the path.")
     read_file = cache(read_file)
@@ -210,7 +214,7 @@ def read_corpus(
 
 
 def _groups_in(files: Iterable[Packed]) -> dict[str, str]:
-    """A field with few values holds something else, such as an intent or a split."""
+    """Merge the records' groups. A field with few values is something else, such as an intent."""
     groups = {text: group for file in files for text, group in file.groups.items() if group}
     return groups if len(set(groups.values())) >= FEWEST_CLUSTERS else {}
 
@@ -218,7 +222,7 @@ def _groups_in(files: Iterable[Packed]) -> dict[str, str]:
 def _by_partition(
     files: dict[str, list[Path]], read_file: Callable[[Path], Packed]
 ) -> tuple[dict[str, list[Path]], dict[Path, Split]]:
-    """Each split's files, read. A lone file whose records name their splits stands for several."""
+    """Read each split's files. A lone file whose records name their splits is divided up."""
     read = {file: read_file(file) for file in chain(*files.values())}
     (path, whole), *others = read.items()
     if not others and {*PARTITIONS} >= {*whole.domain_names} >= {"partition=train"}:
@@ -234,12 +238,13 @@ def _by_partition(
 
 
 def name_of_corpus(path: Path) -> str:
+    """Return the name of a folder, or of a file without its extensions."""
     name = path.name if is_pipe(path) else path.resolve().name
     return name if path.is_dir() else _EXTENSIONS.sub("", name)
 
 
 def _files_in(folder: Path, read_file: Callable[[Path], Packed]) -> dict[str, list[Path]]:
-    """Where no name says train, the one other corpus file is."""
+    """List each split's files. Where no name says train, the only labelled file is train."""
     files = find_splits(folder)
     others = files.pop("")
     if files["train"]:
@@ -282,7 +287,7 @@ def read_target(
     exclude_domains: Collection[str] = (),
     read_file: Callable[[Path], Packed] = read_packed,
 ) -> Target:
-    """A labelled file, or a folder's test files, or if it has none, its dev files."""
+    """Read other test data: a labelled file, or a folder's test files, or else its dev files."""
     if not path.exists():
         raise InputError(f"--target {path}: no such file or folder. Check the path.")
     files = find_splits(path) if path.is_dir() else {"test": [path]}
@@ -316,6 +321,7 @@ def check_domains_exist(excluded: Collection[str], domains: Iterable[str]) -> No
 
 
 def without(domains: Collection[str], file: Split) -> Split:
+    """Leave out the sentences of these domains."""
     if set(domains).isdisjoint(file.sentences.domain_names):
         return file
     return Split(sentence for sentence in file.sentences if sentence.domain not in domains)
@@ -328,7 +334,7 @@ def _joined(files: Sequence[Split]) -> Split:
 def _with_untyped(
     files: dict[Path, Split], untyped: Collection[Path], unmarked: Sequence[str]
 ) -> Split:
-    """The files joined, with the sentences of those that are `untyped` marked so."""
+    """Join files, and mark the sentences of those whose spans have no type."""
     sizes = [len(split.sentences) for split in files.values()]
     marks = np.repeat(np.array([file in untyped for file in files], dtype=bool), sizes)
     joined = _joined(list(files.values()))
@@ -336,7 +342,7 @@ def _with_untyped(
 
 
 def check_types(train: Split, files: dict[Path, Split]) -> list[str]:
-    """Returns the warnings."""
+    """Refuse too many types or two spellings of one. Return warnings of types that train lacks."""
     known, warnings = train.types, []
     spellings: dict[str, str] = {}
     for path, file in files.items():
@@ -358,13 +364,13 @@ def check_types(train: Split, files: dict[Path, Split]) -> list[str]:
 
 
 def dev_sets_of(files: dict[Path, Packed]) -> dict[str, np.ndarray]:
-    """Named as test sets are, less any that is all of dev."""
+    """Find dev's files and domains, named as test sets are. One that is all of dev is left out."""
     size = sum(map(len, files.values()))
     return {name: at for name, at in test_sets_of(files).items() if len(at) < size}
 
 
 def test_sets_of(files: dict[Path, Packed]) -> dict[str, np.ndarray]:
-    """Each domain, each file where there are several, and all of them pooled as `test`."""
+    """Find the test sets: each domain, each of several files, and all pooled as `test`."""
     parts: dict[tuple[Path, str], np.ndarray] = {}
     size = 0
     for path, sentences in files.items():

@@ -1,4 +1,4 @@
-"""spaCy's binary corpora, `.spacy`. Only spaCy knows the words behind some of their numbers."""
+"""Reading spaCy's binary corpora, `.spacy`. It needs spaCy, which knows their built-in words."""
 
 import zlib
 from collections.abc import Iterator
@@ -16,7 +16,7 @@ MAX_DOCBIN_BYTES = 2**30
 
 
 def read_docbin(source: Source) -> Iterator[Record]:
-    """A document's sentences are records, where it marks them."""
+    """Yield a record for each document, or for each of its sentences if it marks them."""
     assert source.path
     try:
         from spacy.tokens import DocBin
@@ -38,7 +38,7 @@ def read_docbin(source: Source) -> Iterator[Record]:
 
 
 def _within_limit(path: Path) -> bytes:
-    """spaCy would unpack it whatever its size."""
+    """Read the file, and refuse it if it unpacks past the limit. spaCy would not check."""
     unpacker, blocks, size = zlib.decompressobj(), [], 0
     with open_bytes(path) as file:
         while not unpacker.eof and (block := file.read(2**14)):

@@ -1,4 +1,4 @@
-"""What tools and libraries export, as plain records: text and spans, or words and tags."""
+"""Converting the exports of tools and libraries to records of text and spans, or words and tags."""
 
 import ast
 import json
@@ -33,6 +33,7 @@ from gemnet.data.records import (
 from gemnet.data.source import Source
 from gemnet.data.spans import exact_mark, is_label_studio_spans, marks_of
 from gemnet.data.splits import PARTITIONS
+from gemnet.data.tags import parse_tag
 
 MAX_LITERAL_CHARACTERS = 1_000_000
 """Python's parser takes a few hundred bytes for each."""
@@ -57,13 +58,14 @@ def holds_json(source: Source) -> bool:
 
 
 def read_json(source: Source) -> Iterator[Record | None]:
+    """Yield the records of JSON or JSON Lines, and None when the input pauses."""
     features = features_beside(source.path) if source.path else None
     for record in read_records(source.pieces, source.name):
         if record is None:
             yield None
             continue
         with errors_at(source.name, record.place):
-            inner = _unwrapped(record.fields)
+            inner = _inner_records(record.fields)
         if inner is None:
             fields = with_names(record.fields, features) if features else record.fields
             yield standard_record(source, fields, record.line, record.place)
@@ -71,26 +73,29 @@ def read_json(source: Source) -> Iterator[Record | None]:
             yield standard_record(source, fields, record.line, f"{record.place}, example {number}")
 
 
-def _unwrapped(fields: _Fields) -> list[_Fields] | None:
-    """The records within an object that is a whole data set. None if it is a record itself."""
+def _inner_records(fields: _Fields) -> list[_Fields] | None:
+    """Return the records in an object that is a whole data set. None if it is one record."""
     if isinstance(fields.get("text"), str) or "tokens" in fields:
         return None
     if "rasa_nlu_data" in fields:
-        return [{"entities": [], **own} for own in _all(fields, "rasa_nlu_data", "common_examples")]
+        return [
+            {"entities": [], **own}
+            for own in _objects_under(fields, "rasa_nlu_data", "common_examples")
+        ]
     if "classes" in fields and isinstance(pairs := fields.get("annotations"), list):
         return [record_from_pair(pair) for pair in pairs if pair]  # ner-annotator
     if "paragraphs" in fields:  # spaCy 2
-        return [_of_spacy_2(own) for own in _all(fields, "paragraphs", "sentences")]
+        return [_from_spacy_2(own) for own in _objects_under(fields, "paragraphs", "sentences")]
     if isinstance(intents := fields.get("intents"), dict):  # SNIPS's data sets
-        return _all({"all": list(intents.values())}, "all", "utterances") or None
+        return _objects_under({"all": list(intents.values())}, "all", "utterances") or None
     lists = [value for value in fields.values() if isinstance(value, list) and value]
     if fields and len(lists) == len(fields) and all(_is_snips(own[0]) for own in lists):
-        return _all({"all": [own for of_intent in lists for own in of_intent]}, "all")
+        return _objects_under({"all": [own for of_intent in lists for own in of_intent]}, "all")
     return None
 
 
-def _all(fields: _Fields, *keys: str) -> list[_Fields]:
-    """The objects below these keys, each of which holds one or a list of them."""
+def _objects_under(fields: _Fields, *keys: str) -> list[_Fields]:
+    """Follow `keys` down, and list the objects there. Each key holds an object or a list."""
     found = [fields]
     for key in keys:
         values = [own.get(key) or [] for own in found]
@@ -100,8 +105,8 @@ def _all(fields: _Fields, *keys: str) -> list[_Fields]:
     return found
 
 
-def _of_spacy_2(sentence: _Fields) -> _Fields:
-    tokens = _all(sentence, "tokens")
+def _from_spacy_2(sentence: _Fields) -> _Fields:
+    tokens = _objects_under(sentence, "tokens")
     words, tags = ([token.get(key, "-") for token in tokens] for key in ("orth", "ner"))
     return {"tokens": words} | ({} if "-" in tags else {"tags": tags})
 
@@ -113,16 +118,16 @@ def _is_snips(utterance: object) -> bool:
     )
 
 
-def _is_gliners(fields: _Fields) -> bool:
-    """Beside its spans, a `label` lists the types to look for, and no tags."""
+def _is_gliner(fields: _Fields) -> bool:
+    """Whether a record is GLiNER's. Its `label` lists the types to look for, and is no tags."""
     spans = fields.get("ner")
     has_spans = isinstance(spans, list) and all(isinstance(span, list) for span in spans)
     is_tagged = tags_of(fields) and not has_spans
     return "tokenized_text" in fields and "spans" not in fields and not is_tagged
 
 
-def _of_gliner(fields: _Fields) -> _Fields:
-    """Its spans count words, and hold their last."""
+def _from_gliner(fields: _Fields) -> _Fields:
+    """Convert a record of GLiNER's, whose spans count words and include their last."""
     tokens, spans = fields["tokenized_text"], fields.get("ner")
     if not isinstance(tokens, list) or not isinstance(spans, list | None):
         raise RecordError("'tokenized_text' and 'ner' must be lists. Write them as GLiNER does")
@@ -148,7 +153,10 @@ def _from_ground_truth(fields: _Fields, jobs: list[str]) -> _Fields:
     """
     if "source" not in fields:
         raise RecordError("its text is in another file. Put the text in the field 'source'")
-    return {"text": fields["source"], "spans": _all(fields, jobs[-1], "annotations", "entities")}
+    return {
+        "text": fields["source"],
+        "spans": _objects_under(fields, jobs[-1], "annotations", "entities"),
+    }
 
 
 def _ground_truth_jobs(fields: _Fields) -> list[str]:
@@ -166,9 +174,9 @@ def _from_dataturks(fields: _Fields) -> _Fields:
     """
     spans = [
         point | {"label": annotation["label"], "end": end + 1 if type(end) is int else None}
-        for annotation in _all(fields, "annotation")
+        for annotation in _objects_under(fields, "annotation")
         if annotation.get("label")
-        for point in _all(annotation, "points")
+        for point in _objects_under(annotation, "points")
         for end in [point.get("end")]
     ]
     return {"text": fields["content"], "spans": None if fields["annotation"] is None else spans}
@@ -191,7 +199,7 @@ def _from_marked_text(fields: _Fields, marked: str) -> _Fields:
 def standard_record(source: Source, fields: _Fields, line: int, place: str) -> Record:
     """Convert any tool's record to one with `text` and `spans`, or with `tokens` and `tags`."""
     with errors_at(source.name, place):
-        fields = _chosen(in_lower_case(fields), source.columns)
+        fields = _with_chosen_fields(in_lower_case(fields), source.columns)
         kept = {"id": fields.get("id"), "domain": fields.get("domain")}
         marked = [fields[key] for key in MARKED_KEYS if isinstance(fields.get(key), str)]
         if marked and not (tags_of(fields) or ("text" in fields and marks_of(fields))):
@@ -200,10 +208,10 @@ def standard_record(source: Source, fields: _Fields, line: int, place: str) -> R
             fields = kept | _from_ground_truth(fields, ["ner"] if "ner" in jobs else jobs)
         elif "content" in fields and isinstance(fields.get("annotation", ""), list | None):
             fields = kept | _from_dataturks(fields) if marks_of(fields) is None else fields
-        elif "source" in fields and text_of(fields) is None:  # Ground Truth's, with no labels yet.
-            fields = fields | {"text": fields["source"]}
-        elif _is_gliners(fields):
-            fields = kept | _of_gliner(fields)
+        elif [key for key in fields if not isinstance(fields[key], dict)] == ["source"]:
+            fields = {"text": fields["source"]}  # Ground Truth's, with no labels yet.
+        elif _is_gliner(fields):
+            fields = kept | _from_gliner(fields)
         elif _is_snips(fields) and "text" not in fields:
             parts = ((p["text"], p.get("slot_name") or p.get("entity")) for p in fields["data"])
             fields = kept | record_from_parts(parts)
@@ -232,8 +240,8 @@ def columns_of(fields: _Fields, given: Columns) -> list[ColumnUse]:
     return column_uses(keys, [[str(value)[:80] for value in fields.values()]], places)
 
 
-def _chosen(fields: _Fields, columns: Columns) -> _Fields:
-    """With the fields that `--columns` names in place of those that are usually read."""
+def _with_chosen_fields(fields: _Fields, columns: Columns) -> _Fields:
+    """Put the fields that `--columns` names in place of those that are usually read."""
     if columns.word is None and columns.tag is None:
         return fields
 
@@ -251,6 +259,13 @@ def _chosen(fields: _Fields, columns: Columns) -> _Fields:
         chosen = _without(chosen, (*TEXT_KEYS, *TOKEN_KEYS)) | {"text": value_of(columns.word)}
     if columns.tag is not None:
         labels = value_of(columns.tag)
+        if isinstance(labels, str) and labels.strip() and all(map(parse_tag, labels.split())):
+            labels = labels.split()
+            if len(labels) == 1 and not columns.has_texts:
+                raise RecordError(
+                    "it holds one word and its tag. Save such rows as CSV or as one Parquet file, "
+                    "or if each is a whole text, name its field with --columns text=FIELD"
+                )
         chosen = _without(chosen, (*TAG_KEYS, *CHARACTER_SPAN_KEYS, *MARKED_KEYS))
         chosen[MARKED_KEYS[0] if isinstance(labels, str) else "ner"] = labels
     return chosen
@@ -265,7 +280,7 @@ def holds_python(source: Source) -> bool:
 
 
 def read_python(source: Source) -> Iterator[Record]:
-    """spaCy's training pairs, as its tutorials write them. Nothing in the file is run."""
+    """Read spaCy's training pairs as its tutorials write them. Nothing in the file is run."""
     with errors_at(source.name, "as Python"):
         pairs = parse_python_list(whole(source.pieces, source.name, MAX_LITERAL_CHARACTERS))
     for number, pair in enumerate(pairs, start=1):
@@ -274,7 +289,7 @@ def read_python(source: Source) -> Iterator[Record]:
 
 
 def parse_python_list(text: str) -> list[Any]:
-    """One list, which may be given a name. Its tuples become lists."""
+    """Parse a Python list, which may be assigned to a name. Its tuples become lists."""
     try:
         with warnings.catch_warnings(action="ignore"):
             (statement,) = ast.parse(text.strip()).body
@@ -287,7 +302,7 @@ def parse_python_list(text: str) -> list[Any]:
 
 
 def read_arrow(source: Source) -> Iterator[Record]:
-    """Parquet or Arrow, or the folder of one split that `save_to_disk` wrote."""
+    """Yield the records of Parquet or Arrow, or of a split's folder that `save_to_disk` wrote."""
     assert source.path
     files = shards_in(source.path) if source.path.is_dir() else [source.path]
     rows = (row for file in files for row in read_parquet(file))

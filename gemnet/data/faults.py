@@ -22,18 +22,22 @@ WORDING = {
 
 
 class Faults:
+    """Collects what one file's reader mended or left out, and what became of its columns."""
+
     def __init__(self) -> None:
         self._found: dict[str, tuple[int, str]] = {}
         self.marks_beginnings = False
-        """Else the file is IOB1, where `I-` is the right way to open an entity."""
+        """False for an IOB1 file, where `I-` is the right way to open an entity."""
         self.has_nested_tags = False
         self.columns: list[ColumnUse] = []
 
     def add(self, kind: str, place: str, count: int = 1) -> None:
+        """Count faults of a kind in `WORDING`, and remember the place of the first."""
         before, first = self._found.get(kind, (0, place))
         self._found[kind] = before + count, first
 
     def note(self, text: str) -> None:
+        """Record a remark on how the whole file was read."""
         self._found[text] = 0, ""
 
     @property
@@ -43,6 +47,7 @@ class Faults:
 
 
 def warnings_of(path: Path, found: Found) -> list[str]:
+    """Word what was found in a file as warnings."""
     return [
         f"{path}: {WORDING[kind]}: {count:,}, the first at {place}."
         if kind in WORDING

@@ -24,7 +24,7 @@ UTF8 = "utf-8"
 STANDARD_INPUT = Path("/dev/stdin")
 MAX_LINE_CHARACTERS = 20_000_000
 MAX_YAML_CHARACTERS = 200_000
-"""Of settings. The parser takes seconds for a megabyte."""
+"""The limit for a file of settings. The parser takes seconds for a megabyte."""
 BLOCK_BYTES = 2**16
 PATIENCE_SECONDS = 0.005
 """A pipe that is silent for so long has paused."""
@@ -48,7 +48,7 @@ codecs.register_error("gemnet-nul", lambda error: ("\0", error.end))
 
 
 def codec_name(encoding: str) -> str:
-    """One spelling for each encoding, so that `UTF8` and `utf-8` repeat no work."""
+    """Return one spelling for an encoding, so that `UTF8` and `utf-8` repeat no work."""
     try:
         "a".encode(encoding, "gemnet-nul")
         name = codecs.lookup(encoding).name
@@ -62,6 +62,8 @@ def codec_name(encoding: str) -> str:
 
 @dataclass(frozen=True)
 class Encodings:
+    """The `--encoding` of each kind of input file."""
+
     data: str = UTF8
     gazetteer: str = UTF8
     vectors: str = UTF8
@@ -69,7 +71,7 @@ class Encodings:
 
     @classmethod
     def parse(cls, options: Sequence[str] | None) -> "Encodings":
-        """`NAME` is for every kind of file, and `KIND=NAME` for one, in whichever order."""
+        """Parse `--encoding`: `NAME` is for every kind of file, and `KIND=NAME` for one."""
         kinds = [field.name for field in fields(cls)]
         given: dict[str, str] = {}
         for option in options or ():
@@ -92,7 +94,7 @@ def require_file(path: Path) -> Path:
 
 
 def suffix_of(path: Path) -> str:
-    """In lower case, and below that of any compression. Of a zip, it is that of its one file."""
+    """Return the suffix in lower case, ignoring compression. For a zip it is that of its file."""
     if path.suffix.lower() == ".zip" and path.is_file():
         with suppress(InputError), open_bytes(path) as file:
             return Path(file.name).suffix.lower()
@@ -100,7 +102,7 @@ def suffix_of(path: Path) -> str:
 
 
 def is_litter(path: Path) -> bool:
-    """What editors and file managers leave in a folder."""
+    """Whether a file is one that editors and file managers leave behind, such as `.DS_Store`."""
     name = path.name.lower()
     return (
         name.startswith((".", "~"))
@@ -110,7 +112,7 @@ def is_litter(path: Path) -> bool:
 
 
 def is_note(path: Path) -> bool:
-    """What a publisher puts beside the data."""
+    """Whether a file is a README or a licence, and no data."""
     return _NOTES.match(path.name) is not None
 
 
@@ -125,7 +127,7 @@ def read_whole(path: Path, encoding: str = UTF8, limit: int = MAX_LINE_CHARACTER
 
 
 def whole(pieces: Iterable[str], name: str, limit: int = MAX_LINE_CHARACTERS) -> str:
-    """For a format that cannot be read in parts."""
+    """Join a text's pieces, up to a limit, for a format that cannot be read in parts."""
     kept, size = [], 0
     for piece in pieces:
         if (size := size + len(piece)) > limit:
@@ -135,7 +137,7 @@ def whole(pieces: Iterable[str], name: str, limit: int = MAX_LINE_CHARACTERS) ->
 
 
 def read_lines(path: Path, encoding: str = UTF8) -> Iterator[tuple[int, str]]:
-    """The numbered lines of a file, plain or compressed, without their line ends."""
+    """Yield the numbered lines of a file, plain or compressed, without their line ends."""
     batches = lines_in(read_pieces(path, encoding), str(path))
     return enumerate(chain.from_iterable(batches), start=1)
 
@@ -143,7 +145,7 @@ def read_lines(path: Path, encoding: str = UTF8) -> Iterator[tuple[int, str]]:
 def lines_in(
     pieces: Iterable[str], name: str, limit: int = MAX_LINE_CHARACTERS
 ) -> Iterator[list[str]]:
-    """Whole lines, many at a time. An empty list stands for a pause in the input."""
+    """Yield whole lines, many at a time. An empty list stands for a pause in the input."""
     count = size = 0
     unfinished: list[str] = []
     for piece in pieces:
@@ -164,7 +166,7 @@ def lines_in(
 
 
 def read_pieces(path: Path | None, encoding: str = UTF8) -> Iterator[str]:
-    """The text of a file, or for None of standard input, with `\\n` for every line end.
+    """Yield the text of a file, or of standard input for None, with `\\n` for every line end.
 
     An empty piece says that a pipe or terminal has nothing more for now.
     """
@@ -203,13 +205,13 @@ def name_of(path: Path | None) -> str:
 
 
 def is_pipe(path: Path) -> bool:
-    """It can be read only once."""
+    """Whether a path is a pipe or a terminal, which can be read only once."""
     return path.is_fifo() or path.is_char_device()
 
 
 @contextmanager
 def open_bytes(path: Path | None) -> Iterator[Any]:
-    """The content of a file, plain, compressed or alone in a zip. None is standard input."""
+    """Open a file that is plain, compressed or alone in a zip. None is standard input."""
     try:
         if path is None:
             yield sys.stdin.buffer
@@ -236,7 +238,7 @@ def open_compressed(path: Path) -> IO[bytes]:
 
 
 def _unzipped(path: Path) -> IO[bytes]:
-    """It keeps the archive open until it is closed itself."""
+    """Open the only file in a zip. The archive stays open until that is closed."""
     try:
         with zipfile.ZipFile(path) as archive:
             return archive.open(_only_file(archive))

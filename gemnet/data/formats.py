@@ -1,5 +1,6 @@
 """Reading a labelled file, whichever format it has, and checking what came out of it."""
 
+import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
@@ -39,7 +40,7 @@ FORMATS: list[tuple[Callable[[Source], bool], Callable[[Source], Records]]] = [
 ]
 """The formats with a record for each sentence, each as a test and a reader. The first wins."""
 
-_PREFIXES = ("B-", "I-", "E-", "S-", "L-", "U-")
+_TAG = re.compile("[BIESLU]-.", re.IGNORECASE)
 
 
 def records_in(source: Source) -> Records | None:
@@ -112,12 +113,15 @@ def _checked(
         if sentence:
             has_word = has_word or any(word != BLANK_WORD for word in sentence.words)
             types.update(span.type for span in sentence.spans)
-            has_plain_type = not all(type_.startswith(_PREFIXES) for type_ in types)
+            has_plain_type = not all(map(_TAG.match, types))
         if has_word and has_plain_type:
             break
     if any(held) and not has_word:
         raise InputError(f"{name}: every word is empty. Fill them in, or {NAME_THE_COLUMNS}.")
-    if not has_plain_type and any(type_.startswith(("B-", "I-")) for type_ in types):
+    are_tags = any(
+        own[:2] in ("B-", "I-") or {f"b{own[1:]}", f"i{own[1:]}"} <= types for own in types
+    )
+    if are_tags and not has_plain_type:
         faults.note("its types are tags such as B-LOC and I-LOC, so they are joined into entities")
         held = [own and own._replace(spans=_joined(own.spans)) for own in held]
     yield from held
@@ -138,8 +142,8 @@ def _joined(spans: Iterable[Span]) -> tuple[Span, ...]:
     joined: list[Span] = []
     is_open = False
     for start, end, tag in spans:
-        if is_open and tag[0] in "IEL" and joined[-1][1:] == (start, tag[2:]):
+        if is_open and tag[0] in "IELiel" and joined[-1][1:] == (start, tag[2:]):
             start = joined.pop().start
         joined.append(Span(start, end, tag[2:]))
-        is_open = tag[0] in "BI"
+        is_open = tag[0] in "BIbi"
     return tuple(joined)

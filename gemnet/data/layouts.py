@@ -25,6 +25,7 @@ COMMENT = re.compile(r'"?#"?[\s#,;]|<[A-Z]+>[\s,;]*$')
 _TAG_NAMES = r"(ner[ _]?)?(tag|label)s?|ner", r"(entity|ne|bio|iob2?)([ _]?(type|tag|label)s?)?"
 _WORD_NAMES = (r"(word|token|form)s?|text",)
 _SENTENCE_NAMES = (r"(sent|sentence|query|doc|document)[ _]?(id|idx|no|number|#)?",)
+_DOCUMENT = re.compile("doc", re.IGNORECASE)
 _MISC_KEY = "name|ner?|entity|namedentity|(ner?_?)?tag"
 _LANGUAGE = re.compile(r"(?:[a-z]{2,3}(?:-[a-z]+)*|simple):(?=.)")
 _LINK = re.compile(r"[_:]|^(Q\d+|--.*|/.*)$")
@@ -184,7 +185,7 @@ class _Cells:
         return filter(None, columns)
 
     def has_prefixed_tags(self, at: int) -> bool:
-        """A column with a few mistyped tags counts too, so that they are refused by their line."""
+        """Whether a column holds tags. A few mistyped ones count, to be refused by their lines."""
         values = self.values[at]
         if all(map(parse_any_tag, values)):
             return any(map(parse_tag, values))
@@ -212,9 +213,9 @@ class _Cells:
             return ""
         column = list(self.by_sentence(at))
         first, cells = column[0][0], list(chain(*column))
-        counts_up = first in "01" and all(
+        counts_up = first in ("0", "1") and all(
             own[0] == first and all(b in (first, str(int(a) + 1)) for a, b in pairwise(own))
-            for own in column
+            for own in set(map(tuple, column))
         )
         is_clear = cells.count(first) == len(column) or not _are_runs(cells)
         return first if counts_up and is_clear and len(self.values[at]) > 1 else ""
@@ -233,7 +234,8 @@ def find_layout(sentences: _Sentences, name: str = "", given: Columns = NO_COLUM
     layout, cells = below(top_lines)
     if not header and (titles := _titles(layout, cells)):
         layout, _ = below(len(titles))
-        if any(len(layout.split(line)) == layout.width for line in titles):
+        is_set_apart = any(own[-1] == titles[-1] for own in sentences[: len(titles)])
+        if not is_set_apart or any(len(layout.split(line)) == layout.width for line in titles):
             layout.notes.append(f"{excerpt(titles[-1])} is read as a title or a header")
     lost = [column for column in given[:3] if isinstance(column, str)]
     if lost and not (header or layout.misc_key):
@@ -266,19 +268,23 @@ def names_words_and_tags(header: Row, given: Columns) -> list[int]:
     return _named(header, given.tag, _TAG_NAMES) if has_words else []
 
 
+def is_named_in_full(top: Sequence[str], given: Columns) -> bool:
+    """Whether a header settles the word, the tag and the sentence, so that no cell need be seen."""
+    _, header, _ = _header(top[: MAX_TITLE_ROWS + 1], given) or (0, [], None)
+    roles = zip(given, (_WORD_NAMES, _TAG_NAMES, _SENTENCE_NAMES), strict=False)
+    named = [_named(header, column, usual) for column, usual in roles]
+    return all(len(own) == 1 for own in named) and not any(map(_DOCUMENT.match, header))
+
+
 def _header(top: Sequence[str], given: Columns) -> tuple[int, Row, Dialect] | None:
-    """Find a row above all tagged ones that names the tags' column, or the user's columns."""
+    """Find a row above all tagged ones that names the words and tags, or the user's columns."""
     wanted = {column for column in given[:3] if isinstance(column, str)}
     for at, line in enumerate(top):
         dialects = [Dialect.of(mark, [line]) for mark in ",;|\t"]
         rows = {dialect: Splitter(dialect)(line) for dialect in dialects}
         for dialect, row in rows.items():
-            has_tags = _named(row, None, _TAG_NAMES) and not any(map(parse_tag, row))
-            has_words = _named(row, None, _WORD_NAMES)
+            is_header = names_words_and_tags(row, NO_COLUMNS) and not any(map(parse_tag, row))
             below = [Splitter(dialect)(other) for other in top[at + 1 :]]
-            is_alone = not any(set(row[1:]) & set(other) for other in below)
-            is_as_wide = not below or _usual_width(below) <= len(row) <= max(map(len, below))
-            is_header = has_tags and (has_words or (is_alone and is_as_wide and row[1:]))
             is_split = (not below or any(own[1:] for own in below)) and not COMMENT.match(line)
             if wanted.issubset(map(str.lower, row)) and (wanted or is_header) and is_split:
                 return at + 1, row, dialect
@@ -315,7 +321,7 @@ def _best_split(lines: Iterable[str], dialect: Dialect) -> tuple[Splitter, dict[
     if is_mixed and len(rows) > 1 and not all(_DIGIT.search(row[0]) for row in rows.values()):
         split = replace(split, always_at_spaces=True)
         rows = {line: split(line) for line in rows}
-    if len(set(map(len, rows.values()))) < 2:
+    if len(set(map(len, rows.values()))) < 2 and any("O" in row for row in rows.values()):
         return split, rows
     first = split
     if any("" in row for row in rows.values()):
@@ -323,7 +329,10 @@ def _best_split(lines: Iterable[str], dialect: Dialect) -> tuple[Splitter, dict[
         split = max(ways, key=lambda way: max(Counter(len(way(line)) for line in rows).values()))
     spaced = [row for line, row in rows.items() if split.is_at_spaces(line)]
     tails = [row[at:] for row in spaced if 0 < (at := _start_of_label(row)) < len(row) - 1]
-    if tails and not any(tag in "Oo" or any(map(_LINK.search, rest)) for tag, *rest in tails):
+    are_links = all(any(map(_LINK.search, tail[1:])) for tail in tails)
+    # Where no row ends at its tag, the rest could also be a column, such as parts of speech.
+    is_clear = len(tails) < len(spaced) or all(tail[-1].istitle() for tail in tails)
+    if is_clear and not are_links and not any(tail[0] in "Oo" for tail in tails):
         split = replace(split, labels_have_spaces=True)
     return split, rows if split == first else {line: split(line) for line in rows}
 
@@ -391,8 +400,11 @@ def _with_tags(
         return replace(layout, tag=last, misc_key=re.compile(key, re.I), may_be_bare=True)
     if not found:
         return replace(layout, tag=max(1, last), may_be_bare="O" in [{}, *cells.values][-1])
-    outer, *inners = (_spans(cells.by_sentence(at)) for at in found) if found[1:] else [[]]
-    is_nested = bool(inners) and all(_is_nested(inner, outer) for inner in inners)
+    filled = [at for at in found if set(cells.values[at]) != {"O"}]
+    is_nested = bool(found[1:]) and filled[:1] == found[:1]
+    if is_nested and filled[1:]:
+        outer, *inners = (_spans(cells.by_sentence(at)) for at in filled)
+        is_nested = all(_is_nested(inner, outer) for inner in inners)
     at = found[0] if is_nested and given.may_nest else found[-1]
     several = tuple(found) if given.may_nest or is_nested or at != last else ()
     return replace(layout, tag=at, may_be_bare=True, tag_columns=several, is_nested=is_nested)
@@ -438,13 +450,14 @@ def _with_sentences(layout: Layout, cells: _Cells, given: Columns) -> Layout:
     named = _named(layout.header, given.sentence, _SENTENCE_NAMES)
     ids, restart = [at for at in named if at != layout.word], None
     names = [layout.header[at].lower() for at in ids if at < len(layout.header)]
-    if not given.sentence and all(name.startswith("doc") for name in names):
+    if not given.sentence and all(map(_DOCUMENT.match, names)):
         end = len(cells.values) if len(cells.sentences) == 1 else layout.word
         for at in sorted(set(range(min(end, len(cells.values)))) - {layout.word, layout.tag, *ids}):
             if at < layout.word and (first := cells.first_number(at)):
-                is_needed = any(first in own[1:] for own in cells.by_sentence(at))
-                restart = (at, first) if is_needed else None
-                break
+                if any(first in own[1:] for own in cells.by_sentence(at)):
+                    restart = at, first
+                if restart or len(cells.sentences) > 1:  # Else it numbers the whole file's rows.
+                    break
             if _has_sentence_ids(cells, at) and (at < layout.word or _is_rising(cells, at)):
                 ids.append(at)
     varied = [at for at in ids if at < len(cells.values) and len(cells.values[at]) > 1]
@@ -475,7 +488,7 @@ def _are_runs(cells: list[str]) -> bool:
 def _is_rising(cells: _Cells, at: int) -> bool:
     """After the words a column may hold anything, so there an id must be a rising number."""
     runs = [(len(cell), cell) for cell, _ in groupby(chain.from_iterable(cells.by_sentence(at)))]
-    return runs == sorted(runs) and all(cell.isdecimal() for _, cell in runs)
+    return runs == sorted(runs) and all(re.fullmatch(r"\D*\d+", cell) for _, cell in runs)
 
 
 def _titles(layout: Layout, cells: _Cells) -> list[str]:
@@ -492,7 +505,10 @@ def _titles(layout: Layout, cells: _Cells) -> list[str]:
     for line, sentence in islice(lines, MAX_TITLE_ROWS + 1):
         row = layout.split(line)
         tag = row[layout.tag] if len(row) == layout.width > 1 else ""
-        if COMMENT.match(line) and not layout.plain_tag(line):
+        if layout.split.is_at_spaces(line) and "\t" in cells.sentences[-1][-1].strip():
+            tag = ""  # The rows have tabs, and this line has none.
+        is_named = tags[tag] == 1 and _named([tag], None, _TAG_NAMES)  # As in `surface,TAG`.
+        if is_named or (COMMENT.match(line) and not layout.plain_tag(line)):
             is_title = True
         elif not tag:
             is_lone_word = len(line.split()) == len(row) == 1 and line != sentence[-1]

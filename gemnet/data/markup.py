@@ -76,7 +76,7 @@ def parse_markup(marked: str) -> _Fields:
 
 
 def _entity(annotation: str) -> object:
-    """Of several that Rasa gives one name, the first."""
+    """Return the type in Rasa's `{"entity": ...}`, or the first of several."""
     try:
         found = json.loads(annotation)
         if entity := (found[0] if isinstance(found, list) else found).get("entity"):
@@ -87,7 +87,7 @@ def _entity(annotation: str) -> object:
 
 
 def record_from_parts(parts: Iterable[tuple[str, object]]) -> _Fields:
-    """From the pieces of a text, each with its type or None."""
+    """Build a record from the pieces of a text, each with its type or None."""
     texts, marks, at = [], [], 0
     for text, type_ in parts:
         if type_ is not None:
@@ -98,7 +98,7 @@ def record_from_parts(parts: Iterable[tuple[str, object]]) -> _Fields:
 
 
 def has_markup(source: Source) -> bool:
-    """Among texts to tag, brackets are markup only where a third of the lines have it."""
+    """Whether lines have markup. Among texts to tag, a third of them must have it."""
     lines = source.first_lines
     marked = sum(bool(MARKUP.search(line)) for line in lines)
     is_enough = 3 * marked >= len(lines) or not source.may_be_text
@@ -106,7 +106,7 @@ def has_markup(source: Source) -> bool:
 
 
 def read_marked_lines(source: Source) -> Iterator[Record]:
-    """A text on each line, or Rasa's Markdown, which lists them under `## intent:NAME`."""
+    """Read a marked text on each line, or those under `## intent:NAME` in Rasa's Markdown."""
     lines = source.first_lines
     marks = ",;\t" if source.suffix in (".csv", ".tsv") else "\t"
     if mark := next((m for m in marks if all(m in line.strip() for line in lines)), ""):
@@ -126,7 +126,7 @@ def read_marked_lines(source: Source) -> Iterator[Record]:
 
 
 def read_rasa(source: Source) -> Iterator[Record]:
-    """The intents' examples. Synonyms, patterns and lookup tables are no sentences."""
+    """Read the intents' examples in Rasa's YAML, without its synonyms and lookup tables."""
     document = parse_yaml(whole(source.pieces, source.name), source.name, as_text=True)
     blocks = document.get("nlu") if isinstance(document, dict) else None
     if not isinstance(blocks, list):
@@ -149,6 +149,7 @@ def read_rasa(source: Source) -> Iterator[Record]:
 
 
 def has_tagged_words(source: Source) -> bool:
+    """Whether the first lines are sentences of words such as `Rome|B-LOC`."""
     lines = [line.split() for line in source.first_lines[:5]]
     words = [word for line in lines for word in line]
     tagged = [
@@ -159,7 +160,7 @@ def has_tagged_words(source: Source) -> bool:
 
 
 def read_tagged_words(source: Source) -> Iterator[Record]:
-    """A sentence on each line, as spaCy's `Rome|NNP|B-LOC` or Stanford's `Rome/LOCATION`."""
+    """Read a sentence on each line, as spaCy's `Rome|NNP|B-LOC` or Stanford's `Rome/LOCATION`."""
     first = [word for line in source.first_lines[:5] for word in line.split()]
     mark = max("|/", key=lambda mark: sum(mark in word for word in first))
     cuts = min(word.count(mark) for word in first if mark in word)

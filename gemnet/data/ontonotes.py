@@ -46,7 +46,7 @@ def stream_ontonotes(source: Source) -> Iterator[Sentence]:
 def read_documents(
     lines: Iterable[tuple[int, str]], name: Path | str
 ) -> Iterator[tuple[int, Sentence | None]]:
-    """Each sentence after the number of its first line. None is one that is left out."""
+    """Yield each sentence after the number of its first line, or None if it is left out."""
     for is_text, group in groupby(lines, lambda row: _is_text(row[1])):
         if is_text:
             rows = list(islice(group, MAX_SENTENCE_WORDS + 1))
@@ -55,7 +55,7 @@ def read_documents(
 
 
 def _documents(folder: Path) -> list[Path]:
-    """The English ones, where the folder has other languages too."""
+    """List a folder's documents: only the English ones, if it has several languages."""
     files = sorted(file for file in folder.rglob("*") if _DOCUMENT.fullmatch(file.name))
     files = [file for file in files if "english" in file.relative_to(folder).parts] or files
     return [file for file in files if "gold_conll" in file.name.lower()] or files

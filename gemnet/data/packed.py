@@ -1,4 +1,4 @@
-"""Many sentences as flat arrays: a million take 100 MB so, and ten times that as objects."""
+"""Sentences held as flat arrays: a million take 100 MB, a tenth of what they take as objects."""
 
 import hashlib
 import json
@@ -29,6 +29,8 @@ _NAMES = ("vocabulary", "types", "domain_names")
 
 @dataclass(frozen=True, eq=False)
 class Packed(Sequence[Sentence]):
+    """A sequence of sentences, stored as arrays of word and tag numbers."""
+
     starts: np.ndarray  # [sentences + 1], among the words
     words: np.ndarray  # [words], in `vocabulary`
     tags: np.ndarray  # [words], in `tag_set(types)`; always legal IOB2
@@ -37,7 +39,7 @@ class Packed(Sequence[Sentence]):
     types: list[str]
     domain_names: list[str]
     faults: Found = field(default_factory=dict)
-    """Of the file that they were read from. They are no part of the digest."""
+    """What was mended in the file that they were read from. They are no part of the digest."""
     untyped: np.ndarray | None = None  # [sentences]
     """True for those of a file whose spans have no type. None where there is no such file."""
     unmarked: Sequence[str] = ()
@@ -49,7 +51,7 @@ class Packed(Sequence[Sentence]):
 
     @classmethod
     def of(cls, sentences: Iterable[Sentence]) -> "Packed":
-        """Entities may not overlap. Equal sentences give equal arrays, however they were made."""
+        """Pack sentences, whose entities must not overlap. Equal sentences give equal arrays."""
         starts, words, tags, domains = array("q", [0]), array("i"), array("i"), array("i")
         word_id, type_id, domain_id = (defaultdict[str, int](count().__next__) for _ in range(3))
         for sentence in sentences:
@@ -122,20 +124,20 @@ class Packed(Sequence[Sentence]):
         return chain.from_iterable(part._spans() for part in self._parts(positions))
 
     def word_blocks(self) -> Iterator[list[tuple[str, ...]]]:
-        """The sentences' words alone, a few thousand sentences at a time."""
+        """Yield the sentences' words, a few thousand sentences at a time."""
         return (part._words() for part in self._parts(range(len(self))))
 
     def forms(self, form: Callable[[str], str]) -> Iterator[str]:
-        """`form` of each word in turn. It is called once for each distinct word."""
+        """Yield `form` of each word in turn. It is called once for each distinct word."""
         forms = list(map(form, self.vocabulary))
         return map(forms.__getitem__, self.words.data)
 
     def retagged(self, tags: np.ndarray, types: list[str]) -> "Packed":
-        """The same text with other entities."""
+        """Return the same text with other entities."""
         return replace(self, tags=tags, types=types)
 
     def entity_ends(self) -> tuple[np.ndarray, np.ndarray]:
-        """Each entity's first word, and the word after its last, among all the words."""
+        """Return each entity's first word and the word after its last, counted over all words."""
         goes_on = np.append((self.tags[1:] > 0) & (self.tags[1:] % 2 == 0), False)
         return np.flatnonzero(self.tags % 2), np.flatnonzero((self.tags > 0) & ~goes_on) + 1
 
@@ -162,7 +164,7 @@ class Packed(Sequence[Sentence]):
 
 
 def in_blocks(items: Iterable[Item]) -> Iterator[list[Item]]:
-    """What belongs to each sentence, a few thousand at a time."""
+    """Yield lists of a few thousand items each."""
     rest = iter(items)
     while some := list(islice(rest, AT_ONCE)):
         yield some

@@ -28,7 +28,7 @@ def parquet_columns(path: Path) -> list[str]:
 
 
 def read_parquet(path: Path, columns: Sequence[str] | None = None) -> Iterator[dict[str, Any]]:
-    """Numbers that Hugging Face's metadata gives names, such as tags, come as those names."""
+    """Yield each row as a dict. Numbered tags get their names from Hugging Face's metadata."""
     with _opened(path) as (schema, batches):
         features = _features(schema.metadata or {}) or features_beside(path)
         for batch in batches(columns):
@@ -68,13 +68,13 @@ def _as_text(value: object) -> str:
 
 
 def shards_in(folder: Path) -> list[Path]:
-    """`datasets` leaves its caches beside them."""
+    """List a folder's Parquet and Arrow files, without the caches that `datasets` leaves."""
     files = (path for path in sorted(folder.iterdir()) if path.suffix.lower() in ARROW_SUFFIXES)
     return [path for path in files if not path.name.startswith(("cache-", "."))]
 
 
 def features_beside(path: Path) -> object:
-    """What Hugging Face's `dataset_info.json` in the same folder says of the fields."""
+    """Return the fields' descriptions in a `dataset_info.json` beside the file, if any."""
     if (info := path.parent / "dataset_info.json").is_file():
         with suppress(InputError, ValueError, LookupError, TypeError, RecursionError):
             return json.loads(read_whole(info))["features"]
@@ -83,7 +83,7 @@ def features_beside(path: Path) -> object:
 
 @contextmanager
 def _opened(path: Path) -> Iterator[tuple[Any, Callable[[Any], Iterator[Any]]]]:
-    """The schema, and what gives some columns in batches."""
+    """Open a file, and yield its schema and a function that reads columns in batches."""
     try:
         import pyarrow
         import pyarrow.parquet
@@ -114,7 +114,7 @@ def _opened(path: Path) -> Iterator[tuple[Any, Callable[[Any], Iterator[Any]]]]:
 
 
 def _check_size(metadata: Any, path: Path) -> None:
-    """A few kilobytes can unpack to gigabytes."""
+    """Refuse rows that are too large before unpacking them: kilobytes can become gigabytes."""
     for group in map(metadata.row_group, range(metadata.num_row_groups)):
         if group.total_byte_size > MAX_LINE_CHARACTERS * max(1, group.num_rows):
             raise InputError(
@@ -129,7 +129,7 @@ def _checked(stream: Any, columns: Sequence[str] | None) -> Iterator[Any]:
 
 
 def _schema_bytes(file: io.BufferedReader, is_parquet: bool) -> bytes:
-    """Parquet's footer, or a stream's first message. Each has its length beside it."""
+    """Read the bytes that hold the schema: Parquet's footer, or a stream's first message."""
     if not is_parquet:
         file.seek(0)
         if file.read(4) != b"\xff" * 4:
@@ -152,6 +152,7 @@ def _features(metadata: dict[bytes, bytes]) -> object:
 
 
 def with_names(value: Any, feature: object) -> Any:
+    """Replace the numbers in a value by the names that its Hugging Face feature lists."""
     if isinstance(feature, list) and feature:
         feature = {"feature": feature[0]}
     if not isinstance(feature, dict):

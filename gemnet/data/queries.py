@@ -17,7 +17,7 @@ from gemnet.data.columns import Column, ColumnUse, parse_column
 from gemnet.data.files import lines_in, require_file
 from gemnet.data.records import is_json
 from gemnet.data.source import Source
-from gemnet.data.table import ONE_COLUMN, SEPARATORS, Dialect, Row, Table, open_table
+from gemnet.data.table import ONE_COLUMN, SAMPLE_LINES, SEPARATORS, Dialect, Row, Table, open_table
 from gemnet.data.text import LATEST, TextRule, Version, tokenise
 
 log = logging.getLogger(__name__)
@@ -34,7 +34,7 @@ Words = tuple[str, ...]
 
 _HEADING = re.compile(
     r"((search|top|user)[ _]?)?(quer(y|ies)|questions?|text|terms?|keywords?)([ _]?(text|string))?"
-    r"|search(es)?|utterances?",
+    r"|search(es)?|utterances?|sentences?",
     re.IGNORECASE,
 )
 _PREFIXES = {
@@ -43,8 +43,9 @@ _PREFIXES = {
 }
 _PLAIN_LINES = Dialect(ONE_COLUMN, is_quoted=False)
 _BLANK = " \t,;"
-_COUNT = re.compile(r" *\d+( |$)")
+_COUNT = re.compile(r" *\d+[.)]?( |$)")
 _ENCODED_SPACE = re.compile(r"\w\+[\w%]|%20")
+_URL_PARAMETER = re.compile(r"(?:^|[?&])(?:[qsk]|query|search\w*|keywords?|term)=([^&]*)")
 _NO_TEXT = re.compile(r"[\W\d_]*|[^\s\d]*\d\S*|\w+://\S*")  # A number, date, id or address.
 
 
@@ -84,7 +85,9 @@ def open_texts(source: Source, column: Column | None, option: str) -> tuple[Tabl
 
 def _has_outer_ids(source: Source, mark: str) -> bool:
     """Whether most lines start or end with an id, with no space such as `houston, 77001` has."""
-    rows = [] if source.is_arrow else [line.split(mark) for line in source.first_lines]
+    rows = (
+        [] if source.is_arrow else [line.split(mark) for line in source.first_lines[:SAMPLE_LINES]]
+    )
     outer = [(row[0], row[-1]) for row in rows if row[1:]]
     fitting = [any(own[:1].strip() and _NO_TEXT.fullmatch(own) for own in pair) for pair in outer]
     return 2 * sum(fitting) > len(rows)
@@ -92,8 +95,9 @@ def _has_outer_ids(source: Source, mark: str) -> bool:
 
 def has_text_column(source: Source) -> bool:
     """Whether a file has several columns, and a header that names one as that of the texts."""
-    header = open_table(source, _known_names, separators="").header
-    return len(header) > 1 and any(map(_HEADING.fullmatch, header))
+    table = open_table(source, _known_names, separators="")
+    is_prose = f"{table.dialect.separator} ".join(table.header) in source.start
+    return not is_prose and any(map(_HEADING.fullmatch, table.header))
 
 
 def _known_names(row: Row, _: Sequence[Row]) -> int:
@@ -103,6 +107,12 @@ def _known_names(row: Row, _: Sequence[Row]) -> int:
 def text_cells(table: Table, at: int) -> slice:
     """Return the cells that make up a row's text. The last column may hold the separator."""
     return slice(at, None if at == table.width - 1 else at + 1)
+
+
+def _url_decoded(text: str) -> str:
+    """Decode `red+mug`, or take the query out of `/search?q=red+mug&page=2`."""
+    found = _URL_PARAMETER.search(text)
+    return unquote_plus(found[1] if found else text)
 
 
 class LogFile:
@@ -151,7 +161,7 @@ class LogFile:
                 texts = [
                     text[found.end() :] if (found := prefix.match(text)) else "" for text in texts
                 ]
-            yield map(unquote_plus, texts) if self.is_url_encoded else texts
+            yield map(_url_decoded, texts) if self.is_url_encoded else texts
 
     def _cells(self) -> Iterator[list[str]]:
         """Yield batches of the cells that hold the queries, without those of blank rows."""
@@ -190,7 +200,7 @@ class LogFile:
                 self._table = replace(table, dialect=_PLAIN_LINES)
                 self._prefix, self._prefix_name = prefix, name
                 return
-        if all(_COUNT.match(text.strip()) for text in self.texts()):
+        if not table.header and all(_COUNT.match(text.strip()) for text in self.texts()):
             raise table.refusal(
                 "every query begins with a number",
                 f"If that is a count or an id, give {FLAG} 2, and if not, {FLAG} {WHOLE_LINE}",

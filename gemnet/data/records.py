@@ -28,6 +28,8 @@ _BREAK = re.compile("[\t\r\n]")
 
 
 class Record(NamedTuple):
+    """One JSON object, or one row of a table with a whole text."""
+
     fields: dict[str, Any]
     """With their names in lower case."""
     line: int
@@ -43,6 +45,7 @@ class RecordError(Exception):
 
 @contextmanager
 def errors_at(name: str, place: str) -> Iterator[None]:
+    """Turn a `RecordError` into an `InputError` that names the file and the place."""
     try:
         yield
     except RecordError as error:
@@ -50,7 +53,7 @@ def errors_at(name: str, place: str) -> Iterator[None]:
 
 
 def record_from_pair(pair: object) -> dict[str, Any]:
-    """As spaCy's trainers and ner-annotator write a record."""
+    """Convert `[text, {"entities": ...}]`, as spaCy's trainers and ner-annotator write it."""
     match pair:
         case [str(text), dict(labels)]:
             return labels | {"text": text}
@@ -62,7 +65,7 @@ def is_json(start: str) -> bool:
 
 
 def read_records(pieces: Iterable[str], name: str) -> Iterator[Record | None]:
-    """In the memory that one takes, even from an array on one line. None is a pause."""
+    """Stream JSON records, even from an array on one line. Yield None when the input pauses."""
     decode = json.JSONDecoder().raw_decode
     text, line, count, last_line, retry_at, depth = "", 1, 0, 0, 0, 0
     for piece in chain(pieces, [None]):
@@ -115,14 +118,14 @@ def in_lower_case(fields: dict[str, Any]) -> dict[str, Any]:
 
 
 def content_of(fields: dict[str, Any]) -> str | tuple[str, ...]:
-    """A record's own words, unless they have no tags and do not spell its text."""
+    """Return a record's words, or its text if the words are untagged and do not match it."""
     tokens = next((fields[key] for key in TOKEN_KEYS if _is_words(fields.get(key))), None)
     text = text_of(fields)
     if tokens is None and text and _are_tags(tags_of(fields), text):
         tokens = text.split()
     if tokens is not None:
         words = tuple(map(as_word, tokens))
-        if text is None or (words and (tags_of(fields) or _spell(words, text, fields))):
+        if text is None or (words and (tags_of(fields) or _words_match_text(words, text, fields))):
             return words
     if text is None:
         raise RecordError(
@@ -137,7 +140,7 @@ def content_of(fields: dict[str, Any]) -> str | tuple[str, ...]:
 
 
 def tags_of(fields: dict[str, Any]) -> list[Any] | None:
-    """Names are preferred to numbers, where a record has both."""
+    """Return a record's tags, if any. Names are preferred to numbers where it has both."""
     lists = [fields[key] for key in TAG_KEYS if fields.get(key) and _is_words(fields[key])]
     return min(lists, key=lambda tags: not isinstance(tags[0], str), default=None)
 
@@ -150,15 +153,15 @@ def text_of(fields: dict[str, Any]) -> str | None:
 
 
 def _are_tags(values: list[Any] | None, text: str) -> bool:
-    """Rather than the text's classes."""
+    """Whether values are a tag for each word, and not classes of the whole text."""
     if not values:
         return False
     has_one_each = len(values) == len(text.split()) > 1
     return all(parse_tag(str(value)) for value in values) or (has_one_each and "O" in values)
 
 
-def _spell(words: tuple[str, ...], text: str, fields: dict[str, Any]) -> bool:
-    """Exactly, where the record's labels are offsets into the text."""
+def _words_match_text(words: tuple[str, ...], text: str, fields: dict[str, Any]) -> bool:
+    """Whether words spell the text: exactly, if the record's labels are offsets into it."""
     if any(isinstance(fields.get(key), list) for key in CHARACTER_SPAN_KEYS):
         return text == " ".join(words)
     return "".join(text.lower().split()) == "".join("".join(words).lower().split())
@@ -169,14 +172,14 @@ def _is_words(value: object) -> bool:
 
 
 def as_word(token: object) -> str:
-    """One that a CoNLL row can hold. A blank keeps its place."""
+    """Make a token fit for a row of a CoNLL file. A blank one keeps its place."""
     if isinstance(token, str) and token.isalnum():
         return token
     return writable(_BREAK.sub(" ", str(token))).strip(" ") or BLANK_WORD
 
 
 def writable(text: str) -> str:
-    """With the same offsets. JSON can spell what a text file cannot hold."""
+    """Replace what JSON can spell but a text file cannot hold, without moving any offset."""
     return _NO_CHARACTER.sub("\ufffd", text).replace("\ufeff", " ")
 
 

@@ -26,12 +26,12 @@ class Sentence(NamedTuple):
 
 
 def normalise(text: str, lowercase: bool) -> str:
-    """The form in which models and the matcher see words, names and the words of a vector file."""
+    """Return the form in which models and the matcher see words and names."""
     return unicodedata.normalize("NFC", text.lower() if lowercase else text)
 
 
 def type_key(type_: str) -> str:
-    """One spelling for a type, whatever its letter case, its form in Unicode and a final stop."""
+    """Return one spelling for a type, whatever its letter case, Unicode form and final stop."""
     plain = unicodedata.normalize("NFKC", type_.upper()).strip()
     return plain.rstrip(". ") or plain
 
@@ -41,7 +41,7 @@ def entity_types(sentences: Iterable[Sentence]) -> list[str]:
 
 
 def to_tags(spans: Iterable[Span], length: int) -> list[str]:
-    """IOB2 tags for spans that do not overlap."""
+    """Return IOB2 tags for spans that do not overlap."""
     tags = ["O"] * length
     for start, end, type_ in spans:
         tags[start:end] = [f"B-{type_}"] + [f"I-{type_}"] * (end - start - 1)
@@ -49,5 +49,5 @@ def to_tags(spans: Iterable[Span], length: int) -> list[str]:
 
 
 def tag_set(types: Sequence[str]) -> list[str]:
-    """Tags in the order of their ids: O is 0; type k begins with 2k + 1, goes on with 2k + 2."""
+    """List the tags by id: O is 0, and type k begins with 2k + 1 and goes on with 2k + 2."""
     return ["O", *(f"{prefix}-{type_}" for type_ in types for prefix in "BI")]

@@ -13,7 +13,7 @@ def slot(type_: str) -> str:
 
 
 def type_of(part: str) -> str:
-    """Of a slot. Empty for a word, and `<` alone is one."""
+    """Return a slot's type, or "" for a word. A lone `<` is a word."""
     return part[1:-1] if part.startswith("<") else ""
 
 
@@ -24,7 +24,7 @@ def slot_types(template: Sequence[str]) -> list[str]:
 def fill(
     template: Sequence[str], choose: Callable[[str], tuple[str, Sequence[str]]], domain: str = ""
 ) -> Sentence:
-    """`choose` takes a slot's type, and gives the entity's type and words."""
+    """Fill a template. `choose` takes a slot's type, and gives the entity's type and words."""
     words: list[str] = []
     spans = []
     for part in template:

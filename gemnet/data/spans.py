@@ -28,6 +28,8 @@ _UNTYPED_KEYS = {*_START_KEYS, *_END_KEYS, "text", "id"}  # Any other might hold
 
 
 class Mark(NamedTuple):
+    """An entity as a span of characters, from `start` up to but not including `end`."""
+
     start: int
     end: int
     type: str
@@ -40,9 +42,9 @@ class Mark(NamedTuple):
 
 
 def marks_of(fields: dict[str, Any]) -> list[Mark] | None:
-    """None where nobody has labelled the record, which is not the same as finding nothing."""
+    """Return a record's spans. None means that nobody labelled it, and [] that it has none."""
     if isinstance(fields.get("data"), dict):
-        listed = _of_task(fields)
+        listed = _task_spans(fields)
     else:
         lists = [value for key in CHARACTER_SPAN_KEYS if _is_spans(value := fields.get(key))]
         lists += [value for value in fields.values() if is_label_studio_spans(value)]
@@ -54,24 +56,25 @@ def marks_of(fields: dict[str, Any]) -> list[Mark] | None:
 
 
 def exact_mark(start: int, end: int, type_: object) -> Mark:
+    """Make a span whose offsets a reader counted itself, so that no other counting is tried."""
     if not (isinstance(type_, str) and type_.strip()):
         raise RecordError(f"{_shown(type_)} is no type. Give each entity its type's name")
     return Mark(start, end, sys.intern(" ".join(writable(type_).split())), is_exact=True)
 
 
 def _is_spans(value: object) -> bool:
-    """A list of strings is a record's classes."""
+    """Whether a value is a list of spans. A list of strings is a record's classes."""
     return isinstance(value, list) and not any(isinstance(item, str) for item in value)
 
 
 def is_label_studio_spans(value: object) -> bool:
-    """In JSON-MIN, a project gives the field its own name."""
+    """Whether a value is the spans of Label Studio's JSON-MIN, whose field has no fixed name."""
     first = value[0] if isinstance(value, list) and value else None
     return isinstance(first, dict) and {"start", "labels"} <= first.keys()
 
 
-def _of_task(task: dict[str, Any]) -> list[Any] | None:
-    """Of several annotations, the ground truth, or else the last. Predictions are no labels."""
+def _task_spans(task: dict[str, Any]) -> list[Any] | None:
+    """Return the spans of a Label Studio task: its ground truth, or else its last annotation."""
     annotations = _objects(task.get("annotations") or task.get("completions"))
     done = [
         annotation
@@ -137,7 +140,7 @@ def _shown(item: object) -> str:
 
 
 class _Counting(NamedTuple):
-    """Tools that run in a browser count an emoji as two, and some a CRLF as one.
+    """A way to count offsets. Browsers count an emoji as two, and some tools a CRLF as one.
 
     A file whose accents were decomposed after it was labelled still counts them as none.
     """
@@ -167,7 +170,7 @@ _COUNTINGS = [_Counting(*flags[::-1]) for flags in product((False, True), repeat
 
 
 class Aligner:
-    """For one file, whose earlier records settle how a doubtful one counts."""
+    """Turns one file's character spans into word spans. Earlier records settle doubtful offsets."""
 
     def __init__(self, faults: Faults) -> None:
         self._faults = faults
@@ -194,12 +197,12 @@ class Aligner:
             if tokens.starts[span.start] < mark.start or mark.end < ends[span.end - 1]:
                 self._faults.add("widened_spans", f"{place}, {excerpt(text[mark[0] : mark[1]])}")
             spans.append(span)
-        return self._apart(spans, place)
+        return self._without_overlaps(spans, place)
 
     def _in_characters(
         self, text: str, starts: Sequence[int], ends: list[int], marks: list[Mark], place: str
     ) -> list[Mark]:
-        """By the counting under which most spans quote their text and end where words do."""
+        """Convert offsets by the counting under which most spans match their text and words."""
         if not marks or marks[0].is_exact or not _COUNTED_APART.search(text):
             return marks
         firsts, lasts = set(starts), set(ends)
@@ -221,16 +224,16 @@ class Aligner:
             self._faults.add("unsure_offsets", place)
         return tried[chosen]
 
-    def _apart(self, spans: list[Span], place: str) -> tuple[Span, ...]:
-        """A tagger gives a word one tag. The longer span wins, and then the earlier."""
+    def _without_overlaps(self, spans: list[Span], place: str) -> tuple[Span, ...]:
+        """Drop overlapping spans, since a word gets one tag. The longer wins, then the earlier."""
         distinct = list(dict.fromkeys(spans))
-        kept = tuple(sorted(_winners(distinct)))
+        kept = tuple(sorted(_longest_first(distinct)))
         if len(kept) < len(distinct):
             self._faults.add("overlapping_spans", place, len(distinct) - len(kept))
         return kept
 
 
-def _winners(spans: list[Span]) -> Iterator[Span]:
+def _longest_first(spans: list[Span]) -> Iterator[Span]:
     taken = 0  # A bit for each word.
     for span in sorted(spans, key=lambda span: (span.start - span.end, span.start)):
         if not taken & (words := (1 << span.end) - (1 << span.start)):
@@ -239,7 +242,7 @@ def _winners(spans: list[Span]) -> Iterator[Span]:
 
 
 def _covering(starts: Sequence[int], ends: list[int], mark: Mark) -> Span:
-    """The words that it touches."""
+    """Return the span of the words that a mark touches."""
     return Span(bisect_right(ends, mark.start), bisect_left(starts, mark.end), mark.type)
 
 

@@ -23,7 +23,7 @@ _WORD_END = "(?:{})(?![a-z])"
 
 
 def find_splits(folder: Path) -> dict[str, list[Path]]:
-    """Under the empty name are the files that name no split."""
+    """List each split's files. Those that name no split are under the empty name."""
     paths = [
         path
         for path in _entries(folder)
@@ -62,7 +62,7 @@ def unused_in(folder: Path, used: Iterable[Path]) -> list[Path]:
 
 
 def _entries(folder: Path) -> list[Path]:
-    """Its files, and the folders that are named as splits are."""
+    """List a folder's files, and its folders that are named as splits are."""
     return [
         path
         for path in sorted(folder.iterdir())

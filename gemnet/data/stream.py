@@ -1,4 +1,4 @@
-"""What there is to tag in a file or on standard input, read in constant memory."""
+"""Reading the texts to tag from a file or standard input, in constant memory."""
 
 from collections.abc import Iterable, Iterator
 from itertools import chain
@@ -27,6 +27,8 @@ CHUNK_CHARACTERS = 2_000_000
 
 
 class Line(NamedTuple):
+    """One input to tag, with the number of its line and any id that its record has."""
+
     content: str | tuple[str, ...]
     """Raw text, or a sentence's words."""
     line: int
@@ -36,7 +38,7 @@ class Line(NamedTuple):
 def read_inputs(
     path: Path | None, encoding: str, kind: Kind, block: int = 1, columns: Columns = NO_COLUMNS
 ) -> Iterator[list[Line]]:
-    """One input for each line of a text, or each sentence or record of a corpus.
+    """Yield chunks of inputs: one for each line, table row, sentence or record.
 
     A file's chunks are always the same. Those of a pipe also end where it pauses. Each but the
     last holds whole blocks. A fault is raised once all the inputs before it were given.

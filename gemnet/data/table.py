@@ -126,7 +126,7 @@ class Table:
     def spelling(self, at: int) -> str:
         """Return a column as it can be typed in an option, with no need for quotes."""
         name = self.header[at] if at < len(self.header) else ""
-        return name if name.isidentifier() else str(at + 1)
+        return name if name.isidentifier() and len(name) <= 40 else str(at + 1)
 
     def refusal(self, problem: str, remedy: str) -> InputError:
         rows = [self.header, *self.sample] if self.header else self.sample
@@ -247,7 +247,9 @@ def open_table(
         def known_names(row: Row, _: Sequence[Row]) -> int:
             return 2 * names.issubset(map(str.lower, row))
 
-    starts = {mark: _first_rows(source, mark) for mark in SEPARATORS if mark in source.start}
+    is_tsv = all(re.search(r"[^,;|\s] *\t+[^\t]", line) for line in source.first_lines)
+    marks = "\t" if is_tsv else SEPARATORS
+    starts = {mark: _first_rows(source, mark) for mark in marks if mark in source.start}
     tables = (_below_header(source, mark, rows, known_names) for mark, rows in starts.items())
     if headed := min(filter(None, tables), key=lambda table: table.first_line, default=None):
         return headed
@@ -321,10 +323,9 @@ def _heads_numbers(row: Row, below: Sequence[Row]) -> bool:
     columns = [[own[at] for own in below if own[at:]] for at in range(len(row))]
     named = [(name, cells) for name, cells in zip(row, columns, strict=True) if name]
     return not any(name in cells for name, cells in named) and any(
-        len(cells) == len(below)
-        and not re.search(r"\d", name)
-        and all(map(NUMBER.fullmatch, cells))
+        all(map(NUMBER.fullmatch, cells)) and not re.search(r"\d", name)
         for name, cells in named
+        if len(cells) == len(below)
     )
 
 

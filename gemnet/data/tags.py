@@ -1,4 +1,4 @@
-"""The spellings of tags, and from a sentence's tags to its entities."""
+"""Parsing the spellings of tags, and finding the entities that a sentence's tags mark."""
 
 import re
 import sys
@@ -23,7 +23,7 @@ BARE_TYPE = re.compile(r"[^\W\d_][^\t\"#()*,;<=>?\[\]|]*(?<!-)")
 
 @lru_cache(REMEMBERED)
 def parse_tag(text: str) -> str | None:
-    """As BIOES spells it. None for what is no tag in the usual spellings."""
+    """Return a tag as BIOES spells it, or None if it has none of the usual spellings."""
     text = text.strip()
     if text in ("O", "o"):
         return "O"
@@ -35,7 +35,7 @@ def parse_tag(text: str) -> str | None:
 
 @lru_cache(REMEMBERED)
 def parse_any_tag(text: str) -> str | None:
-    """Also `M-LOC`, `B_LOC`, `LOC-B` and a lone `B`, which too many words resemble to find tags."""
+    """Parse also `M-LOC`, `B_LOC`, `LOC-B` and a lone `B`, which ordinary words may resemble."""
     if tag := parse_tag(text):
         return tag
     for spelling in _RARER:
@@ -45,7 +45,7 @@ def parse_any_tag(text: str) -> str | None:
 
 
 class Scheme:
-    """Of one file. Its first entity settles whether tags are bare types, as in IO."""
+    """Parses one file's tags. Its first entity settles whether they are bare types, as in IO."""
 
     def __init__(self, may_be_bare: bool = True) -> None:
         self.bare_types: set[str] = set()
@@ -66,7 +66,7 @@ class Scheme:
         return f"I-{text}"
 
     def problem(self, text: str) -> str:
-        """With one that `parse` refused."""
+        """Say why `parse` refused a tag."""
         if self.bare_types and parse_any_tag(text):
             return f"{excerpt(text)} has a prefix, but {excerpt(self._first)} above has none"
         like = f" like {excerpt(self._first)} above" if self._first else ""
@@ -74,13 +74,15 @@ class Scheme:
 
     @property
     def lacks_outside(self) -> str:
-        """At the file's end: what is wrong if these were parts of speech, say, and no IO tags."""
+        """The problem if the file had bare types and no O, as parts of speech do. Else empty."""
         if self._has_outside or not self.bare_types:
             return ""
         return f"{excerpt(self._first)} is not a tag: it has no prefix, and no word has the tag O"
 
 
-class Reading(NamedTuple):
+class TagReading(NamedTuple):
+    """The entities in a sentence's tags, and what the tags show of the file's scheme."""
+
     spans: tuple[Span, ...]
     strays: tuple[int, ...]
     """The words at which `I-` or `E-` opens an entity."""
@@ -89,7 +91,7 @@ class Reading(NamedTuple):
 
 
 @lru_cache(REMEMBERED)
-def read_tags(tags: tuple[str, ...]) -> Reading:
+def read_tags(tags: tuple[str, ...]) -> TagReading:
     """Find the entities in IOB1, IOB2 or BIOES tags. As in conlleval, a stray `I-` opens one."""
     spans: list[Span] = []
     strays, marks_beginnings, offset = [], False, 0
@@ -102,7 +104,7 @@ def read_tags(tags: tuple[str, ...]) -> Reading:
             elif not first or run[first - 1][2:] != type_:
                 marks_beginnings = True
         offset += len(run)
-    return Reading(tuple(spans), tuple(strays), marks_beginnings)
+    return TagReading(tuple(spans), tuple(strays), marks_beginnings)
 
 
 @lru_cache(REMEMBERED)

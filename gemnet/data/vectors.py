@@ -1,5 +1,8 @@
-"""Word vectors from GloVe's text, that of word2vec and fastText, or word2vec's binary form."""
+"""Word vectors: GloVe's and fastText's text, word2vec's text and binary, and a saved model's."""
 
+import codecs
+import json
+import re
 from collections.abc import Callable, Container, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -7,15 +10,22 @@ from pathlib import Path
 import numpy as np
 
 from gemnet.core.errors import InputError, excerpt
-from gemnet.data.files import UTF8, read_lines
+from gemnet.data.files import BLOCK_BYTES, UTF8, is_pipe, open_bytes, read_lines, suffix_of
 from gemnet.data.sentence import normalise
-from gemnet.data.word2vec import binary_rows, is_binary
+
+VECTORS, VECTOR_WORDS = "vectors.safetensors", "vectors.json"
+MAX_DIM = 65_536
+MAX_WORD_BYTES = 10_000
+
+_HEADER = re.compile(rb"(\d{1,12}) (\d{1,12}) ?\r?\n")
+_TEXT_ROW = re.compile(rb"[^\n]*[ \t]-?[\d.]+(e[-+]?\d+)?[ \t]*(\r?\n|$)", re.IGNORECASE)
+_CONTROL = re.compile(rb"[\x00-\x08\x0e-\x1f]")
 
 Rows = Iterator[tuple[str, np.ndarray]]
 
 
 class VectorRows(Mapping[str, np.ndarray]):
-    """Each word's row of one table: as arrays of their own, they take twice the memory."""
+    """A mapping from word to vector, kept as one table, which halves the memory."""
 
     def __init__(self, row_of: dict[str, int], table: np.ndarray) -> None:
         self.row_of, self.table = row_of, table
@@ -37,7 +47,7 @@ class Vectors:
     """`VectorRows`, or empty."""
 
     def table(self, words: list[str]) -> np.ndarray:
-        """A row per word: its vector, else that of its lower-case form, else zeros."""
+        """Return a row for each word: its vector, else that of its lower-case form, else zeros."""
         if not self.of_word:
             return np.zeros((len(words), self.dim), dtype=np.float32)
         assert isinstance(self.of_word, VectorRows)
@@ -51,15 +61,17 @@ class Vectors:
 def read_vectors(
     path: Path, wanted: Container[str] | None, lowercase: bool, encoding: str = UTF8
 ) -> Vectors:
-    """Keep the `wanted` words, or for None all. Of several spellings, the first one wins."""
+    """Read the vectors of the `wanted` words, or all for None. A word's first spelling wins."""
     row_of: dict[str, int] = {}
     values = bytearray()  # It grows in place, so millions of rows are never held twice.
 
     def is_kept(word: str) -> bool:
-        """The first always is, as it gives the size."""
+        """Whether to keep a word. The first always is kept, as it gives the size."""
         return not row_of or ((wanted is None or word in wanted) and word not in row_of)
 
-    for word, vector in (_binary if is_binary(path) else _text)(path, is_kept, lowercase, encoding):
+    for word, vector in (_binary_vectors if _is_binary(path) else _text_vectors)(
+        path, is_kept, lowercase, encoding
+    ):
         row_of[word] = len(row_of)
         values += vector.data
     if not row_of:
@@ -68,8 +80,20 @@ def read_vectors(
     return Vectors(table.shape[1], VectorRows(row_of, table))
 
 
-def _binary(path: Path, is_kept: Callable[[str], bool], lowercase: bool, encoding: str) -> Rows:
-    for number, (given, values) in enumerate(binary_rows(path, encoding), start=1):
+def read_saved_vectors(folder: Path) -> Vectors:
+    """Open a saved model's vectors. They are memory-mapped, where safetensors would copy them."""
+    with (folder / VECTORS).open("rb") as file:
+        header = json.loads(file.read(int.from_bytes(file.read(8), "little")))["vectors"]
+        offset, shape = file.tell() + header["data_offsets"][0], tuple(header["shape"])
+    table = np.asarray(np.memmap(folder / VECTORS, "<f4", "r", offset, shape))
+    words = json.loads((folder / VECTOR_WORDS).read_bytes())
+    return Vectors(table.shape[1], VectorRows({word: row for row, word in enumerate(words)}, table))
+
+
+def _binary_vectors(
+    path: Path, is_kept: Callable[[str], bool], lowercase: bool, encoding: str
+) -> Rows:
+    for number, (given, values) in enumerate(_binary_rows(path, encoding), start=1):
         if is_kept(word := normalise(given, lowercase)):
             if not np.isfinite(vector := np.frombuffer(values, "<f4")).all():
                 raise InputError(
@@ -79,7 +103,9 @@ def _binary(path: Path, is_kept: Callable[[str], bool], lowercase: bool, encodin
             yield word, vector
 
 
-def _text(path: Path, is_kept: Callable[[str], bool], lowercase: bool, encoding: str) -> Rows:
+def _text_vectors(
+    path: Path, is_kept: Callable[[str], bool], lowercase: bool, encoding: str
+) -> Rows:
     dim = 0
     for number, line in read_lines(path, encoding):
         fields = line.replace("\t", " ").rstrip(" ").split(" ")
@@ -110,3 +136,58 @@ def _text(path: Path, is_kept: Callable[[str], bool], lowercase: bool, encoding:
 
 def _is_decimal(cell: str) -> bool:
     return cell.lstrip("-").replace(".", "", 1).isdecimal() and "." in cell
+
+
+def _is_binary(path: Path) -> bool:
+    """Whether a file has word2vec's header, and is called `.bin` or cannot be text."""
+    if is_pipe(path):
+        return False
+    with open_bytes(path) as file:
+        start = file.read(BLOCK_BYTES)
+    if not (header := _HEADER.match(start)):
+        return False
+    rows = start[header.end() :]
+    return suffix_of(path) == ".bin" or bool(_CONTROL.search(rows) and not _TEXT_ROW.match(rows))
+
+
+def _binary_rows(path: Path, encoding: str) -> Iterator[tuple[str, bytes]]:
+    """Yield each word and its float32 values from word2vec's binary form."""
+    with open_bytes(path) as file:
+        block = file.read(BLOCK_BYTES)
+        header = _HEADER.match(block)
+        assert header
+        count, size, at = int(header[1]), 4 * int(header[2]), header.end()
+        if not 0 < size <= 4 * MAX_DIM:
+            raise _damaged(path, f"its header gives each word {size // 4:,} numbers")
+        longest = MAX_WORD_BYTES + size
+        for number in range(1, count + 1):
+            if len(block) - at <= longest:
+                block, at = block[at:] + file.read(longest + 16 * BLOCK_BYTES), 0
+            space = block.find(b" ", at, at + MAX_WORD_BYTES)
+            if space < 0 or space + size >= len(block):
+                raise _damaged(path, f"it breaks off at word {number:,} of {count:,}")
+            word, at = block[at:space].lstrip(b"\n"), space + 1 + size
+            yield _decoded(word, encoding, path, number), block[space + 1 : at]
+        if (block[at:] + file.read(BLOCK_BYTES)).strip():
+            raise _damaged(path, f"more follows the {count:,} words of its header")
+
+
+def _decoded(word: bytes, encoding: str, path: Path, number: int) -> str:
+    try:
+        return word.decode(encoding)
+    except UnicodeError:
+        pass
+    try:  # word2vec cuts a long word short, even within a character.
+        return codecs.getincrementaldecoder(encoding)().decode(word) + "\ufffd"
+    except UnicodeError:
+        raise InputError(
+            f"{path}, word {number:,}: {excerpt(word.decode(errors='replace'))} is not "
+            f"{encoding.upper()} text. Name its encoding, as in --encoding vectors=latin-1."
+        ) from None
+
+
+def _damaged(path: Path, problem: str) -> InputError:
+    return InputError(
+        f"{path}: cannot be read as word2vec's binary form: {problem}. Check that the file is "
+        "whole. If it is text, do not call it .bin."
+    )

@@ -7,8 +7,14 @@ from pathlib import Path
 import torch
 from torch import Tensor
 
-from gemnet.data.saved_vectors import VECTOR_WORDS, VECTORS, read_saved_vectors
-from gemnet.data.vectors import VectorRows, Vectors, read_vectors
+from gemnet.data.vectors import (
+    VECTOR_WORDS,
+    VECTORS,
+    VectorRows,
+    Vectors,
+    read_saved_vectors,
+    read_vectors,
+)
 from gemnet.embeddings.base import WordModel, distinct_words, read_document, write_document
 from gemnet.model.memory import write_tensors
 

@@ -13,7 +13,7 @@ from gemnet.data.sentence import UNTYPED, type_key
 
 
 def scored_on(corpus: Corpus, labels: Sequence[str]) -> Corpus:
-    """They count as a change of its test data: nothing is trained again."""
+    """Limit a corpus's scores to some labels. That changes its test data, but no training."""
     if not labels:
         return corpus
     known = {type_key(label): label for label in corpus.train.types}
@@ -28,7 +28,7 @@ def scored_on(corpus: Corpus, labels: Sequence[str]) -> Corpus:
 
 
 def restricted(sentences: Packed, labels: Collection[str]) -> Packed:
-    """Less the entities of other labels, if any are named. Those with no type stay."""
+    """Drop the entities of other labels, if any are named. Those with no type stay."""
     if not labels:
         return sentences
     is_kept = [type_ in labels or type_ == UNTYPED for type_ in sentences.types]

@@ -7,6 +7,7 @@ a layout that fits every row, else a refusal.
 import re
 from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import product
 from pathlib import Path
 
 from gemnet.core.errors import InputError, excerpt
@@ -14,10 +15,11 @@ from gemnet.data.columns import Column, parse_column
 from gemnet.data.files import COMPRESSED
 from gemnet.data.sentence import type_key
 from gemnet.data.source import Source
-from gemnet.data.table import SEPARATORS, Dialect, Row, Table, open_table
+from gemnet.data.table import NUMBER, SEPARATORS, Dialect, Row, Table, open_table
 from gemnet.gazetteer.names import MAX_TYPES
 
 FLAG = "--gazetteer-columns"
+_KEYS = ("name", "type", "id", "aliases", "canonical", "popularity", "split", "header")
 
 # The usual names of columns, the likeliest first, as `_bare` spells them.
 _NAMES = "name entityname surfaceform surface productname term phrase title mention alias pattern"
@@ -63,15 +65,19 @@ class ColumnOption:
         file = option.partition("=")[0].rpartition(":")[0]
         text = option.removeprefix(f"{file}:").strip()
         choices = {"split": [*_ALIAS_SEPARATORS], "header": ["yes", "no"]}
-        keys = ("name", "type", "id", "aliases", "canonical", "popularity", *choices)
         roles: dict[str, str] = {}
         types = []
         for part in text.split(","):
             key, _, value = map(str.strip, part.partition("="))
             role, value = key.lower(), value.lower()
-            if role in keys and role not in roles and value and value in choices.get(role, [value]):
+            if (
+                role in _KEYS
+                and role not in roles
+                and value
+                and value in choices.get(role, [value])
+            ):
                 roles[role] = value
-            elif key and value and key == key.upper() and role not in keys:
+            elif key and value and key == key.upper() and role not in _KEYS:
                 types.append((key, value))
             else:
                 raise InputError(
@@ -201,7 +207,7 @@ def with_entry_columns(roles: Roles, header: Sequence[str]) -> Roles:
     taken = (name_at, roles.type)
     # Beside `track_name` the id is `track_id`, and not `artist_id`. Beside `title` it comes first.
     subject = re.sub("(name|title)$", "", _bare(header[name_at]))
-    leading = next(at for at, name in enumerate(header) if name or at == name_at)
+    leading = next((at for at, name in enumerate(header) if name or at == name_at), 0)
     is_leading_id = not subject and leading not in taken and _ID_COLUMN.fullmatch(header[leading])
     first_aliases = _called(header, _ALIASES, taken)
     more_aliases = [
@@ -326,7 +332,8 @@ class RoleFinder:
         if table.dialect.separator not in SEPARATORS:
             type_ = self._folder_type or self._subject(table, 0)
             return Roles(((0, type_),)) if type_ else None
-        if all(row[0] in row[1:] or not any(row[1:]) for row in rows):  # A value and its synonyms.
+        has_synonyms = all(row[0] in row[1:] or not any(row[1:]) for row in rows)
+        if has_synonyms and not all(any(map(self._is_label, row[2:])) for row in rows):
             return Roles(((0, self._folder_type or self._stem),), aliases_from=1)
         if (table.dialect.separator, table.width) == ("\t", 4) and not self._folder_type:
             is_named = self._stem.lower().startswith("wikigaz") or re.fullmatch(r"Q\d+", rows[0][0])
@@ -389,36 +396,39 @@ class RoleFinder:
         header = table.header
         ids = [found[1] for name in header[:2] if (found := _ID_COLUMN.fullmatch(name))]
         own = [re.sub(r"(?i)[\W_]*(name|title)$", "", name) for name in header[name_at:][:1]]
-        for noun in (*own, self._stem, *ids[:1]):
-            for type_ in (*sorted(self._labels), *(own + ids if noun is self._stem else ())):
-                if _is_same_noun(type_, noun):
-                    return type_
-        return ""
+        pairs = [
+            *product(sorted(self._labels), [*own, self._stem, *ids]),
+            *product(own + ids, [self._stem]),
+            *product(own, ids),
+        ]
+        return next((type_ for type_, noun in pairs if _is_same_noun(type_, noun)), "")
 
     def _refusal(self, table: Table, name_at: int | None, type_at: int | None) -> InputError:
         """Ask for the columns, and show the options that would read this table."""
-        worded = _worded_columns(table) or [0]
-        name = table.spelling(worded[0] if name_at is None else name_at)
+        known = with_entry_columns(Roles(((-1, ""),)), table.header).by_column(0)
+        free = [at for at in range(table.width) if at != type_at and at not in known]
+        free = [at for at in free if not table.is_mostly(at, NUMBER) and table.cells(at)]
+        worded = [at for at in free if at in _worded_columns(table)] or free or [0]
+        is_named = name_at is not None
+        name_at = worded[0] if name_at is None else name_at
+        name = table.spelling(name_at)
+        others = [at for at in free if at != name_at and (at > name_at or at in worded)]
         fixed = re.sub(r"\W", "_", type_key(self._folder_type or self._stem))
-        known = with_entry_columns(Roles(((name_at or 0, ""),)), table.header).by_column(0)
-        others = [at for at in worded if table.spelling(at) != name and not (at and at in known)]
-        one_type = (
-            f"{FLAG} {fixed if fixed.lower() not in ('name', 'type', 'id') else 'ITEM'}={name}"
-        )
+        one_type = f"{FLAG} {'ITEM' if fixed.lower() in _KEYS else fixed}={name}"
         if table.dialect.separator not in SEPARATORS:
             remedy = f"For a plain list, give the folder that holds it, or its type: {one_type}"
             return table.refusal("a row needs a name and a type", remedy)
-        lacking = "names" if type_at is not None or self._folder_type else "types"
-        problem = f"it has several columns, and does not show which holds the {lacking}"
         ways = [f"{one_type} for one type"]
-        if others:
-            type_ = table.spelling(others[-1] if type_at is None else type_at)
-            ways.insert(0, f"{FLAG} name={name},type={type_}")
-        if others and table.header and name_at is None:
-            pairs = (f"{table.spelling(at).upper()}={table.spelling(at)}" for at in worded[:3])
-            ways.append(f"{FLAG} {','.join(pairs)} for a type in each column")
+        if (guess := _first(type_at, *others[-1:])) is not None:
+            ways.insert(0, f"{FLAG} name={name},type={table.spelling(guess)}")
+        if others and table.header and not is_named and type_at is None:
+            columns = map(table.spelling, [name_at, *others[:2]])
+            pairs = ",".join(f"{column.upper()}={column}" for column in columns)
+            ways.append(f"{FLAG} {pairs} for a type in each column")
         elif others and not table.header:
             ways.append(f"{one_type},aliases={others[0] + 1}- if synonyms follow the name")
+        lacking = "names" if type_at is not None or self._folder_type else "types"
+        problem = f"it has several columns, and does not show which holds the {lacking}"
         return table.refusal(problem, f"Give {', or '.join(ways)}")
 
     def _index(self, table: Table, column: str) -> int:

@@ -156,7 +156,9 @@ class TableReader:
         elif all(map(NUMBER.fullmatch, sizes)):
             remedy = f"Give one type for all names, as in {FLAG} ITEM={name_at + 1}"
             raise table.refusal(f"column {type_at + 1} holds numbers, and no types", remedy)
-        elif len(types) == len(table.sample) and all(re.search(r"\d", name) for name in names):
+        elif len(types) == len(table.sample) and all(
+            re.fullmatch(r"\S*\d\S*", name) for name in names
+        ):
             remedy = f"Give a type, as in {FLAG} ITEM={type_at + 1},id={name_at + 1}, or {as_given}"
             raise table.refusal("it seems to have ids and names, but no types", remedy)
         elif len(types) > len(names):

@@ -12,8 +12,8 @@ from gemnet.config.plugins import plugin_name
 from gemnet.core.errors import InputError
 from gemnet.core.files import new_folder
 from gemnet.data.packed import Packed
-from gemnet.data.saved_vectors import VECTOR_WORDS, VECTORS
 from gemnet.data.sentence import Span
+from gemnet.data.vectors import VECTOR_WORDS, VECTORS
 from gemnet.evaluation.scores import score
 from gemnet.evaluation.untyped import as_scored
 from gemnet.gazetteer.live import LiveNames

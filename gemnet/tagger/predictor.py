@@ -12,8 +12,8 @@ import numpy as np
 from gemnet.config.schema import Precision
 from gemnet.data.corpus import Split
 from gemnet.data.packed import Packed
-from gemnet.data.saved_vectors import VECTORS, read_saved_vectors
 from gemnet.data.sentence import Sentence, Span, tag_set
+from gemnet.data.vectors import VECTORS, read_saved_vectors
 from gemnet.inputs.assembly import inputs_of
 from gemnet.inputs.base import Context, Resources, Sentences
 from gemnet.inputs.columns import Rows

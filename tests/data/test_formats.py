@@ -136,8 +136,8 @@ def test_a_title_or_an_unknown_header_is_no_sentence(write, top, name):
 
 def test_a_first_row_that_io_cannot_tell_from_a_title_gives_a_warning(write):
     body = "Ana\tperson\nleft\tO\n\nsee\tO\nBo\tperson\n"
-    (warning,) = read_packed(write("a.txt", "My corpus\n" + body)).faults
-    assert "line 1, 'My corpus'" in warning
+    (warning,) = read_packed(write("a.txt", "My\tcorpus\n" + body)).faults
+    assert "line 1, 'My\\tcorpus'" in warning
     assert not read_packed(write("b.txt", body)).faults
 
 
@@ -228,6 +228,27 @@ def test_webanno_with_stacked_labels_escapes_and_a_part_of_a_word(write):
 def test_what_became_of_each_column_is_recorded(write, name, columns):
     found = [use.read_as for use in read_packed(write(name, FORMS[name])).columns]
     assert [None if role == "word number" else role for role in found] == columns
+
+
+def test_records_of_one_word_do_not_give_their_tags_as_texts(write):
+    path = write("a.jsonl", lines([{"w": "Oslo", "t": "B-LOC"}]))
+    with pytest.raises(InputError, match="holds one word and its tag"):
+        read_packed(path, columns=Columns.parse("word=w,tag=t"))
+
+
+def test_a_field_called_source_is_no_text_beside_tokens(write):
+    path = write("a.jsonl", lines([{"tokens": ["a", "b"], "source": "web"}]))
+    assert next(read_inputs(path, "utf-8", "auto"))[0].content == ("a", "b")
+
+
+def test_a_title_without_tabs_is_no_row_of_a_file_with_tabs(write):
+    read = read_packed(write("a.txt", "Our queries\n\nto\tO\nrome\tcity\n"))
+    assert read.types == ["city"]
+
+
+def test_labels_with_spaces_in_a_file_with_no_o(write):
+    assert read_packed(write("a.txt", "a _ B-X Ya\n\nb _ B-X Za\n")).types == ["X Ya", "X Za"]
+    assert read_packed(write("a.txt", "a B-X NN\n\nb B-X VB\n")).types == ["X"]
 
 
 def test_emoji_do_not_move_markup(write):

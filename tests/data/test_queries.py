@@ -25,6 +25,7 @@ def texts(path, column=None):
         ("a.csv", COUNTED + "      1 \n", None),
         ("a.txt", "120 red mug\n35 2 lamps, tall\n1 café\n", "2"),
         ("a.txt", ENCODED, None),
+        ("a.txt", "".join(f"/find?q={own}&page=1\n" for own in ENCODED.split()), None),
         ("a.txt", "".join(f"      7 {line}" for line in ENCODED.splitlines(True)), None),
         ("a.csv", "# Site search\n# ---\n" * 15 + "Search term,Users\n" + TABLE, None),
         ("a.csv", "Suchbegriff,Klicks\n" + TABLE, None),
@@ -34,7 +35,7 @@ def texts(path, column=None):
         ("a.tsv", "page\tsaid\n" + "".join(f"a b\t{text}\n" for text in TEXTS), "Said"),
         ("a.parquet", pd.DataFrame({"n": [1, 2, 3], "query": TEXTS}).to_parquet(), None),
     ],
-    ids=range(12),
+    ids=range(13),
 )
 def test_every_form_gives_the_same_queries(write, name, content, column):
     assert texts(write(name, content), column) == TEXTS

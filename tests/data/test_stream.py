@@ -23,11 +23,12 @@ def contents(path, kind="auto"):
         "Jackie O\n" * 30,
         "\n\n# id theft\n{braces}\n \n",
         "[1] a\n",
+        "questions, answers\nred, blue\n",
         "mercedes S-CLASS\nsony E-MOUNT\n",
         "1\tu-haul rental\n",
         "",
     ],
-    ids=range(10),
+    ids=range(11),
 )
 def test_queries_are_text_with_one_input_for_each_line(write, text):
     assert contents(write("a.txt", text)) == text.splitlines()
