@@ -18,18 +18,18 @@ from gemnet.training.events import Event, Progress
 def main(started: float, seed: int, words: list[str]) -> None:
     from gemnet.studies.design import Design
 
-    hear, trials, steps = Display.hear, Design.trials, list[float]()
+    on_event, trials, steps = Display.on_event, Design.trials, list[float]()
 
-    def hear_and_stop(display: Display, key: str, event: Event) -> None:
+    def note_and_stop(display: Display, key: str, event: Event) -> None:
         if isinstance(event, Progress) and event.phase == "training" and not steps:
             steps.append(time.time() - started)
             signal.raise_signal(signal.SIGINT)
-        hear(display, key, event)
+        on_event(display, key, event)
 
     def one_seed(design: Design) -> Any:
         return trials(replace(design, seeds=range(seed, seed + 1)))
 
-    with patch.object(Display, "hear", hear_and_stop), patch.object(Design, "trials", one_seed):
+    with patch.object(Display, "on_event", note_and_stop), patch.object(Design, "trials", one_seed):
         sys.argv[1:] = words
         try:
             gemnet()

@@ -12,7 +12,7 @@ from gemnet.core.errors import InputError, ServiceError
 if TYPE_CHECKING:
     from gemnet.config.plugins import register_arm
     from gemnet.studies.custom import Study
-    from gemnet.studies.tuner import trainable
+    from gemnet.studies.trainable import trainable
     from gemnet.tagger.output import Entity
     from gemnet.tagger.tagger import Tagger
 
@@ -33,7 +33,7 @@ _HOMES = {
     "Entity": "tagger.output",
     "Tagger": "tagger.tagger",
     "register_arm": "config.plugins",
-    "trainable": "studies.tuner",
+    "trainable": "studies.trainable",
 }
 
 

@@ -35,7 +35,7 @@ collect_ignore = [
 ]
 """An extension's tests go with it."""
 
-SLOWEST_FIRST = ["test_cluster", "test_trainable", "test_survival", "test_sweep", "test_executors"]
+SLOWEST_FIRST = ["test_cluster", "test_trainable", "test_survival", "test_sweep"]
 SLOWEST_FIRST += ["test_tutorial", "test_search", "test_studies", "test_training", "test_tagger"]
 SLOWEST_FIRST += ["test_release", "test_spending", "test_control", "test_gpu", "test_ace_sweep"]
 SLOWEST_FIRST += ["test_episodes", "test_fast_paths", "test_plugins", "test_lists"]
@@ -62,6 +62,16 @@ def demo(tmp_path_factory):
     with tarfile.open(Path(__file__).parent / "promises/demo-1.tar.xz") as archive:
         for file in archive:
             (folder / file.name).write_bytes(archive.extractfile(file).read())
+    return folder
+
+
+@pytest.fixture(scope="session")
+def brief_demo(demo, tmp_path_factory):
+    """The demo with a fifth of its test sentences, for sweeps of many trials."""
+    from gemnet.data.conll import read_conll, write_conll
+
+    folder = shutil.copytree(demo, tmp_path_factory.mktemp("brief") / "toy")
+    write_conll(folder / "test.txt", read_conll(demo / "test.txt")[::5])
     return folder
 
 

@@ -29,7 +29,7 @@ class Misshapen(Broken):
 
 class Unlucky(Broken):
     def forward(self, h_word, matches, mask):
-        raise ConnectionResetError("a passing fault")
+        raise ConnectionResetError("a transient fault")
 
 
 class Hungry(nn.Module):

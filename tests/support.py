@@ -23,7 +23,7 @@ from mlflow.entities import ViewType
 
 from gemnet.cli import app, main
 from gemnet.cli.options import single_valued_options
-from gemnet.sweep.in_process import InProcessExecutor
+from gemnet.sweep.executor import InProcessExecutor
 from gemnet.training.checkpoint import Position
 
 ROOT = Path(__file__).parent.parent
@@ -105,7 +105,9 @@ def gemnet(*words, status=0, env=None):
 def without_ray():
     """Sweeps run their trials in this process."""
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("gemnet.sweep.engine.executor_for", lambda *_: InProcessExecutor(1))
+        patch.setattr(
+            "gemnet.sweep.engine.executor_for", lambda _, storage, __: InProcessExecutor(storage, 1)
+        )
         yield patch
 
 
@@ -172,14 +174,6 @@ def free_port():
 def is_listening(port):
     with socket.socket() as client:
         return client.connect_ex(("127.0.0.1", port)) == 0
-
-
-def mlflow_server(folder, port):
-    options = ["--backend-store-uri", f"sqlite:///{folder}/server.db", "--workers", "1"]
-    options += ["--artifacts-destination", str(folder / "artifacts")]
-    words = [sys.executable, "-m", "mlflow", "server", "--host", "127.0.0.1", "--port", str(port)]
-    env = os.environ | {"MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false"}
-    return started([*words, *options], folder / "mlflow.log", env)
 
 
 def client_of(store):

@@ -1,8 +1,11 @@
 """Running a trial in this process, and looking at its folder."""
 
 import shutil
+from collections import defaultdict
+from io import StringIO
 
 import torch
+from rich.console import Console
 from safetensors.torch import load_file
 from support import FEW_QUERIES, SMALL
 
@@ -14,8 +17,11 @@ from gemnet.inputs.base import Sentences
 from gemnet.model.hardware import Hardware
 from gemnet.studies.design import make_design
 from gemnet.studies.options import Options
+from gemnet.sweep.progress import Display, Monitor
+from gemnet.training.cost import phase_costs
 from gemnet.training.events import History
 from gemnet.training.outcome import CHECKPOINT, TRAINING, Evaluation, Training, scores_file
+from gemnet.training.prepare import Preparer
 from gemnet.training.trial import run_trial
 
 CPU = Hardware(torch.device("cpu"), bf16=False)
@@ -66,6 +72,49 @@ def design_of(data, out, *settings, arm="moe", encoder="bilstm", seeds=1, **more
         **more,
     )
     return make_design(options, out, [])
+
+
+class Watcher(Monitor):
+    """Makes trials for an executor, and keeps all that it is told of them under their names."""
+
+    def __init__(self):
+        self.said = StringIO()
+        super().__init__(Display(Console(file=self.said)))
+        self.names, self.endings, self.retries, self.events = {}, {}, {}, defaultdict(list)
+
+    def add(self, name, data, out, *settings, arm):
+        design = design_of(data, out, *settings, arm=arm)
+        trial = design.cells[0].trial(len(self.names))
+        prepared = Preparer(out / "cache", design.corpora).prepare(trial.spec)
+        self.names[trial.key] = name
+        self.display.add(trial.key, name, phase_costs(prepared))
+        return trial, prepared
+
+    def epochs(self, name):
+        return [event.epochs for event in self.events[name] if isinstance(event, History)]
+
+    def should_prune(self, trial, event):
+        is_late = isinstance(event, History) and bool(event.epochs)
+        return is_late and self.names[trial.key] == "pruned"
+
+    def on_event(self, trial, event):
+        super().on_event(trial, event)
+        self.events[self.names[trial.key]].append(event)
+
+    def on_retry(self, trial, reason):
+        self.retries.setdefault(self.names[trial.key], []).append(reason)
+
+    def on_finished(self, trial):
+        super().on_finished(trial)
+        self.endings[self.names[trial.key]] = "finished"
+
+    def on_pruned(self, trial):
+        super().on_pruned(trial)
+        self.endings[self.names[trial.key]] = "pruned"
+
+    def on_failed(self, trial, failure):
+        super().on_failed(trial, failure)
+        self.endings[self.names[trial.key]] = failure
 
 
 def log_of(demo, folder):

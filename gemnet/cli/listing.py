@@ -11,7 +11,7 @@ from gemnet.evaluation.racing import SEED_CAP
 from gemnet.report.terminal import print_table
 from gemnet.studies.design import Design
 from gemnet.studies.search.study import SearchPlan
-from gemnet.sweep.estimate import time_needed
+from gemnet.sweep.budget import time_needed
 from gemnet.sweep.trial import with_parents
 from gemnet.tracking.results import Result, finished_evaluations, read_results
 from gemnet.tracking.store import NoRunsError, Store

@@ -36,6 +36,7 @@ from gemnet.tracking.results import Result
 
 @contextmanager
 def designing(kind: StudyKind, options: SweepOptions, **choices: object) -> Iterator[Design]:
+    """Check the command's options, and turn them into the study's design."""
     _placement(options), _budget(options)  # Checks them, in a dry run too.
     load_plugins(options.plugin or ())
     asked = Options(
@@ -78,11 +79,11 @@ def run_sweep(kind: StudyKind, options: SweepOptions, **choices: object) -> None
 
 @dataclass
 class Command:
-    """It notes what its last output should show."""
+    """A running sweep command: its engine, and the trials that its closing tables show."""
 
     engine: Engine
     shown: set[tuple[str, str]] = field(default_factory=set)
-    """By study and evaluation key."""
+    """Each trial's study and evaluation key."""
 
     def study(self, kind: StudyKind, design: Design) -> None:
         self.show(kind, run_study(kind.name, design, self.engine))
@@ -96,6 +97,7 @@ class Command:
 
 @contextmanager
 def running(design: Design, options: SweepOptions) -> Iterator[Command]:
+    """Open the engine for the block. Afterwards, rebuild the tables and print the answer."""
     placement, budget = _placement(options), _budget(options)
     with ExitStack() as stack:
         before = signal.signal(signal.SIGTERM, signal.default_int_handler)
@@ -113,7 +115,7 @@ def running(design: Design, options: SweepOptions) -> Iterator[Command]:
             run.engine.store, options.out, REPORTS, figures=has_figures, choose_on=options.choose_on
         )
         print_rebuilt(rebuilt, options.out, results, run.shows)
-        for text in run.engine.last_words:
+        for text in run.engine.closing_messages:
             results.print(text, soft_wrap=True)
         if any(REPORTS[study].competes for study, _ in run.shown):
             print_answers(rebuilt, results, run.shows)
@@ -133,7 +135,7 @@ def _budget(options: SweepOptions) -> Budget:
 
 
 def _end_demo(rebuilt: Rebuilt, options: SweepOptions) -> None:
-    """A newcomer need type nothing more to see the page."""
+    """Write the demo's report, so that a newcomer needs no second command to see it."""
     from gemnet.report.page import write_page
 
     for line in (

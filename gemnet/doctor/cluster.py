@@ -11,21 +11,14 @@ from gemnet.doctor.findings import BENCHMARK_SECONDS, Examined, Finding, Measure
 from gemnet.doctor.machine import examine_node
 from gemnet.doctor.places import marking
 from gemnet.doctor.versions import installed
-from gemnet.sweep.autoscaler import launch_failures
-from gemnet.sweep.capacity import Capacity
-from gemnet.sweep.cluster import read_growth
-from gemnet.sweep.nodes import PROBE_SECONDS
+from gemnet.sweep.autoscaler import launch_failures, read_growth
+from gemnet.sweep.cluster import PROBE_SECONDS, Capacity, on_node
 
 Node = dict[str, Any]
 
 
-def live_nodes() -> list[Node]:
-    """The head first."""
-    nodes = [node for node in ray.nodes() if node["Alive"]]
-    return sorted(nodes, key=lambda node: "node:__internal_head__" not in node["Resources"])
-
-
 def judge_cluster(nodes: list[Node], storage: Storage | None) -> list[Finding]:
+    """Report the cluster's size, a missing storage, and the autoscaler's failures."""
     capacity = Capacity([node["Resources"] for node in nodes], read_growth())
     cpus, gpus = (sum(node.get(name, 0) for node in capacity.nodes) for name in ("CPU", "GPU"))
     text = f"{len(nodes)} live node{'' if len(nodes) == 1 else 's'}, {cpus:g} CPUs, {gpus:g} GPUs"
@@ -44,7 +37,7 @@ def judge_cluster(nodes: list[Node], storage: Storage | None) -> list[Finding]:
 
 
 def examine_nodes(nodes: list[Node], storage: Storage | None) -> list[Examined]:
-    """It asks Ray for no resources, so a running sweep does not hold it up."""
+    """Examine each node, with no resources from Ray, so that a running sweep causes no wait."""
     versions, found = installed(), []
     with marking(storage) as marker:
         tasks = [
@@ -60,14 +53,16 @@ def examine_nodes(nodes: list[Node], storage: Storage | None) -> list[Examined]:
 
 
 def measure_nodes(nodes: list[tuple[Node, Examined]], run: Callable[..., Measurement]) -> None:
-    """One GPU of each, which Ray reserves meanwhile. One that trials use is left alone."""
-    free, started = ray._private.state.available_resources_per_node(), []
+    """Benchmark one GPU of each node, which Ray reserves meanwhile, unless trials use any GPU."""
+    # Ray has no public count of the free resources of one node.
+    is_busy = ray.available_resources().get("GPU", 0) < ray.cluster_resources().get("GPU", 0)
+    started = []
     for node, found in nodes:
         if not (gpus := node["Resources"].get("GPU")):
             text = "Ray counts none here, so trials will not use it. Give `ray start` --num-gpus."
             found.findings.append(Finding("gpu", text, "fault"))
-        elif free.get(node["NodeID"], {}).get("GPU", 0) < gpus:
-            text = "not tried, since it is in use. Run this again when no sweep is running."
+        elif is_busy:
+            text = "not tried, since GPUs are in use. Run this again when no sweep is running."
             found.findings.append(Finding("gpu", text, "warning"))
         else:
             cores = max(1, int(node["Resources"].get("CPU", 0) // gpus))
@@ -85,14 +80,13 @@ def _name(node: Node) -> str:
 
 
 def _on(node: Node, function: Callable[..., object], gpus: int = 0) -> Any:
-    """In a process that ends afterwards, and so gives its GPU back."""
-    here = {"ray.io/node-id": node["NodeID"]}
+    """Make a task for this node, whose process ends afterwards and so gives its GPU back."""
     options = {"num_cpus": 0, "num_gpus": gpus, "max_calls": 1, "max_retries": 0}
-    return ray.remote(label_selector=here, **options)(function)
+    return ray.remote(label_selector=on_node(node["NodeID"]), **options)(function)
 
 
 def _answers(tasks: list[Any], seconds: float) -> list[Any]:
-    """Each task's result, or the fault that it has none."""
+    """Return each task's result, or a finding that says why it has none."""
     done = ray.wait(tasks, num_returns=len(tasks), timeout=seconds)[0] if tasks else []
     answers = []
     for task in tasks:

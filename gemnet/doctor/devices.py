@@ -13,7 +13,7 @@ import torch
 from gemnet.core.errors import first_line
 from gemnet.doctor.findings import Finding
 from gemnet.model.precision import cpu_has_bf16
-from gemnet.sweep.devices import find_card
+from gemnet.sweep.gpu import find_gpu
 
 NVIDIA, DISPLAY_CLASS = "0x10de", "0x03"
 SMI_SECONDS = 30
@@ -48,8 +48,8 @@ def processor() -> Finding:
 def find_gpus() -> Gpus:
     """Starts CUDA in this process."""
     rows, smi_error = _ask_smi()
-    card = find_card()
-    usable, torch_fault = ((), card.fault) if card.fault else _try_each()
+    gpu = find_gpu()
+    usable, torch_fault = ((), gpu.fault) if gpu.fault else _try_each()
     return Gpus(
         on_bus=count_on_bus(Path("/sys/bus/pci/devices")),
         listed=tuple(name for name, _ in rows),
@@ -58,7 +58,7 @@ def find_gpus() -> Gpus:
         visible=os.environ.get("CUDA_VISIBLE_DEVICES"),
         usable=usable,
         torch_fault=torch_fault,
-        is_foreign=card.is_foreign,
+        is_foreign=gpu.is_foreign,
     )
 
 

@@ -7,6 +7,7 @@ from gemnet.core.storage import Storage, open_storage
 from gemnet.doctor.findings import Examined
 from gemnet.doctor.machine import examine_driver
 from gemnet.extensions import offered
+from gemnet.sweep.cluster import live_nodes
 from gemnet.sweep.placement import Placement
 from gemnet.sweep.ray_start import using_ray
 from gemnet.tracking.store import store_file
@@ -38,7 +39,7 @@ def _with_cluster(
 ) -> list[Examined]:
     from gemnet.doctor import cluster  # Loads Ray.
 
-    here, nodes = examine_driver(placement, storage), cluster.live_nodes()
+    here, nodes = examine_driver(placement, storage), live_nodes()
     here.findings += cluster.judge_cluster(nodes, storage)
     on_checked(here)
     found = cluster.examine_nodes(nodes, storage)

@@ -15,13 +15,15 @@ from gemnet.inputs.encoders import Encoder
 from gemnet.inputs.shape import TUNED
 from gemnet.inputs.spec import Embedding, InputFile, TrainingSpec
 from gemnet.studies.rule_changes import changed_by_rule
-from gemnet.sweep.profiling import Dataset
+from gemnet.sweep.dataset import Dataset
 from gemnet.sweep.trial import Trial
 from gemnet.tracking.manifest import TARGET, Axis
 
 
 @dataclass(frozen=True)
 class Cell:
+    """A row of a study's table. `trial` makes its trial for a seed."""
+
     corpus: Corpus
     encoder: Encoder
     arm: str
@@ -31,7 +33,7 @@ class Cell:
     axes: dict[str, Axis] = field(default_factory=dict)
     embeddings: tuple[Embedding, ...] = ()
     tuning: Settings | None = None
-    """Those of its embeddings' fine-tuning, which a search or a study does not vary."""
+    """The settings of its embeddings' fine-tuning, which a search or a study does not vary."""
     selection: "Cell | None" = None
     """The search whose choice of inputs it takes."""
     unlabelled: tuple[InputFile, ...] = ()
@@ -39,7 +41,7 @@ class Cell:
     cross_validation: CrossValidation | None = None
     """The folds that give its scores. Its own training is then the model to export."""
     is_control: bool = False
-    """It takes the gazetteer's types, so that its network is the same, but none of its names."""
+    """A control takes the gazetteer's types, so that its network is the same, but no names."""
 
     @property
     def scored(self) -> Corpus:
@@ -125,13 +127,16 @@ class Cell:
 
     @cached_property
     def start(self) -> "Cell | None":
-        """The cell whose weights it goes on from."""
+        """The cell whose trained weights it starts from."""
         arm = ARMS[self.arm].starts_from
         settings = self.settings.in_role(self.arm)
         return replace(self, arm=arm, settings=settings, cross_validation=None) if arm else None
 
     def tunings(self) -> list["Cell"]:
-        """They see the sentences that this cell does and no more, or a subset's score would lie."""
+        """Return the cells that fine-tune its embeddings.
+
+        They see only the sentences that this cell does, or a subset's score would be too high.
+        """
         encoders = [
             embedding.encoder
             for embedding in self.embeddings
@@ -150,7 +155,7 @@ class Cell:
         ]
 
     def retuned(self) -> "Cell":
-        """With this cell's context and augmentation for its fine-tunings as well."""
+        """Return a copy whose fine-tunings also take this cell's context and augmentation."""
         changes = [a for a in self.settings.overrides if a.section in ("context", "augment")]
         return replace(self, tuning=self.tuning and self.tuning.plus(*changes))
 
@@ -162,7 +167,7 @@ class Cell:
         return replace(self, settings=self.settings.plus(*assignments))
 
     def varied(self, settings: Mapping[str, object], source: str, /, **axes: Axis) -> "Cell":
-        """A study's variant of this cell. `source` names where `settings` came from."""
+        """Return a study's variant of this cell. `source` names where `settings` came from."""
         cell = self.with_settings([Assignment.of(*item, source) for item in settings.items()])
         before, after = self.config, cell.config
         for key in ("exclude_domains", "text_rule"):  # The corpus was read with them.

@@ -138,7 +138,7 @@ class Study:
             trials = run_study(self._name, design, engine)
             asked = {(self._name, trial.entry.evaluation_key) for trial in trials}
             results = rebuild(engine.store, placement.out, REPORTS).record.results
-            for text in engine.last_words:
+            for text in engine.closing_messages:
                 console.print(text, soft_wrap=True)
         return scores_table([r for r in results if (r.study, r.entry.evaluation_key) in asked])
 

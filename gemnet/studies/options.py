@@ -25,6 +25,8 @@ PRESET_TRANSFORMERS = {
 
 @dataclass(frozen=True)
 class Options:
+    """The inputs and settings of a study, before any file is read."""
+
     data: Sequence[Path] = ()
     gazetteers: Sequence[Path] = ()
     encoders: Sequence[str] = ()
@@ -34,17 +36,17 @@ class Options:
     preset: str = "quick"
     config: Path | None = None
     assignments: Sequence[str] = ()
-    """As `--set` spells them."""
+    """Settings as `--set` spells them."""
     settings: Sequence[Assignment] = ()
     encodings: Encodings = field(default_factory=Encodings)
     embeddings: Sequence[str] = ()
-    """As `--embedding` spells them."""
+    """Embeddings as `--embedding` spells them."""
     unlabelled: Sequence[Path] = ()
     columns: Columns = NO_COLUMNS
     gazetteer_columns: Sequence[str] = ()
     log_column: str | None = None
     races: bool = False
-    """`--seeds auto`"""
+    """Whether seeds are added round by round, as `--seeds auto` asks."""
     choose_on: str | None = None
 
     def __post_init__(self) -> None:
@@ -53,7 +55,7 @@ class Options:
             refuse_credentials(str(place))
 
     def with_seeds(self, seeds: int | str | None, choose_on: str | None) -> "Options":
-        """As a user gives them: a number, or `auto`."""
+        """Return a copy with the seeds as a user gives them: a number, or `auto`."""
         if str(seeds).strip().lower() == AUTO:
             return replace(self, races=True, choose_on=choose_on)
         if choose_on:
@@ -83,7 +85,7 @@ class Options:
         gazetteer_columns: str | Iterable[str],
         log_column: str | int | None,
     ) -> "Options":
-        """From the keywords of `Study`. `source` names where `settings` came from."""
+        """Read the keywords of `Study`. `source` names where `settings` came from."""
         return cls(
             data=list(map(Path, _several(data))),
             gazetteers=list(map(Path, _several(gazetteer))),
@@ -102,12 +104,12 @@ class Options:
 
     @property
     def has_names(self) -> bool:
-        """The demo has a gazetteer of its own."""
+        """Whether there is a gazetteer: the user's, or else the demo's own."""
         return bool(self.gazetteers or not self.data)
 
     @property
     def single_arm(self) -> str:
-        """The default where one model is trained."""
+        """The default arm where only one model is trained."""
         if len(PLUGINS) == 1:
             return next(iter(PLUGINS))
         if self.unlabelled:
@@ -115,11 +117,11 @@ class Options:
         return GEMNET if self.has_names else "none"
 
     def arms_beside(self, *arms: str) -> list[str]:
-        """A study's default arms, and those that a log or a plugin asks for."""
+        """Return a study's default arms, and those that a log or a plugin asks for."""
         return [*arms, *([ROBUST, ADAPT] if self.unlabelled else []), *PLUGINS]
 
     def with_transformer(self) -> "Options":
-        """For the studies that the paper ran with BERT alone."""
+        """Default to one transformer, for the studies that the paper ran with BERT alone."""
         default = PRESET_TRANSFORMERS.get(self.preset.lower()) if self.data else DEMO_TRANSFORMER
         return replace(self, encoders=self.encoders or ([default] if default else []))
 

@@ -27,7 +27,7 @@ from gemnet.tracking.results import read_results
 
 
 def run_rounds(study: str, design: Design, sweep: Sweep, engine: Engine) -> list[Trial]:
-    """It starts from the seeds that are done, so the same command goes on where it stood."""
+    """Run rounds until every race is settled, starting from the seeds that are done already."""
     races = [_Race(cells, design, sweep, engine) for cells in _contests(design)]
     while True:
         trials = design.named([trial for race in races for trial in race.trials()])
@@ -35,18 +35,19 @@ def run_rounds(study: str, design: Design, sweep: Sweep, engine: Engine) -> list
         sweep.expect(study, trials)
         sweep.run([trial for trial in trials if not sweep.has_failed(trial)])
         if sweep.is_cut_short:
-            engine.last_words.append("That is this round of seeds. Dev may then ask for more.")
+            engine.closing_messages.append("That is one round of seeds. Dev may then ask for more.")
             return trials
         record = Record(engine.store, engine.placement.cache, read_results(engine.store)[0], {})
         if not [race for race in races if race.goes_on(record)]:
             break
     trials = design.named([trial for race in races for trial in race.trials()])
     sweep.expect(study, trials)
-    engine.last_words += [race.conclusion for race in races]
+    engine.closing_messages += [race.conclusion for race in races]
     return trials
 
 
 def require_baselines(design: Design) -> None:
+    """Raise unless every contest has `none` and a rival for it."""
     for first, *rivals in _contests(design):
         if first.arm != BASELINE or all(cell.arm == BASELINE for cell in rivals):
             raise InputError(
@@ -57,7 +58,7 @@ def require_baselines(design: Design) -> None:
 
 
 def _contests(design: Design) -> Iterator[list[Cell]]:
-    """The cells of each `Trial.contest`, their baseline first."""
+    """Group the cells by `Trial.contest`, each group with its baseline first."""
     contests: dict[object, list[Cell]] = {}
     for cell in design.cells:
         contests.setdefault(cell.trial(1).contest, []).append(cell)
@@ -65,6 +66,8 @@ def _contests(design: Design) -> Iterator[list[Cell]]:
 
 
 class _Race:
+    """The cells of one contest, and how many seeds each has been given."""
+
     def __init__(self, cells: list[Cell], design: Design, sweep: Sweep, engine: Engine) -> None:
         self._cells = {cell.trial(1).key: cell for cell in cells}
         self._baseline, self._sweep, self._engine = next(iter(self._cells)), sweep, engine
@@ -85,7 +88,7 @@ class _Race:
         ]
 
     def goes_on(self, record: Record) -> bool:
-        """Allots the next round. An arm with a failed trial takes no further part."""
+        """Allot the next round's seeds, and say if there are any. An arm that failed gets none."""
         whole = [key for key, cell in self._cells.items() if self._done(cell) >= self._seeds[key]]
         arms = {key: self._counts_of(key, record) for key in whole}
         if self._baseline not in arms or len(arms) < 2:
@@ -103,7 +106,7 @@ class _Race:
         return len([*takewhile(self._sweep.runs.is_done, map(cell.trial, count(1)))])
 
     def _is_kept(self, cell: Cell) -> bool:
-        """A dev set that is unlike the traffic cannot see what an arm for that traffic gains."""
+        """Say whether it is never dropped: `none`, or an arm for traffic that dev is unlike."""
         if not cell.config.robust:
             return cell.arm == BASELINE
         separation = cell.dataset.separation(self._engine.placement.cache)

@@ -10,7 +10,7 @@ from gemnet.sweep.sweep import Sweep, open_sweep
 from gemnet.sweep.trial import Trial
 
 CONTROL_SLACK = 1.5
-"""A control may be of the slowest arm, and its workers start anew."""
+"""A control may be of the slowest arm, and workers start anew after a stop at the budget."""
 
 
 def run_study(study: str, design: Design, engine: Engine) -> list[Trial]:
@@ -39,9 +39,11 @@ def run_study(study: str, design: Design, engine: Engine) -> list[Trial]:
 
 
 def _seconds_for_controls(design: Design, sweep: Sweep) -> float:
-    """A budget keeps time for as many trials of the control as `none` has finished, once there are
-    the two seeds that a verdict takes."""
-    done = [job.trial for job in sweep.jobs if job.state == "finished"]
+    """Estimate the time that a budget must keep for the controls.
+
+    That is one trial for each that `none` has finished, once an arm has the two seeds of a verdict.
+    """
+    done = list(sweep.monitor.finished)
     baselines = [trial for trial in done if trial.arm == BASELINE]
     seeds = {trial.spec.seed for trial in done if trial.arm != BASELINE}
     is_needed = design.has_controls and max(seeds, default=0) > 1

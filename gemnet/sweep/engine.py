@@ -1,4 +1,4 @@
-"""What the sweeps of one command share."""
+"""What the sweeps of one command share: the output folder, the store and the executor."""
 
 import shutil
 from collections.abc import Sequence
@@ -12,14 +12,10 @@ from rich.console import Console
 from gemnet.core.storage import Storage, open_storage
 from gemnet.data.corpus import Corpus
 from gemnet.sweep.budget import Budget
-from gemnet.sweep.devices import claim_device, hide_gpus
-from gemnet.sweep.executor import Executor
-from gemnet.sweep.in_process import InProcessExecutor
-from gemnet.sweep.on_tune import TuneExecutor
+from gemnet.sweep.executor import Executor, InProcessExecutor
 from gemnet.sweep.placement import Placement
-from gemnet.sweep.ray_start import is_on_worker
+from gemnet.sweep.ray_start import if_killed, is_on_worker
 from gemnet.sweep.trial import Trial
-from gemnet.sweep.watchdog import if_killed
 from gemnet.tracking.ownership import close_dead_runs, closing_command, holding
 from gemnet.tracking.store import Store, surely_lacks_any
 
@@ -28,14 +24,17 @@ if TYPE_CHECKING:
 
 
 def executor_for(placement: Placement, storage: Storage, stack: ExitStack) -> Executor:
-    """Inside a Ray task or trial, others could wait for ever for the resources that it holds."""
+    """Choose Tune, except inside a Ray task or trial, whose resources others could never get."""
+    from gemnet.sweep.gpu import claim_device, hide_gpus  # A dry run needs none of these.
+    from gemnet.sweep.tune_executor import TuneExecutor
+
     if not is_on_worker():
         return TuneExecutor(placement, storage, stack)
     if placement.gpus_per_trial == 0:
         hide_gpus()
     else:
         claim_device()
-    return InProcessExecutor()
+    return InProcessExecutor(storage)
 
 
 class Engine:
@@ -50,7 +49,7 @@ class Engine:
         budget: Budget | None = None,
         expected: Sequence[Trial] = (),
     ) -> None:
-        """`expected` are trials that it will be asked for, done or not."""
+        """Lock and open the folder. Ray starts meanwhile if an `expected` trial is missing."""
         self.placement, self.console, self.budget = placement, console, budget or Budget(None, 0)
         self.storage = open_storage(placement.storage or str(placement.out))
         self.storage.check()
@@ -73,8 +72,8 @@ class Engine:
         placement.cache.mkdir(exist_ok=True)
         for leftover in placement.cache.glob("scratch-*"):
             shutil.rmtree(leftover, ignore_errors=True)
-        self.last_words: list[str] = []
-        """For the user, after the tables."""
+        self.closing_messages: list[str] = []
+        """What to tell the user after the tables."""
         self.warned: set[str] = set()
         self._corpora, self.failed_trials = corpora, 0
 

@@ -1,135 +1,91 @@
-"""What an executor is given, and the one form in which a trial ends."""
+"""The interface for running trials, and its implementation that needs no Ray."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
-from traceback import format_exception
-from typing import Literal
+from contextlib import suppress
+from dataclasses import replace
 
-from gemnet.core.errors import InputError, ServiceError, TrainingError, first_line, lack_of_disk
 from gemnet.core.storage import Storage
 from gemnet.inputs.prepared import Prepared
-from gemnet.sweep.budget import Budget
-from gemnet.sweep.progress import Display
+from gemnet.sweep.failures import failure_of
+from gemnet.sweep.progress import Monitor
 from gemnet.sweep.trial import Trial
-from gemnet.training.events import Epoch, Event, History
-from gemnet.training.outcome import best_of, resumption
+from gemnet.training.events import Event, Listener
+from gemnet.training.outcome import CHECKPOINT, MODEL, evaluation_folder
 from gemnet.training.saving import Saving
 
-_NO_MEMORY = ("can't allocate", "CUDA error: out of memory", "_STATUS_ALLOC_FAILED")
-"""As the CPU's allocator, CUDA itself, and cuBLAS or cuDNN say it."""
-
-
-@dataclass(frozen=True)
-class Task:
-    """All that a worker needs for one trial."""
-
-    trial: Prepared
-    storage: Storage
-    place: str
-    """The trial's folder in the storage."""
-    saving: Saving = field(default_factory=Saving)
-
-
-@dataclass(frozen=True)
-class Outcome:
-    """How a trial ended."""
-
-    error: str = ""
-    """Empty when the trial has finished."""
-    cause: Literal["config", "input", "memory", "disk", "passing", "code"] | None = None
-    """`passing` is worth a retry, and `memory` one with more of a GPU. Only `config` would also
-    fail on another day or machine."""
-    traceback: str = ""
-
-
-def outcome_of(error: Exception) -> Outcome:
-    """Its message for the user, and its cause, which decides on a retry."""
-    if isinstance(error, TrainingError | InputError):
-        return Outcome(str(error), "config" if isinstance(error, TrainingError) else "input")
-    if message := shortage(error):
-        return Outcome(message, "disk" if lack_of_disk(error) else "memory")
-    if isinstance(error, ServiceError):
-        return Outcome(str(error), "passing")
-    # After a GPU's error, its process is of no more use, but a new one may be.
-    is_passing = isinstance(error, ConnectionError | TimeoutError) or _is(error, "AcceleratorError")
-    message = f"it raised {type(error).__name__}: {first_line(error).rstrip('.')}."
-    return Outcome(message, "passing" if is_passing else "code", "".join(format_exception(error)))
-
-
-def shortage(error: Exception) -> str:
-    """The message for a lack of memory or disk. Empty for any other error."""
-    is_named = any(words in str(error) for words in _NO_MEMORY)
-    if is_named or _is(error, "MemoryError", "OutOfMemoryError"):
-        return (
-            f"out of memory ({first_line(error)}). Lower train.batch_size, or run fewer trials at "
-            "once with a higher --cpus-per-trial or --gpus-per-trial."
-        )
-    return lack_of_disk(error)
-
-
-def _is(error: Exception, *names: str) -> bool:
-    """By name, since importing torch may be what failed."""
-    return any(kind.__name__ in names for kind in type(error).__mro__)
+Trials = Iterator[tuple[Trial, Prepared]]
+"""The trials to run, each with its prepared inputs."""
 
 
 class Executor(ABC):
-    """Runs jobs: on Ray Tune, or in this process."""
+    """Runs trials, on Ray Tune or in this process, and leaves their results in the storage."""
 
     shares_disk = True
     """Whether trials read this process's cache, and not copies of it."""
 
     def start(self) -> None:  # noqa: B027
-        """Refuse now what could not run."""
+        """Acquire the resources, and fail early if no trial could run."""
 
     @abstractmethod
-    def run(self, jobs: Iterator["Job"], display: Display) -> None:
-        """A job is drawn only when there is room for it, so it may depend on those that have ended.
+    def run(self, trials: Trials, monitor: Monitor, must_stop: Callable[[], bool]) -> None:
+        """Run the trials, and tell `monitor` of their events and of how each one ends.
 
-        Each hears its trial's events until it asks to stop, or else ends with one `Outcome`.
+        A trial is drawn only when there is room for it, so it may depend on those that have ended.
+        Once `must_stop` is true, the running trials stop with no ending. Their checkpoints stay.
         """
 
 
-class Job:
-    """The driver's side of one trial. It keeps the display up to date."""
+class _Stopped(BaseException):
+    """Ends a trial from inside its listener. No handler of `Exception` in training catches it."""
 
-    def __init__(
-        self, trial: Trial, task: Callable[[], Task], display: Display, budget: Budget | None = None
+
+class InProcessExecutor(Executor):
+    """Runs one trial after another in this process, with no retries."""
+
+    def __init__(self, storage: Storage, threads: int | None = None) -> None:
+        self._storage, self._threads = storage, threads
+
+    def run(self, trials: Trials, monitor: Monitor, must_stop: Callable[[], bool]) -> None:
+        while not must_stop() and (drawn := next(trials, None)):
+            with monitor.display.showing(), suppress(_Stopped):
+                self._run_one(*drawn, monitor, must_stop)
+
+    def _run_one(
+        self, trial: Trial, prepared: Prepared, monitor: Monitor, must_stop: Callable[[], bool]
     ) -> None:
-        self.trial, self.task, self.display, self._budget = trial, task, display, budget
-        self.outcome: Outcome | None = None
-        self.epochs: tuple[Epoch, ...] | None = None
-        """None until a worker has told of them, and for a trial that only scores stored weights."""
+        import torch
 
-    @property
-    def is_overdue(self) -> bool:
-        """The executor then stops all jobs, with no `Outcome`. Their checkpoints stay."""
-        return bool(self._budget and self._budget.is_spent)
+        def listen(event: Event) -> None:
+            monitor.on_event(trial, event)
+            if monitor.should_prune(trial, event):
+                monitor.on_pruned(trial)
+                raise _Stopped
+            if must_stop():
+                raise _Stopped
 
-    def hear(self, event: Event) -> bool:
-        """Whether to go on."""
-        self.display.hear(self.trial.key, event)
-        if isinstance(event, History):
-            if self.epochs is None and event.epochs:
-                self.display.say(f"{self.trial.entry.name}: {resumption(event.epochs)}")
-            self.epochs = event.epochs
-        return True
-
-    def retrying(self, reason: str) -> None:
-        """Tell the user why the trial starts again."""
-        self.display.say(f"{self.trial.entry.name}: {reason}. It goes on from its checkpoint.")
-
-    def end(self, outcome: Outcome) -> None:
-        self.outcome = outcome
-        verdict = f"failed: {outcome.error}" if outcome.error else f"finished{self.best}"
-        self.display.end(self.trial.key, verdict)
-
-    @property
-    def best(self) -> str:
-        """The best dev F1 so far, as the end of a message. Empty before the first epoch."""
-        return f", dev F1 {best_of(self.epochs).dev_f1:.1f}" if self.epochs else ""
+        if self._threads:
+            torch.set_num_threads(self._threads)
+        saving = Saving()
+        try:
+            run_in_storage(prepared, self._storage, trial.place, listen, saving)
+        except Exception as error:
+            monitor.on_failed(trial, failure_of(error))
+        else:
+            monitor.on_finished(trial)
 
 
-def place_of(trial: Trial) -> str:
-    """The trial's folder in the storage."""
-    return f"trials/{trial.key}"
+def run_in_storage(
+    trial: Prepared, storage: Storage, place: str, listener: Listener, saving: Saving
+) -> None:
+    """Resume a trial from its folder in the storage, and put its checkpoints and results there."""
+    from gemnet.training.trial import run_trial  # Loads torch.
+
+    saving = replace(saving, upload=lambda path: storage.put(path, f"{place}/{CHECKPOINT}"))
+    with storage.workspace(place, trial.cache) as folder:
+        had_model = storage.has(f"{place}/{MODEL}")
+        start_from = MODEL if had_model else CHECKPOINT
+        storage.get(f"{place}/{start_from}", folder / start_from)
+        run_trial(trial, folder, listener, saving)
+        for name in [*([] if had_model else [MODEL]), evaluation_folder(trial.evaluation_key)]:
+            storage.put(folder / name, f"{place}/{name}")

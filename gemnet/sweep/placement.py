@@ -9,6 +9,8 @@ from gemnet.core.errors import InputError
 
 @dataclass(frozen=True)
 class Placement:
+    """The options that say where, and with which resources, and that change no result."""
+
     out: Path
     tracking_uri: str | None = None
     address: str | None = None
@@ -16,7 +18,7 @@ class Placement:
     storage: str | None = None
     cpus_per_trial: int = 1
     gpus_per_trial: float | None = None
-    """None is a share chosen for each trial, where the cluster has or can get a GPU."""
+    """With None, a share is chosen for each trial if the cluster has or can get a GPU."""
 
     def __post_init__(self) -> None:
         for place in (self.out, self.address, self.storage):

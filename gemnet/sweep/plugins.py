@@ -14,7 +14,7 @@ from gemnet.config.plugins import PLUGIN_FILE, PLUGINS, Plugin, install, run_fil
 
 
 def packed_plugins() -> dict[str, bytes]:
-    """Every registered arm with its code, by name."""
+    """Pickle every registered arm with its code, by name."""
     from ray import cloudpickle
 
     return {name: cloudpickle.dumps(_portable(plugin)) for name, plugin in PLUGINS.items()}
@@ -26,7 +26,10 @@ def install_plugins(packed: Iterable[bytes]) -> None:
 
 
 def _portable(plugin: Plugin) -> Callable[[], Plugin]:
-    """A script must not run again, and a local class has no name, so Ray sends those by value."""
+    """Return a function that rebuilds the arm on a worker, usually from its file's source.
+
+    A script must not run again, and a local class has no name, so Ray sends those by value.
+    """
     module, name = plugin.module.__module__, plugin.module.__qualname__
     if module == "__main__" or "<locals>" in name:
         return partial(replace, plugin)

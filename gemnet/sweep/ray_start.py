@@ -5,6 +5,7 @@ import os
 import secrets
 import site
 import socket
+import subprocess
 import sys
 import tempfile
 from collections.abc import Iterator
@@ -14,7 +15,6 @@ from pathlib import Path
 import psutil
 
 from gemnet.core.errors import InputError, ServiceError, first_line
-from gemnet.sweep.watchdog import if_killed
 
 BOOTSTRAP_CONFIG = "ray_bootstrap_config.yaml"
 
@@ -32,12 +32,12 @@ NO_NEEDLESS_WORK = {
 
 
 def is_connected() -> bool:
-    """Whether this process has a Ray. Asking does not import it."""
+    """Say whether this process is connected to Ray, without importing it."""
     return "ray" in sys.modules and sys.modules["ray"].is_initialized()
 
 
 def is_on_worker() -> bool:
-    """Whether this is one of Ray's tasks, actors or trials."""
+    """Say whether this process runs one of Ray's tasks, actors or trials."""
     ray = sys.modules.get("ray")
     return bool(ray and is_connected() and ray.get_runtime_context().worker.mode == ray.WORKER_MODE)
 
@@ -73,8 +73,25 @@ def using_ray(address: str | None) -> Iterator[None]:
         yield
 
 
+@contextmanager
+def if_killed(*command: str, variables: dict[str, str] | None = None) -> Iterator[None]:
+    """Run `command` if this process is killed inside the block, even by `kill -9`."""
+    watcher = subprocess.Popen(
+        ["sh", "-c", 'read -r _ || exec "$@"', "sh", *command],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+        start_new_session=True,
+        env=os.environ | (variables or {}),
+    )
+    try:
+        yield
+    finally:
+        watcher.communicate(b"\n")
+
+
 def _start(home: Path) -> None:
-    """Ray asks cloud metadata addresses at start-up, unless it finds a bootstrap file in HOME."""
+    """Start Ray with a bootstrap file in `home`, or it would ask cloud metadata addresses."""
     import ray
 
     (home / BOOTSTRAP_CONFIG).write_text("{}")

@@ -8,7 +8,7 @@ from pathlib import Path
 from gemnet.core.cache import cached, scratch_folder
 from gemnet.core.keys import digest
 from gemnet.core.storage import Storage
-from gemnet.sweep.executor import Outcome, place_of
+from gemnet.sweep.failures import Failure
 from gemnet.sweep.trial import Trial
 from gemnet.tracking.recorder import Recorder
 from gemnet.tracking.store import KEY, STATE, TRAINED, Store, evaluated_tag
@@ -21,12 +21,8 @@ class RunState:
     """Each trial's state, from MLflow and the storage. MLflow is written in the background."""
 
     def __init__(self, store: Store, recorder: Recorder, storage: Storage, scratch: Path) -> None:
-        self._store, self._recorder, self._storage, self._scratch = (
-            store,
-            recorder,
-            storage,
-            scratch,
-        )
+        self._store, self._recorder = store, recorder
+        self._storage, self._scratch = storage, scratch
         self.writer = BackgroundWriter(store)
         self._finished: set[str] = set()
         self.reread()
@@ -38,16 +34,16 @@ class RunState:
             self._runs = {run.data.tags[KEY]: run for run in self._store.runs("trial")}
 
     def is_done(self, trial: Trial) -> bool:
-        """A result that an interrupted sweep left in the storage counts, and is recorded now."""
+        """Say whether the trial has its scores. Any that wait in the storage are recorded now."""
         if trial.entry.evaluation_key in self._finished:
             return True
         run = self._runs.get(trial.key)
         if run and evaluated_tag(trial.entry.evaluation_key) in run.data.tags:
             if run.info.status != "FINISHED":
-                self.stopped(trial, None, "finished")
+                self.record_stopped(trial, None, "finished")
             return True
-        if all(self._storage.has(f"{place_of(trial)}/{name}") for name in _results(trial)):
-            self.finished(trial)
+        if all(self._storage.has(f"{trial.place}/{name}") for name in _results(trial)):
+            self.record_finished(trial)
             return True
         return False
 
@@ -61,27 +57,27 @@ class RunState:
         run = self._runs.get(trial.key)
         is_recorded = run is not None and run.data.tags[STATE] == state
         if not self.is_done(trial) and state != "finished" and not is_recorded:
-            self.stopped(trial, None, state)
+            self.record_stopped(trial, None, state)
 
     def epochs_of(self, trial: Trial) -> tuple[Epoch, ...]:
-        """Of a trial that is done."""
+        """Read the epochs of a trial that is done."""
         self.writer.flush()
         with self._store.explaining():
             run = self._runs.get(trial.key) or self._store.find("trial", trial.key)
             return self._store.read(run, TRAINING, Training).epochs
 
     def was_called_oracle(self, gazetteer_digest: str) -> bool:
-        """Whether any recorded trial had this gazetteer with `gazetteer.oracle` set."""
+        """Say whether any recorded trial had this gazetteer with `gazetteer.oracle` set."""
         said = {"digest.gazetteer": gazetteer_digest, "gazetteer.oracle": "True"}.items()
         return any(said <= run.data.params.items() for run in self._runs.values())
 
     def is_trained(self, trial: Trial) -> bool:
-        """MLflow has its weights, so others may build on it."""
+        """Say whether MLflow has the trial's weights, so that others may build on it."""
         run = self._runs.get(trial.key)
         return run is not None and TRAINED in run.data.tags
 
     def has_weights(self, trial: Trial) -> bool:
-        """Recorded, or left in the storage by a trial that failed or stopped while it scored."""
+        """Say whether it is trained, or left its weights in the storage when scoring stopped."""
         return self.is_trained(trial) or self._storage.has(_model(trial))
 
     def lend_weights(self, trial: Trial) -> None:
@@ -95,11 +91,11 @@ class RunState:
             self._storage.put(Path(model), _model(trial))
 
     def copy_weights(self, trial: Trial) -> Path:
-        """A recorded trial's weights in the cache, for the trials that build on them."""
+        """Copy a recorded trial's weights into the cache, for the trials that build on them."""
         return self._copy(trial, MODEL, f"trained-{trial.key}")
 
     def copy_evaluation(self, trial: Trial) -> Path:
-        """A recorded fold's predictions in the cache, for the trial that pools them."""
+        """Copy a recorded fold's predictions into the cache, for the trial that pools them."""
         key = trial.entry.evaluation_key
         return self._copy(trial, evaluation_folder(key), f"evaluated-{key}")
 
@@ -112,45 +108,45 @@ class RunState:
 
         return cached(self._scratch / f"{name}-{digest(run.info.run_id)}", fetch)
 
-    def running(self, trial: Trial, epochs: Sequence[Epoch]) -> None:
-        """Record its epochs so far."""
+    def record_running(self, trial: Trial, epochs: Sequence[Epoch]) -> None:
+        """Record a running trial's epochs so far."""
         self.writer.write(
             trial.key, lambda: self._recorder.running(trial.entry, trial.params, epochs)
         )
 
-    def stopped(
+    def record_stopped(
         self,
         trial: Trial,
         epochs: Sequence[Epoch] | None,
         state: str,
-        outcome: Outcome | None = None,
+        failure: Failure | None = None,
     ) -> None:
         """Record its `state`. Unless that is pruned or finished, its files stay for a resume."""
-        error, traceback = (outcome.error, outcome.traceback) if outcome else ("", "")
+        error, traceback = (failure.message, failure.traceback) if failure else ("", "")
 
         def record() -> None:
             self._recorder.stopped(trial.entry, trial.params, epochs, state, error, traceback)
             if state in ("pruned", "finished"):
-                self._storage.remove(place_of(trial))
+                self._storage.remove(trial.place)
 
         self.writer.write(trial.key, record)
 
-    def finished(self, trial: Trial) -> None:
-        """Move its weights and scores from the storage into MLflow."""
+    def record_finished(self, trial: Trial) -> None:
+        """Move a finished trial's weights and scores from the storage into MLflow."""
         self._finished.add(trial.entry.evaluation_key)
 
         def record() -> None:
-            with self._storage.workspace(place_of(trial), self._scratch) as folder:
+            with self._storage.workspace(trial.place, self._scratch) as folder:
                 for name in _results(trial):
-                    self._storage.get(f"{place_of(trial)}/{name}", folder / name)
+                    self._storage.get(f"{trial.place}/{name}", folder / name)
                 self._recorder.finished(trial.entry, trial.params, folder)
-            self._storage.remove(place_of(trial))
+            self._storage.remove(trial.place)
 
         self.writer.write(trial.key, record)
 
 
 def _model(trial: Trial) -> str:
-    return f"{place_of(trial)}/{MODEL}"
+    return f"{trial.place}/{MODEL}"
 
 
 def _results(trial: Trial) -> tuple[str, str]:

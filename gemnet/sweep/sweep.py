@@ -1,25 +1,95 @@
-"""A sweep: run the trials that are missing, and record them."""
+"""A sweep: run the trials that are missing, and record them in MLflow by key."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import replace
 from functools import partial
-from itertools import chain
+from typing import Protocol
 
 from gemnet.core.durations import roughly
 from gemnet.core.errors import ServiceError
 from gemnet.core.keys import digest
+from gemnet.inputs.prepared import Prepared
 from gemnet.sweep.engine import Engine
-from gemnet.sweep.executor import Job, Outcome, Task, place_of
-from gemnet.sweep.job import Pruner, RecordedJob
-from gemnet.sweep.progress import Display
+from gemnet.sweep.executor import Trials
+from gemnet.sweep.failures import Failure
+from gemnet.sweep.progress import Display, Monitor
 from gemnet.sweep.state import RunState
 from gemnet.sweep.trial import Trial, input_warnings, with_parents
 from gemnet.tracking.manifest import MANIFEST, BudgetStop, Manifest
 from gemnet.tracking.ownership import owner_of
 from gemnet.tracking.profile import PROFILE_PREFIX
-from gemnet.tracking.recorder import Recorder
+from gemnet.tracking.recorder import TRACEBACK, Recorder
 from gemnet.training.cost import phase_costs
+from gemnet.training.events import Event, History
+
+
+class Pruner(Protocol):
+    """The search that chose a trial, and may stop it early."""
+
+    def should_prune(self, trial: Trial, history: History) -> bool: ...
+
+    def on_end(self, trial: Trial, state: str, history: History) -> None:
+        """Note that the trial has `finished`, was `pruned`, or `failed` because of its config."""
+
+
+class RecordingMonitor(Monitor):
+    """Records each trial's epochs and its ending in MLflow, and keeps its pruner informed."""
+
+    def __init__(self, display: Display, runs: RunState) -> None:
+        super().__init__(display)
+        self._runs = runs
+        self._running: dict[str, Trial] = {}
+        self.pruners: dict[str, Pruner] = {}
+        self.finished: list[Trial] = []
+        self.failed: list[Trial] = []
+
+    def should_prune(self, trial: Trial, event: Event) -> bool:
+        pruner = self.pruners.get(trial.key)
+        return bool(pruner and isinstance(event, History) and pruner.should_prune(trial, event))
+
+    def on_event(self, trial: Trial, event: Event) -> None:
+        super().on_event(trial, event)
+        self._running[trial.key] = trial
+        if isinstance(event, History):
+            # Only the epochs in a checkpoint, since MLflow cannot take back the points of a curve.
+            self._runs.record_running(trial, event.epochs[: event.kept])
+
+    def on_finished(self, trial: Trial) -> None:
+        epochs = self.epochs_of(trial)
+        super().on_finished(trial)
+        self._running.pop(trial.key, None)
+        self.finished.append(trial)
+        self._runs.record_finished(trial)
+        if pruner := self.pruners.get(trial.key):
+            pruner.on_end(trial, "finished", History(epochs or self._runs.epochs_of(trial), 0))
+
+    def on_pruned(self, trial: Trial) -> None:
+        history = self.histories[trial.key]
+        super().on_pruned(trial)
+        del self._running[trial.key]
+        self.pruners[trial.key].on_end(trial, "pruned", history)
+        self._runs.record_stopped(trial, history.epochs, "pruned")
+
+    def on_failed(self, trial: Trial, failure: Failure) -> None:
+        if failure.traceback:
+            where = f" The traceback is the file {TRACEBACK} of its MLflow run."
+            failure = replace(failure, message=failure.message + where)
+        self._runs.record_stopped(trial, self.epochs_of(trial), "failed", failure)
+        super().on_failed(trial, failure)
+        self._running.pop(trial.key, None)
+        self.failed.append(trial)
+        # With any other cause the machine was at fault, and the next command tries it again.
+        if failure.cause == "config" and (pruner := self.pruners.get(trial.key)):
+            pruner.on_end(trial, "failed", History((), 0))
+
+    def record_interruptions(self) -> None:
+        """Record the trials that started and did not end as interrupted."""
+        while self._running:
+            key, trial = self._running.popitem()
+            history = self.histories.pop(key, None)
+            kept = history.epochs[: history.kept] if history else None
+            self._runs.record_stopped(trial, kept, "interrupted")
 
 
 class Sweep:
@@ -28,10 +98,9 @@ class Sweep:
     def __init__(self, engine: Engine, recorder: Recorder, runs: RunState) -> None:
         self._engine, self.recorder, self.runs = engine, recorder, runs
         self._display, self._cache = Display(engine.console), engine.placement.cache
-        self.jobs: list[RecordedJob] = []
-        self.failed_earlier = 0
+        self.monitor = RecordingMonitor(self._display, runs)
         self.is_cut_short = False
-        """By the budget."""
+        """Whether the budget left trials undone."""
         self._manifest: Manifest | None = None
         self._left: list[Trial] = []
         self._asked: set[str] = set()
@@ -68,14 +137,14 @@ class Sweep:
             engine.executor.start()
 
     def recall(self, trial: Trial, state: str) -> None:
-        """A trial that ended in an earlier command, and is not run again however it ended."""
+        """Account for a trial that ended in an earlier command, and is not run again."""
         self.runs.settle(trial, state)
         if state == "failed":
-            self.failed_earlier += 1
+            self.monitor.failed.append(trial)
             self._display.say(f"{trial.entry.name}: failed in an earlier command.")
 
     def run(self, trials: Sequence[Trial], what: str = "trials") -> None:
-        """Those that are missing, each after those that it builds on, while the budget lasts."""
+        """Run the missing trials while the budget lasts, each after those that it builds on."""
         self.runs.reread()
         unique = {trial.entry.evaluation_key: trial for trial in trials}.values()
         done, missing = sum(map(self.runs.is_done, unique)), self._missing(list(unique))
@@ -87,6 +156,7 @@ class Sweep:
                 f"{earlier} of the others were done under the first text rule, which reads their "
                 "text or names otherwise. To keep those runs, stop and add --set data.text_rule=1."
             )
+        failed = len(self.monitor.failed)  # A trial that failed before is tried again.
         while missing and not budget.is_spent:
             untrained = {trial.key for trial in missing}
             ready = [t for t in missing if untrained.isdisjoint(need.key for need in t.needs)]
@@ -96,15 +166,9 @@ class Sweep:
             if budget.is_limited and len(ready) < len(missing):
                 seed = min(trial.spec.seed for trial in ready)
                 ready = [trial for trial in ready if trial.spec.seed == seed]
-            jobs = [self._job(trial) for trial in ready]
-            self._display.expect(len(missing) - len(jobs))
-            for job in jobs:
-                if reason := self._lacks(job.trial):
-                    job.end(Outcome(reason, "input"))
-            if able := self._in_order([job for job in jobs if not job.outcome]):
-                self._engine.executor.run(iter(able), self._display)
-            self.runs.reread()
-            ended = {job.trial.entry.evaluation_key for job in jobs if job.outcome}
+            self._run_together(ready, later=len(missing) - len(ready))
+            monitor = self.monitor
+            ended = {t.entry.evaluation_key for t in (*monitor.finished, *monitor.failed[failed:])}
             missing = [trial for trial in missing if trial.entry.evaluation_key not in ended]
         self._left += missing
         self.is_cut_short |= bool(missing)
@@ -121,23 +185,41 @@ class Sweep:
         return [self._what_is_left(self._left, len(self._asked))] if self._left else []
 
     def has_failed(self, trial: Trial) -> bool:
-        """In this sweep."""
-        return any(job.state == "failed" and job.trial.key == trial.key for job in self.jobs)
+        """Say whether the trial has failed in this sweep."""
+        return any(failed.key == trial.key for failed in self.monitor.failed)
 
     def seconds_for(self, trials: int) -> float:
-        """For so many more like those so far. 0 until their pace is known."""
+        """Estimate the time for this many more average trials. 0 until their pace is known."""
         return self._display.seconds_for([None] * trials) or 0
 
-    def _in_order(self, jobs: list[RecordedJob]) -> list[RecordedJob]:
-        """The longest first, so that no worker starts one while the others are about to idle.
+    def _run_together(self, trials: Sequence[Trial], later: int) -> None:
+        """Run trials that do not build on each other. `later` more will follow."""
+        added = {trial.key: self._add(trial) for trial in trials}
+        self._display.expect(later)
+        able = []
+        for trial in trials:
+            if reason := self._lacks(trial):
+                self.monitor.on_failed(trial, Failure(reason, "input"))
+            else:
+                able.append(trial)
+        self._execute((t, self._with_stored(t, added[t.key])) for t in self._in_order(able))
 
-        Under a budget, seed by seed, each baseline before its rivals, so that a stop leaves pairs.
+    def _execute(self, trials: Trials) -> None:
+        self._engine.executor.run(trials, self.monitor, lambda: self._engine.budget.is_spent)
+        self.monitor.record_interruptions()
+        self.runs.reread()
+
+    def _in_order(self, trials: list[Trial]) -> list[Trial]:
+        """Put the longest first, so that no worker starts one while the others are about to idle.
+
+        Under a budget, go seed by seed with each baseline first, so that a stop leaves pairs.
         """
+        cost_of = self._display.cost_of
         if not self._engine.budget.is_limited:
-            return sorted(jobs, key=lambda job: -job.cost)
-        jobs = sorted(jobs, key=lambda job: (bool(job.trial.spec.gazetteers), job.cost))
-        contests = [*dict.fromkeys(job.trial.contest for job in jobs)]
-        return sorted(jobs, key=lambda j: (j.trial.spec.seed, contests.index(j.trial.contest)))
+            return sorted(trials, key=lambda trial: -cost_of(trial.key))
+        trials = sorted(trials, key=lambda t: (bool(t.spec.gazetteers), cost_of(t.key)))
+        contests = [*dict.fromkeys(trial.contest for trial in trials)]
+        return sorted(trials, key=lambda trial: (trial.spec.seed, contests.index(trial.contest)))
 
     def _what_is_left(self, missing: Sequence[Trial], whole: int) -> str:
         text = f"The budget is used up, with {len(missing)} of {whole} trials left."
@@ -151,7 +233,7 @@ class Sweep:
         return f"{text} The same command goes on from the checkpoints."
 
     def run_parents(self, trials: Sequence[Trial]) -> list[bool]:
-        """What `run_chosen` needs first, for variants of these trials. Says which can go on."""
+        """Run what these trials build on, before a search of them. Return which can be searched."""
         if parents := [parent for trial in trials for parent in trial.parents]:
             self.run(parents)
         lacking = [self._lacks(replace(trial, folds=())) for trial in trials]  # A search has none.
@@ -161,24 +243,20 @@ class Sweep:
         return [not reason for reason in lacking]
 
     def run_chosen(self, trials: Iterator[tuple[Trial, Pruner]], count: int) -> None:
-        """About `count` trials, each drawn when a worker is free for it."""
-        budget = self._engine.budget
+        """Run a search's trials, about `count` of them. Each is drawn when a worker is free."""
 
-        def draw() -> Iterator[Job]:
-            drawn = 0
-            while not budget.is_spent and (chosen := next(trials, None)):
-                (trial, pruner), drawn = chosen, drawn + 1
+        def draw() -> Trials:
+            for drawn, (trial, pruner) in enumerate(trials, start=1):
                 self._display.expect(max(0, count - drawn))
                 if self.runs.is_done(trial):
-                    pruner.finished(trial, self.runs.epochs_of(trial))
+                    pruner.on_end(trial, "finished", History(self.runs.epochs_of(trial), 0))
                 else:
-                    yield self._job(trial, pruner)
+                    self.monitor.pruners[trial.key] = pruner
+                    yield trial, self._with_stored(trial, self._add(trial))
             self._display.expect(0)
 
-        jobs = draw()
-        if first := next(jobs, None):
-            self._engine.executor.run(chain([first], jobs), self._display)
-        self.runs.reread()
+        if not self._engine.budget.is_spent:
+            self._execute(draw())
 
     def _missing(self, trials: Sequence[Trial]) -> list[Trial]:
         missing = [trial for trial in trials if not self.runs.is_done(trial)]
@@ -186,12 +264,13 @@ class Sweep:
         return [t for t in with_parents(missing) if id(t) in asked or not self.runs.is_done(t)]
 
     def _lacks(self, trial: Trial) -> str:
-        """Why it cannot run, once its parents have. Empty if it can."""
+        """Say why the trial cannot run, now that its parents have. Empty if it can."""
         failed = [parent for parent in trial.parents if not self.runs.is_trained(parent)]
         failed += [fold for fold in trial.folds if not self.runs.is_done(fold)]
         return f"it needs {failed[0].entry.name}, which failed." if failed else ""
 
     def _check_oracles(self, trials: Sequence[Trial]) -> None:
+        """Warn of a gazetteer that is called real now, and was called an oracle before."""
         called_real = {
             trial.spec.digests["gazetteer"]: trial.entry.gazetteer
             for trial in trials
@@ -204,47 +283,44 @@ class Sweep:
                     "now call it real. If it was given gold entities, set gazetteer.oracle=true."
                 )
 
-    def _job(self, trial: Trial, pruner: Pruner | None = None) -> RecordedJob:
+    def _add(self, trial: Trial) -> Prepared:
+        """Prepare a trial's inputs, and add it to the display."""
         prepared = self._engine.preparer.prepare(trial.spec)
         costs = phase_costs(prepared)
         if self.runs.has_weights(trial):
             costs = {"scoring": costs["scoring"]}
         self._display.add(trial.key, trial.entry.name, costs)
+        return prepared
 
-        def task() -> Task:
-            self.runs.lend_weights(trial)
-            models = {parent.key: self.runs.copy_weights(parent) for parent in trial.parents}
-            models |= {f.entry.evaluation_key: self.runs.copy_evaluation(f) for f in trial.folds}
-            return Task(prepared.given(models), self._engine.storage, place_of(trial))
-
-        cost, budget = sum(costs.values()), self._engine.budget
-        job = RecordedJob(trial, task, self._display, self.runs, pruner, cost, budget)
-        self.jobs.append(job)
-        return job
+    def _with_stored(self, trial: Trial, prepared: Prepared) -> Prepared:
+        """Fetch from MLflow the weights and predictions that a trial builds on."""
+        self.runs.lend_weights(trial)
+        models = {parent.key: self.runs.copy_weights(parent) for parent in trial.parents}
+        models |= {f.entry.evaluation_key: self.runs.copy_evaluation(f) for f in trial.folds}
+        return prepared.given(models)
 
 
 @contextmanager
 def open_sweep(engine: Engine, name: str, key: object) -> Iterator[Sweep]:
-    """On leaving, record how the sweep and its running trials ended, and wait for MLflow."""
+    """Open the sweep of this key. On leaving, record how it ended, and wait for MLflow."""
     with engine.store.explaining():
         recorder = Recorder(engine.store, owner_of(engine.placement.out), digest(key), name)
     runs = RunState(engine.store, recorder, engine.storage, engine.placement.cache)
     sweep = Sweep(engine, recorder, runs)
     state, is_by_user = "failed", False
-    said_before = len(engine.last_words)
+    said_before = len(engine.closing_messages)
     try:
         yield sweep
-        engine.last_words[said_before:said_before] = sweep.record_stop()
-        failed = sweep.failed_earlier + sum(job.state == "failed" for job in sweep.jobs)
+        engine.closing_messages[said_before:said_before] = sweep.record_stop()
+        failed = len(sweep.monitor.failed)
         engine.failed_trials += failed
         state = "failed" if failed else "interrupted" if sweep.is_cut_short else "finished"
     except KeyboardInterrupt:
         state, is_by_user = "interrupted", True
         raise
     finally:
-        for job in sweep.jobs:
-            job.interrupt()
+        sweep.monitor.record_interruptions()
         runs.writer.write("sweep", partial(recorder.close, state))
-        # After an interrupt, that is the news. The next sweep records what is left.
+        # A store that fails must not hide an interrupt. The next sweep records what is left.
         with suppress(ServiceError) if is_by_user else nullcontext():
             runs.writer.flush()

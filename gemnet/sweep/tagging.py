@@ -18,7 +18,7 @@ from gemnet.data.columns import NO_COLUMNS, Columns
 from gemnet.data.files import name_of
 from gemnet.data.stream import Kind, read_inputs
 from gemnet.gazetteer.entries import Gazetteer
-from gemnet.sweep.nodes import PROBE_SECONDS, Nodes
+from gemnet.sweep.cluster import PROBE_SECONDS, Nodes, on_node
 from gemnet.sweep.plugins import install_plugins, packed_plugins
 from gemnet.sweep.ray_start import using_ray
 from gemnet.tagger.output import printed
@@ -26,7 +26,7 @@ from gemnet.tagger.saved import SavedModel
 from gemnet.tagger.tagger import Tagger
 
 BUFFER_BYTES = 256 * 2**20
-"""Of chunks that wait for a tagger, or for their turn to be printed."""
+"""The limit on the chunks that wait for a tagger, or for their turn to be printed."""
 
 Rows = dict[str, np.ndarray]
 
@@ -41,7 +41,7 @@ class TaggingJob:
     precision: str | None
     format: str
     block: int
-    """The inputs that are each other's context. 1 where each is read alone."""
+    """How many inputs are each other's context. 1 where each is read alone."""
     pins: Gazetteer
 
 
@@ -53,14 +53,17 @@ def tag_on_cluster(
     address: str,
     columns: Columns = NO_COLUMNS,
 ) -> Generator[bytes, None, None]:
-    """Workers need no shared disk: this node reads, and the model goes through Ray's store."""
+    """Yield the printed tags of an input, chunk by chunk.
+
+    Workers need no shared disk: this node reads, and the model goes through Ray's object store.
+    """
     with ExitStack() as stack:
         stack.enter_context(redirect_stdout(sys.stderr))  # Ray prints there.
         stack.enter_context(using_ray(address))
         import ray
 
         name = name_of(path)
-        if not (path and path.is_file()):  # Another process reads, and it has no hold of a pipe.
+        if not (path and path.is_file()):  # Another process reads, and it cannot open our pipe.
             source = stack.enter_context(path.open("rb")) if path else sys.stdin.buffer
             path = Path(stack.enter_context(tempfile.TemporaryDirectory()), "input")
             with path.open("wb") as file:
@@ -99,7 +102,7 @@ def _dataset(job: TaggingJob, path: Path, encoding: str, kind: Kind, columns: Co
         except InputError as error:  # As a row, so that it follows the results before it.
             yield _row(b"", str(error))
 
-    here = {"ray.io/node-id": ray.get_runtime_context().get_node_id()}
+    here = on_node(ray.get_runtime_context().get_node_id())
     nodes = Nodes(wants_gpus=True)
     has_gpus = any(node.get("GPU") for node in nodes.resources(wait=PROBE_SECONDS))
     files = {name: ray.put(np.fromfile(job.folder / name, np.uint8)) for name in job.model.files}

@@ -1,4 +1,4 @@
-"""A training with the names under which its results appear."""
+"""A trial: one training, with the labels under which its results appear."""
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
@@ -10,7 +10,7 @@ from gemnet.config.arms import CONTROL
 from gemnet.config.layers import PRESETS_VERSION
 from gemnet.config.plugins import plugin_name
 from gemnet.inputs.spec import RESULTS_VERSION, TrainingSpec
-from gemnet.sweep.profiling import Dataset
+from gemnet.sweep.dataset import Dataset
 from gemnet.tracking.manifest import Axis, Entry
 
 if TYPE_CHECKING:
@@ -19,6 +19,8 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Trial:
+    """What to train, as `spec`, and how the tables, MLflow and Tune name it."""
+
     spec: TrainingSpec
     arm: str
     config: str
@@ -28,10 +30,10 @@ class Trial:
     axes: dict[str, Axis] = field(default_factory=dict)
     dataset: Dataset | None = None
     parents: tuple["Trial", ...] = ()
-    """Those whose weights it needs: fine-tunings, and the search that chose its inputs."""
+    """The trials whose weights it needs: fine-tunings, and the search that chose its inputs."""
     dropped: bool = False
     folds: tuple["Trial", ...] = ()
-    """In cross-validation, those whose predictions give its scores."""
+    """In cross-validation, the trials whose predictions give its scores."""
     control_for: str = ""
     """In a control, the key of the same config with its names."""
 
@@ -45,8 +47,13 @@ class Trial:
         return self.entry.trial_key
 
     @property
+    def place(self) -> str:
+        """Its folder in the storage."""
+        return f"trials/{self.key}"
+
+    @property
     def contest(self) -> tuple[str, str, float]:
-        """The same for trials that learn from the same sentences with one encoder."""
+        """What the trials that compete with it share: the training sentences and the encoder."""
         return self.spec.corpus.name, self.spec.encoder.name, self.spec.config.train.fraction
 
     @cached_property
@@ -102,7 +109,7 @@ class Trial:
 
     @property
     def tune_config(self) -> dict[str, object]:
-        """As Tune shows it, and as `gemnet.trainable` takes it."""
+        """Its config as Tune shows it, and as `gemnet.trainable` takes it."""
         settings = self._settings
         if "robust.labels" in settings:
             settings["coverage.labels"] = settings.pop("robust.labels")
@@ -119,7 +126,7 @@ class Trial:
 
     @property
     def params(self) -> dict[str, object]:
-        """As MLflow shows them."""
+        """Its parameters in MLflow."""
         labels = {"data", "gazetteer", "oracle", "vectors", "encoder", "arm", "config", "seed"}
         labels |= {"control_of"} if self.control_for else set()
         params = self.entry.model_dump(include=labels) | self._settings
@@ -127,7 +134,7 @@ class Trial:
 
 
 def with_parents(trials: Sequence[Trial]) -> list[Trial]:
-    """Each after those that it builds on."""
+    """Add the trials that these build on, and put each after those that it needs."""
     listed = {trial.key for trial in trials}
     more = {p.key: p for trial in trials for p in trial.needs if p.key not in listed}
     return sorted([*more.values(), *trials], key=lambda trial: len(trial.needs))
@@ -136,6 +143,6 @@ def with_parents(trials: Sequence[Trial]) -> list[Trial]:
 def input_warnings(
     trials: Iterable[Trial], cache: Path, preparer: "Callable[[], Preparer]"
 ) -> list[str]:
-    """Those of `gemnet check` that need the splits side by side. Once made, they are cached."""
+    """Return the warnings of `gemnet check` that compare the splits. They are cached."""
     datasets = {trial.dataset.key: trial.dataset for trial in trials if trial.dataset}.values()
     return list(dict.fromkeys(text for data in datasets for text in data.warnings(cache, preparer)))

@@ -14,19 +14,19 @@ from gemnet.training.outcome import Evaluation, Training, evaluation_folder
 SUMMARY, TABLE = "summary.txt", "table.md"
 """At the top of a run's artifacts, since Compare looks into no folder."""
 MAX_DESCRIPTION = 5_000
-"""Characters that every MLflow server takes in a tag."""
+"""The number of characters that every MLflow server takes in a tag."""
 
 F1s = Mapping[str, float]
-"""By set."""
+"""NER F1 by the name of the dev or test set."""
 
 
 def headline_name(test_set: str) -> str:
-    """MLflow lists metrics by name, and a digit comes before the sets' names."""
+    """Name a set's F1 so that it comes first in MLflow, which lists metrics by name."""
     return f"0_{test_set}_f1" if test_set in ("dev", "test") else f"0_test_f1/{test_set}"
 
 
 def run_name(entry: Entry, sweep: Sequence[Entry]) -> str:
-    """MLflow's list shows about 12 characters, so short parts that tell runs apart come first.
+    """Name a run, with what tells runs apart in the 12 characters that MLflow's list shows.
 
     In a sweep with several encoders or corpora, a letter after the seed stands for the pair.
     """
@@ -39,7 +39,7 @@ def run_name(entry: Entry, sweep: Sequence[Entry]) -> str:
 
 
 def data_sets(entry: Entry) -> Iterator[tuple[str, str, str, str]]:
-    """The name, digest, source and use of a trial's corpus and of each gazetteer file."""
+    """Yield the name, digest, source and use of a trial's corpus and of each gazetteer file."""
     read = [(*place.partition(" ")[::2], version) for place, version in entry.inputs.items()]
     if splits := [(place, version) for kind, place, version in read if kind in ("train", "dev")]:
         version = digest([version for _, version in splits])
@@ -50,7 +50,7 @@ def data_sets(entry: Entry) -> Iterator[tuple[str, str, str, str]]:
 
 
 def trial_summary(entry: Entry, training: Training, evaluation: Evaluation) -> str:
-    """Narrow plain text, which stays readable beside another run's."""
+    """Summarise a trial as narrow plain text, which stays readable beside another run's."""
     lines = [entry.name, f"Best epoch: {training.best.number} of {len(training.epochs)}"]
     for name, scores in reversed(evaluation.shown.items()):
         lines += ["", f"{scores.overall['ner_f1']:5.1f}  F1 on {name}"]
@@ -60,9 +60,9 @@ def trial_summary(entry: Entry, training: Training, evaluation: Evaluation) -> s
 
 
 def sweep_options(manifest: Manifest, given: Mapping[str, str]) -> dict[str, str]:
-    """Under names of their own, so that a search for a trial's parameter finds no sweep.
+    """Return a sweep's options, read off its trials except for those that are `given`.
 
-    They are read off the sweep's trials, except for those that are `given`.
+    Their names have a prefix, so that a search for a trial's parameter finds no sweep.
     """
     entries = manifest.entries
     options = {
@@ -86,7 +86,7 @@ def finished_seeds(manifest: Manifest, scores: Mapping[str, F1s]) -> str:
 
 
 def sweep_table(manifest: Manifest, scores: Mapping[str, F1s]) -> list[str]:
-    """Lines of Markdown, with a row for each config. `scores` are by evaluation key."""
+    """Return a Markdown table with a row for each config. `scores` are by evaluation key."""
     configs = _by_config(manifest)
     labels = [_labels(entries[0]) for entries in configs]
     columns = list(dict.fromkeys(name for row in labels for name in row))
@@ -106,7 +106,7 @@ def sweep_table(manifest: Manifest, scores: Mapping[str, F1s]) -> list[str]:
 
 
 def sweep_description(manifest: Manifest, table: Sequence[str], command: str) -> str:
-    """Markdown, with as many of the table's rows as fit."""
+    """Describe a sweep in Markdown, with as many of the table's rows as fit."""
     corpora = _listed(entry.data for entry in manifest.entries)
     about = f"The {manifest.study} study of {corpora}, in {len(manifest.entries):,} trials"[:300]
     lines = [

@@ -1,4 +1,4 @@
-"""One sweep at a time uses an output folder, so a run of that folder with no sweep is dead."""
+"""Locking an output folder for one sweep, and closing the runs that a killed sweep left open."""
 
 import os
 import socket
@@ -17,12 +17,13 @@ _URI_VARIABLE = "GEMNET_TRACKING_URI"
 
 
 def owner_of(out: Path) -> str:
+    """Identify an output folder among those that share a store."""
     return digest(socket.gethostname(), str(out.resolve()))
 
 
 @contextmanager
 def holding(out: Path) -> Iterator[None]:
-    """The system frees the lock when its holder dies, however it dies."""
+    """Lock the output folder. The system frees the lock however its holder dies."""
     lock = FileLock(out / "sweep.lock", timeout=3)
     try:
         lock.acquire()
@@ -41,9 +42,10 @@ def holding(out: Path) -> Iterator[None]:
 
 
 def close_dead_runs(store: Store, out: Path) -> None:
-    """For the holder of `out`. On a server, other folders' runs may be alive."""
+    """Mark the open runs of `out` as interrupted. The caller must hold the folder's lock."""
     condition = "attributes.status = 'RUNNING'"
     if store.file is None or store.file.parent != out.resolve():
+        # A shared store may have live runs of other folders.
         condition += f" and tags.`{OWNER}` = '{owner_of(out)}'"
     for run in (*store.runs("trial", condition), *store.runs("sweep", condition)):
         store.client.set_tag(run.info.run_id, STATE, "interrupted")

@@ -19,14 +19,16 @@ class TypeSummary(BaseModel, frozen=True):
 
 
 class Profile(Versioned, frozen=True):
+    """The statistics of a corpus's sets, and how well its gazetteer covers them."""
+
     key: str
     data: str
     inputs: dict[str, str]
-    """As in `Entry`."""
+    """Each input's place, and the version of it that was there."""
     lowercase: bool
     text_rule: Version = 1
     settings: str = ""
-    """Those that the figures depend on, where they are not the usual ones."""
+    """The settings that the figures depend on, where they are not the usual ones."""
     oracle: bool = False
     suspicion: str = ""
     """Why the gazetteer looks like an oracle, although the user says that it is none."""
@@ -58,7 +60,7 @@ class Profile(Versioned, frozen=True):
 
     @property
     def rule(self) -> TextRule:
-        """That `seen` and `listed` are spelt by."""
+        """The text rule that `seen` and `listed` are spelt by."""
         return TextRule(self.lowercase, self.text_rule)
 
     def positions(self, test_set: str) -> np.ndarray:
@@ -68,7 +70,7 @@ class Profile(Versioned, frozen=True):
         return {name: _positions(ranges) for name, ranges in self.dev_members.items()}
 
     def real_coverage(self, test_set: str) -> float | None:
-        """Typed, where types can be told."""
+        """Return the gazetteer's coverage of a set: by type if its types stand for labels."""
         if (found := self.coverage.get(test_set)) is None:
             return None
         return found.typed if self.is_typed else found.untyped

@@ -59,6 +59,8 @@ _STATUS = {
 
 
 class Recorder:
+    """Writes one sweep's parent run and its trials' runs to an MLflow store."""
+
     def __init__(self, store: Store, owner: str, key: str, name: str) -> None:
         """Open the sweep's parent run. The same command gets the same one."""
         self._store, self._client, self._owner = store, store.client, owner
@@ -77,7 +79,7 @@ class Recorder:
         return attachment_tag(name) in self._attached
 
     def attach(self, name: str, document: Versioned) -> None:
-        """A store may be read meanwhile, so a tag turns to the new file once that is whole."""
+        """Attach a document to the sweep's run. Its tag names the new file once that is whole."""
         if isinstance(document, Manifest):
             self._manifest = document
         file = f"{name}-{digest(document.model_dump_json())}.json"
@@ -90,11 +92,13 @@ class Recorder:
                 self._store.artifacts(self.parent).delete_artifacts(before)
 
     def close(self, state: str) -> None:
+        """Describe the sweep's results in its run, and record how it ended."""
         if self._manifest:
             self._describe(self._manifest, state)
         self._set_state(self.parent, state)
 
     def running(self, entry: Entry, params: Mapping[str, object], epochs: Sequence[Epoch]) -> Run:
+        """Record a running trial's epochs so far."""
         run = self._trial_run(entry, params, epochs)
         if run.info.status != "RUNNING" or run.data.tags.get(OWNER) != self._owner:
             self._set_state(run, "running")
@@ -109,13 +113,14 @@ class Recorder:
         error: str = "",
         traceback: str = "",
     ) -> None:
-        """`epochs` is None when the trial stopped before it told how far it was."""
+        """Record how a trial stopped. `epochs` is None if it had reported none."""
         run = self._trial_run(entry, params, epochs)
         if traceback:
             self._store.write_text(run, TRACEBACK, traceback)
         self._set_state(run, state, error)
 
     def finished(self, entry: Entry, params: Mapping[str, object], folder: Path) -> None:
+        """Record the weights and scores that a finished trial left in `folder`."""
         training = Training.read(folder / TRAINING)
         evaluation = Evaluation.read(folder / scores_file(entry.evaluation_key))
         run = self._trial_run(entry, params, training.epochs)
@@ -158,7 +163,7 @@ class Recorder:
         self._set_state(run, "finished", tags=done)
 
     def _describe(self, manifest: Manifest, state: str) -> None:
-        """A finished sweep that is run again has nothing new to say."""
+        """Write the sweep's table and description, unless it had finished with the same trials."""
         mark = f"{state} {digest(manifest.model_dump_json())}"
         is_described = self._attached.get(_DESCRIBED) == mark and _FINISHED_SEEDS in self._attached
         if state == "finished" and is_described:
@@ -178,7 +183,7 @@ class Recorder:
         self._log(self.parent, tags=tags)
 
     def _f1s(self, entries: Sequence[Entry]) -> dict[str, overview.F1s]:
-        """By evaluation key, of those that have finished."""
+        """Read the F1 scores of the entries that have finished, by evaluation key."""
         trials = {run.data.tags[KEY]: run for run in self._store.runs("trial")}
         scorings = {run.data.tags[KEY]: run for run in self._store.runs("scoring")}
         scores: dict[str, overview.F1s] = {}
@@ -206,7 +211,7 @@ class Recorder:
     def _trial_run(
         self, entry: Entry, params: Mapping[str, object], epochs: Sequence[Epoch] | None
     ) -> Run:
-        """The run of this key, with its curves brought up to `epochs`."""
+        """Find or create the run of this key, and bring its curves up to `epochs`."""
         run = self._store.find("trial", entry.trial_key)
         if run and epochs is not None and _logged_epochs(run) > len(epochs):
             if TRAINED in run.data.tags:
@@ -298,7 +303,7 @@ def _logged_epochs(run: Run) -> int:
 
 
 def _metric_name(name: str) -> str:
-    """MLflow admits few characters. The digest keeps two changed names apart."""
+    """Replace the characters that MLflow refuses. A digest keeps two changed names apart."""
     parts = [re.sub(r"[^\w\- .:]|^[. ]|[. ]$", "_", part) or "_" for part in name.split("/")]
     safe = "/".join(parts)[:100]
     return safe if safe == name else f"{safe}-{digest(name)[:6]}"

@@ -36,7 +36,7 @@ def distributions_of(space: Space) -> dict[str, BaseDistribution]:
 
 
 def as_trial(attempt: Attempt, space: Space, steps: int = 0) -> FrozenTrial:
-    """A finished attempt keeps its best score up to `steps`, though it stopped sooner."""
+    """Convert an attempt for Optuna. One that finished sooner keeps its score up to `steps`."""
     curve = () if attempt.state == "failed" else attempt.curve
     if is_finished := attempt.state == "finished":
         curve += curve[-1:] * (steps - len(curve))

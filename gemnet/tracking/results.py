@@ -22,6 +22,8 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Result:
+    """A trial that a sweep expected, with what MLflow holds of it."""
+
     study: str
     entry: Entry
     status: str
@@ -32,7 +34,7 @@ class Result:
     evaluation: Evaluation | None = None
     run: Run | None = None
     command: str = ""
-    """Of the latest sweep of its study that expected it."""
+    """The command of the latest sweep of its study that expected it."""
     stop: BudgetStop | None = None
     """Set where that sweep stopped at its budget."""
 
@@ -57,7 +59,7 @@ class _Sweep(NamedTuple):
 
 
 def _typed(name: str, text: str) -> object:
-    """MLflow keeps a parameter as the text of its value."""
+    """Turn a parameter back into its value, which MLflow keeps as text."""
     try:
         value = text if name.startswith("digest.") else literal_eval(text)
     except (ValueError, SyntaxError):  # One of a setting's named choices.
@@ -66,12 +68,13 @@ def _typed(name: str, text: str) -> object:
 
 
 def read_results(store: Store) -> tuple[list[Result], int]:
-    """Every trial that a sweep expected, and the number left out because an input has changed."""
+    """Read every trial that a sweep expected, and count those left out as an input has changed."""
     with store.explaining():
         expected = _expected(store)
-        is_current = _currency(expected)
+        is_up_to_date = _up_to_date_test(expected)
         runs = {run.data.tags[KEY]: run for run in store.runs("trial")}
-        unique = {(s.study, e.data, e.evaluation_key): (s, e) for s, e in expected if is_current(e)}
+        current = [(sweep, entry) for sweep, entry in expected if is_up_to_date(entry)]
+        unique = {(s.study, e.data, e.evaluation_key): (s, e) for s, e in current}
         results = [
             replace(
                 _result(store, s.study, e, runs.get(e.trial_key)), command=s.command, stop=s.stop
@@ -94,12 +97,12 @@ def read_searches(store: Store, *, current_only: bool = True) -> list[Search]:
         searches = [latest[key] for key in dict.fromkeys(search.key for search in stored)]
         if not searches or not current_only:
             return searches
-        is_current = _currency(_expected(store))
-        return [search for search in searches if is_current(search.start)]
+        is_up_to_date = _up_to_date_test(_expected(store))
+        return [search for search in searches if is_up_to_date(search.start)]
 
 
 def read_profiles(store: Store, results: Sequence[Result]) -> dict[str, Profile]:
-    """By key, those that the results name, less those of inputs that have changed since."""
+    """Read the profiles that the results name, by key, less those of inputs that have changed."""
     keys = dict.fromkeys(result.entry.profile for result in results)
     with store.explaining():
         files = {
@@ -121,7 +124,7 @@ def finished_evaluations(store: Store) -> set[str]:
 
 
 def _sweeps(store: Store) -> list[Run]:
-    """In the order in which they last ran."""
+    """List the sweeps' runs in the order in which they last ran."""
     return sorted(store.runs("sweep"), key=lambda run: int(run.data.tags.get(STARTED, 0)))
 
 
@@ -136,8 +139,10 @@ def _expected(store: Store) -> list[tuple[_Sweep, Entry]]:
 
 
 def _with_earlier_presets_marked(results: list[Result]) -> list[Result]:
-    """A preset's name means other settings after its values have changed. Where a store has runs
-    from before and after under one label, the earlier ones get a word that tells them apart."""
+    """Add `earlier-defaults` to the config of runs from before a preset's values changed.
+
+    This is done only where the store also has later runs under the same label.
+    """
     latest = max((result.entry.presets for result in results), default=1)
     labels = {(r.entry.data, r.entry.config) for r in results if r.entry.presets == latest}
     keys = {result.entry.config_key for result in results if result.entry.presets == latest}
@@ -150,10 +155,10 @@ def _with_earlier_presets_marked(results: list[Result]) -> list[Result]:
     return [replace(result, entry=marked(result.entry)) for result in results]
 
 
-def _currency(expected: Sequence[tuple[_Sweep, Entry]]) -> Callable[[Entry], bool]:
-    """Whether an entry's inputs are those that were last seen in their places.
+def _up_to_date_test(expected: Sequence[tuple[_Sweep, Entry]]) -> Callable[[Entry], bool]:
+    """Make a test of whether an entry's inputs are those that were last seen in their places.
 
-    Nor is it current once the same trial was asked for under a text rule that reads them otherwise.
+    It also fails once the same trial was asked for under a text rule that reads them otherwise.
     """
     latest = {place: seen for _, entry in expected for place, seen in entry.inputs.items()}
 

@@ -12,6 +12,8 @@ ATTACHMENT_PREFIX = "search-"
 
 
 class Attempt(BaseModel, frozen=True):
+    """One config that a search drew, and how far its trial came."""
+
     values: dict[str, Value]
     trial_key: str
     state: Literal["unfinished", "finished", "pruned", "failed"] = "unfinished"
@@ -25,32 +27,34 @@ class Candidate(BaseModel, frozen=True):
     """A config that was run again with every seed."""
 
     number: int | None
-    """Of its attempt, from 1. None is the config that the search started from."""
+    """Its attempt's number, from 1. None is the config that the search started from."""
     evaluation_keys: list[str]
     values: dict[str, Value]
     config: dict[str, Any]
-    """As a config file holds it."""
+    """Its settings, as a config file holds them."""
 
 
 class Search(Versioned, frozen=True):
+    """A search's ranges, its attempts, and the best configs that were confirmed."""
+
     key: str
     start: Entry
     preset: str
     space: Space
     attempts: tuple[Attempt, ...] = ()
     candidates: tuple[Candidate, ...] = ()
-    """Of the most thorough confirmation that has ended, the best on dev first."""
+    """The configs of the most thorough confirmation that has ended, the best on dev first."""
     effort: tuple[int, int, int] = (0, 0, 0)
     """That confirmation's numbers of attempts, seeds and top configs."""
     revision: int = 0
 
     @property
     def progress(self) -> tuple[int, int]:
-        """Of several stored copies, the one with the most is the latest."""
+        """How far it has come. Of several stored copies, the furthest is the latest."""
         return len(self.attempts), self.revision
 
     @property
     def share_pruned(self) -> float:
-        """Of the epochs that the attempts were allowed. Early stopping might have saved some."""
+        """The share of the allowed epochs that pruning saved. Early stopping might have, too."""
         saved = sum(attempt.epochs_left for attempt in self.attempts if attempt.state == "pruned")
         return saved / max(1, saved + sum(attempt.epochs for attempt in self.attempts))

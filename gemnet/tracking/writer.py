@@ -16,7 +16,10 @@ Write = Callable[[], object]
 
 
 class BackgroundWriter:
-    """A task says all there is to say of its subject, so it replaces an unwritten one."""
+    """Runs writes in order in a thread, and retries those that fail.
+
+    A write replaces any pending one of the same subject, so it must hold the whole state.
+    """
 
     def __init__(self, store: Store) -> None:
         self._store = store

@@ -1,4 +1,4 @@
-"""What a trial tells whoever runs it."""
+"""The events that a running trial reports: its progress, its epochs and its warnings."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -10,24 +10,26 @@ class Episode:
 
     number: int
     mask: dict[str, bool]
-    """By the names of the BiLSTM's inputs."""
+    """Whether each input of the BiLSTM is on, by its name."""
     probabilities: dict[str, float]
-    """The controller's, when it drew the mask."""
+    """The controller's probability for each input, when it drew the mask."""
     score: float = 0
-    """The best of its epochs on dev."""
+    """The best dev score of its epochs."""
 
 
 @dataclass(frozen=True)
 class Epoch:
+    """One epoch of training, and its score on dev."""
+
     number: int
-    """From 1, through both stages."""
+    """Counted from 1, through both stages."""
     stage: int
     """1 while the word expert is frozen, else 2."""
     updates: int
     train_loss: float
     dev_f1: float
     episode: Episode | None = None
-    """The one that it ends."""
+    """The episode that ends with this epoch, if any."""
     is_early: bool = False
     """It came too soon to be kept, whatever its score, once there is an epoch that did not."""
 

@@ -17,7 +17,7 @@ CHECKPOINT = "checkpoint.safetensors"
 MODEL, EVALUATIONS, SCORES = "model", "evaluations", "scores.json"
 TRAINING = f"{MODEL}/training.json"
 STILL_RISING = 0.5
-"""Points of dev F1. A training that ends with a greater `late_rise` was cut short."""
+"""A training that ends with a `late_rise` of more points of dev F1 than this was cut short."""
 
 
 def evaluation_folder(evaluation_key: str) -> str:
@@ -36,7 +36,7 @@ class Training(Versioned, frozen=True):
     entities_left_out: int
     hardware: dict[str, str]
     work: float | None = None
-    """As `work_of` counts it. Runs of earlier releases lack it."""
+    """Its cost, as `work_of` counts it. Runs of earlier releases lack it."""
 
     @property
     def best(self) -> Epoch:
@@ -44,7 +44,7 @@ class Training(Versioned, frozen=True):
 
     @property
     def best_episode(self) -> Episode | None:
-        """That of the best epoch. None with no search, or where stage 1 was never bettered."""
+        """The best epoch's episode. None with no search, or where the best is in stage 1."""
         ended = episodes_of(self.epochs[self.best.number - 1 :])
         return ended[0] if ended and self.best.stage == 2 else None
 
@@ -77,7 +77,7 @@ class GatedWord:
     gold: str
     matches: list[str]
     weight: float
-    """Of the word expert. The CGR has the rest."""
+    """The word expert's weight. The CGR has the rest."""
 
 
 @dataclass(frozen=True)
@@ -98,7 +98,7 @@ class Evaluation(Versioned, frozen=True):
     grid: dict[str, dict[str, GridCell]] = Field(default_factory=dict)
     """With `coverage.percent`: by `coverage_name`, then by set."""
     sentences_per_second: float | None = None
-    """Of tagging the test split, or without one, dev."""
+    """The speed of tagging the test split, or dev if there is none."""
     insight: Insight | None = None
     alone: dict[str, Scores] = Field(default_factory=dict)
     """With document context, the same sets when each sentence is read without its neighbours."""
@@ -114,12 +114,5 @@ def episodes_of(epochs: Sequence[Epoch]) -> list[Episode]:
 
 
 def best_of(epochs: tuple[Epoch, ...]) -> Epoch:
-    """Of equals, the earliest."""
+    """Return the epoch with the best dev F1, and the earliest of equals."""
     return max(epochs, key=lambda epoch: epoch.merit)
-
-
-def resumption(epochs: Sequence[Epoch]) -> str:
-    """What the user is told of a trial that resumes after these epochs."""
-    episodes = len(episodes_of(epochs))
-    more = f" and episode {episodes}" if episodes else ""
-    return f"goes on after epoch {len(epochs)}{more}."

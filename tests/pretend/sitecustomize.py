@@ -1,6 +1,6 @@
 """A pretend GPU for each Python process that has this folder on its path.
 
-The file $PRETEND_GPU says what the node has: a card's GB, `old driver` or `foreign`. Each look at
+The file $PRETEND_GPU says what the node has: a GPU's GB, `old driver` or `foreign`. Each look at
 it is noted in the file of that name with `.log`. torch still finds no CUDA to compute on.
 """
 
@@ -20,10 +20,10 @@ FAULTS = {  # As torch words them.
 
 
 def look(call):
-    card = Path(os.environ["PRETEND_GPU"])
-    with card.with_suffix(".log").open("a") as log:
+    gpu = Path(os.environ["PRETEND_GPU"])
+    with gpu.with_suffix(".log").open("a") as log:
         print(json.dumps([call, os.getenv("CUDA_VISIBLE_DEVICES")]), file=log)
-    return card.read_text()
+    return gpu.read_text()
 
 
 def pretend(cuda):
@@ -49,7 +49,7 @@ def pretend(cuda):
 
 def is_probe():
     """Its process ends with it, and computes nothing."""
-    return any(frame.f_code.co_name == "find_card" for frame, _ in traceback.walk_stack(None))
+    return any(frame.f_code.co_name == "find_gpu" for frame, _ in traceback.walk_stack(None))
 
 
 def hollow_torch(torch):

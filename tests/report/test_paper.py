@@ -9,7 +9,7 @@ from gemnet.evaluation.scores import Scores
 from gemnet.report.paper import paper_table
 from gemnet.report.record import Record
 from gemnet.report.statistics import statistics_tables
-from gemnet.sweep.profiling import Dataset
+from gemnet.sweep.dataset import Dataset
 from gemnet.tracking.manifest import Entry
 from gemnet.tracking.results import Result
 from gemnet.training.outcome import Evaluation

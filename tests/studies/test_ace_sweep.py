@@ -43,15 +43,15 @@ def study(demo, tiny_bert, tmp_path_factory):
     options += ["--config", config, "--seeds", 1, "--gpus-per-trial", 0]
     inputs = list(options)
     options += [*repeated("--variant", ["ace", "random-masks", "joined"]), "--out", out]
-    hear, reached = Display.hear, 2
+    on_event, reached = Display.on_event, 2
 
     def interrupt(display, key, event):
         if isinstance(event, History) and len(episodes_of(event.epochs)) == reached:
             raise KeyboardInterrupt
-        hear(display, key, event)
+        on_event(display, key, event)
 
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(Display, "hear", interrupt)
+        patch.setattr(Display, "on_event", interrupt)
         first = here("sweeps/ace.py", *options, status=130).stderr
     done = here("sweeps/ace.py", *options)
     return SimpleNamespace(

@@ -7,6 +7,7 @@ import pytest
 from seqeval.metrics import f1_score
 from support import SMALL, here, repeated, table
 
+import gemnet
 from gemnet.config.arms import ADAPT, ROBUST
 from gemnet.data.conll import write_conll
 from gemnet.data.sentence import Sentence, Span
@@ -84,6 +85,14 @@ def test_such_a_list_also_stops_gemnet_train(tmp_path):
     assert "looks made" in here("train", *options, "--save", tmp_path / "m", status=2).stderr
     here("train", *options, "--set", "gazetteer.oracle=false", "--save", tmp_path / "m")
     assert "looks made from the test labels" in (tmp_path / "m/README.md").read_text()
+
+
+def test_such_a_list_also_stops_a_trainable_until_it_is_declared(tmp_path):
+    corpus(tmp_path / "data", queries(NAMES[120:150], "play"), NAMES[120:150])
+    files = {"data": tmp_path / "data", "gazetteer": tmp_path / "names.tsv", "out": tmp_path}
+    with pytest.raises(gemnet.InputError, match="looks made from the test labels"):
+        gemnet.trainable(**files)
+    assert callable(gemnet.trainable(**files, settings={"gazetteer.oracle": True}))
 
 
 def test_a_test_file_that_is_all_in_train_gives_no_verdict(tmp_path):

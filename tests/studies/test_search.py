@@ -3,7 +3,7 @@ import yaml
 from support import client_of, here, runs_of, sweep_options, table
 
 from gemnet.config.space import Range
-from gemnet.sweep.sampling import curve_of, propose, should_prune
+from gemnet.sweep.search import curve_of, propose, should_prune
 from gemnet.tracking.search import Attempt
 from gemnet.training.events import Epoch
 
@@ -69,22 +69,24 @@ def space(tmp_path_factory):
 
 
 @pytest.mark.slow
-def test_a_search_continues_confirms_and_hands_its_best_to_the_ablation(demo, space, run, tmp_path):
+def test_a_search_continues_confirms_and_hands_its_best_to_the_ablation(
+    brief_demo, space, run, tmp_path
+):
     settings = ["stage1.lr=0.05", "train.lr=1e-3"]  # So that the median scores above zero.
-    options = sweep_options(demo, tmp_path, arms=["moe-2stage"], settings=settings, seeds=2)
+    options = sweep_options(brief_demo, tmp_path, arms=["moe-2stage"], settings=settings, seeds=2)
     search = [*options, "--space", space, "--top", 2]
-    here("sweeps/search.py", *search, "--trials", 5)
+    here("sweeps/search.py", *search, "--trials", 3)
     first = table(tmp_path, "search_trials")
     for state in (tmp_path / "cache" / "searches").iterdir():
         state.unlink()  # MLflow alone is enough to go on.
-    done = here("sweeps/search.py", *search, "--trials", 14)
+    done = here("sweeps/search.py", *search, "--trials", 9)
 
     trials = table(tmp_path, "search_trials")
-    assert len(trials) == trials["trial_key"].nunique() == 14 and trials[:5].equals(first)
+    assert len(trials) == trials["trial_key"].nunique() == 9 and trials[:3].equals(first)
     assert set(trials["status"]) == {"finished", "pruned"}
     pruned = trials.query("status == 'pruned'")
     assert (pruned["epochs"] > 2).all() and (pruned["epochs"] + pruned["epochs_saved"] == 5).all()
-    assert f"Pruning saved up to {pruned['epochs_saved'].sum() / 70:.0%}" in done.stdout
+    assert f"Pruning saved up to {pruned['epochs_saved'].sum() / 45:.0%}" in done.stdout
     scores = table(tmp_path, "scores")
     assert set(scores.query("study == 'search'")["test_set"].dropna()) == {"dev"}
     keys = [own.data.tags["gemnet.key"] for own in runs_of(tmp_path)]
@@ -105,7 +107,7 @@ def test_a_search_continues_confirms_and_hands_its_best_to_the_ablation(demo, sp
     assert optima["importance"].idxmax() == "train.head_lr"
     assert optima["best"].fillna(0)["train.head_lr"] == (best["train"].get("head_lr") or 0)
 
-    for how in (["--config", folder / "best.yaml"], ["--tune", 14, "--space", space, "--top", 2]):
+    for how in (["--config", folder / "best.yaml"], ["--tune", 9, "--space", space, "--top", 2]):
         status, _, err = run("sweep", "ablation", *options, *how)
         assert status == 0 and "Running" not in err
         assert list(table(tmp_path, "ablation")["config_key"]) == [confirmed["config_key"][0]]
@@ -113,7 +115,7 @@ def test_a_search_continues_confirms_and_hands_its_best_to_the_ablation(demo, sp
     # As if MLflow had been away when this trial was pruned.
     (lost,) = (r for r in runs_of(tmp_path) if pruned["trial_key"].iloc[0] in r.data.tags.values())
     client_of(tmp_path).set_tag(lost.info.run_id, "gemnet.state", "interrupted")
-    assert run("sweep", "search", *search, "--trials", 14, "--seeds", 1)[0] == 0
+    assert run("sweep", "search", *search, "--trials", 9, "--seeds", 1)[0] == 0
     assert (
         table(tmp_path, "scores").query("run_id == @lost.info.run_id")["status"].item() == "pruned"
     )
@@ -126,8 +128,13 @@ def test_a_search_continues_confirms_and_hands_its_best_to_the_ablation(demo, sp
     assert status == 0 and "Best config" not in out
 
 
-def test_tune_gives_every_arm_the_same_budget(demo, space, run, tmp_path):
-    options = sweep_options(demo, tmp_path, arms=["none", "moe"], settings=["train.epochs=1"])
+def test_tune_gives_every_arm_the_same_budget(brief_demo, space, run, tmp_path):
+    options = sweep_options(
+        brief_demo,
+        tmp_path,
+        arms=["none", "moe"],
+        settings=["train.epochs=1"],
+    )
     here("sweeps/ablation.py", *options, "--tune", 3, "--space", space)
     assert table(tmp_path, "search_trials")["arm"].value_counts().to_dict() == {"none": 3, "moe": 3}
     assert list(table(tmp_path, "search")["arm"]) == ["none", "moe", "moe"]

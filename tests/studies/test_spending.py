@@ -11,9 +11,8 @@ from support import FEW_QUERIES, here, runs_of, sweep_options, table, without_ra
 import gemnet
 from gemnet.core.errors import InputError
 from gemnet.data.conll import read_conll
-from gemnet.sweep.budget import Budget
-from gemnet.sweep.estimate import time_needed
-from gemnet.sweep.executor import Job
+from gemnet.sweep.budget import Budget, time_needed
+from gemnet.sweep.progress import Monitor
 from gemnet.tracking.results import read_searches
 from gemnet.tracking.store import Store
 from gemnet.training.events import History
@@ -29,14 +28,14 @@ def files_of(demo):
 @pytest.fixture
 def minute_epochs(monkeypatch):
     """Each epoch takes a minute, and nothing else takes any time."""
-    clock, hear = SimpleNamespace(now=time.monotonic()), Job.hear
+    clock, on_event = SimpleNamespace(now=time.monotonic()), Monitor.on_event
 
-    def timed(job, event):
-        if isinstance(event, History) and job.epochs is not None:
-            clock.now += 60 * (len(event.epochs) - len(job.epochs))
-        return hear(job, event)
+    def timed(monitor, trial, event):
+        if isinstance(event, History) and (before := monitor.epochs_of(trial)) is not None:
+            clock.now += 60 * (len(event.epochs) - len(before))
+        on_event(monitor, trial, event)
 
-    monkeypatch.setattr(Job, "hear", timed)
+    monkeypatch.setattr(Monitor, "on_event", timed)
     monkeypatch.setattr("gemnet.sweep.progress.PACE_NEEDS_SECONDS", 0)  # No step takes time.
     for module in ("budget", "progress"):
         watch = SimpleNamespace(monotonic=lambda: clock.now)

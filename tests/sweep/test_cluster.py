@@ -1,60 +1,55 @@
 """Two Ray nodes with pretend GPUs, S3 (moto) and an MLflow server, all on loopback."""
 
 import json
+import logging
 import os
 import secrets
 import shutil
 import sys
 import tempfile
-from contextlib import ExitStack
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager, redirect_stderr
 from functools import partial
-from io import StringIO
 from types import SimpleNamespace
 
 import boto3
+import mlflow
 import pytest
 import ray
-from mlflow.exceptions import MlflowException
-from ray import tune
 from ray.cluster_utils import Cluster
-from rich.console import Console
 from support import (
     ROOT,
     SMALL,
-    command,
     curve_of,
     free_port,
     here,
     is_listening,
-    mlflow_server,
     repeated,
     runs_of,
     started,
+    status_of,
     sweep_options,
     table,
     wait_for,
 )
-from trials import design_of
+from trials import Watcher
 
-from gemnet import trainable
 from gemnet.config.plugins import load_plugins
 from gemnet.core.errors import ServiceError
 from gemnet.core.storage import open_storage
 from gemnet.data.stream import CHUNK_INPUTS
-from gemnet.doctor.cluster import live_nodes, measure_nodes
+from gemnet.doctor.cluster import measure_nodes
 from gemnet.doctor.findings import Examined
-from gemnet.sweep.cluster import connect
-from gemnet.sweep.executor import Job, Outcome, Task
-from gemnet.sweep.on_tune import TuneExecutor
+from gemnet.sweep.autoscaler import failures_in
+from gemnet.sweep.cluster import connect, live_nodes
 from gemnet.sweep.placement import Placement
-from gemnet.sweep.progress import Display
 from gemnet.sweep.ray_start import NO_NEEDLESS_WORK, using_ray
-from gemnet.training.cost import phase_costs
-from gemnet.training.prepare import Preparer
+from gemnet.sweep.tune_executor import TuneExecutor
 
 pytestmark = pytest.mark.slow
 
-EPOCHS = 40
 CLOUD = {
     "cluster_name": "test",
     "max_workers": 1,
@@ -117,20 +112,25 @@ def site(tmp_path_factory):
         yield SimpleNamespace(cluster=cluster, worker=worker, bucket=bucket, home=home)
 
 
-@pytest.fixture(autouse=True)
-def cards(site):
+class PretendGpus:
     """Sets what each node has, and gives the looks that torch has taken at it."""
 
-    def put(**nodes):
-        for name, card in nodes.items():
-            (site.home / name).write_text(str(card))
-            (site.home / f"{name}.log").write_text("")
+    def __init__(self, home):
+        self.home = home
 
-    def looks(name):
-        return list(map(json.loads, (site.home / f"{name}.log").read_text().splitlines()))
+    def put(self, **nodes):
+        for name, gpu in nodes.items():
+            (self.home / name).write_text(str(gpu))
+            (self.home / f"{name}.log").write_text("")
 
-    put(head=24, worker=24)
-    return SimpleNamespace(put=put, looks=looks)
+    def looks(self, name):
+        return list(map(json.loads, (self.home / f"{name}.log").read_text().splitlines()))
+
+
+@pytest.fixture(autouse=True)
+def gpus(site):
+    (gpus := PretendGpus(site.home)).put(head=24, worker=24)
+    return gpus
 
 
 def placed(site, out, **resources):
@@ -138,67 +138,78 @@ def placed(site, out, **resources):
     return placement, open_storage(placement.storage)
 
 
-def run_arms(site, demo, out, arms, display, draw=iter, **resources):
-    placement, storage = placed(site, out, **resources)
-    jobs = []
-    for arm in arms:
-        design = design_of(demo, out, "train.epochs=1", arm=arm)
-        trial = design.cells[0].trial(1)
-        prepared = Preparer(out / "cache", design.corpora).prepare(trial.spec)
-        display.add(trial.key, arm, phase_costs(prepared))
-        jobs.append(Job(trial, partial(Task, prepared, storage, f"{out.name}/{arm}"), display))
+@contextmanager
+def executor_on(site, out, **resources):
     with ExitStack() as stack:
-        TuneExecutor(placement, storage, stack).run(draw(jobs), display)
-    return [job.outcome for job in jobs]
+        yield TuneExecutor(*placed(site, out, **resources), stack)
 
 
-def test_trials_share_the_usable_gpu_and_a_hungry_one_gets_more(site, cards, demo, tmp_path):
+def run_arms(executor, demo, out, watcher, *arms, draw=iter):
+    trials = [watcher.add(arm, demo, out, "train.epochs=1", arm=arm) for arm in arms]
+    executor.run(draw(trials), watcher, lambda: False)
+    return [watcher.endings[arm] for arm in arms]
+
+
+@pytest.fixture(scope="module")
+def rounds(site, demo, tmp_path_factory):
+    """Three rounds of two trials on the one usable GPU. In the last, one needs all of it."""
+    out, watcher, gpus = tmp_path_factory.mktemp("rounds"), Watcher(), PretendGpus(site.home)
     load_plugins([ROOT / "tests/plugins.py"])
-    cards.put(worker="old driver")
-    display = Display(Console(file=(said := StringIO())))
+    gpus.put(head=24, worker="old driver")
 
-    def slowly(jobs):
+    def slowly(trials):
         """The first trial is heard while the second is drawn, or this would wait in vain."""
-        yield jobs[0]
-        wait_for(lambda: jobs[0].epochs is not None)
-        yield jobs[1]
+        yield trials[0]
+        wait_for(lambda: watcher.events["hungry"])
+        yield trials[1]
 
-    assert run_arms(site, demo, tmp_path, ["hungry", "none"], display, slowly) == [Outcome()] * 2
-    assert "up to 2 at once, each with 1 CPU and 1/2 of a GPU" in said.getvalue()
-    assert "of a card's 24 GB; limited by the node's cores" in said.getvalue()
-    assert said.getvalue().count("out of memory with 1/2 of a GPU, so it gets a whole GPU") == 1
-    assert cards.looks("worker").count(["init", "pretend"]) == 1  # It was asked, and got no trial.
-
-
-def test_a_driver_that_is_too_old_fails_the_trial_with_the_remedy(site, cards, demo, tmp_path):
-    cards.put(head="old driver", worker="old driver")
-    (outcome,) = run_arms(site, demo, tmp_path, ["none"], Display(Console(file=StringIO())))
-    assert outcome.cause == "input" and "too old (found version 12020)" in outcome.error
-    assert "driver 580 or later" in outcome.error and "--gpus-per-trial 0" in outcome.error
+    with executor_on(site, out) as executor:
+        run_round = partial(run_arms, executor, demo, out, watcher)
+        endings = run_round("none", "binary") + run_round("concat", "moe")
+        endings += run_round("hungry", "concat-2stage", draw=slowly)
+    epochs = [json.loads(line) for file in out.glob("tune/*/*/result.json") for line in file.open()]
+    pids = {epoch["config"]["arm"]: epoch["pid"] for epoch in epochs}
+    said, looks = watcher.said.getvalue(), gpus.looks("worker")
+    return SimpleNamespace(endings=endings, said=said, looks=looks, pids=pids, watcher=watcher)
 
 
-def test_gpus_of_another_maker_leave_every_core_to_the_trials(site, cards, tmp_path, caplog):
-    cards.put(head="foreign", worker="foreign")
+def test_trials_share_the_usable_gpu(rounds):
+    assert rounds.endings == ["finished"] * 6
+    assert "up to 2 at once, each with 1 CPU and 1/2 of a GPU" in rounds.said
+    assert "of a GPU's 24 GB; limited by the node's cores" in rounds.said
+    assert rounds.looks.count(["init", "pretend"]) == 1  # It was asked, and got no trial.
+
+
+def test_a_trial_that_runs_out_of_memory_gets_more_of_the_gpu(rounds):
+    reason = "out of memory with 1/2 of a GPU, so it gets a whole GPU"
+    assert rounds.watcher.retries == {"hungry": [reason]}
+
+
+def test_every_worker_stays_for_the_next_round(rounds):
+    first = {rounds.pids["none"], rounds.pids["binary"]}
+    assert len(first) == 2
+    assert {rounds.pids["concat"], rounds.pids["moe"]} == first
+
+
+def test_a_driver_that_is_too_old_fails_the_trial_with_the_remedy(site, gpus, demo, tmp_path):
+    gpus.put(head="old driver", worker="old driver")
+    with executor_on(site, tmp_path) as executor:
+        (failure,) = run_arms(executor, demo, tmp_path, Watcher(), "none")
+    assert failure.cause == "input"
+    for words in ("too old (found version 12020)", "driver 580 or later", "--gpus-per-trial 0"):
+        assert words in failure.message
+
+
+def test_gpus_of_another_maker_leave_every_core_to_the_trials(site, gpus, tmp_path, caplog):
+    gpus.put(head="foreign", worker="foreign")
     with connect(*placed(site, tmp_path)) as cluster:
         assert cluster.request == {"CPU": 1, "GPU": 0} and not cluster.nodes.selector
         assert cluster.capacity().slots(cluster.request) == 4
     assert caplog.text.count("is left out: torch") == 2
 
 
-def test_a_users_trial_that_asks_for_no_gpu_sees_none(site, cards, demo, tmp_path):
-    settings = {"train.epochs": 1, "train.fraction": 0.1, "bilstm.hidden": 8}
-    with using_ray(site.cluster.address):
-        results = tune.Tuner(
-            trainable(data=demo, settings=settings, out=tmp_path),
-            param_space={"arm": "none"},
-            run_config=tune.RunConfig(storage_path=str(tmp_path), verbose=0),
-        ).fit()
-    assert not results.errors and results[0].metrics["epoch"] >= 1
-    assert {visible for _, visible in cards.looks("head") + cards.looks("worker")} == {""}
-
-
-def test_the_doctor_examines_each_node(site, cards, run, tmp_path):
-    cards.put(head="foreign", worker="old driver")
+def test_the_doctor_examines_each_node(site, gpus, run, tmp_path):
+    gpus.put(head="foreign", worker="old driver")
     words = ["--address", site.cluster.address, "--storage", tmp_path, "--json"]
     status, out, _ = run("doctor", *words)
     here, head, worker = (
@@ -227,21 +238,35 @@ def test_the_doctor_reserves_the_gpu_that_it_measures(site):
 
 
 def test_a_sweep_says_why_no_worker_comes_and_gives_up(site, demo, tmp_path, monkeypatch):
-    class Impatient(Display):
-        def say(self, text):
-            super().say(text)
-            if "cannot launch" in text:
-                monkeypatch.setattr("gemnet.sweep.autoscaler.WAIT_MINUTES", 0)
+    watcher = Watcher()
 
-    monkeypatch.setattr("gemnet.sweep.cluster.BOOTSTRAP_CONFIG", "cloud.yaml")
-    monkeypatch.setattr("gemnet.sweep.dispatch.RECOUNT_SLOTS_SECONDS", 0.2)
+    def say_and_lose_patience(text, say=watcher.display.say):
+        say(text)
+        if "cannot launch" in text:
+            monkeypatch.setattr("gemnet.sweep.autoscaler.WAIT_MINUTES", 0)
+
+    watcher.display.say = say_and_lose_patience
+    monkeypatch.setattr("gemnet.sweep.autoscaler.BOOTSTRAP_CONFIG", "cloud.yaml")
+    monkeypatch.setattr("gemnet.sweep.tune_executor.RECOUNT_NODES_SECONDS", 2)
+    monkeypatch.setattr("gemnet.sweep.autoscaler.STATUS_SECONDS", 0)
     monkeypatch.setattr("gemnet.sweep.autoscaler.WAIT_MINUTES", 5)
-    display = Impatient(Console(file=(said := StringIO())))
-    with pytest.raises(
-        ServiceError, match=r"large node \(MaxSpotInstanceCountExceeded.*ray status"
+    with (
+        executor_on(site, tmp_path, cpus_per_trial=8, gpus_per_trial=0) as executor,
+        pytest.raises(ServiceError, match=r"large node \(MaxSpotInstanceCountExceeded.*ray status"),
     ):
-        run_arms(site, demo, tmp_path, ["none"], display, cpus_per_trial=8, gpus_per_trial=0)
-    assert "Waiting up to 5 minutes" in said.getvalue()
+        run_arms(executor, demo, tmp_path, watcher, "none")
+    assert "Waiting up to 5 minutes" in watcher.said.getvalue()
+
+
+def test_a_lost_node_and_a_stopped_autoscaler_are_read_from_rays_status():
+    status = (
+        "Recent failures:\n large: NodeTerminated (ip: 10.0.0.7)\n\nResources\n"
+        "The autoscaler failed with the following error:\nTraceback\nKeyError: 'region'\n"
+    )
+    assert list(failures_in(status, with_lost_nodes=True).values()) == [
+        "a large node was launched, but failed in its set-up or was lost",
+        "the autoscaler has stopped (KeyError: 'region')",
+    ]
 
 
 @pytest.mark.parametrize(
@@ -258,9 +283,9 @@ def test_what_cannot_work_is_refused_at_the_start(site, demo, tmp_path, words, s
 
 
 def test_tagging_on_the_cluster_prints_what_one_process_does(
-    site, cards, demo, run, write, tmp_path
+    site, gpus, demo, run, write, tmp_path
 ):
-    cards.put(head="foreign")
+    gpus.put(head="foreign")
     options = ["--data", demo, "--gazetteer", demo / "demo-names.tsv"]
     options += ["--arm", "binary", *repeated("--set", [*SMALL, "train.fraction=1"]), "--save", "m"]
     assert run("train", *options)[0] == 0
@@ -274,56 +299,102 @@ def test_tagging_on_the_cluster_prints_what_one_process_does(
     assert spread.stdout.split("\n") == alone.split("\n")
     warning, error = fault.splitlines(keepends=True)
     assert spread.stderr.startswith(warning) and spread.stderr.endswith(error)
-    assert cards.looks("worker").count(["is_available", "pretend"]) > cards.looks("head").count(
+    assert gpus.looks("worker").count(["is_available", "pretend"]) > gpus.looks("head").count(
         ["is_available", "pretend"]
     )
 
 
-def test_a_sweep_outlives_a_node_and_its_mlflow_server(site, cards, demo, tiny_bert, tmp_path):
-    cluster, worker, bucket = site.cluster, site.worker, site.bucket
-    out, log, port = tmp_path / "out", tmp_path / "log", free_port()
-    encoder = shutil.copytree(tiny_bert, tmp_path / "bert")
-    uri = f"http://127.0.0.1:{port}"
-    settings = [f"train.epochs={EPOCHS - 2}", "train.patience=99"]
+@contextmanager
+def mlflow_server(folder, port):
+    """MLflow's own server in a thread, which spares the seconds of its imports."""
+    from mlflow.server import app, constants
+    from werkzeug.serving import make_server
+
+    logging.getLogger("werkzeug").setLevel(logging.ERROR)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv(constants.BACKEND_STORE_URI_ENV_VAR, f"sqlite:///{folder}/server.db")
+        patch.setenv(constants.ARTIFACT_ROOT_ENV_VAR, "mlflow-artifacts:/")
+        patch.setenv(constants.ARTIFACTS_DESTINATION_ENV_VAR, str(folder / "artifacts"))
+        patch.setenv(constants.SERVE_ARTIFACTS_ENV_VAR, "true")
+        server = make_server("127.0.0.1", port, app, threaded=True)
+        threading.Thread(target=server.serve_forever).start()
+        try:
+            yield server
+        finally:
+            server.shutdown()
+            mlflow.set_tracking_uri(None)  # The server has set it to its database.
+
+
+GATED = """
+import os, time, torch, gemnet
+
+class Gated(torch.nn.Module):
+    \"""Waits after its second epoch for as long as the file `gate` exists.\"""
+
+    def __init__(self, word_width, gazetteer_tags):
+        super().__init__()
+        self.shift = torch.nn.Linear(gazetteer_tags, word_width)
+        self.epochs, self.was_training = 0, False
+
+    def forward(self, h_word, matches, mask):
+        self.epochs += self.training and not self.was_training
+        self.was_training = self.training
+        while self.epochs > 2 and os.path.exists({gate!r}):
+            time.sleep(0.1)
+        return h_word + self.shift(matches)
+
+gemnet.register_arm("gated", Gated, two_stage=True)
+"""
+
+
+def test_a_sweep_outlives_a_node_and_its_mlflow_server(
+    site, gpus, demo, tiny_bert, write, tmp_path
+):
+    out, log, gate = tmp_path / "out", write("log", ""), write("gate", "")
+    encoder, hidden = shutil.copytree(tiny_bert, tmp_path / "bert"), tmp_path / "hidden"
+    uri = f"http://127.0.0.1:{(port := free_port())}"
+    settings = ["stage1.epochs=1", "train.epochs=3", "train.patience=99", "train.fraction=0.1"]
     sweep = [
-        *("sweep", "ablation", *sweep_options(demo, out, [encoder], ["moe-2stage"], settings, 2)),
-        *("--address", cluster.address, "--storage", "s3://shelf/a b", "--tracking-uri", uri),
-        *("--gpus-per-trial", 0.6),
+        *("sweep", "ablation", *sweep_options(demo, out, [encoder], ["gated"], settings, 2)),
+        *("--address", site.cluster.address, "--storage", "s3://shelf/a b", "--tracking-uri", uri),
+        *("--gpus-per-trial", 0.6, "--plugin", write("gated.py", GATED.format(gate=str(gate)))),
     ]
 
     def epochs_logged():
-        try:
-            return [run.data.metrics.get("epochs", 0) for run in runs_of(uri)]
-        except (AttributeError, MlflowException):  # No experiment yet.
-            return []
+        time.sleep(0.5)
+        return [run.data.metrics.get("epochs", 0) for run in runs_of(uri)]
 
-    with mlflow_server(tmp_path, port) as server:
-        wait_for(lambda: is_listening(port), server)
-        with started(command(*sweep), log) as driver:
-            wait_for(lambda: sum(epochs >= 3 for epochs in epochs_logged()) == 2, driver)
-            assert max(epochs_logged()) < EPOCHS
+    def lose_the_node_and_the_server():
+        try:
+            wait_for(lambda: "Running up to" in log.read_text())
+            wait_for(lambda: epochs_logged() == [2, 2])
             # From here on, a worker that read the driver's disk would fail.
-            hidden = encoder.rename(tmp_path / "hidden")
+            encoder.rename(hidden)
             for folder in (out / "cache").glob("text-*[!k]"):
                 shutil.rmtree(folder)
-            cluster.remove_node(worker, allow_graceful=False)
-            wait_for(lambda: "its worker died" in log.read_text(), driver)
-            for process in (*server.children(recursive=True), server):
-                process.kill()
-            assert driver.wait(300) == 1
+            site.cluster.remove_node(site.worker, allow_graceful=False)
+            wait_for(lambda: "its worker died" in log.read_text())
+            server.shutdown()
+        finally:
+            gate.unlink()
+
+    with mlflow_server(tmp_path, port) as server, ThreadPoolExecutor(1) as thread:
+        losses = thread.submit(lose_the_node_and_the_server)
+        with log.open("a", buffering=1) as file, redirect_stderr(file):
+            assert status_of(*sweep, ray=True) == 1
+    losses.result()
     report = log.read_text()
     assert report.count(": finished, dev F1") == 2 and "Traceback" not in report
     assert "up to 2 at once, each with 1 CPU and 0.6 GPU." in report
-    assert ["limit", "pretend"] not in cards.looks("head")
+    assert ["limit", "pretend"] not in gpus.looks("head")
     assert "Finished work is kept" in report.splitlines()[-1]
 
     hidden.rename(encoder)
-    with mlflow_server(tmp_path, port) as server:
-        wait_for(lambda: is_listening(port), server)
+    with mlflow_server(tmp_path, port):
         assert "finished" not in here(*sweep).stderr
         runs = runs_of(uri)
         assert [run.info.status for run in runs + runs_of(uri, "sweep")] == ["FINISHED"] * 3
         for run in runs:
-            assert [step for step, _ in curve_of(uri, run)] == list(range(1, EPOCHS + 1))
+            assert [step for step, _ in curve_of(uri, run)] == [1, 2, 3, 4]
     assert list(table(out, "ablation")["seeds"]) == [2]
-    assert {item.key.split("/")[1] for item in bucket.objects.all() if item.size} == {"inputs"}
+    assert {item.key.split("/")[1] for item in site.bucket.objects.all() if item.size} == {"inputs"}

@@ -8,7 +8,8 @@ from ray.autoscaler._private.util import hash_runtime_conf, prepare_config, vali
 from support import ROOT
 
 from gemnet.core.errors import InputError
-from gemnet.sweep.capacity import Capacity, growth_of
+from gemnet.sweep.autoscaler import growth_of
+from gemnet.sweep.cluster import Capacity
 
 
 def prepared(name):

@@ -11,8 +11,10 @@ from gemnet.training.evaluate import evaluate
 BRIEF = ["train.epochs=2", "stage1.epochs=1", "train.fraction=0.1"]
 
 
-def test_an_exception_is_in_the_run_with_its_traceback(demo, run, tmp_path):
-    options = sweep_options(demo, tmp_path, arms=["broken", "misshapen", "none"], settings=BRIEF)
+def test_an_exception_is_in_the_run_with_its_traceback(brief_demo, run, tmp_path):
+    options = sweep_options(
+        brief_demo, tmp_path, arms=["broken", "misshapen", "none"], settings=BRIEF
+    )
     status, out, err = run("sweep", "ablation", *options, "--plugin", ROOT / "tests/plugins.py")
     assert status == 1 and "Traceback" not in err and "it raised KeyError: 'a fault" in out
     assert "Misshapen gave the shape" in out and "set self.width" in out
@@ -23,13 +25,15 @@ def test_an_exception_is_in_the_run_with_its_traceback(demo, run, tmp_path):
 
 
 @pytest.mark.parametrize("damage", ["cut", "removed", "cut, of the first release"])
-def test_whatever_is_damaged_in_the_cache_is_made_again(demo, tiny_bert, run, tmp_path, damage):
+def test_whatever_is_damaged_in_the_cache_is_made_again(
+    brief_demo, tiny_bert, run, tmp_path, damage
+):
     words = [
         "train",
         "--data",
-        demo,
+        brief_demo,
         "--gazetteer",
-        demo / "demo-names.tsv",
+        brief_demo / "demo-names.tsv",
         "--encoder",
         tiny_bert,
     ]
@@ -47,11 +51,11 @@ def test_whatever_is_damaged_in_the_cache_is_made_again(demo, tiny_bert, run, tm
     assert first.read_bytes() == second.read_bytes()
 
 
-def test_cut_counts_and_results_on_their_way_are_made_again(demo, run, tmp_path, monkeypatch):
+def test_cut_counts_and_results_on_their_way_are_made_again(brief_demo, run, tmp_path, monkeypatch):
     words = [
         "sweep",
         "ablation",
-        *sweep_options(demo, tmp_path, arms=["none", "moe"], settings=BRIEF),
+        *sweep_options(brief_demo, tmp_path, arms=["none", "moe"], settings=BRIEF),
     ]
     with monkeypatch.context() as patch:
         patch.setattr(Recorder, "finished", lambda *_: open(tmp_path / "no/store"))  # noqa: PTH123, SIM115
@@ -77,20 +81,22 @@ def tuning_fails_for_seed_1(monkeypatch):
 
 
 def test_a_failed_parent_fails_only_its_dependants(
-    demo, tiny_bert, run, tmp_path, tuning_fails_for_seed_1
+    brief_demo, tiny_bert, run, tmp_path, tuning_fails_for_seed_1
 ):
     settings = [*BRIEF, "ace.episodes=1", "augment.times=1", "train.epochs=1"]
-    options = sweep_options(demo, tmp_path, [tiny_bert], [], settings, seeds=2)
+    options = sweep_options(brief_demo, tmp_path, [tiny_bert], [], settings, seeds=2)
     status, _, err = run("sweep", "ace", *options, "--variant", "ace")
     assert status == 1 and "variant=ace seed 1: failed: it needs none tiny-bert" in err
     states = {(r.data.params["seed"], r.info.status) for r in runs_of(tmp_path)}
     assert states == {("1", "FAILED"), ("2", "FINISHED")} and len(runs_of(tmp_path)) == 4
 
 
-def test_a_search_goes_on_beside_one_whose_parent_failed(demo, tiny_bert, run, write, tmp_path):
+def test_a_search_goes_on_beside_one_whose_parent_failed(
+    brief_demo, tiny_bert, run, write, tmp_path
+):
     config = write("nan.yaml", "when: {fine-tune: {train: {head_lr: 1.0e+30}}}")
     space = write("space.yaml", "feedforward: {dim: [8]}")
-    options = sweep_options(demo, tmp_path, ["bilstm", tiny_bert], ["none"], BRIEF)
+    options = sweep_options(brief_demo, tmp_path, ["bilstm", tiny_bert], ["none"], BRIEF)
     options = [word if word != "feedforward.dim=16" else "train.patience=9" for word in options]
     more = [
         "--embedding",

@@ -1,18 +1,15 @@
-"""The ablation from the command line, on real Ray and MLflow."""
+"""The ablation from the command line, with real MLflow. `test_survival` runs it on Ray."""
 
-import ipaddress
 import json
 import os
 import shutil
 import signal
-from contextlib import suppress
 from statistics import fmean, stdev
+from types import SimpleNamespace
 from urllib.request import urlopen
 
-import psutil
 import pytest
 from support import (
-    ONE_WORKER,
     client_of,
     command,
     curve_of,
@@ -34,35 +31,17 @@ pytestmark = pytest.mark.slow
 ARMS = ["none", "subtagger", "moe-2stage"]
 
 
-class Lab:
-    def __init__(self, folder, tiny_bert):
-        self.data, self.out, self.log = folder / "=data", folder / "my runs é", folder / "log"
-        # With no baseline there is no control, whose workers would start anew.
-        self.on_ray = sweep_options(self.data, self.out, ["bilstm", tiny_bert], ARMS[1:], seeds=2)
-        (config := folder / "lab.yaml").write_text("when: {transformer: {train: {head_lr: 0.03}}}")
-        self.on_ray += ["--config", config]  # So that a random encoder scores above zero.
-        self.options = [*self.on_ray, "--arm", "none"]
-
-
 @pytest.fixture(scope="module")
-def lab(tmp_path_factory, demo, tiny_bert):
-    lab = Lab(tmp_path_factory.mktemp("sweep"), tiny_bert)
-    shutil.copytree(demo, lab.data)
-    lab.addresses = set()
-    env = dict(ONE_WORKER)
-    if list(psutil.net_if_addrs()) == ["lo"]:  # With no way out, leave it all to the product.
-        del env["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"], env["RAY_USAGE_STATS_ENABLED"]
-    with started(command("sweeps/ablation.py", *lab.on_ray), lab.log, env) as driver:
-        wait_for(lambda: "Running up to" in lab.log.read_text(), driver)
-        lab.rival = here("sweeps/ablation.py", *lab.options, status=2)
-        while driver.poll() is None:
-            with suppress(psutil.Error):
-                for process in (driver, *driver.children(recursive=True)):
-                    ends = (end for c in process.net_connections() for end in (c.laddr, c.raddr))
-                    lab.addresses |= {end.ip for end in ends if end}
-            with suppress(psutil.TimeoutExpired):
-                driver.wait(2)
-    assert driver.returncode == 0, lab.log.read_text()
+def lab(tmp_path_factory, brief_demo, tiny_bert):
+    """A sweep of two arms, and then the same with `none` as well."""
+    folder = tmp_path_factory.mktemp("sweep")
+    lab = SimpleNamespace(data=folder / "=data", out=folder / "my runs é", log=folder / "log")
+    shutil.copytree(brief_demo, lab.data)
+    # So that a random encoder scores above zero.
+    (config := folder / "lab.yaml").write_text("when: {transformer: {train: {head_lr: 0.03}}}")
+    options = sweep_options(lab.data, lab.out, ["bilstm", tiny_bert], ARMS[1:], seeds=2)
+    lab.first = here("sweeps/ablation.py", *options, "--config", config)
+    lab.options = [*options, "--config", config, "--arm", "none"]
     here("sweeps/ablation.py", *lab.options)
     return lab
 
@@ -142,20 +121,11 @@ def test_export_takes_the_best_on_dev_and_tags_as_the_sweep_scored(lab, run, wri
         assert status == 2 and message in err and not (tmp_path / "refused").exists()
 
 
-def test_a_local_sweep_stays_on_loopback(lab):
-    addresses = [ipaddress.ip_address(a.removeprefix("::ffff:")) for a in lab.addresses]
-    assert addresses and all(address.is_loopback for address in addresses), addresses
-
-
-def test_a_second_sweep_on_the_folder_is_told_to_wait(lab):
-    assert "another sweep is running there. Wait for it" in lab.rival.stderr
-
-
 def test_the_same_command_again_warns_alike_and_starts_no_ray(lab, run):
     before = scores_of(lab.out)
     again = here("sweeps/ablation.py", *lab.options, ray=True)
     warning, *rest = again.stderr.splitlines()
-    assert "sentences are shared between splits" in warning and warning in lab.log.read_text()
+    assert "sentences are shared between splits" in warning and warning in lab.first.stderr
     assert rest == [
         f"{count} are done already."
         for count in ("12 of 12 trials", "4 of 4 trials of the control")

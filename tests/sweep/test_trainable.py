@@ -1,10 +1,12 @@
-"""`gemnet.trainable` in a user's own Tuner, on a Ray that the user started."""
+"""What every `Executor` must do, and `gemnet.trainable` in a user's own Tuner, on one Ray."""
 
 import json
 import os
 import shutil
 import signal
+from contextlib import ExitStack
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -12,13 +14,19 @@ import ray
 import yaml
 from ray import tune
 from ray.air.integrations.mlflow import MLflowLoggerCallback
-from support import SMALL, client_of, examples_in, table
+from support import ROOT, SMALL, client_of, examples_in, table
+from trials import Watcher, trained
 
 import gemnet
 from gemnet.config.plugins import load_plugins
+from gemnet.core.storage import FolderStorage
 from gemnet.data.conll import read_conll, write_conll
 from gemnet.evaluation.scores import score
+from gemnet.sweep.executor import InProcessExecutor
+from gemnet.sweep.placement import Placement
 from gemnet.sweep.ray_start import using_ray
+from gemnet.sweep.tune_executor import TuneExecutor
+from gemnet.training.outcome import CHECKPOINT, TRAINING, Training
 
 pytestmark = pytest.mark.slow
 
@@ -27,20 +35,100 @@ SETTINGS = {name: yaml.safe_load(value) for name, value in (pair.split("=") for 
 
 @pytest.fixture(scope="module")
 def home(tmp_path_factory, demo):
+    """A user's folder, and their Ray with one CPU and a pretend GPU that no trial asks for."""
     home = tmp_path_factory.mktemp("tuner")
     shutil.copytree(demo, home / "my-corpus")
     write_conll(home / "my-corpus/train.txt", read_conll(demo / "train.txt")[::4])
     shutil.copy(demo / "demo-names.tsv", home / "names.tsv")
+    (home / "gpu").write_text("24")
     with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("RAY_OVERRIDE_RESOURCES", '{"CPU": 1}')
-        patch.setenv("CUDA_VISIBLE_DEVICES", "")
+        patch.chdir(home)
+        patch.setenv("RAY_OVERRIDE_RESOURCES", '{"CPU": 1, "GPU": 1}')
+        patch.setenv("CUDA_VISIBLE_DEVICES", "pretend")
+        patch.setenv("PRETEND_GPU", str(home / "gpu"))
+        patch.setenv("PYTHONPATH", str(ROOT / "tests/pretend"), prepend=os.pathsep)
         with using_ray(None):
             yield home
 
 
-@pytest.fixture(autouse=True)
-def at_home(home, monkeypatch):
-    monkeypatch.chdir(home)
+@pytest.fixture(scope="module", params=["in process", "Tune"])
+def lab(request, home, demo, tmp_path_factory):
+    """Trials that end in every way, run by one of the executors."""
+    out, watcher, ended_before = tmp_path_factory.mktemp("executor"), Watcher(), []
+    load_plugins([ROOT / "tests/plugins.py"])
+    trials = {
+        name: watcher.add(name, demo, out, "train.fraction=0.1", *settings, arm=arm)
+        for name, arm, *settings in [
+            ("broken", "broken"),
+            ("plain", "moe-2stage"),
+            ("pruned", "none"),
+            ("nan", "none", "train.lr=1e30"),
+            ("damaged", "none"),
+            ("unlucky", "unlucky"),
+        ]
+    }
+    folders = {name: out / trial.place for name, (trial, _) in trials.items()}
+    folders["damaged"].mkdir(parents=True)
+    (folders["damaged"] / CHECKPOINT).write_bytes(b"\x40\0\0\0\0\0\0\0{")
+
+    def draw():
+        for trial in trials.values():
+            ended_before.append(len(watcher.endings))
+            yield trial
+
+    with ExitStack() as stack, pytest.MonkeyPatch.context() as patch:
+        patch.setattr("gemnet.sweep.tuner.ATTEMPTS_WITHOUT_PROGRESS", 2)
+        on_tune = TuneExecutor(Placement(out, gpus_per_trial=0), FolderStorage(out), stack)
+        executor = on_tune if request.param == "Tune" else InProcessExecutor(FolderStorage(out), 1)
+        executor.run(draw(), watcher, lambda: False)
+    return SimpleNamespace(
+        watcher=watcher, trials=trials, folders=folders, ended=ended_before, kind=request.param
+    )
+
+
+def test_a_trial_leaves_the_result_of_a_plain_training(lab, tmp_path):
+    assert lab.watcher.endings["plain"] == "finished"
+    stored, heard = Training.read(lab.folders["plain"] / TRAINING), lab.watcher.epochs("plain")
+    assert heard[-1] == stored.epochs == trained(lab.trials["plain"][1], tmp_path)[0].epochs
+    assert list(map(len, heard)) == [0, 1, 2, 3, 4, 5]
+
+
+def test_a_trial_is_drawn_only_when_there_is_room(lab):
+    assert lab.ended == [0, 1, 2, 3, 4, 5]
+
+
+def test_a_pruned_trial_goes_no_further(lab):
+    assert lab.watcher.endings["pruned"] == "pruned"
+    assert len(lab.watcher.epochs("pruned")[-1]) == 1
+    assert not (lab.folders["pruned"] / "model").exists()
+
+
+def test_an_exception_is_named_with_its_traceback_and_not_retried(lab):
+    failure = lab.watcher.endings["broken"]
+    assert (failure.message, failure.cause) == ("it raised KeyError: 'a fault of its own'.", "code")
+    assert "raise KeyError" in failure.traceback
+    assert "broken" not in lab.watcher.retries
+
+
+def test_a_fault_of_the_config_is_told_apart(lab):
+    failure = lab.watcher.endings["nan"]
+    assert "the loss became" in failure.message
+    assert (failure.cause, failure.traceback) == ("config", "")
+
+
+def test_a_transient_fault_is_named_and_only_tune_retries_it(lab):
+    failure, reason = lab.watcher.endings["unlucky"], "it raised ConnectionResetError"
+    assert failure.cause == "transient"
+    assert failure.message.startswith(reason)
+    retries = {"unlucky": [f"{reason}: a transient fault"]} if lab.kind == "Tune" else {}
+    assert lab.watcher.retries == retries
+
+
+def test_a_cut_checkpoint_is_discarded(lab):
+    assert lab.watcher.endings["damaged"] == "finished"
+    assert len(lab.watcher.epochs("damaged")[-1]) == 3
+    if lab.kind == "Tune":  # In this process, the log has it.
+        assert "was damaged" in lab.watcher.said.getvalue()
 
 
 def trainable(**settings):
@@ -58,6 +146,17 @@ def dev_f1(tagger):
     return score(gold, spans).overall["ner_f1"]
 
 
+def test_a_stop_before_a_trial_has_a_worker_is_no_error(home, demo, tmp_path):
+    watcher = Watcher()
+    trial = watcher.add("waiting", demo, tmp_path, arm="none")
+    with ExitStack() as stack:
+        executor = TuneExecutor(
+            Placement(tmp_path, gpus_per_trial=0), FolderStorage(tmp_path), stack
+        )
+        executor.run(iter([trial]), watcher, lambda: "Running up to" in watcher.said.getvalue())
+    assert watcher.endings == {}
+
+
 def test_the_example_in_the_docs_gives_the_winner(home):
     program = examples_in("extending.md")[0]
     assert len(program.splitlines()) < 30
@@ -68,7 +167,7 @@ def test_the_example_in_the_docs_gives_the_winner(home):
             "train.epochs": 6,
             "bilstm.hidden": 64,
             "cgr.hidden": 64,
-            "train.batch_size": 4,
+            "train.batch_size": 8,
         }
     }
     program = program.replace('encoder="bilstm"', "settings=settings")  # A smaller model.
@@ -168,6 +267,11 @@ def test_a_study_runs_inside_a_trial(home):
     config = SETTINGS | {"train.epochs": 1}
     (result,) = tune.Tuner(objective, param_space=config, run_config=run_config).fit()
     assert result.metrics["finished"] == 1
+
+
+def test_trials_that_ask_for_no_gpu_see_none(home):
+    """Of all the trials above, a sweep's and a user's alike."""
+    assert set((home / "gpu.log").read_text().splitlines()) == {'["is_available", ""]'}
 
 
 def test_bad_input_is_refused_before_any_trial(home):

@@ -25,9 +25,8 @@ from gemnet.studies.options import Options
 from gemnet.studies.search.figures import write_searches
 from gemnet.studies.search.tables import print_searches, search_tables
 from gemnet.sweep.engine import Engine
-from gemnet.sweep.job import Pruner
-from gemnet.sweep.searcher import Searcher
-from gemnet.sweep.sweep import Sweep, open_sweep
+from gemnet.sweep.search import Searcher
+from gemnet.sweep.sweep import Pruner, Sweep, open_sweep
 from gemnet.sweep.trial import Trial
 from gemnet.tracking.results import read_searches
 from gemnet.tracking.search import Attempt, Candidate, Search
@@ -37,13 +36,15 @@ log = logging.getLogger(__name__)
 
 SEARCH_SEED = 1
 RESTART_SECONDS, CONFIRMATION_SLACK = 20, 1.5
-"""Its workers start anew, and its trials also score the test data."""
+"""Allowances for a confirmation after a stop: workers start anew, and also score the test data."""
 
 _TASK = ("data", "gazetteer", "coverage")
 
 
 @dataclass(frozen=True)
 class SearchedCell:
+    """A cell, and the ranges of its settings to search."""
+
     cell: Cell
     space: Space
 
@@ -60,7 +61,7 @@ class SearchedCell:
         return self.cell.with_settings(assignments)
 
     def dev_only(self, values: dict[str, Value]) -> Trial:
-        """A searched trial is never shown the test data, so that cannot steer it."""
+        """Make a trial with these values and no test data, which must not steer a search."""
         cell = replace(self.cell_with(values), corpus=self._without_test, cross_validation=None)
         return cell.trial(SEARCH_SEED)
 
@@ -71,12 +72,14 @@ class SearchedCell:
 
 @dataclass(frozen=True)
 class SearchPlan:
+    """The cells to search, the trials for each, and how the best are confirmed."""
+
     targets: list[SearchedCell]
     budget: int
     top: int
     seeds: range
     fixed: Sequence[Cell] = ()
-    """Those that go on from another arm, and whose own settings have no range."""
+    """The cells that start from another arm, and have no setting of their own to search."""
 
     @property
     def effort(self) -> tuple[int, int, int]:
@@ -84,7 +87,7 @@ class SearchPlan:
 
 
 def plan_search(design: Design, space_name: str, budget: int, top: int) -> SearchPlan:
-    """`space_name` is a bundled space, or a file."""
+    """Plan a search for each of the design's cells. `space_name` is a bundled space or a file."""
     space_file = SPACES.get(space_name.lower(), Path(space_name))
     check_size(len(design.cells) * (budget + (min(top, budget) + 1) * len(design.seeds)))
     items, targets, fixed = read_space(space_file), [], []
@@ -114,7 +117,7 @@ def plan_search(design: Design, space_name: str, budget: int, top: int) -> Searc
 
 
 def run_search(plan: SearchPlan, engine: Engine) -> tuple[list[Cell], list[Trial]]:
-    """Each cell with the settings that did best on dev, perhaps those it had; and the attempts."""
+    """Search and confirm. Return each cell with its best settings on dev, and all attempts."""
     targets = {target.key: target for target in plan.targets}
     stored = {search.key: search for search in read_searches(engine.store, current_only=False)}
     searchers = {
@@ -132,7 +135,7 @@ def run_search(plan: SearchPlan, engine: Engine) -> tuple[list[Cell], list[Trial
         unrun = sum(not sweep.runs.is_done(trial) for trial in given)
 
         def to_confirm() -> float:
-            """Finalists have their first seeds, and there are none until a trial has finished."""
+            """Estimate the confirmation's time. A finalist's first seed is done by the search."""
             found = sum(any(_best_numbers(s.counted, 1)) for s in searchers.values())
             trials = unrun + found * plan.top * (len(plan.seeds) - 1)
             restart = RESTART_SECONDS if found or unrun else 0
@@ -143,7 +146,7 @@ def run_search(plan: SearchPlan, engine: Engine) -> tuple[list[Cell], list[Trial
             left = sum(searcher.missing for searcher in searchers.values())
             if is_partial := bool(left) and engine.budget.is_spent:
                 sweep.is_cut_short = True
-                engine.last_words.append(_cut_short(left, sweep.seconds_for(left)))
+                engine.closing_messages.append(_cut_short(left, sweep.seconds_for(left)))
 
     finalists = {
         key: _finalists(targets[key], searcher, _best_numbers(searcher.counted, plan.top), plan)
@@ -199,7 +202,7 @@ def _open(target: SearchedCell, plan: SearchPlan, out: Path, in_mlflow: Search |
 
 
 def _in_turns(searchers: Sequence[Searcher], sweep: Sweep) -> Iterator[tuple[Trial, Pruner]]:
-    """One trial from each search in turn, so that each learns from more of its own."""
+    """Yield one trial from each search in turn, so that each learns from more of its own."""
 
     def expect() -> None:
         sweep.expect(SEARCH.name, chain.from_iterable(searcher.trials for searcher in searchers))
@@ -215,14 +218,14 @@ def _in_turns(searchers: Sequence[Searcher], sweep: Sweep) -> Iterator[tuple[Tri
 
 
 def _best_numbers(attempts: Sequence[Attempt], top: int) -> list[int | None]:
-    """The starting config first, so that it wins a tie."""
+    """Number the `top` attempts, after None for the starting config, which thus wins a tie."""
     finished = [(n, a) for n, a in enumerate(attempts, start=1) if a.state == "finished"]
     finished.sort(key=lambda pair: -pair[1].curve[-1])
     return [None, *(number for number, _ in finished[:top])]
 
 
 def _outgoing(target: SearchedCell, searcher: Searcher, plan: SearchPlan) -> list[Trial]:
-    """What this command confirmed when its time ran out. It stands until it is replaced."""
+    """Return the trials of a confirmation after a budget's stop, which stand until replaced."""
     (attempts, *rest), candidates = searcher.search.effort, searcher.search.candidates
     if attempts >= plan.budget or tuple(rest) != plan.effort[1:]:
         return []
@@ -250,7 +253,7 @@ def _finalists(
 
 
 def _ranked(finalists: list[tuple[Candidate, list[Trial]]], sweep: Sweep) -> tuple[Candidate, ...]:
-    """By mean dev F1. A config with a failed seed is left out: its mean would not be comparable."""
+    """Rank by mean dev F1. A config with a failed seed has no comparable mean, and is left out."""
     runs = sweep.runs
     scored = [
         (fmean(best_of(runs.epochs_of(trial)).dev_f1 for trial in trials), candidate)
@@ -261,7 +264,7 @@ def _ranked(finalists: list[tuple[Candidate, list[Trial]]], sweep: Sweep) -> tup
 
 
 def _config_file(cell: Cell) -> dict[str, Any]:
-    """Less `train.fraction`: one searches on a part of the data to train on all of it."""
+    """Return `best.yaml`, less `train.fraction`: one searches on a part, to train on it all."""
     task: dict[str, Any] = {}
     when: dict[str, Any] = {}
     for condition, trained in [
@@ -278,7 +281,7 @@ def _config_file(cell: Cell) -> dict[str, Any]:
 
 
 def _design(options: Options, out: Path) -> Design:
-    """The cells that a search starts from."""
+    """Make the cells that a search starts from."""
     return make_design(options, out, options.arms_beside(GEMNET))
 
 

@@ -1,9 +1,7 @@
 """One model, trained in this process with no Ray and no MLflow."""
 
 import shutil
-from collections.abc import Iterator
 from contextlib import ExitStack, nullcontext
-from functools import partial
 from pathlib import Path
 
 from filelock import FileLock, Timeout
@@ -14,10 +12,10 @@ from gemnet.data.vectors import read_vectors
 from gemnet.embeddings.cache import announce
 from gemnet.studies.design import Design
 from gemnet.studies.shipping.origin import origin_of
-from gemnet.sweep.executor import Job, Outcome, Task, place_of
-from gemnet.sweep.in_process import InProcessExecutor
+from gemnet.sweep.executor import InProcessExecutor, Trials
+from gemnet.sweep.failures import Failure
 from gemnet.sweep.placement import Placement
-from gemnet.sweep.progress import Display
+from gemnet.sweep.progress import Display, Monitor
 from gemnet.sweep.trial import Trial, input_warnings, with_parents
 from gemnet.tagger.packing import Packer
 from gemnet.tagger.saved import Origin
@@ -38,7 +36,7 @@ def train_model(
     """Saves the best on dev of the design's seeds. Until then, `work` keeps each epoch."""
     wanted, preparer = design.trials(), Preparer(Placement(work).cache, design.corpora)
     trials = with_parents(wanted)
-    folders = {trial.key: work / place_of(trial) for trial in trials}
+    folders = {trial.key: work / trial.place for trial in trials}
     with ExitStack() as stack:
         for folder in folders.values():
             _hold(folder, stack)
@@ -48,7 +46,8 @@ def train_model(
         announce([preparer.prepare(trial.spec) for trial in trials], display.say)
         for warning in input_warnings(trials, preparer.folder, lambda: preparer):
             display.say(f"Warning: {warning}")
-        InProcessExecutor(threads).run(_jobs(trials, preparer, work, display), display)
+        executor = InProcessExecutor(FolderStorage(work), threads)
+        executor.run(_prepared(trials, preparer, work), _Strict(display), lambda: False)
         origins = [_origin(trial, folders[trial.key], preparer) for trial in wanted]
         best = max(origins, key=lambda origin: origin.scores["dev"]["ner_f1"])
         spec, vectors = wanted[0].spec, None
@@ -75,21 +74,19 @@ def _hold(folder: Path, stack: ExitStack) -> None:
         ) from None
 
 
-class _Job(Job):
-    def end(self, outcome: Outcome) -> None:
-        """A failure ends the command."""
-        if outcome.cause == "input":
-            raise InputError(outcome.error)
-        if outcome.error:
-            raise TrainingError("\n".join(filter(None, [outcome.error, outcome.traceback])))
-        super().end(outcome)
+class _Strict(Monitor):
+    """Ends the command at the first failure."""
+
+    def on_failed(self, trial: Trial, failure: Failure) -> None:
+        if failure.cause == "input":
+            raise InputError(failure.message)
+        raise TrainingError("\n".join(filter(None, [failure.message, failure.traceback])))
 
 
-def _jobs(trials: list[Trial], preparer: Preparer, work: Path, display: Display) -> Iterator[Job]:
+def _prepared(trials: list[Trial], preparer: Preparer, work: Path) -> Trials:
     for trial in trials:
-        models = {parent.key: work / place_of(parent) / MODEL for parent in trial.parents}
-        prepared = preparer.prepare(trial.spec).given(models)
-        yield _Job(trial, partial(Task, prepared, FolderStorage(work), place_of(trial)), display)
+        models = {parent.key: work / parent.place / MODEL for parent in trial.parents}
+        yield trial, preparer.prepare(trial.spec).given(models)
 
 
 def _origin(trial: Trial, folder: Path, preparer: Preparer) -> Origin:

@@ -2,8 +2,8 @@
 
 import shutil
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +13,6 @@ from filelock import FileLock
 from gemnet.config.layers import Assignment
 from gemnet.core.cache import is_cached, scratch_folder
 from gemnet.core.errors import InputError, unknown
-from gemnet.core.storage import FolderStorage
 from gemnet.data.published import locate_corpus, locate_gazetteer
 from gemnet.embeddings.options import find_embeddings
 from gemnet.inputs.encoders import BILSTM
@@ -22,10 +21,9 @@ from gemnet.model.hardware import Hardware
 from gemnet.studies.design import make_design
 from gemnet.studies.options import Options, Place
 from gemnet.studies.shipping.origin import origin_of
-from gemnet.sweep.executor import Task, place_of
 from gemnet.sweep.placement import Placement
-from gemnet.sweep.trainable import Config, Metrics, make_trainable
 from gemnet.sweep.trial import Trial
+from gemnet.sweep.worker import Config, Metrics, make_trainable, with_metrics
 from gemnet.tagger.checkpoints import SNAPSHOT, TrialSnapshot
 from gemnet.training.events import Event
 from gemnet.training.outcome import CHECKPOINT, MODEL, Evaluation
@@ -55,7 +53,7 @@ def trainable(
     log_column: str | int | None = None,
     out: Place = "runs",
 ) -> Callable[[dict[str, Any]], None]:
-    """What `ray.tune.Tuner` takes. The keywords are those of `Study`, for one corpus.
+    """Make a trainable for `ray.tune.Tuner`. The keywords are those of `Study`, for one corpus.
 
     A trial's config may hold `arm`, `seed`, `encoder` and settings such as "train.lr". After each
     epoch it reports `dev_f1`, the best so far, with a checkpoint for `Tagger.from_checkpoint`.
@@ -79,15 +77,15 @@ def trainable(
     )
     if len(options.data) > 1:
         raise InputError("data: a trainable takes one corpus. Make one for each.")
-    owner = TunerOwner(_absolute(options), Path(out).absolute() / "tuner", Path.cwd())
+    trainer = _Trainer(_absolute(options), Path(out).absolute() / "tuner", Path.cwd())
     for name in options.encoders or [BILSTM]:  # So that a wrong file is refused before any trial.
-        trial, preparer = owner.trial({"encoder": name})
+        trial, preparer = trainer.trial({"encoder": name})
         preparer.prepare(trial.spec)
-    return make_trainable(owner)
+    return make_trainable(trainer.train)
 
 
 def _absolute(options: Options) -> Options:
-    """Tune runs each trial in another folder."""
+    """Make every path absolute, since Tune runs each trial in another folder."""
     embeddings = find_embeddings(options.embeddings, options.encodings.vectors)
     return replace(
         options,
@@ -101,18 +99,17 @@ def _absolute(options: Options) -> Options:
     )
 
 
-@dataclass
-class TunerOwner:
-    """Tune owns these trials: it names them, keeps their checkpoints and hears of their errors."""
+@dataclass(frozen=True)
+class _Trainer:
+    """Trains a config for a user's Tuner, which keeps the checkpoints and handles the errors."""
 
     options: Options
     out: Path
     home: Path
-    """What an encoder's folder is relative to."""
-    _folder: Path = Path()
-    """The running trial's."""
+    """The folder that an encoder's path is relative to."""
 
     def trial(self, config: Config) -> tuple[Trial, Preparer]:
+        """Turn a Tune config into a trial that has no test data, and its preparer."""
         config = _settings_once(config)
         arm, seed = str(config.pop("arm", self.options.arms[0])), config.pop("seed", 1)
         encoder = str(config.pop("encoder", next(iter(self.options.encoders), BILSTM)))
@@ -128,43 +125,40 @@ class TunerOwner:
         settings = [*self.options.settings, *(Assignment.of(*i, _SOURCE) for i in config.items())]
         options = replace(self.options, arms=[arm], encoders=[encoder], settings=settings)
         (cell,) = make_design(options, self.out, ()).cells
-        cell = replace(cell, corpus=cell.corpus.tested_on(None))
-        return cell.trial(seed), Preparer(Placement(self.out).cache, [cell.corpus])
+        folder = Placement(self.out).cache
+        if cell.gazetteers:  # Raises for an undeclared oracle, which the test labels may show.
+            cell.dataset.profile(folder, cache(lambda: Preparer(folder, [cell.corpus])))
+        untested = replace(cell, corpus=cell.corpus.tested_on(None))
+        return untested.trial(seed), Preparer(folder, [untested.corpus])
 
-    @contextmanager
-    def task(self, config: Config) -> Iterator[Task]:
+    def train(self, config: Config) -> None:
+        """Train from Tune's checkpoint, if it has one, and report a new one after each epoch."""
         from ray import tune
 
         trial, preparer = self.trial(config)
         tunings = {parent.key: self._trained(parent, preparer) for parent in trial.parents}
         prepared = preparer.prepare(trial.spec).given(tunings)
         del preparer  # With its gazetteer, which training does not need.
-        with scratch_folder(self.out) as self._folder:
-            (kept := self._folder / "kept").mkdir()
+
+        def report(event: Event, metrics: Metrics) -> None:
+            if metrics:
+                (folder / CHECKPOINT).rename(kept / CHECKPOINT)  # Tune copies a whole folder.
+                tune.report(metrics, checkpoint=tune.Checkpoint.from_directory(kept))
+                (kept / CHECKPOINT).rename(folder / CHECKPOINT)
+
+        with scratch_folder(self.out) as folder:
+            (kept := folder / "kept").mkdir()
             (snapshot := _snapshot(trial, prepared, tunings)).write(kept / SNAPSHOT)
             write_plugin(prepared.config, kept)
             if checkpoint := tune.get_checkpoint():
                 with checkpoint.as_directory() as earlier:
                     snapshot.require_same_inputs(TrialSnapshot.read(Path(earlier, SNAPSHOT)))
-                    shutil.copy(Path(earlier, CHECKPOINT), self._folder)
-            yield Task(prepared, FolderStorage(self.out), self._folder.name, Saving(0, whole=True))
-
-    def report(self, event: Event, metrics: Metrics) -> None:
-        from ray import tune
-
-        if metrics:
-            kept = self._folder / "kept"
-            (self._folder / CHECKPOINT).rename(kept / CHECKPOINT)  # Tune copies a whole folder.
-            tune.report(metrics, checkpoint=tune.Checkpoint.from_directory(kept))
-            (kept / CHECKPOINT).rename(self._folder / CHECKPOINT)
-
-    def end(self, error: Exception | None) -> None:
-        if error:
-            raise error
+                    shutil.copy(Path(earlier, CHECKPOINT), folder)
+            run_trial(prepared, folder, with_metrics(report), Saving(0, whole=True))
 
     def _trained(self, parent: Trial, preparer: Preparer) -> Path:
-        """What a trial builds on is an input, so the first to need it trains it for all."""
-        folder = self.out / place_of(parent)
+        """Return the weights that a trial builds on. The first to need them trains them for all."""
+        folder = self.out / parent.place
         folder.mkdir(parents=True, exist_ok=True)
         earlier = {its.key: self._trained(its, preparer) for its in parent.parents}
         with FileLock(folder / "lock"):
@@ -184,7 +178,7 @@ def _settings_once(config: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def _flat(config: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
-    """Sections may be nested, and samplers give numpy's numbers."""
+    """Flatten nested sections to dotted keys, and turn numpy's numbers into Python's."""
     for name, value in config.items():
         if isinstance(value, Mapping) and not prefix and "." not in name:
             yield from _flat(value, f"{name}.")

@@ -9,13 +9,13 @@ from dataclasses import dataclass
 from gemnet.core.errors import InputError, first_line
 
 CONTEXT_BYTES = 2**30
-"""Allowed for what CUDA and its libraries hold in each process, outside torch's allocator."""
+"""The allowance for what CUDA and its libraries hold in each process, outside torch's allocator."""
 DRIVERS = {"12": 525, "13": 580}
 """The oldest NVIDIA driver for each major version of CUDA."""
 
 
 @dataclass(frozen=True)
-class Card:
+class Gpu:
     """A node's smallest GPU, as torch finds it."""
 
     memory: int = 0
@@ -23,23 +23,23 @@ class Card:
     fault: str = ""
     """Why torch cannot use it."""
     is_foreign: bool = False
-    """The fault is no broken driver: this torch is not made for such a GPU."""
+    """Whether the fault is that this torch is not built for such a GPU, and no broken driver."""
     is_exclusive: bool = False
-    """It admits one process at a time."""
+    """Whether it admits only one process at a time."""
 
 
-def find_card() -> Card:
-    """Starts CUDA in this process."""
+def find_gpu() -> Gpu:
+    """Describe this node's smallest GPU. This starts CUDA in the process."""
     import torch
 
-    if (card := _start_cuda()).fault:
-        return card
+    if (gpu := _start_cuda()).fault:
+        return gpu
     devices = map(torch.cuda.get_device_properties, range(torch.cuda.device_count()))
-    return Card(min(device.total_memory for device in devices), is_exclusive=_is_exclusive())
+    return Gpu(min(device.total_memory for device in devices), is_exclusive=_is_exclusive())
 
 
 def claim_device() -> None:
-    """Before torch looks for one: the GPU that Ray gave this worker, or else none."""
+    """Start the GPU that Ray gave this worker, or else hide them all. Call it before torch."""
     import ray
 
     if not ray.get_gpu_ids():
@@ -52,19 +52,19 @@ def claim_device() -> None:
 
 
 def hide_gpus() -> None:
-    """Ray leaves them all in sight of a worker that asked for none. CUDA reads this only once."""
+    """Hide every GPU before CUDA starts. Ray shows them all to a worker that asked for none."""
     os.environ.update(CUDA_VISIBLE_DEVICES="", HIP_VISIBLE_DEVICES="")
 
 
 def limit_memory(share: float) -> None:
-    """So that a trial that outgrows its share runs out of memory itself, and not its neighbours."""
+    """Cap this process at its share, so that a trial that outgrows it spares its neighbours."""
     import torch
 
     context = CONTEXT_BYTES / torch.cuda.get_device_properties(0).total_memory
     torch.cuda.set_per_process_memory_fraction(max(share - context, share / 2))
 
 
-def _start_cuda() -> Card:
+def _start_cuda() -> Gpu:
     import torch
 
     try:
@@ -74,15 +74,15 @@ def _start_cuda() -> Card:
         reason = first_line(error).partition(". ")[0].rstrip(".")
         fault = f"torch {torch.__version__} cannot use it ({reason})."
         if not (cuda := torch.version.cuda):
-            return Card(fault=f"{fault} A GPU needs a CUDA or ROCm build.", is_foreign=True)
+            return Gpu(fault=f"{fault} A GPU needs a CUDA or ROCm build.", is_foreign=True)
         oldest = DRIVERS.get(cuda.partition(".")[0])
         driver = f"driver {oldest} or later" if oldest else "a driver that supports that"
-        return Card(
+        return Gpu(
             fault=f"{fault} It is built for CUDA {cuda}, which needs an NVIDIA GPU with {driver}: "
             "install that, or a torch built for the CUDA version that nvidia-smi shows.",
             is_foreign="no NVIDIA driver" in reason,
         )
-    return Card()
+    return Gpu()
 
 
 def _is_exclusive() -> bool:

@@ -38,20 +38,20 @@ class Dataset:
 
     corpus: Corpus
     gazetteers: tuple[InputFile, ...]
-    """The command's, also for an arm that reads none."""
+    """All that the command was given, even where the arm reads none."""
     rule: TextRule = field(default_factory=TextRule)
     labels: tuple[str, ...] = ()
     excluded: tuple[str, ...] = ()
     oracle: bool | None = None
     """The user's word on whether the gazetteer was given gold entities, if any."""
     unlabelled: tuple[InputFile, ...] = ()
-    """The command's. Only the warnings depend on them."""
+    """The command's query logs. Only the warnings depend on them."""
     before_folds: Corpus | None = None
-    """Where `corpus` pools folds, whose texts are also in train: the one to warn about."""
+    """The corpus to warn about, where `corpus` pools folds whose texts are also in train."""
 
     @property
     def settings(self) -> str:
-        """Those that are not the default, as a user would type them."""
+        """The settings that are not the default, as a user would type them."""
         lists = {"data.exclude_domains": self.excluded, "coverage.labels": self.labels}
         splits = self.corpus.dev.sentences, self.corpus.test.sentences
         lists["scoring.unmarked"] = max(tuple(sentences.unmarked) for sentences in splits)
@@ -80,7 +80,7 @@ class Dataset:
         return {name: _ranges(at) for name, at in self.corpus.dev.sets.items()}
 
     def profile(self, cache: Path, preparer: "Callable[[], Preparer]") -> Profile:
-        """Refuses a gazetteer that looks like an oracle, until the user says whether it is one."""
+        """Return the profile. Raise if the gazetteer looks like an oracle and is not declared."""
         profile = Profile.read(self._folder(cache, preparer) / "value.json")
         if profile.suspicion and self.oracle is None:
             raise InputError(f"{profile.gazetteer}: {profile.suspicion} {SAY_WHETHER_ORACLE}")
@@ -95,7 +95,7 @@ class Dataset:
         return [text for at in folders for text in json.loads((at / "warnings.json").read_bytes())]
 
     def separation(self, cache: Path) -> dict[str, float]:
-        """As in `Traffic`. Empty with no log."""
+        """Return how unlike the query log each set is, as `Traffic` says. Empty with no log."""
         file = self._of_log(cache) / "separation.json" if self.unlabelled else None
         return json.loads(file.read_bytes()) if file else {}
 
