@@ -1,7 +1,6 @@
 """What every sweep command does before and after its study."""
 
 import shlex
-import shutil
 import signal
 import tempfile
 from collections.abc import Iterable, Iterator
@@ -17,7 +16,6 @@ from gemnet.cli.output import messages, results, say
 from gemnet.config.plugins import load_plugins
 from gemnet.core.credentials import without_credentials
 from gemnet.core.errors import InputError, ServiceError
-from gemnet.data import demo
 from gemnet.data.columns import Columns
 from gemnet.data.files import Encodings
 from gemnet.report.answer.terminal import print_answers
@@ -61,8 +59,6 @@ def designing(kind: StudyKind, options: SweepOptions, **choices: object) -> Iter
             "Give a number."
         )
     with tempfile.TemporaryDirectory() as elsewhere:  # A dry run leaves nothing behind.
-        if options.dry_run and demo.is_oracle(options.out / demo.NAME):
-            shutil.copytree(options.out / demo.NAME, Path(elsewhere, demo.NAME))
         design = kind.design(asked, Path(elsewhere) if options.dry_run else options.out, **choices)
         design.warn_of_unused_options()
         yield design

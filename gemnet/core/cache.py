@@ -10,10 +10,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 from filelock import FileLock, Timeout
-from safetensors import SafetensorError, safe_open
 
+from gemnet.core import migrations
 from gemnet.core.files import build_once
 from gemnet.core.keys import digest
 
@@ -41,7 +40,8 @@ def is_cached(folder: Path) -> bool:
     if folder.exists() and _damaged(folder):
         with FileLock(f"{folder}.lock"):
             if folder.exists() and (name := _damaged(folder)):
-                say_discarded(folder / name)
+                if (folder / SIZES).exists():
+                    say_discarded(folder / name)
                 shutil.rmtree(folder)
     return folder.exists()
 
@@ -54,26 +54,13 @@ def _damaged(folder: Path) -> str:
     """Return the name of a file that is missing or has the wrong size, or "" if there is none."""
     name = SIZES
     try:
-        if not (folder / SIZES).exists():  # The first release listed none.
-            for name in sorted(path.name for path in folder.iterdir()):
-                _open(folder / name)
-            return ""
         for name, size in json.loads((folder / SIZES).read_bytes()).items():
             if (folder / name).stat().st_size != size:
                 return name
-    except (FileNotFoundError, ValueError, EOFError, SafetensorError):
-        return name
+    except (FileNotFoundError, ValueError):
+        is_unlisted = not (folder / SIZES).exists()
+        return "" if is_unlisted and migrations.is_unlisted_model(folder) else name
     return ""
-
-
-def _open(path: Path) -> None:
-    """These formats notice when they are cut."""
-    if path.suffix == ".npy":
-        np.load(path, mmap_mode="r")
-    elif path.suffix == ".safetensors":
-        safe_open(path, "np")
-    elif path.suffix == ".json":
-        json.loads(path.read_bytes())
 
 
 @contextmanager

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
+from gemnet.core import migrations
 from gemnet.data.conll import PREDICTION_COLUMNS
 from gemnet.data.packed import Packed
 from gemnet.evaluation.entities import Entities
@@ -27,8 +28,7 @@ class Predictions:
         line_id, word_id, type_id = (defaultdict[str, int](count().__next__) for _ in range(3))
         ids = array("i")
         with path.open(encoding="utf-8", newline="\n") as file:
-            if file.readline() != PREDICTION_COLUMNS:  # The first release wrote none.
-                file.seek(0)
+            migrations.skip_header(file, PREDICTION_COLUMNS)
             while text := file.read(BLOCK_CHARACTERS) + file.readline():
                 ids.extend(map(line_id.__getitem__, _HEADER.sub("", text).split("\n")[:-1]))
         lines = np.frombuffer(ids, np.int32)

@@ -1,7 +1,6 @@
 """What `--encoder` names: the BiLSTM, or a pretrained transformer at one revision."""
 
 from dataclasses import dataclass
-from functools import cache
 from pathlib import Path
 
 from gemnet.core.errors import InputError
@@ -28,25 +27,6 @@ class Encoder:
     def source(self) -> tuple[str, str | None]:
         """The location and revision that transformers loads it from."""
         return (self.name, self.revision) if self.from_hub else (self.folder, None)
-
-
-@cache
-def cuts_alike_after_a_space(encoder: Encoder) -> bool:
-    """From its `tokenizer.json` alone, which spares BERT and its like the import of transformers.
-
-    With no such file, the tokenizer is one of the library's own, which add the space themselves.
-    """
-    from huggingface_hub import hf_hub_download
-    from tokenizers import Tokenizer
-
-    try:
-        path: object = Path(encoder.folder, "tokenizer.json")
-        if encoder.from_hub:
-            path = hf_hub_download(encoder.name, "tokenizer.json", revision=encoder.revision)
-        tokenizer = Tokenizer.from_file(str(path))
-        return tokenizer.encode("the").ids == tokenizer.encode(" the").ids
-    except Exception:  # Preparation explains a tokenizer that cannot be fetched or read.
-        return True
 
 
 def find_encoder(name: str, option: str = "--encoder ") -> Encoder:

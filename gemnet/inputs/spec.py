@@ -5,7 +5,6 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 from pathlib import Path
-from typing import Literal
 
 from gemnet.config.schema import TrialConfig
 from gemnet.core.keys import digest, file_digest
@@ -22,8 +21,6 @@ log = logging.getLogger(__name__)
 
 RESULTS_VERSION = 1
 """Part of every key. Raising it would discard every stored run: see docs/development.md."""
-
-Changed = Literal["nothing", "test", "training"]
 
 
 @dataclass(frozen=True)
@@ -90,7 +87,7 @@ class InputFile:
 
 @lru_cache(2)
 def read_names(files: tuple[InputFile, ...]) -> Gazetteer:
-    """A trial's key may need them before its preparation does."""
+    """Read these gazetteers as one. For a control, return their types with no names."""
     if files and files[0].types_only:
         whole = tuple(replace(file, types_only=False) for file in files)
         return {type_: [] for type_ in read_names(whole)}
@@ -159,8 +156,6 @@ class TrainingSpec:
     unlabelled: tuple[InputFile, ...] = ()
     start: "TrainingSpec | None" = None
     """The training whose weights it goes on from, with the same seed."""
-    changed_by_rule: Changed = "training"
-    """The inputs that differ from those under the first text rule. Only their key has the rule."""
     folds: tuple["TrainingSpec", ...] = ()
     """In cross-validation, the trainings whose predictions give its scores."""
     pooled: Corpus | None = None
@@ -192,14 +187,9 @@ class TrainingSpec:
             "encoder": self.encoder.revision,
             "embeddings": digest(sources, tunings) if sources else "",
             "selection": self.selection.config_key if self.selection else "",
-            "text_rule": self._rule if self.changed_by_rule == "training" else "",
+            "text_rule": str(rule) if (rule := self.config.data.text_rule) > 1 else "",
         }
         return {name: value for name, value in digests.items() if value}
-
-    @property
-    def _rule(self) -> str:
-        version = self.config.data.text_rule
-        return str(version) if version > 1 else ""
 
     @property
     def left_out(self) -> frozenset[Query]:
@@ -229,6 +219,5 @@ class TrainingSpec:
     @property
     def evaluation_key(self) -> str:
         """Names the scores of those weights on this test data."""
-        rule = [self._rule] if self.changed_by_rule == "test" else []
         folds = [fold.evaluation_key for fold in self.folds]
-        return digest(self.key, self.scored.test_digest, *rule, *folds)
+        return digest(self.key, self.scored.test_digest, *folds)

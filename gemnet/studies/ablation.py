@@ -19,7 +19,7 @@ DEMO_SEEDS = 2
 
 
 def ablation(options: Options, out: Path, is_tuned: bool = False) -> Design:
-    if not (options.data or options.encoders or demo.is_oracle(out / demo.NAME)):
+    if not (options.data or options.encoders):
         options = _first_run(options)
     design = make_design(options, out, options.arms_beside(*PAPER_ARMS))
     return with_tests(replace(design, has_controls=True), is_tuned=is_tuned)

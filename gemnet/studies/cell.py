@@ -3,7 +3,6 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from pathlib import Path
 
 from gemnet.config.arms import ARMS, FINE_TUNE
 from gemnet.config.layers import Assignment, Settings, as_typed
@@ -14,7 +13,6 @@ from gemnet.data.folds import CrossValidation
 from gemnet.inputs.encoders import Encoder
 from gemnet.inputs.shape import TUNED
 from gemnet.inputs.spec import Embedding, InputFile, TrainingSpec
-from gemnet.studies.rule_changes import changed_by_rule
 from gemnet.sweep.dataset import Dataset
 from gemnet.sweep.trial import Trial
 from gemnet.tracking.manifest import TARGET, Axis
@@ -37,7 +35,6 @@ class Cell:
     selection: "Cell | None" = None
     """The search whose choice of inputs it takes."""
     unlabelled: tuple[InputFile, ...] = ()
-    cache: Path | None = None
     cross_validation: CrossValidation | None = None
     """The folds that give its scores. Its own training is then the model to export."""
     is_control: bool = False
@@ -93,7 +90,6 @@ class Cell:
             folds=tuple(trial.spec for trial in folds),
             pooled=self.scored if folds else None,
         )
-        spec = replace(spec, changed_by_rule=changed_by_rule(spec, self.cache))
         label, axes = self.settings.describe(self.encoder.kind, self.arm, config), self.axes
         label += "".join(f" unlabelled={file.path.name}" for file in spec.unlabelled)
         label += f" scoring.labels={as_typed(self.corpus.scored)}" if self.corpus.scored else ""

@@ -10,7 +10,7 @@ from itertools import chain, product
 from pathlib import Path
 
 from gemnet.config.arms import ARMS
-from gemnet.config.layers import Assignment, Settings, load_settings
+from gemnet.config.layers import Settings, load_settings
 from gemnet.core.cache import cached, is_cached
 from gemnet.core.errors import InputError, unknown
 from gemnet.core.keys import digest, file_digest
@@ -119,7 +119,7 @@ def make_design(options: Options, out: Path, default_arms: Sequence[str]) -> Des
     for kind, arm in product((BILSTM, "transformer"), arms):
         settings.resolve(kind, arm)
     if not options.data:
-        options, settings = _as_demo(options, settings, out)
+        options = _as_demo(options, out)
     needy = [arm for arm in arms if "gazetteer" in ARMS[arm].sections]
     if needy and not options.gazetteers:
         raise InputError(
@@ -160,7 +160,7 @@ def make_design(options: Options, out: Path, default_arms: Sequence[str]) -> Des
         domains = settings.resolve(encoder.kind, arm).data.exclude_domains
         excluded.update(domains)
         cell = Cell(read(folder, domains), encoder, arm, settings, gazetteers, vectors)
-        cell = replace(cell, unlabelled=unlabelled, cache=Placement(out).cache)
+        cell = replace(cell, unlabelled=unlabelled)
         if encoder.kind == BILSTM:
             cell = replace(cell, embeddings=embeddings, tuning=settings)
         cells.append(cell)
@@ -231,7 +231,7 @@ def parse_once(kept: Path, encoding: str, columns: Columns, version: Version, pa
     return sentences
 
 
-def _as_demo(options: Options, settings: Settings, home: Path) -> tuple[Options, Settings]:
+def _as_demo(options: Options, home: Path) -> Options:
     if options.gazetteers:
         raise InputError("--gazetteer needs --data, a folder with your train and dev files.")
     try:
@@ -241,10 +241,7 @@ def _as_demo(options: Options, settings: Settings, home: Path) -> tuple[Options,
             f"--out {home}: cannot be written ({error.strerror}). Give another folder."
         ) from None
     log.info("No --data, so this is the demo: synthetic text, and a list of invented names.")
-    if demo.is_oracle(folder):  # Its stored trials keep their keys.
-        log.info("%s is an older one, whose list is an oracle. Another --out gets today's.", folder)
-        settings = settings.plus(Assignment("gazetteer", "oracle", True, "the demo"))
-    options = replace(
+    return replace(
         options,
         data=[folder],
         gazetteers=[folder / demo.GAZETTEER],
@@ -252,4 +249,3 @@ def _as_demo(options: Options, settings: Settings, home: Path) -> tuple[Options,
         seeds=options.seeds or 1,
         encodings=replace(options.encodings, data=UTF8, gazetteer=UTF8),
     )
-    return options, settings

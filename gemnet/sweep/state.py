@@ -2,7 +2,6 @@
 
 import shutil
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
 
 from gemnet.core.cache import cached, scratch_folder
@@ -46,11 +45,6 @@ class RunState:
             self.record_finished(trial)
             return True
         return False
-
-    def was_done_by_first_rule(self, trial: Trial) -> bool:
-        first = replace(trial.spec, changed_by_rule="nothing")
-        run = self._runs.get(first.key)
-        return run is not None and evaluated_tag(first.evaluation_key) in run.data.tags
 
     def settle(self, trial: Trial, state: str) -> None:
         """Record how a trial ended, if MLflow was away or the sweep was killed at the time."""

@@ -151,11 +151,6 @@ class Sweep:
         budget, whole = self._engine.budget, done + len(missing)
         self._display.say(f"{done} of {whole} {what} are done already.")
         self._asked |= {trial.entry.evaluation_key for trial in (*unique, *missing)}
-        if earlier := sum(map(self.runs.was_done_by_first_rule, missing)):
-            self._display.say(
-                f"{earlier} of the others were done under the first text rule, which reads their "
-                "text or names otherwise. To keep those runs, stop and add --set data.text_rule=1."
-            )
         failed = len(self.monitor.failed)  # A trial that failed before is tried again.
         while missing and not budget.is_spent:
             untrained = {trial.key for trial in missing}

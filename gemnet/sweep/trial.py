@@ -97,7 +97,7 @@ class Trial:
             axes=self.axes,
             profile=self.dataset.key if self.dataset else "",
             parents=[parent.key for parent in self.parents],
-            text_rule=1 if spec.changed_by_rule == "nothing" else spec.config.data.text_rule,
+            text_rule=spec.config.data.text_rule,
             dropped=self.dropped,
             control_of=self.arm if self.control_for else "",
             control_for=self.control_for,

@@ -1,18 +1,17 @@
 """A saved model's names: in its folder, and matched in a caller's texts."""
 
-import gzip
-import json
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from gemnet.core import migrations
 from gemnet.data.packed import Packed
 from gemnet.data.sentence import type_key
 from gemnet.gazetteer.index import NameIndex
 from gemnet.gazetteer.names import Gazetteer, NameList
 from gemnet.gazetteer.partial import Matched, Partials
 from gemnet.inputs.base import Names
-from gemnet.tagger.saved import GAZETTEER, NAMES, SavedModel
+from gemnet.tagger.saved import NAMES, SavedModel
 
 
 @dataclass(frozen=True)
@@ -41,9 +40,8 @@ def index_for(model: SavedModel, gazetteer: Gazetteer) -> NameIndex:
 
 
 def open_names(folder: Path, model: SavedModel) -> NameIndex:
-    """A model of format 1 has lists of names, from which the index is built."""
-    if GAZETTEER in model.files:
-        lists = json.loads(gzip.decompress((folder / GAZETTEER).read_bytes()))
+    """Open the index of a saved model's names."""
+    if (lists := migrations.names_of_format_1(folder, model.files)) is not None:
         return index_for(model, {type_: NameList.of(lists.pop(type_)) for type_ in list(lists)})
     return NameIndex.open(folder / NAMES) if model.config.gazetteer else index_for(model, {})
 

@@ -8,6 +8,7 @@ from pydantic import BaseModel, Field, ValidationError
 
 from gemnet.config.plugins import PLUGIN_FILE, PLUGINS, plugin_name
 from gemnet.config.schema import TrialConfig
+from gemnet.core import migrations
 from gemnet.core.documents import Versioned
 from gemnet.core.errors import InputError, first_line
 from gemnet.core.keys import file_digest
@@ -20,13 +21,11 @@ FORMAT = 2
 DOCUMENT = "gemnet.json"
 ENCODER = "encoder"
 NAMES = "names"
-GAZETTEER = "gazetteer.json.gz"
-"""Where format 1 has its names."""
 PINS = "pins.json"
 
 
 def holds_names(file: str) -> bool:
-    return file in (GAZETTEER, PINS) or file.startswith(f"{NAMES}/")
+    return file in (migrations.FORMAT_1_NAMES, PINS) or file.startswith(f"{NAMES}/")
 
 
 def embedding_folder(at: int) -> str:

@@ -35,7 +35,7 @@ class Entry(BaseModel, frozen=True):
     parents: list[str] = []
     """The keys of the trials whose weights it builds on."""
     text_rule: int = 1
-    """The version in its keys, which is 1 where a later one changes none of its inputs."""
+    """The version of the text rule in its keys."""
     dropped: bool = False
     """`--seeds auto` gave its config fewer seeds than the others."""
     control_of: str = ""

@@ -9,7 +9,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from gemnet.config.schema import SECTIONS
-from gemnet.core.keys import digest
+from gemnet.core import migrations
 from gemnet.tracking.manifest import MANIFEST, BudgetStop, Entry, Manifest
 from gemnet.tracking.profile import PROFILE_PREFIX, Profile
 from gemnet.tracking.search import ATTACHMENT_PREFIX, Search
@@ -43,13 +43,7 @@ class Result:
         """Its stored config by dotted key, and the digests of its inputs. Empty before a start."""
         params = self.run.data.params if self.run else {}
         stored = {name: _typed(name, text) for name, text in params.items() if "." in name}
-        later = {  # A setting that is newer than the run.
-            f"{section}.{key}": field.default
-            for section in SECTIONS.keys() & {name.partition(".")[0] for name in stored}
-            for key, field in SECTIONS[section].model_fields.items()
-            if not field.is_required()
-        }
-        return later | stored
+        return migrations.with_later_settings(stored, SECTIONS)
 
 
 class _Sweep(NamedTuple):
@@ -75,14 +69,15 @@ def read_results(store: Store) -> tuple[list[Result], int]:
         runs = {run.data.tags[KEY]: run for run in store.runs("trial")}
         current = [(sweep, entry) for sweep, entry in expected if is_up_to_date(entry)]
         unique = {(s.study, e.data, e.evaluation_key): (s, e) for s, e in current}
+        entries = migrations.with_earlier_presets_marked([e for _, e in unique.values()])
         results = [
             replace(
                 _result(store, s.study, e, runs.get(e.trial_key)), command=s.command, stop=s.stop
             )
-            for s, e in unique.values()
+            for (s, _), e in zip(unique.values(), entries, strict=True)
         ]
     outdated = {e.trial_key for _, e in expected} - {e.trial_key for _, e in unique.values()}
-    return _with_earlier_presets_marked(results), len(outdated & runs.keys())
+    return results, len(outdated & runs.keys())
 
 
 def read_searches(store: Store, *, current_only: bool = True) -> list[Search]:
@@ -138,37 +133,11 @@ def _expected(store: Store) -> list[tuple[_Sweep, Entry]]:
     ]
 
 
-def _with_earlier_presets_marked(results: list[Result]) -> list[Result]:
-    """Add `earlier-defaults` to the config of runs from before a preset's values changed.
-
-    This is done only where the store also has later runs under the same label.
-    """
-    latest = max((result.entry.presets for result in results), default=1)
-    labels = {(r.entry.data, r.entry.config) for r in results if r.entry.presets == latest}
-    keys = {result.entry.config_key for result in results if result.entry.presets == latest}
-
-    def marked(entry: Entry) -> Entry:
-        if entry.config_key in keys or (entry.data, entry.config) not in labels:
-            return entry
-        return entry.model_copy(update={"config": f"{entry.config} earlier-defaults"})
-
-    return [replace(result, entry=marked(result.entry)) for result in results]
-
-
 def _up_to_date_test(expected: Sequence[tuple[_Sweep, Entry]]) -> Callable[[Entry], bool]:
-    """Make a test of whether an entry's inputs are those that were last seen in their places.
-
-    It also fails once the same trial was asked for under a text rule that reads them otherwise.
-    """
+    """Make a test of whether an entry's inputs are those that were last seen in their places."""
     latest = {place: seen for _, entry in expected for place, seen in entry.inputs.items()}
-
-    def identity(entry: Entry) -> str:
-        labels = entry.data, entry.encoder, entry.arm, entry.config, entry.seed, entry.axes
-        return digest(labels, entry.test_digest, entry.inputs)
-
-    by_rule = sorted((entry for _, entry in expected), key=lambda entry: entry.text_rule)
-    rules = {identity(entry): entry.text_rule for entry in by_rule}
-    return lambda e: e.inputs.items() <= latest.items() and e.text_rule >= rules.get(identity(e), 1)
+    has_latest_rule = migrations.has_latest_text_rule([entry for _, entry in expected])
+    return lambda entry: entry.inputs.items() <= latest.items() and has_latest_rule(entry)
 
 
 def _result(store: Store, study: str, entry: Entry, run: Run | None) -> Result:

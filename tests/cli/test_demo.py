@@ -1,7 +1,6 @@
 """What a newcomer runs first."""
 
 import json
-import shutil
 
 import pytest
 
@@ -41,11 +40,3 @@ def test_it_ends_with_an_answer_its_page_and_a_model_that_uses_names(run, tmp_pa
 def test_by_default_it_has_the_seeds_to_settle_its_answer_and_needs_no_download(run):
     out = run("sweep", "ablation", "--dry-run")[1]
     assert out.endswith("14 trials, 14 to run.\n") and out.count(" bilstm ") == 14
-
-
-def test_a_folder_with_the_first_releases_demo_keeps_it_as_an_oracle(run, demo, tmp_path):
-    words = ["sweep", "ablation", "--encoder", "bilstm", "--arm", "moe", "--dry-run"]
-    assert "oracle" not in run(*words)[1]
-    shutil.copytree(demo, tmp_path / "runs" / today.NAME)
-    _, out, err = run(*words)
-    assert "gazetteer.oracle=true" in out and "Another --out" in err

@@ -198,4 +198,6 @@ def test_a_half_done_checkpoint_goes_on_to_the_same_model(release, home):
     assert "goes on after epoch 3." in here(*words).stderr
     then, now = origin_of(home / "models" / HALF_DONE), origin_of(home / "resumed")
     assert now["trial_key"] == then["trial_key"]
-    assert now["scores"]["dev"]["ner_f1"] == pytest.approx(then["scores"]["dev"]["ner_f1"], abs=5)
+    assert now["scores"]["dev"]["ner_f1"] == pytest.approx(
+        then["scores"]["dev"]["ner_f1"], abs=1e-6
+    )

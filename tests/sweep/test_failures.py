@@ -24,7 +24,7 @@ def test_an_exception_is_in_the_run_with_its_traceback(brief_demo, run, tmp_path
     assert "raise KeyError(fault())" in Path(stored).read_text()
 
 
-@pytest.mark.parametrize("damage", ["cut", "removed", "cut, of the first release"])
+@pytest.mark.parametrize("damage", ["cut", "removed"])
 def test_whatever_is_damaged_in_the_cache_is_made_again(
     brief_demo, tiny_bert, run, tmp_path, damage
 ):
@@ -42,8 +42,6 @@ def test_whatever_is_damaged_in_the_cache_is_made_again(
     folders = [path for path in tmp_path.glob("runs/train/cache/*") if path.is_dir()]
     for folder in folders:
         file = max(folder.glob("[!.]*"))
-        if "first release" in damage:
-            (folder / ".sizes.json").unlink()
         file.write_bytes(file.read_bytes()[:-2]) if "cut" in damage else file.unlink()
     status, _, err = run(*words, "--save", "second")
     assert status == 0 and err.count("was damaged, so it is discarded") == len(folders) > 10

@@ -74,6 +74,13 @@ def test_a_trial_under_a_later_text_rule_replaces_the_stored_one(store, recorder
     assert ([result.entry for result in results], outdated) == ([kept, later], 1)
 
 
+def test_a_run_of_earlier_presets_stays_beside_a_later_one(store, recorder):
+    later = entry(1, "d").model_copy(update={"text_rule": 2, "presets": 3})
+    recorder.attach(MANIFEST, Manifest(study="ablation", entries=[entry(1), later]))
+    configs = [result.entry.config for result in read_results(store)[0]]
+    assert configs == [f"{later.config} earlier-defaults", later.config]
+
+
 @pytest.mark.parametrize("name", ["=1+1", "a/../b", "/", "50% & <x>", "é" * 300])
 def test_any_test_set_name_is_stored_and_stays_text(store, recorder, tmp_path, name):
     recorder.attach(MANIFEST, Manifest(study="ablation", entries=[entry(1)]))

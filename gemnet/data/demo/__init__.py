@@ -10,7 +10,6 @@ from typing import Any
 
 import yaml
 
-from gemnet.core.keys import file_digest
 from gemnet.data.conll import read_conll, write_conll
 from gemnet.data.sentence import Sentence
 from gemnet.data.slotting import fill
@@ -27,7 +26,6 @@ COVERAGE = 0.85
 WRONG_TYPES = 0.04
 """Of the listed names."""
 
-_FIRST_GAZETTEER = "35ce77864b4757ea"
 _COARSE = {"PER": "person", "LOC": "place", "GRP": "body", "CORP": "body"}
 _SIZES = {
     "train": {"sentences": 480, "questions": 240, "queries": 240},
@@ -52,11 +50,6 @@ def write_demo(folder: Path) -> None:
     for split, sentences in splits.items():
         write_conll(folder / f"{split}.txt", sentences)
     (folder / GAZETTEER).write_text(names, encoding="utf-8")
-
-
-def is_oracle(folder: Path) -> bool:
-    """Whether it holds the first release's demo, whose gazetteer was made from its labels."""
-    return (folder / GAZETTEER).is_file() and file_digest(folder / GAZETTEER) == _FIRST_GAZETTEER
 
 
 def write_target(demo: Path, folder: Path) -> None:

@@ -52,8 +52,7 @@ def build_gazetteer(
         closure = Closure(classes, work.found("pairs"), work.scratch)
 
         def entries() -> Iterator[tuple[str, ...]]:
-            # Work that the first release left has no count of sites.
-            for number, instance_of, parents, title, own_names, *sites in work.found("rows"):
+            for number, instance_of, parents, title, own_names, sites in work.found("rows"):
                 type_ = closure.type_of(instance_of + parents)
                 if type_ is None:
                     counts["below no listed class"] += 1
@@ -66,7 +65,7 @@ def build_gazetteer(
                 else:
                     counts["kept"] += 1
                     names[type_] += len(own_names)
-                    entry = type_, f"Q{number}", title, str(sum(sites))
+                    entry = type_, f"Q{number}", title, str(sites)
                     yield from ((name, *entry) for name in own_names)
 
         _write(aside, entries())

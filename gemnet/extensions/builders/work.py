@@ -25,7 +25,7 @@ from gemnet.sweep.ray_start import using_ray
 
 log = logging.getLogger(__name__)
 
-FORMAT = 1
+FORMAT = 2
 """Raise this when the tables change, or when a reader finds something else in a record."""
 PROGRESS_SECONDS = 15
 

@@ -6,6 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from gemnet.config.layers import PRESETS_VERSION
+from gemnet.core import migrations
 from gemnet.report.choosing import Choice
 from gemnet.report.record import ABLATION, BASELINE, Record, SweepCommand
 from gemnet.report.summary import Summary
@@ -137,20 +138,10 @@ def _sweep_of(record: Record, results: Sequence[Result]) -> list[str]:
             program, *words = shlex.split(result.command)
             words = ["sweep", scripts[program], *words] if program in scripts else words
             if len(words) > 1 and words[0] == "sweep" and words[1] in scripts.values():
-                words = _with_each_key_once(words)
+                words = migrations.with_each_setting_once(words)
                 # The store may have moved since, or have been named by a variable.
                 return _without(_without(words[1:], "--out"), "--tracking-uri") + _store(record)
     return _UNKNOWN + _store(record)
-
-
-def _with_each_key_once(words: Sequence[str]) -> list[str]:
-    """Keep only the `--set` options that took effect. Earlier releases let a key be repeated."""
-    sets = sorted(_options(words, "--set"), key=lambda found: found[0].start)
-    last = {value.partition("=")[0].strip(): place for place, value in sets}
-    if "--dynamic" in words:
-        last.pop("coverage.dynamic", None)
-    gone = {at for place, _ in sets if place not in last.values() for at in place}
-    return [word for at, word in enumerate(words) if at not in gone]
 
 
 def _store(record: Record) -> list[str]:

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
+from gemnet.core import migrations
 from gemnet.core.errors import InputError
-from gemnet.core.keys import digest
 from gemnet.data.files import Encodings
 from gemnet.data.vectors import read_vectors
 from gemnet.embeddings.options import find_embedding
@@ -156,8 +156,8 @@ def _stored_reading(
         with suppress(InputError):
             if InputFile.of_names(path, encoding, columns, types).digest == version:
                 return version, columns, None
-    # The first release read no column of aliases, and the second only one.
-    return (plain, [], 0) if plain in versions else (digest(plain, "aliases"), [], 1)
+    version, alias_columns = migrations.earlier_reading_of_names(plain, versions)
+    return version, [], alias_columns
 
 
 def _same_encoder(entry: Entry, given: str | None) -> Encoder:
