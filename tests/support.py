@@ -22,7 +22,7 @@ from mlflow import MlflowClient
 from mlflow.entities import ViewType
 
 from gemnet.cli import app, main
-from gemnet.cli.options import single_valued_options
+from gemnet.cli.arguments import single_valued_options
 from gemnet.sweep.executor import InProcessExecutor
 from gemnet.training.checkpoint import Position
 

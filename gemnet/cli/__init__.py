@@ -10,13 +10,9 @@ from collections.abc import Sequence
 import typer
 
 from gemnet import __version__
-from gemnet.cli import check, doctor, gazetteer, models, score, stores, sweeps, tag
-from gemnet.cli.advise import advise
-from gemnet.cli.credentials import protect_credentials
-from gemnet.cli.diff import diff
-from gemnet.cli.options import refuse_repeated_options
+from gemnet.cli import check, doctor, gazetteer, models, review, score, stores, sweeps, tag
+from gemnet.cli.arguments import protect_credentials, refuse_repeated_options
 from gemnet.cli.output import MessageHandler, say
-from gemnet.cli.package import package
 from gemnet.cli.suggest import suggest
 from gemnet.core.errors import InputError, ServiceError, lack_of_disk
 from gemnet.extensions import offered
@@ -38,12 +34,12 @@ app.command()(stores.ui)
 app.command()(score.score)
 app.command()(models.train)
 app.command()(models.export)
-app.command()(package)
+app.command()(models.package)
 app.command()(tag.tag)
 app.command()(doctor.doctor)
 app.command()(suggest)
-app.command()(diff)
-app.command()(advise)
+app.command()(review.diff)
+app.command()(review.advise)
 app.add_typer(check.app)
 app.add_typer(gazetteer.app, name="gazetteer")
 for add_commands in offered("commands", "add_commands"):
@@ -66,7 +62,7 @@ def _options(
 
 
 def main(command: Sequence[str] = ()) -> None:
-    """Run the command line, after the words of `command`, and exit with its status."""
+    """Run the command line and exit with its status. `command` goes before the user's arguments."""
     logger = logging.getLogger("gemnet")
     logger.handlers, logger.propagate = [MessageHandler()], False
     logger.setLevel(logging.INFO)

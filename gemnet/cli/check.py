@@ -1,4 +1,4 @@
-"""`gemnet check`"""
+"""`gemnet check`: describing a corpus and its gazetteer before any training."""
 
 import json
 from collections.abc import Iterable
@@ -10,7 +10,16 @@ from rich import box
 from rich.table import Table
 from typer import Argument, Option
 
-from gemnet.cli.options import Assignments, ColumnsOption, Encoding, GazetteerColumns, LogColumn
+from gemnet.cli.options import (
+    AsJson,
+    Assignments,
+    ColumnsOption,
+    ConfigFile,
+    Encoding,
+    GazetteerColumns,
+    Gazetteers,
+    LogColumn,
+)
 from gemnet.cli.output import results, say
 from gemnet.data.columns import Columns, ColumnUse
 from gemnet.data.files import Encodings
@@ -27,9 +36,7 @@ def check(
     path: Annotated[
         Path, Argument(help="A labelled file, a folder of splits, or a published name.")
     ],
-    gazetteer: Annotated[
-        list[Path] | None, Option(metavar="PATH", help="Names and their types. Repeatable.")
-    ] = None,
+    gazetteer: Gazetteers = None,
     unlabelled: Annotated[
         list[Path] | None,
         Option(metavar="FILE", help="A log of queries, to compare with dev and test. Repeatable."),
@@ -38,9 +45,9 @@ def check(
     columns: ColumnsOption = None,
     gazetteer_columns: GazetteerColumns = None,
     log_column: LogColumn = None,
-    config: Annotated[Path | None, Option(metavar="FILE", help="Settings in YAML.")] = None,
+    config: ConfigFile = None,
     assignments: Assignments = None,
-    as_json: Annotated[bool, Option("--json", help="Print one JSON object.")] = False,
+    as_json: AsJson = False,
 ) -> None:
     """Describe a corpus and its gazetteer, and warn of what would mislead."""
     from gemnet.config.layers import load_settings
@@ -168,7 +175,7 @@ def _count(count: int | None) -> str:
 
 
 def _print(title: str, names: Iterable[str], rows: dict[str, list[str]]) -> None:
-    """In several tables, where the sets would not fit side by side."""
+    """Print a table with a column for each set, split in parts if it is too wide."""
     if title:
         results.print(title)
     room = results.width - max(map(len, rows)) - 4

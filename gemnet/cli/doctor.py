@@ -1,4 +1,4 @@
-"""`gemnet doctor`"""
+"""`gemnet doctor`: its options, and printing its findings."""
 
 import json
 from collections.abc import Sequence
@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Exit, Option
 
-from gemnet.cli.options import DEFAULT_OUT, Address, Out, StorageOption, TrackingUri
+from gemnet.cli.options import DEFAULT_OUT, Address, AsJson, Out, StorageOption, TrackingUri
 from gemnet.cli.output import results
 
 if TYPE_CHECKING:
@@ -23,7 +23,7 @@ def doctor(
     checks_only: Annotated[
         bool, Option("--checks-only", help="Do not train on a GPU, which takes minutes.")
     ] = False,
-    as_json: Annotated[bool, Option("--json", help="Print one JSON object.")] = False,
+    as_json: AsJson = False,
 ) -> None:
     """Check this machine or a cluster, and measure its GPUs."""
     from gemnet.doctor.examine import examine

@@ -7,9 +7,9 @@ from typing import Annotated
 import typer
 from rich import box
 from rich.table import Column, Table
-from typer import Argument, Option
+from typer import Argument
 
-from gemnet.cli.options import Encoding, GazetteerColumns
+from gemnet.cli.options import AsJson, Encoding, GazetteerColumns
 from gemnet.cli.output import results
 
 app = typer.Typer(help="Build or count a gazetteer.", no_args_is_help=True)
@@ -20,7 +20,7 @@ def stats(
     gazetteers: Annotated[
         list[Path], Argument(metavar="FILE...", help="Several are counted as one gazetteer.")
     ],
-    as_json: Annotated[bool, Option("--json", help="Print one JSON object.")] = False,
+    as_json: AsJson = False,
     encoding: Encoding = None,
     gazetteer_columns: GazetteerColumns = None,
 ) -> None:

@@ -1,4 +1,4 @@
-"""`gemnet train` and `gemnet export`"""
+"""`gemnet train`, `gemnet export` and `gemnet package`: the commands that write a model."""
 
 import shlex
 import signal
@@ -13,20 +13,25 @@ from gemnet.cli.options import (
     Assignments,
     ChooseOn,
     ColumnsOption,
+    ConfigFile,
     EmbeddingOption,
     Encoding,
     GazetteerColumns,
+    Gazetteers,
     LogColumn,
+    ModelFolder,
     Out,
     Plugins,
+    Preset,
     TrackingUri,
     Unlabelled,
+    Vectors,
 )
 from gemnet.cli.output import messages, results, say
 from gemnet.config.arms import ARMS, BUILT_IN_ARMS
 from gemnet.config.plugins import load_plugins
-from gemnet.core.errors import TrainingError
-from gemnet.core.files import require_new_folder
+from gemnet.core.errors import InputError, TrainingError
+from gemnet.core.files import require_new_folder, size_in_words
 from gemnet.data.columns import Columns
 from gemnet.data.files import Encodings
 from gemnet.data.published import locate_corpus, locate_gazetteer
@@ -34,9 +39,10 @@ from gemnet.data.published import locate_corpus, locate_gazetteer
 if TYPE_CHECKING:
     from gemnet.tagger.saved import Origin
 
+
 Save = Annotated[Path, Option(metavar="MODEL", help="A new folder for the model.")]
 InputSchema = Annotated[
-    bool, Option("--input-schema", help="For an MLflow registry that demands one: a column text.")
+    bool, Option("--input-schema", help="Give the MLflow signature an input column, text.")
 ]
 
 
@@ -45,9 +51,7 @@ def train(
     data: Annotated[
         str | None, Option(metavar="DIR", help="Train, dev and test files. [default: the demo]")
     ] = None,
-    gazetteer: Annotated[
-        list[str] | None, Option(metavar="FILE", help="Names and their types. Repeatable.")
-    ] = None,
+    gazetteer: Gazetteers = None,
     encoder: Annotated[
         str, Option(metavar="NAME", help="bilstm, a Hugging Face model or its folder.")
     ] = "bilstm",
@@ -59,29 +63,23 @@ def train(
             "[default: moe-2stage, given a gazetteer; moe-adapt, given a log too]",
         ),
     ] = None,
-    vectors: Annotated[
-        Path | None, Option(metavar="FILE", help="Word vectors. [default: learn them]")
-    ] = None,
+    vectors: Vectors = None,
     embedding: EmbeddingOption = None,
     unlabelled: Unlabelled = None,
     plugin: Plugins = None,
     seeds: Annotated[
         int, Option(metavar="N", min=1, help="Train seeds 1 to N, and save the best on dev.")
     ] = 1,
-    preset: Annotated[str, Option(metavar="NAME", help="quick or paper.")] = "quick",
-    config: Annotated[
-        Path | None, Option(metavar="FILE", help="Settings in YAML, over the preset.")
-    ] = None,
+    preset: Preset = "quick",
+    config: ConfigFile = None,
     assignments: Assignments = None,
     encoding: Encoding = None,
     columns: ColumnsOption = None,
     gazetteer_columns: GazetteerColumns = None,
     log_column: LogColumn = None,
-    out: Annotated[
-        Path, Option(metavar="DIR", envvar="GEMNET_OUT", help="For the cache and checkpoints.")
-    ] = DEFAULT_OUT,
+    out: Out = DEFAULT_OUT,
     threads: Annotated[
-        int | None, Option(metavar="N", min=1, max=1_024, help="[default: all cores]")
+        int | None, Option(metavar="N", min=1, max=1_024, help="CPU threads. [default: all cores]")
     ] = None,
     input_schema: InputSchema = False,
 ) -> None:
@@ -186,5 +184,44 @@ def _print_saved(origin: "Origin", folder: Path) -> None:
         f"F1{' (oracle)' if origin.oracle else ''}{how}: {scores}",
         *origin.notes,
         f"Tag with it: gemnet tag {shlex.quote(str(folder))} FILE{plugin}",
+    ):
+        results.print(line, soft_wrap=True)
+
+
+def package(
+    model: ModelFolder,
+    name: Annotated[str, Option(metavar="NAME", help="The name to import, such as shop_tagger.")],
+    save: Annotated[Path, Option(metavar="DIR", help="A new folder for the wheel.")],
+    version: Annotated[str, Option(metavar="VERSION", help="The wheel's version.")] = "1.0",
+    int8: Annotated[
+        bool, Option("--int8", help="A smaller and faster transformer. It needs --data.")
+    ] = False,
+    data: Annotated[
+        str | None, Option(metavar="DIR", help="The corpus on whose dev the package is scored.")
+    ] = None,
+    encoding: Encoding = None,
+    columns: ColumnsOption = None,
+) -> None:
+    """Write a wheel that tags without torch, and a Dockerfile that serves it."""
+    require_new_folder(save)
+    from gemnet.packager.wheel import Release
+    from gemnet.review.cases import corpus_for, reader_for
+    from gemnet.tagger.saved import open_model
+
+    release, saved, dev = Release.checked(name, version), open_model(model), None
+    from gemnet.packager.package import require_packageable, write_package
+
+    require_packageable(model, saved, int8)
+    if int8 and not data:
+        raise InputError("--int8 changes some tags, so it is scored. Give the corpus as --data.")
+    if data:
+        read = reader_for(saved, Encodings.parse(encoding).data, Columns.parse(columns))
+        dev = corpus_for(saved, locate_corpus(data), read).dev
+    made = write_package(save, release, model, saved, int8, dev.sentences if dev else None)
+    wheel = save / release.wheel
+    for line in (
+        f"Wrote {wheel} ({size_in_words(wheel.stat().st_size)}) and a Dockerfile.",
+        *([made.dev.describe(made.precision)] if made.dev else []),
+        f"Serve it: pip install {shlex.quote(str(wheel))} && python -m {name} serve",
     ):
         results.print(line, soft_wrap=True)

@@ -3,16 +3,15 @@
 import functools
 import inspect
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Annotated, Any
 
-from typer import Option
+from typer import Argument, Option
 
 from gemnet.config.arms import ARMS
-from gemnet.core.credentials import without_credentials
-from gemnet.core.errors import InputError
+from gemnet.data.stream import Kind
 
 Out = Annotated[
     Path,
@@ -46,8 +45,8 @@ Encoding = Annotated[
     list[str] | None,
     Option(
         metavar="[KIND=]NAME",
-        help="Of your text files, such as cp1252, or of one kind: data, gazetteer, vectors or "
-        "unlabelled. Repeatable. [default: utf-8]",
+        help="The encoding of your text files, such as cp1252. KIND limits it to data, gazetteer, "
+        "vectors or unlabelled. Repeatable. [default: utf-8]",
     ),
 ]
 ColumnsOption = Annotated[
@@ -91,13 +90,32 @@ Plugins = Annotated[
     Option(
         metavar="FILE.py",
         envvar="GEMNET_PLUGIN",
-        help="Python that calls gemnet.register_arm. It is run. Repeatable.",
+        help="A Python file to run, which calls gemnet.register_arm. Repeatable.",
     ),
 ]
 ChooseOn = Annotated[
     str | None,
-    Option(metavar="NAME", help="The dev file or domain that chooses. [default: all of dev]"),
+    Option(metavar="NAME", help="The dev file or domain on which to choose. [default: all]"),
 ]
+AsJson = Annotated[bool, Option("--json", help="Print one JSON object.")]
+Gazetteers = Annotated[
+    list[Path] | None,
+    Option(metavar="PATH", help="A file or folder of names and their types. Repeatable."),
+]
+OtherGazetteers = Annotated[
+    list[Path] | None,
+    Option(metavar="PATH", help="Names to use in place of the model's. Repeatable."),
+]
+Vectors = Annotated[
+    Path | None, Option(metavar="FILE", help="Pretrained word vectors. [default: learn them]")
+]
+Preset = Annotated[str, Option(metavar="NAME", help="The default settings: quick or paper.")]
+ConfigFile = Annotated[
+    Path | None, Option(metavar="FILE", help="Settings in YAML, which override the preset.")
+]
+ModelFolder = Annotated[Path, Argument(help="A model's folder, as train or export saved it.")]
+InputKind = Annotated[Kind, Option("--input", case_sensitive=False, help="What FILE holds.")]
+SampleSeed = Annotated[int, Option(metavar="N", help="The seed for random sampling.")]
 DEFAULT_OUT = Path("runs")
 
 
@@ -121,6 +139,8 @@ Assignments = Annotated[
 
 @dataclass(frozen=True)
 class SweepOptions:
+    """The options of every `gemnet sweep` command."""
+
     data: Annotated[
         list[Path] | None,
         Option(
@@ -129,10 +149,7 @@ class SweepOptions:
             "an s3:// URI. Repeatable. [default: the demo]",
         ),
     ] = None
-    gazetteer: Annotated[
-        list[Path] | None,
-        Option(metavar="PATH", help="Names and their types. Several feed one model."),
-    ] = None
+    gazetteer: Gazetteers = None
     encoder: Annotated[
         list[str] | None,
         Option(
@@ -145,9 +162,7 @@ class SweepOptions:
         list[str] | None, Option(metavar="NAME", help=f"{', '.join(ARMS)}. Repeatable.")
     ] = None
     plugin: Plugins = None
-    vectors: Annotated[
-        Path | None, Option(metavar="FILE", help="Word vectors. [default: learn them]")
-    ] = None
+    vectors: Vectors = None
     embedding: EmbeddingOption = None
     unlabelled: Unlabelled = None
     encoding: Encoding = None
@@ -167,10 +182,8 @@ class SweepOptions:
         str | None,
         Option(metavar="TIME", help="Stop by then, as in 30m, with tables of what has finished."),
     ] = None
-    preset: Annotated[str, Option(metavar="NAME", help="quick or paper.")] = "quick"
-    config: Annotated[
-        Path | None, Option(metavar="FILE", help="Settings in YAML, over the preset.")
-    ] = None
+    preset: Preset = "quick"
+    config: ConfigFile = None
     assignments: Assignments = None
     out: Out = DEFAULT_OUT
     dry_run: Annotated[
@@ -179,7 +192,9 @@ class SweepOptions:
     tracking_uri: TrackingUri = None
     address: Address = None
     storage: StorageOption = None
-    cpus_per_trial: Annotated[int, Option(metavar="N", min=1, help="Threads of a trial.")] = 1
+    cpus_per_trial: Annotated[
+        int, Option(metavar="N", min=1, help="The threads of each trial.")
+    ] = 1
     gpus_per_trial: Annotated[
         float | None,
         Option(
@@ -204,28 +219,3 @@ def with_sweep_options(command: Callable[..., None]) -> Callable[..., None]:
     expanded.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
     expanded.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
     return expanded
-
-
-def refuse_repeated_options(root: Any, words: Sequence[str]) -> None:
-    """Refuse two different values for an option that takes one. typer would keep the last."""
-    first: dict[str, str] = {}
-    for flag, value, _ in single_valued_options(root, words):
-        if first.setdefault(flag, value) != value:
-            both = " and ".join(without_credentials(given) for given in (first[flag], value))
-            raise InputError(f"{flag} is given twice, as {both}. It takes one value: remove one.")
-
-
-def single_valued_options(command: Any, words: Sequence[str]) -> Iterator[tuple[str, str, range]]:
-    """Yield each option in `words` that takes one value, with that value and its positions."""
-    at = 0
-    while at < len(words) and words[at] in getattr(command, "commands", ()):
-        command, at = command.commands[words[at]], at + 1
-    options = [p for p in command.params if p.param_type_name == "option" and not p.is_flag]
-    is_repeatable = {flag: option.multiple for option in options for flag in option.opts}
-    while at < len(words) and words[at] != "--":
-        start, (flag, equals, value) = at, words[at].partition("=")
-        if flag in is_repeatable and not equals and at + 1 < len(words):
-            value = words[at := at + 1]
-        at += 1
-        if flag in is_repeatable and not is_repeatable[flag]:
-            yield flag, value, range(start, at)

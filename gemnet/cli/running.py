@@ -1,4 +1,4 @@
-"""What every sweep command does before and after its study."""
+"""What every sweep command does before and after its study, and what `--dry-run` prints."""
 
 import shlex
 import signal
@@ -8,28 +8,33 @@ from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
+import psutil
 import typer
 
-from gemnet.cli.listing import list_trials
 from gemnet.cli.options import DEFAULT_OUT, SweepOptions
 from gemnet.cli.output import messages, results, say
 from gemnet.config.plugins import load_plugins
+from gemnet.config.space import describe
 from gemnet.core.credentials import without_credentials
 from gemnet.core.errors import InputError, ServiceError
 from gemnet.data.columns import Columns
 from gemnet.data.files import Encodings
+from gemnet.evaluation.racing import SEED_CAP
 from gemnet.report.answer.terminal import print_answers
 from gemnet.report.tables import Rebuilt, print_rebuilt, rebuild
+from gemnet.report.terminal import print_table
 from gemnet.studies.design import Design
 from gemnet.studies.kind import StudyKind
 from gemnet.studies.kinds import REPORTS
 from gemnet.studies.options import Options
 from gemnet.studies.run import run_study
-from gemnet.sweep.budget import Budget
+from gemnet.studies.search.study import SearchPlan
+from gemnet.sweep.budget import Budget, time_needed
 from gemnet.sweep.engine import Engine
 from gemnet.sweep.placement import Placement
-from gemnet.sweep.trial import Trial
-from gemnet.tracking.results import Result
+from gemnet.sweep.trial import Trial, with_parents
+from gemnet.tracking.results import Result, finished_evaluations, read_results
+from gemnet.tracking.store import NoRunsError, Store
 
 
 @contextmanager
@@ -55,7 +60,7 @@ def designing(kind: StudyKind, options: SweepOptions, **choices: object) -> Iter
     ).with_seeds(options.seeds, options.choose_on)
     if asked.races and not (kind.report.command and kind.report.command.takes_auto_seeds):
         raise InputError(
-            f"--seeds auto settles a gain over none on dev, which {kind.name} does not ask. "
+            f"--seeds auto is for studies that compare arms with none, and {kind.name} does not. "
             "Give a number."
         )
     with tempfile.TemporaryDirectory() as elsewhere:  # A dry run leaves nothing behind.
@@ -164,3 +169,45 @@ def _store_options(options: SweepOptions) -> str:
     if options.tracking_uri:
         words += ["--tracking-uri", without_credentials(options.tracking_uri)]
     return "".join(f" {shlex.quote(word)}" for word in words)
+
+
+def list_trials(design: Design, options: SweepOptions) -> None:
+    done, earlier = set[str](), list[Result]()
+    if options.tracking_uri or (options.out / "mlflow.db").exists():
+        with suppress(NoRunsError):
+            store = Store(options.out, options.tracking_uri, create=False)
+            done, earlier = finished_evaluations(store), read_results(store)[0]
+    entries = [trial.entry for trial in with_parents(design.trials())]
+    axes = list(dict.fromkeys(name for entry in entries for name in entry.axes))
+    rows = [
+        {
+            "key": entry.trial_key,
+            **entry.model_dump(include={"data", "encoder", "arm", "config", "seed"}),
+            **{name: entry.axes.get(name) for name in axes},
+            "state": "done" if entry.evaluation_key in done else "to run",
+        }
+        for entry in entries
+    ]
+    print_table(rows, results)
+    if design.has_controls:
+        results.print("If an arm beats none on dev, its control is trained after these.")
+    missing = [entry for entry in entries if entry.evaluation_key not in done]
+    results.print(f"{len(rows)} trials, {len(missing)} to run.")
+    cores = 0 if options.address else psutil.cpu_count() or 1  # A cluster's are not known.
+    if estimate := time_needed(missing, earlier, cores // options.cpus_per_trial):
+        results.print(estimate, soft_wrap=True)
+    if design.races:
+        results.print(f"These are the first round. Later ones go up to {SEED_CAP} seeds.")
+
+
+def list_searches(plan: SearchPlan) -> None:
+    for target in plan.targets:
+        cell = target.cell
+        results.print(f"{cell.corpus.name} {cell.encoder.name} {cell.arm}", style="bold")
+        ranges = target.space.items()
+        print_table([{"setting": name, "range": describe(r)} for name, r in ranges], results)
+    results.print(
+        f"For each of these {len(plan.targets)}: {plan.budget} trials, then the best {plan.top} "
+        f"and the starting config with {len(plan.seeds)} seed(s).",
+        soft_wrap=True,
+    )

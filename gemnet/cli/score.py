@@ -1,4 +1,4 @@
-"""`gemnet score`"""
+"""`gemnet score`: scoring a file of predictions against a gold file."""
 
 import json
 from pathlib import Path
@@ -8,7 +8,7 @@ from rich import box
 from rich.table import Table
 from typer import Argument, Option
 
-from gemnet.cli.options import ColumnsOption, Encoding
+from gemnet.cli.options import AsJson, ColumnsOption, Encoding
 from gemnet.cli.output import results
 from gemnet.data.columns import Columns
 from gemnet.data.files import STANDARD_INPUT, Encodings
@@ -17,11 +17,11 @@ from gemnet.data.files import STANDARD_INPUT, Encodings
 def score(
     gold: Annotated[Path, Argument(help="A corpus file with the right entities.")],
     predicted: Annotated[Path, Argument(help="The same sentences, with predicted ones, or -.")],
-    as_json: Annotated[bool, Option("--json", help="Print one JSON object.")] = False,
+    as_json: AsJson = False,
     encoding: Encoding = None,
     columns: ColumnsOption = None,
     predicted_columns: Annotated[
-        str | None, Option(metavar="ROLE=COLUMN,...", help="As --columns, which is for GOLD.")
+        str | None, Option(metavar="ROLE=COLUMN,...", help="Like --columns, but for PREDICTED.")
     ] = None,
     unmarked: Annotated[
         list[str] | None,

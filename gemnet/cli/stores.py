@@ -1,4 +1,4 @@
-"""`gemnet tables`, `gemnet report` and `gemnet ui`: what a store holds."""
+"""`gemnet tables`, `gemnet report` and `gemnet ui`: the commands that show what a store holds."""
 
 import os
 import socket
@@ -44,7 +44,9 @@ def report(
 def ui(
     out: Out = DEFAULT_OUT,
     tracking_uri: TrackingUri = None,
-    port: Annotated[int, Option(min=1, max=65_535, metavar="N", help="On 127.0.0.1.")] = 5000,
+    port: Annotated[
+        int, Option(min=1, max=65_535, metavar="N", help="The port, on 127.0.0.1.")
+    ] = 5000,
 ) -> None:
     """Serve the MLflow UI for a store, on this machine only."""
     store = _open(out, tracking_uri)

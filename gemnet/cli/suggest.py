@@ -1,11 +1,11 @@
-"""`gemnet suggest`"""
+"""`gemnet suggest`: choosing queries from a log for people to label."""
 
 from pathlib import Path
 from typing import Annotated, Literal
 
 from typer import Argument, Option
 
-from gemnet.cli.options import Encoding, Plugins, QueryColumn
+from gemnet.cli.options import Encoding, ModelFolder, Plugins, QueryColumn, SampleSeed
 from gemnet.cli.output import say
 from gemnet.config.plugins import load_plugins
 from gemnet.core.errors import InputError
@@ -13,9 +13,11 @@ from gemnet.data.files import Encodings
 
 
 def suggest(
-    model: Annotated[Path, Argument(help="A folder that train or export saved.")],
+    model: ModelFolder,
     log: Annotated[Path, Argument(help="Queries, one on each line, alone or in a column.")],
-    count: Annotated[int, Option(metavar="N", min=1, max=100_000, help="Of queries.")] = 200,
+    count: Annotated[
+        int, Option(metavar="N", min=1, max=100_000, help="How many queries to print.")
+    ] = 200,
     purpose: Annotated[
         Literal["dev", "train"],
         Option(
@@ -36,7 +38,7 @@ def suggest(
             "suggested. Repeatable.",
         ),
     ] = None,
-    seed: Annotated[int, Option(metavar="N", help="Of the sample.")] = 1,
+    seed: SampleSeed = 1,
     column: QueryColumn = None,
     encoding: Encoding = None,
     plugin: Plugins = None,

@@ -39,8 +39,7 @@ def ablation(
     """
     if space and not tune:
         raise InputError("--space is for a search. Add --tune N, or leave it out.")
-    from gemnet.cli.listing import list_searches, list_trials
-    from gemnet.cli.running import designing, running
+    from gemnet.cli.running import designing, list_searches, list_trials, running
     from gemnet.studies.ablation import ABLATION
     from gemnet.studies.search.study import plan_search, run_search
 
@@ -60,7 +59,8 @@ def ablation(
 def search(
     options: SweepOptions,
     trials: Annotated[
-        int, Option(metavar="N", min=1, help="For each encoder and arm. Raise it to go on.")
+        int,
+        Option(metavar="N", min=1, help="Trials for each encoder and arm. Raise it to continue."),
     ] = 20,
     space: SpaceFile = None,
     top: Top = 3,
@@ -69,8 +69,7 @@ def search(
 
     The best few are confirmed over the seeds, beside the settings that you gave.
     """
-    from gemnet.cli.listing import list_searches
-    from gemnet.cli.running import designing, running
+    from gemnet.cli.running import designing, list_searches, running
     from gemnet.studies.search.study import SEARCH, plan_search, run_search
 
     with designing(SEARCH, options) as design:
@@ -134,7 +133,9 @@ def low_resource(
     options: SweepOptions,
     train_percent: Annotated[
         list[float] | None,
-        Option(metavar="PERCENT", help="Of the sentences. Repeatable. [default: 5, 10, 20, 100]"),
+        Option(
+            metavar="PERCENT", help="The share to train on. Repeatable. [default: 5, 10, 20, 100]"
+        ),
     ] = None,
 ) -> None:
     """Train on nested subsets of the training sentences (none and moe-2stage by default)."""

@@ -1,4 +1,4 @@
-"""`gemnet tag`"""
+"""`gemnet tag`: tagging a file or standard input with a saved model."""
 
 import sys
 from contextlib import closing
@@ -7,35 +7,39 @@ from typing import Annotated, Literal
 
 from typer import Argument, Option
 
-from gemnet.cli.options import ColumnsOption, Encoding, GazetteerColumns, Plugins
+from gemnet.cli.options import (
+    ColumnsOption,
+    Encoding,
+    GazetteerColumns,
+    InputKind,
+    ModelFolder,
+    OtherGazetteers,
+    Plugins,
+)
 from gemnet.cli.output import say
 from gemnet.config.plugins import load_plugins
 from gemnet.data.columns import Columns
 from gemnet.data.files import Encodings, require_file
 from gemnet.data.published import locate_gazetteer
-from gemnet.data.stream import Kind, read_inputs
+from gemnet.data.stream import read_inputs
 
 
 def tag(
-    model: Annotated[Path, Argument(help="A folder that train or export saved.")],
+    model: ModelFolder,
     file: Annotated[
         Path | None,
         Argument(help="A text on each line, a table, or a corpus. [default: standard input]"),
     ] = None,
-    gazetteer: Annotated[
-        list[str] | None, Option(metavar="FILE", help="In place of the model's names. Repeatable.")
-    ] = None,
+    gazetteer: OtherGazetteers = None,
     pins: Annotated[
         list[Path] | None,
         Option(metavar="FILE", help="Names that must have their type, or as O none. Repeatable."),
     ] = None,
     format_: Annotated[
-        Literal["jsonl", "conll"], Option("--format", case_sensitive=False, help="Of the output.")
+        Literal["jsonl", "conll"],
+        Option("--format", case_sensitive=False, help="The output's format."),
     ] = "jsonl",
-    kind: Annotated[
-        Kind,
-        Option("--input", case_sensitive=False, help="What FILE holds."),
-    ] = "auto",
+    kind: InputKind = "auto",
     document: Annotated[
         bool,
         Option("--document", help="The inputs are one text's sentences: read each in its context."),

@@ -1,1 +1,1 @@
-"""`gemnet doctor`: what a machine or a cluster has, and what is wrong with it."""
+"""`gemnet doctor`: checking that a machine or a cluster can run sweeps."""

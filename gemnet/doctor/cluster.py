@@ -7,8 +7,8 @@ import ray
 
 from gemnet.core.errors import first_line
 from gemnet.core.storage import Storage
+from gemnet.doctor.examine import examine_node
 from gemnet.doctor.findings import BENCHMARK_SECONDS, Examined, Finding, Measurement
-from gemnet.doctor.machine import examine_node
 from gemnet.doctor.places import marking
 from gemnet.doctor.versions import installed
 from gemnet.sweep.autoscaler import launch_failures, read_growth
@@ -31,7 +31,7 @@ def judge_cluster(nodes: list[Node], storage: Storage | None) -> list[Finding]:
         )
         findings.append(Finding("storage", text, "fault"))
     for failure in launch_failures(with_lost_nodes=True).values():
-        text = f"{failure}. `ray monitor CLUSTER.yaml` has the log, and docs/clusters.md the cures."
+        text = f"{failure}. `ray monitor CLUSTER.yaml` has the log, and docs/clusters.md the fixes."
         findings.append(Finding("cluster", text, "fault"))
     return findings
 

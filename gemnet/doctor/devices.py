@@ -1,4 +1,6 @@
-"""A machine's processor and GPUs: what the system shows, against what torch can use."""
+"""Checking a machine's processor and GPUs, by comparing what the system has with what torch can
+use.
+"""
 
 import os
 import platform
@@ -21,21 +23,26 @@ SMI_SECONDS = 30
 
 @dataclass(frozen=True)
 class Gpus:
+    """What the PCI bus, nvidia-smi and torch each report about this machine's GPUs."""
+
     on_bus: int = 0
-    """NVIDIA's, with or without a driver. A container sees its host's."""
+    """The number of NVIDIA GPUs on the PCI bus, even without a driver.
+
+    A container sees its host's.
+    """
     listed: tuple[str, ...] = ()
     """The names that nvidia-smi gives."""
     driver: str = ""
     smi_error: str = ""
-    """Empty also where nvidia-smi is not installed."""
+    """Why nvidia-smi failed. Empty if it worked or is not installed."""
     visible: str | None = None
-    """CUDA_VISIBLE_DEVICES."""
+    """The value of CUDA_VISIBLE_DEVICES."""
     usable: tuple[str, ...] = ()
-    """Those on which torch has run a kernel, described."""
+    """A description of each GPU on which torch has run a kernel."""
     torch_fault: str = ""
-    """Why it cannot use some or all, with the remedy."""
+    """Why torch cannot use some or all of the GPUs, with the remedy."""
     is_foreign: bool = False
-    """That is no broken driver: this torch is not made for such a GPU, if there is one."""
+    """Whether this build of torch is not made for such a GPU, as opposed to a broken driver."""
 
 
 def processor() -> Finding:
@@ -46,7 +53,7 @@ def processor() -> Finding:
 
 
 def find_gpus() -> Gpus:
-    """Starts CUDA in this process."""
+    """Inspect this machine's GPUs. This initialises CUDA in the calling process."""
     rows, smi_error = _ask_smi()
     gpu = find_gpu()
     usable, torch_fault = ((), gpu.fault) if gpu.fault else _try_each()
@@ -63,7 +70,7 @@ def find_gpus() -> Gpus:
 
 
 def judge_gpus(gpus: Gpus, advertised: float = 0) -> list[Finding]:
-    """`advertised` is Ray's count of them. To have none is no fault."""
+    """Turn `Gpus` into findings. Having no GPU is not a fault. `advertised` is Ray's count."""
     findings = [Finding("driver", f"NVIDIA {gpus.driver}")] if gpus.driver else []
     findings += [Finding("gpu", text) for text in gpus.usable]
     if gpus.torch_fault or not gpus.usable:
@@ -102,7 +109,7 @@ def count_on_bus(devices: Path) -> int:
 
 
 def _ask_smi() -> tuple[list[tuple[str, str]], str]:
-    """Each GPU's name and driver, or the error."""
+    """Run nvidia-smi. Return each GPU's name and driver version, and any error."""
     query = ["nvidia-smi", "--query-gpu=name,driver_version", "--format=csv,noheader"]
     try:
         done = subprocess.run(query, capture_output=True, text=True, timeout=SMI_SECONDS)

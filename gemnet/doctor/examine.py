@@ -1,11 +1,21 @@
-"""The whole examination: the checks first, then training on each GPU that passed them."""
+"""Examining a machine or a cluster: first the checks, then the benchmark on each usable GPU."""
 
 import logging
+import tempfile
 from collections.abc import Callable
+from pathlib import Path
 
 from gemnet.core.storage import Storage, open_storage
+from gemnet.doctor.devices import find_gpus, judge_gpus, processor
 from gemnet.doctor.findings import Examined
-from gemnet.doctor.machine import examine_driver
+from gemnet.doctor.places import check_folder, check_storage, check_store
+from gemnet.doctor.versions import (
+    Versions,
+    compare_versions,
+    installed,
+    judge_versions,
+    requirements,
+)
 from gemnet.extensions import offered
 from gemnet.sweep.cluster import live_nodes
 from gemnet.sweep.placement import Placement
@@ -19,7 +29,7 @@ OnChecked = Callable[[Examined], None]
 
 
 def examine(placement: Placement, on_checked: OnChecked, *, trains: bool) -> list[Examined]:
-    """This machine, then the nodes of the cluster at `placement.address`, if it has one."""
+    """Examine this machine, then any nodes of the cluster at `placement.address`."""
     storage = open_storage(placement.storage) if placement.storage else None
     store_file(placement.out, placement.tracking_uri)  # Refuses a malformed URI before any work.
     if placement.address:
@@ -51,3 +61,41 @@ def _with_cluster(
             log.info(TRAINING, "one GPU of each node that has any")
             cluster.measure_nodes(with_gpus, measure_gpu)
     return [here, *found]
+
+
+def examine_driver(placement: Placement, storage: Storage | None) -> Examined:
+    """Examine the machine that runs the command.
+
+    In a cluster, `examine_node` covers its devices.
+    """
+    found = Examined("this machine", judge_versions(installed(), requirements()))
+    if not placement.address:
+        _add_devices(found, advertised=0)
+    found.findings.append(check_folder("out", placement.out.resolve(), "--out"))
+    if storage:
+        found.findings.append(check_storage(storage))
+    found.findings.append(check_store(placement.out, placement.tracking_uri))
+    return found
+
+
+def examine_node(
+    name: str, advertised: float, driver: Versions, storage: Storage | None, marker: Path | None
+) -> Examined:
+    """Examine a cluster node, which needs no MLflow store.
+
+    `advertised` is Ray's count of its GPUs.
+    """
+    versions = installed()
+    found = Examined(name, judge_versions(versions, requirements()))
+    found.findings += compare_versions(versions, driver)
+    _add_devices(found, advertised)
+    if storage:
+        found.findings.append(check_storage(storage, marker))
+    return found
+
+
+def _add_devices(found: Examined, advertised: float) -> None:
+    gpus = find_gpus()
+    found.findings += [processor(), *judge_gpus(gpus, advertised)]
+    found.findings.append(check_folder("temporary", Path(tempfile.gettempdir()), "TMPDIR"))
+    found.can_train = bool(gpus.usable)

@@ -1,4 +1,4 @@
-"""What the doctor says of one machine."""
+"""The doctor's findings about one machine."""
 
 from dataclasses import asdict, dataclass
 from typing import Any, Literal, Protocol
@@ -23,7 +23,7 @@ class Measurement(Protocol):
 class Finding:
     subject: str
     text: str
-    """That of a warning or a fault ends with the remedy."""
+    """What was found. For a warning or a fault, it ends with the remedy."""
     status: Literal["ok", "warning", "fault"] = "ok"
 
 
@@ -32,7 +32,7 @@ class Examined:
     name: str
     findings: list[Finding]
     can_train: bool = False
-    """It has a GPU that torch can use."""
+    """Whether it has a GPU that torch can use."""
     measurement: Measurement | None = None
 
     @property

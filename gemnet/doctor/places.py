@@ -1,4 +1,4 @@
-"""The output folder, the storage and the MLflow store. Looking at them creates none."""
+"""Checking the output folder, the storage and the MLflow store, without creating any of them."""
 
 import shutil
 import tempfile
@@ -14,7 +14,7 @@ from gemnet.tracking.schema import outdated_error
 from gemnet.tracking.store import NoRunsError, Store, store_file
 
 LOW_DISK_BYTES = 5e9
-"""About what a BERT-base trial needs, while one checkpoint replaces another."""
+"""About the disk space that a BERT-base trial needs while one checkpoint replaces another."""
 
 
 def check_folder(subject: str, folder: Path, option: str) -> Finding:
@@ -28,12 +28,12 @@ def check_folder(subject: str, folder: Path, option: str) -> Finding:
     text = f"{folder}, {free / 1e9:.1f} GB free"
     if free < LOW_DISK_BYTES:
         remedy = f"Free some space, or give {option} another folder."
-        return Finding(subject, f"{text}: little for a transformer. {remedy}", "warning")
+        return Finding(subject, f"{text}: too little for a transformer. {remedy}", "warning")
     return Finding(subject, text)
 
 
 def check_storage(storage: Storage, marker: Path | None = None) -> Finding:
-    """A `marker` that another machine left must be seen here."""
+    """Check that the storage can be written, and holds another machine's `marker`."""
     if isinstance(storage, FolderStorage):
         finding = check_folder("storage", storage.root, "--storage")
         if marker and finding.status != "fault" and not marker.exists():
@@ -49,7 +49,7 @@ def check_storage(storage: Storage, marker: Path | None = None) -> Finding:
 
 @contextmanager
 def marking(storage: Storage | None) -> Iterator[Path | None]:
-    """A marker that shows other machines whether they have this very folder."""
+    """Create a temporary marker in a storage folder, so nodes can check that they share it."""
     with ExitStack() as stack:
         marker = None
         if isinstance(storage, FolderStorage):
@@ -78,5 +78,5 @@ def check_store(out: Path, uri: str | None) -> Finding:
 
 
 def _nearest(folder: Path) -> Path:
-    """The folder, or what a sweep would make it in."""
+    """Return the folder, or its nearest parent that exists."""
     return next(path for path in (folder, *folder.parents) if path.exists())

@@ -1,4 +1,4 @@
-"""The installed packages, against gemnet's ranges and against another machine's."""
+"""Checking the installed packages against gemnet's requirements and another machine's versions."""
 
 import platform
 from collections.abc import Iterable, Mapping
@@ -16,7 +16,7 @@ Versions = Mapping[str, str]
 
 
 def requirements() -> list[Requirement]:
-    """Without those of extras. A checkout that was not installed states none."""
+    """Return gemnet's requirements, without extras. A checkout that is not installed has none."""
     with suppress(metadata.PackageNotFoundError):
         declared = map(Requirement, metadata.requires(DISTRIBUTION) or ())
         return [requirement for requirement in declared if not requirement.marker]
@@ -24,7 +24,7 @@ def requirements() -> list[Requirement]:
 
 
 def installed() -> Versions:
-    """gemnet's has a digest of its code, since a checkout changes under one number."""
+    """Return the installed versions. gemnet's includes a digest of its code."""
     versions, code = {}, code_tags()
     for name in {*SHOWN, *(requirement.name for requirement in requirements())}:
         with suppress(metadata.PackageNotFoundError):
@@ -46,7 +46,10 @@ def judge_versions(versions: Versions, required: Iterable[Requirement]) -> list[
 
 
 def compare_versions(versions: Versions, driver: Versions) -> list[Finding]:
-    """Trials travel as pickles of gemnet's classes. A CPU and a CUDA build are one version."""
+    """Report versions that differ from the driver's, ignoring build tags such as `+cpu`.
+
+    Python, Ray and gemnet must be equal, since trials are sent to workers as pickles.
+    """
     findings = []
     for name in SHOWN:
         theirs, ours = (of.get(name, "").partition("+")[0] for of in (versions, driver))

@@ -1,4 +1,4 @@
-"""The findings of `gemnet check`, in the form of its JSON."""
+"""The findings of `gemnet check`, in the structure of its JSON output."""
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence

@@ -10,8 +10,8 @@ from gemnet.data.faults import Faults, warnings_of
 from gemnet.data.files import UTF8
 from gemnet.data.formats import stream_sentences
 from gemnet.data.sentence import UNTYPED, entity_types, type_key
+from gemnet.evaluation.labels import without_types
 from gemnet.evaluation.scores import Scores, score
-from gemnet.evaluation.untyped import without_types
 
 log = logging.getLogger(__name__)
 

@@ -1,12 +1,13 @@
-"""Entity-level precision, recall and F1, in percent."""
+"""Entity-level precision, recall and F1 in percent, and the note on test texts seen in train."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from statistics import fmean
 
 import numpy as np
 
+from gemnet.data.corpus import WITH_SHARED
 from gemnet.data.packed import Packed
 from gemnet.data.sentence import Sentence, Span
 
@@ -94,3 +95,23 @@ def _measures(prefix: str, right: int, guessed: int, gold: int) -> dict[str, flo
 
 def _percent(part: int, whole: int) -> float:
     return 100 * part / whole if whole else 0.0
+
+
+def is_memorised(shared: int, sentences: Mapping[str, int]) -> bool:
+    """Whether train holds every test text that has an entity. `sentences` are counts by set."""
+    return bool(shared) and not any(name.endswith(WITH_SHARED) for name in sentences)
+
+
+def shared_note(shared: int, sentences: Mapping[str, int]) -> str:
+    """Say how many test texts were shared, and which score counts them. Empty if none were."""
+    if is_memorised(shared, sentences):
+        return (
+            f"{shared:,} test texts are also in train, and no other has an entity. So the test "
+            "score shows only what the model remembers."
+        )
+    return "".join(
+        f"{shared:,} of the {count:,} test texts are also in train, so the test score leaves them "
+        f"out. The set '{name}' counts them."
+        for name, count in sentences.items()
+        if name.endswith(WITH_SHARED)
+    )

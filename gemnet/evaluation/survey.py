@@ -1,4 +1,4 @@
-"""What would make a corpus's scores misleading: text in two splits, and an uneven gazetteer."""
+"""Finding what would make a corpus's scores misleading, such as shared texts or an oracle list."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -16,12 +16,12 @@ from gemnet.evaluation.lookup import Finder, Lookup
 from gemnet.gazetteer.codes import spelling
 
 SURVEY_VERSION = 3
-"""Raise it when the warnings change, since sweeps keep them in their cache."""
+"""Raise this when the warnings change, since sweeps keep them in their cache."""
 
 MIN_GAP = 10
-"""Points of coverage."""
+"""The smallest difference in coverage, in points, that gets a warning."""
 MIN_ERRORS = 2.5
-"""Standard errors by which two shares must differ."""
+"""By how many standard errors two shares must differ to get a warning."""
 NEARLY_ALL = 0.95
 MIN_NEW_NAMES = 10
 MIN_ODDS_RATIO = 5
@@ -66,7 +66,7 @@ class Survey:
     rule: TextRule
     finder: Finder | None
     with_train_matches: bool = False
-    """No warning needs them."""
+    """Whether to list the matches in train too. No warning needs them."""
 
     @cached_property
     def seen(self) -> set[str]:
@@ -77,7 +77,7 @@ class Survey:
 
     @cached_property
     def shared(self) -> dict[str, dict[str, int]]:
-        """Of dev and test, the sentences whose text is also in each earlier split."""
+        """For dev and test, the number of sentences that are also in each earlier split."""
         splits = self.corpus.train, self.corpus.dev, self.corpus.test
         train, dev, test = (split.sentences for split in splits)
         return {
@@ -97,14 +97,17 @@ class Survey:
 
     @cached_property
     def sets(self) -> dict[str, Lookup]:
-        """`dev`, then each test set."""
+        """The gazetteer's matches in `dev` and in each test set."""
         assert self.finder
         corpus, look_up = self.corpus, self.finder.look_up
         dev = look_up(corpus.dev.sentences, {"dev": whole(corpus.dev)})
         return dev | look_up(corpus.test.sentences, corpus.test_sets)
 
     def warnings(self, oracle: bool | None) -> list[str]:
-        """`oracle` is the user's word on whether the gazetteer was given gold entities, if any."""
+        """List the warnings.
+
+        `oracle` is the user's setting of `gazetteer.oracle`, or None if unset.
+        """
         found = [*self._of_shared_text(), *self._of_empty_texts()]
         if self.corpus.test.sentences and not self.corpus.test.types:
             found.append(NO_TEST_ENTITY)
@@ -138,7 +141,7 @@ class Survey:
 
     @property
     def _scored(self) -> dict[str, Lookup]:
-        """The test sets, or where there are none, dev."""
+        """The test sets, or dev if there are none."""
         return {name: self.sets[name] for name in self.corpus.test_sets or ["dev"]}
 
     def _of_coverage(self, finder: Finder) -> Iterator[str]:
@@ -164,15 +167,15 @@ class Survey:
             others = ", ".join(shown[:5]) + more
             yield (
                 f"there is a gap in the gazetteer's coverage: {train.value:.0%} of the entities in "
-                f"train, but {others}. A model learns to trust it as far as train deserves. "
+                f"train, but {others}. A model learns to rely on it as much as in train. "
                 "`gemnet sweep coverage` shows what the gap costs."
             )
 
     @cached_property
     def suspicion(self) -> str:
-        """Why the gazetteer looks made from the scored labels. Empty if it does not.
+        """Why the gazetteer looks as if it was made from the scored labels. Empty if it does not.
 
-        A list that was made blind holds new names no more often than those of train.
+        A list made independently of the corpus covers unseen names no better than those of train.
         """
         if not (self.finder and self.finder.matcher.types):
             return ""

@@ -14,8 +14,8 @@ from gemnet.core.files import new_folder
 from gemnet.data.packed import Packed
 from gemnet.data.sentence import Span
 from gemnet.data.vectors import VECTOR_WORDS, VECTORS
+from gemnet.evaluation.labels import as_scored
 from gemnet.evaluation.scores import score
-from gemnet.evaluation.untyped import as_scored
 from gemnet.gazetteer.live import LiveNames
 from gemnet.gazetteer.partial import Matched
 from gemnet.inputs.prepared import WEIGHTS

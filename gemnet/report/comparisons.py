@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from gemnet.data.clusters import FEWEST_CLUSTERS
-from gemnet.evaluation.shared_texts import is_memorised
+from gemnet.evaluation.scores import is_memorised
 from gemnet.evaluation.significance import Interval, SeedNoise, difference
 from gemnet.report.record import ABLATION, Record
 from gemnet.report.summary import Summary, run_ids

@@ -7,8 +7,8 @@ from pathlib import Path
 
 import pandas as pd
 
-from gemnet.core import markdown
 from gemnet.core.files import replacing
+from gemnet.core.formatting import CONTROLS, escape_markdown, markdown_row
 from gemnet.report.presentation import Block, blocks_of
 
 SUFFIXES = (".csv", ".md", ".tex")
@@ -67,17 +67,17 @@ def _as_text(value: object) -> object:
 
 
 def _markdown(block: Block) -> Iterator[str]:
-    yield from [markdown.escaped(block.caption), ""] if block.caption else []
-    yield markdown.row(block.headers)
+    yield from [escape_markdown(block.caption), ""] if block.caption else []
+    yield markdown_row(block.headers)
     yield f"|{'|'.join('--:' if is_number else '---' for is_number in block.is_number)}|"
-    yield from map(markdown.row, block.rows)
+    yield from map(markdown_row, block.rows)
 
 
 def _latex(block: Block) -> Iterator[str]:
     """Yield the lines of a LaTeX table that needs no package."""
 
     def escaped(text: str) -> str:
-        return re.sub("-(?=-)", "-{}", markdown.CONTROLS.sub(" ", text).translate(_LATEX))
+        return re.sub("-(?=-)", "-{}", CONTROLS.sub(" ", text).translate(_LATEX))
 
     def line(cells: Sequence[str]) -> str:
         return " & ".join(map(escaped, cells)) + r" \\"

@@ -6,7 +6,7 @@ from statistics import fmean, stdev
 from typing import Any
 
 from gemnet.config.arms import BUILT_IN_ARMS, CONTROL, SWITCHED_OFF
-from gemnet.evaluation.shared_texts import shared_note
+from gemnet.evaluation.scores import shared_note
 from gemnet.inputs.prepared import ALONE
 from gemnet.tracking.manifest import Entry
 from gemnet.tracking.results import Result

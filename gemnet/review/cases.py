@@ -20,7 +20,7 @@ from gemnet.data.packed import Packed
 from gemnet.data.sentence import UNTYPED, Sentence, Span, entity_types, type_key
 from gemnet.data.stream import Kind, is_plain_text, read_inputs
 from gemnet.data.text import tokenise
-from gemnet.evaluation.untyped import without_types
+from gemnet.evaluation.labels import without_types
 from gemnet.tagger.output import Entity, Text
 from gemnet.tagger.saved import SavedModel
 

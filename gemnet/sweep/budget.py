@@ -11,8 +11,8 @@ from statistics import fmean
 
 import pandas as pd
 
-from gemnet.core.durations import roughly
 from gemnet.core.errors import InputError
+from gemnet.core.formatting import roughly
 from gemnet.tracking.manifest import Entry
 from gemnet.tracking.results import Result
 

@@ -17,8 +17,8 @@ from gemnet.core.keys import digest
 from gemnet.data.clusters import cluster_names, numbered
 from gemnet.data.corpus import Corpus
 from gemnet.data.text import TextRule
+from gemnet.evaluation.entities import statistics_of
 from gemnet.evaluation.lookup import Finder
-from gemnet.evaluation.statistics import statistics_of
 from gemnet.evaluation.survey import SAY_WHETHER_ORACLE, SURVEY_VERSION, Survey, whole
 from gemnet.evaluation.traffic import Traffic
 from gemnet.gazetteer.coverage import Labels

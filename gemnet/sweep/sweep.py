@@ -6,8 +6,8 @@ from dataclasses import replace
 from functools import partial
 from typing import Protocol
 
-from gemnet.core.durations import roughly
 from gemnet.core.errors import ServiceError
+from gemnet.core.formatting import roughly
 from gemnet.core.keys import digest
 from gemnet.inputs.prepared import Prepared
 from gemnet.sweep.engine import Engine

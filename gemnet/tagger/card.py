@@ -5,7 +5,7 @@ from pathlib import Path
 
 from gemnet import __version__
 from gemnet.config.plugins import PLUGIN_FILE, plugin_name
-from gemnet.core import markdown
+from gemnet.core.formatting import escape_markdown, markdown_row
 from gemnet.inputs.prepared import ALONE
 from gemnet.tagger.saved import PINS, SavedModel
 
@@ -32,7 +32,7 @@ def write_card(folder: Path, model: SavedModel) -> None:
 
 def _lines(model: SavedModel) -> Iterator[str]:
     origin = model.origin
-    yield f"# Entity tagger for {markdown.escaped(origin.data)}\n"
+    yield f"# Entity tagger for {escape_markdown(origin.data)}\n"
     if packaging := model.packaging:
         name = packaging.name
         yield f"Packaged by gemnet {__version__}, for ONNX Runtime in {packaging.precision}.\n"
@@ -76,7 +76,7 @@ def _lines(model: SavedModel) -> Iterator[str]:
 
 
 def _notes(model: SavedModel) -> Iterator[str]:
-    yield from map(markdown.escaped, model.origin.notes)
+    yield from map(escape_markdown, model.origin.notes)
     yield "Scores are in percent, of this one seed. It was chosen on dev, which flatters that row."
     if model.packaging and model.packaging.dev:
         yield model.packaging.dev.describe(model.packaging.precision)
@@ -93,7 +93,7 @@ def _notes(model: SavedModel) -> Iterator[str]:
         yield note
     if name := plugin_name(model.config.fusion):
         yield (
-            f"It needs the code of the arm {markdown.escaped(name)}, which gemnet does not run by "
+            f"It needs the code of the arm {escape_markdown(name)}, which gemnet does not run by "
             f"itself. If you trust {PLUGIN_FILE}, give it as `--plugin` or `GEMNET_PLUGIN`."
         )
     if model.origin.oracle:
@@ -109,4 +109,4 @@ def _notes(model: SavedModel) -> Iterator[str]:
 
 
 def _table(headers: Sequence[str], rows: Sequence[Sequence[str]]) -> Iterator[str]:
-    yield from (markdown.row(headers), "|---" * len(headers) + "|", *map(markdown.row, rows), "")
+    yield from (markdown_row(headers), "|---" * len(headers) + "|", *map(markdown_row, rows), "")

@@ -6,7 +6,7 @@ from pathlib import Path
 from statistics import fmean, stdev
 from string import ascii_lowercase
 
-from gemnet.core import markdown
+from gemnet.core.formatting import CONTROLS, escape_markdown, markdown_row
 from gemnet.core.keys import digest
 from gemnet.tracking.manifest import Entry, Manifest
 from gemnet.training.outcome import Evaluation, Training, evaluation_folder
@@ -56,7 +56,7 @@ def trial_summary(entry: Entry, training: Training, evaluation: Evaluation) -> s
         lines += ["", f"{scores.overall['ner_f1']:5.1f}  F1 on {name}"]
         lines += [f"{of['ner_f1']:5.1f}    {type_}" for type_, of in scores.per_type.items()]
     lines += ["", f"Predictions: {evaluation_folder(entry.evaluation_key)}/"]
-    return "".join(f"{markdown.CONTROLS.sub(' ', line)}\n" for line in lines)
+    return "".join(f"{CONTROLS.sub(' ', line)}\n" for line in lines)
 
 
 def sweep_options(manifest: Manifest, given: Mapping[str, str]) -> dict[str, str]:
@@ -95,13 +95,13 @@ def sweep_table(manifest: Manifest, scores: Mapping[str, F1s]) -> list[str]:
     if len({tuple(row.get(column) for column in others) for row in labels}) == len(labels):
         columns = others  # It is long, and tells no two rows apart.
     sets = sorted({name for of in scores.values() for name in of}, key=headline_name)
-    lines = [markdown.row([*columns, "seeds", *sets])]
+    lines = [markdown_row([*columns, "seeds", *sets])]
     lines += [f"|{'---|' * len(columns)}{'--:|' * (1 + len(sets))}"]
     for row, entries in zip(labels, configs, strict=True):
         done = [scores[e.evaluation_key] for e in entries if e.evaluation_key in scores]
         seeds = str(len(done)) if len(done) == len(entries) else f"{len(done)} of {len(entries)}"
         cells = [_spread([of[name] for of in done if name in of]) for name in sets]
-        lines.append(markdown.row([*(row.get(column, "") for column in columns), seeds, *cells]))
+        lines.append(markdown_row([*(row.get(column, "") for column in columns), seeds, *cells]))
     return lines
 
 
@@ -110,11 +110,11 @@ def sweep_description(manifest: Manifest, table: Sequence[str], command: str) ->
     corpora = _listed(entry.data for entry in manifest.entries)
     about = f"The {manifest.study} study of {corpora}, in {len(manifest.entries):,} trials"[:300]
     lines = [
-        f"{markdown.escaped(about)}. NER F1 in percent, as the mean ± standard deviation over "
+        f"{escape_markdown(about)}. NER F1 in percent, as the mean ± standard deviation over "
         "seeds. `gemnet report`, with this sweep's `--out` and `--tracking-uri`, says which "
         "differences are real.",
         "",
-        f"    {markdown.CONTROLS.sub(' ', command)[:1_000]}",
+        f"    {CONTROLS.sub(' ', command)[:1_000]}",
         "",
     ]
     more = f"\nThe whole table is the artifact `{TABLE}`."

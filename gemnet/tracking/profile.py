@@ -5,7 +5,7 @@ from pydantic import BaseModel, Field
 
 from gemnet.core.documents import Versioned
 from gemnet.data.text import TextRule, Version
-from gemnet.evaluation.statistics import Statistics
+from gemnet.evaluation.entities import Statistics
 from gemnet.gazetteer.coverage import Coverage
 
 PROFILE_PREFIX = "profile-"

@@ -9,9 +9,8 @@ import numpy as np
 from gemnet.data.conll import write_conll
 from gemnet.data.packed import Packed
 from gemnet.embeddings.cache import with_embeddings
-from gemnet.evaluation.labels import restricted
+from gemnet.evaluation.labels import restricted, tagged_as_scored
 from gemnet.evaluation.scores import Scores, score_sets
-from gemnet.evaluation.untyped import tagged_as_scored
 from gemnet.gazetteer.coverage import Coverage
 from gemnet.inputs.prepared import ALONE, Prepared
 from gemnet.model.hardware import Hardware

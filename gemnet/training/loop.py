@@ -9,8 +9,8 @@ from torch.optim import Optimizer
 
 from gemnet.config.schema import AUTO
 from gemnet.core.errors import TrainingError
+from gemnet.evaluation.labels import as_scored
 from gemnet.evaluation.scores import score
-from gemnet.evaluation.untyped import as_scored
 from gemnet.model.batch import batches_of
 from gemnet.training.averaging import averaging
 from gemnet.training.events import Epoch

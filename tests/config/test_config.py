@@ -5,7 +5,7 @@ import pytest
 from gemnet.config.layers import load_settings
 from gemnet.config.space import SPACES, Range, read_space, space_for
 from gemnet.core.errors import InputError
-from gemnet.studies.tuner import _settings_once
+from gemnet.studies.trainable import _settings_once
 
 
 def test_the_paper_preset_has_the_optima_of_tables_14_and_15():

@@ -119,7 +119,7 @@ def test_python_refuses_credentials_too():
 
 def test_the_commands_own_process_does_not_show_the_password():
     program = (
-        "import os, psutil; from gemnet.cli.credentials import protect_credentials as protect; "
+        "import os, psutil; from gemnet.cli.arguments import protect_credentials as protect; "
         "protect(); print(psutil.Process().cmdline()[3:], os.environ['GEMNET_TRACKING_URI'])"
     )
     words = ["tables", "--tracking-uri", "http://me:hunter@host", "--out", "runs"]

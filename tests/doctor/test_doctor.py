@@ -114,7 +114,7 @@ def test_versions_are_held_against_the_ranges_and_the_driver():
 
 
 def test_without_the_benchmark_a_usable_gpu_is_only_checked(run, monkeypatch):
-    monkeypatch.setattr("gemnet.doctor.machine.find_gpus", lambda: Gpus(usable=("T4",)))
+    monkeypatch.setattr("gemnet.doctor.examine.find_gpus", lambda: Gpus(usable=("T4",)))
     monkeypatch.setattr("gemnet.doctor.examine.offered", lambda *_: [])
     status, out, _ = run("doctor", "--json")
     assert status == 0

@@ -13,9 +13,9 @@ from seqeval.metrics.sequence_labeling import get_entities
 from benchmarks.intervals import CASES, World, sweep
 from gemnet.data.conll import write_conll
 from gemnet.data.sentence import Sentence, Span
+from gemnet.evaluation.entities import statistics_of
 from gemnet.evaluation.predictions import Predictions
 from gemnet.evaluation.significance import SeedNoise, difference, f1_of, grouped
-from gemnet.evaluation.statistics import statistics_of
 
 SENTENCES = 100
 

@@ -11,7 +11,7 @@ from rich.table import Column, Table
 from typer import Argument, Option
 
 from gemnet.cli.gazetteer import app as gazetteer_app
-from gemnet.cli.options import Address, Encoding, GazetteerColumns, QueryColumn
+from gemnet.cli.options import Address, Encoding, GazetteerColumns, QueryColumn, SampleSeed
 from gemnet.cli.output import results, say
 from gemnet.data.files import UTF8, Encodings
 from gemnet.data.published import locate_gazetteer
@@ -36,7 +36,7 @@ def interruptible() -> Iterator[None]:
     try:
         yield
     except KeyboardInterrupt:
-        say("Interrupted. Finished shards are kept: the same command goes on from them.")
+        say("Interrupted. Finished shards are kept: the same command resumes from them.")
         raise typer.Exit(130) from None
 
 
@@ -53,7 +53,7 @@ def build(
         Path, Option(metavar="FILE", help="The table to write, such as names.tsv or names.tsv.gz.")
     ],
     language: Annotated[
-        str, Option(metavar="CODE", help="Of the labels, the aliases and the Wikipedia titles.")
+        str, Option(metavar="CODE", help="The language of the names and Wikipedia titles.")
     ] = "en",
     classes: Annotated[
         Path | None,
@@ -86,7 +86,7 @@ def wikipedia(
         list[Path],
         Option(
             metavar="FILE",
-            help="Types the links, by its title column or else by its names. Repeatable.",
+            help="Gives links their types, by its titles or else its names. Repeatable.",
         ),
     ],
     save: SaveCorpus,
@@ -94,16 +94,16 @@ def wikipedia(
         str | None,
         Option(
             metavar="TRAIN,DEV,TEST",
-            help="Sentences in each. [default: 80%, 10% and 10% of at most 1.4 million]",
+            help="The sentences in each split. [default: 80%, 10% and 10% of at most 1.4 million]",
         ),
     ] = None,
-    seed: Annotated[int, Option(metavar="N", help="Of the sample and its splits.")] = 1,
+    seed: SampleSeed = 1,
     encoding: Encoding = None,
     gazetteer_columns: GazetteerColumns = None,
     address: Address = None,
     keep_work: KeepWork = False,
 ) -> None:
-    """Label sentences by their links, as the paper's LOWNER is."""
+    """Label sentences by their links, as the paper did for LOWNER."""
     from gemnet.extensions.builders.wikipedia import SplitSizes, build_corpus
     from gemnet.extensions.builders.work import DumpJob
 
@@ -150,10 +150,10 @@ def templates(
         Path | None, Option(metavar="MODEL", help="A saved model that finds the entities.")
     ] = None,
     min_count: Annotated[
-        int, Option(metavar="N", min=1, help="Keep templates that so many queries have.")
+        int, Option(metavar="N", min=1, help="Keep the templates that at least N queries have.")
     ] = 5,
     no_filter: Annotated[
-        bool, Option("--no-filter", help="Believe every match, and keep every frequent template.")
+        bool, Option("--no-filter", help="Keep every match and every frequent template.")
     ] = False,
     sentences: Annotated[
         int | None,
@@ -161,15 +161,15 @@ def templates(
             metavar="N",
             min=10,
             max=5_000_000,
-            help="In all splits. [default: the templates' counts, up to a million]",
+            help="The corpus's size. [default: the templates' counts, up to a million]",
         ),
     ] = None,
     column: QueryColumn = None,
-    seed: Annotated[int, Option(metavar="N", help="Of the names and the splits.")] = 1,
+    seed: SampleSeed = 1,
     encoding: Encoding = None,
     gazetteer_columns: GazetteerColumns = None,
 ) -> None:
-    """Turn queries into templates and fill them with names, as the paper's ORCAS-NER is."""
+    """Turn queries into templates and fill them with names, as the paper did for ORCAS-NER."""
     from gemnet.extensions.builders.templates import TemplateOptions, build_corpus
 
     encodings = Encodings.parse(encoding)

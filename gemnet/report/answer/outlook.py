@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from gemnet.core.durations import roughly
+from gemnet.core.formatting import roughly
 from gemnet.data.clusters import FEWEST_CLUSTERS
 from gemnet.evaluation.significance import MOST_SEEDS
 from gemnet.report.answer import commands

@@ -13,8 +13,8 @@ from typing import Any
 from gemnet.config.arms import FINE_TUNE, GEMNET
 from gemnet.config.layers import Assignment
 from gemnet.config.space import SPACES, Space, Value, read_space, space_for
-from gemnet.core.durations import roughly
 from gemnet.core.errors import InputError
+from gemnet.core.formatting import roughly
 from gemnet.core.keys import digest
 from gemnet.data.corpus import Corpus
 from gemnet.report.study import PageSection, StudyReport

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from gemnet.evaluation.shared_texts import shared_note
+from gemnet.evaluation.scores import shared_note
 from gemnet.gazetteer.coverage import REAL
 from gemnet.tagger.saved import Origin
 from gemnet.tracking.manifest import Entry

@@ -141,7 +141,7 @@ def test_a_usable_gpu_is_measured_and_its_faults_count(run, monkeypatch):
         {"fp32": Speed(50, 10**9)},
         faults=["it differs."],
     )
-    monkeypatch.setattr("gemnet.doctor.machine.find_gpus", lambda: Gpus(usable=("T4",)))
+    monkeypatch.setattr("gemnet.doctor.examine.find_gpus", lambda: Gpus(usable=("T4",)))
     monkeypatch.setattr("gemnet.doctor.examine.offered", lambda *_: [measured])
     status, out, _ = run("doctor")
     assert status == 1 and out.endswith("Fault: it differs.\n1 fault.\n")
