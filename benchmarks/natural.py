@@ -9,8 +9,8 @@ from pathlib import Path
 import numpy as np
 import typer
 
-from gemnet.config.arms import ROBUST
 from gemnet.evaluation.significance import difference
+from gemnet.extensions.adaptation.settings import ROBUST
 from gemnet.report.record import Record
 from gemnet.report.summary import Summary
 from gemnet.report.tables import read_record

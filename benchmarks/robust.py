@@ -16,11 +16,12 @@ import typer
 
 from benchmarks.tagger import f1, seconds
 from gemnet import Tagger
-from gemnet.config.arms import PAPER_ARMS, ROBUST
+from gemnet.config.arms import PAPER_ARMS
 from gemnet.data.conll import read_conll
 from gemnet.data.files import Encodings
 from gemnet.data.sentence import Sentence
 from gemnet.data.text import TextRule
+from gemnet.extensions.adaptation.settings import ROBUST
 from gemnet.gazetteer.coverage import Labels, Oracle
 from gemnet.gazetteer.matcher import Matcher
 from gemnet.report.choosing import rank

@@ -23,6 +23,9 @@ from mlflow.entities import ViewType
 
 from gemnet.cli import app, main
 from gemnet.cli.arguments import single_valued_options
+from gemnet.config.arms import FROM_SCRATCH
+from gemnet.data.conll import read_conll, write_conll
+from gemnet.extensions import EXTENSIONS
 from gemnet.sweep.executor import InProcessExecutor
 from gemnet.training.checkpoint import Position
 
@@ -54,9 +57,30 @@ SMALL = [
     "stage1.warmup=0.05",
 ]
 """A tiny network and a short training, so that new defaults move no test's time or scores."""
-FEW_QUERIES = "robust.queries=60"
+FEW_QUERIES = ["robust.queries=60"] if "adaptation" in EXTENSIONS else []
+RICHEST_ARM = FROM_SCRATCH[-1]
+"""The arm that has the most inputs: moe-robust, if its extension is there."""
 ONE_WORKER = os.environ | {"RAY_OVERRIDE_RESOURCES": '{"CPU": 1}'}
 """For a sweep whose trials need not run side by side: each worker takes seconds to start."""
+
+
+def needs(*extensions):
+    """A mark that skips a test of what only these extensions offer."""
+    absent = set(extensions) - set(EXTENSIONS)
+    return pytest.mark.skipif(bool(absent), reason=f"without the extension {', '.join(absent)}")
+
+
+def not_in_train(sentences, data):
+    """The sentences that a test score counts."""
+    trained = {" ".join(s.words).rstrip(" .") for s in read_conll(data / "train.txt")}
+    return [s for s in sentences if " ".join(s.words).rstrip(" .") not in trained]
+
+
+def drop_scored_from_train(data):
+    """So that the test score is of the whole test file."""
+    tested = {s.words for file in data.glob("test*.txt") for s in read_conll(file)}
+    train = read_conll(data / "train.txt")
+    write_conll(data / "train.txt", [s for s in train if s.words not in tested])
 
 
 def repeated(option, values):

@@ -13,6 +13,7 @@ from gemnet.data.conll import read_conll
 from gemnet.data.corpus import Split
 from gemnet.data.sentence import Sentence
 from gemnet.data.text import TextRule
+from gemnet.extensions import EXTENSIONS
 from gemnet.inputs.base import Sentences
 from gemnet.model.hardware import Hardware
 from gemnet.studies.design import make_design
@@ -68,7 +69,7 @@ def design_of(data, out, *settings, arm="moe", encoder="bilstm", seeds=1, **more
         [str(encoder)],
         [arm],
         seeds=seeds,
-        assignments=[*SMALL, FEW_QUERIES, *settings],
+        assignments=[*SMALL, *FEW_QUERIES, *settings],
         **more,
     )
     return make_design(options, out, [])
@@ -115,6 +116,10 @@ class Watcher(Monitor):
     def on_failed(self, trial, failure):
         super().on_failed(trial, failure)
         self.endings[self.names[trial.key]] = failure
+
+
+def frozen_if_offered(encoder):
+    return [f"frozen={encoder}"] if "embeddings" in EXTENSIONS else []
 
 
 def log_of(demo, folder):

@@ -9,7 +9,6 @@ from typer import Option
 
 from gemnet.cli.options import SweepOptions, with_sweep_options
 from gemnet.core.errors import InputError
-from gemnet.studies.ace.variants import CHOICES
 
 app = typer.Typer(help="Run a study as parallel trials.", no_args_is_help=True)
 
@@ -175,24 +174,3 @@ def transfer(
     from gemnet.studies.transfer import TRANSFER
 
     run_sweep(TRANSFER, options, targets=target or ())
-
-
-@app.command()
-@with_sweep_options
-def ace(
-    options: SweepOptions,
-    variant: Annotated[
-        list[str] | None,
-        Option(metavar="NAME", help=f"{', '.join(CHOICES)}. Repeatable. [default: all]"),
-    ] = None,
-) -> None:
-    """Fine-tune each --encoder, and search for the best concatenation of embeddings (ACE).
-
-    The candidates are those encoders, each --embedding, word vectors and a character CNN.
-    Given a gazetteer, joined trains each --arm (moe-2stage by default) and none on the choice.
-    brief trains them on all candidates, after one epoch of fine-tuning, and needs no search.
-    """
-    from gemnet.cli.running import run_sweep
-    from gemnet.studies.ace.study import ACE
-
-    run_sweep(ACE, options, variants=variant or ())

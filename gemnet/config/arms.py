@@ -1,49 +1,39 @@
-"""An arm is a fusion and the sections that it switches on."""
+"""The arms, and the other conditions that a config file's `when` may name."""
 
-from typing import NamedTuple
+from gemnet.config.arm import MATCHES, Arm
+from gemnet.extensions import merged, offered
 
-
-class Arm(NamedTuple):
-    fusion: str
-    sections: tuple[str, ...]
-    starts_from: str = ""
-    """The arm whose trained weights it goes on from."""
-
-
-MATCHES = ("gazetteer", "matcher")
-
+_CGR, _GATED = (*MATCHES, "cgr"), (*MATCHES, "cgr", "gate")
 PAPER_ARMS = {
-    "none": Arm("none", ()),
-    "subtagger": Arm("none", ("gazetteer", "subtagger", "words")),
-    "binary": Arm("binary", MATCHES),
-    "concat": Arm("concat", (*MATCHES, "cgr")),
-    "concat-2stage": Arm("concat", (*MATCHES, "cgr", "stage1")),
-    "moe": Arm("moe", (*MATCHES, "cgr", "gate")),
-    "moe-2stage": Arm("moe", (*MATCHES, "cgr", "gate", "stage1")),
+    "none": Arm("none", (), "No gazetteer: the baseline"),
+    "subtagger": Arm(
+        "none", ("gazetteer", "subtagger", "words"), "A second network learns the names"
+    ),
+    "binary": Arm("binary", MATCHES, "Flags the words that match a name"),
+    "concat": Arm("concat", _CGR, "Adds the matches, read in context"),
+    "concat-2stage": Arm("concat", (*_CGR, "stage1"), "concat, its new part trained first"),
+    "moe": Arm("moe", _GATED, "Weighs each word against its matches"),
+    "moe-2stage": Arm("moe", (*_GATED, "stage1"), "moe, its new part trained first: GEMNET"),
 }
-"""The rows of its Table 5."""
-GEMNET, ROBUST, ADAPT = "moe-2stage", "moe-robust", "moe-adapt"
+"""The rows of the paper's Table 5."""
+GEMNET = "moe-2stage"
 CONTROL = "control"
 """What the tables call an arm that is trained and scored with no names."""
-_ROBUST = (*MATCHES, "cgr", "gate", "robust")
-BUILT_IN_ARMS = PAPER_ARMS | {
-    ROBUST: Arm("moe", _ROBUST),
-    ADAPT: Arm("moe", (*_ROBUST, "adapt"), starts_from=ROBUST),
-}
+BUILT_IN_ARMS: dict[str, Arm] = PAPER_ARMS | merged("settings", "ARMS")
+LOG_ARMS = [name for name, arm in BUILT_IN_ARMS.items() if arm.is_for_log]
 FROM_SCRATCH = [name for name, arm in BUILT_IN_ARMS.items() if not arm.starts_from]
 ARMS = dict(BUILT_IN_ARMS)
-"""With those that the user has registered."""
+"""The built-in arms and those that the user has registered."""
 
 ENCODER_SECTIONS = {"bilstm": ("bilstm", "words"), "transformer": ("transformer",)}
 COMMON_SECTIONS = ("data", "feedforward", "train")
-SWITCHED_OFF = {
+SWITCHED_OFF: dict[str, object] = {
     "augment.times": 1,
     "context.sentences": 1,
-    "ace.search": None,
     "decoder.transitions": True,
+    **merged("settings", "SWITCHED_OFF"),
 }
 """At these values a section is left out of a trial, and of its key."""
 
-ROLES = ACE_ROLE, FINE_TUNE, EPISODES, BRIEF_ROLE = "ace", "fine-tune", "episodes", "brief"
-"""Conditions beside encoders and arms: any trial of the ACE study, the fine-tuning of an
-embedding, that study's searches, and the taggers of its variant `brief`."""
+ROLES: list[str] = [role for roles in offered("settings", "ROLES") for role in roles]
+"""The parts that a trial may play in an extension, such as fine-tuning an embedding."""

@@ -9,10 +9,12 @@ from typing import Any
 from pydantic import ValidationError
 
 from gemnet.config.arms import ARMS, COMMON_SECTIONS, ENCODER_SECTIONS, ROLES, SWITCHED_OFF
-from gemnet.config.schema import AUTO, SECTIONS, ScoringSettings, TrialConfig
+from gemnet.config.fields import AUTO
+from gemnet.config.schema import COPIES, SECTIONS, ScoringSettings, TrialConfig
 from gemnet.core.bounded_yaml import YamlLimitError, parse_yaml
 from gemnet.core.errors import InputError, excerpt, unknown
 from gemnet.data.files import read_yaml
+from gemnet.extensions import offered
 
 CONFIG_FORMAT = 1
 PRESETS_VERSION = 3
@@ -48,8 +50,8 @@ class Assignment:
             raise InputError(f"{self.source}: {unknown('section', self.section, SECTIONS)}")
         if self.key not in (keys := SECTIONS[self.section].model_fields):
             raise InputError(f"{self.source}: {unknown(f'{self.section} key', self.key, keys)}")
-        if self.name == "robust.labels":
-            raise InputError(f"{self.source}: that is a copy of coverage.labels. Set those.")
+        if self.name in COPIES:
+            raise InputError(f"{self.source}: that is a copy of {COPIES[self.name]}. Set those.")
         if self.when and (self.section == "scoring" or self.name == "data.text_rule"):
             raise InputError(
                 f"{self.source}: {self.name} is the same for all trials. Set it outside 'when'."
@@ -77,8 +79,9 @@ class Settings:
         if "matcher" in used and whole.coverage.percent is not None:
             used.add("coverage")
         for name, off in SWITCHED_OFF.items():
-            if attrgetter(name)(whole) != off and (name != "ace.search" or "bilstm" in used):
-                used.add(name.partition(".")[0])
+            section = name.partition(".")[0]
+            if attrgetter(name)(whole) != off and SECTIONS[section].needs in ("", *used):
+                used.add(section)
         return whole.model_copy(update=dict.fromkeys(SECTIONS.keys() - used))
 
     def whole(self, encoder_kind: str, arm: str) -> TrialConfig:
@@ -99,7 +102,9 @@ class Settings:
             values[section][key] = assignment.value
         if values["coverage"]["percent"] is not None and not self.is_given("matcher.max_coverage"):
             values["matcher"]["max_coverage"] = 1  # It would lower the coverage that is trained at.
-        values["robust"]["labels"] = values["coverage"]["labels"]
+        for copy, original in COPIES.items():
+            (section, key), (source, its_key) = copy.split("."), original.split(".")
+            values[section][key] = values[source][its_key]
         try:
             return TrialConfig(fusion=ARMS[arm].fusion, **values)
         except ValidationError as error:
@@ -157,9 +162,10 @@ class Settings:
         plain = Settings(self.preset, self.defaults, ()).whole(encoder_kind, arm)
         actual, preset = (c.model_dump() for c in (config, plain))
         changes = [
-            f"{'coverage' if key == 'labels' else section}.{key}={as_typed(actual[section][key])}"
+            f"{COPIES.get(name, name)}={as_typed(actual[section][key])}"
             for section in sorted(SECTIONS)
             for key in sorted(actual[section] or ())
+            for name in [f"{section}.{key}"]
             if actual[section][key] != preset[section][key]
         ]
         return " ".join([self.preset, *changes])
@@ -169,9 +175,22 @@ def load_settings(preset: str, config_file: Path | None, options: Sequence[str])
     if preset not in PRESETS:
         raise InputError(f"--preset: {unknown('preset', preset, PRESETS)}")
     overrides = read_assignments(config_file) if config_file else []
-    return Settings(
-        preset, read_assignments(PRESETS[preset]), [*overrides, *map(_parse_option, options)]
-    )
+    return Settings(preset, _read_preset(preset), [*overrides, *map(_parse_option, options)])
+
+
+def _read_preset(preset: str) -> list[Assignment]:
+    """Read the core's values and each extension's. One may set keys of another that is absent."""
+    files = [
+        PRESETS[preset],
+        *(folder / f"{preset}.yaml" for folder in offered("settings", "PRESETS")),
+    ]
+    values = (item for file in files for item in read_assignments(file, only_known=True))
+    return sorted(values, key=lambda item: _conditions().index(item.when))
+
+
+def _conditions() -> list[str]:
+    """List the values of `when`. The later is the more specific, and wins."""
+    return ["", *ENCODER_SECTIONS, *ARMS, *ROLES]
 
 
 def require_distinct(options: Sequence[str]) -> None:
@@ -202,7 +221,8 @@ def _parse_option(option: str) -> Assignment:
     return Assignment.of(name.strip(), parsed, source)
 
 
-def read_assignments(path: Path) -> list[Assignment]:
+def read_assignments(path: Path, *, only_known: bool = False) -> list[Assignment]:
+    """Read a config file. With `only_known`, an unknown section is skipped and not refused."""
     sections = _mapping(read_yaml(path), "the file", path)
     if (version := sections.pop("format", CONFIG_FORMAT)) != CONFIG_FORMAT:
         raise InputError(
@@ -210,16 +230,16 @@ def read_assignments(path: Path) -> list[Assignment]:
             "Upgrade gemnet."
         )
     conditional = _mapping(sections.pop("when", None), "when", path)
-    conditions = ["", *ENCODER_SECTIONS, *ARMS, *ROLES]
+    conditions = _conditions()
     for when in conditional:
         if when not in conditions[1:]:
             raise InputError(f"{path}: {unknown('condition', when, conditions[1:])}")
-    # The more specific condition comes later and wins: all, the encoder, the arm, the role.
     conditional[""] = sections
     return [
         Assignment(section, key, value, str(path), when)
         for when in conditions
         for section, keys in _mapping(conditional.get(when), f"when.{when}", path).items()
+        if section in SECTIONS or not only_known
         for key, value in _mapping(keys, section, path).items()
     ]
 

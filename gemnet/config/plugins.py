@@ -9,7 +9,8 @@ from pathlib import Path
 from traceback import extract_tb
 from types import ModuleType
 
-from gemnet.config.arms import ARMS, BUILT_IN_ARMS, ENCODER_SECTIONS, MATCHES, ROLES, Arm
+from gemnet.config.arm import MATCHES, Arm
+from gemnet.config.arms import ARMS, BUILT_IN_ARMS, ENCODER_SECTIONS, ROLES
 from gemnet.core.errors import InputError, first_line
 from gemnet.core.keys import digest
 from gemnet.data.files import require_file

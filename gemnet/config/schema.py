@@ -4,61 +4,35 @@ Trial keys leave out fields that are at their default here. So a new field takes
 the behaviour from before it existed, and stored trials then keep their keys.
 """
 
-from typing import Annotated, Literal
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Annotated, Any, Literal, TypeVar, cast, get_args
 
-from pydantic import (
-    BaseModel,
-    BeforeValidator,
-    ConfigDict,
-    Field,
-    ValidationError,
-    ValidatorFunctionWrapHandler,
-    WrapValidator,
-    field_validator,
+from pydantic import BeforeValidator, Field, create_model, field_validator, model_validator
+
+from gemnet.config.fields import (
+    Activation,
+    Count,
+    CountOrAuto,
+    Number,
+    Pairs,
+    Positive,
+    Precision,
+    Section,
+    Share,
+    Whole,
+    Width,
+    not_a_flag,
 )
-
 from gemnet.data.sentence import type_key
 from gemnet.data.text import TextRule, Version
+from gemnet.extensions import merged
 from gemnet.gazetteer.matcher import Overlaps
-
-
-def _not_a_flag(value: object) -> object:
-    if isinstance(value, bool):
-        raise ValueError("Input should be a number")
-    return value
-
-
-Count = Annotated[int, BeforeValidator(_not_a_flag), Field(ge=1)]
-Width = Annotated[Count, Field(le=16_384)]
-Number = Annotated[float, BeforeValidator(_not_a_flag), Field(ge=0, allow_inf_nan=False)]
-Positive = Annotated[Number, Field(gt=0)]
-Share = Annotated[Number, Field(lt=1)]
-Chance = Annotated[Number, Field(le=1)]
-Activation = Literal["linear", "tanh", "relu"]
-Precision = Literal["auto", "fp32", "bf16"]
-AUTO = "auto"
-
-
-def _count_or_auto(value: object, as_count: ValidatorFunctionWrapHandler) -> object:
-    if str(value).strip().lower() == AUTO:
-        return AUTO
-    try:
-        return as_count(value)
-    except ValidationError:
-        raise ValueError(f"Give a whole number from 1, or {AUTO}") from None
-
-
-CountOrAuto = Annotated[Count | Literal["auto"], WrapValidator(_count_or_auto)]
-
-
-class Section(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid", coerce_numbers_to_str=True)
 
 
 class DataSettings(Section):
     lowercase: bool
     exclude_domains: tuple[str, ...]
-    text_rule: Annotated[Version, BeforeValidator(_not_a_flag)] = 1
+    text_rule: Annotated[Version, BeforeValidator(not_a_flag)] = 1
 
     @field_validator("exclude_domains", mode="before")
     @classmethod
@@ -92,21 +66,6 @@ class MatcherSettings(Section):
     loose: bool = False
 
 
-def _as_sorted_pairs(value: object) -> object:
-    if isinstance(value, dict):
-        value = [f"{type_}={label}" for type_, label in value.items()]
-    items = value.split(",") if isinstance(value, str) else value
-    if not isinstance(items, list | tuple):
-        return value
-    pairs = [[side.strip() for side in str(item).split("=", 1)] for item in items]
-    if not all(len(pair) == 2 and all(pair) for pair in pairs):
-        raise ValueError("Write pairs of a type and a label, as [PER=person,LOC=location]")
-    return sorted({f"{type_key(type_)}={label}" for type_, label in pairs})
-
-
-Pairs = Annotated[tuple[str, ...], BeforeValidator(_as_sorted_pairs)]
-
-
 class CoverageSettings(Section):
     """With a `percent`, each split gets an oracle gazetteer in place of the real one."""
 
@@ -123,47 +82,6 @@ class ContextSettings(Section):
     sentences: Annotated[Count, Field(le=1_000)]
     pieces: Annotated[Count, Field(le=16_384)]
     shuffled: bool
-
-
-class AceSettings(Section):
-    """The search for the BiLSTM's inputs. `random` and `all` are controls, at the same budget."""
-
-    search: Literal["controller", "random", "all"] | None
-    episodes: Annotated[Count, Field(le=1_000)]
-    metric: Literal["ner_f1", "macro_f1"]
-    rate: Positive
-    momentum: Share
-    discount: Annotated[Number, Field(le=1)]
-
-
-class RobustSettings(Section):
-    partial: bool
-    glance: Annotated[int, BeforeValidator(_not_a_flag), Field(ge=0, le=4_096)]
-    queries: Annotated[int, BeforeValidator(_not_a_flag), Field(ge=0, le=1_000_000)]
-    listed: Annotated[Number, Field(le=1)]
-    cropped: Number
-    random: Number
-    hidden: Annotated[Number, Field(le=1)]
-    blackout: Share
-    word_loss: Number
-    labels: Pairs = ()
-    """A copy of `coverage.labels`, since that section is not in this arm's key."""
-
-
-class AdaptSettings(Section):
-    """A last stage on a log that the model has labelled itself. Limits are of name-likeness."""
-
-    epochs: Count
-    batch_size: Count
-    rate: Positive
-    queries: Annotated[int, BeforeValidator(_not_a_flag), Field(ge=0)]
-    empty: bool
-    listed_word: Chance
-    listed_phrase: Chance
-    unlisted: Chance
-    outside: Chance
-    hidden: Chance
-    confidence: Chance
 
 
 class WordSettings(Section):
@@ -200,7 +118,7 @@ class GateSettings(Section):
 
 
 class FeedForwardSettings(Section):
-    layers: Annotated[int, BeforeValidator(_not_a_flag), Field(ge=0, le=16)]
+    layers: Annotated[Whole, Field(le=16)]
     dim: Width
     activation: Activation
 
@@ -221,7 +139,7 @@ class SubTaggerSettings(Section):
 
 class StageSettings(Section):
     epochs: CountOrAuto
-    min_updates: Annotated[int, BeforeValidator(_not_a_flag), Field(ge=0)]
+    min_updates: Whole
     optimizer: Literal["adam", "adamw", "bert_adam", "sgd"]
     lr: Positive
     crf_lr: Positive | None
@@ -240,8 +158,23 @@ class TrainSettings(StageSettings):
     deterministic: bool = False
 
 
-class TrialConfig(Section):
-    """What one trial trains. A section that its arm and encoder do not use is None."""
+Kind = TypeVar("Kind", bound=Section)
+
+COPIES: dict[str, str] = merged("settings", "COPIES")
+"""Keys that take another key's value, since that one's section is not in their trials' keys."""
+
+if TYPE_CHECKING:
+    _Extended = Section
+else:
+    _added = {name: (kind | None, None) for name, kind in merged("settings", "SECTIONS").items()}
+    _Extended = create_model("Extended", __base__=Section, **_added)
+
+
+class TrialConfig(_Extended):
+    """What one trial trains. A section that its arm and encoder do not use is None.
+
+    It also has the extensions' sections, which they read with `section`.
+    """
 
     fusion: str
     """A key of `FUSIONS`, or a plugin's name and digest."""
@@ -252,9 +185,6 @@ class TrialConfig(Section):
     coverage: CoverageSettings | None = None
     augment: AugmentSettings | None = None
     context: ContextSettings | None = None
-    ace: AceSettings | None = None
-    robust: RobustSettings | None = None
-    adapt: AdaptSettings | None = None
     words: WordSettings | None = None
     bilstm: BiLstmSettings | None = None
     transformer: TransformerSettings | None = None
@@ -265,6 +195,39 @@ class TrialConfig(Section):
     decoder: DecoderSettings | None = None
     stage1: StageSettings | None = None
     train: TrainSettings
+
+    @model_validator(mode="before")
+    @classmethod
+    def _without_unused(cls, stored: dict[str, Any]) -> dict[str, Any]:
+        """Let a stored config name the unused sections of an extension that is not installed."""
+        return {name: value for name, value in stored.items() if value is not None}
+
+    def sections(self) -> Iterator[Section]:
+        """Yield the sections that are in use."""
+        return (value for value in vars(self).values() if isinstance(value, Section))
+
+    def section(self, kind: type[Kind]) -> Kind:
+        """Return the section of this class, which must be in use."""
+        return next(section for section in self.sections() if isinstance(section, kind))
+
+    def uses(self, name: str) -> bool:
+        """Say whether the section of this name is in use."""
+        return getattr(self, name, None) is not None
+
+    @property
+    def reads_log(self) -> bool:
+        return any(section.reads_log for section in self.sections())
+
+    @property
+    def dev_metric(self) -> str:
+        """The score that chooses the best epoch."""
+        return next((vars(s)["metric"] for s in self.sections() if "metric" in vars(s)), "ner_f1")
+
+    @property
+    def label_pairs(self) -> tuple[str, ...]:
+        """`coverage.labels`, from whichever section in use has them."""
+        holders = (name.partition(".")[0] for name in ("coverage.labels", *COPIES))
+        return next((getattr(self, name).labels for name in holders if self.uses(name)), ())
 
     @property
     def rule(self) -> TextRule:
@@ -277,7 +240,7 @@ class TrialConfig(Section):
 
     @property
     def has_partials(self) -> bool:
-        return bool(self.robust and self.robust.partial)
+        return any(section.needs_partials for section in self.sections())
 
     @property
     def match_dropout(self) -> float:
@@ -289,24 +252,7 @@ class TrialConfig(Section):
 
 
 SECTIONS: dict[str, type[Section]] = {
-    "data": DataSettings,
-    "scoring": ScoringSettings,
-    "gazetteer": GazetteerSettings,
-    "matcher": MatcherSettings,
-    "coverage": CoverageSettings,
-    "augment": AugmentSettings,
-    "context": ContextSettings,
-    "ace": AceSettings,
-    "robust": RobustSettings,
-    "adapt": AdaptSettings,
-    "words": WordSettings,
-    "bilstm": BiLstmSettings,
-    "transformer": TransformerSettings,
-    "cgr": CgrSettings,
-    "gate": GateSettings,
-    "subtagger": SubTaggerSettings,
-    "feedforward": FeedForwardSettings,
-    "decoder": DecoderSettings,
-    "stage1": StageSettings,
-    "train": TrainSettings,
+    name: cast(type[Section], (*get_args(field.annotation), field.annotation)[0])
+    for name, field in TrialConfig.model_fields.items()
+    if name != "fusion"
 }

@@ -11,7 +11,10 @@ from importlib.util import find_spec
 from typing import Any
 
 EXTENSIONS: list[str] = [
+    "ace",
+    "adaptation",
     "builders",
+    "embeddings",
     "gpu_benchmark",
 ]
 
@@ -22,3 +25,8 @@ def offered(module: str, name: str) -> list[Any]:
     paths = (f"{__name__}.{extension}.{module}" for extension in EXTENSIONS)
     modules = [import_module(path) for path in paths if find_spec(path)]
     return [getattr(found, name) for found in modules if hasattr(found, name)]
+
+
+def merged(module: str, name: str) -> dict[Any, Any]:
+    """Return the dictionaries that `offered` finds, as one."""
+    return {key: value for table in offered(module, name) for key, value in table.items()}

@@ -2,10 +2,13 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, fields, is_dataclass, replace
+from functools import cache
 from pathlib import Path
 from typing import Any, cast
 
-from gemnet.config.schema import AUTO, TrialConfig
+from gemnet.config.fields import AUTO
+from gemnet.config.schema import TrialConfig
+from gemnet.core.keys import file_digest
 from gemnet.inputs.batching import auto_batch_size
 from gemnet.inputs.columns import Stored
 from gemnet.inputs.encoders import Encoder
@@ -29,6 +32,19 @@ class SourceFiles:
     """A published file, converted. Or beside an encoder, the weights of its fine-tuning."""
     layer_weights: int
     weight_bytes: int = 0
+
+    @property
+    def tuned_digest(self) -> str:
+        """The digest of a fine-tuned encoder's weights, which vary with the hardware."""
+        if not (self.encoder and self.stored):
+            return ""
+        path = self.stored.folder / WEIGHTS
+        return _digest_of(path, path.stat().st_mtime_ns)
+
+
+@cache
+def _digest_of(path: Path, modified: int) -> str:
+    return file_digest(path)
 
 
 @dataclass(frozen=True)
@@ -62,10 +78,8 @@ class Prepared:
     """Training entities longer than the semi-Markov CRF's longest segment."""
     sources: dict[int, SourceFiles]
     """By place in `shape.embeddings`."""
-    selection: Stored | None
-    """The weights of the search whose choice of inputs this trial takes."""
-    start: Stored | None = None
-    """The weights that it goes on from."""
+    parents: dict[str, Stored]
+    """The weights of the trials that it builds on, named as in `TrainingSpec.parents`."""
     scored: tuple[str, ...] = ()
     """As in `Corpus`."""
     folds: Folds | None = None

@@ -1,8 +1,9 @@
 """One training, named by a hash of all that decides its result."""
 
 import logging
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
 from pathlib import Path
 
@@ -21,6 +22,8 @@ log = logging.getLogger(__name__)
 
 RESULTS_VERSION = 1
 """Part of every key. Raising it would discard every stored run: see docs/development.md."""
+START = "start"
+"""Among a training's parents, the one whose weights it starts with."""
 
 
 @dataclass(frozen=True)
@@ -122,21 +125,22 @@ def in_one_order(files: Iterable[InputFile]) -> tuple[InputFile, ...]:
     return tuple(file for _, file in sorted({file.digest: file for file in files}.items()))
 
 
-@dataclass(frozen=True)
-class Embedding:
-    """What `--embedding` names, at one revision."""
-
-    kind: str
-    place: str
-    """An absolute path, or a hub name."""
-    revision: str
-    name: str
-    encoding: str = UTF8
-    encoder: Encoder | None = None
+class Addition(ABC):
+    """Inputs that an extension adds to a training, beside the corpus, gazetteer and vectors."""
 
     @property
-    def option(self) -> str:
-        return f"{self.kind}={self.place}"
+    @abstractmethod
+    def names(self) -> list[str]:
+        """What the tables list under `vectors`."""
+
+    @property
+    @abstractmethod
+    def places(self) -> dict[str, str]:
+        """Each input's place, and the version of it that is there."""
+
+    @abstractmethod
+    def digests(self, parents: Mapping[str, "TrainingSpec"]) -> dict[str, str]:
+        """Return its part of the training's key. An empty value is left out."""
 
 
 @dataclass(frozen=True)
@@ -148,14 +152,10 @@ class TrainingSpec:
     gazetteers: tuple[InputFile, ...]
     """Empty when the arm uses none."""
     vectors: InputFile | None
-    embeddings: tuple[Embedding, ...] = ()
-    tunings: tuple["TrainingSpec", ...] = ()
-    """Those that fine-tune `embeddings`, with the same seed."""
-    selection: "TrainingSpec | None" = None
-    """The search whose choice of inputs it takes, with the same seed."""
+    additions: tuple[Addition, ...] = ()
+    parents: Mapping[str, "TrainingSpec"] = field(default_factory=dict)
+    """The trainings whose weights it needs, with the same seed, by what it needs them for."""
     unlabelled: tuple[InputFile, ...] = ()
-    start: "TrainingSpec | None" = None
-    """The training whose weights it goes on from, with the same seed."""
     folds: tuple["TrainingSpec", ...] = ()
     """In cross-validation, the trainings whose predictions give its scores."""
     pooled: Corpus | None = None
@@ -173,8 +173,6 @@ class TrainingSpec:
     @property
     def digests(self) -> dict[str, str]:
         """Of what the training reads. Test data counts only by what it takes from a log."""
-        sources = [(source.kind, source.revision) for source in self.embeddings]
-        tunings = [tuning.config_key for tuning in self.tunings]
         digests = {
             "train": self.corpus.train.digest,
             "dev": self.corpus.dev.digest,
@@ -183,12 +181,12 @@ class TrainingSpec:
             "unlabelled": "+".join(file.digest for file in self.unlabelled),
             "lexicon": "no word of the log" if self.unlabelled and self.config.bilstm else "",
             "left_out": digest(sorted(self.left_out)) if self.left_out else "",
-            "start": self.start.config_key if self.start else "",
+            START: self.parents[START].config_key if START in self.parents else "",
             "encoder": self.encoder.revision,
-            "embeddings": digest(sources, tunings) if sources else "",
-            "selection": self.selection.config_key if self.selection else "",
             "text_rule": str(rule) if (rule := self.config.data.text_rule) > 1 else "",
         }
+        for addition in self.additions:
+            digests |= addition.digests(self.parents)
         return {name: value for name, value in digests.items() if value}
 
     @property

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, field, fields
 from functools import partial
 from itertools import chain, pairwise
 from typing import Any
@@ -23,13 +23,16 @@ class Batch:
     words: WordInputs[Tensor] | None = None
     pieces: PieceInputs[Tensor] | None = None
     matches: Tensor | None = None  # [B, L, gazetteer tags]
-    partials: Tensor | None = None  # [B, L, gazetteer types * roles]
     phrase_words: WordInputs[Tensor] | None = None  # in the sub-tagger's lexicon
     phrase_types: Tensor | None = None  # [B, gazetteer types], the sub-tagger's targets
     # The outputs of frozen parts, which are then not run.
-    embeddings: dict[int, Tensor] | None = None  # [B, L, layers, width], by place in the shape's
     word_states: Tensor | None = None  # [B, L, width]
     span_features: Tensor | None = None  # [B, L, M, roles, features]
+    extra: dict[str, Any] = field(default_factory=dict)
+    """The inputs that extensions add, by their names."""
+
+
+_FIELDS = {own.name for own in fields(Batch)}
 
 
 def batch_of(examples: Examples, sentences: np.ndarray, device: torch.device) -> Batch:
@@ -65,7 +68,9 @@ def _on_device(tensors: dict[str, Any], device: torch.device) -> Batch:
         tensor = tensor.to(device, non_blocking=True)
         return tensor.float() if tensor.dtype == torch.uint8 else tensor  # Bits travel as bytes.
 
-    return Batch(**_each(move, tensors))
+    moved = _each(move, tensors)
+    extra = {name: moved.pop(name) for name in moved.keys() - _FIELDS}
+    return Batch(**moved, extra=extra)
 
 
 def _each(change: Callable[[Any], Any], value: Any) -> Any:

@@ -6,13 +6,19 @@ from torch import Tensor, nn
 from gemnet.config.plugins import PLUGINS, plugin_name
 from gemnet.config.schema import TrialConfig
 from gemnet.core.errors import TrainingError
-from gemnet.gazetteer.partial import ROLES
+from gemnet.extensions import merged
 from gemnet.model.batch import Batch
 from gemnet.model.cgr import Cgr
+from gemnet.model.masking import Masking
 
 
 class Fusion(nn.Module):
     """No gazetteer: the word vectors as they are."""
+
+    masking = Masking
+    """What hides matches from it in training."""
+    word_loss = 0.0
+    """The weight of a second loss, on the word expert alone."""
 
     def __init__(self, word_width: int, gazetteer_tags: int, config: TrialConfig) -> None:
         super().__init__()
@@ -48,22 +54,22 @@ class CgrConcatenation(Fusion):
 
 
 class MixtureOfExperts(Fusion):
-    """w = sigmoid(theta [h_word, h_CGR]);  h = w h_word + (1 - w) h_CGR
+    """w = sigmoid(theta [h_word, h_CGR]);  h = w h_word + (1 - w) h_CGR"""
 
-    In `moe-robust`, the CGR also reads partial matches, and a glance at h_word.
-    """
+    cgr_reads_words = False
+    """Whether `represent` uses h_word."""
 
     def __init__(self, word_width: int, gazetteer_tags: int, config: TrialConfig) -> None:
         super().__init__(word_width, gazetteer_tags, config)
         assert config.cgr is not None and config.gate is not None
-        partials = len(ROLES) * (gazetteer_tags // 2) if config.has_partials else 0
-        glance = config.robust.glance if config.robust else 0
-        self.is_robust = bool(config.robust)
-        self.glance = nn.Linear(word_width, glance) if glance else None
-        self.cgr = Cgr(gazetteer_tags + partials + glance, config.cgr)
+        self.cgr = Cgr(self.cgr_inputs(gazetteer_tags, config), config.cgr)
         same_width = self.cgr.width == word_width
         self.to_word_width = nn.Identity() if same_width else nn.Linear(self.cgr.width, word_width)
         self.theta = nn.Linear(2 * word_width, word_width if config.gate.per_dimension else 1)
+
+    def cgr_inputs(self, gazetteer_tags: int, config: TrialConfig) -> int:
+        """Return the width of what the CGR reads: the match matrix."""
+        return gazetteer_tags
 
     def forward(self, h_word: Tensor, batch: Batch) -> Tensor:
         w, h_cgr = self.gate(h_word, batch)
@@ -76,9 +82,7 @@ class MixtureOfExperts(Fusion):
 
     def represent(self, h_word: Tensor, batch: Batch) -> Tensor:
         """h_CGR, at the CGR's own width."""
-        parts = batch.matches, batch.partials, self.glance(h_word) if self.glance else None
-        inputs = torch.cat([part.float() for part in parts if part is not None], dim=-1)
-        return self.cgr(inputs, batch.mask)
+        return self.cgr(batch.matches, batch.mask)
 
 
 class PluginFusion(Fusion):
@@ -105,3 +109,11 @@ FUSIONS: dict[str, type[Fusion]] = {
     "concat": CgrConcatenation,
     "moe": MixtureOfExperts,
 }
+
+
+def fusion_for(config: TrialConfig) -> type[Fusion]:
+    """Return the arm's fusion, or the one that an extension has for a section of this config."""
+    for section, fusion in merged("network", "FUSIONS").items():
+        if config.uses(section):
+            return fusion
+    return PluginFusion if plugin_name(config.fusion) else FUSIONS[config.fusion]

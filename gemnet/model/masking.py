@@ -1,44 +1,40 @@
-"""Taking the gazetteer's evidence out of a training batch, exact and partial alike."""
+"""Hiding some of the gazetteer's matches from a training batch."""
 
 from dataclasses import replace
 
 import torch
+from torch import Tensor
 
-from gemnet.gazetteer.partial import COVERED, ROLES
+from gemnet.config.schema import TrialConfig
 from gemnet.model.batch import Batch
 from gemnet.model.dropout import drop_matches
 
 
-def without_some_matches(batch: Batch, rate: float) -> Batch:
-    """Partial matches no longer say that a dropped match covers its words."""
-    assert batch.matches is not None
-    matches, partials = drop_matches(batch.matches, rate), batch.partials
-    if partials is not None:
-        partials = partials.clone()
-        partials[..., COVERED :: len(ROLES)] *= (matches == batch.matches).all(-1, keepdim=True)
-    return replace(batch, matches=matches, partials=partials)
+class Masking:
+    """Hides single matches (paper, footnote 5), and whole types."""
 
+    def __init__(self, config: TrialConfig) -> None:
+        self.match_rate = config.match_dropout
+        self.type_rates: Tensor | None = None
+        """For each type, the chance that a sentence is read as if the list lacked that type."""
 
-def without_some_types(batch: Batch, rates: torch.Tensor) -> Batch:
-    """Hide each type's matches from each sentence at that type's rate, as if the list lacked it.
+    def __call__(self, batch: Batch) -> Batch:
+        if (matches := batch.matches) is None:
+            return batch
+        if self.match_rate:
+            batch = self.without_some_matches(batch)
+        if self.type_rates is not None:
+            draws = torch.rand(len(matches), 1, len(self.type_rates), device=matches.device)
+            batch = self.with_only_types(batch, draws >= self.type_rates)
+        return batch
 
-    The model then learns to find a type's entities by their words and context too.
-    """
-    assert batch.matches is not None
-    matches, partials = batch.matches, batch.partials
-    kept = torch.rand(len(matches), 1, len(rates), device=matches.device) >= rates
-    typed = matches[..., 1:] * kept.repeat_interleave(2, dim=-1)
-    outside = (typed.sum(dim=-1, keepdim=True) == 0).to(matches.dtype)
-    if partials is not None:
-        partials = partials * kept.repeat_interleave(len(ROLES), dim=-1)
-    return replace(batch, matches=torch.cat([outside, typed], dim=-1), partials=partials)
+    def without_some_matches(self, batch: Batch) -> Batch:
+        assert batch.matches is not None
+        return replace(batch, matches=drop_matches(batch.matches, self.match_rate))
 
-
-def black_out(batch: Batch, rate: float) -> Batch:
-    """Some sentences as an empty gazetteer would leave them."""
-    assert batch.matches is not None
-    device, partials = batch.matches.device, batch.partials
-    kept = torch.rand(len(batch.mask), 1, 1, device=device) >= rate
-    outside = (torch.arange(batch.matches.shape[-1], device=device) == 0).to(batch.matches.dtype)
-    matches = torch.where(kept, batch.matches, outside)
-    return replace(batch, matches=matches, partials=None if partials is None else partials * kept)
+    def with_only_types(self, batch: Batch, kept: Tensor) -> Batch:
+        """Keep the matches of the types that `kept`, [B, 1, types], marks in each sentence."""
+        assert batch.matches is not None
+        typed = batch.matches[..., 1:] * kept.repeat_interleave(2, dim=-1)
+        outside = (typed.sum(dim=-1, keepdim=True) == 0).to(typed.dtype)
+        return replace(batch, matches=torch.cat([outside, typed], dim=-1))

@@ -3,12 +3,16 @@
 import ctypes
 import errno
 import gc
+import json
 import os
 from pathlib import Path
 
+import torch
 from safetensors import SafetensorError
 from safetensors.torch import save_file
 from torch import Tensor
+
+from gemnet.data.vectors import VECTOR_WORDS, VECTORS, VectorRows, Vectors
 
 LARGE_BYTES = 2**28
 
@@ -39,3 +43,10 @@ def write_tensors(
 def copied(weights: dict[str, Tensor]) -> dict[str, Tensor]:
     """On the CPU, and apart: safetensors refuses tensors that share memory."""
     return {name: tensor.to("cpu", copy=True).contiguous() for name, tensor in weights.items()}
+
+
+def write_vectors(folder: Path, vectors: Vectors) -> None:
+    """Write word vectors as `read_saved_vectors` maps them."""
+    assert isinstance(vectors.of_word, VectorRows)
+    (folder / VECTOR_WORDS).write_text(json.dumps(list(vectors.of_word)))
+    write_tensors(folder / VECTORS, {"vectors": torch.from_numpy(vectors.of_word.table)})

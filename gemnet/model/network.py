@@ -6,9 +6,9 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from gemnet.config.plugins import plugin_name
 from gemnet.config.schema import TrialConfig
 from gemnet.data.sentence import tag_set
+from gemnet.extensions import offered
 from gemnet.inputs.shape import Shape
 from gemnet.model.batch import Batch
 from gemnet.model.crf import CrfDecoder
@@ -16,9 +16,8 @@ from gemnet.model.dropout import Dropout
 from gemnet.model.experts.base import WordExpert
 from gemnet.model.experts.bilstm import BiLstmExpert
 from gemnet.model.experts.transformer import TransformerExpert
-from gemnet.model.fusion import FUSIONS, PluginFusion
+from gemnet.model.fusion import fusion_for
 from gemnet.model.layers import FeedForward
-from gemnet.model.masking import black_out, without_some_matches, without_some_types
 from gemnet.model.semicrf import SemiCrfDecoder
 from gemnet.model.subtagger import SubTagger
 
@@ -31,14 +30,9 @@ class Network(nn.Module):
         # First, so that all arms with one seed start from the same word expert.
         self.word_expert = _word_expert(config, shape, transformer)
         self.dropout = Dropout(self.word_expert.output_dropout)
-        self.match_dropout = config.match_dropout
-        self.type_dropout: Tensor | None = None
-        """The chance that a training sentence is read without a type's matches, for each type."""
-        self.blackout = config.robust.blackout if config.robust else 0
-        self.word_loss = config.robust.word_loss if config.robust else 0
         gazetteer_tags = len(tag_set(shape.gazetteer_types))
-        fusion = PluginFusion if plugin_name(config.fusion) else FUSIONS[config.fusion]
-        self.fusion = fusion(self.word_expert.width, gazetteer_tags, config)
+        self.fusion = fusion_for(config)(self.word_expert.width, gazetteer_tags, config)
+        self.masking = self.fusion.masking(config)
         self.feedforward = FeedForward(self.fusion.width, config.feedforward)
         width, types = self.feedforward.width, len(shape.labels)
         self.subtagger: SubTagger | None = None
@@ -55,13 +49,13 @@ class Network(nn.Module):
     def loss(self, batch: Batch) -> Tensor:
         """The negative log-likelihood of the gold tags, summed over the sentences.
 
-        `word_loss` weighs a second one, of the word expert alone, which so stays able to tag.
+        A fusion may add a second one, of the word expert alone, which so stays able to tag.
         """
-        if not self.word_loss:
+        if not self.fusion.word_loss:
             return self._loss(*self._fuse(batch))
         h_word = self.word_expert(batch)
         both = self._loss(*self._fuse(replace(batch, word_states=h_word)))
-        return both + self.word_loss * self._loss(self.dropout(h_word), batch)
+        return both + self.fusion.word_loss * self._loss(self.dropout(h_word), batch)
 
     def _loss(self, fused: Tensor, batch: Batch) -> Tensor:
         if self.feedforward.is_linear and isinstance(self.decoder, CrfDecoder):
@@ -104,12 +98,8 @@ class Network(nn.Module):
         return self.feedforward(fused), batch
 
     def _fuse(self, batch: Batch) -> tuple[Tensor, Batch]:
-        if self.training and self.match_dropout and batch.matches is not None:
-            batch = without_some_matches(batch, self.match_dropout)
-        if self.training and self.type_dropout is not None and batch.matches is not None:
-            batch = without_some_types(batch, self.type_dropout)
-        if self.training and self.blackout:
-            batch = black_out(batch, self.blackout)
+        if self.training:
+            batch = self.masking(batch)
         if self.subtagger is not None and batch.span_features is None:
             batch = replace(batch, span_features=self.subtagger.span_features(batch))
         h_word = self.word_expert(batch) if batch.word_states is None else batch.word_states
@@ -120,7 +110,8 @@ def _word_expert(config: TrialConfig, shape: Shape, transformer: Any) -> WordExp
     if config.transformer:
         return TransformerExpert(config.transformer, transformer)
     assert config.bilstm and config.words
-    return BiLstmExpert(config.bilstm, config.words, shape)
+    offers = (expert_for(shape) for expert_for in offered("network", "expert_for"))
+    return next(filter(None, offers), BiLstmExpert)(config.bilstm, config.words, shape)
 
 
 def _full_precision(states: Tensor) -> torch.autocast:

@@ -11,9 +11,10 @@ from typing import Any
 import numpy as np
 from safetensors import safe_open
 
-from gemnet.config.schema import Activation, TrialConfig
+from gemnet.config.fields import Activation
+from gemnet.config.schema import TrialConfig
 from gemnet.data.sentence import tag_set
-from gemnet.gazetteer.partial import ROLES
+from gemnet.extensions import offered
 from gemnet.inputs.shape import PADDING, Lexicon
 from gemnet.packager.bert import bert_states
 from gemnet.packager.graph import Graph, Value, Weights
@@ -104,6 +105,12 @@ def _bilstm(
     return graph.add("Reshape", states, [0, 0, 2 * hidden])
 
 
+def per_word(graph: Graph, name: str, dtype: type, width: int) -> Value:
+    """Add an input of the shape [B, L, width], and return it as [L, B, width] in float32."""
+    values = graph.cast(graph.input(name, dtype, "B", "L", width), np.float32)
+    return graph.add("Transpose", values, perm=[1, 0, 2])
+
+
 def _fusion(
     graph: Graph, weights: Weights, model: SavedModel, h_word: Value, lengths: Value
 ) -> Value:
@@ -111,20 +118,14 @@ def _fusion(
     if config.fusion == "none":
         return h_word
 
-    def given(name: str, dtype: type, width: int) -> Value:
-        values = graph.cast(graph.input(name, dtype, "B", "L", width), np.float32)
-        return graph.add("Transpose", values, perm=[1, 0, 2])
-
     def joined(*parts: Value) -> Value:
         return graph.add("Concat", *parts, axis=2) if len(parts) > 1 else parts[0]
 
-    parts = [given("matches", np.uint8, len(tag_set(types)))]
+    parts = [per_word(graph, "matches", np.uint8, len(tag_set(types)))]
     if config.fusion == "binary":
         return joined(h_word, *parts)
-    if config.has_partials:
-        parts.append(given("partials", np.float16, len(ROLES) * len(types)))
-    if "glance.weight" in weights:
-        parts.append(graph.linear(h_word, *weights.layer("glance")))
+    for more_inputs in offered("graph", "cgr_inputs"):
+        parts += more_inputs(graph, weights, model, h_word)
     assert config.cgr
     h_gaz = graph.linear(joined(*parts), *weights.layer("cgr.dense"))
     h_gaz = _activated(graph, h_gaz, config.cgr.activation)

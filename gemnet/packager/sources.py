@@ -6,12 +6,15 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import gemnet
+from gemnet.extensions import EXTENSIONS
 
 ROOT = Path(gemnet.__file__).parent
 INSIDE = "_gemnet"
 """gemnet's name inside a wheel, so that several models and gemnet can be installed together."""
 
 ENTRY = "gemnet.tagger.server"
+OFFERED = ("settings", "inputs")
+"""The modules of extensions that tagging asks for."""
 LEFT_OUT = ("gemnet.tagger.checkpoints", "gemnet.tagger.mlflow_files", "gemnet.tagger.torch_engine")
 """Modules that are imported only for a model that is not packaged. Each is replaced by an error."""
 
@@ -25,7 +28,7 @@ _IMPORT = re.compile(r"^( *from )gemnet\b", re.MULTILINE)
 def sources_for(package: str) -> dict[str, str]:
     """Return the source of `ENTRY` and of all that it imports, by path within the package."""
     found = {"__init__.py": f"__version__ = {gemnet.__version__!r}\n"}
-    waiting = [ENTRY]
+    waiting = [ENTRY, *(f"gemnet.extensions.{e}.{part}" for e in EXTENSIONS for part in OFFERED)]
     while waiting:
         module = waiting.pop()
         path = _path_of(module)

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 import numpy as np
 import pandas as pd
 
+from gemnet.data.corpus import WITH_SHARED
 from gemnet.data.sentence import Sentence
 from gemnet.report.comparisons import Comparison
 from gemnet.report.record import Record
@@ -37,7 +38,8 @@ def _examples(record: Record, comparison: Comparison) -> Iterator[dict[str, obje
     for (ours, sets), (theirs, _) in list(zip(*splits, strict=False))[-1:]:
         is_right, was_right = (np.ptp(side.counts(), axis=1) == 0 for side in (ours, theirs))
         effects = {"fixed": is_right & ~was_right, "broken": was_right & ~is_right}
-        parts = {name: at for name, at in sets.items() if name != "test" or len(sets) == 1}
+        counted = {name: at for name, at in sets.items() if not name.endswith(WITH_SHARED)}
+        parts = {name: at for name, at in counted.items() if name != "test" or len(counted) == 1}
         for test_set, members in parts.items():
             for effect, has_it in effects.items():
                 positions = np.random.default_rng(0).permutation(members[has_it[members]])

@@ -1,21 +1,43 @@
 """One corpus, encoder, arm and set of settings: a trial for each seed."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
-from gemnet.config.arms import ARMS, FINE_TUNE
+from gemnet.config.arms import ARMS
 from gemnet.config.layers import Assignment, Settings, as_typed
 from gemnet.config.schema import GazetteerSettings, TrialConfig
 from gemnet.core.errors import InputError
 from gemnet.data.corpus import Corpus
 from gemnet.data.folds import CrossValidation
-from gemnet.inputs.encoders import Encoder
-from gemnet.inputs.shape import TUNED
-from gemnet.inputs.spec import Embedding, InputFile, TrainingSpec
+from gemnet.inputs.encoders import BILSTM, Encoder
+from gemnet.inputs.spec import START, Addition, InputFile, TrainingSpec
 from gemnet.sweep.dataset import Dataset
 from gemnet.sweep.trial import Trial
 from gemnet.tracking.manifest import TARGET, Axis
+
+
+class CellPart(ABC):
+    """What an extension adds to a cell: further inputs, and the trainings that make them."""
+
+    @property
+    @abstractmethod
+    def addition(self) -> Addition:
+        """What each of the cell's trainings gets."""
+
+    @property
+    @abstractmethod
+    def reads_context(self) -> bool:
+        """Whether it reads a sentence among its neighbours, where the settings ask for that."""
+
+    @abstractmethod
+    def parents(self, cell: "Cell") -> dict[str, "Cell"]:
+        """Return the cells whose weights `cell` needs, named as in `TrainingSpec.parents`."""
+
+    @abstractmethod
+    def label(self) -> str:
+        """Return the settings of its own that depart from the preset, for the column `config`."""
 
 
 @dataclass(frozen=True)
@@ -29,11 +51,7 @@ class Cell:
     gazetteers: tuple[InputFile, ...]
     vectors: InputFile | None
     axes: dict[str, Axis] = field(default_factory=dict)
-    embeddings: tuple[Embedding, ...] = ()
-    tuning: Settings | None = None
-    """The settings of its embeddings' fine-tuning, which a search or a study does not vary."""
-    selection: "Cell | None" = None
-    """The search whose choice of inputs it takes."""
+    parts: tuple[CellPart, ...] = ()
     unlabelled: tuple[InputFile, ...] = ()
     cross_validation: CrossValidation | None = None
     """The folds that give its scores. Its own training is then the model to export."""
@@ -50,29 +68,33 @@ class Cell:
         # An arm and the one that it starts from share a network, and so each other's settings.
         settings = self.settings.in_role(ARMS[self.arm].starts_from)
         config = settings.resolve(self.encoder.kind, self.arm)
-        if config.adapt and not self.unlabelled:
+        if ARMS[self.arm].needs_log and not self.unlabelled:
             raise InputError(f"{self.arm} learns from a log of queries. Give --unlabelled FILE.")
-        if config.adapt and config.ace:
-            raise InputError(
-                f"{self.arm} takes no ace.search. Use --arm {ARMS[self.arm].starts_from}."
-            )
-        if config.robust and config.coverage:
-            raise InputError(
-                f"{self.arm} trains with your real gazetteer, so it takes no coverage.percent. "
-                "Use moe-2stage for that."
-            )
+        for section, reason in ARMS[self.arm].refuses.items():
+            if config.uses(section):
+                raise InputError(f"{self.arm} {reason}")
         if self.is_control:  # With no names, it is no oracle.
             plain = {"gazetteer": GazetteerSettings(oracle=False), "coverage": None}
             config = config.model_copy(update=plain)
-        if config.transformer or any(embedding.encoder for embedding in self.embeddings):
-            return config
-        return config.model_copy(update={"context": None})  # Only transformers read it.
+        return config if self.reads_context else config.model_copy(update={"context": None})
+
+    @property
+    def reads_context(self) -> bool:
+        """Whether the section `context` applies. Only transformers read it."""
+        return self.encoder.kind != BILSTM or any(part.reads_context for part in self.parts)
+
+    @cached_property
+    def added_parents(self) -> dict[str, "Cell"]:
+        """The cells that its `parts` build on."""
+        return {name: cell for part in self.parts for name, cell in part.parents(self).items()}
 
     def trial(self, seed: int) -> Trial:
-        config, tunings = self.config, tuple(cell.trial(seed) for cell in self.tunings())
-        selection = self.selection.trial(seed) if self.selection else None
-        start = self.start.trial(seed) if self.start else None
-        reads_log = config.adapt or (config.robust and config.robust.queries)
+        """Return its trial for one seed, with the trials that this builds on."""
+        config, needed = (
+            self.config,
+            self.added_parents | ({START: self.start} if self.start else {}),
+        )
+        parents = {name: cell.trial(seed) for name, cell in needed.items()}
         gazetteers = tuple(replace(file, types_only=self.is_control) for file in self.gazetteers)
         folds = tuple(replace(cell.trial(seed), dataset=None) for cell in self._folds)
         spec = TrainingSpec(
@@ -82,25 +104,20 @@ class Cell:
             encoder=self.encoder,
             gazetteers=gazetteers if config.gazetteer else (),
             vectors=self.vectors if config.words else None,
-            embeddings=self.embeddings,
-            tunings=tuple(trial.spec for trial in tunings),
-            selection=selection.spec if selection else None,
-            unlabelled=self.unlabelled if reads_log else (),
-            start=start.spec if start else None,
+            additions=tuple(part.addition for part in self.parts),
+            parents={name: trial.spec for name, trial in parents.items()},
+            unlabelled=self.unlabelled if config.reads_log else (),
             folds=tuple(trial.spec for trial in folds),
             pooled=self.scored if folds else None,
         )
         label, axes = self.settings.describe(self.encoder.kind, self.arm, config), self.axes
         label += "".join(f" unlabelled={file.path.name}" for file in spec.unlabelled)
         label += f" scoring.labels={as_typed(self.corpus.scored)}" if self.corpus.scored else ""
-        for item in self.tuning.overrides if self.tuning and tunings else ():
-            if item.when == FINE_TUNE:
-                label += f" {FINE_TUNE}:{item.name}={as_typed(item.value)}"
+        label += "".join(part.label() for part in self.parts)
         if config.coverage and config.coverage.percent is not None:
             percent = config.coverage.percent
             axes = axes | {"train_coverage": int(percent) if percent.is_integer() else percent}
         dataset = None if TARGET in axes else self.dataset
-        parents = (*tunings, *filter(None, [selection, start]))
         control_for = replace(self, is_control=False).trial(seed) if self.is_control else None
         return Trial(
             spec,
@@ -108,7 +125,7 @@ class Cell:
             label,
             axes=axes,
             dataset=dataset,
-            parents=parents,
+            parents=tuple(parents.values()),
             folds=folds,
             control_for=control_for.spec.config_key if control_for else "",
         )
@@ -128,36 +145,8 @@ class Cell:
         settings = self.settings.in_role(self.arm)
         return replace(self, arm=arm, settings=settings, cross_validation=None) if arm else None
 
-    def tunings(self) -> list["Cell"]:
-        """Return the cells that fine-tune its embeddings.
-
-        They see only the sentences that this cell does, or a subset's score would be too high.
-        """
-        encoders = [
-            embedding.encoder
-            for embedding in self.embeddings
-            if embedding.kind == TUNED and embedding.encoder
-        ]
-        if not (encoders and self.tuning):
-            return []
-        data, fraction = self.config.data, self.config.train.fraction
-        same = {f"data.{key}": value for key, value in data} | {"train.fraction": fraction}
-        settings = self.tuning.plus(*(Assignment.of(*item, "") for item in same.items()))
-        plain = replace(self, arm="none", embeddings=(), selection=None)
-        plain = replace(plain, cross_validation=None, is_control=False)
-        return [
-            replace(plain, encoder=encoder, settings=settings.in_role(FINE_TUNE))
-            for encoder in encoders
-        ]
-
-    def retuned(self) -> "Cell":
-        """Return a copy whose fine-tunings also take this cell's context and augmentation."""
-        changes = [a for a in self.settings.overrides if a.section in ("context", "augment")]
-        return replace(self, tuning=self.tuning and self.tuning.plus(*changes))
-
     def in_role(self, role: str) -> "Cell":
-        tuning = self.tuning and self.tuning.in_role(role)
-        return replace(self, settings=self.settings.in_role(role), tuning=tuning)
+        return replace(self, settings=self.settings.in_role(role))
 
     def with_settings(self, assignments: Sequence[Assignment]) -> "Cell":
         return replace(self, settings=self.settings.plus(*assignments))

@@ -9,7 +9,7 @@ from functools import cache, partial
 from itertools import chain, product
 from pathlib import Path
 
-from gemnet.config.arms import ARMS
+from gemnet.config.arms import ARMS, LOG_ARMS
 from gemnet.config.layers import Settings, load_settings
 from gemnet.core.cache import cached, is_cached
 from gemnet.core.errors import InputError, unknown
@@ -22,10 +22,10 @@ from gemnet.data.formats import READER_VERSION, read_beside, read_packed
 from gemnet.data.packed import Packed
 from gemnet.data.published import locate_corpus, locate_gazetteer
 from gemnet.data.text import Version
-from gemnet.embeddings.options import find_embeddings
 from gemnet.evaluation.labels import restricted, scored_on
 from gemnet.evaluation.racing import FIRST_SEEDS
 from gemnet.evaluation.survey import NO_TEST_ENTITY
+from gemnet.extensions import offered
 from gemnet.gazetteer.entries import check_columns, lists_in
 from gemnet.inputs.encoders import BILSTM, find_encoder
 from gemnet.inputs.spec import RESULTS_VERSION, InputFile, in_one_order
@@ -68,8 +68,12 @@ class Design:
         if cells[0].vectors and not any(cell.trial(1).spec.vectors for cell in cells):
             log.warning("--vectors is not used: only bilstm and the subtagger arm read them.")
         if cells[0].unlabelled and not any(cell.trial(1).spec.unlabelled for cell in cells):
-            log.warning("--unlabelled is not used: only moe-robust and moe-adapt read it.")
-        configs = [trained.config for cell in cells for trained in (cell, *cell.tunings())]
+            log.warning(
+                "--unlabelled is not used: only %s read it.", " and ".join(LOG_ARMS) or "other arms"
+            )
+        configs = [
+            trained.config for cell in cells for trained in (cell, *cell.added_parents.values())
+        ]
         for option in cells[0].settings.unused_options(configs):
             log.warning("%s is not used by these encoders and arms.", option)
 
@@ -152,18 +156,17 @@ def make_design(options: Options, out: Path, default_arms: Sequence[str]) -> Des
     labels = [label for folder in folders for label in read(folder, domains).train.types]
     gazetteers = _gazetteers(paths, options, labels) if needy else ()
     encoders = list(dict.fromkeys(map(find_encoder, names)))
-    embeddings = find_embeddings(options.embeddings, encodings.vectors)
-    if embeddings and all(encoder.kind != BILSTM for encoder in encoders):
-        raise InputError("--embedding is an input of the BiLSTM. Add --encoder bilstm.")
     cells, excluded = [], set[str]()
     for folder, encoder, arm in product(folders, encoders, arms):
         domains = settings.resolve(encoder.kind, arm).data.exclude_domains
         excluded.update(domains)
         cell = Cell(read(folder, domains), encoder, arm, settings, gazetteers, vectors)
         cell = replace(cell, unlabelled=unlabelled)
-        if encoder.kind == BILSTM:
-            cell = replace(cell, embeddings=embeddings, tuning=settings)
         cells.append(cell)
+    for extend_cells in offered("design", "extend_cells"):
+        cells = extend_cells(cells, options)
+    if options.embeddings and not any(cell.parts for cell in cells):
+        raise InputError("--embedding: this copy of gemnet lacks the extension 'embeddings'.")
     design = Design(
         cells, range(1, seeds + 1), encodings, options.columns, options.races, options.choose_on
     )

@@ -1,7 +1,9 @@
 """gemnet's studies, in the order of the report."""
 
+from itertools import chain
+
+from gemnet.extensions import offered
 from gemnet.studies.ablation import ABLATION, BENCHMARKS
-from gemnet.studies.ace.study import ACE
 from gemnet.studies.coverage.study import COVERAGE
 from gemnet.studies.lists import LISTS
 from gemnet.studies.low_resource import LOW_RESOURCE
@@ -17,7 +19,7 @@ KINDS = {
         LOW_RESOURCE,
         BENCHMARKS,
         TRANSFER,
-        ACE,
+        *chain(*offered("study", "KINDS")),
         SEARCH,
         CONFIRM,
     )

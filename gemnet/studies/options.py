@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from os import PathLike
 from pathlib import Path
 
-from gemnet.config.arms import ADAPT, GEMNET, ROBUST
+from gemnet.config.arms import GEMNET, LOG_ARMS
 from gemnet.config.layers import Assignment
 from gemnet.config.plugins import PLUGINS
 from gemnet.core.credentials import refuse_credentials
@@ -112,13 +112,13 @@ class Options:
         """The default arm where only one model is trained."""
         if len(PLUGINS) == 1:
             return next(iter(PLUGINS))
-        if self.unlabelled:
-            return ADAPT
+        if self.unlabelled and LOG_ARMS:
+            return LOG_ARMS[-1]
         return GEMNET if self.has_names else "none"
 
     def arms_beside(self, *arms: str) -> list[str]:
         """Return a study's default arms, and those that a log or a plugin asks for."""
-        return [*arms, *([ROBUST, ADAPT] if self.unlabelled else []), *PLUGINS]
+        return [*arms, *(LOG_ARMS if self.unlabelled else []), *PLUGINS]
 
     def with_transformer(self) -> "Options":
         """Default to one transformer, for the studies that the paper ran with BERT alone."""

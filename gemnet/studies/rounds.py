@@ -6,6 +6,7 @@ from itertools import count, takewhile
 
 import numpy as np
 
+from gemnet.config.arms import ARMS
 from gemnet.core.errors import InputError
 from gemnet.data.clusters import cluster_names, numbered
 from gemnet.evaluation.racing import (
@@ -107,7 +108,7 @@ class _Race:
 
     def _is_kept(self, cell: Cell) -> bool:
         """Say whether it is never dropped: `none`, or an arm for traffic that dev is unlike."""
-        if not cell.config.robust:
+        if not ARMS[cell.arm].is_for_log:
             return cell.arm == BASELINE
         separation = cell.dataset.separation(self._engine.placement.cache)
         return separation.get(self._dev_set or "dev", LIKE) >= LIKE

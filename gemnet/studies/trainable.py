@@ -14,9 +14,10 @@ from gemnet.config.layers import Assignment
 from gemnet.core.cache import is_cached, scratch_folder
 from gemnet.core.errors import InputError, unknown
 from gemnet.data.published import locate_corpus, locate_gazetteer
-from gemnet.embeddings.options import find_embeddings
+from gemnet.extensions import offered
 from gemnet.inputs.encoders import BILSTM
 from gemnet.inputs.prepared import Prepared
+from gemnet.inputs.spec import START
 from gemnet.model.hardware import Hardware
 from gemnet.studies.design import make_design
 from gemnet.studies.options import Options, Place
@@ -86,14 +87,14 @@ def trainable(
 
 def _absolute(options: Options) -> Options:
     """Make every path absolute, since Tune runs each trial in another folder."""
-    embeddings = find_embeddings(options.embeddings, options.encodings.vectors)
+    for with_absolute_paths in offered("design", "with_absolute_paths"):
+        options = with_absolute_paths(options)
     return replace(
         options,
         data=[locate_corpus(path).absolute() for path in options.data],
         gazetteers=[locate_gazetteer(path).absolute() for path in options.gazetteers],
         vectors=options.vectors and options.vectors.absolute(),
         config=options.config and options.config.absolute(),
-        embeddings=[embedding.option for embedding in embeddings],
         unlabelled=[path.absolute() for path in options.unlabelled],
         arms=[options.single_arm],
     )
@@ -148,7 +149,8 @@ class _Trainer:
 
         with scratch_folder(self.out) as folder:
             (kept := folder / "kept").mkdir()
-            (snapshot := _snapshot(trial, prepared, tunings)).write(kept / SNAPSHOT)
+            snapshot = _snapshot(trial, prepared, tunings, self.options.encodings.vectors)
+            snapshot.write(kept / SNAPSHOT)
             write_plugin(prepared.config, kept)
             if checkpoint := tune.get_checkpoint():
                 with checkpoint.as_directory() as earlier:
@@ -186,17 +188,20 @@ def _flat(config: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, An
             yield prefix + name, value.item() if isinstance(value, np.generic) else value
 
 
-def _snapshot(trial: Trial, prepared: Prepared, tunings: dict[str, Path]) -> TrialSnapshot:
+def _snapshot(
+    trial: Trial, prepared: Prepared, tunings: dict[str, Path], encoding: str
+) -> TrialSnapshot:
     spec, hardware = trial.spec, Hardware.detect(trial.spec.config.train.precision)
     sizes = Evaluation(sets={}, sentences={"dev": len(prepared.dev)})
     return TrialSnapshot(
         origin=origin_of(trial.entry, hardware.describe(), sizes, []),
         trained=describe_model(prepared, prepared.sources),
-        metric=spec.config.ace.metric if spec.config.ace else "ner_f1",
+        metric=spec.config.dev_metric,
         encoder=spec.encoder,
         gazetteers=spec.gazetteers,
         vectors=spec.vectors,
-        embeddings=spec.embeddings,
-        tunings={tuning.key: tunings[tuning.key] for tuning in spec.tunings},
+        inputs=trial.entry.inputs,
+        encoding=encoding,
+        tunings={p.key: tunings[p.key] for name, p in spec.parents.items() if name != START},
         digests=spec.digests,
     )

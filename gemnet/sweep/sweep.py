@@ -119,12 +119,10 @@ class Sweep:
         self._check_oracles(trials)
         if missing := self._missing(trials):
             self._display.say("Preparing the inputs.")
-            prepared = [engine.preparer.prepare(trial.spec) for trial in missing]
-            if any(trial.sources for trial in prepared):
-                from gemnet.embeddings.cache import announce  # Loads torch.
-
-                elsewhere = not engine.executor.shares_disk
-                announce(prepared, self._display.say, on_other_nodes=elsewhere)
+            for trial in missing:
+                engine.preparer.prepare(trial.spec)
+            specs, elsewhere = [trial.spec for trial in missing], not engine.executor.shares_disk
+            engine.preparer.announce(specs, self._display.say, elsewhere=elsewhere)
         for dataset in {t.dataset.key: t.dataset for t in trials if t.dataset}.values():
             if not self.recorder.has(name := PROFILE_PREFIX + dataset.key):
                 profile = dataset.profile(self._cache, lambda: engine.preparer)

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from gemnet.config.arms import CONTROL
 from gemnet.config.layers import PRESETS_VERSION
 from gemnet.config.plugins import plugin_name
+from gemnet.config.schema import COPIES
 from gemnet.inputs.spec import RESULTS_VERSION, TrainingSpec
 from gemnet.sweep.dataset import Dataset
 from gemnet.tracking.manifest import Axis, Entry
@@ -30,7 +31,7 @@ class Trial:
     axes: dict[str, Axis] = field(default_factory=dict)
     dataset: Dataset | None = None
     parents: tuple["Trial", ...] = ()
-    """The trials whose weights it needs: fine-tunings, and the search that chose its inputs."""
+    """The trials whose weights it needs."""
     dropped: bool = False
     folds: tuple["Trial", ...] = ()
     """In cross-validation, the trials whose predictions give its scores."""
@@ -74,7 +75,8 @@ class Trial:
         if spec.vectors:
             inputs[f"vectors {spec.vectors.path.resolve()}"] = spec.vectors.digest
         inputs |= {f"unlabelled {file.path.resolve()}": file.digest for file in spec.unlabelled}
-        inputs |= {f"embedding {given.option}": given.revision for given in spec.embeddings}
+        for addition in spec.additions:
+            inputs |= addition.places
         if name := plugin_name(spec.config.fusion):
             inputs[f"plugin {name}"] = spec.config.fusion
         lists = [file.path.name for file in spec.gazetteers if not file.types_only]
@@ -83,7 +85,7 @@ class Trial:
             data=corpus.name,
             gazetteer=" + ".join(lists),
             oracle=spec.config.is_oracle,
-            vectors=" + ".join([*vectors, *(given.name for given in spec.embeddings)]),
+            vectors=" + ".join([*vectors, *(name for a in spec.additions for name in a.names)]),
             encoder=spec.encoder.name,
             arm=CONTROL if self.control_for else self.arm,
             config=self.config,
@@ -110,9 +112,7 @@ class Trial:
     @property
     def tune_config(self) -> dict[str, object]:
         """Its config as Tune shows it, and as `gemnet.trainable` takes it."""
-        settings = self._settings
-        if "robust.labels" in settings:
-            settings["coverage.labels"] = settings.pop("robust.labels")
+        settings = {COPIES.get(name, name): value for name, value in self._settings.items()}
         return {"arm": self.arm, "seed": self.spec.seed, "encoder": self.entry.encoder} | settings
 
     @property

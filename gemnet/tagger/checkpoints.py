@@ -8,23 +8,21 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from pydantic import ValidationError
+from pydantic import ValidationError, model_validator
 from safetensors import SafetensorError
 
 from gemnet.config.plugins import PLUGIN_FILE
 from gemnet.core.documents import Versioned
 from gemnet.core.errors import InputError, excerpt, first_line
+from gemnet.data.files import UTF8
 from gemnet.data.vectors import read_vectors
-from gemnet.embeddings.options import find_embedding
 from gemnet.inputs.encoders import Encoder, find_encoder
 from gemnet.inputs.prepared import WEIGHTS
 from gemnet.inputs.shared import SharedFiles
-from gemnet.inputs.spec import Embedding, InputFile
-from gemnet.model.experts.bilstm import OWN_INPUTS
+from gemnet.inputs.spec import InputFile
 from gemnet.model.memory import write_tensors
-from gemnet.tagger.packing import Packer
 from gemnet.tagger.saved import Origin
-from gemnet.tagger.saving import save_model
+from gemnet.tagger.saving import Whereabouts, save_model
 from gemnet.training.checkpoint import read_part, read_position
 from gemnet.training.outcome import CHECKPOINT, best_of
 from gemnet.training.weights import TRAINED_DOCUMENT, TrainedModel
@@ -42,10 +40,22 @@ class TrialSnapshot(Versioned, frozen=True):
     encoder: Encoder
     gazetteers: tuple[InputFile, ...]
     vectors: InputFile | None
-    embeddings: tuple[Embedding, ...]
+    inputs: dict[str, str]
+    """Each input's place and version, as in `Entry.inputs`."""
+    encoding: str = UTF8
+    """Of its files of vectors."""
     tunings: dict[str, Path]
-    """The folder of each fine-tuning's weights, by its key."""
+    """By key, the weights of the trials that a saved model takes parts from."""
     digests: dict[str, str]
+
+    @model_validator(mode="before")
+    @classmethod
+    def _migrated(cls, stored: dict[str, Any]) -> dict[str, Any]:
+        """Earlier releases listed `embeddings` in place of `inputs`."""
+        listed = stored.get("embeddings", ())
+        inputs = {f"embedding {e['kind']}={e['place']}": e["revision"] for e in listed}
+        encoding = next((e["encoding"] for e in listed if e["kind"] == "vectors"), UTF8)
+        return {"inputs": inputs, "encoding": encoding} | stored
 
     def require_same_inputs(self, earlier: "TrialSnapshot") -> None:
         """Settings may differ, as a scheduler may change them on the way."""
@@ -84,13 +94,11 @@ def save_from_checkpoint(checkpoint: Any, home: Path) -> Path:
     encoder = snapshot.encoder
     if encoder.folder and not encoder.from_hub and find_encoder(encoder.folder) != encoder:
         raise _changed(Path(encoder.folder))
-    embeddings = [
-        old if old.encoder and old.encoder.from_hub else find_embedding(old.option, old.encoding)
-        for old in snapshot.embeddings
-    ]
-    pack = Packer(embeddings, lambda key: nullcontext(snapshot.tunings[key]))
+    whereabouts = Whereabouts(
+        snapshot.inputs, lambda key: nullcontext(snapshot.tunings[key]), snapshot.encoding
+    )
     gazetteer = SharedFiles([]).gazetteer(files) if files else {}
-    save_model(home / "model", trained, origin, encoder, gazetteer, vectors, pack)
+    save_model(home / "model", trained, origin, encoder, gazetteer, vectors, whereabouts)
     shutil.rmtree(trained)
     return home / "model"
 
@@ -107,10 +115,7 @@ def _unpack(folder: Path, trained: Path) -> tuple[TrialSnapshot, Origin]:
             "Give a trial's checkpoint, or use Tagger.load for a saved model."
         ) from None
     write_tensors(trained / WEIGHTS, weights)
-    embeddings = snapshot.trained.embeddings
-    if (selected := weights.get("word_expert.selected")) is not None:
-        embeddings = {at: embeddings[at] for at in embeddings if selected[len(OWN_INPUTS) + at]}
-    snapshot.trained.model_copy(update={"embeddings": embeddings}).write(trained / TRAINED_DOCUMENT)
+    snapshot.trained.write(trained / TRAINED_DOCUMENT)
     if (folder / PLUGIN_FILE).exists():
         shutil.copy(folder / PLUGIN_FILE, trained)
     scores = {"dev": {snapshot.metric: best.dev_f1}}

@@ -48,8 +48,8 @@ def open_names(folder: Path, model: SavedModel) -> NameIndex:
 
 def types_by_label(model: SavedModel) -> dict[str, list[str]]:
     """The types that stand for each label. Where none does, those that stand for no label."""
-    section, types = model.config.robust or model.config.coverage, model.shape.gazetteer_types
-    pairs = (pair.partition("=") for pair in (section.labels if section else ()))
+    types = model.shape.gazetteer_types
+    pairs = (pair.partition("=") for pair in model.config.label_pairs)
     stands_for = {type_: type_key(label) for type_, _, label in pairs}
     labels = {label: type_key(label) for label in model.shape.labels}
     unpaired = [type_ for type_ in types if stands_for.get(type_, type_) not in labels.values()]

@@ -9,7 +9,7 @@ from threading import Lock
 
 import numpy as np
 
-from gemnet.config.schema import Precision
+from gemnet.config.fields import Precision
 from gemnet.data.corpus import Split
 from gemnet.data.packed import Packed
 from gemnet.data.sentence import Sentence, Span, tag_set

@@ -28,10 +28,6 @@ def holds_names(file: str) -> bool:
     return file in (migrations.FORMAT_1_NAMES, PINS) or file.startswith(f"{NAMES}/")
 
 
-def embedding_folder(at: int) -> str:
-    return f"embedding-{at}"
-
-
 class Origin(BaseModel, frozen=True):
     """The training that made a model. The first fields are as in `scores.csv`."""
 

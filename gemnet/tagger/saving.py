@@ -1,19 +1,23 @@
 """From a finished training to a folder that needs nothing else."""
 
 import shutil
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
 from pathlib import Path
 
 from gemnet.config.plugins import PLUGIN_FILE, plugin_name
 from gemnet.config.schema import TrialConfig
 from gemnet.core.errors import InputError, first_line
 from gemnet.core.files import new_folder
+from gemnet.data.files import UTF8
 from gemnet.data.vectors import Vectors
-from gemnet.embeddings.table import write_vectors
+from gemnet.extensions import offered
 from gemnet.gazetteer.entries import Gazetteer
 from gemnet.inputs.encoders import Encoder
 from gemnet.inputs.prepared import WEIGHTS
 from gemnet.model.experts.transformer import transformer_config
+from gemnet.model.memory import write_vectors
 from gemnet.model.pretrained import load_tokenizer
 from gemnet.tagger.finishing import finish
 from gemnet.tagger.names import index_for
@@ -21,9 +25,21 @@ from gemnet.tagger.saved import (
     ENCODER,
     Origin,
     SavedModel,
-    embedding_folder,
 )
 from gemnet.training.weights import TRAINED_DOCUMENT, TrainedModel
+
+
+@dataclass(frozen=True)
+class Whereabouts:
+    """Where an extension finds the files that a training read, to put them into its model."""
+
+    inputs: Mapping[str, str]
+    """Each input's place and version, as in `Entry.inputs`."""
+    weights: Callable[[str], AbstractContextManager[Path]]
+    """Gives the folder of weights of a trial that it built on, by that trial's key."""
+    encoding: str = UTF8
+    moved: Sequence[str] = ()
+    """Newer places, as `--embedding` spells them."""
 
 
 def save_model(
@@ -33,10 +49,10 @@ def save_model(
     encoder: Encoder,
     gazetteer: Gazetteer,
     vectors: Vectors | None,
-    pack: Callable[[TrainedModel, int, Path], None],
+    whereabouts: Whereabouts,
     input_schema: bool = False,
 ) -> None:
-    """`trained` is a trial's folder of weights. `pack` writes one of its embeddings."""
+    """Save a model at `target`, from `trained`, a trial's folder of weights."""
     stored = TrainedModel.read(trained / TRAINED_DOCUMENT)
     config = TrialConfig(**stored.config)
     model = SavedModel(
@@ -44,7 +60,6 @@ def save_model(
         config=config,
         shape=stored.shape,
         joining=stored.joining,
-        embeddings=list(stored.embeddings),
         input_schema=input_schema,
     )
     with new_folder(target) as folder:
@@ -55,9 +70,8 @@ def save_model(
             _write_encoder(folder / ENCODER, encoder)
         if vectors:
             write_vectors(folder, vectors)
-        for at in stored.embeddings:
-            (folder / embedding_folder(at)).mkdir()
-            pack(stored, at, folder / embedding_folder(at))
+        for add_files in offered("saving", "add_files"):
+            model = add_files(folder, model, stored, whereabouts)
         finish(folder, model, index_for(model, gazetteer))
 
 

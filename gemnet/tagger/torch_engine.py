@@ -5,9 +5,7 @@ from pathlib import Path
 import torch
 from safetensors.torch import load_file
 
-from gemnet.config.schema import Precision
-from gemnet.embeddings.input import EmbeddingInput
-from gemnet.embeddings.sources import load_source
+from gemnet.config.fields import Precision
 from gemnet.inputs.base import Sentences
 from gemnet.inputs.columns import Numbered
 from gemnet.inputs.examples import Examples
@@ -20,7 +18,7 @@ from gemnet.model.network import Network
 from gemnet.model.pretrained import load_tokenizer, most_pieces
 from gemnet.tagger.decoding import Chain
 from gemnet.tagger.engine import OnBatch, TaggingEngine
-from gemnet.tagger.saved import ENCODER, SavedModel, embedding_folder
+from gemnet.tagger.saved import ENCODER, SavedModel
 
 WORDS_AT_ONCE = 2**20
 VALUES_AT_ONCE = 2**26
@@ -38,11 +36,13 @@ class TorchEngine(TaggingEngine):
             # Compiling needs a compiler, which the machine that tags may lack.
             plain = config.transformer.model_copy(update={"compile": False})
             config = config.model_copy(update={"transformer": plain})
-        self._embeddings = {at: self._embedding(folder, model, at) for at in model.embeddings}
-        values = sum(e.embedded.layers * e.embedded.width for e in self._embeddings.values())
-        self.words_at_once = min(WORDS_AT_ONCE, VALUES_AT_ONCE // max(1, values))
         self.network = Network(config, model.shape, transformer)
         self.network.load_state_dict(load_file(folder / WEIGHTS))
+        self._embeddings = self.network.word_expert.saved_inputs(folder, self._hardware)
+        values = sum(
+            e.layers * e.width for e in map(model.shape.embeddings.__getitem__, self._embeddings)
+        )
+        self.words_at_once = min(WORDS_AT_ONCE, VALUES_AT_ONCE // max(1, values))
         self.chain = None
         if isinstance(self.network.decoder, CrfDecoder):
             crf = self.network.decoder.transitions
@@ -58,8 +58,3 @@ class TorchEngine(TaggingEngine):
         with torch.no_grad(), self._hardware.autocast():  # The weights are cast once for all.
             for members, batch in zip(batches, batches_of(examples, batches, device), strict=True):
                 on_batch(examples.rows(members), part(batch).cpu().numpy())
-
-    def _embedding(self, folder: Path, model: SavedModel, at: int) -> EmbeddingInput:
-        embedded = model.shape.embeddings[at]
-        source = load_source(embedded.kind, folder / embedding_folder(at))
-        return EmbeddingInput(embedded, lambda: source, self._hardware)

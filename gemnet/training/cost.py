@@ -49,10 +49,10 @@ def phase_costs(trial: Prepared, ran: Sequence[Epoch] = ()) -> dict[str, float]:
     if config.stage1:
         costs["frozen vectors"] = expert / 3
         costs["stage 1"] = head * (frozen or planned_epochs(config.stage1, steps))
-    if config.adapt:
-        costs["labelling"] = (expert + head) / 6
-    epochs = config.adapt.epochs if config.adapt else planned_epochs(config.train, steps)
-    epochs *= config.ace.episodes if config.ace else 1
+    epochs = planned_epochs(config.train, steps)
+    for section in config.sections():
+        costs |= {phase: share * (expert + head) for phase, share in section.passes.items()}
+        epochs = section.planned_epochs(epochs)
     costs["training"] = (expert + head) * (len(ran) - frozen or epochs)
     test_words = int(trial.test.lengths.sum()) if trial.test else 0
     passes = len(grid.columns) if (grid := trial.grid("dev")) else 1

@@ -8,7 +8,6 @@ import numpy as np
 
 from gemnet.data.conll import write_conll
 from gemnet.data.packed import Packed
-from gemnet.embeddings.cache import with_embeddings
 from gemnet.evaluation.labels import restricted, tagged_as_scored
 from gemnet.evaluation.scores import Scores, score_sets
 from gemnet.gazetteer.coverage import Coverage
@@ -27,10 +26,9 @@ def evaluate(
     """Write `scores.json` into `folder`, and the predictions for dev and for test."""
     members = {"dev": {"dev": np.arange(len(trial.dev))}, "test": trial.test_sets.members()}
     members = {name: sets for name, sets in members.items() if name in trial.splits}
-    splits = with_embeddings(
+    splits = network.word_expert.with_vectors(
         trial,
         {name: s for name, s in trial.splits.items() if name.removesuffix(ALONE) in members},
-        network.word_expert.in_use(),
         hardware,
         lambda share: listener(Progress("test embeddings", share)),
     )

@@ -28,7 +28,7 @@ def look_inside(
         return None
     sample = np.random.default_rng(0).permutation(len(examples))[:SAMPLED_SENTENCES]
     with torch.no_grad():
-        if isinstance(fusion, MixtureOfExperts) and fusion.is_robust:
+        if isinstance(fusion, MixtureOfExperts) and fusion.cgr_reads_words:
             inputs, cgr = (
                 examples,
                 lambda batch: fusion.represent(network.word_expert(batch), batch),

@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch.optim import Optimizer
 
-from gemnet.config.schema import AUTO
+from gemnet.config.fields import AUTO
 from gemnet.core.errors import TrainingError
 from gemnet.evaluation.labels import as_scored
 from gemnet.evaluation.scores import score

@@ -7,7 +7,8 @@ import torch
 from torch import nn
 from torch.optim import SGD, Adam, AdamW, Optimizer
 
-from gemnet.config.schema import AUTO, StageSettings
+from gemnet.config.fields import AUTO
+from gemnet.config.schema import StageSettings
 
 PLATEAU_EPOCHS = 5
 

@@ -43,12 +43,6 @@ class Training(Versioned, frozen=True):
         return best_of(self.epochs)
 
     @property
-    def best_episode(self) -> Episode | None:
-        """The best epoch's episode. None with no search, or where the best is in stage 1."""
-        ended = episodes_of(self.epochs[self.best.number - 1 :])
-        return ended[0] if ended and self.best.stage == 2 else None
-
-    @property
     def late_rise(self) -> float:
         """How much dev F1 was still rising at its end, as the stopping rule measures that."""
         scores = [epoch.dev_f1 for epoch in self.epochs if epoch.stage == self.epochs[-1].stage]

@@ -1,13 +1,13 @@
 """Turning a sweep's files into flat arrays: once, for all its trials, cached by content."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 from gemnet.core.cache import Cache
 from gemnet.data.corpus import Corpus
-from gemnet.embeddings.files import with_sources
+from gemnet.extensions import offered
 from gemnet.inputs.assembly import inputs_of
 from gemnet.inputs.base import Resources
 from gemnet.inputs.columns import Stored
@@ -17,32 +17,26 @@ from gemnet.inputs.recipes.base import Recipe, TrainSet
 from gemnet.inputs.recipes.blocks import with_context
 from gemnet.inputs.recipes.fraction import take_fraction
 from gemnet.inputs.recipes.lexicon import with_lexicon
-from gemnet.inputs.recipes.log import add_log, add_single_words
 from gemnet.inputs.recipes.oracles import with_oracles
 from gemnet.inputs.recipes.phrases import add_phrases, limit_spans
-from gemnet.inputs.recipes.slotted import add_slotted_queries
-from gemnet.inputs.recipes.span_masking import mask_spans
 from gemnet.inputs.recipes.swaps import swap_entities
 from gemnet.inputs.shared import SharedFiles
 from gemnet.inputs.spec import RESULTS_VERSION, TrainingSpec
 from gemnet.inputs.tags import GoldTags
 from gemnet.model.pretrained import pretrained, sizes_of
 
-RECIPES: list[tuple[str, Recipe]] = [
-    ("train", take_fraction),
-    ("augment", swap_entities),
-    ("robust", add_slotted_queries),
-    ("subtagger", limit_spans),
-    ("subtagger", add_phrases),
-    ("bilstm", with_lexicon),
-    ("adapt", add_log),
-    ("robust", mask_spans),
-    ("coverage", with_oracles),
-    ("context", with_context),
-    ("adapt", add_single_words),
-    ("bilstm", with_sources),
-]
-"""In order. Each is applied where a trial's config has that section."""
+RECIPES: dict[str, list[tuple[str, Recipe]]] = {
+    "sentences": [("train", take_fraction), ("augment", swap_entities)],
+    "words": [("subtagger", limit_spans), ("subtagger", add_phrases), ("bilstm", with_lexicon)],
+    "last": [("coverage", with_oracles), ("context", with_context)],
+}
+"""In three steps. Each recipe is applied where a trial's config has the section beside it."""
+
+
+def every_recipe() -> list[tuple[str, Recipe]]:
+    """List the recipes in order. In each step, the extensions' come after the core's."""
+    tables = [RECIPES, *offered("recipes", "RECIPES")]
+    return [recipe for step in RECIPES for table in tables for recipe in table.get(step, ())]
 
 
 class Preparer:
@@ -53,6 +47,13 @@ class Preparer:
 
     def prepare(self, spec: TrainingSpec) -> Prepared:
         return self.shared.once(("prepared", spec.evaluation_key), lambda: self._prepare(spec))
+
+    def announce(
+        self, specs: Sequence[TrainingSpec], say: Callable[[str], None], *, elsewhere: bool
+    ) -> None:
+        """Say how much disk the trials will fill, here or `elsewhere`, and refuse if it lacks."""
+        for announce in offered("recipes", "announce"):
+            announce([self.prepare(spec) for spec in specs], say, elsewhere)
 
     def train_set(self, spec: TrainingSpec) -> TrainSet:
         """Before any recipe."""
@@ -69,8 +70,8 @@ class Preparer:
     def _prepare(self, spec: TrainingSpec) -> Prepared:
         data = self.train_set(spec)
         encoder_weights = sizes_of(spec.encoder, data).layer_weights if spec.encoder.folder else 0
-        for section, recipe in RECIPES:
-            if getattr(spec.config, section):
+        for section, recipe in every_recipe():
+            if spec.config.uses(section):
                 data = recipe(data)
         inputs, cache = inputs_of(spec.config, data.shape, data.resources), data.cache
         splits = {name: Examples.in_cache(s, inputs, cache) for name, s in data.splits.items()}
@@ -88,8 +89,7 @@ class Preparer:
             test_sets=TestSets(cache.folder("test-sets", [spec.scored.test_digest], write_sets)),
             entities_left_out=data.entities_left_out,
             sources=data.sources,
-            selection=Stored(awaited(spec.selection.key)) if spec.selection else None,
-            start=Stored(awaited(spec.start.key)) if spec.start else None,
+            parents={name: Stored(awaited(parent.key)) for name, parent in spec.parents.items()},
             scored=spec.corpus.scored,
             folds=_folds_of(spec),
         )

@@ -8,7 +8,8 @@ import math
 from collections.abc import Sequence
 from statistics import fmean
 
-from gemnet.config.schema import AUTO, StageSettings, TrainSettings
+from gemnet.config.fields import AUTO
+from gemnet.config.schema import StageSettings, TrainSettings
 
 LEAST_RISE = 0.2
 """Points of dev F1. A smaller `late_rise` is a stall."""

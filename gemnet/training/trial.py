@@ -5,7 +5,6 @@ from contextlib import closing
 from pathlib import Path
 
 from gemnet.core.cache import cached, is_cached, scratch_folder
-from gemnet.embeddings.cache import tuned_digest
 from gemnet.inputs.prepared import Prepared
 from gemnet.model.hardware import Hardware
 from gemnet.model.network import Network
@@ -50,7 +49,7 @@ def run_trial(
     if is_cached(folder / MODEL):
         stored = load_weights(network, folder / MODEL)
         for at in stored.embeddings:
-            stored.require_tuned(at, tuned_digest(trial.sources[at]))
+            stored.require_tuned(at, trial.sources[at].tuned_digest)
     else:
         shutil.rmtree(folder / EVALUATIONS, ignore_errors=True)  # Of weights that were damaged.
         cached(folder / MODEL, train_into)

@@ -6,7 +6,6 @@ from typing import Any
 
 import torch
 from pydantic import Field
-from safetensors import safe_open
 from safetensors.torch import load_file
 
 from gemnet.config.plugins import PLUGIN_FILE, PLUGINS, plugin_name
@@ -14,11 +13,10 @@ from gemnet.config.schema import TrialConfig
 from gemnet.core.documents import Versioned
 from gemnet.core.errors import InputError
 from gemnet.data.joining import Joining
-from gemnet.embeddings.cache import tuned_digest
 from gemnet.inputs.prepared import WEIGHTS, Prepared
 from gemnet.inputs.shape import Shape
+from gemnet.inputs.spec import START
 from gemnet.inputs.type_dropout import type_dropout
-from gemnet.model.experts.bilstm import BiLstmExpert
 from gemnet.model.experts.transformer import load_transformer
 from gemnet.model.hardware import Hardware
 from gemnet.model.memory import copied, write_tensors
@@ -56,7 +54,7 @@ def describe_model(trial: Prepared, embeddings: Iterable[int]) -> TrainedModel:
         config=trial.config.model_dump(),
         shape=trial.shape,
         joining=Joining.of(trial.train.without_rounds(), trial.config.data.text_rule),
-        embeddings={at: tuned_digest(trial.sources[at]) for at in embeddings},
+        embeddings={at: trial.sources[at].tuned_digest for at in embeddings},
     )
 
 
@@ -79,15 +77,13 @@ def load_weights(network: Network, folder: Path) -> TrainedModel:
 
 
 def new_network(trial: Prepared, hardware: Hardware) -> Network:
-    """Initialised from the trial's seed, with the inputs that an earlier search selected."""
+    """Build a trial's network from its seed, or from the weights that it starts with."""
     seed_all(trial.seed)
     transformer = load_transformer(trial.encoder.folder) if trial.config.transformer else None
     network = Network(trial.config, trial.shape, transformer)
-    if trial.selection and isinstance(network.word_expert, BiLstmExpert):
-        with safe_open(trial.selection.folder / WEIGHTS, "pt") as file:
-            network.word_expert.select(file.get_tensor("word_expert.selected"))
-    if trial.start:
-        network.load_state_dict(load_file(trial.start.folder / WEIGHTS))
+    network.word_expert.begin(trial)
+    if start := trial.parents.get(START):
+        network.load_state_dict(load_file(start.folder / WEIGHTS))
     if (rates := type_dropout(trial)).any():
-        network.type_dropout = torch.from_numpy(rates).to(hardware.device)
+        network.masking.type_rates = torch.from_numpy(rates).to(hardware.device)
     return network.to(hardware.device)

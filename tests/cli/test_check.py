@@ -97,9 +97,10 @@ def test_a_declared_oracle_is_not_told_to_declare_itself(folder, listing, check)
 
 
 def test_a_sweep_gives_the_same_warnings_and_reads_nothing_again(folder, listing, check, tmp_path):
-    names = listing(TEST)
-    design = make_design(Options([folder], [names], ["bilstm"]), tmp_path, ["none", "moe"])
-    expected = check(folder, "--gazetteer", names)["warnings"]
+    names, declared = listing(TEST), "gazetteer.oracle=true"
+    options = Options([folder], [names], ["bilstm"], assignments=[declared])
+    design = make_design(options, tmp_path, ["none", "moe"])
+    expected = check(folder, "--gazetteer", names, "--set", declared)["warnings"]
     preparer = Preparer(tmp_path, design.corpora)
     assert input_warnings(design.trials(), tmp_path, lambda: preparer) == expected != []
     assert input_warnings(design.trials(), tmp_path, None) == expected

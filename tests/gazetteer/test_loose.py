@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from support import SMALL, repeated
+from support import FEW_QUERIES, RICHEST_ARM, SMALL, repeated
 
 import gemnet
 from gemnet.data.sentence import Span
@@ -102,15 +102,13 @@ def test_a_model_is_checked_trained_and_tags_with_it(write, run, tmp_path):
     for options, coverage in ((), 25), (loose, 100):
         found = json.loads(run("check", "data/train.jsonl", *names, *options, "--json")[1])
         assert found["coverage"]["typed"] == coverage
-    settings = repeated(
-        "--set", [*SMALL, "train.fraction=1", "train.epochs=8", "robust.queries=20"]
-    )
-    words = "train", "--data", "data", *names, *loose, *settings, "--arm", "moe-robust"
+    settings = repeated("--set", [*SMALL, "train.fraction=1", "train.epochs=8", *FEW_QUERIES])
+    words = "train", "--data", "data", *names, *loose, *settings, "--arm", RICHEST_ARM
     assert run(*words, "--save", "model")[0] == 0
     tagger = gemnet.Tagger.load(tmp_path / "model")
     tagged = tagger.tag_many(f"play {text}" for text in texts)
     assert {e.text: (e.ids, e.in_gazetteer) for (e,) in tagged} == {
-        text: ((id_,), True) for text, id_ in texts.items()
+        text.rstrip("!"): ((id_,), True) for text, id_ in texts.items()
     }
     tagger.block_names(["Wham!"])
     assert not any("wham" in entity.text for entity in tagger.tag("play wham!"))

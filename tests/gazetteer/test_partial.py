@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
+from support import needs
 
 from gemnet.data.corpus import Split
 from gemnet.data.packed import Packed
@@ -17,8 +18,6 @@ from gemnet.gazetteer.matcher import Matcher
 from gemnet.gazetteer.partial import Matched, Partials
 from gemnet.inputs.base import Sentences
 from gemnet.inputs.matches import Matches
-from gemnet.inputs.partials import PartialMatches
-from gemnet.inputs.recipes.span_masking import MaskedNames
 from gemnet.inputs.shared import ListedNames, SharedFiles
 
 TYPES = ["A", "B"]
@@ -79,9 +78,13 @@ def test_a_word_with_punctuation_counts_by_its_longest_part():
     assert rows[:, 0] == pytest.approx([math.log(3) / 4, math.log(2) / 4, 0], abs=1e-3)
 
 
+@needs("adaptation")
 @example(set(), (("İstanbul",), "A"))
 @given(st.sets(entries), entries)
 def test_a_hidden_name_looks_as_if_the_gazetteer_lacked_it(others, entry):
+    from gemnet.extensions.adaptation.inputs import PartialMatches
+    from gemnet.extensions.adaptation.recipes import MaskedNames
+
     name, type_ = entry
     others = {own for own in others if own[0] != name}
     sentences = Packed.of([Sentence(("see", *name), (Span(1, 1 + len(name), type_),))])

@@ -8,12 +8,12 @@ import torch
 import transformers
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from support import needs
 from trials import CPU, unlabelled
 
 from gemnet.data.conll import read_conll
 from gemnet.data.packed import Packed
 from gemnet.data.sentence import Sentence, Span
-from gemnet.embeddings.sources import STORED_AS, TransformerSource
 from gemnet.inputs.base import Context
 from gemnet.inputs.recipes.blocks import form_blocks
 from gemnet.inputs.recipes.swaps import with_swapped_entities
@@ -74,9 +74,12 @@ TEXTS = st.lists(
 )
 
 
+@needs("embeddings")
 @settings(max_examples=40)
 @given(TEXTS, st.sampled_from([5, 12, 21, 510]))
 def test_a_sentence_is_centred_among_its_neighbours(bert, text, room):
+    from gemnet.extensions.embeddings.sources import STORED_AS, TransformerSource
+
     sentences, blocks = zip(*text, strict=True)
     table = np.zeros((sum(map(len, sentences)), 1, 16), STORED_AS)
     passages = unlabelled(sentences, context=Context(np.array(blocks), room))

@@ -6,40 +6,55 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from support import RICHEST_ARM
 from trials import CPU, design_of
 
 from gemnet.core.keys import digest
 from gemnet.data.corpus import Split
-from gemnet.embeddings.input import EmbeddingInput
-from gemnet.embeddings.sources import TransformerSource
+from gemnet.extensions import EXTENSIONS
 from gemnet.gazetteer.coverage import Labels
-from gemnet.inputs.assembly import INPUTS, inputs_of
-from gemnet.inputs.base import Context
+from gemnet.gazetteer.partial import Matched
+from gemnet.inputs.assembly import every_input, inputs_of
+from gemnet.inputs.base import Context, Names
 from gemnet.inputs.examples import Examples
 from gemnet.inputs.recipes.oracles import CoveredMatches
-from gemnet.inputs.recipes.span_masking import MaskedNames
 from gemnet.inputs.shape import Embedded
 from gemnet.inputs.tags import GoldTags
 from gemnet.training.prepare import Preparer
 
-NAMES = [*INPUTS, "pieces in context", "tags", "covered matches", "embedding"]
+NAMES = [*every_input(), "pieces in context", "tags", "covered matches"]
+NAMES += ["embedding"] * ("embeddings" in EXTENSIONS)
+
+
+class NoNames(Names):
+    key = "no names"
+
+    def __init__(self, names):
+        self.partials = names.partials
+
+    def find(self, sentences):
+        return [Matched(sentence.words, [], []) for sentence in sentences]
 
 
 @pytest.fixture(scope="module")
 def cases(demo, tiny_bert, tmp_path_factory):
     """Each input, with sentences that it can read, and a cache."""
     out, found = tmp_path_factory.mktemp("inputs"), {}
-    for arm, encoder in (("moe-robust", "bilstm"), ("subtagger", tiny_bert)):
+    for arm, encoder in ((RICHEST_ARM, "bilstm"), ("subtagger", tiny_bert)):
         design = design_of(demo, out, arm=arm, encoder=encoder)
         spec, preparer = design.trials()[0].spec, Preparer(out, design.corpora)
         data, shape = preparer.train_set(spec), preparer.prepare(spec).shape
         found |= inputs_of(spec.config, shape, data.resources)
     dev, labels = data.splits["dev"], Labels(shape.gazetteer_types, shape.labels, [])
-    embedded = Embedded(name="bert", kind="frozen", revision="r", layers=1, width=16)
-    source = TransformerSource.of(spec.encoder, None)
     found["tags"] = GoldTags(shape.labels)
     found["covered matches"] = CoveredMatches(labels.types, "longest", labels)
-    found["embedding"] = EmbeddingInput(embedded, lambda: source, CPU)
+    if "embedding" in NAMES:
+        from gemnet.extensions.embeddings.input import EmbeddingInput
+        from gemnet.extensions.embeddings.sources import TransformerSource
+
+        embedded = Embedded(name="bert", kind="frozen", revision="r", layers=1, width=16)
+        source = TransformerSource.of(spec.encoder, None)
+        found["embedding"] = EmbeddingInput(embedded, lambda: source, CPU)
     in_context = replace(dev, context=Context(np.arange(len(dev.packed)) // 3, 30, "thirds"))
     cases = {name: (input_, dev, data.cache) for name, input_ in found.items()}
     return cases | {"pieces in context": (found["pieces"], in_context, data.cache)}
@@ -74,7 +89,7 @@ def test_what_changes_the_arrays_changes_the_key(cases, name):
     input_, sentences, _ = cases[name]
     count = len(sentences.packed)
     for change in (
-        {"names": MaskedNames(sentences.names, np.ones(count, bool))},
+        {"names": NoNames(sentences.names)},
         {"context": Context(np.arange(count) // 5, 20, "fifths")},
     ):
         other = replace(sentences, **change)

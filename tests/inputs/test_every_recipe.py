@@ -1,10 +1,11 @@
 """What every `Recipe` must do."""
 
 import pytest
-from trials import design_of, log_of
+from trials import design_of, frozen_if_offered, log_of
 
-from gemnet.training.prepare import RECIPES, Preparer
+from gemnet.training.prepare import Preparer, every_recipe
 
+RECIPES = every_recipe()
 TRIALS = {
     "train": ("none",),
     "augment": ("none", "augment.times=2"),
@@ -14,6 +15,7 @@ TRIALS = {
     "coverage": ("moe", "coverage.percent=30"),
     "context": ("none", "context.sentences=3"),
     "bilstm": ("none",),
+    "ace": ("none", "ace.search=all"),
 }
 """For each section, an arm and settings that switch it on."""
 
@@ -26,13 +28,13 @@ def around(at, demo, tiny_bert, cache):
         cache,
         *settings,
         arm=arm,
-        embeddings=[f"frozen={tiny_bert}"],
+        embeddings=frozen_if_offered(tiny_bert),
         unlabelled=[log_of(demo, cache)],
     )
     spec = design.trials()[0].spec
     data = Preparer(cache, design.corpora).train_set(spec)
     for section, recipe in RECIPES[:at]:
-        data = recipe(data) if getattr(spec.config, section) else data
+        data = recipe(data) if spec.config.uses(section) else data
     before = content(data)
     after = RECIPES[at][1](data)
     assert content(data) == before, "it changed what it was given"

@@ -7,7 +7,7 @@ from gemnet.data.sentence import Span
 from gemnet.gazetteer.matcher import match_matrices
 from gemnet.inputs.type_dropout import type_dropout
 from gemnet.model.batch import Batch
-from gemnet.model.masking import without_some_types
+from gemnet.model.masking import Masking
 from gemnet.studies.design import make_design
 from gemnet.studies.options import Options
 from gemnet.training.prepare import Preparer
@@ -23,7 +23,9 @@ def test_a_sentence_loses_whole_types_each_at_its_rate():
     torch.manual_seed(0)
     matches = torch.tensor(matrix("AB")).float().expand(4_000, -1, -1)
     batch = Batch(torch.ones(4_000, 5), matches=matches)
-    masked = without_some_types(batch, torch.tensor([0.2, 0.5])).matches.numpy()
+    masking = Masking(load_settings("quick", None, []).resolve("bilstm", "moe"))
+    masking.type_rates = torch.tensor([0.2, 0.5])
+    masked = masking(batch).matches.numpy()
     shares = [np.all(masked == matrix(kept), axis=(1, 2)).mean() for kept in ("AB", "A", "B", "")]
     assert sum(shares) == pytest.approx(1)
     assert shares == pytest.approx([0.4, 0.4, 0.1, 0.1], abs=0.02)

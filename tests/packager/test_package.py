@@ -24,18 +24,17 @@ import torch
 from environments import borrowing
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
-from support import SMALL, here, started, wait_for
+from support import RICHEST_ARM, SMALL, here, needs, started, wait_for
 
 from gemnet import Tagger
 from gemnet.config.layers import load_settings
 from gemnet.data.conll import read_conll
 from gemnet.data.joining import Joining
 from gemnet.data.vectors import VectorRows, Vectors
-from gemnet.embeddings.table import write_vectors
 from gemnet.inputs.prepared import WEIGHTS
 from gemnet.inputs.shape import Embedded, Lexicon, Shape
 from gemnet.model.experts.transformer import blank_transformer
-from gemnet.model.memory import copied, write_tensors
+from gemnet.model.memory import copied, write_tensors, write_vectors
 from gemnet.model.network import Network
 from gemnet.packager.sources import sources_for
 from gemnet.packager.wheel import LIBRARIES
@@ -139,10 +138,13 @@ def records(tagger, texts=TEXTS, **options):
     [
         ("bilstm", "none", "feedforward.layers=0", "words.char_width=1"),
         ("vectors", "binary", "feedforward.layers=2", "words.char_width=4"),
-        ("selected", "concat", "feedforward.activation=tanh", "cgr.activation=linear"),
+        pytest.param(
+            ("selected", "concat", "feedforward.activation=tanh", "cgr.activation=linear"),
+            marks=needs("embeddings"),
+        ),
         ("bilstm", "moe", "gate.per_dimension=true", "decoder.transitions=false"),
-        ("vectors", "moe-robust", "cgr.hidden=16", "data.lowercase=false"),
-        ("bert", "moe-robust"),
+        ("vectors", RICHEST_ARM, "cgr.hidden=16", "data.lowercase=false"),
+        ("bert", RICHEST_ARM),
         ("roberta", "moe", "context.sentences=3", "context.pieces=30"),
         ("distilbert", "none", "transformer.max_pieces=12"),
     ],
@@ -164,7 +166,7 @@ def test_a_package_matches_loosely_and_gives_ids_if_its_model_does(saved, tmp_pa
 
 
 def test_int8_is_close_to_fp32_and_its_card_has_the_score_that_it_gets(saved, demo, tmp_path):
-    model, dev = saved("bert", "moe-robust"), demo / "dev.txt"
+    model, dev = saved("bert", RICHEST_ARM), demo / "dev.txt"
     folder = unpacked(model, tmp_path, "--int8", "--data", demo)
     f1 = {}
     for tagger in (folder, model):
@@ -181,7 +183,13 @@ def test_int8_is_close_to_fp32_and_its_card_has_the_score_that_it_gets(saved, de
     ("encoder", "change", "options", "message"),
     [
         ("electra", {}, [], "does not support an encoder of the type electra"),
-        ("selected", {"embeddings": [0]}, [], "does not support the embedding small-elmo (elmo)"),
+        pytest.param(
+            "selected",
+            {"embeddings": [0]},
+            [],
+            "does not support the embedding small-elmo (elmo)",
+            marks=needs("embeddings"),
+        ),
         ("bilstm", {"arm": "subtagger"}, [], "does not support the arm subtagger"),
         ("bilstm", {"fusion": "mine@1234"}, [], "does not support the plugin's arm mine"),
         ("bilstm", {}, ["--int8"], "--int8 is for transformers"),
@@ -195,7 +203,7 @@ def test_int8_is_close_to_fp32_and_its_card_has_the_score_that_it_gets(saved, de
 def test_what_cannot_be_packaged_is_refused_by_name(
     saved, run, tmp_path, encoder, change, options, message
 ):
-    source = saved(encoder, "moe-robust")
+    source = saved(encoder, RICHEST_ARM)
     model = open_model(source)
     config = load_settings("quick", None, []).resolve("bilstm", change.get("arm", "none"))
     config = config.model_copy(update={"fusion": change.get("fusion", "none")})
@@ -212,7 +220,7 @@ def test_what_cannot_be_packaged_is_refused_by_name(
 def test_dev_is_read_by_its_columns_and_needs_the_models_labels(saved, run, write):
     for split in ("train", "dev"):
         write(f"data/{split}.txt", "lee B-PER B-SONG\n")
-    words = "package", saved("bilstm", "moe-robust"), "--name", "shop", "--data", "data", "--save"
+    words = "package", saved("bilstm", RICHEST_ARM), "--name", "shop", "--data", "data", "--save"
     status, _, err = run(*words, "wrong")
     assert status == 2 and "has the types SONG, but the model finds" in err
     assert "Dev F1 in fp32" in run(*words, "right", "--columns", "tag=2")[1]
@@ -220,7 +228,7 @@ def test_dev_is_read_by_its_columns_and_needs_the_models_labels(saved, run, writ
 
 def test_a_network_that_the_graph_does_not_follow_is_refused(saved, run, tmp_path, monkeypatch):
     monkeypatch.setattr(torch, "sigmoid", torch.tanh)
-    model = saved("bilstm", "moe-robust")
+    model = saved("bilstm", RICHEST_ARM)
     status, _, err = run("package", model, "--name", "shop", "--save", "new")
     assert status == 2 and "its scores differ from torch's" in err and not list(tmp_path.iterdir())
 
@@ -268,7 +276,7 @@ for call in (tagger.set_gazetteer, shop_tagger.Tagger.load):
 
 @pytest.mark.slow
 def test_the_wheel_installs_in_a_new_environment_and_tags_and_serves(saved, tmp_path, write):
-    tagger = Tagger.load(saved("bert", "moe-robust"))
+    tagger = Tagger.load(saved("bert", RICHEST_ARM))
     tagger.pin_names({"PER": ["the price"]})
     tagger.save(model := tmp_path / "pinned")
     wheel = wheel_of(model, tmp_path, "--version", "2.1")
@@ -316,7 +324,7 @@ def ask(port, body, path="/tag"):
 
 
 def test_the_server_refuses_a_bad_request_and_goes_on(saved):
-    tagger = Tagger.load(saved("bilstm", "moe-robust"))
+    tagger = Tagger.load(saved("bilstm", RICHEST_ARM))
     with Server(tagger, "127.0.0.1", 0, max_bytes=10_000) as server:
         Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
         port = server.server_address[1]

@@ -13,11 +13,18 @@ import pytest
 import yaml
 from promises.commands import HALF_DONE, HOME, RELEASE_1, RELEASE_2, RELEASES
 from screens import faults_of, new_page, unfold
-from support import ROOT, here, repeated, table
+from support import ROOT, here, needs, repeated, table
 
 from gemnet import Tagger
+from gemnet.config.arms import ROLES
+from gemnet.config.schema import SECTIONS
 
-each_release = pytest.mark.parametrize("release", RELEASES.values(), ids=RELEASES)
+with_release_1 = needs("ace", "adaptation", "embeddings")
+"""Its archive holds runs and models of these extensions."""
+MARKS = {RELEASE_1.name: with_release_1}
+each_release = pytest.mark.parametrize(
+    "release", [pytest.param(r, id=name, marks=MARKS.get(name, ())) for name, r in RELEASES.items()]
+)
 
 COMPARING_TABLES = {"significance", "examples", "advice"}
 """Their rows depend on which baseline the report chooses."""
@@ -74,6 +81,7 @@ def test_the_archive_holds_no_path_of_the_machine_that_made_it(release):
 
 
 @pytest.mark.slow
+@with_release_1
 def test_the_report_of_every_study_fits_each_screen(reported):
     with new_page() as page:
         page.goto(f"file://{reported(RELEASE_1)}/runs/report.html")
@@ -107,6 +115,7 @@ def test_every_stored_run_with_a_list_is_still_compared(release, stored, reporte
     assert then <= now
 
 
+@with_release_1
 def test_false_alarms_are_counted_for_runs_that_stored_none(reported):
     rows = table(reported(RELEASE_1) / "runs", "false_alarms")
     assert rows["false_alarms_mean"].between(0, 100).all()
@@ -134,7 +143,7 @@ def assert_same_tags(lines, path):
 @pytest.mark.parametrize(
     ("release", "name"),
     [
-        pytest.param(release, name, id=f"{release.name} {name}")
+        pytest.param(release, name, id=f"{release.name} {name}", marks=MARKS.get(release.name, ()))
         for release in RELEASES.values()
         for name in [*release.models, *(["packaged"] if release.packaged else [])]
     ],
@@ -145,6 +154,7 @@ def test_a_saved_or_packaged_model_gives_the_same_tags(release, name, stored):
     assert_same_tags(tagged, model.with_suffix(".jsonl"))
 
 
+@with_release_1
 def test_a_saved_model_that_is_saved_again_has_todays_format_and_the_same_tags(stored, tmp_path):
     model, copy = stored(RELEASE_1) / "models/robust", tmp_path / "copy"
     Tagger.load(model).save(copy)
@@ -174,7 +184,10 @@ def origin_of(model):
 def upgrade_options(release, home):
     """Follow the changelog: its earlier defaults as the config, under the release's settings."""
     blocks = re.findall(r"```yaml\n(.*?)```", (ROOT / "CHANGELOG.md").read_text(), re.S)
-    (home / "earlier.yaml").write_text(blocks[-1])  # The oldest entry is the last.
+    earlier = yaml.safe_load(blocks[-1])  # The oldest entry is the last.
+    when = {k: v for k, v in earlier["when"].items() if k in ("bilstm", "transformer", *ROLES)}
+    known = {name: values for name, values in earlier.items() if name in SECTIONS}
+    (home / "earlier.yaml").write_text(yaml.safe_dump(known | {"when": when}))
     sections, own = yaml.safe_load(release.settings), []
     sections.pop("when", None)  # None of its conditions holds for a plain BiLSTM.
     for section, values in sections.items():

@@ -5,7 +5,7 @@ import string
 from dataclasses import replace
 
 import pytest
-from support import FEW_QUERIES, here, repeated, sweep_options, table
+from support import FEW_QUERIES, here, needs, repeated, sweep_options, table
 from trials import design_of, log_of, trained
 
 from gemnet.data import demo as today
@@ -83,10 +83,12 @@ def test_where_none_is_chosen_there_is_no_control(demo, tmp_path, write):
     assert list(table(tmp_path, "ablation")["arm"]) == ["none", "binary"]
 
 
-@pytest.mark.parametrize("arm", ["subtagger", "moe", "moe-adapt"])
+@pytest.mark.parametrize(
+    "arm", ["subtagger", "moe", pytest.param("moe-adapt", marks=needs("adaptation"))]
+)
 def test_a_control_learns_the_same_whichever_names_the_list_holds(arm, demo, tmp_path, write):
     def losses(data, name):
-        brief, log = ["train.epochs=1", FEW_QUERIES], log_of(demo, tmp_path)
+        brief, log = ["train.epochs=1", *FEW_QUERIES], log_of(demo, tmp_path)
         design = design_of(data, tmp_path, *brief, arm=arm, unlabelled=[log])
         control = replace(design.cells[0], is_control=True).trial(1)
         preparer, models = Preparer(tmp_path / name, design.corpora), {}

@@ -1,6 +1,5 @@
 """By default no score counts what a model has seen, and no model holds the words of a log."""
 
-import json
 import random
 
 import pytest
@@ -8,11 +7,8 @@ from seqeval.metrics import f1_score
 from support import SMALL, here, repeated, table
 
 import gemnet
-from gemnet.config.arms import ADAPT, ROBUST
 from gemnet.data.conll import write_conll
 from gemnet.data.sentence import Sentence, Span
-from gemnet.studies.design import make_design
-from gemnet.studies.options import Options
 
 SETTINGS = repeated("--set", [*SMALL, "train.fraction=1", "train.epochs=2", "stage1.epochs=1"])
 NAMES = ["".join(random.Random(seed).choices("abcdefgh", k=7)) for seed in range(200)]
@@ -98,29 +94,3 @@ def test_such_a_list_also_stops_a_trainable_until_it_is_declared(tmp_path):
 def test_a_test_file_that_is_all_in_train_gives_no_verdict(tmp_path):
     printed = sweep(corpus(tmp_path / "data", queries(NAMES[:30], "play"), NAMES[::2])).stdout
     assert "Not yet: the test texts are also in train" in printed
-
-
-@pytest.mark.parametrize("arm", [ROBUST, ADAPT])
-def test_no_arm_reads_a_logged_query_that_is_a_dev_or_test_text(tmp_path, arm):
-    corpus(tmp_path / "data", queries(NAMES[120:150], "play"), NAMES[::2])
-    (log := tmp_path / "log.txt").write_text(
-        f"play {NAMES[100]}\nPlay {NAMES[120]}?\nfind {NAMES[120]}\n"
-    )
-    options = Options([tmp_path / "data"], [tmp_path / "names.tsv"], ["bilstm"], unlabelled=[log])
-    trial = make_design(options, tmp_path / "out", [arm]).cells[0].trial(1)
-    for trained in (trial, *trial.parents):
-        assert trained.spec.queries == [("find", NAMES[120])]
-
-
-def test_a_saved_model_holds_no_word_that_only_the_log_has(tmp_path):
-    options = corpus(tmp_path / "data", queries(NAMES[120:150], "play"), NAMES[::2])
-    secrets = ["zwolinskyj", "4539148803436467", "\u9f98"]
-    lines = [f"{secret} {name}\n" for secret in secrets for name in NAMES[150:170]]
-    (log := tmp_path / "log.txt").write_text("".join(lines))
-    options += ["--unlabelled", log, "--set", "robust.queries=100"]
-    here("train", *options, "--save", tmp_path / "model")
-    files = [file for file in (tmp_path / "model").rglob("*") if file.suffix != ".safetensors"]
-    stored = b"".join(file.read_bytes() for file in files if file.is_file())
-    for secret in secrets:
-        assert secret.encode() not in stored
-        assert json.dumps(secret)[1:-1].encode() not in stored

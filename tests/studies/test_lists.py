@@ -5,7 +5,7 @@ from types import SimpleNamespace
 
 import pytest
 from seqeval.metrics import f1_score
-from support import SMALL, client_of, here, repeated, runs_of, table
+from support import SMALL, client_of, here, needs, repeated, runs_of, table
 
 from gemnet.core.errors import InputError
 from gemnet.data.conll import read_conll
@@ -46,6 +46,7 @@ def test_a_path_may_hold_an_equals_sign(demo, tmp_path, halves):
     assert lists == {"none": [], "may": ["a.tsv"], "b.tsv": ["b.tsv"]}
 
 
+@needs("adaptation")
 def test_a_log_adds_its_arms(demo, tmp_path, halves, write):
     options = Options([demo], halves[:1], ["bilstm"], unlabelled=[write("log.txt", "a query\n")])
     assert {"moe-robust", "moe-adapt"} < {c.arm for c in design_lists(options, tmp_path).cells}

@@ -6,7 +6,7 @@ from itertools import product
 from types import SimpleNamespace
 
 import pytest
-from support import FEW_QUERIES, here, runs_of, sweep_options, table, without_ray
+from support import FEW_QUERIES, here, needs, runs_of, sweep_options, table, without_ray
 
 import gemnet
 from gemnet.core.errors import InputError
@@ -120,11 +120,12 @@ def test_an_estimate_trains_once_what_is_scored_on_two_test_sets():
     assert time_needed([entry, entry], [earlier], 1).endswith("about 70 s in all.")
 
 
+@needs("adaptation")
 def test_auto_seeds_drop_what_is_behind_but_not_an_arm_for_a_log(demo, tmp_path, monkeypatch):
     monkeypatch.setattr("gemnet.evaluation.racing.SEED_CAP", 3)
     idle = "{train: {max_grad_norm: 1.0e-15}}"
     (config := tmp_path / "idle.yaml").write_text(f"when: {{binary: {idle}, moe-robust: {idle}}}")
-    arms, settings = ["binary", "concat", "moe-robust"], [*BRIEF, FEW_QUERIES, "train.fraction=1"]
+    arms, settings = ["binary", "concat", "moe-robust"], [*BRIEF, *FEW_QUERIES, "train.fraction=1"]
     options = sweep_options(demo, tmp_path, arms=arms, settings=settings, seeds="AUTO")
     words = ["sweep", "ablation", *options, "--config", config]
     assert "after 3 seeds, concat bilstm is the best gazetteer arm on dev" in here(*words).stdout
@@ -176,6 +177,7 @@ def test_a_study_takes_both(demo, tmp_path, minute_epochs):
         study.run(tmp_path)
 
 
+@needs("adaptation")
 def test_with_no_time_nothing_has_failed_and_the_hint_keeps_the_dev_set(
     demo, tmp_path, write, monkeypatch
 ):
@@ -184,7 +186,7 @@ def test_with_no_time_nothing_has_failed_and_the_hint_keeps_the_dev_set(
         "log.txt", "".join(f"{' '.join(s.words)}\n" for s in read_conll(demo / "train.txt"))
     )
     options = sweep_options(
-        demo, tmp_path, arms=["moe-adapt"], settings=[FEW_QUERIES], seeds="auto"
+        demo, tmp_path, arms=["moe-adapt"], settings=[*FEW_QUERIES], seeds="auto"
     )
     options += ["--unlabelled", log, "--choose-on", "queries", "--budget", "1s"]
     space = write("space.yaml", "{adapt: {rate: [0.1, 0.2]}, bilstm: {dropout: [0, 0.2]}}")

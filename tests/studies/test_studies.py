@@ -9,7 +9,17 @@ from unittest.mock import patch
 import pandas as pd
 import pytest
 from screens import SCREENS, colours_of, faults_of, new_page, unfold
-from support import ROOT, SMALL, client_of, here, repeated, runs_of, table, without_ray
+from support import (
+    ROOT,
+    SMALL,
+    client_of,
+    drop_scored_from_train,
+    here,
+    repeated,
+    runs_of,
+    table,
+    without_ray,
+)
 
 import gemnet as package
 from gemnet.data.conll import read_conll, write_conll
@@ -35,7 +45,9 @@ class Lab:
         test = read_conll(self.data / "test.txt")
         # Beside entities that the gazetteer knows, so that some of these become examples.
         odd = [s._replace(words=(*s.words, *ODD), domain=ODD_SET) for s in test[-60:]]
-        seen = read_conll(self.data / "train.txt")[:40]
+        drop_scored_from_train(self.data)
+        train = read_conll(self.data / "train.txt")
+        seen = [s._replace(words=(*s.words, "again")) for s in train[:40]]
         write_conll(self.data / "test.txt", [*test, *odd, *seen])
 
     def sweep(self, script, *more, status=0):
@@ -126,7 +138,7 @@ def test_an_oracle_run_is_never_exported(lab, run):
     status, _, err = run("export", "--out", lab.out, "--save", "model", "--run", grid)
     assert status == 2 and "was given gold entities" in err
     status, out, _ = run("export", "--out", lab.out, "--save", "model")
-    assert status == 0 and "moe-2stage" in out and "coverage" not in out
+    assert status == 0 and "moe-2stage" in out and "coverage.percent" not in out
 
 
 def test_transfer_scores_mentions_from_the_stored_weights(lab):

@@ -7,7 +7,7 @@ from statistics import fmean
 from types import SimpleNamespace
 
 import pytest
-from support import here, runs_of, sweep_options, table
+from support import drop_scored_from_train, here, runs_of, sweep_options, table
 
 from gemnet.data.conll import read_conll, write_conll
 from gemnet.data.corpus import read_corpus
@@ -33,6 +33,7 @@ def without_types(sentences, left_out):
 def lab(demo, tmp_path_factory):
     home = tmp_path_factory.mktemp("traffic")
     data, out = shutil.copytree(demo, home / "shop"), home / "runs"
+    drop_scored_from_train(data)
     test = [s._replace(domain="") for s in read_conll(demo / "test.txt")]
     left_out = test[0].spans[0].type
     write_conll(data / "test.txt", test[0::4])

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 import pytest
-from support import ROOT, SMALL, client_of, repeated, runs_of, sweep_options, table
+from support import ROOT, SMALL, client_of, needs, repeated, runs_of, sweep_options, table
 
 from gemnet.tracking.recorder import Recorder
 from gemnet.training.evaluate import evaluate
@@ -78,6 +78,7 @@ def tuning_fails_for_seed_1(monkeypatch):
     monkeypatch.setattr("gemnet.training.trial.evaluate", evaluate_or_fail)
 
 
+@needs("ace")
 def test_a_failed_parent_fails_only_its_dependants(
     brief_demo, tiny_bert, run, tmp_path, tuning_fails_for_seed_1
 ):
@@ -89,6 +90,7 @@ def test_a_failed_parent_fails_only_its_dependants(
     assert states == {("1", "FAILED"), ("2", "FINISHED")} and len(runs_of(tmp_path)) == 4
 
 
+@needs("embeddings")
 def test_a_search_goes_on_beside_one_whose_parent_failed(
     brief_demo, tiny_bert, run, write, tmp_path
 ):

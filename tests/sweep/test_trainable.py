@@ -14,7 +14,7 @@ import ray
 import yaml
 from ray import tune
 from ray.air.integrations.mlflow import MLflowLoggerCallback
-from support import ROOT, SMALL, client_of, examples_in, table
+from support import ROOT, SMALL, client_of, examples_in, needs, table
 from trials import Watcher, trained
 
 import gemnet
@@ -229,6 +229,7 @@ def test_a_restored_tuner_goes_on_and_a_sweeps_config_trains_the_same_trial(home
     assert dev_f1(gemnet.Tagger.from_checkpoint(result.checkpoint.path)) == result.metrics["dev_f1"]
 
 
+@needs("ace")
 def test_errors_embeddings_and_rays_mlflow_callback(home, tiny_bert):
     uri = f"sqlite:///{home}/theirs.db"
     search = {"ace": {"search": "random", "episodes": 2}, "train.epochs": np.int64(2)}

@@ -44,7 +44,7 @@ def train(demo, tiny_bert, tmp_path_factory):
         options += ["--encoder", inputs if encoder == "bert" else "bilstm"]
         options += ["--vectors", shutil.copy(home / "vectors.txt", inputs)] * (encoder != "bilstm")
         options += repeated(
-            "--set", [*SMALL, FEW_QUERIES, "train.head_lr=0.02", "train.fraction=0.5", *settings]
+            "--set", [*SMALL, *FEW_QUERIES, "train.head_lr=0.02", "train.fraction=0.5", *settings]
         )
         options += ["--save", folder / "new", *["--input-schema"] * input_schema]
         with redirect_stdout(None):
@@ -96,7 +96,7 @@ def test_a_saved_model_gives_its_trainings_scores_alone_or_in_a_batch(
     folder = train(*choice)
     status, out, _ = run("tag", folder, demo / "test.txt", "--format", "conll")
     scored = run("score", demo / "test.txt", write("tagged", out), "--json")
-    stored = document(folder)["origin"]["scores"]["test"]
+    stored = document(folder)["origin"]["scores"]["test with shared"]
     assert status == 0 and json.loads(scored[1])["ner_f1"] == stored["ner_f1"] > 0
     card = (folder / "README.md").read_text()
     assert f"| {stored['ner_f1']:.2f} |" in card and "for \\<b\\>data" in card
@@ -170,7 +170,7 @@ def test_replacing_the_names_warns_of_each_type_that_is_left_empty(
     tagger.set_gazetteer({type_: ["a"] for type_ in tagger.gazetteer_types})
     assert not caplog.text
     tagger.set_gazetteer({type_: ["a"] for type_ in tagger.gazetteer_types} | {"PER": [" "]})
-    assert f"no name of the type PER (it had {document(model)['names']['PER']})." in caplog.text
+    assert f"no name of the type PER (it had {document(model)['names']['PER']})," in caplog.text
     today = write("today.csv", "name,type\na,PER\n")
     status, _, err = run("tag", model, write("q.txt", "a\n"), "--gazetteer", today)
     assert status == 0 and err.count("Warning") == 1 and "type CORP" in err and "PER" not in err

@@ -2,7 +2,7 @@
 
 import pytest
 import torch
-from trials import CPU, design_of, log_of, trained
+from trials import CPU, design_of, frozen_if_offered, log_of, trained
 
 from gemnet.training.checkpoint import Checkpoint, read_part
 from gemnet.training.cost import phase_costs
@@ -11,7 +11,7 @@ from gemnet.training.loop import run_stage
 from gemnet.training.prepare import Preparer
 from gemnet.training.saving import Saving
 from gemnet.training.stage import Session
-from gemnet.training.stages.plan import PLANS, stages_of
+from gemnet.training.stages.plan import every_plan, stages_of
 from gemnet.training.weights import new_network
 
 TRIALS = {
@@ -23,14 +23,14 @@ TRIALS = {
 }
 
 
-@pytest.mark.parametrize("section", [section for section, _ in PLANS])
+@pytest.mark.parametrize("section", [section for section, _ in every_plan()])
 def test_stages_come_in_order_train_only_what_they_name_and_end_on_the_best(
     section, demo, tiny_bert, tmp_path
 ):
     arm, *settings = TRIALS[section]
     more = {
         "arm": arm,
-        "embeddings": [f"frozen={tiny_bert}"],
+        "embeddings": frozen_if_offered(tiny_bert),
         "unlabelled": [log_of(demo, tmp_path)],
     }
     design = design_of(demo, tmp_path, *settings, "train.epochs=1", "stage1.epochs=1", **more)

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 import torch
 from safetensors.torch import load_file
-from support import FEW_QUERIES, SMALL
+from support import FEW_QUERIES, SMALL, needs
 from trials import CPU, assert_same_weights, checkpoints_of, trained
 
 from gemnet.config.arms import FROM_SCRATCH
@@ -53,7 +53,7 @@ def prepare(demo, tiny_bert, tmp_path_factory):
             encoders=[str(tiny_bert) if encoder == "bert" else encoder],
             arms=[arm],
             vectors=vectors,
-            assignments=[*SMALL, FEW_QUERIES, *settings],
+            assignments=[*SMALL, *FEW_QUERIES, *settings],
         )
         (cell,) = make_design(request, cache, []).cells
         if test:
@@ -73,7 +73,7 @@ def test_it_learns_keeps_its_best_epoch_and_tags_alike_in_any_batch(
     training, sets = trained(trial, tmp_path)
     assert training.epochs[-1].train_loss < 0.9 * training.epochs[0].train_loss
     assert sets["dev"].overall["ner_f1"] == max(epoch.dev_f1 for epoch in training.epochs)
-    assert list(sets) == ["dev", "queries", "questions", "sentences", "test"]
+    assert list(sets) == ["dev", "queries", "questions", "sentences", "test with shared", "test"]
 
     network = new_network(trial, CPU).eval()
     load_weights(network, tmp_path / "model")
@@ -94,7 +94,7 @@ def test_the_gazetteer_wins_on_unseen_names_and_stored_tags_give_the_scores(
         _, sets = trained(trial, tmp_path / arm)
         f1[arm] = sets["queries"].overall["ner_f1"]
         (predictions,) = (tmp_path / arm).glob("evaluations/*/test.txt")
-        assert score_files(demo / "test.txt", predictions) == sets["test"]
+        assert score_files(demo / "test.txt", predictions) == sets["test with shared"]
     assert f1["moe"] > f1["none"] + 30
 
 
@@ -135,7 +135,7 @@ def test_a_seed_decides_the_result(prepare, tmp_path, encoder, arm):
         ("bilstm", "subtagger", "adam"),
         ("bilstm", "moe-2stage", "adamw"),
         ("bert", "moe-2stage", "bert_adam"),
-        ("bilstm", "moe-robust", "adamw"),
+        pytest.param("bilstm", "moe-robust", "adamw", marks=needs("adaptation")),
     ],
 )
 def test_going_on_from_any_checkpoint_gives_the_same_weights(

@@ -2,26 +2,15 @@
 
 from collections.abc import Sequence
 
-from gemnet.config.arms import ADAPT, ROBUST
+from gemnet.config.arms import BUILT_IN_ARMS
 from gemnet.report.summary import Summary
-
-_ARMS = {
-    "none": "No gazetteer: the baseline",
-    "subtagger": "A second network learns the names",
-    "binary": "Flags the words that match a name",
-    "concat": "Adds the matches, read in context",
-    "concat-2stage": "concat, its new part trained first",
-    "moe": "Weighs each word against its matches",
-    "moe-2stage": "moe, its new part trained first: GEMNET",
-    ROBUST: "moe, also trained on made-up queries",
-    ADAPT: "moe-robust, then trained on your log",
-}
 
 
 def meaning_of(model: Summary) -> str:
     if arm := model.entry.control_of:
         return f"{arm} with no names: the baseline"
-    return _ARMS.get(model.entry.arm, "Your own arm")
+    built_in = BUILT_IN_ARMS.get(model.entry.arm)
+    return built_in.summary if built_in else "Your own arm"
 
 
 def name_of(model: Summary) -> str:

@@ -10,7 +10,7 @@ from pathlib import Path
 from statistics import fmean
 from typing import Any
 
-from gemnet.config.arms import FINE_TUNE, GEMNET
+from gemnet.config.arms import ARMS, GEMNET
 from gemnet.config.layers import Assignment
 from gemnet.config.space import SPACES, Space, Value, read_space, space_for
 from gemnet.core.errors import InputError
@@ -95,10 +95,11 @@ def plan_search(design: Design, space_name: str, budget: int, top: int) -> Searc
         space = space_for(items, cell.settings, cell.encoder.kind, cell.arm)
         if cell.vectors:
             space.pop("words.dim", None)  # The file sets it.
-        if not (cell.encoder.folder or any(embedding.encoder for embedding in cell.embeddings)):
+        if not cell.reads_context:
             space = {name: space[name] for name in space if not name.startswith("context.")}
         if cell.start:  # Any other setting would need another training to start from.
-            space = {name: space[name] for name in space if name.startswith("adapt.")}
+            own = set(ARMS[cell.arm].sections) - set(ARMS[cell.start.arm].sections)
+            space = {name: space[name] for name in space if name.partition(".")[0] in own}
         if cell.start and not space and len(design.cells) > 1:
             fixed.append(cell)
             continue
@@ -269,7 +270,7 @@ def _config_file(cell: Cell) -> dict[str, Any]:
     when: dict[str, Any] = {}
     for condition, trained in [
         (cell.encoder.kind, cell),
-        *((FINE_TUNE, t) for t in cell.tunings()),
+        *((parent.settings.roles[-1], parent) for parent in cell.added_parents.values()),
     ]:
         sections = trained.settings.overridden(trained.encoder.kind, trained.arm)
         sections.get("train", {}).pop("fraction", None)

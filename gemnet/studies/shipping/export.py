@@ -10,15 +10,13 @@ from gemnet.core import migrations
 from gemnet.core.errors import InputError
 from gemnet.data.files import Encodings
 from gemnet.data.vectors import read_vectors
-from gemnet.embeddings.options import find_embedding
 from gemnet.gazetteer.entries import Gazetteer, collect_names, columns_for, name_files
 from gemnet.gazetteer.names import Collector
 from gemnet.inputs.encoders import BILSTM, Encoder, find_encoder
-from gemnet.inputs.spec import Embedding, InputFile
+from gemnet.inputs.spec import InputFile
 from gemnet.studies.shipping.origin import origin_of
-from gemnet.tagger.packing import Packer
 from gemnet.tagger.saved import Origin
-from gemnet.tagger.saving import save_model
+from gemnet.tagger.saving import Whereabouts, save_model
 from gemnet.tracking.manifest import Entry
 from gemnet.tracking.results import Result
 from gemnet.tracking.store import TRAINED, Store
@@ -59,12 +57,13 @@ def export_model(
         vectors = read_vectors(path, None, lowercase, encodings.vectors)
     encoder = _same_encoder(entry, places.encoder)
     origin = origin_of(entry, result.training.hardware, result.evaluation, notes, result.run_id)
-    known = [find_embedding(option, encodings.vectors) for option in places.embeddings]
-    pack = Packer([*known, *_embeddings(entry, encodings.vectors)], partial(_weights, store))
+    where = Whereabouts(
+        entry.inputs, partial(_weights, store), encodings.vectors, places.embeddings
+    )
     with _weights(store, entry.trial_key) as trained:
         types = TrainedModel.read(trained / TRAINED_DOCUMENT).shape.gazetteer_types
         gazetteer = _same_names(entry, places, types)
-        save_model(target, trained, origin, encoder, gazetteer, vectors, pack, input_schema)
+        save_model(target, trained, origin, encoder, gazetteer, vectors, where, input_schema)
     return origin
 
 
@@ -79,19 +78,6 @@ def _weights(store: Store, key: str) -> Iterator[Path]:
                 )
             folder = stack.enter_context(store.fetched(run, MODEL))
         yield folder
-
-
-def _embeddings(entry: Entry, encoding: str) -> Iterator[Embedding]:
-    """Those that are still where the run read them. One that its search dropped need not be."""
-    for read, revision in entry.inputs.items():
-        what, _, option = read.partition(" ")
-        kind, _, place = option.partition("=")
-        if what == "embedding" and Path(place).is_absolute():
-            with suppress(InputError):
-                yield find_embedding(option, encoding)
-        elif what == "embedding":
-            encoder = Encoder(place, revision, from_hub=True)
-            yield Embedding(kind, place, revision, place, encoder=encoder)
 
 
 def _read(entry: Entry, kind: str) -> dict[Path, str]:

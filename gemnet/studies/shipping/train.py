@@ -9,7 +9,6 @@ from filelock import FileLock, Timeout
 from gemnet.core.errors import InputError, TrainingError
 from gemnet.core.storage import FolderStorage
 from gemnet.data.vectors import read_vectors
-from gemnet.embeddings.cache import announce
 from gemnet.studies.design import Design
 from gemnet.studies.shipping.origin import origin_of
 from gemnet.sweep.executor import InProcessExecutor, Trials
@@ -17,9 +16,8 @@ from gemnet.sweep.failures import Failure
 from gemnet.sweep.placement import Placement
 from gemnet.sweep.progress import Display, Monitor
 from gemnet.sweep.trial import Trial, input_warnings, with_parents
-from gemnet.tagger.packing import Packer
 from gemnet.tagger.saved import Origin
-from gemnet.tagger.saving import save_model
+from gemnet.tagger.saving import Whereabouts, save_model
 from gemnet.training.cost import phase_costs
 from gemnet.training.outcome import MODEL, TRAINING, Evaluation, Training, scores_file
 from gemnet.training.prepare import Preparer
@@ -43,7 +41,7 @@ def train_model(
         display.say("Preparing the inputs.")
         for trial in trials:
             display.add(trial.key, trial.entry.name, phase_costs(preparer.prepare(trial.spec)))
-        announce([preparer.prepare(trial.spec) for trial in trials], display.say)
+        preparer.announce([trial.spec for trial in trials], display.say, elsewhere=False)
         for warning in input_warnings(trials, preparer.folder, lambda: preparer):
             display.say(f"Warning: {warning}")
         executor = InProcessExecutor(FolderStorage(work), threads)
@@ -54,9 +52,10 @@ def train_model(
         if file := spec.vectors:
             vectors = read_vectors(file.path, None, spec.config.data.lowercase, file.encoding)
         gazetteer = preparer.shared.gazetteer(spec.gazetteers) if spec.gazetteers else {}
-        pack = Packer(spec.embeddings, lambda key: nullcontext(folders[key] / MODEL))
+        inputs, encoding = wanted[0].entry.inputs, design.encodings.vectors
+        where = Whereabouts(inputs, lambda key: nullcontext(folders[key] / MODEL), encoding)
         trained = folders[best.trial_key] / MODEL
-        save_model(target, trained, best, spec.encoder, gazetteer, vectors, pack, input_schema)
+        save_model(target, trained, best, spec.encoder, gazetteer, vectors, where, input_schema)
         for folder in folders.values():
             shutil.rmtree(folder)
     return best

@@ -1,1 +1,0 @@
-"""Frozen word embeddings, read from the files that their authors published."""

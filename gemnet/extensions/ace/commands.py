@@ -1,0 +1,34 @@
+"""`gemnet sweep ace`"""
+
+from typing import Annotated
+
+from typer import Option, Typer
+
+from gemnet.cli.options import SweepOptions, with_sweep_options
+from gemnet.extensions.ace.variants import CHOICES
+
+
+@with_sweep_options
+def ace(
+    options: SweepOptions,
+    variant: Annotated[
+        list[str] | None,
+        Option(metavar="NAME", help=f"{', '.join(CHOICES)}. Repeatable. [default: all]"),
+    ] = None,
+) -> None:
+    """Fine-tune each --encoder, and search for the best concatenation of embeddings (ACE).
+
+    The candidates are those encoders, each --embedding, word vectors and a character CNN.
+    Given a gazetteer, joined trains each --arm (moe-2stage by default) and none on the choice.
+    brief trains them on all candidates, after one epoch of fine-tuning, and needs no search.
+    """
+    from gemnet.cli.running import run_sweep
+    from gemnet.extensions.ace.study import ACE
+
+    run_sweep(ACE, options, variants=variant or ())
+
+
+def add_commands(app: Typer) -> None:
+    (sweeps,) = (group.typer_instance for group in app.registered_groups if group.name == "sweep")
+    assert sweeps
+    sweeps.command()(ace)

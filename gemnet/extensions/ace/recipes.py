@@ -1,0 +1,10 @@
+"""Giving the BiLSTM of a search a mask over its inputs, which is stored with its weights."""
+
+from gemnet.inputs.recipes.base import TrainSet
+
+
+def with_selection(data: TrainSet) -> TrainSet:
+    return data.with_shape(has_selection=True)
+
+
+RECIPES = {"last": [("ace", with_selection)]}

@@ -1,0 +1,31 @@
+"""The settings of the search, and the roles that the study's trials play."""
+
+from pathlib import Path
+from typing import Annotated, ClassVar, Literal
+
+from pydantic import Field
+
+from gemnet.config.fields import Chance, Count, Positive, Section, Share
+
+
+class AceSettings(Section):
+    """The search for the BiLSTM's inputs. `random` and `all` are controls, at the same budget."""
+
+    needs: ClassVar[str] = "bilstm"
+
+    search: Literal["controller", "random", "all"] | None
+    episodes: Annotated[Count, Field(le=1_000)]
+    metric: Literal["ner_f1", "macro_f1"]
+    rate: Positive
+    momentum: Share
+    discount: Chance
+
+    def planned_epochs(self, epochs: int) -> int:
+        return epochs * self.episodes
+
+
+SECTIONS = {"ace": AceSettings}
+SWITCHED_OFF = {"ace.search": None}
+PRESETS = Path(__file__).parent
+ROLES = ACE_ROLE, EPISODES, BRIEF_ROLE = "ace", "episodes", "brief"
+"""Any trial of the study, its searches, and the taggers of its variant `brief`."""

@@ -1,0 +1,198 @@
+"""The ACE study's trials, and its part in the report."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+from rich.console import Console
+
+from gemnet.config.arms import GEMNET
+from gemnet.config.layers import Assignment
+from gemnet.core.errors import InputError, unknown
+from gemnet.data.corpus import Corpus, Split
+from gemnet.extensions.ace.settings import ACE_ROLE, BRIEF_ROLE, EPISODES
+from gemnet.extensions.ace.tables import ace_tables, encoders_table
+from gemnet.extensions.ace.variants import (
+    BRIEF,
+    BRIEF_TAGGER,
+    BRIEF_TUNING,
+    CHOICES,
+    FULL,
+    JOINED,
+    TUNING,
+    VARIANTS,
+    WITH_ARMS,
+)
+from gemnet.extensions.embeddings.design import CellEmbeddings
+from gemnet.inputs.encoders import BILSTM
+from gemnet.report.record import SweepCommand
+from gemnet.report.study import PageSection, StudyReport, StudyView
+from gemnet.report.terminal import print_blocks, print_configs
+from gemnet.studies.cell import Cell
+from gemnet.studies.design import Design, make_design
+from gemnet.studies.kind import StudyKind
+from gemnet.studies.options import Options
+
+log = logging.getLogger(__name__)
+
+PAPER_TRANSFORMERS = [
+    "google-bert/bert-base-cased",
+    "google-bert/bert-large-cased",
+    "google-bert/bert-base-multilingual-cased",
+    "xlnet/xlnet-large-cased",
+    "FacebookAI/roberta-large",
+    "FacebookAI/xlm-roberta-large",
+]
+"""The families are those of its English track. It gives the sizes of only the first two."""
+
+
+def ace(options: Options, out: Path, variants: Sequence[str] = ()) -> Design:
+    """Each encoder is fine-tuned, and becomes an embedding of the BiLSTM."""
+    asked = [name.lower() for name in variants]
+    for name in asked:
+        if name not in CHOICES:
+            raise InputError(f"--variant: {unknown('variant', name, CHOICES)}")
+    variants = [name for name in CHOICES if name in (asked or CHOICES)]
+    if not (asked or options.has_names or options.arms):
+        variants.remove(JOINED)
+    takes_arms = any(name in variants for name in WITH_ARMS)
+    if options.arms and not takes_arms:
+        raise InputError(
+            "--arm is for the variants joined and brief. Add --variant joined, or leave it out."
+        )
+    encoders = options.with_transformer().encoders
+    if options.data and not options.encoders and options.preset.lower() == "paper":
+        encoders = PAPER_TRANSFORMERS
+    tuned = [f"tuned={name}" for name in encoders if name.lower() != BILSTM]
+    with_names = JOINED in variants or (takes_arms and options.has_names)
+    joined = options.arms or (options.arms_beside(GEMNET) if with_names else ())
+    embeddings = [*tuned, *options.embeddings]
+    options = replace(options, encoders=[BILSTM], embeddings=embeddings, arms=["none", *joined])
+    return with_variants(replace(make_design(options, out, ()), has_controls=True), variants)
+
+
+def with_variants(design: Design, variants: Sequence[str]) -> Design:
+    """`design` has a BiLSTM cell for each corpus and each arm that `joined` and `brief` compare."""
+    design.require_unset("ace.search", "--variant")
+    corpora = {id(corpus): _with_test(corpus) for corpus in design.corpora}
+    cells: dict[tuple[str, str], Cell] = {}
+    for given in design.cells:
+        corpus, axes = corpora[id(given.corpus)], {}
+        if corpus is not given.corpus:
+            axes = {"test_is": "half of dev"}
+        base = replace(given, corpus=corpus, axes=dict(axes)).in_role(ACE_ROLE)
+        base = replace(CellEmbeddings.of(base), tuning=base.settings).given_to(base)
+        for cell in _cells(base, variants):
+            # A variant that changes nothing here, as no-context with no transformer, is left out.
+            cells.setdefault((corpus.name, cell.trial(1).key), cell)
+    return design.with_cells(cells.values())
+
+
+def _cells(base: Cell, variants: Sequence[str]) -> list[Cell]:
+    plain = replace(base, arm="none", settings=base.settings.in_role(EPISODES))
+    full = plain.varied({"ace.search": "controller"}, "the study", variant=FULL)
+    cells = [] if list(variants) == [BRIEF] else [full]
+    for name in variants:
+        if name == BRIEF:
+            cells.append(_brief(base))
+        elif name == JOINED:
+            selected = replace(CellEmbeddings.of(base), selection=full).given_to(base)
+            cells.append(selected.varied({}, "", variant=JOINED))
+        else:
+            cell = full.varied(VARIANTS[name], "--variant", variant=name)
+            shared = [a for a in cell.settings.overrides if a.section in ("context", "augment")]
+            cells.append(_tuned_with(cell, shared))
+    tunings = [
+        tuning.varied({}, "", variant=TUNING, tuned_for=cell.axes["variant"])
+        for cell in cells
+        for tuning in CellEmbeddings.of(cell).tunings(cell).values()
+    ]
+    return tunings + cells
+
+
+def _brief(base: Cell) -> Cell:
+    changes = [Assignment.of(*item, "--variant") for item in BRIEF_TUNING.items()]
+    cell = _tuned_with(base, changes).in_role(BRIEF_ROLE)
+    return cell.varied(BRIEF_TAGGER, "--variant", variant=BRIEF)
+
+
+def _tuned_with(cell: Cell, changes: Sequence[Assignment]) -> Cell:
+    """Return the cell with these settings added to those of its embeddings' fine-tuning."""
+    embeddings = CellEmbeddings.of(cell)
+    return replace(embeddings, tuning=embeddings.tuning.plus(*changes)).given_to(cell)
+
+
+def _with_test(corpus: Corpus) -> Corpus:
+    """With no test file, the second half of each of dev's domains stands in for one."""
+    if corpus.test.sentences:
+        return corpus
+    sentences = corpus.dev.sentences
+    is_test = np.zeros(len(sentences), dtype=bool)
+    for domain in range(len(sentences.domain_names)):
+        members = np.flatnonzero(sentences.domains == domain)
+        is_test[members[(len(members) + 1) // 2 :]] = True
+    dev, test = (Split(sentences.subset(np.flatnonzero(chosen))) for chosen in (~is_test, is_test))
+    if not (dev.types and test.types):
+        raise InputError(
+            f"{corpus.folder}: there is no test file, and a half of dev has no entity. "
+            "Add a file with 'test' in its name."
+        )
+    log.info(
+        "%s has no test file, so dev's first half chooses and its second is the test set.",
+        corpus.name,
+    )
+    sets = {"test": np.arange(is_test.sum())}
+    return replace(corpus, dev=dev, test=test, test_sets=sets).without_shared()
+
+
+def _show(view: StudyView, console: Console) -> None:
+    print_configs(view, console)
+    title = "The best fine-tuned encoder against the concatenation: macro-F1"
+    print_blocks(title, encoders_table(view.record.of_study(view.name)), console)
+
+
+_SECTIONS = [
+    PageSection(
+        "Concatenated embeddings",
+        "The MultiCoNER system built on ACE. First the fine-tuned encoder that is best on "
+        "dev against the selected concatenation (that paper's Table 1), with each seed's "
+        "selection, then the concatenation's scores by type (its Table 2). A set marked "
+        "alone was read without document context, as a saved model reads single texts.",
+        tables={
+            "ace_encoders": None,
+            "ace_types": None,
+            "ace_episodes": "Every episode",
+            "ace": "Every model",
+        },
+        whole=["ace_encoders", "ace_types"],
+    ),
+    PageSection(
+        "What the concatenation owes its score to",
+        "The same search without context or augmentation, with neighbours drawn at "
+        "random, and with all embeddings or random masks for as many episodes. The gain "
+        "is over the full system, on test.",
+        tables={"ace_ablation": None},
+    ),
+    PageSection(
+        "The concatenation with a gazetteer",
+        "GEMNET with the concatenation as its word expert, against the same expert with no "
+        "gazetteer. The variant joined has the selected embeddings. The variant brief has all, "
+        "from encoders fine-tuned for one epoch. A gap is how far a set scores below dev.",
+        tables={"ace_gazetteer": None},
+    ),
+]
+
+ACE = StudyKind(
+    "ACE",
+    ace,
+    StudyReport(
+        ace_tables,
+        _show,
+        sections=_SECTIONS,
+        command=SweepCommand("ace", "ace.py", has_controls=True, options=["--variant"]),
+    ),
+)
+"""Its name is in capitals, which that of a user's own study cannot be."""
+KINDS = [ACE]

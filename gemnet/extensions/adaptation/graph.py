@@ -1,0 +1,18 @@
+"""What `RobustMixture` adds to the CGR's inputs, for a package's ONNX graph."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from gemnet.gazetteer.partial import ROLES
+from gemnet.packager.graph import Graph, Value, Weights
+from gemnet.packager.network import per_word
+from gemnet.tagger.saved import SavedModel
+
+
+def cgr_inputs(graph: Graph, weights: Weights, model: SavedModel, h_word: Value) -> Iterator[Value]:
+    if model.config.has_partials:
+        width = len(ROLES) * len(model.shape.gazetteer_types)
+        yield per_word(graph, "partials", np.float16, width)
+    if "glance.weight" in weights:
+        yield graph.linear(h_word, *weights.layer("glance"))

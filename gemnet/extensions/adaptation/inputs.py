@@ -1,0 +1,26 @@
+"""Partial matches as an input: what the other names say of each word."""
+
+import numpy as np
+
+from gemnet.config.schema import TrialConfig
+from gemnet.data.packed import in_blocks
+from gemnet.inputs.base import Arrays, Input, Resources, Sentences
+from gemnet.inputs.shape import Shape
+
+
+class PartialMatches(Input):
+    def key(self, sentences: Sentences) -> object:
+        assert sentences.names
+        return sentences.names.key
+
+    def encode(self, sentences: Sentences) -> Arrays:
+        assert sentences.names
+        blocks = in_blocks(sentences.names.find(sentences.packed))
+        return {"values": np.concatenate([*map(sentences.names.partials().features, blocks)])}
+
+
+def for_fusion(config: TrialConfig, shape: Shape, resources: Resources) -> PartialMatches | None:
+    return PartialMatches() if config.has_partials else None
+
+
+INPUTS = {"partials": for_fusion}

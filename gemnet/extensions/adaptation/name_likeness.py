@@ -1,0 +1,63 @@
+"""How like a name each word is, with no context: `hoboken` is, and `forearm` is not."""
+
+import warnings
+from collections.abc import Sequence
+from typing import cast
+
+import numpy as np
+
+from gemnet.extensions.adaptation.log import SINGLE_WORDS
+from gemnet.inputs.columns import Stored
+from gemnet.inputs.prepared import Prepared
+from gemnet.model.hardware import Hardware
+from gemnet.model.inference import run_batches
+from gemnet.model.network import Network
+
+PRIOR_USES = 4
+"""How many uses in the labelled sentences weigh as much as what a word's vector suggests."""
+
+
+def name_likeness(
+    forms: Sequence[str], inside: np.ndarray, uses: np.ndarray, features: np.ndarray
+) -> np.ndarray:
+    """For each distinct word, the expected share of its uses that are inside an entity.
+
+    A logistic regression from the words' `features` to that share speaks for the rare and unseen
+    ones. Each labelled word counts once in it, since rare words are what it is for.
+    """
+    from sklearn.linear_model import LogisticRegression
+
+    is_word = np.array([any(map(str.isalpha, form)) for form in forms])
+    known = is_word & (uses > 0)
+    share, rows = inside[known] / uses[known], features[known]
+    with warnings.catch_warnings(action="ignore"):  # It need not converge to the last digit.
+        fitted = LogisticRegression(max_iter=300).fit(
+            np.concatenate([rows, rows]), np.repeat([1, 0], len(rows)), np.append(share, 1 - share)
+        )
+    prior = fitted.predict_proba(features)[:, 1]
+    return np.where(is_word, (inside + PRIOR_USES * prior) / (uses + PRIOR_USES), 0)
+
+
+def of_training_words(network: Network, trial: Prepared, hardware: Hardware) -> np.ndarray:
+    """By place in the training split's vocabulary.
+
+    The features are the given word vectors, which do better, or else what the word expert makes of
+    the word alone.
+    """
+    text, alone = trial.train.text.sentences(), trial.splits[SINGLE_WORDS]
+    assert trial.train.rounds
+    if trial.shape.lexicon and trial.shape.lexicon.vector_dim:
+        words = cast(Stored, alone.columns["words"])
+        vectors = words["vectors"][words["which"]]
+        features = np.column_stack([vectors, ~vectors.any(axis=1)])
+    else:
+        features = np.zeros((len(alone), network.word_expert.width), np.float32)
+        run_batches(network.word_expert.eval(), alone, hardware, features.__setitem__, None)
+    forms: dict[str, int] = {}  # A log is in lower case, whatever the sentences are in.
+    form_of = np.array([forms.setdefault(word.lower(), len(forms)) for word in text.vocabulary])
+    is_real = np.repeat(trial.train.rounds["rounds"] == 0, trial.train.lengths)
+    uses, inside = (
+        np.bincount(form_of[text.words[chosen]], minlength=len(forms))[form_of]
+        for chosen in (is_real, is_real & (text.tags > 0))
+    )
+    return name_likeness(text.vocabulary, inside, uses, features)

@@ -1,0 +1,1 @@
+"""`--embedding`: frozen vectors from ELMo, Flair, fastText or a transformer, for the BiLSTM."""

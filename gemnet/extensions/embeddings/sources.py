@@ -1,0 +1,136 @@
+"""Every embedding behind one interface: from the words of a split to a vector for each."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from safetensors.torch import load_file
+
+from gemnet.config.schema import TransformerSettings
+from gemnet.extensions.embeddings.base import WordModel
+from gemnet.extensions.embeddings.elmo import Elmo
+from gemnet.extensions.embeddings.fasttext import FastText
+from gemnet.extensions.embeddings.flair import Flair
+from gemnet.extensions.embeddings.table import VectorTable
+from gemnet.inputs.base import Resources, Sentences
+from gemnet.inputs.batching import inference_batches
+from gemnet.inputs.context import PiecesInContext
+from gemnet.inputs.encoders import Encoder
+from gemnet.inputs.examples import Examples
+from gemnet.inputs.prepared import WEIGHTS
+from gemnet.model.experts.transformer import (
+    TransformerExpert,
+    blank_transformer,
+    load_transformer,
+    transformer_config,
+)
+from gemnet.model.hardware import Hardware
+from gemnet.model.inference import OnShare, run_batches
+from gemnet.model.memory import copied, write_tensors
+from gemnet.model.pretrained import load_tokenizer, most_pieces
+
+WORD_MODELS: dict[str, type[WordModel]] = {
+    "vectors": VectorTable,
+    "fasttext": FastText,
+    "elmo": Elmo,
+    "flair": Flair,
+}
+STORED_AS = np.dtype(np.float16)
+"""Tagging rounds to it as well, so that a saved model reads what it was trained on."""
+
+_FROZEN = TransformerSettings(max_pieces=512, train_embeddings=False, dropout=0)
+_EXPERT = "word_expert.model."
+
+Keep = Callable[[np.ndarray, np.ndarray], None]
+
+
+class Source(ABC):
+    def fill(
+        self,
+        table: np.ndarray,
+        text: Sentences,
+        hardware: Hardware,
+        on_share: OnShare | None = None,
+    ) -> None:
+        """`table` is [words, layers, width], of the type STORED_AS."""
+        largest = float(np.finfo(STORED_AS).max)
+
+        def keep(positions: np.ndarray, values: np.ndarray) -> None:
+            table[positions] = values.reshape(-1, *table.shape[1:]).clip(-largest, largest)
+
+        self._run(text, hardware, keep, on_share)
+
+    @abstractmethod
+    def _run(
+        self, text: Sentences, hardware: Hardware, keep: Keep, on_share: OnShare | None
+    ) -> None: ...
+
+
+class WordSource(Source):
+    """It reads each sentence alone, whatever the context."""
+
+    def __init__(self, model: WordModel) -> None:
+        self._model = model.eval()
+
+    def _run(
+        self, text: Sentences, hardware: Hardware, keep: Keep, on_share: OnShare | None
+    ) -> None:
+        words, starts = list(text.forms()), text.packed.starts
+        model = self._model.to(hardware.device)
+        examples = Examples.in_memory(text, {})
+        batches = inference_batches(examples.lengths, hardware.device.type)
+        for done, sentences in enumerate(batches, start=1):
+            with torch.no_grad():
+                vectors = model([words[starts[at] : starts[at + 1]] for at in sentences])
+            rows = examples.rows(sentences)
+            keep(rows.positions[rows.mask], vectors.cpu().numpy()[rows.mask])
+            if on_share:
+                on_share(done / len(batches))
+
+
+class TransformerSource(Source):
+    def __init__(self, model: Any, tokenizer: Any) -> None:
+        self._expert, self._tokenizer = TransformerExpert(_FROZEN, model).eval(), tokenizer
+
+    @classmethod
+    def of(cls, encoder: Encoder, trained: Path | None) -> "TransformerSource":
+        """With `trained`, the folder of a trial's weights, as that trial fine-tuned it."""
+        place = (encoder.folder, None) if encoder.folder else encoder.source
+        if trained is None:
+            return cls(load_transformer(*place), load_tokenizer(*place))
+        model, weights = blank_transformer(transformer_config(*place)), load_file(trained / WEIGHTS)
+        tuned = {
+            name.removeprefix(_EXPERT): t for name, t in weights.items() if name.startswith(_EXPERT)
+        }
+        model.load_state_dict(tuned)
+        return cls(model, load_tokenizer(*place))
+
+    @classmethod
+    def load(cls, folder: Path) -> "TransformerSource":
+        model = blank_transformer(transformer_config(str(folder)))
+        model.load_state_dict(load_file(folder / WEIGHTS))
+        return cls(model, load_tokenizer(str(folder)))
+
+    def save(self, folder: Path) -> None:
+        for part in (self._expert.model.config, self._tokenizer):
+            part.save_pretrained(folder)
+        write_tensors(folder / WEIGHTS, copied(self._expert.model.state_dict()))
+
+    def _run(
+        self, text: Sentences, hardware: Hardware, keep: Keep, on_share: OnShare | None
+    ) -> None:
+        wanted = max(_FROZEN.max_pieces, text.context.pieces + 2 if text.context else 0)
+        limit = most_pieces(self._tokenizer, self._expert.model)
+        pieces = PiecesInContext(wanted, Resources(tokenizer=lambda: (self._tokenizer, limit)))
+        examples = Examples.in_memory(text, {"pieces": pieces})
+        run_batches(self._expert.to(hardware.device), examples, hardware, keep, on_share)
+
+
+def load_source(kind: str, folder: Path) -> Source:
+    """From what `WordModel.convert` or `TransformerSource.save` wrote."""
+    if kind in WORD_MODELS:
+        return WordSource(WORD_MODELS[kind](folder))
+    return TransformerSource.load(folder)

@@ -1,1 +1,0 @@
-"""The MultiCoNER system built on ACE, its ablations and controls, and GEMNET on its choice."""
