@@ -12,7 +12,8 @@ from gemnet.cli import app
 from gemnet.extensions import EXTENSIONS
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
-EXTENSION_OF = {"dumps.md": "builders", "templates.md": "builders"}
+EXTENSION_OF = {"dumps.md": "builders", "templates.md": "builders", "ace.md": "ace"}
+EXTENSION_OF |= {"embeddings.md": "embeddings", "robust.md": "adaptation"}
 CHECKED = [page for page in PAGES if EXTENSION_OF.get(page.name) in (None, *EXTENSIONS)]
 """The pages of a deleted extension name files and commands that are gone."""
 SCRIPTS = {
