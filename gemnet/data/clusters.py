@@ -1,4 +1,4 @@
-"""Clusters: texts that are no independent evidence of each other, and so count as one.
+"""Clusters of related texts, which are not independent evidence and so count as one.
 
 Two texts are in one cluster if they differ only in letter case, spacing and final marks, or if
 their records have the same `group`.
@@ -13,13 +13,13 @@ import regex
 from gemnet.data.packed import Packed
 
 FEWEST_CLUSTERS = 20
-"""Fewer test clusters give no verdict, and a `group` field with fewer values is not used."""
+"""The fewest test clusters for a verdict, and the fewest values of a usable `group` field."""
 
 _FINAL_MARKS = regex.compile(r"(?r)\p{P}+$")
 
 
 def normalised(words: Iterable[str]) -> str:
-    """A text without its letter case, spacing and final marks."""
+    """Return a text without its letter case, spacing and final marks."""
     text = "".join(unicodedata.normalize("NFKC", "".join(words)).casefold().split())
     if not text.isascii():  # Turkish capitals do not fold back to the letters that they came from.
         text = text.replace("\u0131", "i").replace("i\u0307", "i").replace("\u2019", "'")
@@ -27,24 +27,24 @@ def normalised(words: Iterable[str]) -> str:
 
 
 def normalised_texts(sentences: Packed) -> Iterator[str]:
-    """Each sentence in turn, `normalised`."""
+    """Yield the `normalised` text of each sentence."""
     return (normalised(words) for block in sentences.word_blocks() for words in block)
 
 
 def are_in(sentences: Packed, others: Packed) -> np.ndarray:
-    """For each sentence, whether `others` holds it or a near copy of it."""
+    """Return a mask of the sentences that `others` holds, exactly or as a near copy."""
     texts = list(normalised_texts(sentences))
     shared = set(texts).intersection(normalised_texts(others) if texts else ())
     return np.array([text in shared for text in texts], dtype=bool)
 
 
 def cluster_names(sentences: Packed, groups: Mapping[str, str]) -> list[str]:
-    """A name for each sentence's cluster. `groups` are by normalised text."""
+    """Return the name of each sentence's cluster. `groups` maps normalised texts to groups."""
     texts = normalised_texts(sentences)
     return [f"group {groups[text]}" if text in groups else text for text in texts]
 
 
 def numbered(names: Iterable[str]) -> np.ndarray:
-    """The same number for equal names, counted from 0 in the order in which they first appear."""
+    """Number the distinct names from 0 by first appearance, and return each name's number."""
     numbers: dict[str, int] = {}
     return np.array([numbers.setdefault(name, len(numbers)) for name in names], dtype=np.int64)

@@ -1,6 +1,6 @@
-"""Test texts for a corpus that has no test file: five folds of a small one, a part of a large one.
+"""Test sets for a corpus with no test file: five folds of a small one, or a part of a large one.
 
-Clusters are never cut, so no model is scored on a near copy of a text that it learned from.
+Clusters are never split, so no model is scored on a near copy of a text that it learned from.
 """
 
 from collections.abc import Sequence
@@ -16,19 +16,21 @@ from gemnet.data.packed import Packed
 
 FOLDS = 5
 LARGE = 3_000
-"""Different texts. A corpus with so many can spare a test part."""
+"""The number of distinct texts from which a corpus can spare a held-out test set."""
 TEST_SHARE, FEWEST_TESTED, MOST_TESTED = 0.1, 500, 5_000
-"""Of a large corpus's texts, roughly."""
+"""The approximate share of a large corpus's texts to hold out, and the bounds on their number."""
 
 
 @dataclass(frozen=True)
 class CrossValidation:
+    """The folds of a corpus, each a corpus with its own train, dev and test."""
     folds: Sequence[Corpus]
     pooled: Corpus
-    """What the scores are of: the folds' test texts in turn, and their dev texts if they differ."""
+    """The corpus that is scored: all the folds' test texts, and their dev texts if they differ."""
 
 
 def is_large(corpus: Corpus) -> bool:
+    """Return whether a corpus has enough distinct texts to hold out a test set."""
     return _different_texts(corpus.train, corpus.dev) >= LARGE
 
 
@@ -37,7 +39,7 @@ def _different_texts(*splits: Split) -> int:
 
 
 def with_held_out_test(corpus: Corpus) -> Corpus | None:
-    """Move a part of train into test. None if train has too few entities to share."""
+    """Move a part of train into test. Return None if train has too few entities to share."""
     sentences = corpus.train.sentences
     places = _places(sentences, corpus, never_tested=corpus.dev.sentences)
     count = _different_texts(corpus.train) * (places >= 0).mean()
@@ -51,10 +53,10 @@ def with_held_out_test(corpus: Corpus) -> Corpus | None:
 
 
 def cross_validation(corpus: Corpus, *, keeps_dev: bool) -> CrossValidation | None:
-    """Cut the corpus into folds. None if a fold would have no entity to learn, choose or score.
+    """Split the corpus into folds. Return None if a fold's train, dev or test has no entity.
 
-    If it `keeps_dev`, only train is cut, and every fold has that dev. Otherwise dev's texts are cut
-    too, and each fold takes a tenth as its own dev.
+    If `keeps_dev` is true, only train is split, and every fold has the corpus's dev. Otherwise
+    dev's texts are split too, and each fold takes a tenth of the texts as its own dev.
     """
     sentences, never_tested = corpus.train.sentences, corpus.dev.sentences
     if not keeps_dev:
@@ -79,7 +81,7 @@ def cross_validation(corpus: Corpus, *, keeps_dev: bool) -> CrossValidation | No
 
 
 def _places(sentences: Packed, corpus: Corpus, never_tested: Packed) -> np.ndarray:
-    """Each sentence's cluster, by its place in an order that ignores the order of the file.
+    """Return the rank of each sentence's cluster, in an order that ignores the file's order.
 
     Clusters with an entity come first, so that dealing them out in turn spreads those evenly. A
     cluster that is also in `never_tested` gets -1.

@@ -10,14 +10,14 @@ from gemnet.data.packed import Packed
 
 DEV_SHARE = 0.1
 MAX_DEV_TEXTS = 5_000
-"""Dev is scored after every epoch, and more would hardly sharpen its score."""
+"""The limit on dev's size. It is scored after every epoch, and more would add little precision."""
 
 
 def held_out(sentences: Packed, groups: Mapping[str, str]) -> np.ndarray:
-    """Choose the sentences of dev, in whole clusters. None is chosen if too few have an entity.
+    """Return a mask of the sentences to hold out as dev, in whole clusters.
 
-    The clusters' own hashes draw them, so the order of a file does not matter, and few change sides
-    when it grows.
+    The mask is all false if too few have an entity. Clusters are chosen by their hashes, so the
+    order of a file does not matter, and few change sides when it grows.
     """
     names = (name.encode(errors="surrogatepass") for name in cluster_names(sentences, groups))
     hashes = b"".join(hashlib.blake2b(name, digest_size=8).digest() for name in names)

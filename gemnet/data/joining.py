@@ -1,4 +1,4 @@
-"""How a corpus keeps marks within its words, so that raw text can be cut as the corpus was.
+"""Learning which marks a corpus keeps inside words, so that raw text can be split the same way.
 
 A model that learned `f.c.` and `spider-man` as one word each does worse on their parts.
 """
@@ -15,12 +15,13 @@ from gemnet.data.sentence import normalise
 from gemnet.data.text import LATEST, Tokens, Version, tokenise
 
 ENOUGH = 3
-"""Fewer cases than this are taken for accidents."""
+"""The fewest cases that count as a convention of the corpus, and not as accidents."""
 MAX_PARTS = 8
 MAX_WHOLE = 10_000
 
 
 class Joining(BaseModel, frozen=True):
+    """A corpus's conventions for marks in words, which are stored with a model."""
     inner: list[str] = []
     """Marks that join their two sides, shown between `a` for a letter and `0` for a digit."""
     leading: list[str] = []
@@ -28,10 +29,11 @@ class Joining(BaseModel, frozen=True):
     whole: list[str] = []
     """Other words that start or end with a mark, such as `inc.` and `'s`. In lower case."""
     punctuation: Punctuation | None = None
-    """None in a model that was trained to be shown every mark."""
+    """The corpus's punctuation. None for a model that is to be shown every mark."""
 
     @classmethod
     def of(cls, sentences: Packed, version: Version = LATEST) -> "Joining":
+        """Learn the conventions from a corpus's sentences."""
         counts = Counter[str]()
         for word, count in zip(sentences.vocabulary, np.bincount(sentences.words), strict=True):
             counts[normalise(word, lowercase=True)] += int(count)
@@ -58,16 +60,17 @@ class Joining(BaseModel, frozen=True):
 
 
 class Joiner:
+    """A tokenizer that joins the words of `tokenise` as a corpus's conventions say."""
     def __init__(self, joining: Joining, version: Version = LATEST) -> None:
         self._inner, self._leading = set(joining.inner), set(joining.leading)
         self._whole, self._version = set(joining.whole), version
 
     def tokens(self, text: str) -> Tokens:
-        """By the text rule that the corpus's words were taken apart with."""
+        """Tokenise text with the version of the text rule that the corpus was analysed with."""
         return tokenise(text, self._version)
 
     def borders(self, tokens: Tokens) -> list[int]:
-        """The positions in `tokens` at which a word starts, and last their number."""
+        """Return the indices in `tokens` at which a word starts, and then the number of tokens."""
         words, starts = tokens
         if not (self._inner or self._leading or self._whole) or all(map(str.isalnum, words)):
             return list(range(len(words) + 1))
@@ -81,7 +84,7 @@ class Joiner:
         ]
 
     def _cut(self, parts: tuple[str, ...]) -> Iterator[int]:
-        """Where words start among parts that no space divides."""
+        """Yield the indices at which words start, among parts that no space divides."""
         is_mark = [*map(_is_mark, parts), True]
 
         def whole_from(first: int) -> int:
@@ -102,7 +105,7 @@ class Joiner:
 
 
 def _between(parts: tuple[str, ...], at: int) -> str:
-    """As `Joining.inner` shows it. Empty unless it is a mark between letters or digits."""
+    """Return a mark between letters or digits as `Joining.inner` spells it, or else ""."""
     if list(map(_is_mark, parts[at - 1 : at + 2])) != [False, True, False]:
         return ""
     left, right = ("0" if side.isdigit() else "a" for side in (parts[at - 1][-1], parts[at + 1][0]))

@@ -1,7 +1,7 @@
-"""Which punctuation a corpus has as words of their own.
+"""Learning which punctuation marks a corpus has as words of their own.
 
-A model has no idea what to make of a `?` that it has only seen attached to a word, or never at
-all, and may take it for a name or a part of one. So the tagger does not show it such marks.
+A model may mistake a `?` for a name or a part of one, if it has never seen it, or only attached to
+a word. So the tagger hides such marks from it.
 """
 
 from collections import Counter
@@ -13,7 +13,7 @@ from pydantic import BaseModel
 from gemnet.data.packed import Packed
 
 ENOUGH = 10
-"""A model learns little of a mark from fewer cases."""
+"""The fewest cases from which a model learns a mark."""
 
 _MARK = (
     r"[\p{Terminal_Punctuation}\p{Quotation_Mark}\p{Ps}\p{Pe}\u2026\u00a1\u00bf]"
@@ -25,10 +25,11 @@ _AT_EDGE = regex.compile(f"^{_MARK}|{_MARK}$").findall
 
 
 class Punctuation(BaseModel, frozen=True):
+    """A corpus's use of punctuation marks, which is stored with a model."""
     alone: list[str] = []
     """The marks that are words of their own more often than they are attached to one."""
     closing: list[str] = []
-    """Those of them that often end a text, outside any entity."""
+    """The marks in `alone` that often end a text, outside any entity."""
     attached: list[str] = []
     """The marks that are more often attached, as in a corpus that was cut at its spaces."""
     entities: list[str] = []
@@ -36,6 +37,7 @@ class Punctuation(BaseModel, frozen=True):
 
     @classmethod
     def of(cls, sentences: Packed) -> "Punctuation":
+        """Learn the use of marks from a corpus's sentences."""
         vocabulary, words = sentences.vocabulary, sentences.words
         alone, attached = Counter[str](), Counter[str]()
         for word, count in zip(vocabulary, np.bincount(words).tolist(), strict=True):

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from gemnet.data.sentence import Sentence, Span
 
 Template = tuple[str, ...]
-"""Words and slots."""
+"""A sequence of words and slots."""
 
 
 def slot(type_: str) -> str:

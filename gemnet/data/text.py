@@ -36,7 +36,7 @@ _WORD = {
     ),
 }
 _ASCII_WORD = re.compile(r"\w+|\S")
-"""What both give in ASCII, several times faster."""
+"""A pattern that splits ASCII text as both versions do, several times faster."""
 _IGNORED = regex.compile(_INVISIBLE)
 # After a letter of Arabic or an Indic script, the two joiners are part of the spelling.
 _UNREAD = regex.compile(rf"(?!(?<=[\u0620-\u0dff])[\u200c\u200d]){_INVISIBLE}")
@@ -54,32 +54,36 @@ _UNFUSED = str.maketrans(_FUSED | {key.upper(): plain.title() for key, plain in 
 
 
 class Tokens(NamedTuple):
+    """The words of a text, with their positions in it."""
     words: tuple[str, ...]
     starts: tuple[int, ...]
-    """Of each word, in characters."""
+    """The character offset of each word."""
 
     def characters(self, start: int, end: int) -> tuple[int, int]:
-        """The place in the text of the words from `start` up to `end`."""
+        """Return the character offsets of the span from word `start` up to word `end`."""
         return self.starts[start], self.starts[end - 1] + len(self.words[end - 1])
 
 
 def tokenise(text: str, version: Version = LATEST) -> Tokens:
-    """A word is a run of letters and digits, or one other mark: `AT&T` is three.
+    """Split text into words. A word is a run of letters and digits, or one other mark.
 
-    From version 2, each grapheme of a script with no spaces is a word, and an invisible character
-    neither is one nor divides one. Each word is a slice of `text`.
+    `AT&T` is thus three words. From version 2, each grapheme of a script with no spaces is a word,
+    and an invisible character is neither a word nor a boundary. Each word is a slice of `text`.
     """
     found = list((_ASCII_WORD if text.isascii() else _WORD[version]).finditer(text))
     return Tokens(tuple([word[0] for word in found]), tuple([word.start() for word in found]))
 
 
 class TextRule(NamedTuple):
-    """A name matches the runs of words that have its atoms, however they were cut into words."""
+    """The rule for comparing text, by its atoms: runs of letters and digits, and other marks.
+
+    A name matches any run of words that has the same atoms, however it was split into words.
+    """
 
     lowercase: bool = True
     version: Version = LATEST
     loose: bool = False
-    """The atoms are single letters and digits with no accents, so marks and spaces do not count."""
+    """Whether atoms are single letters and digits without accents, ignoring marks and spaces."""
 
     @property
     def strict(self) -> "TextRule":
@@ -90,21 +94,21 @@ class TextRule(NamedTuple):
         return self._replace(lowercase=True)
 
     def form(self, word: str) -> str:
-        """What a network reads."""
+        """Normalise a word into the form that a network reads."""
         if self.version > 1 and not word.isascii():
             word = _UNREAD.sub("", word) or word
         return normalise(word, self.lowercase)
 
     def atoms(self, text: str) -> list[str]:
-        """Its runs of letters and digits, and its other marks, in the form that is compared."""
+        """Split text into its atoms, normalised for comparison."""
         if text.isascii() and text.isalnum() and not self.loose:
             return [text.lower() if self.lowercase else text]
         return self.spaced(text).split()
 
     def spaced(self, lines: str) -> str:
-        """With white space between all atoms, and the same line breaks.
+        """Normalise text, and put white space between all its atoms. Line breaks are kept.
 
-        Thousands of names at once, one on each line, are much faster than `atoms` of each.
+        Passing thousands of names, one on each line, is much faster than calling `atoms` on each.
         """
         if self.loose:
             return " ".join(_letters(self.strict.spaced(lines), self.lowercase))
@@ -114,7 +118,7 @@ class TextRule(NamedTuple):
         return _spaced_at(_PUNCTUATION[self.version](unusual), lines)
 
     def _folded(self, text: str) -> tuple[str, str]:
-        """And its distinct characters, less ASCII's letters and digits."""
+        """Return the normalised text, and its distinct characters bar ASCII letters and digits."""
         if self.version > 1 and self.lowercase:
             # Turkish has a dotless i, and a dotted capital that folds to an i with a second dot.
             text = text.casefold().replace("\u0131", "i")
@@ -129,7 +133,10 @@ class TextRule(NamedTuple):
 
 
 def _letters(spaced: str, lowercase: bool) -> str:
-    """`&` and `and` become `n`, and not the reverse, so that `n.w.a` is still `nwa`."""
+    """Reduce text to letters and digits with no accents, for loose matching.
+
+    `&` and `and` become `n`, and not the reverse, so that `n.w.a` is still `nwa`.
+    """
     text = _NO_LETTER.sub("", _AND.sub("n", spaced))
     if text.isascii():
         return text
@@ -149,7 +156,7 @@ def _spaced_at(marks: list[str], text: str) -> str:
 
 
 def _spaced_by_grapheme(text: str) -> str:
-    """The pattern is slow, so lines in ASCII are spared it."""
+    """Put spaces between atoms with version 2's pattern. It is slow, so ASCII lines skip it."""
     lines = text.split("\n")
     plain = "\n".join(filter(str.isascii, lines))
     plain = _spaced_at(_PUNCTUATION[2](_unusual(plain)), plain)

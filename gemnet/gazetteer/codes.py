@@ -1,9 +1,9 @@
-"""Spelling text in two letters for each atom, so that an automaton of millions of names is small.
+"""Encoding text as two letters for each atom, so that an automaton of millions of names is small.
 
-The text rule gives the atoms, such as a run of letters or one mark. A name is spelt alike however
-a corpus was cut into words. Its code has a letter from each of two alphabets, so that a match can
-only start where an atom does. They have hundreds of letters, not more, because pyahocorasick looks
-through a node's children one by one.
+The text rule gives the atoms, such as a run of letters or one mark. A name has the same code
+however a corpus was split into words. An atom's code has a letter from each of two alphabets, so
+that a match can only start where an atom does. The alphabets have only hundreds of letters, because
+pyahocorasick searches a node's children one by one.
 """
 
 from collections import defaultdict
@@ -22,7 +22,7 @@ _END, _UNKNOWN = 0, 1
 
 
 def spelling(words: Iterable[str], rule: TextRule) -> str:
-    """The same for two runs of words exactly when one name would match both strictly."""
+    """Return a key that two runs of words share exactly when one name strictly matches both."""
     return " ".join([_atoms(word, rule) for word in words])
 
 
@@ -36,13 +36,13 @@ def _spell(number: int) -> str:
 
 
 def numbers_of(code: str) -> np.ndarray:
-    """Of its atoms."""
+    """Decode a code into the numbers of its atoms."""
     letters = np.frombuffer(code.encode("utf-32-le", "surrogatepass"), "<u4").astype(np.int64)
     return (letters[::2] - ALPHABET) * ALPHABET + letters[1::2]
 
 
 class Codes:
-    """Numbers the atoms of `vocabulary`, or without one, those of the names that it is given."""
+    """A numbering of the atoms of `vocabulary`, or if that is None, of the names it is given."""
 
     def __init__(self, rule: TextRule, vocabulary: Iterable[str] | None) -> None:
         self._rule, self._is_open = rule, vocabulary is None
@@ -52,13 +52,13 @@ class Codes:
                 self._numbers[atom]
 
     def of_word(self, word: str) -> str:
-        """Empty for a word that the rule takes no notice of, so that a match passes over it."""
+        """Encode a word. A word that the rule ignores gets an empty code, so a match skips it."""
         atoms = self._rule.atoms(word)
         numbers = [self._numbers.get(atom, _UNKNOWN) for atom in atoms]
         return "".join(map(_spell, numbers if word.strip() else [_UNKNOWN]))
 
     def of_names(self, names: Sequence[str]) -> list[str]:
-        """As `of_word` spells them, less those that cannot occur. All at once is much faster."""
+        """Encode names as `of_word` does but much faster, and drop those that cannot occur."""
         atoms = self._atoms_of(names)
         if self._is_open:
             numbers = np.fromiter(map(self._numbers.__getitem__, atoms), np.uint32, len(atoms))

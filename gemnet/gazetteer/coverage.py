@@ -20,20 +20,20 @@ REAL = "real"
 
 @dataclass(frozen=True)
 class Coverage:
-    """In percent of the gold mentions."""
+    """The percentage of gold mentions that are matched with their own type, and with any type."""
 
     typed: float
     untyped: float
 
     @classmethod
     def of(cls, held: np.ndarray) -> "Coverage":
-        """From a row of `Labels.held` for each sentence."""
+        """Compute the coverage from a row of `Labels.held` for each sentence."""
         mentions, typed, untyped = held.sum(axis=0).tolist()
         return cls(100 * typed / max(1, mentions), 100 * untyped / max(1, mentions))
 
 
 class Labels:
-    """The label that each of a gazetteer's types stands for: its own name, or that in `pairs`."""
+    """The label that each gazetteer type stands for: the one of its name, or the one in `pairs`."""
 
     def __init__(self, types: Sequence[str], labels: Iterable[str], pairs: Sequence[str]) -> None:
         spelt = {type_key(label): label for label in labels}
@@ -52,21 +52,22 @@ class Labels:
                 )
             self.label_of[type_] = label
         self.types = list(self.label_of)
-        """The gazetteer's, then one for each label that had none."""
+        """The gazetteer's types, and then a new one for each label that had no type."""
         self.type_of = {label: type_ for type_, label in reversed(self.label_of.items()) if label}
 
     def held(self, spans: Sequence[Span], matches: Sequence[Span]) -> tuple[int, int, int]:
-        """The numbers of gold mentions, of those matched with their type, and with any."""
+        """Count the gold mentions, those matched with their type, and those matched with any."""
         typed = {(start, end, self.label_of[type_]) for start, end, type_ in matches}
         places = {match[:2] for match in typed}
         return len(spans), len(typed.intersection(spans)), sum(s[:2] in places for s in spans)
 
 
 class Oracle:
-    """A real gazetteer that has lost all of a split's gold names, and got a share of them back.
+    """A gazetteer of any chosen coverage: the real one, with a share of a split's gold names.
 
-    They come back in one seeded order, so a smaller gazetteer is part of a larger. A name comes
-    with its gold types and those that it had, so it is no less ambiguous than before.
+    All gold names are removed, and then put back in one seeded order, so a smaller gazetteer is
+    part of a larger. A name comes back with its gold types and the types that it had, so it is no
+    less ambiguous than before.
     """
 
     def __init__(
@@ -89,7 +90,7 @@ class Oracle:
         self._returns_at = dict(zip(names, entries.tolist(), strict=True))
 
     def find(self, words: Sequence[str], percent: float) -> list[Span]:
-        """Every match, overlapping ones too."""
+        """Find every match at a coverage of `percent`, including overlapping ones."""
         matches = sorted({*self._real.find(words, "all"), *self._gold.find(words, "all")})
         return [
             match
@@ -100,5 +101,5 @@ class Oracle:
 
 
 def coverage_name(percent: float | None) -> str:
-    """Of the oracle gazetteer with this coverage, or for None, of the user's own."""
+    """Name the oracle gazetteer with this coverage, or the user's own gazetteer for None."""
     return REAL if percent is None else f"{percent:g}"

@@ -1,7 +1,8 @@
 """Finding the entities of unlabelled queries, with a gazetteer alone.
 
-A large gazetteer lists most ordinary words, as a film or a village. The log itself tells them from
-names: an ordinary word is frequent, and does not stand where the rare names of its type stand.
+A large gazetteer lists most ordinary words, as the name of a film or a village. The log itself
+separates them from real names: an ordinary word is frequent, and does not occur in the same frames
+as the rare names of its type.
 """
 
 from collections import Counter, defaultdict
@@ -13,15 +14,19 @@ from gemnet.data.sentence import Span
 from gemnet.gazetteer.matcher import Matcher, resolve
 
 MOST = 3 / 4
+"""The share that counts as a clear majority."""
 FREQUENT = 1 / 4_000
-"""Of the distinct queries."""
+"""The share of the distinct queries from which a name is suspected to be an ordinary word."""
 FREQUENT_AT_LEAST = 3
 FUNCTION_WORD = 1 / 100
 FUNCTION_WORD_AT_LEAST = 20
 STANDS_AS_NAME = 1 / 50
-"""Of a frequent name's queries. Most have a frame that is too rare to tell."""
+"""The share of a frequent name's queries that must use it as a name for it to be accepted.
+
+It is low because most queries have a frame that is too rare to tell.
+"""
 LOOSE_FROM_WORDS = 50
-"""A gazetteer that lists so many of a log's ordinary words lists rarer ones too."""
+"""The number of listed ordinary words from which a gazetteer is assumed to list rarer ones too."""
 
 _FIRST_IDEOGRAPH = "\u2e80"
 
@@ -31,25 +36,26 @@ Frame = tuple[Words, Words]
 
 
 class Mention(NamedTuple):
+    """A span of a query that is taken to be an entity."""
     start: int
     end: int
     types: tuple[str, ...]
-    """All that it may have."""
+    """Every type that the span may have."""
 
 
 Found = tuple[Words, list[Mention] | None]
-"""A query and its entities. None where they are in doubt."""
+"""A query and its entities, or None for the entities if they are in doubt."""
 
 
 def function_words(sample: Sequence[Words]) -> set[str]:
-    """The very commonest words of a log, whatever its language."""
+    """Return the most common words of a log, whatever its language."""
     counts = Counter(word for words in sample for word in set(words))
     least = max(FUNCTION_WORD_AT_LEAST, FUNCTION_WORD * len(sample))
     return {word for word, count in counts.items() if count >= least}
 
 
 class NameFinder:
-    """Takes the longest matches, less the ordinary words that it learns from `sample`."""
+    """A tagger that takes the longest matches, except ordinary words learned from `sample`."""
 
     def __init__(self, matcher: Matcher, sample: Sequence[Words]) -> None:
         self._matcher = matcher
@@ -63,7 +69,7 @@ class NameFinder:
         self.is_loose = len(self.ordinary) >= LOOSE_FROM_WORDS
         self._types: dict[Words, str] = {}
         self.suspects: dict[Words, str] = {}
-        """Ordinary words with some sign of being a name of this type, but too little."""
+        """Ordinary words with weak evidence of being a name, and the type of that name."""
         for _ in range(2):  # Names accepted in the first round vouch for others in the second.
             for name, type_, votes in self._standing_as_names(matched):
                 self.suspects[name] = type_
@@ -72,6 +78,7 @@ class NameFinder:
                     del self.ordinary[name]
 
     def find(self, queries: Iterable[Words]) -> Iterator[Found]:
+        """Yield each query with its mentions."""
         for words in queries:
             types = defaultdict(list)
             for start, end, type_ in self._believed(words, self._matcher.find(words, "all")):
@@ -88,13 +95,16 @@ class NameFinder:
         return name not in self.ordinary and not (self.is_loose and self._is_slight(name))
 
     def _is_slight(self, name: Words) -> bool:
-        """Such as `x`, `60` and `the cost`."""
+        """Return whether a name is too trivial to trust, such as `x`, `60` or `the cost`."""
         if len(name) == 1:
             return name[0].isdigit() or (len(name[0]) == 1 and name[0] < _FIRST_IDEOGRAPH)
         return sum(word[0].isalnum() and word not in self.function_words for word in name) < 2
 
     def _standing_as_names(self, matched: _Matched) -> list[tuple[Words, str, int]]:
-        """Frequent names, such as `texas`, that fill frames which believed names of a type do."""
+        """Find frequent names, such as `texas`, that share frames with trusted names of one type.
+
+        Return each with that type, and the number of such uses.
+        """
         fillers: defaultdict[Frame, set[tuple[Words, str]]] = defaultdict(set)
         for words, spans in matched:
             for start, end, type_ in self._believed(words, spans):
@@ -118,7 +128,10 @@ class NameFinder:
 
 
 def _interchangeable(matched: _Matched, frequent: Counter[Words]) -> list[Words]:
-    """In a narrow log every name is frequent, but others take its place in nearly all uses."""
+    """Return the frequent names that other names of their type replace in most of their frames.
+
+    These are real names: in a log on a narrow subject, every name is frequent.
+    """
     uses = [
         (words[start:end], (words[:start], words[end:]), type_)
         for words, spans in matched
@@ -140,7 +153,10 @@ def _names(words: Words, spans: list[Span]) -> set[Words]:
 
 
 def _type_of(fillers: set[tuple[Words, str]]) -> str:
-    """The type that most of a frame's names share, one of several words among them. Or none."""
+    """Return the type that most of a frame's names share, or "" if there is no such type.
+
+    At least one name of that type must have several words.
+    """
     names = {name for name, _ in fillers}
     (type_, count), *others = Counter(type_ for _, type_ in fillers).most_common(2)
     is_clear = count >= max(2, MOST * len(names)) and not (others and others[0][1] == count)

@@ -1,4 +1,4 @@
-"""A tagger's names, in a form that is mapped into memory as it was stored.
+"""The index of a tagger's names, which is memory-mapped exactly as it is stored.
 
 Nothing is built when it is opened, and processes that open the same folder share its pages. It
 finds what `Matcher` finds, which is quicker to build and so serves training.
@@ -23,13 +23,16 @@ from gemnet.gazetteer.names import NAMES_AT_ONCE, Gazetteer, Listing, NameList, 
 from gemnet.gazetteer.partial import NumberedNames, RoleCounts
 
 NO_ATOMS = "\n"
-"""The key of a blank word, which no name can pass over as it does an empty key."""
+"""The key of a blank word. A match can skip a word whose key is empty, but not this one."""
 CACHED_WORDS = 2**15
 _LAYOUT, _ROWS = "layout.json", "rows.txt"
 
 
 def keys_of(names: Sequence[str], rule: TextRule) -> list[str]:
-    """A key is a name's atoms, each with a space after it. All at once is much faster."""
+    """Return each name's key: its atoms (see `TextRule.atoms`), each followed by a space.
+
+    One call for many names is much faster than a call for each.
+    """
     text = "\n".join(names)
     if text.count("\n") >= len(names):
         text = "\n".join(name.replace("\n", " ") for name in names)
@@ -38,7 +41,7 @@ def keys_of(names: Sequence[str], rule: TextRule) -> list[str]:
 
 
 def word_keys(rule: TextRule) -> Callable[[str], str]:
-    """Joined, the keys of some words are that of the name which they spell."""
+    """Return a cached function from a word to its key. A name's key is its words' keys, joined."""
 
     @lru_cache(CACHED_WORDS)
     def key_of(word: str) -> str:
@@ -48,21 +51,22 @@ def word_keys(rule: TextRule) -> Callable[[str], str]:
 
 
 def trimmed(span: Span, words: Sequence[str], key_of: Callable[[str], str]) -> Span:
-    """To be compared with matches, which neither start nor end on a word that has no key."""
+    """Strip words with an empty key from a span's edges, as no match starts or ends on one."""
     kept = [at for at in range(span.start, span.end) if key_of(words[at])]
     return Span(kept[0], kept[-1] + 1, span.type) if kept else span
 
 
 def _storable(text: str) -> str:
-    """Half of a surrogate pair is a mark like any other, but UTF-8 cannot spell it."""
+    """Escape lone surrogates, which are ordinary marks here but have no UTF-8 encoding."""
     return text if text.isascii() else text.encode(errors="backslashreplace").decode()
 
 
 class NameIndex:
-    """A trie numbers the keys. Key n has the rows `starts[n]` up to `starts[n + 1]`.
+    """An immutable index from a name's key to its types and catalogue entries.
 
-    Each of those has its type's number in `types`, and in `offsets` its place in the text of all
-    rows, which holds them type by type, in the order that they were given in.
+    A trie numbers the keys. Key n has the rows `starts[n]` up to `starts[n + 1]`. A row has its
+    type's number in `types`, and in `offsets` its position in the text of all rows. That text holds
+    the rows type by type, in the order in which they were given.
     """
 
     def __init__(
@@ -85,7 +89,7 @@ class NameIndex:
     def build(
         cls, gazetteer: Gazetteer, types: Sequence[str], rule: TextRule, *, with_roles: bool
     ) -> Self:
-        """`with_roles` counts what partial matches need."""
+        """Index a gazetteer. `with_roles` also counts the word roles that partial matches need."""
         listed = [gazetteer.get(type_, ()) for type_ in types]
         spelt = [_Keys(names, rule) for names in listed]
         sizes = list(map(len, listed))
@@ -126,7 +130,7 @@ class NameIndex:
 
     @classmethod
     def open(cls, folder: Path) -> Self:
-        """The files may be deleted while it is in use, but not written over."""
+        """Map a saved index. Its files may be deleted while it is in use, but not overwritten."""
         layout = json.loads((folder / _LAYOUT).read_bytes())
         tries = {name: Trie().mmap(str(folder / f"{name}.marisa")) for name in layout["tries"]}
         arrays = {n: np.asarray(np.load(folder / f"{n}.npy", "r")) for n in layout["arrays"]}
@@ -134,6 +138,7 @@ class NameIndex:
             return cls(layout, tries, arrays, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ))
 
     def save(self, folder: Path) -> None:
+        """Write the index into a new folder."""
         folder.mkdir()
         (folder / _LAYOUT).write_text(json.dumps(self._layout))
         (folder / _ROWS).write_bytes(self._text)
@@ -144,13 +149,14 @@ class NameIndex:
 
     @property
     def roles(self) -> RoleCounts | None:
+        """The counts for partial matches, or None if the index was built without them."""
         if (atoms := self._tries.get("atoms")) is None:
             return None
         cells, counts = self._arrays["cells"], self._arrays["counts"]
         return RoleCounts(lambda atom: atoms.get(_storable(atom)), cells, counts)
 
     def find(self, keys: Sequence[str]) -> list[Span]:
-        """Every match, overlapping ones too, in the words that have these keys."""
+        """Find every match, including overlapping ones, in the words that have these keys."""
         text, longest, prefixes = "".join(keys), self._longest, self._keys.iter_prefixes_with_ids
         word_at, end_at = word_borders(keys)
         starts, own_types, types = self._starts, self._types, self.types
@@ -165,6 +171,7 @@ class NameIndex:
         )
 
     def listings(self, key: str, type_: str) -> list[Listing]:
+        """Return the catalogue entries that have this key and type."""
         if (number := self._keys.get(key)) is None:
             return []
         text, rows = self._text, range(self._starts[number], self._starts[number + 1])
@@ -172,6 +179,7 @@ class NameIndex:
         return [Listing.of_row(text[at : text.find(b"\n", at)].decode()) for at in offsets]
 
     def rows(self, type_: str) -> Iterator[str]:
+        """Yield the stored rows of one type, in their original order."""
         at = self.types.index(type_)
         start, end = self._layout["borders"][at : at + 2]
         while start < end:
@@ -181,7 +189,7 @@ class NameIndex:
 
 
 class _Keys:
-    """Those of one type's names, in blocks, to be gone through more than once."""
+    """The keys of one type's names, stored in blocks so that they can be iterated repeatedly."""
 
     def __init__(self, names: Collection[str], rule: TextRule) -> None:
         self._keys, self.longest, rest = NameList(), 0, iter(names)
@@ -203,11 +211,12 @@ def _lines(names: Collection[str]) -> Iterator[bytes]:
 
 
 def _small(numbers: np.ndarray) -> np.ndarray:
+    """Convert to the smallest integer type that holds the numbers."""
     return numbers.astype(np.min_scalar_type(numbers.max(initial=0)))
 
 
 def _count_roles(keys_by_type: Sequence[Iterator[str]]) -> tuple[Trie, RoleCounts]:
-    """And the trie that numbers the atoms, which is known only once they have all been seen."""
+    """Count each atom's roles, and build the trie that numbers the atoms once all are seen."""
     seen: defaultdict[str, int] = defaultdict(count().__next__)
     blocks = []
     for type_, keys in enumerate(keys_by_type):

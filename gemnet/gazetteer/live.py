@@ -1,4 +1,7 @@
-"""A gazetteer whose names change at once. An index cannot, so changes are kept beside it."""
+"""A tagger's gazetteer, whose names can be added and removed while it runs.
+
+The index is immutable, so the changes are kept beside it and applied to its matches.
+"""
 
 import logging
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -17,13 +20,13 @@ from gemnet.gazetteer.partial import Matched, Partials
 log = logging.getLogger(__name__)
 
 NamesByType = Mapping[str, Iterable[str | Mapping[str, Any]]]
-"""A name is a string, or an entry with a `name` and any of `id`, `aliases` and `popularity`."""
+"""Names by type: strings, or entries with a `name` and any of `id`, `aliases`, `popularity`."""
 
 Value = TypeVar("Value")
 
 
 class ByName(Generic[Value]):
-    """A value for each of some keys and types. Threads may read it while one writes."""
+    """A mapping from a name's key to a value by type. Threads may read it while one writes."""
 
     def __init__(self) -> None:
         self._values: dict[str, Mapping[str, Value]] = {}
@@ -43,7 +46,7 @@ class ByName(Generic[Value]):
         return list(self._values.copy().items())
 
     def find(self, keys: Sequence[str]) -> Iterator[tuple[Span, Value]]:
-        """In the words that have these keys."""
+        """Yield the span and value of each name that occurs in the words that have these keys."""
         for start, key in enumerate(keys):
             end = start + 1
             while key in self._beginnings:
@@ -55,10 +58,11 @@ class ByName(Generic[Value]):
 
 
 Changes = ByName[Sequence[Listing]]
-"""All the entries that a name now has. With none, it was removed."""
+"""The current entries of each changed name. An empty list means that the name was removed."""
 
 
 class LiveNames:
+    """A `NameIndex`, together with the changes made since it was built."""
     def __init__(self, index: NameIndex, rule: TextRule) -> None:
         self.index, self._rule, self._lock = index, rule, Lock()
         self.key_of = word_keys(rule)
@@ -66,7 +70,11 @@ class LiveNames:
         self.partials = Partials(index.roles, index.types, rule) if index.roles else None
 
     def change(self, names: Gazetteer, *, present: bool) -> None:
-        """An entry replaces that with its id. A name that is removed with no id loses them all."""
+        """Add the names if `present`, or else remove them.
+
+        An added entry replaces the entry with the same id. Removing a name without an id removes
+        all its entries.
+        """
         for key, type_, given in self._keyed(names):
             with self._lock:
                 before = self._listings(key, type_)
@@ -81,17 +89,18 @@ class LiveNames:
                     self.partials.count(atoms, type_, 1 if after else -1)
 
     def extra(self, names: Gazetteer) -> Changes:
-        """Names for one call."""
+        """Return names as changes that apply only to the calls that they are passed to."""
         extra = Changes()
         for key, type_, given in self._keyed(names):
             extra[key] = {**extra[key], type_: _with(extra[key].get(type_, ()), given)}
         return extra
 
     def find(self, words: Sequence[str]) -> list[Span]:
-        """Every match, overlapping ones too."""
+        """Find every match, including overlapping ones."""
         return self.match(words, None).shown
 
     def match(self, words: Sequence[str], extra: Changes | None) -> Matched:
+        """Find every match, both without and with the `extra` names."""
         keys = list(map(self.key_of, words))
         listed = self.index.find(keys)
         if self.changes:
@@ -101,7 +110,7 @@ class LiveNames:
     def identify(
         self, words: Sequence[str], types: Iterable[str], extra: Changes | None = None
     ) -> tuple[tuple[str, ...], str | None]:
-        """The ids of the entries that the words spell, and the canonical name of the first.
+        """Return the ids of the entries that the words spell, and the first's canonical name.
 
         The `extra` ones come first, and then the most popular.
         """
@@ -121,7 +130,7 @@ class LiveNames:
         return iter(NameList(self._rows(type_)))
 
     def gazetteer(self) -> Gazetteer:
-        """The names as they are now."""
+        """Return the current names, with the changes applied."""
         return {type_: NameList(self._rows(type_)) for type_ in self.index.types}
 
     def _rows(self, type_: str) -> Iterator[str]:
@@ -145,7 +154,7 @@ class LiveNames:
 
 
 def _with(entries: Sequence[Listing], new: Listing) -> Sequence[Listing]:
-    """A bare name says nothing new of one that is listed."""
+    """Add `new` in place of the entry with its id. A bare name adds nothing to a listed one."""
     if entries and new.row() == new.name:
         return entries
     return [*(old for old in entries if old.id != new.id), new]
@@ -163,7 +172,7 @@ def _changed(matches: list[Span], changes: Changes, keys: Sequence[str]) -> list
 
 
 def checked_names(names: NamesByType, types: Sequence[str]) -> Gazetteer:
-    """A caller's names, as a file would give them. Blank ones are left out."""
+    """Validate a caller's names, and return them as a gazetteer. Blank names are left out."""
     if not isinstance(names, Mapping):
         raise InputError(f"give names by type, as {{{types[0] if types else 'PER'!r}: ['ann']}}.")
     checked = Collector()
@@ -180,7 +189,7 @@ def checked_names(names: NamesByType, types: Sequence[str]) -> Gazetteer:
 
 
 def as_list(given: Any) -> Iterable[Any]:
-    """One name or entry counts as a list of it."""
+    """Wrap a single name or entry in a list."""
     is_one = isinstance(given, str | Mapping) or not isinstance(given, Iterable)
     return [given] if is_one else given
 
@@ -195,6 +204,7 @@ def _name_or_entry(given: object) -> object:
 
 
 def require_types(given: Iterable[str], types: Sequence[str], place: str) -> None:
+    """Raise if any of the `given` gazetteer types is not among the model's `types`."""
     for type_ in given:
         if type_ not in types:
             raise InputError(

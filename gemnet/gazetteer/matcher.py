@@ -22,10 +22,10 @@ _Entry = tuple[int, tuple[str, ...]]
 
 
 class Matcher:
-    """Matches runs of whole words.
+    """An Aho-Corasick automaton that finds the names which cover whole words.
 
-    Given the `vocabulary` of all the text to come, it leaves out the names that cannot occur,
-    which for a large gazetteer are most of them.
+    Given the `vocabulary` of all the text to be matched, it leaves out the names that cannot occur.
+    For a large gazetteer, that is most of them.
     """
 
     def __init__(
@@ -43,7 +43,7 @@ class Matcher:
         self._automaton.make_automaton()
 
     def _add(self, keys: list[str], type_: str, seen: np.ndarray) -> None:
-        """`seen` marks the hashes of earlier keys, which spares most of the searches for them."""
+        """Add names' codes of one type. `seen` marks earlier hashes, which saves most look-ups."""
         add, get = self._automaton.add_word, self._automaton.get
         slots = np.fromiter(map(hash, keys), np.int64, len(keys)) % len(seen)
         for key, may_be_known in zip(keys, seen[slots].tolist(), strict=True):
@@ -51,10 +51,11 @@ class Matcher:
         seen[slots] = True
 
     def entries(self) -> Iterator[tuple[str, tuple[str, ...]]]:
-        """The code of each distinct name, and its types."""
+        """Yield the code of each distinct name, and its types."""
         return ((code, types) for code, (_, types) in self._automaton.items())
 
     def find(self, words: Sequence[str], overlaps: Overlaps) -> list[Span]:
+        """Return a sentence's matches in order, with overlaps resolved as `overlaps` says."""
         if not len(self._automaton):
             return []
         codes = list(map(self.code, words))
@@ -69,17 +70,20 @@ class Matcher:
         return sorted(resolve(matches, overlaps))
 
     def matrix(self, words: Sequence[str], overlaps: Overlaps) -> np.ndarray:
-        """The match matrix M: a row per word, and a column per tag of `tag_set(self.types)`."""
+        """Return the match matrix M: a row per word, a column per tag of `tag_set(self.types)`."""
         return self.matrices([words], overlaps)
 
     def matrices(self, sentences: Iterable[Sequence[str]], overlaps: Overlaps) -> np.ndarray:
-        """The sentences' matrices, one below the other."""
+        """Return the sentences' match matrices, stacked one below the other."""
         found = ((len(words), self.find(words, overlaps)) for words in sentences)
         return match_matrices(found, self.types)
 
 
 def word_borders(codes: Sequence[str]) -> tuple[dict[int, int], dict[int, int]]:
-    """By place in the joined codes, a span's `start` and its `end`. Neither is at an empty one."""
+    """Map offsets in the joined codes to a span's `start`, and to its `end`, as two dicts.
+
+    No span starts or ends on a word whose code is empty.
+    """
     starts = {at: word for word, at in enumerate(accumulate(map(len, codes), initial=0))}
     if len(starts) > len(codes):
         return starts, starts
@@ -88,7 +92,7 @@ def word_borders(codes: Sequence[str]) -> tuple[dict[int, int], dict[int, int]]:
 
 
 def match_matrices(found: Iterable[tuple[int, list[Span]]], types: Sequence[str]) -> np.ndarray:
-    """From each sentence's length and matches."""
+    """Build the stacked match matrices from each sentence's length and matches."""
     begin_column = {type_: 2 * index + 1 for index, type_ in enumerate(types)}
     width = 2 * len(types) + 1
     # Single cells are set several times faster in bytes than in an array.
@@ -105,13 +109,13 @@ def match_matrices(found: Iterable[tuple[int, list[Span]]], types: Sequence[str]
 
 @cache
 def _entry(size: int, type_: str, earlier: _Entry | None) -> _Entry:
-    """Cached, so that millions of names share a few hundred tuples."""
+    """Add a type to a name's entry. The cache lets millions of names share a few hundred tuples."""
     types = earlier[1] if earlier else ()
     return size, types if type_ in types else (*types, type_)
 
 
 def resolve(matches: list[Span], overlaps: Overlaps) -> list[Span]:
-    """Longer, then earlier matches win. A winning name keeps all of its types."""
+    """Resolve overlaps: longer, then earlier matches win. A winning name keeps all of its types."""
     if overlaps == "all" or len(matches) < 2:
         return matches
     kept = []

@@ -1,4 +1,8 @@
-"""Partial matches: what the other names of a gazetteer say of a word that it may not list."""
+"""Partial matches: features that count how often a word is a part of the gazetteer's names.
+
+They give evidence about a name that the gazetteer does not list. An atom is a run of letters and
+digits, or one other mark: see `TextRule.atoms`.
+"""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -14,7 +18,11 @@ from gemnet.gazetteer.codes import numbers_of
 from gemnet.gazetteer.matcher import Matcher
 
 ROLES = FIRST, INNER, LAST, COVERED = range(4)
-"""For each type: the names of several atoms that have a word in that place; any match over it."""
+"""A word's four features for each type.
+
+The first three count the names of several atoms that have the word in that position. The last says
+whether any match covers the word.
+"""
 SCALE = 4
 MAX_TYPES = 200
 NAMES_AT_ONCE = 65_536
@@ -22,11 +30,12 @@ CACHED_VALUES = 2**22
 
 
 class Matched(NamedTuple):
+    """A sentence and its gazetteer matches."""
     words: Sequence[str]
     listed: Sequence[Span]
-    """Every match of the names that were counted."""
+    """Every match of a name that is included in the role counts."""
     shown: list[Span]
-    """Every match that the model is told of: less the hidden, with those given for one call."""
+    """Every match that the model sees: without hidden names, and with those given for one call."""
 
 
 class NumberedNames(NamedTuple):
@@ -39,12 +48,12 @@ class NumberedNames(NamedTuple):
 
 
 class RoleCounts(NamedTuple):
-    """How many names have each atom in each role. A full table of many types would be gigabytes."""
+    """Sparse counts of the names that have each atom in each role. Dense ones take gigabytes."""
 
     number: Callable[[str], int | None]
-    """Of an atom."""
+    """A function from an atom to its number, or to None if the atom is unknown."""
     cells: np.ndarray
-    """Sorted. Each is an atom's number times the width, plus a column."""
+    """The sorted indices of the counts. Each is an atom's number times the width, plus a column."""
     counts: np.ndarray
 
     @classmethod
@@ -60,9 +69,10 @@ class RoleCounts(NamedTuple):
 
 
 class Partials:
-    """A name never counts where it matches, so a hidden one leaves no trace.
+    """The partial-match features of a gazetteer.
 
-    A word of several atoms, such as `spider-man`, is counted by its longest.
+    A name is not counted for the words that it matches itself, so a hidden name leaves no trace. A
+    word of several atoms, such as `spider-man`, is counted by its longest atom.
     """
 
     def __init__(self, roles: RoleCounts, types: Sequence[str], rule: TextRule) -> None:
@@ -74,7 +84,7 @@ class Partials:
 
     @classmethod
     def of(cls, matcher: Matcher, types: Sequence[str], rule: TextRule) -> "Partials":
-        """`matcher` is strict. It has no vocabulary, and so all the names."""
+        """Count a matcher's names. It must be strict, and built with no vocabulary filter."""
         if len(types) > MAX_TYPES:
             raise InputError(
                 f"the gazetteer has {len(types):,} types, and partial matches take at most "
@@ -87,14 +97,14 @@ class Partials:
         return cls(RoleCounts.of(number, _numbered(matcher, types), len(types)), types, rule)
 
     def count(self, atoms: Sequence[str], type_: str, step: int) -> None:
-        """A name that was added, with a `step` of 1, or removed, with -1."""
+        """Update the counts for a name that was added (`step` is 1) or removed (`step` is -1)."""
         for atom, role in _roles(atoms):
             changes, column = self._changes[atom], self._column[type_] + role
             # Replaced, not changed, since another thread may be reading it.
             self._changes[atom] = changes | {column: changes.get(column, 0) + step}
 
     def features(self, sentences: Iterable[Matched]) -> np.ndarray:
-        """[words, width] in float16, the sentences one below the other."""
+        """Return the features of all the sentences' words, as [words, width] in float16."""
         read: list[_Word] = []
         self_counted: list[int] = []
         covered: list[int] = []
@@ -140,7 +150,7 @@ class _Word(NamedTuple):
     atoms: list[str]
     key: str
     counts: bytes
-    """Those of the names that were counted at first, in float32."""
+    """The word's role counts in float32, before any name was added or removed."""
 
 
 def _numbered(matcher: Matcher, types: Sequence[str]) -> Iterator[NumberedNames]:

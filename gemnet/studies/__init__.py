@@ -1,1 +1,1 @@
-"""Which trials a study runs, and which tables it makes."""
+"""The studies. Each says which trials to run, and which tables to make from them."""

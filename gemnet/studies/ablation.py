@@ -1,4 +1,4 @@
-"""The paper's Tables 5 and 6: the arms side by side, with nothing else varied."""
+"""The ablation and benchmark studies (the paper's Tables 5 and 6), which vary only the arm."""
 
 import re
 from dataclasses import replace
@@ -19,6 +19,7 @@ DEMO_SEEDS = 2
 
 
 def ablation(options: Options, out: Path, is_tuned: bool = False) -> Design:
+    """Design the ablation, with controls, and with a test set for a corpus that has none."""
     if not (options.data or options.encoders):
         options = _first_run(options)
     design = make_design(options, out, options.arms_beside(*PAPER_ARMS))
@@ -26,7 +27,7 @@ def ablation(options: Options, out: Path, is_tuned: bool = False) -> Design:
 
 
 def _first_run(options: Options) -> Options:
-    """The demo that everyone starts with. It has the seeds that a verdict takes, and no more."""
+    """Return the options of the default demo, which has just enough seeds for a verdict."""
     small = demo.SMALL if options.preset.lower() == "quick" else None
     seeds = options.seeds or DEMO_SEEDS
     given = list(options.assignments)
@@ -37,6 +38,7 @@ def _first_run(options: Options) -> Options:
 
 
 def benchmarks(options: Options, out: Path) -> Design:
+    """Design the comparison of `none` with GEMNET, by default on one transformer."""
     design = make_design(options.with_transformer(), out, options.arms_beside("none", GEMNET))
     return replace(design, has_controls=True)
 

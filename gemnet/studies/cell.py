@@ -1,4 +1,4 @@
-"""One corpus, encoder, arm and set of settings: a trial for each seed."""
+"""A study's cell: one corpus, encoder, arm and set of settings, with a trial for each seed."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
@@ -19,12 +19,12 @@ from gemnet.tracking.manifest import TARGET, Axis
 
 
 class CellPart(ABC):
-    """What an extension adds to a cell: further inputs, and the trainings that make them."""
+    """An extension's addition to a cell: further inputs, and the trainings that make them."""
 
     @property
     @abstractmethod
     def addition(self) -> Addition:
-        """What each of the cell's trainings gets."""
+        """The inputs that are added to each of the cell's trainings."""
 
     @property
     @abstractmethod
@@ -54,17 +54,18 @@ class Cell:
     parts: tuple[CellPart, ...] = ()
     unlabelled: tuple[InputFile, ...] = ()
     cross_validation: CrossValidation | None = None
-    """The folds that give its scores. Its own training is then the model to export."""
+    """The folds that give the cell's scores. Its own training is then only the model to export."""
     is_control: bool = False
-    """A control takes the gazetteer's types, so that its network is the same, but no names."""
+    """Whether it is a control, which keeps the gazetteer's types and network but has no names."""
 
     @property
     def scored(self) -> Corpus:
-        """The corpus that its dev and test scores are of."""
+        """The corpus that its dev and test scores are measured on."""
         return self.cross_validation.pooled if self.cross_validation else self.corpus
 
     @cached_property
     def config(self) -> TrialConfig:
+        """The resolved config of its trials. Raises if the arm cannot use these inputs."""
         # An arm and the one that it starts from share a network, and so each other's settings.
         settings = self.settings.in_role(ARMS[self.arm].starts_from)
         config = settings.resolve(self.encoder.kind, self.arm)
@@ -165,6 +166,7 @@ class Cell:
 
     @cached_property
     def dataset(self) -> Dataset:
+        """The corpus and gazetteer, with the settings that their profile depends on."""
         config = self.settings.whole(self.encoder.kind, self.arm)
         assert config.coverage and config.gazetteer
         return Dataset(

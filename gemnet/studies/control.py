@@ -1,4 +1,4 @@
-"""The control: the arm that dev chose, trained and scored again with no names.
+"""The control: the best arm on dev, trained and scored again with no names.
 
 An arm differs from `none` in more than the list. It has more layers, and may have another stage or
 slotted queries. Its control has all of those, so what the arm gains over it is the list's.
@@ -17,9 +17,9 @@ from gemnet.tracking.results import read_profiles, read_results
 
 
 def controls_for(study: str, design: Design, ran: Sequence[Trial], engine: Engine) -> list[Trial]:
-    """A control for the best arm on each baseline, with the seeds which that arm has finished.
+    """Make the control trials of the best arm over each baseline, for each seed that it finished.
 
-    There is none where `none` itself is the best on dev, or where no test set could give a verdict.
+    There is no control if `none` itself is the best on dev, or if no test set could give a verdict.
     """
     asked = {(study, trial.entry.evaluation_key) for trial in ran}
     results = [
@@ -37,6 +37,7 @@ def controls_for(study: str, design: Design, ran: Sequence[Trial], engine: Engin
 
 
 def _chosen(record: Record, design: Design) -> Iterator[Summary]:
+    """Yield the best arm on dev over each baseline, if it beats that baseline."""
     contests: dict[object, list[Summary]] = {}
     for model in record.finished:
         if (baseline := record.baseline_of(model)) and "test" in model.test_sets:

@@ -1,4 +1,4 @@
-"""A user's own study, on the same engine as gemnet's."""
+"""`gemnet.Study`: a user's own study, which runs on the same engine as the built-in ones."""
 
 import logging
 import re
@@ -88,7 +88,7 @@ class Study:
         self._options = options.with_seeds(seeds, choose_on)
 
     def add(self, arm: str, settings: Mapping[str, object] | None = None, **axes: Axis) -> None:
-        """One variant. Each of `axes` becomes a column of the tables, such as `dropout=0.2`."""
+        """Add a variant. Each of `axes`, such as `dropout=0.2`, becomes a column of the tables."""
         if arm.lower() not in ARMS:
             raise InputError(unknown("arm", arm, ARMS))
         for name, value in axes.items():
@@ -144,7 +144,7 @@ class Study:
 
 
 def _distinct(cells: Iterable[Cell]) -> list[Cell]:
-    """Variants that train the same model are one, with the labels that they agree on."""
+    """Merge variants that train the same model, and keep the axes on which they agree."""
     kept: dict[tuple[str, str], Cell] = {}
     for cell in cells:
         first = kept.setdefault(key := (cell.corpus.name, cell.trial(1).key), cell)

@@ -1,4 +1,4 @@
-"""From a user's options to the cells of a study: data by encoder by arm."""
+"""Turning a user's options into a study's cells: one for each corpus, encoder and arm."""
 
 import logging
 from collections import Counter
@@ -44,26 +44,29 @@ DEFAULT_SEEDS = 3
 
 @dataclass(frozen=True)
 class Design:
+    """The cells of a study, and the seeds to train each with."""
     cells: list[Cell]
     seeds: range
     encodings: Encodings
     columns: Columns = NO_COLUMNS
     races: bool = False
-    """Its seeds are added round by round. `seeds` are then those of a search's confirmation."""
+    """Whether seeds are added round by round. `seeds` then serve only a search's confirmation."""
     choose_on: str | None = None
     has_controls: bool = False
-    """The arm that dev chooses is then trained again with no names."""
+    """Whether the best arm on dev is afterwards trained again with no names."""
 
     @property
     def corpora(self) -> list[Corpus]:
         return list({id(cell.corpus): cell.corpus for cell in self.cells}.values())
 
     def with_cells(self, cells: Iterable[Cell]) -> "Design":
+        """Return the design with other cells. Raise if they make too many trials."""
         design = replace(self, cells=list(cells))
         check_size(len(design.cells) * len(design.seeds))
         return design
 
     def warn_of_unused_options(self) -> None:
+        """Warn of each input file or setting that no cell uses."""
         cells = self.cells
         if cells[0].vectors and not any(cell.trial(1).spec.vectors for cell in cells):
             log.warning("--vectors is not used: only bilstm and the subtagger arm read them.")
@@ -78,18 +81,18 @@ class Design:
             log.warning("%s is not used by these encoders and arms.", option)
 
     def require_unset(self, setting: str, option: str) -> None:
-        """The study varies it, and would silently replace the user's value."""
+        """Raise if the user has set `setting`, which the study would silently replace."""
         for item in self.cells[0].settings.overrides:
             if item.name == setting:
                 raise InputError(f"{item.source}: this study sets {setting}. Use {option} instead.")
 
     def trials(self) -> list[Trial]:
-        """Of a race, its first round."""
+        """Return a trial for each cell and seed. For `--seeds auto`, return the first round."""
         seeds = range(1, FIRST_SEEDS + 1) if self.races else self.seeds
         return self.named([cell.trial(seed) for cell in self.cells for seed in seeds])
 
     def dev_set_of(self, corpus: Corpus) -> str | None:
-        """The one that `choose_on` names. None for all of dev."""
+        """Return the corpus's dev set that `choose_on` names, or None for all of dev."""
         if self.choose_on in (None, "dev"):
             return None
         if not (name := dev_set_called(self.choose_on, corpus.dev.sets)):
@@ -102,14 +105,17 @@ class Design:
         return name
 
     def named(self, trials: list[Trial]) -> list[Trial]:
-        """With their corpus, where there are several."""
+        """Label each trial with its corpus's name, if the design has several corpora."""
         if len({cell.corpus.name for cell in self.cells}) == 1:
             return trials
         return [replace(trial, note=trial.spec.corpus.name) for trial in trials]
 
 
 def make_design(options: Options, out: Path, default_arms: Sequence[str]) -> Design:
-    """The cheap checks come first. Parsed files, and the demo's, are kept below `out`."""
+    """Read the user's files, and make a cell for each corpus, encoder and arm.
+
+    The cheap checks come first. Parsed files and the demo's files are kept below `out`.
+    """
     settings = load_settings(options.preset.lower(), options.config, options.assignments)
     settings = settings.plus(*options.settings)
     arms = list(dict.fromkeys(arm.lower() for arm in options.arms or default_arms))
@@ -190,6 +196,7 @@ def _gazetteers(paths: list[Path], options: Options, labels: list[str]) -> tuple
 
 
 def check_size(trials: int) -> None:
+    """Raise if a sweep would have more than MAX_TRIALS trials."""
     if trials > MAX_TRIALS:
         raise InputError(f"{trials:,} trials pass the limit of {MAX_TRIALS:,}. Split the sweep.")
 
@@ -210,7 +217,11 @@ def _read(
 
 
 def parse_once(kept: Path, encoding: str, columns: Columns, version: Version, path: Path) -> Packed:
-    """A file or folder that cannot be used is explained by the reader, or by the sweep."""
+    """Parse a corpus file, or load it from the cache folder `kept`.
+
+    An OSError is ignored here. The reader reports an unusable file, and the sweep an unusable cache
+    folder.
+    """
     read = partial(read_packed, path, encoding, columns, version)
     if is_pipe(path):
         return read()
@@ -235,6 +246,7 @@ def parse_once(kept: Path, encoding: str, columns: Columns, version: Version, pa
 
 
 def _as_demo(options: Options, home: Path) -> Options:
+    """Write the demo's files below `home`, and return the options that use them."""
     if options.gazetteers:
         raise InputError("--gazetteer needs --data, a folder with your train and dev files.")
     try:

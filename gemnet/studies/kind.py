@@ -9,8 +9,9 @@ from gemnet.studies.design import Design
 
 @dataclass(frozen=True)
 class StudyKind:
+    """A kind of study: how to design its trials, and how to report them."""
     name: str
-    """As stored with its sweeps."""
+    """The name that is stored with its sweeps."""
     design: Callable[..., Design]
-    """From the options, the folder for parsed files, and the study's own options by keyword."""
+    """A function of the options, the folder for parsed files, and the study's own keywords."""
     report: StudyReport

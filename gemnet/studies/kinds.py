@@ -1,4 +1,4 @@
-"""gemnet's studies, in the order of the report."""
+"""The table of gemnet's studies, in the order of the report."""
 
 from itertools import chain
 

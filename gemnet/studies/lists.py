@@ -1,4 +1,4 @@
-"""Lists of names side by side: last month's and this month's, or with and without a source."""
+"""The study that compares lists of names, such as two versions, or with and without a source."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -28,6 +28,7 @@ Lists = dict[str, tuple[InputFile, ...]]
 
 
 def design_lists(options: Options, out: Path, lists: Sequence[str] = ()) -> Design:
+    """Design a cell for each `--list`, for all `--gazetteer` files, and for all but each one."""
     named = [_name_and_path(text) for text in lists]
     paths = [*(path for _, path in named), *options.gazetteers]
     if named and not options.data:
@@ -69,6 +70,7 @@ def _name_of(file: InputFile, files: Sequence[InputFile]) -> str:
 
 
 def _of_sources(sources: tuple[InputFile, ...], taken: Lists) -> Lists:
+    """Make a list that leaves out each source in turn, and one with all the sources."""
     lists = {
         f"without {_name_of(source, sources)}": tuple(s for s in sources if s != source)
         for source in sources
@@ -87,7 +89,7 @@ def _require_distinct(lists: Lists) -> None:
 
 
 def gains_table(view: StudyView) -> pd.DataFrame:
-    """Each list against its baseline, and against each list before it with the same settings."""
+    """Compare each list with its baseline, and with each earlier list of the same settings."""
     record, shown = view.record, {model.key for model in summarise(view.results)}
     found = compare_in(record, view.name) if shown else ()
     comparisons = [comparison for comparison in found if comparison.model.key in shown]

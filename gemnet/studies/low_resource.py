@@ -1,4 +1,4 @@
-"""The paper's Table 9: the same arms on nested subsets of the training sentences."""
+"""The low-resource study (the paper's Table 9): the arms on nested subsets of train."""
 
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -23,6 +23,7 @@ PERCENTS = (5, 10, 20, 100)
 
 
 def low_resource(options: Options, out: Path, percents: Sequence[float] = ()) -> Design:
+    """Design a training for each cell on each of these percentages of the training sentences."""
     design = make_design(options, out, options.arms_beside("none", GEMNET))
     design.require_unset("train.fraction", "--train-percent")
     for percent in percents:

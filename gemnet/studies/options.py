@@ -1,4 +1,4 @@
-"""What a user asks for, on the command line or in Python."""
+"""The options of a study, as a user gives them on the command line or in Python."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace

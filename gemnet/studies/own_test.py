@@ -1,4 +1,4 @@
-"""Giving a design test texts of its own, where a corpus has no test file."""
+"""Making test sets for the corpora of a design that have no test file."""
 
 import logging
 from dataclasses import replace
@@ -19,7 +19,7 @@ log = logging.getLogger(__name__)
 def with_tests(design: Design, *, is_tuned: bool) -> Design:
     """Cross-validate each small corpus that has no test file, and hold out a part of a large one.
 
-    Where the design `is_tuned`, a search has chosen its settings on dev, so dev is never tested.
+    `is_tuned` means that a search chose the settings on dev, so dev's texts are never used as test.
     """
     tested = {id(corpus): _tested(corpus, is_tuned) for corpus in design.corpora}
     cells = []

@@ -1,4 +1,4 @@
-"""`--seeds auto`: a design's seeds, round by round, for as long as dev leaves the answer open."""
+"""`--seeds auto`: adding seeds round by round, until the dev scores settle the answer."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -67,7 +67,7 @@ def _contests(design: Design) -> Iterator[list[Cell]]:
 
 
 class _Race:
-    """The cells of one contest, and how many seeds each has been given."""
+    """The cells that compete over one baseline, and how many seeds each has been given."""
 
     def __init__(self, cells: list[Cell], design: Design, sweep: Sweep, engine: Engine) -> None:
         self._cells = {cell.trial(1).key: cell for cell in cells}
@@ -104,10 +104,11 @@ class _Race:
         return bool(more)
 
     def _done(self, cell: Cell) -> int:
+        """Count the cell's finished seeds, from seed 1 up to the first that is missing."""
         return len([*takewhile(self._sweep.runs.is_done, map(cell.trial, count(1)))])
 
     def _is_kept(self, cell: Cell) -> bool:
-        """Say whether it is never dropped: `none`, or an arm for traffic that dev is unlike."""
+        """Return whether a cell is never dropped: `none`, or an arm for a log unlike dev."""
         if not ARMS[cell.arm].is_for_log:
             return cell.arm == BASELINE
         separation = cell.dataset.separation(self._engine.placement.cache)

@@ -10,11 +10,11 @@ from gemnet.sweep.sweep import Sweep, open_sweep
 from gemnet.sweep.trial import Trial
 
 CONTROL_SLACK = 1.5
-"""A control may be of the slowest arm, and workers start anew after a stop at the budget."""
+"""A safety factor on the controls' time. They may be of the slowest arm, and need new workers."""
 
 
 def run_study(study: str, design: Design, engine: Engine) -> list[Trial]:
-    """Run the design's trials, and then their controls if it asks for those. Returns them all."""
+    """Run the design's trials, and then their controls if it has any. Return all those trials."""
     if design.races:
         require_baselines(design)
     trials = design.trials()
@@ -41,7 +41,8 @@ def run_study(study: str, design: Design, engine: Engine) -> list[Trial]:
 def _seconds_for_controls(design: Design, sweep: Sweep) -> float:
     """Estimate the time that a budget must keep for the controls.
 
-    That is one trial for each that `none` has finished, once an arm has the two seeds of a verdict.
+    That is one trial for each finished trial of `none`, once an arm has the two seeds that a
+    verdict needs.
     """
     done = list(sweep.monitor.finished)
     baselines = [trial for trial in done if trial.arm == BASELINE]

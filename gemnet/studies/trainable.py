@@ -102,7 +102,7 @@ def _absolute(options: Options) -> Options:
 
 @dataclass(frozen=True)
 class _Trainer:
-    """Trains a config for a user's Tuner, which keeps the checkpoints and handles the errors."""
+    """The trainer behind a user's Tuner. The Tuner keeps the checkpoints and handles the errors."""
 
     options: Options
     out: Path

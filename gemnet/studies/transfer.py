@@ -1,4 +1,4 @@
-"""The paper's Table 4: a model's mention detection on corpora that it was not trained on."""
+"""The transfer study (the paper's Table 4): mention detection on corpora not used in training."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -29,7 +29,7 @@ from gemnet.tracking.results import Result
 
 
 def transfer(options: Options, out: Path, targets: Sequence[Path] = ()) -> Design:
-    """Each cell as it is, and once more for each target. Those only score its weights."""
+    """Design each cell, plus a copy for each target corpus that only scores the cell's weights."""
     if options.data and not targets:
         raise InputError("transfer needs --target, a corpus folder or a labelled file to score on.")
     arms = options.arms_beside("none", *([GEMNET] if options.has_names else []))
@@ -57,6 +57,7 @@ def transfer(options: Options, out: Path, targets: Sequence[Path] = ()) -> Desig
 
 
 def transfer_table(results: Sequence[Result]) -> pd.DataFrame:
+    """Build the table of mention-detection scores, with a row for each model and test set."""
     rows = []
     for summary in summarise(results):
         target = summary.entry.axes.get("target")

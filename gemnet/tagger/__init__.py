@@ -1,1 +1,1 @@
-"""A trained model as users hold it: its folder, and tagging with it. No Ray and no MLflow."""
+"""Saving a trained model to a folder, and tagging text with it. Neither needs Ray or MLflow."""

@@ -27,6 +27,7 @@ TEST_NOTES = {
 
 
 def write_card(folder: Path, model: SavedModel) -> None:
+    """Write the model card as `README.md` in the model's folder."""
     (folder / "README.md").write_text("\n".join(_lines(model)) + "\n", encoding="utf-8")
 
 
@@ -76,6 +77,7 @@ def _lines(model: SavedModel) -> Iterator[str]:
 
 
 def _notes(model: SavedModel) -> Iterator[str]:
+    """Yield the caveats that are listed below the table of scores."""
     yield from map(escape_markdown, model.origin.notes)
     yield "Scores are in percent, of this one seed. It was chosen on dev, which flatters that row."
     if model.packaging and model.packaging.dev:

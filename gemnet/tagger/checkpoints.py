@@ -1,4 +1,7 @@
-"""From a Tune checkpoint to a saved model. Large inputs are named there, and not copied."""
+"""Making a saved model from a Tune checkpoint.
+
+A checkpoint names its large inputs, such as the gazetteer, and holds no copy of them.
+"""
 
 import shutil
 from contextlib import nullcontext
@@ -31,10 +34,10 @@ SNAPSHOT = "trial.json"
 
 
 class TrialSnapshot(Versioned, frozen=True):
-    """Beside a training's checkpoint, all that it takes to make a model of it."""
+    """A document stored beside a checkpoint, with all else that is needed to save it as a model."""
 
     origin: Origin
-    """With no scores: the checkpoint has them."""
+    """The description of the training, without scores: the checkpoint has those."""
     trained: TrainedModel
     metric: str
     encoder: Encoder
@@ -43,9 +46,9 @@ class TrialSnapshot(Versioned, frozen=True):
     inputs: dict[str, str]
     """Each input's place and version, as in `Entry.inputs`."""
     encoding: str = UTF8
-    """Of its files of vectors."""
+    """The text encoding of the trial's files of word vectors."""
     tunings: dict[str, Path]
-    """By key, the weights of the trials that a saved model takes parts from."""
+    """The weights of the trials that a saved model takes parts from, by trial key."""
     digests: dict[str, str]
 
     @model_validator(mode="before")
@@ -58,7 +61,10 @@ class TrialSnapshot(Versioned, frozen=True):
         return {"inputs": inputs, "encoding": encoding} | stored
 
     def require_same_inputs(self, earlier: "TrialSnapshot") -> None:
-        """Settings may differ, as a scheduler may change them on the way."""
+        """Raise if the inputs or the arm have changed since the `earlier` snapshot.
+
+        Settings may differ, because a Tune scheduler may change them during a trial.
+        """
         now, then = (s.digests | {"arm": s.trained.config["fusion"]} for s in (self, earlier))
         if changed := sorted({name for name, _ in now.items() ^ then.items()}):
             raise InputError(
@@ -68,7 +74,7 @@ class TrialSnapshot(Versioned, frozen=True):
 
 
 def save_from_checkpoint(checkpoint: Any, home: Path) -> Path:
-    """Returns the saved model, in the empty folder `home`."""
+    """Save a checkpoint's best epoch as a model in the empty folder `home`. Return its path."""
     is_path = not hasattr(checkpoint, "as_directory")
     if is_path and not isinstance(checkpoint, str | PathLike):
         raise InputError(
@@ -104,7 +110,7 @@ def save_from_checkpoint(checkpoint: Any, home: Path) -> Path:
 
 
 def _unpack(folder: Path, trained: Path) -> tuple[TrialSnapshot, Origin]:
-    """Fill `trained` as a trial that had ended here would have."""
+    """Fill `trained` with the files that the trial would leave if it ended at this checkpoint."""
     try:
         snapshot = TrialSnapshot.read(folder / SNAPSHOT)
         best = best_of(read_position(folder / CHECKPOINT).epochs)

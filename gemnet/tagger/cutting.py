@@ -1,4 +1,4 @@
-"""From a caller's texts to the runs of words that the network reads."""
+"""Splitting a caller's texts into words, and long texts into windows, for the network to read."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import accumulate, pairwise
@@ -14,18 +14,18 @@ OWN_WORDS, MARGIN_WORDS = 192, 32
 
 
 class Cut(NamedTuple):
-    """A text, cut into words."""
+    """A text and the words that it was split into."""
 
     text: str
     tokens: Tokens
-    """The words that the caller gave, or that `tokenise` does."""
+    """The words that the caller gave, or the result of `tokenise` for raw text."""
     words: Sequence[str]
-    """Those that the network reads. Each is one of `tokens`, or several joined."""
+    """The words that the network reads. Each is one of `tokens`, or several joined."""
     firsts: Sequence[int]
     ends: Sequence[int]
     """Where each of `words` starts and ends among `tokens`."""
     is_raw: bool = True
-    """False where the caller gave the words."""
+    """Whether the caller gave a string rather than a list of words."""
 
 
 class Window(NamedTuple):
@@ -34,13 +34,17 @@ class Window(NamedTuple):
     start: int
     end: int
     own: range
-    """It answers for the entities that start on these words."""
+    """The words that this window is responsible for. It reports the entities that start there."""
 
 
 def cut_in_groups(
     texts: Iterable[Text], joiner: Joiner, most_words: int, block: int
 ) -> Iterator[list[Cut]]:
-    """Each group but the last holds whole blocks of texts."""
+    """Split the texts into words, and yield them in groups of about `most_words` words.
+
+    Each group but the last holds a multiple of `block` texts, so that texts which are read together
+    as context are never separated.
+    """
     group, words = [], 0
     for number, text in enumerate(texts, start=1):
         group.append(_cut(text, number, joiner))
@@ -51,9 +55,10 @@ def cut_in_groups(
 
 
 def windows_of(length: int) -> Iterator[Window]:
-    """What a corpus may hold as one sentence is read as one, so that a sweep's scores hold.
+    """Yield the windows that cover a text of `length` words.
 
-    A longer text is read in overlapping parts, so that time and memory grow with its length.
+    A text that a corpus could hold as one sentence gets one window, so that a sweep's scores apply
+    to it. A longer text gets overlapping windows, so that time and memory grow linearly.
     """
     step = OWN_WORDS if length > MAX_SENTENCE_WORDS else MAX_SENTENCE_WORDS
     for first in range(0, length, step):

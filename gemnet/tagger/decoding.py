@@ -1,4 +1,4 @@
-"""A linear-chain CRF's best tags and their probabilities, in numpy.
+"""Decoding a linear-chain CRF in numpy: the best tags and their probabilities.
 
 Shapes: B sentences of up to L words, and T tags, numbered as in `tag_set`. Queries are short, so
 the cost is in the number of operations, and a batch with no padding takes fewer.
@@ -7,17 +7,17 @@ the cost is in the number of operations, and a batch with no padding takes fewer
 import numpy as np
 
 VALUES_AT_ONCE = 2**22
-"""Of one step of Viterbi, which has B * T * T."""
+"""The most values in one step of Viterbi, which has B * T * T. Larger batches are split."""
 
 
 class Chain:
-    """It admits only legal IOB2. An emission of -inf forbids that tag for that word."""
+    """A CRF decoder that admits only legal IOB2. An emission of -inf forbids a tag for a word."""
 
     def __init__(self, start: np.ndarray, moves: np.ndarray, end: np.ndarray) -> None:
-        """The scores of the first tag, of each move, [from, to], and of the last tag."""
+        """Take the scores of the first tag, of each transition [from, to], and of the last tag."""
         tag = np.arange(len(start))
         self._inside = (tag + 1) // 2 * 2
-        """The tag with which each tag's entity goes on."""
+        """The `I-` tag that continues each tag's entity."""
         is_inside = (tag > 0) & (tag % 2 == 0)
         self._start = np.where(is_inside, -np.inf, start)
         self._moves = np.where(is_inside & (self._inside[:, None] != tag), -np.inf, moves)
@@ -26,9 +26,10 @@ class Chain:
         self._weights = [np.exp(part, dtype=np.float64) for part in scores]
 
     def decode(self, emissions: np.ndarray, mask: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """For emissions [B, L, T]: the tags, and each word's factor in its entity's probability.
+        """Return the best tags for emissions [B, L, T], and a probability factor for each word.
 
-        Both are [B, L], and mean nothing on padding.
+        The product of an entity's factors is its probability. Both arrays are [B, L], and their
+        values on padding mean nothing.
         """
         most = max(1, VALUES_AT_ONCE // self._moves.size)
         if len(mask) > most:
@@ -44,7 +45,7 @@ class Chain:
         return tags.T, self._factors(scores, tags, is_word).T
 
     def _best_tags(self, scores: np.ndarray, is_word: np.ndarray | None) -> np.ndarray:
-        """Viterbi, [L, B]. Only the best path's predecessors are looked for, on the way back."""
+        """Run Viterbi, and return tags [L, B]. Predecessors are found only while backtracking."""
         moves = self._moves[:, :, None]
         best = [scores[0] + self._start[:, None]]
         for word in scores[1:]:
@@ -61,9 +62,10 @@ class Chain:
     def _factors(
         self, scores: np.ndarray, tags: np.ndarray, is_word: np.ndarray | None
     ) -> np.ndarray:
-        """P(an entity's first tag), times P(each tag | the one before), times P(it ends there).
+        """Compute each word's factor in its entity's probability, by forward-backward.
 
-        The forward and backward sums are of weights, not their logs, and each step is rescaled.
+        An entity's probability is P(its first tag), times P(each tag given the one before), times
+        P(it ends there). The sums are of weights, not their logs, and each step is rescaled.
         """
         start, moves, end = self._weights
         weights = np.exp(scores - np.maximum.reduce(scores, 1, keepdims=True), dtype=np.float64)

@@ -15,16 +15,18 @@ OnBatch = Callable[[Rows, np.ndarray], None]
 
 
 class TaggingEngine(ABC):
+    """The runtime of a saved network: torch or ONNX Runtime. The rest of tagging is in numpy."""
     words_at_once: int
-    """How many a call of `run` should be given."""
+    """The number of words that one call of `run` should be given."""
     tokenizer: tuple[Any, int] = (None, 0)
-    """As in `Resources`."""
+    """The tokenizer and the most word pieces that its encoder reads, as in `Resources`."""
     chain: Chain | None
-    """What decodes its emissions. None for the semi-Markov CRF, which has none."""
+    """The decoder of its emissions. None for the semi-Markov CRF, which has no emissions."""
 
     @abstractmethod
     def run(self, sentences: Sentences, examples: Examples, on_batch: OnBatch) -> None:
-        """Gives each batch's emissions, [B, L, T], which `on_batch` may change.
+        """Run the network, and pass each batch's emissions [B, L, T] to `on_batch`.
 
-        With no `chain`, it gives each word's tag and factor instead, [B, L, 2].
+        `on_batch` may modify them. If there is no `chain`, it gets each word's tag and probability
+        factor instead, as [B, L, 2].
         """

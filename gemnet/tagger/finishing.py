@@ -16,7 +16,7 @@ from gemnet.tagger.saved import DOCUMENT, FORMAT, NAMES, PINS, SavedModel, holds
 def save_copy(
     target: Path, source: Path, model: SavedModel, names: NameIndex, pins: Mapping
 ) -> None:
-    """In today's format, with `names` and `pins` in place of its own."""
+    """Copy a model to `target` in the current format, replacing its names and pins."""
     with new_folder(target) as folder:
         for name in filterfalse(holds_names, model.files):
             (folder / name).parent.mkdir(exist_ok=True)
@@ -27,6 +27,10 @@ def save_copy(
 
 
 def finish(folder: Path, model: SavedModel, names: NameIndex) -> SavedModel:
+    """Complete a model's folder with its names, `gemnet.json`, card and MLflow files.
+
+    Return the model's document, which now lists the digest of each file.
+    """
     if model.config.gazetteer:
         names.save(folder / NAMES)
     paths = sorted(path for path in folder.rglob("*") if path.is_file())
@@ -41,5 +45,6 @@ def finish(folder: Path, model: SavedModel, names: NameIndex) -> SavedModel:
 
 
 def describe(folder: Path, model: SavedModel) -> None:
+    """Write the model's `gemnet.json` and its card."""
     model.write(folder / DOCUMENT)
     write_card(folder, model)

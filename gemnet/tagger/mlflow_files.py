@@ -32,7 +32,11 @@ _SIGNATURE = {
 
 
 def write_mlflow_files(folder: Path, model: SavedModel) -> None:
-    """By hand, since `gemnet train` and `Tagger.save` load no MLflow."""
+    """Write `MLmodel`, the environment files and a copy of gemnet's code into a model's folder.
+
+    This does not call MLflow, because `gemnet train` and `Tagger.save` must work without loading
+    it.
+    """
     shutil.copytree(
         Path(gemnet.__file__).parent,
         folder / "code" / "gemnet",

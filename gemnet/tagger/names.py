@@ -1,4 +1,4 @@
-"""A saved model's names: in its folder, and matched in a caller's texts."""
+"""A saved model's gazetteer: building its index, and passing its matches to the network."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -16,7 +16,7 @@ from gemnet.tagger.saved import NAMES, SavedModel
 
 @dataclass(frozen=True)
 class FoundNames(Names):
-    """Sentences with their matches, which the tagger needs for its entities as well."""
+    """Matches that the tagger has already found, as the source of names for the network."""
 
     matched: Sequence[Matched]
     counts: Partials | None
@@ -34,7 +34,7 @@ class FoundNames(Names):
 
 
 def index_for(model: SavedModel, gazetteer: Gazetteer) -> NameIndex:
-    """It takes seconds for millions of names."""
+    """Build the index of a gazetteer for this model. Millions of names take seconds."""
     config, types = model.config, model.shape.gazetteer_types
     return NameIndex.build(gazetteer, types, config.rule, with_roles=config.has_partials)
 
@@ -47,7 +47,10 @@ def open_names(folder: Path, model: SavedModel) -> NameIndex:
 
 
 def types_by_label(model: SavedModel) -> dict[str, list[str]]:
-    """The types that stand for each label. Where none does, those that stand for no label."""
+    """Map each label to the gazetteer types that stand for it.
+
+    A label with no type of its own gets all the types that stand for no label.
+    """
     types = model.shape.gazetteer_types
     pairs = (pair.partition("=") for pair in model.config.label_pairs)
     stands_for = {type_: type_key(label) for type_, _, label in pairs}

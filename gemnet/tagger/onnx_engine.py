@@ -1,4 +1,4 @@
-"""A packaged network, on ONNX Runtime."""
+"""The engine that runs a packaged network on ONNX Runtime."""
 
 import os
 from collections.abc import Iterator
@@ -18,10 +18,11 @@ EMISSIONS = "emissions"
 
 
 class OnnxEngine(TaggingEngine):
+    """A packaged model's ONNX graph, run on the CPU."""
     words_at_once = 2**14
 
     def __init__(self, folder: Path, model: SavedModel) -> None:
-        """It takes one thread, or `OMP_NUM_THREADS`."""
+        """Open the graph with one thread, or as many as `OMP_NUM_THREADS` says."""
         # Its official builds report to their makers, unless this is set before they load.
         os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
         import onnxruntime

@@ -1,4 +1,4 @@
-"""Entities, and the forms in which they are printed."""
+"""The entities that a tagger returns, and their output as JSON lines or CoNLL."""
 
 import json
 from collections.abc import Callable, Sequence
@@ -16,26 +16,27 @@ Text = str | Sequence[str]
 
 @dataclass(frozen=True)
 class Entity:
+    """One entity that was found in a text."""
     text: str
     type: str
     start: int
     end: int
-    """`start` and `end` count characters. Words given as a list count as joined by spaces."""
+    """The span in characters is `start` up to `end`. A list of words counts as joined by spaces."""
     start_word: int
     end_word: int
-    """In raw text, these count the words that `tokenise` gives."""
+    """The span in words is `start_word` up to `end_word`. Raw text is split by `tokenise`."""
     confidence: float
     """The model's probability of exactly this span and type."""
     in_gazetteer: bool
     """Whether the gazetteer holds the whole span, under any type."""
     ids: tuple[str, ...] = ()
-    """Of the catalogue's entries of this name and type, the most popular first."""
+    """The ids of the catalogue's entries with this name and type, the most popular first."""
     name: str | None = None
     """The first entry's canonical name. None where the gazetteer has no entry."""
 
 
 def record(text: Text, entities: Sequence[Entity]) -> dict[str, Any]:
-    """A text and its entities, as JSON output and serving give them."""
+    """Return a text and its entities as the dict that JSON output and the servers give."""
     given = {"text": text} if isinstance(text, str) else {"text": " ".join(text), "tokens": text}
     found = [
         vars(entity) | {"confidence": round(entity.confidence, 4), "ids": list(entity.ids)}
@@ -69,6 +70,6 @@ FORMATS: dict[str, Callable[[Line, Sequence[Entity], Version], str]] = {
 def printed(
     inputs: Sequence[Line], tagged: Sequence[Sequence[Entity]], format_: str, version: Version
 ) -> bytes:
-    """UTF-8. Half of a surrogate pair, which JSON input can hold, stays an escape."""
+    """Format tagged texts as UTF-8. A lone surrogate, which JSON input can hold, stays escaped."""
     lines = map(FORMATS[format_], inputs, tagged, repeat(version))
     return "".join(lines).encode(errors="backslashreplace")

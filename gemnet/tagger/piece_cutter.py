@@ -1,4 +1,4 @@
-"""A packaged transformer's tokenizer, without transformers."""
+"""The word-piece tokenizer of a packaged model, which does not need the transformers library."""
 
 import json
 from pathlib import Path
@@ -10,7 +10,7 @@ TOKENIZER, FACTS = "tokenizer.json", "pieces.json"
 
 
 class PieceCutter:
-    """As much of a transformers tokenizer as the input `Pieces` uses."""
+    """A stand-in for a transformers tokenizer, with only what the input `Pieces` calls."""
 
     def __init__(self, path: Path, unknown: int | None, padding: int | None) -> None:
         self.unk_token_id, self.pad_token_id = unknown, padding
@@ -26,7 +26,7 @@ class PieceCutter:
         add_special_tokens: bool = True,
         return_special_tokens_mask: bool = False,
     ) -> dict[str, Any]:
-        """One sentence if the mask is asked for, or else a list of them."""
+        """Encode one sentence if the special-token mask is asked for, else a list of sentences."""
         encode, options = self._tokenizer.encode, (None, is_split_into_words, add_special_tokens)
         if return_special_tokens_mask:
             encoded = encode(words, *options)
@@ -35,12 +35,13 @@ class PieceCutter:
 
 
 def write_cutter(folder: Path, tokenizer: Any, limit: int) -> None:
-    """`tokenizer` is transformers', and `limit` the most pieces that its encoder reads."""
+    """Save a transformers tokenizer, with `limit`, the most pieces that its encoder reads."""
     (folder / TOKENIZER).write_text(tokenizer.backend_tokenizer.to_str(), encoding="utf-8")
     facts = {"unknown": tokenizer.unk_token_id, "padding": tokenizer.pad_token_id, "limit": limit}
     (folder / FACTS).write_text(json.dumps(facts))
 
 
 def read_cutter(folder: Path) -> tuple[PieceCutter, int]:
+    """Load the tokenizer and the limit that `write_cutter` saved."""
     facts = json.loads((folder / FACTS).read_bytes())
     return PieceCutter(folder / TOKENIZER, facts["unknown"], facts["padding"]), facts["limit"]

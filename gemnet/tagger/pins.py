@@ -1,4 +1,4 @@
-"""Pinned and blocked names: rules that decoding obeys, as a mask on the emissions."""
+"""Pinned and blocked names: rules that force or forbid an entity, by masking the emissions."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
@@ -18,10 +18,10 @@ from gemnet.gazetteer.partial import Matched
 from gemnet.tagger.decoding import Chain
 
 OUTSIDE = "O"
-"""A name that is pinned to this is blocked under every label."""
+"""The label of no entity. A name that is pinned to it is blocked under every label."""
 
 AnyNames = NamesByType | Iterable[str]
-"""By label, or a plain list for every label."""
+"""Names by label, or a plain list that applies to every label."""
 
 
 class _Rule(NamedTuple):
@@ -30,13 +30,17 @@ class _Rule(NamedTuple):
 
 
 class Pins:
-    """A name is pinned to one label, or blocked under some. A later rule overrules an earlier."""
+    """A tagger's rules for names. Each name is pinned to one label, or blocked under some.
+
+    A later rule overrides an earlier one.
+    """
 
     def __init__(self, labels: Sequence[str], rule: TextRule) -> None:
         self._labels, self._rule, self._key_of = labels, rule, word_keys(rule)
         self._rules, self._lock = ByName[_Rule](), Lock()
 
     def pin(self, names: NamesByType) -> None:
+        """Pin each name to its label, replacing the name's earlier rules."""
         if not isinstance(names, Mapping):
             raise InputError(f"give names by label, as {{{self._labels[0]!r}: ['ann']}}.")
         given, label_of = self._keyed(names), dict[str, str]()
@@ -51,19 +55,21 @@ class Pins:
                 self._rules[key] = dict.fromkeys(self._under(label), _Rule(name, label != OUTSIDE))
 
     def block(self, names: AnyNames) -> None:
+        """Forbid each name as an entity of its label."""
         with self._lock:
             for key, name, label in self._keyed(names):
                 blocks = dict.fromkeys(self._under(label), _Rule(name, is_pin=False))
                 self._rules[key] = {**self._rules[key], **blocks}
 
     def lift(self, names: AnyNames) -> None:
+        """Remove the pins and blocks of these names."""
         with self._lock:
             for key, _, label in self._keyed(names):
                 rules, lifted = self._rules[key], self._under(label)
                 self._rules[key] = {own: rules[own] for own in rules if own not in lifted}
 
     def document(self) -> dict[str, dict[str, list[str]]]:
-        """As `restore` takes it. Empty with no rules."""
+        """Return the rules in the form that `restore` takes. The dict is empty if there is none."""
         kinds: dict[str, dict[str, list[str]]] = {}
         for _, rules in self._rules.items():
             for label, (name, is_pin) in rules.items():
@@ -72,16 +78,17 @@ class Pins:
         return kinds
 
     def restore(self, document: Mapping[str, NamesByType]) -> None:
+        """Add the rules that `document` returned."""
         self.pin(document.get("pinned", {}))
         self.block(document.get("blocked", {}))
 
     def find(self, words: Sequence[str]) -> list[Span]:
-        """The pinned names among these words."""
+        """Find the pinned names among these words."""
         rules = self._rules.find(list(map(self._key_of, words))) if self._rules else ()
         return [span for span, rule in rules if rule.is_pin]
 
     def constraints(self, sentences: Iterable[Matched]) -> dict[int, "Constraints"]:
-        """By the position of each sentence that has a pinned or blocked name."""
+        """Return the constraints of each sentence that has a pinned or blocked name, by index."""
         found = {}
         for at, (words, _, shown) in enumerate(sentences) if self._rules else ():
             if rules := list(self._rules.find(list(map(self._key_of, words)))):
@@ -96,7 +103,7 @@ class Pins:
         return self._labels if label == OUTSIDE else [label]
 
     def _keyed(self, names: AnyNames) -> list[tuple[str, str, str]]:
-        """Each name's key, the name, and its label."""
+        """Validate the names, and return the key, the name and the label of each."""
         by_label = names if isinstance(names, Mapping) else {OUTSIDE: names}
         label_of = {type_key(label): label for label in (*self._labels, OUTSIDE)}
         keyed = []
@@ -117,16 +124,17 @@ class Constraints(NamedTuple):
     pinned: list[Span]
     blocked: set[Span]
     listed: set[tuple[int, int]]
-    """The places of the gazetteer's matches."""
+    """The (start, end) of each gazetteer match."""
     trim: Callable[[Span], Span]
 
     def decode(
         self, chain: Chain, emissions: np.ndarray, tags: np.ndarray, factors: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
-        """From emissions [L, T] and what `chain` made of them, to the best tags that obey.
+        """Return the best tags that obey the pins and blocks, and their probability factors.
 
-        A mask cannot forbid a name and yet allow the longer names that hold it. So it is put only
-        where the tags call for it, and they are decoded again until they call for no more.
+        `tags` and `factors` are the unconstrained decoding of `emissions` [L, T]. A mask cannot
+        forbid a name and still allow longer names that contain it. So the emissions are masked only
+        where the tags need it, and decoded again until they need no further mask.
         """
         allowed, held = np.ones(emissions.shape, bool), list[Span]()
         while True:
@@ -144,7 +152,10 @@ class Constraints(NamedTuple):
             (tags,), (factors,) = chain.decode(masked[None], np.ones((1, len(tags)), bool))
 
     def _due(self, held: list[Span], entities: list[Span]) -> list[Span]:
-        """A pin gives way to a longer pin, and to a longer listed name that the model finds."""
+        """Return the pins that must be enforced in addition to those already `held`.
+
+        A pin gives way to a longer pin, and to a longer gazetteer name that the model finds.
+        """
         taken = {word for start, end, _ in held for word in range(start, end)}
         around = {at: own for own in entities if own[:2] in self.listed for at in range(*own[:2])}
 
@@ -165,7 +176,7 @@ class Constraints(NamedTuple):
         return allowed
 
     def _begin(self, label: str) -> int:
-        """The tag with which it begins. The next goes on with it."""
+        """Return the number of the label's `B-` tag. Its `I-` tag has the next number."""
         return 2 * self.labels.index(label) + 1
 
     def _entities(self, tags: np.ndarray) -> list[Span]:

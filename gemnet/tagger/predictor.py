@@ -1,4 +1,4 @@
-"""A saved network with its inputs: from words and matches to scored spans."""
+"""Running a saved network, from words and gazetteer matches to spans with their probabilities."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -37,7 +37,7 @@ def _engine_for(folder: Path, model: SavedModel, precision: Precision) -> Taggin
 
 
 class Predictor:
-    """The same inputs and decoding, whichever engine runs the network."""
+    """A saved network with its input encoding and decoding, which are the same for each engine."""
 
     def __init__(self, folder: Path, model: SavedModel, precision: Precision) -> None:
         self._model, self._engine = model, _engine_for(folder, model, precision)
@@ -56,7 +56,11 @@ class Predictor:
         blocks: Sequence[int] | None,
         constraints: Mapping[int, Constraints],
     ) -> list[list[Scored]]:
-        """No sentence may be empty. Those of a block are read together."""
+        """Return the entities of each sentence, with their probabilities.
+
+        No sentence may be empty. Sentences with the same number in `blocks` are read together, as
+        each other's context.
+        """
         if not names.matched:
             return []
         sentences = self._sentences(names, blocks)
@@ -79,7 +83,7 @@ class Predictor:
         return _spans(tags.tolist(), factors.tolist(), starts.tolist(), self._model.shape.labels)
 
     def emissions(self, names: FoundNames) -> np.ndarray:
-        """[words, tags], by which two engines are compared. Their batches may differ."""
+        """Return the emissions as [words, tags], to compare engines whose batches may differ."""
         sentences = self._sentences(names, None)
         kept = np.zeros((sentences.packed.starts[-1], len(tag_set(self._model.shape.labels))))
 
@@ -104,7 +108,7 @@ class Predictor:
 def _spans(
     tags: list[int], factors: list[float], starts: list[int], labels: list[str]
 ) -> list[list[Scored]]:
-    """Decoders give only legal IOB2, so an entity ends where its `I-` does."""
+    """Turn tags into scored spans. The tags are legal IOB2, so an entity ends at its last `I-`."""
     found: list[list[Scored]] = []
     for first, stop in pairwise(starts):
         found.append(spans := [])

@@ -1,4 +1,4 @@
-"""A saved model's folder, and the document that describes and vouches for it."""
+"""The layout of a saved model's folder, and `gemnet.json`, which describes it and its files."""
 
 import logging
 from pathlib import Path
@@ -25,6 +25,7 @@ PINS = "pins.json"
 
 
 def holds_names(file: str) -> bool:
+    """Return whether this file of a model holds its gazetteer or its pins."""
     return file in (migrations.FORMAT_1_NAMES, PINS) or file.startswith(f"{NAMES}/")
 
 
@@ -44,17 +45,17 @@ class Origin(BaseModel, frozen=True):
     hardware: dict[str, str]
     sentences: dict[str, int]
     scores: dict[str, dict[str, float]]
-    """By set, then by metric."""
+    """The scores by set, and then by metric."""
     test_source: str = "files"
-    """As in `Corpus`."""
+    """The source of the test texts, as in `Corpus.test_source`."""
     is_dev_tested: bool = False
-    """Its dev scores are those of its folds, on texts that are also among the test texts."""
+    """Whether the dev scores come from the folds, on texts that are also among the test texts."""
     notes: list[str] = []
-    """What a reader of the scores must know, such as test texts that train also holds."""
+    """Caveats for a reader of the scores, such as test texts that are also in train."""
 
 
 class DevCheck(BaseModel, frozen=True):
-    """A package beside its model in fp32, on a corpus's dev."""
+    """A comparison on dev of a packaged model with the fp32 torch model that it was made from."""
 
     sentences: int
     changed: int
@@ -69,7 +70,7 @@ class DevCheck(BaseModel, frozen=True):
 
 
 class Packaging(BaseModel, frozen=True):
-    """What `gemnet package` made of a model: an ONNX graph takes the place of its weights."""
+    """The details of a model from `gemnet package`, in which an ONNX graph replaces the weights."""
 
     name: str
     precision: Literal["fp32", "int8"]
@@ -85,20 +86,20 @@ class SavedModel(Versioned, frozen=True):
     shape: Shape
     joining: Joining
     names: dict[str, int] = Field(default_factory=dict)
-    """How many the gazetteer has of each type."""
+    """The number of names of each type in the gazetteer."""
     names_changed: bool = False
-    """They are not those that the scores were measured with."""
+    """Whether the names differ from those that the scores were measured with."""
     embeddings: list[int] = Field(default_factory=list)
-    """The places in `shape.embeddings` of those that it reads, and so holds."""
+    """The indices in `shape.embeddings` of the embeddings that the model reads and stores."""
     input_schema: bool = False
-    """Its MLflow signature has one."""
+    """Whether the model's MLflow signature has an input schema."""
     packaging: Packaging | None = None
     files: dict[str, str] = Field(default_factory=dict)
     """The digest of each file that tagging reads."""
 
     @property
     def fixed_names(self) -> str:
-        """Why its names cannot change. Empty when they can."""
+        """The reason why the model's names cannot be changed, or "" if they can."""
         if self.config.subtagger:
             return (
                 "the subtagger arm learned its names in its weights, so other names need "
@@ -110,7 +111,7 @@ class SavedModel(Versioned, frozen=True):
 
 
 def open_model(folder: Path) -> SavedModel:
-    """Refuses a folder that is not whole, before anything in it is used."""
+    """Read a model's `gemnet.json`, and raise if any file that it lists is missing or changed."""
     if not (folder / DOCUMENT).is_file():
         problem = f"has no {DOCUMENT}" if folder.is_dir() else "no such folder"
         raise InputError(

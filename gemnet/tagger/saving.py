@@ -1,4 +1,4 @@
-"""From a finished training to a folder that needs nothing else."""
+"""Saving a finished training as a self-contained model folder."""
 
 import shutil
 from collections.abc import Callable, Mapping, Sequence
@@ -31,15 +31,15 @@ from gemnet.training.weights import TRAINED_DOCUMENT, TrainedModel
 
 @dataclass(frozen=True)
 class Whereabouts:
-    """Where an extension finds the files that a training read, to put them into its model."""
+    """The locations of the files that a training read, so that an extension can save them too."""
 
     inputs: Mapping[str, str]
     """Each input's place and version, as in `Entry.inputs`."""
     weights: Callable[[str], AbstractContextManager[Path]]
-    """Gives the folder of weights of a trial that it built on, by that trial's key."""
+    """A function from the key of a parent trial to that trial's folder of weights."""
     encoding: str = UTF8
     moved: Sequence[str] = ()
-    """Newer places, as `--embedding` spells them."""
+    """The new locations of inputs that have moved, as `--embedding` spells them."""
 
 
 def save_model(

@@ -1,4 +1,4 @@
-"""`python -m NAME serve`: a packaged model behind HTTP, on the standard library alone."""
+"""The HTTP server of a packaged model, `python -m NAME serve`. It uses the standard library."""
 
 import argparse
 import json
@@ -19,15 +19,16 @@ from gemnet.tagger.tagger import Tagger
 
 MAX_BYTES = 1_000_000
 PATIENCE_SECONDS = 30
-"""For a client that sends or reads nothing."""
+"""The timeout for a client that sends or reads nothing."""
 REQUESTS_AT_ONCE = 4
-"""More wait their turn, which bounds memory."""
+"""The most requests that are tagged at a time. Others wait, which bounds memory."""
 DISCARDED_BYTES = 2**26
-"""Of a refused request, so that a client that is still sending gets to read the answer."""
+"""The most bytes drained from a refused request, so that its sender gets to read the answer."""
 FIELDS = ("texts", "extra_names", "document")
 
 
 def answer(tagger: Tagger, body: bytes) -> dict[str, Any]:
+    """Validate the JSON body of a `POST /tag`, and return the content of the response."""
     try:
         request = json.loads(body)
     except (ValueError, RecursionError) as error:
@@ -43,6 +44,7 @@ def answer(tagger: Tagger, body: bytes) -> dict[str, Any]:
 
 
 class Server(ThreadingHTTPServer):
+    """A threaded HTTP server that answers `POST /tag` and `GET /health` with one tagger."""
     request_queue_size = 128
 
     def __init__(self, tagger: Tagger, host: str, port: int, max_bytes: int = MAX_BYTES) -> None:
@@ -85,7 +87,7 @@ class _Handler(BaseHTTPRequestHandler):
             self._tag(self.rfile.read(int(length)))
 
     def log_message(self, format: str, *values: Any) -> None:
-        """Queries may be private, so nothing of a request is logged."""
+        """Log nothing, because queries may be private."""
 
     def _tag(self, body: bytes) -> None:
         try:
@@ -103,7 +105,7 @@ class _Handler(BaseHTTPRequestHandler):
         self._refuse(HTTPStatus.NOT_FOUND, "use POST /tag or GET /health.")
 
     def _refuse(self, status: HTTPStatus, message: str) -> None:
-        """With the body unread, the connection cannot carry another request."""
+        """Send an error and close the connection, which an unread body has made unusable."""
         self.close_connection = True
         self._send(status, {"error": message})
         with suppress(OSError):
@@ -124,7 +126,7 @@ class _Handler(BaseHTTPRequestHandler):
 
 
 def main(name: str, load: Callable[[list[str] | None], Tagger]) -> None:
-    """The command line of the package `name`."""
+    """Run the command line of the package `name`."""
     parser = argparse.ArgumentParser(prog=f"python -m {name}")
     serve = parser.add_subparsers(required=True, dest="command").add_parser(
         "serve", help="answer POST /tag and GET /health"

@@ -13,6 +13,7 @@ from gemnet.tagger.tagger import Tagger, is_table
 
 
 class _Served:
+    """A tagger behind MLflow's pyfunc interface."""
     def __init__(self, folder: str) -> None:
         load_plugins(map(Path, filter(None, os.environ.get("GEMNET_PLUGIN", "").split(os.pathsep))))
         self.tagger = Tagger.load(folder)
@@ -31,7 +32,7 @@ class _Served:
 
 
 def _texts(given: Any) -> list[Any]:
-    """From a text, a list or an array of them, a table, or a list of its records."""
+    """Extract the texts from a string, a list, an array, a table, or a list of records."""
     if is_table(given):
         given = _column_of(given) if len(given) else []
     if hasattr(given, "fillna"):
@@ -56,7 +57,10 @@ def _plain(value: Any) -> Any:
 
 
 def _strings(cells: list[Any]) -> list[str]:
-    """With the schema, MLflow puts a list of texts into one cell, so no cell can mean words."""
+    """Return the texts given to a model that has an input schema, and require them to be strings.
+
+    MLflow then puts a list of texts into one cell, so a list in a cell cannot mean a text's words.
+    """
     texts = cells[0] if len(cells) == 1 and isinstance(cells[0], list) else cells
     for number, text in enumerate(texts, start=1):
         if not isinstance(text, str):
@@ -78,5 +82,5 @@ def _by_type(pairs: list[str]) -> dict[str, list[str]]:
 
 
 def _load_pyfunc(folder: str) -> _Served:
-    """MLflow calls this. Saved models name this module, so it cannot move."""
+    """Load a model for MLflow. Saved models name this module, so it cannot move."""
     return _Served(folder)

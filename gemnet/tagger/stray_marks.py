@@ -1,4 +1,4 @@
-"""Keeping the punctuation of raw text out of a model's way, and out of its entities."""
+"""Hiding unfamiliar punctuation from the network, and trimming it off the entities it finds."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
@@ -11,14 +11,18 @@ from gemnet.tagger.predictor import Scored
 _OPENERS = dict(zip(")]}\u201d\u00bb", "([{\u201c\u00ab", strict=True))
 
 Find = Callable[[Sequence[str]], Iterable[Span]]
-"""Gives the listed and pinned names among some words."""
+"""A function that finds the gazetteer's names and the pinned names among some words."""
 
 
 class StrayMarks:
-    """A stray mark is punctuation beside a word, of a kind that the corpus did not have alone."""
+    """A filter for stray marks in raw text.
+
+    A stray mark is punctuation beside a word, of a kind that the training corpus did not have as a
+    word of its own.
+    """
 
     def __init__(self, known: Punctuation | None) -> None:
-        """With nothing `known`, every mark is read and every entity stays as it is."""
+        """Take the corpus's punctuation. If it is None, nothing is hidden or trimmed."""
         self._is_on, known = known is not None, known or Punctuation()
         self._alone, self._closing = set(known.alone), set(known.closing)
         self._attached, self._entities = set(known.attached), set(known.entities)
@@ -59,7 +63,7 @@ class StrayMarks:
     ) -> Iterator[Scored]:
         """Drop the entities that are only marks, and take the punctuation off a name's edges.
 
-        `listed` are the places of the gazetteer's matches among `words`.
+        `listed` holds the (start, end) of each gazetteer match among `words`.
         """
         names = listed | {pin[:2] for pin in rules.pinned} if rules else listed
         for span, chance in entities:
@@ -71,6 +75,10 @@ class StrayMarks:
                 yield bare, chance
 
     def _bare(self, span: Span, words: Sequence[str], names: set[tuple[int, int]]) -> Span | None:
+        """Return the span without edge punctuation if that leaves a known name, else unchanged.
+
+        Return None for a span of marks alone, unless it is a known name or a training entity.
+        """
         start, end, label = span
         if not any(map(str.isalnum, text := "".join(words[start:end]))):
             is_name = (start, end) in names and len(text) > 1
@@ -82,7 +90,7 @@ class StrayMarks:
         return Span(start, end, label) if (start, end) in names else span
 
     def _stray(self, cut: Cut) -> set[int]:
-        """The places of the stray marks. One between two letters is a part of its word."""
+        """Return the indices of the stray marks. A mark between two letters is part of a word."""
         words, stray = cut.words, set[int]()
         marks = [at for at, word in enumerate(words) if not word.isalnum() and is_punctuation(word)]
         last = len(words) - 1
@@ -105,7 +113,7 @@ def with_closer(cut: Cut, first: int, end: int) -> int:
 
 
 def _touches(cut: Cut, at: int) -> bool:
-    """Whether no space comes between this word and the one before it."""
+    """Return whether no space comes between this word and the one before it."""
     before = cut.firsts[at] - 1
     return at > 0 and cut.tokens.characters(before, before + 1)[1] == cut.tokens.starts[before + 1]
 

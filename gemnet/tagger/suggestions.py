@@ -1,4 +1,4 @@
-"""Which of a log's queries to label, and the forms that labelling tools import."""
+"""Choosing which queries of a log to label, and writing them for doccano or Label Studio."""
 
 import heapq
 import json
@@ -11,23 +11,25 @@ from gemnet.data.queries import Words, words_of
 from gemnet.tagger.output import Entity
 
 POOL = 100_000
-"""The queries that are tagged to find the doubtful ones."""
+"""The number of queries that are tagged to find the least confident ones."""
 
 
 class Suggestion(NamedTuple):
+    """A query to label, with the entities that the model predicts in it."""
     text: str
     entities: Sequence[Entity]
 
     @property
     def confidence(self) -> float:
-        """That all its entities are right. It says nothing of those that were missed."""
+        """The probability that all its entities are right. Missed entities do not lower it."""
         return prod(entity.confidence for entity in self.entities)
 
 
 def draw(texts: Iterable[str], count: int, seed: int, known: Collection[Words] = ()) -> list[str]:
-    """Distinct texts, as they first come when the lines are shuffled: a frequent one is likelier.
+    """Sample up to `count` distinct texts that are not `known`. A frequent text is likelier.
 
-    The memory that it takes depends on `count` alone.
+    The result is the first distinct texts of a shuffle of the lines. Memory depends on `count`
+    alone.
     """
     rng, limit = random.Random(seed), 1.0
     drawn: dict[Words, tuple[float, str]] = {}
@@ -41,7 +43,10 @@ def draw(texts: Iterable[str], count: int, seed: int, known: Collection[Words] =
 
 
 def most_doubtful(pool: Iterable[Suggestion], count: int) -> list[Suggestion]:
-    """The least confident first. One whose weakest name was asked about waits for the others."""
+    """Return the `count` least confident queries.
+
+    A query goes to the back if an earlier one has the same name as its least confident entity.
+    """
     asked: set[Words] = set()
     new: list[Suggestion] = []
     rest: list[Suggestion] = []
@@ -64,7 +69,7 @@ def _for_doccano(suggestions: Sequence[Suggestion]) -> str:
 
 
 def _for_label_studio(suggestions: Sequence[Suggestion]) -> str:
-    """For its template of named entities, which calls the labels `label` and the text `text`."""
+    """Format tasks for Label Studio's NER template, whose fields are named `label` and `text`."""
 
     def region(entity: Entity) -> dict[str, Any]:
         place = {"start": entity.start, "end": entity.end, "text": entity.text}

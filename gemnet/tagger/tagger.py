@@ -1,4 +1,4 @@
-"""`gemnet.Tagger`"""
+"""`gemnet.Tagger`, which loads a saved model, tags texts, and changes the model's names."""
 
 import json
 import logging
@@ -31,12 +31,12 @@ GazetteerSource = Location | Sequence[Location] | NamesByType
 
 
 class Tagger:
-    """A saved model. Threads may share one."""
+    """A saved model that is loaded for tagging. Threads may share one."""
 
     def __init__(
         self, folder: Path, model: SavedModel, gazetteer: Gazetteer | None, precision: str | None
     ) -> None:
-        """Internal: use `Tagger.load`."""
+        """Set up an opened model. This is internal: use `Tagger.load`."""
         require_plugin(folder, model)
         self._folder, self._model, self._is_swapped = folder, model, gazetteer is not None
         try:
@@ -83,7 +83,7 @@ class Tagger:
 
     @classmethod
     def from_checkpoint(cls, checkpoint: Any) -> Self:
-        """The best epoch so far, from a Tune checkpoint of `gemnet.trainable`, or its folder.
+        """Load the best epoch so far from a Tune checkpoint of `gemnet.trainable`, or its folder.
 
         The gazetteer, vectors and encoder must be where the trial read them. `save` gives a folder
         that needs none of them.
@@ -106,7 +106,7 @@ class Tagger:
         return list(self._model.shape.gazetteer_types)
 
     def tag(self, text: Text, extra_names: NamesByType | None = None) -> list[Entity]:
-        """The entities of a string, or of a list of words. `extra_names` count for this call."""
+        """Find the entities of a string or a list of words. `extra_names` last for this call."""
         return self.tag_many([text], extra_names)[0]
 
     def tag_many(
@@ -116,9 +116,10 @@ class Tagger:
         *,
         document: bool = False,
     ) -> list[list[Entity]]:
-        """As `tag` for each text, and many times faster.
+        """Find the entities of each text. This is many times faster than calling `tag` on each.
 
-        If they are a `document`'s sentences, a model that was trained with context uses theirs.
+        Pass `document=True` if the texts are consecutive sentences of one document. A model that
+        was trained with context then reads each one together with its neighbours.
         """
         if is_table(texts) or isinstance(texts, str) or not isinstance(texts, Iterable):
             raise InputError("tag_many takes a list or one column of texts. For one, use tag.")
@@ -129,14 +130,14 @@ class Tagger:
         return [found for group in groups for found in self._tag(group, names, extra, block)]
 
     def add_names(self, names: NamesByType) -> None:
-        """By type, with no retraining. The model's folder is not changed: see `save`.
+        """Add names by type, with no retraining. The model's folder is unchanged: see `save`.
 
         A name is a string, or an entry with a `name` and any of `id`, `aliases` and `popularity`.
         """
         self._names.change(_checked(self._model, names), present=True)
 
     def remove_names(self, names: NamesByType | Iterable[str]) -> None:
-        """By type, or from a plain list, under every type. An absent name is no fault."""
+        """Remove names by type, or a plain list from every type. Absent names are ignored."""
         if isinstance(names, Iterable) and not isinstance(names, Mapping):
             listed = [names] if isinstance(names, str) else list(names)
             names = dict.fromkeys(self.gazetteer_types, listed)
@@ -149,30 +150,31 @@ class Tagger:
         encoding: str = UTF8,
         gazetteer_columns: str | Sequence[str] = (),
     ) -> None:
-        """Replace every name, added ones too, by those of files or of a mapping from type."""
+        """Replace all names, including added ones, with those in files or in a mapping by type."""
         index = index_for(
             self._model, gazetteer_for(self._model, gazetteer, encoding, gazetteer_columns)
         )
         self._names, self._is_swapped = LiveNames(index, self._model.config.rule), True
 
     def pin_names(self, names: NamesByType) -> None:
-        """By label. Each is then an entity of that label, unless a longer listed name holds it."""
+        """Force each name to be an entity of its label, except inside a longer gazetteer name."""
         require_pins(self._model)
         self._pins.pin(names)
 
     def block_names(self, names: AnyNames) -> None:
-        """By label, or from a plain list, under every label. None is then such an entity."""
+        """Forbid names as entities. Give them by label, or as a plain list for every label."""
         require_pins(self._model)
         self._pins.block(names)
 
     def unpin_names(self, names: AnyNames) -> None:
-        """Lift pins and blocks, by label or from a plain list. An absent name is no fault."""
+        """Remove pins and blocks, by label or from a plain list. Absent names are ignored."""
         self._pins.lift(names)
 
     def save(self, folder: Location, *, input_schema: bool | None = None) -> None:
-        """Save it in a new folder, with the names and pins that it has now.
+        """Save the model in a new folder, with the names and pins that it has now.
 
-        `input_schema` says whether its MLflow signature has one. By default, it stays as it is.
+        `input_schema` says whether its MLflow signature has an input schema. By default, that stays
+        as it is.
         """
         from gemnet.tagger.finishing import save_copy
 
@@ -222,14 +224,14 @@ class Tagger:
 
 
 def is_table(given: object) -> bool:
-    """Iterating over one gives its headings, not its texts."""
+    """Return whether this is a mapping or a data frame, which iterates over its headings."""
     return isinstance(given, Mapping) or hasattr(given, "columns")
 
 
 def gazetteer_for(
     model: SavedModel, source: GazetteerSource, encoding: str, columns: str | Sequence[str] = ()
 ) -> Gazetteer:
-    """Other names for a model, or the reason why it cannot take them."""
+    """Read a replacement gazetteer for a model. Raise if the model cannot use it."""
     if isinstance(source, Mapping):
         return _warning_of_empty_types(model, _checked(model, source), "names")
     try:
@@ -261,6 +263,7 @@ def _warning_of_empty_types(model: SavedModel, gazetteer: Gazetteer, place: str)
 
 
 def require_pins(model: SavedModel) -> None:
+    """Raise if the model's arm does not support pinned and blocked names."""
     if model.config.subtagger:
         raise InputError(
             "the subtagger arm scores whole segments, which pins cannot mask. "
@@ -271,7 +274,7 @@ def require_pins(model: SavedModel) -> None:
 def pins_for(
     model: SavedModel, paths: Sequence[Path], encoding: str, columns: Sequence[str] = ()
 ) -> Gazetteer:
-    """Those of files in a gazetteer's form, checked before the model is loaded."""
+    """Read pins from files in a gazetteer's format, and check them before the model is loaded."""
     require_pins(model)
     pins = read_gazetteer(paths, encoding, columns, [*model.shape.labels, "O"])
     try:

@@ -1,4 +1,4 @@
-"""A saved network in torch, with the frozen embeddings that it reads."""
+"""The engine that runs a saved network in torch, with the frozen embeddings that it reads."""
 
 from pathlib import Path
 
@@ -22,10 +22,11 @@ from gemnet.tagger.saved import ENCODER, SavedModel
 
 WORDS_AT_ONCE = 2**20
 VALUES_AT_ONCE = 2**26
-"""Of embeddings, which for all the words would take gigabytes."""
+"""The most embedding values in memory at once. Those of all the words could take gigabytes."""
 
 
 class TorchEngine(TaggingEngine):
+    """A saved model's torch network, run on a GPU if there is one."""
     def __init__(self, folder: Path, model: SavedModel, precision: Precision) -> None:
         self._hardware = Hardware.detect(precision)
         config, transformer = model.config, None

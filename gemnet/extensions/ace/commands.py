@@ -1,4 +1,4 @@
-"""`gemnet sweep ace`"""
+"""The command `gemnet sweep ace`."""
 
 from typing import Annotated
 
@@ -29,6 +29,7 @@ def ace(
 
 
 def add_commands(app: Typer) -> None:
+    """Add `ace` to the subcommands of `gemnet sweep`."""
     (sweeps,) = (group.typer_instance for group in app.registered_groups if group.name == "sweep")
     assert sweeps
     sweeps.command()(ace)

@@ -8,7 +8,10 @@ Mask = tuple[bool, ...]
 
 
 class Controller:
-    """Its state follows from the masks and scores alone, so `learn` also restores it."""
+    """A policy over masks, in which each bit switches one candidate embedding on or off.
+
+    Its state depends only on the masks and scores so far, so replaying `learn` restores it.
+    """
 
     def __init__(self, candidates: int, settings: AceSettings) -> None:
         self._settings = settings
@@ -21,9 +24,10 @@ class Controller:
         return (1 + np.tanh(self.logits / 2)) / 2
 
     def draw(self, rng: np.random.Generator) -> Mask:
-        """Independent bits, given that the mask is neither empty nor the last one.
+        """Sample a mask of independent bits, conditioned on being neither empty nor the last one.
 
-        Redrawing until that holds would never end once the logits are large.
+        The first mask is all on. Rejection sampling would never end once the logits are large, so
+        this enumerates the masks.
         """
         size = len(self.logits)
         if self._last is None or self._settings.search == "all":
@@ -33,7 +37,10 @@ class Controller:
         return tuple(masks[np.argmax(masks @ self.logits + rng.gumbel(size=len(masks)))].tolist())
 
     def reward(self, mask: Mask, score: float) -> np.ndarray:
-        """Each earlier mask credits the difference in score to the embeddings that differ."""
+        """Compute each embedding's reward for a mask that reached `score`.
+
+        The difference in score from each earlier mask is credited to the embeddings that differ.
+        """
         reward = np.zeros(len(mask))
         for earlier, its_score in self._best.items():
             if (differs := np.not_equal(mask, earlier)).any():
@@ -42,7 +49,7 @@ class Controller:
         return reward
 
     def learn(self, mask: Mask, score: float) -> None:
-        """One step of SGD on -sum(reward * log P(mask)). `score` is in points."""
+        """Take one step of SGD on -sum(reward * log P(mask)). `score` is in F1 points."""
         if self._settings.search == "controller":
             gradient = -self.reward(mask, score) * (np.array(mask) - self.probabilities)
             self._velocity = self._settings.momentum * self._velocity + gradient

@@ -1,4 +1,4 @@
-"""Giving the BiLSTM of a search a mask over its inputs, which is stored with its weights."""
+"""The recipe that gives a search's BiLSTM a mask over its inputs, stored with its weights."""
 
 from gemnet.inputs.recipes.base import TrainSet
 

@@ -1,4 +1,4 @@
-"""The settings of the search, and the roles that the study's trials play."""
+"""The settings of the search, the roles of the study's trials, and the study's variants."""
 
 from pathlib import Path
 from typing import Annotated, ClassVar, Literal
@@ -28,4 +28,4 @@ SECTIONS = {"ace": AceSettings}
 SWITCHED_OFF = {"ace.search": None}
 PRESETS = Path(__file__).parent
 ROLES = ACE_ROLE, EPISODES, BRIEF_ROLE = "ace", "episodes", "brief"
-"""Any trial of the study, its searches, and the taggers of its variant `brief`."""
+"""The roles of all the study's trials, of its searches, and of the variant `brief`'s taggers."""

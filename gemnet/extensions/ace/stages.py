@@ -1,4 +1,7 @@
-"""The search for a concatenation: a stage for each episode, on the weights that the last left."""
+"""The search for a concatenation, as one training stage for each episode.
+
+Each episode continues from the weights that the one before it left.
+"""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -16,7 +19,10 @@ from gemnet.training.stage import WHOLE, Session, Stage
 
 
 def as_episodes(session: Session, stage: Stage) -> Iterator[Stage]:
-    """They end on the best epoch's weights, of which its mask is a part."""
+    """Split a stage into episodes, each of which trains with a mask that the controller draws.
+
+    The search ends on the best epoch's weights, which include that epoch's mask.
+    """
     settings, expert = session.trial.config.section(AceSettings), session.network.word_expert
     assert isinstance(expert, ConcatenatingExpert)
     if stage.number < WHOLE:  # A frozen expert reads all its inputs.

@@ -45,11 +45,11 @@ PAPER_TRANSFORMERS = [
     "FacebookAI/roberta-large",
     "FacebookAI/xlm-roberta-large",
 ]
-"""The families are those of its English track. It gives the sizes of only the first two."""
+"""The model families of the paper's English track. It gives the sizes of only the first two."""
 
 
 def ace(options: Options, out: Path, variants: Sequence[str] = ()) -> Design:
-    """Each encoder is fine-tuned, and becomes an embedding of the BiLSTM."""
+    """Design the study, in which each encoder is fine-tuned to become a BiLSTM's embedding."""
     asked = [name.lower() for name in variants]
     for name in asked:
         if name not in CHOICES:
@@ -74,7 +74,10 @@ def ace(options: Options, out: Path, variants: Sequence[str] = ()) -> Design:
 
 
 def with_variants(design: Design, variants: Sequence[str]) -> Design:
-    """`design` has a BiLSTM cell for each corpus and each arm that `joined` and `brief` compare."""
+    """Replace the design's cells with those of each variant and of its fine-tunings.
+
+    `design` has a BiLSTM cell for each corpus and each arm that `joined` and `brief` compare.
+    """
     design.require_unset("ace.search", "--variant")
     corpora = {id(corpus): _with_test(corpus) for corpus in design.corpora}
     cells: dict[tuple[str, str], Cell] = {}
@@ -125,7 +128,7 @@ def _tuned_with(cell: Cell, changes: Sequence[Assignment]) -> Cell:
 
 
 def _with_test(corpus: Corpus) -> Corpus:
-    """With no test file, the second half of each of dev's domains stands in for one."""
+    """Give a corpus with no test file a test set: the second half of each of dev's domains."""
     if corpus.test.sentences:
         return corpus
     sentences = corpus.dev.sentences
@@ -194,5 +197,5 @@ ACE = StudyKind(
         command=SweepCommand("ace", "ace.py", has_controls=True, options=["--variant"]),
     ),
 )
-"""Its name is in capitals, which that of a user's own study cannot be."""
+"""The study. Its name is in capitals, so that no user's study can have the same name."""
 KINDS = [ACE]

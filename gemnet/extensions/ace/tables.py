@@ -1,4 +1,4 @@
-"""The ACE study's tables: that paper's Tables 1 and 2, the ablation, and the episodes."""
+"""The ACE study's tables: Tables 1 and 2 of its paper, the ablation, and the episodes."""
 
 from collections.abc import Iterator, Sequence
 from statistics import fmean
@@ -21,12 +21,13 @@ _Recipe = tuple[object, ...]
 
 
 def best_episode(training: Training) -> Episode | None:
-    """Return the best epoch's episode. None with no search, or where stage 1 was never bettered."""
+    """Return the best epoch's episode, or None if there was no search or stage 1 was the best."""
     ended = episodes_of(training.epochs[training.best.number - 1 :])
     return ended[0] if ended and training.best.stage == 2 else None
 
 
 def ace_tables(view: StudyView) -> dict[str, pd.DataFrame]:
+    """Build all the study's tables, by name."""
     models, record = _in_order(view.results), view.record
     axes = list(dict.fromkeys(name for model in models for name in model.entry.axes))
     finished = [model for model in models if model.finished]
@@ -43,6 +44,7 @@ def ace_tables(view: StudyView) -> dict[str, pd.DataFrame]:
 
 
 def encoders_table(results: Sequence[Result]) -> pd.DataFrame:
+    """Build Table 1, which compares the best fine-tuned encoder with the concatenation."""
     finished = [model for model in _in_order(results) if model.finished]
     systems = [model for model in finished if _variant(model) == FULL]
     return pd.DataFrame([row for model in systems for row in _encoders(model, finished)]).round(4)
@@ -63,7 +65,7 @@ def _labels(model: Summary) -> Row:
 
 
 def _encoders(system: Summary, models: Sequence[Summary]) -> Iterator[Row]:
-    """Table 1. Of the encoders that this system concatenates, dev chooses the best."""
+    """Yield Table 1's rows for a system and for the best on dev of the encoders it concatenates."""
     rows = [(f"{m.entry.short_encoder}, fine-tuned", m) for m in _tunings(system, models)]
     rows = [max(rows, key=lambda row: row[1].dev_f1)] if rows else []
     for name, model in [*rows, ("concatenation", system)]:
@@ -79,7 +81,7 @@ def _encoders(system: Summary, models: Sequence[Summary]) -> Iterator[Row]:
 
 
 def _types(system: Summary) -> Iterator[Row]:
-    """Table 2. A type that is only ever predicted counts in macro-F1, and has no column."""
+    """Yield Table 2's rows. A type with no gold entity has no column, but counts in macro-F1."""
     for test_set in (name for name in system.test_sets if name != "dev"):
         seeds = [evaluation.sets[test_set] for evaluation in system.evaluations]
         row = _labels(system) | {"test_set": test_set}
@@ -89,9 +91,10 @@ def _types(system: Summary) -> Iterator[Row]:
 
 
 def _ablation(record: Record, system: Summary, models: Sequence[Summary]) -> Iterator[Row]:
-    """Each variant, and on the pooled test set its difference from the full system.
+    """Yield a row for each variant, with its gain over the full system on the pooled test set.
 
-    A variant is known by its settings: one that two systems share has the label of only one.
+    A variant is identified by its settings, because one that two systems share has the label of
+    only one.
     """
     by_recipe = {_recipe(other, models, {}): other for other in models if _same_data(other, system)}
     names: dict[_Recipe, str] = {}
@@ -111,7 +114,7 @@ def _ablation(record: Record, system: Summary, models: Sequence[Summary]) -> Ite
 
 
 def _recipe(model: Summary, models: Sequence[Summary], changes: dict[str, object]) -> _Recipe:
-    """Its inputs, its settings and those of its fine-tunings, after `changes`."""
+    """Identify a model by its inputs, its settings and its fine-tunings', after `changes`."""
 
     def varied(summary: Summary, changes: dict[str, object]) -> frozenset[tuple[str, object]]:
         params = summary.settings | changes
@@ -138,7 +141,10 @@ def _same_data(one: Summary, other: Summary) -> bool:
 
 
 def _gazetteer(comparison: Comparison) -> Iterator[Row]:
-    """A set's gap is how far it scores below dev, which is from the training domain."""
+    """Yield a row for each set, with and without the gazetteer.
+
+    A set's gap is how far it scores below dev, which is from the training domain.
+    """
     model, dev = comparison.model, comparison.gains.get("dev")
     if not dev or _variant(model) not in WITH_ARMS:
         return

@@ -1,4 +1,4 @@
-"""Short texts with a slot where a name was: from a log's queries, and from training sentences."""
+"""Frames, which are short texts with a slot where a name was, from a log or training sentences."""
 
 import random
 from collections import Counter, defaultdict
@@ -13,22 +13,25 @@ from gemnet.gazetteer.finder import Frame, NameFinder
 from gemnet.gazetteer.matcher import Matcher
 
 MAX_CROP = 3
-"""Words on either side."""
+"""The most words that a cropped frame keeps on either side of the entity."""
 LEAST_USES = 3
-"""Of a frame's word, in the log and outside the training entities. A rarer one may be a name."""
+"""The fewest uses of a frame's word, in the log and outside the training entities together.
+
+A rarer word may be a name.
+"""
 SPARE_USES = 2
-"""How much more often it may be inside the training entities than outside."""
+"""The most by which a frame word's uses inside training entities may exceed those outside."""
 
 
 class Uses:
-    """How often each word of the training set is inside an entity, and how often outside."""
+    """Counts of how often each training word is inside an entity, and how often outside."""
 
     def __init__(self, train: Packed) -> None:
         self.inside = Counter(compress(train.forms(str.lower), train.tags.tolist()))
         self.outside = Counter(train.forms(str.lower)) - self.inside
 
     def plain_words(self) -> list[str]:
-        """Those that are mostly outside, each as often as the root of its count."""
+        """List the words that are mostly outside entities, each repeated sqrt(count) times."""
         return [
             word
             for word, count in self.outside.items()
@@ -40,7 +43,10 @@ class Uses:
 def mined(
     queries: Sequence[Words], matcher: Matcher, label_of: Mapping[str, str | None], uses: Uses
 ) -> Iterator[tuple[str, Frame]]:
-    """Around a query's longest name, if it has one label and no other word seems a name."""
+    """Yield the label and the frame of each query's longest name.
+
+    A query is skipped unless that name has one label and no other word looks like a name.
+    """
     counts = Counter(word for words in queries for word in set(words))
 
     def is_plain(word: str) -> bool:
@@ -57,7 +63,7 @@ def mined(
 
 
 def cropped(train: Packed, rng: random.Random) -> dict[str, list[Frame]]:
-    """By label: a few words around each entity, and short of the next."""
+    """Collect frames by label: a few words around each training entity, up to its neighbours."""
     frames: defaultdict[str, list[Frame]] = defaultdict(list)
     for words, spans, _ in train:
         floors = [0, *(span.end for span in spans)]
@@ -70,7 +76,7 @@ def cropped(train: Packed, rng: random.Random) -> dict[str, list[Frame]]:
 
 
 class Recutter:
-    """Cuts text into words as a corpus does."""
+    """A tokenizer that splits text into words the way the training corpus does."""
 
     def __init__(self, train: Packed, version: Version) -> None:
         self._joiner = Joiner(Joining.of(train, version), version)
@@ -80,5 +86,5 @@ class Recutter:
         return tuple("".join(tokens.words[a:b]) for a, b in pairwise(self._joiner.borders(tokens)))
 
     def query(self, words: Words) -> Words:
-        """A log's reader has parted every mark from its word."""
+        """Split a log's query again, since the log's reader separates every mark from its word."""
         return self.text(" ".join(words).replace(" ' ", "'").replace(" - ", "-"))

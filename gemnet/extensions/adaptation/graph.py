@@ -1,4 +1,4 @@
-"""What `RobustMixture` adds to the CGR's inputs, for a package's ONNX graph."""
+"""The extra CGR inputs of `RobustMixture`, rebuilt for a packaged model's ONNX graph."""
 
 from collections.abc import Iterator
 
@@ -11,6 +11,7 @@ from gemnet.tagger.saved import SavedModel
 
 
 def cgr_inputs(graph: Graph, weights: Weights, model: SavedModel, h_word: Value) -> Iterator[Value]:
+    """Yield the partial matches and the projection of h_word, if the model reads them."""
     if model.config.has_partials:
         width = len(ROLES) * len(model.shape.gazetteer_types)
         yield per_word(graph, "partials", np.float16, width)

@@ -1,4 +1,4 @@
-"""Partial matches as an input: what the other names say of each word."""
+"""The network input for partial matches: how often each word is a part of the listed names."""
 
 import numpy as np
 
@@ -9,6 +9,7 @@ from gemnet.inputs.shape import Shape
 
 
 class PartialMatches(Input):
+    """The features of `Partials`, as one row for each word."""
     def key(self, sentences: Sentences) -> object:
         assert sentences.names
         return sentences.names.key

@@ -1,4 +1,4 @@
-"""A log's queries beside the training sentences, for a later stage to label."""
+"""Recipes that add a log's queries to the training split, for a later stage to label."""
 
 from dataclasses import replace
 from itertools import chain
@@ -17,15 +17,16 @@ from gemnet.inputs.columns import Stored
 from gemnet.inputs.recipes.base import TrainSet
 
 UNLABELLED = -1
-"""The round of a log's query: no epoch reads it until it has labels."""
+"""The round number of a log's query, which keeps it out of every epoch until it has labels."""
 SINGLE_WORDS = "single words"
 
 
 def add_log(data: TrainSet) -> TrainSet:
-    """Of the slotted queries, only those stay that the stage's few epochs will read.
+    """Append the log's queries to the training split, with no labels.
 
-    Beside the rounds, `listed` has a row for each match in the log: the query's place in the
-    split, the first word, the word after the last, and the label's place, or -1 if it has none.
+    Slotted queries are dropped unless the stage's few epochs will read them. The array `listed`,
+    stored beside the rounds, has a row for each match in the log: the query's index in the split,
+    the first word, the word after the last, and the label's index, or -1 if it has none.
     """
     spec, config = data.spec, data.config
     settings, robust = config.section(AdaptSettings), config.section(RobustSettings)
@@ -72,7 +73,7 @@ def add_log(data: TrainSet) -> TrainSet:
 
 
 def add_single_words(data: TrainSet) -> TrainSet:
-    """Each distinct word of the training split as a text of its own, in the vocabulary's order."""
+    """Add a split with each distinct training word as its own text, in the vocabulary's order."""
     words = Split(Sentence((word,), ()) for word in data.train.packed.vocabulary)
     alone = replace(data.train, split=words, names=replace(data.listed, whole=True), context=None)
     return replace(data, splits=data.splits | {SINGLE_WORDS: alone})

@@ -1,4 +1,4 @@
-"""How like a name each word is, with no context: `hoboken` is, and `forearm` is not."""
+"""Estimating how much a word looks like a name, out of context: `hoboken` does, `forearm` not."""
 
 import warnings
 from collections.abc import Sequence
@@ -14,16 +14,16 @@ from gemnet.model.inference import run_batches
 from gemnet.model.network import Network
 
 PRIOR_USES = 4
-"""How many uses in the labelled sentences weigh as much as what a word's vector suggests."""
+"""The weight of the regression's estimate, as a number of uses in the labelled sentences."""
 
 
 def name_likeness(
     forms: Sequence[str], inside: np.ndarray, uses: np.ndarray, features: np.ndarray
 ) -> np.ndarray:
-    """For each distinct word, the expected share of its uses that are inside an entity.
+    """Estimate, for each distinct word, the share of its uses that are inside an entity.
 
-    A logistic regression from the words' `features` to that share speaks for the rare and unseen
-    ones. Each labelled word counts once in it, since rare words are what it is for.
+    A logistic regression from the words' `features` to that share is the prior, which decides for
+    rare and unseen words. It is meant for those, so each labelled word counts once in its fit.
     """
     from sklearn.linear_model import LogisticRegression
 
@@ -39,9 +39,9 @@ def name_likeness(
 
 
 def of_training_words(network: Network, trial: Prepared, hardware: Hardware) -> np.ndarray:
-    """By place in the training split's vocabulary.
+    """Return the name-likeness of each word in the training split's vocabulary, in its order.
 
-    The features are the given word vectors, which do better, or else what the word expert makes of
+    The features are the given word vectors, which work better, or else the word expert's output for
     the word alone.
     """
     text, alone = trial.train.text.sentences(), trial.splits[SINGLE_WORDS]

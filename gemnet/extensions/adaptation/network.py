@@ -1,4 +1,4 @@
-"""The network of `moe-robust`: the paper's mixture of experts, with more for its CGR to read."""
+"""The network of `moe-robust`: the paper's mixture of experts, with extra inputs to its CGR."""
 
 from dataclasses import replace
 
@@ -14,7 +14,7 @@ from gemnet.model.masking import Masking
 
 
 class RobustMasking(Masking):
-    """Hides partial matches along with exact ones, and from some sentences the whole gazetteer."""
+    """Masking that also hides partial matches, and the whole gazetteer from some sentences."""
 
     def __init__(self, config: TrialConfig) -> None:
         super().__init__(config)
@@ -46,7 +46,7 @@ class RobustMasking(Masking):
 
 
 class RobustMixture(MixtureOfExperts):
-    """Its CGR also reads partial matches, and a narrow projection of h_word: the glance."""
+    """A mixture whose CGR also reads partial matches and `glance`, a small projection of h_word."""
 
     masking = RobustMasking
     cgr_reads_words = True

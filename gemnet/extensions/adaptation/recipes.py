@@ -1,4 +1,4 @@
-"""The order of the arms' recipes, and the one that hides some queries' names from the gazetteer."""
+"""The list of this extension's recipes, and the one that hides some names from the gazetteer."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -29,11 +29,11 @@ def mask_spans(data: TrainSet) -> TrainSet:
 
 @dataclass(frozen=True)
 class MaskedNames(Names):
-    """`names`, less the gold entities of some sentences."""
+    """The matches of `names`, without the gold entities of some sentences."""
 
     names: Names
     hidden: np.ndarray  # [sentences]
-    """A hidden sentence loses its entities' own matches, and keeps shorter ones inside them."""
+    """Whether each sentence loses its entities' own matches. Shorter matches inside them stay."""
 
     @property
     def key(self) -> object:

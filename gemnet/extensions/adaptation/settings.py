@@ -10,7 +10,7 @@ from gemnet.config.fields import Chance, Count, Number, Pairs, Positive, Section
 
 
 class RobustSettings(Section):
-    """Made-up queries, partial matches and hidden names, for text that the list covers poorly."""
+    """Settings for made-up queries, partial matches and hidden names, for poorly covered text."""
 
     partial: bool
     glance: Annotated[Whole, Field(le=4_096)]
@@ -33,7 +33,7 @@ class RobustSettings(Section):
 
 
 class AdaptSettings(Section):
-    """A last stage on a log that the model has labelled itself. The limits are of name-likeness."""
+    """Settings for a last stage on a self-labelled log. The thresholds are on name-likeness."""
 
     passes: ClassVar[dict[str, float]] = {"labelling": 1 / 6}
 

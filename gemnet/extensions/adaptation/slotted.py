@@ -1,4 +1,4 @@
-"""The queries that `moe-robust` adds to each epoch: frames whose slots hold other names."""
+"""The made-up queries that `moe-robust` adds to each epoch, by filling frames with other names."""
 
 import random
 from collections import defaultdict
@@ -30,14 +30,17 @@ from gemnet.inputs.spec import in_one_order
 DOMAIN = "slotted"
 MAX_NAME_WORDS = 12
 MAX_RANDOM_WORDS = 2
-"""On either side."""
+"""The most words on either side of the name in a frame of random words."""
 MAX_DISTINCT = 300_000
-"""Queries of one training. Later epochs read them again."""
+"""The most queries that one training makes. Later epochs read the same ones again."""
 AUTO_ROUNDS = 10
-"""Of queries, where the number of epochs is not known in advance."""
+"""The rounds of queries to make if the number of epochs is not known in advance."""
 OWN, ANY, ASKING = 5 / 7, 1 / 7, 1 / 7
-"""The weights of a log's frames: the label's own, any label's, and its own that are like
-questions, with several words before the slot."""
+"""The sampling weights of three kinds of frame from a log.
+
+They are the label's own frames, any label's, and the label's own that are like questions, with
+several words before the slot.
+"""
 
 
 def add_slotted_queries(data: TrainSet) -> TrainSet:
@@ -80,7 +83,7 @@ def add_slotted_queries(data: TrainSet) -> TrainSet:
 
 
 class Slotter:
-    """Makes labelled queries, by putting names into frames."""
+    """A generator of labelled queries, which puts names into frames."""
 
     def __init__(
         self, train: Packed, gazetteer: Gazetteer, labels: Labels, version: Version = LATEST
@@ -94,7 +97,7 @@ class Slotter:
         self._add(mined(queries, matcher, self._label_of, self._uses))
 
     def mine_by_own_names(self, queries: Sequence[Words], rule: TextRule) -> None:
-        """As `mine`, around the training set's names, which is all that a control has."""
+        """Mine frames around the training set's names, since a control has no other names."""
         names = {label: list(map(" ".join, seen)) for label, seen in self._seen_names().items()}
         self._add(
             mined(queries, Matcher(names, rule), {label: label for label in names}, self._uses)
@@ -105,7 +108,10 @@ class Slotter:
             self.mined[label].append((self._cut.query(before), self._cut.query(after)))
 
     def write(self, folder: Path, settings: RobustSettings, rounds: int, seed: int) -> None:
-        """The training set and then each round's queries, with a draw for each that may hide it."""
+        """Save the training set and then each round's queries.
+
+        Each query also gets a random number, which decides whether its name is hidden.
+        """
         each, real = settings.queries, len(self._train)
         Packed.of(chain(self._train, self.sentences(settings, rounds * each, seed))).save(folder)
         round_of = np.repeat(np.arange(rounds + 1), [real, *[each] * rounds])
@@ -113,7 +119,7 @@ class Slotter:
         save_arrays(folder, rounds=round_of, draws=draws)
 
     def sentences(self, settings: RobustSettings, count: int, seed: int) -> Iterator[Sentence]:
-        """Each has one entity, and the labels are equally likely."""
+        """Yield `count` made-up queries. Each has one entity, and the labels are equally likely."""
         rng, plain = random.Random(seed), self._uses.plain_words()
         seen, listed = self._seen_names(), self._listed_names(count, rng)
         pools, labels = self._pools(settings, rng), sorted(seen)
@@ -136,7 +142,7 @@ class Slotter:
     def _pools(
         self, settings: RobustSettings, rng: random.Random
     ) -> dict[str, list[tuple[list[Frame], float]]]:
-        """By label, each kind of frame that it has, with its weight."""
+        """Return, by label, the frames of each kind that the label has, with the kind's weight."""
         every, pools = [frame for frames in self.mined.values() for frame in frames], {}
         for label, crops in cropped(self._train, rng).items():
             of_label = self.mined.get(label, [])
@@ -153,7 +159,7 @@ class Slotter:
         return {label: list(names) for label, names in seen.items()}
 
     def _listed_names(self, most: int, rng: random.Random) -> defaultdict[str, list[str]]:
-        """About `most` of each type, so that a vast type does not crowd out others of its label."""
+        """Sample about `most` names of each type, so that a huge type cannot dominate its label."""
         listed: defaultdict[str, list[str]] = defaultdict(list)
         for type_, names in self._gazetteer.items():
             if label := self._label_of[type_]:

@@ -1,4 +1,4 @@
-"""`moe-adapt`'s stage: the model labels a log, and learns from the labels that hold up."""
+"""The self-training stage of `moe-adapt`: the model labels a log, and learns the good labels."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -21,7 +21,10 @@ from gemnet.training.weights import new_network
 
 
 def on_labelled_log(session: Session, stage: Stage) -> Iterator[Stage]:
-    """The labels come from the weights that the trial starts from, so resuming keeps them."""
+    """Label the log, and yield the stage that trains on it.
+
+    The labels come from the weights that the trial starts from, so a resumed trial gets the same.
+    """
     trial, settings, train = session.trial, session.trial.config.section(AdaptSettings), stage.train
     assert train.rounds
     teacher, text = new_network(trial, session.hardware).eval(), train.text.sentences()
@@ -63,9 +66,10 @@ def believed(
     likeness: Sequence[float],
     limits: AdaptSettings,
 ) -> list[Span] | None:
-    """A query's entities, from the model's and their confidences. None where they are in doubt.
+    """Filter a query's predicted entities. Return None if the query is too doubtful to train on.
 
-    A span needs a word that is like a name, the more so if it is one word or is not listed.
+    A span needs a word that looks like a name. It needs more of that if it is a single word or is
+    not in the gazetteer.
     """
 
     def top(span: Span) -> float:

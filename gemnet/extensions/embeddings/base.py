@@ -1,4 +1,4 @@
-"""What every frozen embedding offers, and the document that describes a converted one."""
+"""The interface of a frozen word model, and the files that hold one after conversion."""
 
 import json
 from abc import ABC, abstractmethod
@@ -18,29 +18,30 @@ FORMAT = 1
 
 
 class WordModel(nn.Module, ABC):
+    """A frozen model that gives vectors for the words of a sentence, such as ELMo or fastText."""
     layers: int
-    """How many vectors a word has. Mixing them is learned, so it is left to the caller."""
+    """The number of vectors for each word. The caller learns how to mix them."""
     width: int
 
     @staticmethod
     @abstractmethod
     def convert(path: Path, folder: Path, lowercase: bool, encoding: str) -> None:
-        """From published files to flat ones, none of them a pickle, in the empty `folder`.
+        """Convert published files to flat ones, none of them a pickle, in the empty `folder`.
 
         `lowercase` and `encoding` matter only to a text file. A wrong file raises InputError.
         """
 
     @abstractmethod
     def __init__(self, folder: Path) -> None:
-        """From what `convert` wrote, alone. Large tables are mapped, and stay on the CPU."""
+        """Load what `convert` wrote. Large tables are memory-mapped, and stay on the CPU."""
         super().__init__()
 
     @abstractmethod
     def forward(self, sentences: Sequence[Sequence[str]]) -> Tensor:
-        """[B, L, layers, width] in float32, on the CPU or on the module's device.
+        """Return [B, L, layers, width] in float32, on the CPU or on the module's device.
 
-        No sentence may be empty, and its vectors do not depend on the others. Rows of padding
-        hold any finite numbers.
+        No sentence may be empty, and its vectors do not depend on the others. Rows of padding hold
+        any finite numbers.
         """
 
 
@@ -49,6 +50,7 @@ def write_document(folder: Path, **facts: object) -> None:
 
 
 def read_document(folder: Path) -> dict[str, Any]:
+    """Read a converted embedding's JSON description. Raise if its format is too new."""
     document = json.loads((folder / DOCUMENT).read_bytes())
     if document["format"] > FORMAT:
         raise InputError(
@@ -59,7 +61,7 @@ def read_document(folder: Path) -> dict[str, Any]:
 
 
 def distinct_words(sentences: Sequence[Sequence[str]]) -> tuple[list[str], Tensor]:
-    """Each word once, and [B, L] indices into them. Padding has index 0."""
+    """Return the distinct words, and [B, L] indices into them. Padding has index 0."""
     index: dict[str, int] = {}
     longest = max(map(len, sentences))
     rows = [
@@ -74,5 +76,5 @@ def write_embedding_tensors(folder: Path, tensors: Mapping[str, Tensor]) -> None
 
 
 def read_tensors(folder: Path) -> dict[str, Tensor]:
-    """Mapped, so that parallel trials share one copy in memory."""
+    """Load the tensors memory-mapped, so that parallel trials share one copy."""
     return load_file(folder / TENSORS)

@@ -1,4 +1,7 @@
-"""Embeddings' vectors on disk: made once, one source at a time, and mapped by all trials."""
+"""The disk cache of embeddings' vectors.
+
+They are computed once, one embedding at a time, and all trials memory-map them.
+"""
 
 import shutil
 from collections.abc import Callable, Collection, Iterator, Sequence
@@ -23,6 +26,7 @@ from gemnet.model.inference import OnShare
 
 
 def only_embeddings(examples: Examples, wanted: Collection[int]) -> Examples:
+    """Return the examples with only the `wanted` embeddings, which are given by index."""
     if not isinstance(every := examples.columns.get("embeddings"), Numbered):
         return examples
     return examples.swap([], embeddings=Numbered({at: every.columns[at] for at in wanted}))
@@ -35,7 +39,7 @@ def with_embeddings(
     hardware: Hardware,
     on_share: OnShare,
 ) -> dict[str, Examples]:
-    """The splits with the vectors of the `wanted` embeddings, computed where they are missing."""
+    """Return the splits with the `wanted` embeddings' vectors, computing any that are missing."""
     if not wanted:
         return splits
     precisions = {name: (hardware.device.type, hardware.for_split(name).bf16) for name in splits}
@@ -72,9 +76,10 @@ def with_embeddings(
 def announce_size(
     trials: Sequence[Prepared], say: Callable[[str], None], on_other_nodes: bool
 ) -> None:
-    """Say what the cache will grow by, and refuse if that does not fit. Nodes check their own.
+    """Say how much the cache will grow, and raise if that does not fit on the disk.
 
-    It is a bound: the test vectors of an embedding that a search drops are never made.
+    Other nodes check their own disks. The size is an upper bound, because the test vectors of an
+    embedding that a search drops are never made.
     """
     sizes = {place: size for trial in trials for place, size in _needs(trial)}
     made = "-" + "?" * DIGEST_LENGTH
@@ -86,6 +91,7 @@ def announce_size(
 
 
 def require_room(size: int, folder: Path) -> None:
+    """Raise if the disk of `folder` has fewer than `size` bytes free."""
     if size > (free := shutil.disk_usage(folder).free):
         raise InputError(
             f"{folder}: the embeddings need up to {size_in_words(size)} there, and "
@@ -95,6 +101,7 @@ def require_room(size: int, folder: Path) -> None:
 
 
 def _needs(trial: Prepared) -> Iterator[tuple[Path, int]]:
+    """Yield the path prefix and the size in bytes of each cache entry that a trial needs."""
     for at, embedding in enumerate(trial.shape.embeddings):
         for split in trial.splits.values():
             if "words" in split.columns:  # Those that the BiLSTM reads.

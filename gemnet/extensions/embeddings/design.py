@@ -14,18 +14,19 @@ from gemnet.studies.options import Options
 
 @dataclass(frozen=True)
 class CellEmbeddings(CellPart):
+    """The embeddings of one cell, with the settings for fine-tuning them."""
     given: tuple[Embedding, ...]
     tuning: Settings
     """The settings of their fine-tuning, which a search or a study does not vary."""
     selection: Cell | None = None
-    """The search whose choice of inputs the cell takes."""
+    """The ACE search whose selected inputs the cell uses."""
 
     @classmethod
     def of(cls, cell: Cell) -> "CellEmbeddings":
         return next(part for part in cell.parts if isinstance(part, cls))
 
     def given_to(self, cell: Cell) -> Cell:
-        """Return the cell with these in place of the embeddings that it has."""
+        """Return the cell with these embeddings in place of its own."""
         others = (part for part in cell.parts if not isinstance(part, CellEmbeddings))
         return replace(cell, parts=(*others, self))
 
@@ -41,7 +42,7 @@ class CellEmbeddings(CellPart):
         return self.tunings(cell) | ({SELECTION: self.selection} if self.selection else {})
 
     def tunings(self, cell: Cell) -> dict[str, Cell]:
-        """Return the cells that fine-tune them.
+        """Return the cells that fine-tune these embeddings.
 
         They see only the sentences that `cell` does, or a subset's score would be too high.
         """
@@ -73,5 +74,6 @@ def extend_cells(cells: list[Cell], options: Options) -> list[Cell]:
 
 
 def with_absolute_paths(options: Options) -> Options:
+    """Return the options with each embedding's path made absolute."""
     given = find_embeddings(options.embeddings, options.encodings.vectors)
     return replace(options, embeddings=[embedding.option for embedding in given])

@@ -37,7 +37,7 @@ class _Embedding(BaseModel):
 class _Cnn(BaseModel):
     embedding: _Embedding
     filters: list[tuple[PositiveInt, PositiveInt]] = Field(min_length=1)
-    """Each convolution's width and number."""
+    """The width and the number of filters of each convolution."""
     n_highway: int
     max_characters_per_token: int = Field(ge=3)
     activation: Literal["relu", "tanh"]
@@ -58,6 +58,7 @@ class _Options(BaseModel):
 
 
 class Elmo(WordModel):
+    """A character CNN and a bidirectional LSTM language model. Each layer gives a word a vector."""
     @staticmethod
     def convert(path: Path, folder: Path, lowercase: bool, encoding: str) -> None:
         import h5py
@@ -113,7 +114,7 @@ class Elmo(WordModel):
         return output.flatten(3)
 
     def _words(self, spellings: Sequence[Sequence[int]]) -> Tensor:
-        """[U, P], from each word's bytes."""
+        """Encode U words from their bytes with the character CNN, as [U, P]."""
         cnn, get = self._cnn, self.get_buffer
         # One window of padding alone gives the same maximum as many do.
         needed = max(map(len, spellings)) + 2 + max(width for width, _ in cnn.filters)
@@ -135,7 +136,10 @@ class Elmo(WordModel):
         return torch.addmm(get("projection_bias"), x, get("projection"))
 
     def _layer(self, layer: int, inputs: Tensor, sizes: list[int]) -> Tensor:
-        """[D, N, P] from the same. `sizes` says how many rows each step has: never more later."""
+        """Run one LSTM layer on packed inputs [D, N, P], and return states of the same shape.
+
+        `sizes` holds the number of rows at each step, and never increases.
+        """
         lstm = self._lstm
         entry, recurrent, bias, projection = (
             self.get_buffer(f"lstm{layer}_{name}")
@@ -164,7 +168,7 @@ def _clamp(values: Tensor, limit: float | None) -> Tensor:
 
 
 def elmo_files(path: Path) -> tuple[Path, Path]:
-    """The options and the weights, from their folder or from the weights."""
+    """Find the options file and the weights file, given their folder or the weights file."""
     if not path.exists():
         raise InputError(f"{path}: no such file or folder. {_GIVE}")
     if path.is_dir():
@@ -180,7 +184,7 @@ def elmo_files(path: Path) -> tuple[Path, Path]:
 
 
 def _only(folder: Path, role: str, suffixes: tuple[str, ...], remedy: str) -> Path:
-    """Where some files are named after their `role`, the others do not count."""
+    """Find the one file with these suffixes, preferring those with `role` in their name."""
     files = [path for path in sorted(folder.iterdir()) if path.suffix.lower() in suffixes]
     files = [path for path in files if path.is_file() and not is_litter(path)]
     files = [path for path in files if role in path.name.lower()] or files
@@ -207,7 +211,7 @@ def _read_options(path: Path) -> _Options:
 
 
 def _read_weights(file: Any, options: _Options) -> dict[str, Tensor]:
-    """Every matrix is [inputs, outputs], and an LSTM's have D in front."""
+    """Read and check the weights. A matrix is [inputs, outputs], with D in front for an LSTM."""
 
     def read(name: str, *shape: int) -> Tensor:
         if name not in file:

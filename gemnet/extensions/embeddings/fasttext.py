@@ -33,6 +33,7 @@ _WHOLE = "Check that the file is whole and readable."
 
 
 class FastText(WordModel):
+    """A fastText model, whose character n-grams give a vector even to an unseen word."""
     @staticmethod
     def convert(path: Path, folder: Path, lowercase: bool, encoding: str) -> None:
         try:
@@ -80,12 +81,18 @@ class FastText(WordModel):
 
 
 def _key(word: bytes) -> bytes:
-    """Sorted keys can be mapped, where a dict of two million words costs every process 200 MB."""
+    """Hash a word to 8 bytes.
+
+    Sorted hashes can be memory-mapped, while a dict of two million words costs each process 200 MB.
+    """
     return hashlib.blake2b(word, digest_size=8).digest()
 
 
 class _Source:
-    """Reads forwards only, a block at a time. A failure to write is never blamed on the file."""
+    """A forward-only, buffered reader of a `.bin` file.
+
+    It handles read errors itself, so that a failure to write is never blamed on this file.
+    """
 
     def __init__(self, path: Path, file: IO[bytes]) -> None:
         self.path, self._file, self._buffer, self._at = path, file, b"", 0

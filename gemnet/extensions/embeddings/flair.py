@@ -22,7 +22,7 @@ from gemnet.extensions.embeddings.base import (
 from gemnet.extensions.embeddings.pickles import load_weights_only
 
 CHARACTERS_AT_ONCE = 4096
-"""Bounds memory: at the published size, a character's gates and state take 40 kB."""
+"""A bound on memory. At the published size, a character's gates and state take 40 kB."""
 _RECURRENT = {"LSTM": nn.LSTM, "GRU": nn.GRU}
 
 
@@ -39,6 +39,7 @@ _STAND_INS: dict[str, Callable[..., object]] = {
 
 
 class Flair(WordModel):
+    """A character language model. A word's vector is the state just after reading that word."""
     @staticmethod
     def convert(path: Path, folder: Path, lowercase: bool, encoding: str) -> None:
         require_file(path)
@@ -84,7 +85,7 @@ class Flair(WordModel):
         return output[np.argsort(order)].unsqueeze(2)
 
     def _code(self, words: Sequence[str]) -> tuple[list[int], np.ndarray]:
-        """The characters in reading order, and for each word the place of the space after it."""
+        """Return the character ids in reading order, and the index of the space after each word."""
         way = 1 if self._is_forward else -1
         text = f"{self._start}{' '.join(words)[::way]} "
         places = len(self._start) - 1 + np.cumsum([len(word) + 1 for word in words][::way])
@@ -92,7 +93,7 @@ class Flair(WordModel):
 
 
 def _first(rows: int, carried: Any) -> Any:
-    """Of a GRU's state or an LSTM's pair, each [layers, rows, H]."""
+    """Keep the first `rows` of a GRU's state or an LSTM's pair, each [layers, rows, H]."""
     if isinstance(carried, tuple):
         return tuple(_first(rows, part) for part in carried)
     return None if carried is None else carried[:, :rows].contiguous()
@@ -135,7 +136,7 @@ def _contents(saved: Any) -> tuple[dict[str, Any], dict[str, Tensor]]:
 
 
 def _parts(facts: Mapping[str, Any], tensors: Mapping[str, Tensor]) -> nn.ModuleDict:
-    """Under the names that the file has for them."""
+    """Build the model's modules, under the names that Flair's file has for them."""
     table, hidden, projected = tensors["encoder.weight"], facts["hidden"], facts["projected"]
     with torch.device("meta"):  # Takes neither memory nor random numbers.
         parts = nn.ModuleDict(

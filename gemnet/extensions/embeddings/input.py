@@ -15,6 +15,7 @@ from gemnet.model.inference import OnShare
 
 @dataclass(frozen=True)
 class EmbeddingInput(Input):
+    """An embedding as a network input: for each word, one vector from each of its layers."""
     embedded: Embedded
     source: Callable[[], Source]
     hardware: Hardware
@@ -31,7 +32,7 @@ class EmbeddingInput(Input):
         return {"values": table}
 
     def write(self, sentences: Sentences, folder: Path) -> None:
-        """Straight to the file, as the table may not fit in memory."""
+        """Compute the vectors straight into the file, because they may not fit in memory."""
         shape = self._shape(sentences)
         table = np.lib.format.open_memmap(folder / "values.npy", "w+", STORED_AS, shape)
         self.source().fill(table, sentences, self.hardware, self.on_share)
@@ -41,6 +42,6 @@ class EmbeddingInput(Input):
 
 
 def vectors_key(embedded: Embedded, context: tuple[str, int] | None) -> tuple[object, object]:
-    """The source, and the context if it reads any."""
+    """Return what determines an embedding's vectors: its source, and any context that it reads."""
     source = embedded.kind, embedded.revision, embedded.tuned_by
     return source, context if embedded.kind in TRANSFORMER_KINDS else None

@@ -25,11 +25,15 @@ OWN_INPUTS = ("words", "characters")
 
 
 def expert_for(shape: Shape) -> type[BiLstmExpert] | None:
+    """Return the word expert's class if the shape has embeddings or a selection mask, else None."""
     return ConcatenatingExpert if shape.embeddings or shape.has_selection else None
 
 
 class ConcatenatingExpert(BiLstmExpert):
-    """An input that is not selected reads as zeros, so the LSTM's width never changes."""
+    """A BiLSTM over the concatenation of word vectors, characters and embeddings.
+
+    An input that is not selected reads as zeros, so the LSTM's width never changes.
+    """
 
     selected: Tensor
 
@@ -60,6 +64,7 @@ class ConcatenatingExpert(BiLstmExpert):
             self.select(selection_in(search.folder))
 
     def in_use(self) -> list[int]:
+        """Return the indices of the selected embeddings."""
         return [at for at, is_on in enumerate(self.selected[len(OWN_INPUTS) :].tolist()) if is_on]
 
     def with_vectors(

@@ -1,4 +1,4 @@
-"""What `--embedding` names: a frozen source of vectors, at one revision."""
+"""Parsing `--embedding`, each of which names a frozen source of vectors at one revision."""
 
 import os
 from collections import Counter
@@ -15,14 +15,14 @@ from gemnet.inputs.spec import Addition, TrainingSpec
 
 KINDS = ("vectors", "fasttext", "elmo", "flair", *TRANSFORMER_KINDS)
 MAX_EMBEDDINGS = 18
-"""The controller lists every mask of them, the word vectors and the characters."""
+"""A limit for ACE, which lists every mask over the embeddings, word vectors and characters."""
 SELECTION = "selection"
-"""Among a training's parents, the search whose choice of inputs it takes."""
+"""The name, among a training's parents, of the search whose selected inputs it uses."""
 
 
 @dataclass(frozen=True)
 class Embedding:
-    """What `--embedding` names, at one revision."""
+    """One `--embedding`, resolved to a revision."""
 
     kind: str
     place: str
@@ -38,7 +38,7 @@ class Embedding:
 
     @property
     def tuning_name(self) -> str:
-        """Its fine-tuning's name among a training's parents."""
+        """The name of this embedding's fine-tuning among a training's parents."""
         return f"tuned {self.revision}"
 
 
@@ -70,12 +70,12 @@ def embeddings_of(spec: TrainingSpec) -> list[Embedding]:
 
 
 def embedding_folder(at: int) -> str:
-    """Name the folder, in a saved model, of the embedding at this place in its shape."""
+    """Name the folder, in a saved model, of the embedding at this index in its shape."""
     return f"embedding-{at}"
 
 
 def find_embeddings(options: Iterable[str], encoding: str) -> tuple[Embedding, ...]:
-    """In an order that depends on their content alone, each with a name of its own."""
+    """Resolve the options to embeddings with unique names, in an order set by their content."""
     found = {
         (embedding.kind, embedding.revision): embedding
         for embedding in (find_embedding(o, encoding) for o in options)
@@ -92,6 +92,7 @@ def find_embeddings(options: Iterable[str], encoding: str) -> tuple[Embedding, .
 
 
 def find_embedding(option: str, encoding: str) -> Embedding:
+    """Resolve one `KIND=PLACE` to an embedding. Raise if it is malformed or missing."""
     kind, equals, place = (part.strip() for part in option.partition("="))
     if not (equals and place):
         raise InputError(

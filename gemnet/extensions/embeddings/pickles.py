@@ -17,11 +17,14 @@ from typing import IO, Any
 import torch
 
 LEGACY_PICKLES = 5
-"""Before the numbers: a mark, a version, the machine's traits, the object, its storages' keys."""
+"""The number of pickles before the tensor data in torch's legacy format.
+
+They are a magic number, a version, the machine's traits, the object, and its storages' keys.
+"""
 
 
 def load_weights_only(path: Path, stand_ins: Mapping[str, Callable[..., object]]) -> Any:
-    """`stand_ins` are built in place of the classes of those names."""
+    """Load a torch file safely. `stand_ins` are built in place of the classes of those names."""
     respelled = io.BytesIO()
     with path.open("rb") as file:
         start = file.read(2)
@@ -47,7 +50,7 @@ def load_weights_only(path: Path, stand_ins: Mapping[str, Callable[..., object]]
 
 
 def _respell(file: IO[bytes]) -> bytes:
-    """The next pickle, in protocol 2."""
+    """Read the next pickle from the file, and return it rewritten in protocol 2."""
     start = file.tell()
     opcodes: list[tuple[pickletools.OpcodeInfo, Any, Any]] = list(pickletools.genops(file))
     ends = [at for _, _, at in opcodes[1:]] + [file.tell()]

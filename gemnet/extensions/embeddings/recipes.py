@@ -15,7 +15,7 @@ from gemnet.model.pretrained import Sizes, sizes_of
 
 
 def with_sources(data: TrainSet) -> TrainSet:
-    """The recipe that tells the BiLSTM of its embeddings. Workers compute their vectors."""
+    """Add the embeddings to a trial's shape and sources. Workers compute their vectors later."""
     spec, embeddings, sources = data.spec, [], {}
     for at, given in enumerate(embeddings_of(spec)):
         key = spec.parents[given.tuning_name].key if given.kind == TUNED else ""
@@ -32,6 +32,7 @@ def with_sources(data: TrainSet) -> TrainSet:
 
 
 def announce(trials: Sequence[Prepared], say: Callable[[str], None], elsewhere: bool) -> None:
+    """Say how much disk space the trials' embeddings will take, if they have any."""
     if any(trial.sources for trial in trials):
         from gemnet.extensions.embeddings.cache import announce_size  # Loads torch.
 
@@ -39,6 +40,7 @@ def announce(trials: Sequence[Prepared], say: Callable[[str], None], elsewhere: 
 
 
 def convert(embedding: Embedding, lowercase: bool, folder: Path) -> None:
+    """Convert an embedding's published files into `folder`."""
     from gemnet.extensions.embeddings.sources import WORD_MODELS  # Loads torch.
 
     WORD_MODELS[embedding.kind].convert(

@@ -1,4 +1,7 @@
-"""Every embedding behind one interface: from the words of a split to a vector for each."""
+"""One interface to every embedding, and the network input that is made from it.
+
+A `Source` turns the words of a split into vectors. `EmbeddingInput` stores them for a network.
+"""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
@@ -39,7 +42,7 @@ WORD_MODELS: dict[str, type[WordModel]] = {
     "flair": Flair,
 }
 STORED_AS = np.dtype(np.float16)
-"""Tagging rounds to it as well, so that a saved model reads what it was trained on."""
+"""The type of cached vectors. Tagging rounds to it too, so that it matches training."""
 
 _FROZEN = TransformerSettings(max_pieces=512, train_embeddings=False, dropout=0)
 _EXPERT = "word_expert.model."
@@ -48,6 +51,7 @@ Keep = Callable[[np.ndarray, np.ndarray], None]
 
 
 class Source(ABC):
+    """A loaded embedding of any kind."""
     def fill(
         self,
         table: np.ndarray,
@@ -55,7 +59,7 @@ class Source(ABC):
         hardware: Hardware,
         on_share: OnShare | None = None,
     ) -> None:
-        """`table` is [words, layers, width], of the type STORED_AS."""
+        """Write each word's vectors into `table`, which is [words, layers, width] of STORED_AS."""
         largest = float(np.finfo(STORED_AS).max)
 
         def keep(positions: np.ndarray, values: np.ndarray) -> None:
@@ -70,7 +74,7 @@ class Source(ABC):
 
 
 class WordSource(Source):
-    """It reads each sentence alone, whatever the context."""
+    """A `WordModel` as a source. It reads each sentence alone, and ignores any context."""
 
     def __init__(self, model: WordModel) -> None:
         self._model = model.eval()
@@ -92,12 +96,13 @@ class WordSource(Source):
 
 
 class TransformerSource(Source):
+    """A frozen transformer as a source. It reads the sentences in context, if they have one."""
     def __init__(self, model: Any, tokenizer: Any) -> None:
         self._expert, self._tokenizer = TransformerExpert(_FROZEN, model).eval(), tokenizer
 
     @classmethod
     def of(cls, encoder: Encoder, trained: Path | None) -> "TransformerSource":
-        """With `trained`, the folder of a trial's weights, as that trial fine-tuned it."""
+        """Load an encoder, with the fine-tuned weights in the trial's folder `trained` if given."""
         place = (encoder.folder, None) if encoder.folder else encoder.source
         if trained is None:
             return cls(load_transformer(*place), load_tokenizer(*place))
@@ -130,7 +135,7 @@ class TransformerSource(Source):
 
 
 def load_source(kind: str, folder: Path) -> Source:
-    """From what `WordModel.convert` or `TransformerSource.save` wrote."""
+    """Load an embedding from what `WordModel.convert` or `TransformerSource.save` wrote."""
     if kind in WORD_MODELS:
         return WordSource(WORD_MODELS[kind](folder))
     return TransformerSource.load(folder)

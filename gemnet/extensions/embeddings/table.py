@@ -17,6 +17,7 @@ from gemnet.model.memory import write_vectors
 
 
 class VectorTable(WordModel):
+    """A table with one vector for each listed word, from any file that `--vectors` takes."""
     @staticmethod
     def convert(path: Path, folder: Path, lowercase: bool, encoding: str) -> None:
         write_vectors(folder, read_vectors(path, None, lowercase, encoding))

@@ -1,1 +1,1 @@
-"""The paper's Figure 2: a training for each coverage, which is then scored at every coverage."""
+"""The coverage study (the paper's Figure 2): train at each coverage, and score at every one."""

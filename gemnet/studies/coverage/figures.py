@@ -17,6 +17,7 @@ _MARK = "#e6194b"
 
 
 def heat_maps(view: StudyView) -> Iterator[Plot]:
+    """Yield a figure for each grid that has a finished training."""
     for grid in grids_of(view.results):
         if grid.finished:
             is_dynamic = next(iter(grid.finished.values())).settings["coverage.dynamic"]

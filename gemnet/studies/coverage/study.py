@@ -19,6 +19,7 @@ from gemnet.studies.options import Options
 def coverage_grid(
     options: Options, out: Path, percents: Sequence[float] = (), dynamic: bool = False
 ) -> Design:
+    """Design a training for each cell at each training coverage in `percents`."""
     design = make_design(options, out, [GEMNET, *PLUGINS])
     for cell in design.cells:
         if cell.arm in PAPER_ARMS and "matcher" not in PAPER_ARMS[cell.arm].sections:

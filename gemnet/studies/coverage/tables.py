@@ -19,6 +19,7 @@ ANY = "any"
 
 @dataclass(frozen=True)
 class Grid:
+    """One model's scores by training coverage and test coverage."""
     series: Series
 
     @property
@@ -26,23 +27,23 @@ class Grid:
         return {percent: row for percent, row in self.series.points.items() if row.finished}
 
     def cells(self, train: float, test: str, test_set: str) -> list[GridCell]:
-        """One for each seed."""
+        """Return each seed's scores at one training coverage and one test coverage."""
         evaluations = self.series.points[train].evaluations
         return [e.grid[test][test_set] for e in evaluations if test in e.grid]
 
     def f1(self, train: float, test: str, test_set: str) -> float:
-        """At `ANY` test coverage, the mean over those of the paper."""
+        """Return the mean F1 over seeds. `ANY` also averages over the paper's test coverages."""
         if test == ANY:
             return fmean(self.f1(train, coverage_name(percent), test_set) for percent in GRID)
         return fmean(cell.scores.overall["ner_f1"] for cell in self.cells(train, test, test_set))
 
     def choice(self, test: str) -> float:
-        """The training coverage that does best on dev."""
+        """Return the training coverage that does best on dev at this test coverage."""
         return max(self.finished, key=lambda train: self.f1(train, test, "dev"))
 
     @property
     def real_measure(self) -> str:
-        """Untyped where none of the real gazetteer's types stands for a label."""
+        """The kind of coverage to show: "untyped" if no real match has the right type."""
         is_typed = any(self._real(name).typed for name in self.series.test_sets)
         return "typed" if is_typed else "untyped"
 
@@ -58,6 +59,7 @@ def grids_of(results: Sequence[Result]) -> list[Grid]:
 
 
 def coverage_tables(view: StudyView) -> dict[str, pd.DataFrame]:
+    """Build the study's three tables, by name."""
     grids = grids_of(view.results)
     return {
         "coverage": pd.DataFrame(row for grid in grids for row in _rows(grid, real=False)),
@@ -98,6 +100,7 @@ def _choices(grid: Grid) -> Iterator[dict[str, object]]:
 
 
 def print_grids(view: StudyView, console: Console) -> None:
+    """Print each grid, with the training coverage that does best on dev."""
     for grid in grids_of(view.results):
         _print_grid(grid, console)
 

@@ -1,1 +1,1 @@
-"""Search each cell's settings on dev, then confirm the best few over several seeds."""
+"""The search study: tune each cell's settings on dev, then confirm the best over several seeds."""

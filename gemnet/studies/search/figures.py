@@ -1,4 +1,4 @@
-"""A search's history, and how much each setting mattered."""
+"""Plots of a search's history, and of how much each setting mattered."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 
 def write_searches(view: StudyView) -> Iterator[SavedFigure]:
-    """Each search's folder: its two plots, and its best config."""
+    """Write each search's two plots and its best config into the search's folder."""
     for report in reports_of(view.record):
         folder, results = report.folder(view.out), report.attempts_among(view.record.results)
         for name, plot in (("history.png", plot_history), ("importance.png", plot_importance)):
@@ -28,6 +28,7 @@ def write_searches(view: StudyView) -> Iterator[SavedFigure]:
 
 
 def plot_history(report: SearchReport, path: Path) -> None:
+    """Plot each trial's dev F1 in order, with the best so far."""
     figure, axes = _figure(f"Search history: {report.title}", height=4)
     numbered = list(enumerate(report.search.attempts, start=1))
     points = {
@@ -60,6 +61,7 @@ def plot_history(report: SearchReport, path: Path) -> None:
 
 
 def plot_importance(report: SearchReport, path: Path) -> None:
+    """Plot each setting's share of the variance in dev F1."""
     importances = report.importances
     figure, axes = _figure(f"Importance: {report.title}", height=1.5 + 0.3 * len(importances))
     if importances:

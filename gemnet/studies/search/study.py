@@ -36,7 +36,7 @@ log = logging.getLogger(__name__)
 
 SEARCH_SEED = 1
 RESTART_SECONDS, CONFIRMATION_SLACK = 20, 1.5
-"""Allowances for a confirmation after a stop: workers start anew, and also score the test data."""
+"""Time allowed for a confirmation after a budget's stop: workers restart, and also score test."""
 
 _TASK = ("data", "gazetteer", "coverage")
 
@@ -83,6 +83,7 @@ class SearchPlan:
 
     @property
     def effort(self) -> tuple[int, int, int]:
+        """The trials, seeds and finalists. A smaller effort never replaces a larger's results."""
         return self.budget, len(self.seeds), self.top
 
 
@@ -192,6 +193,7 @@ def _cut_short(left: int, seconds: float) -> str:
 
 
 def _open(target: SearchedCell, plan: SearchPlan, out: Path, in_mlflow: Search | None) -> Searcher:
+    """Open a search from its furthest stored state, in the cache or in MLflow, or start it."""
     path = out / "cache" / "searches" / f"{target.key}.json"
     start, preset = target.dev_only({}).entry, target.cell.settings.preset
     known = [
@@ -219,14 +221,17 @@ def _in_turns(searchers: Sequence[Searcher], sweep: Sweep) -> Iterator[tuple[Tri
 
 
 def _best_numbers(attempts: Sequence[Attempt], top: int) -> list[int | None]:
-    """Number the `top` attempts, after None for the starting config, which thus wins a tie."""
+    """Return the `top` attempts' numbers, after None for the starting config, which wins a tie."""
     finished = [(n, a) for n, a in enumerate(attempts, start=1) if a.state == "finished"]
     finished.sort(key=lambda pair: -pair[1].curve[-1])
     return [None, *(number for number, _ in finished[:top])]
 
 
 def _outgoing(target: SearchedCell, searcher: Searcher, plan: SearchPlan) -> list[Trial]:
-    """Return the trials of a confirmation after a budget's stop, which stand until replaced."""
+    """Return the confirmation trials of an earlier search that a budget cut short.
+
+    They stay in the tables until the new confirmation has finished.
+    """
     (attempts, *rest), candidates = searcher.search.effort, searcher.search.candidates
     if attempts >= plan.budget or tuple(rest) != plan.effort[1:]:
         return []
@@ -237,6 +242,7 @@ def _outgoing(target: SearchedCell, searcher: Searcher, plan: SearchPlan) -> lis
 def _finalists(
     target: SearchedCell, searcher: Searcher, numbers: Sequence[int | None], plan: SearchPlan
 ) -> list[tuple[Candidate, list[Trial]]]:
+    """Return a candidate for each numbered attempt, with its trial for each seed."""
     finalists = []
     for number in numbers:
         cell = target.cell_with(searcher.search.attempts[number - 1].values if number else {})
@@ -265,7 +271,10 @@ def _ranked(finalists: list[tuple[Candidate, list[Trial]]], sweep: Sweep) -> tup
 
 
 def _config_file(cell: Cell) -> dict[str, Any]:
-    """Return `best.yaml`, less `train.fraction`: one searches on a part, to train on it all."""
+    """Return the content of `best.yaml`.
+
+    It omits `train.fraction`, because users search on a part of train and then train on all of it.
+    """
     task: dict[str, Any] = {}
     when: dict[str, Any] = {}
     for condition, trained in [

@@ -30,9 +30,10 @@ MIN_FINISHED_FOR_IMPORTANCE = 4
 
 @dataclass(frozen=True)
 class SearchReport:
+    """A search, and the results of the configs that it confirmed."""
     search: Search
     confirmed: list[tuple[Candidate, Summary]]
-    """The best first."""
+    """The confirmed configs, the best on dev first."""
 
     @classmethod
     def of(cls, search: Search, results: Sequence[Result]) -> "SearchReport":
@@ -46,7 +47,7 @@ class SearchReport:
 
     @property
     def has_winner(self) -> bool:
-        """Not before a confirmation has ended, nor once one of the winner's runs is deleted."""
+        """Whether a confirmation has ended, and none of its winner's runs has been deleted."""
         return bool(self.confirmed) and self.confirmed[0][0] == self.search.candidates[0]
 
     def attempts_among(self, results: Sequence[Result]) -> list[Result]:
@@ -63,7 +64,7 @@ class SearchReport:
 
     @cached_property
     def importances(self) -> dict[str, float]:
-        """fANOVA over the finished attempts. Empty when they are too few, or all score alike."""
+        """Each setting's fANOVA importance. Empty if too few trials finished, or all tie."""
         finished = [attempt for attempt in self.search.attempts if attempt.state == "finished"]
         if len(finished) < MIN_FINISHED_FOR_IMPORTANCE or len({a.curve[-1] for a in finished}) < 2:
             return {}
@@ -73,7 +74,7 @@ class SearchReport:
             return optuna.importance.get_param_importances(study, evaluator=evaluator)
 
     def optima(self) -> list[dict[str, object]]:
-        """The paper's Tables 14 and 15."""
+        """Return each setting's range, start and best value (the paper's Tables 14 and 15)."""
         candidates = self.search.candidates
         start = next((candidate for candidate in candidates if candidate.number is None), None)
         return [
@@ -90,6 +91,7 @@ class SearchReport:
         ]
 
     def write_best_config(self, path: Path) -> None:
+        """Write the winner as a file for `--config`."""
         best, summary = self.confirmed[0]
         mean, _ = summary.score("dev", "ner_f1")
         comment = (
@@ -104,11 +106,12 @@ class SearchReport:
 
 @lru_cache(1)
 def reports_of(record: Record) -> list[SearchReport]:
-    """Kept, since the importances take a while."""
+    """Return a report for each search. This is cached, because the importances are slow."""
     return [SearchReport.of(search, record.results) for search in record.searches]
 
 
 def search_tables(view: StudyView) -> dict[str, pd.DataFrame]:
+    """Build the tables of best values, of all trials and of confirmed configs, by name."""
     optima, attempts, confirmed = [], [], []
     for report in reports_of(view.record):
         search = report.search
@@ -133,6 +136,7 @@ def search_tables(view: StudyView) -> dict[str, pd.DataFrame]:
 
 
 def print_searches(view: StudyView, console: Console) -> None:
+    """Print each search that has a trial among the view's results."""
     for report in reports_of(view.record):
         if report.attempts_among(view.results):
             _print_search(report, view.out, console)

@@ -1,1 +1,1 @@
-"""Leaving with a model: training one, or taking a sweep's best."""
+"""Producing a saved model, by training one or by exporting a sweep's best run."""

@@ -1,4 +1,4 @@
-"""Which of a store's runs to export: the report's answer, and of its seeds the best on dev."""
+"""Choosing the run to export: the model that the report recommends, with its best seed on dev."""
 
 import logging
 from collections.abc import Callable
@@ -19,6 +19,7 @@ _ORACLE = "its gazetteer was given gold entities, so its scores choose nothing"
 
 @dataclass(frozen=True)
 class RunFilter:
+    """The options of `gemnet export` that narrow the choice of run."""
     data: str | None = None
     encoder: str | None = None
     arm: str | None = None

@@ -1,4 +1,4 @@
-"""A stored run as a saved model. MLflow has its weights; the files that it read supply the rest."""
+"""Exporting a stored run as a saved model, from its weights in MLflow and its input files."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
@@ -26,7 +26,7 @@ from gemnet.training.weights import TRAINED_DOCUMENT, TrainedModel
 
 @dataclass(frozen=True)
 class Places:
-    """Where the run's inputs are now, if they have moved."""
+    """The new locations of the run's inputs, if they have moved."""
 
     gazetteers: Sequence[Path]
     vectors: Path | None
@@ -45,6 +45,7 @@ def export_model(
     target: Path,
     input_schema: bool = False,
 ) -> Origin:
+    """Save a run as a model at `target`. Raise if an input has changed since it was trained."""
     entry, encodings = result.entry, places.encodings
     assert result.training and result.evaluation
     moved = [places.vectors] if places.vectors else []

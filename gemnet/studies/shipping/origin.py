@@ -1,4 +1,4 @@
-"""What a saved model says of the training that made it."""
+"""Describing a training for its saved model, as export, train and `gemnet.trainable` all do."""
 
 from collections.abc import Sequence
 
@@ -16,6 +16,7 @@ def origin_of(
     notes: Sequence[str],
     run_id: str = "",
 ) -> Origin:
+    """Build a saved model's `Origin` from its trial's entry and scores."""
     # A model that was trained at a set coverage leaves with the real gazetteer.
     real = {name: cell.scores for name, cell in evaluation.grid.get(REAL, {}).items()}
     return Origin(

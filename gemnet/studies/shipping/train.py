@@ -1,4 +1,4 @@
-"""One model, trained in this process with no Ray and no MLflow."""
+"""`gemnet train`: training one model in this process, with no Ray and no MLflow."""
 
 import shutil
 from contextlib import ExitStack, nullcontext
@@ -31,7 +31,10 @@ def train_model(
     display: Display,
     input_schema: bool = False,
 ) -> Origin:
-    """Saves the best on dev of the design's seeds. Until then, `work` keeps each epoch."""
+    """Train the design's seeds, and save the best on dev at `target`.
+
+    Until then, `work` holds a checkpoint of the latest epoch.
+    """
     wanted, preparer = design.trials(), Preparer(Placement(work).cache, design.corpora)
     trials = with_parents(wanted)
     folders = {trial.key: work / trial.place for trial in trials}
@@ -62,6 +65,7 @@ def train_model(
 
 
 def _hold(folder: Path, stack: ExitStack) -> None:
+    """Lock a trial's folder until `stack` closes. Raise if another process holds it."""
     try:
         folder.mkdir(parents=True, exist_ok=True)
         stack.enter_context(FileLock(folder / "lock", timeout=0))
@@ -74,7 +78,7 @@ def _hold(folder: Path, stack: ExitStack) -> None:
 
 
 class _Strict(Monitor):
-    """Ends the command at the first failure."""
+    """A monitor that ends the command at the first failure."""
 
     def on_failed(self, trial: Trial, failure: Failure) -> None:
         if failure.cause == "input":
