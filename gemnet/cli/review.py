@@ -133,8 +133,8 @@ def _read_edits(
 
     if path is None:
         return {}
-    if model.fixed_names:
-        raise InputError(f"{path}: {model.fixed_names}")
+    if model.why_names_are_fixed:
+        raise InputError(f"{path}: {model.why_names_are_fixed}")
     names = read_gazetteer(
         [path], encoding, columns_for([path], columns), model.shape.gazetteer_types
     )
@@ -202,8 +202,8 @@ def advise(
     if save:
         require_new_folder(save)
     encodings, saved = Encodings.parse(encoding), open_model(model)
-    if saved.fixed_names:
-        raise InputError(f"{model}: {saved.fixed_names}")
+    if saved.why_names_are_fixed:
+        raise InputError(f"{model}: {saved.why_names_are_fixed}")
     if saved.origin.is_dev_tested and not data:
         raise InputError(
             f"{model}: its sweep was cross-validated, so every stored text is a test text, and "

@@ -23,8 +23,7 @@ from gemnet.evaluation.racing import SEED_CAP
 from gemnet.report.answer.terminal import print_answers
 from gemnet.report.tables import Rebuilt, print_rebuilt, rebuild
 from gemnet.report.terminal import print_table
-from gemnet.studies.design import Design
-from gemnet.studies.kind import StudyKind
+from gemnet.studies.design import Design, StudyKind
 from gemnet.studies.kinds import REPORTS
 from gemnet.studies.options import Options
 from gemnet.studies.run import run_study

@@ -24,6 +24,7 @@ TEST_SHARE, FEWEST_TESTED, MOST_TESTED = 0.1, 500, 5_000
 @dataclass(frozen=True)
 class CrossValidation:
     """The folds of a corpus, each a corpus with its own train, dev and test."""
+
     folds: Sequence[Corpus]
     pooled: Corpus
     """The corpus that is scored: all the folds' test texts, and their dev texts if they differ."""

@@ -22,6 +22,7 @@ MAX_WHOLE = 10_000
 
 class Joining(BaseModel, frozen=True):
     """A corpus's conventions for marks in words, which are stored with a model."""
+
     inner: list[str] = []
     """Marks that join their two sides, shown between `a` for a letter and `0` for a digit."""
     leading: list[str] = []
@@ -61,6 +62,7 @@ class Joining(BaseModel, frozen=True):
 
 class Joiner:
     """A tokenizer that joins the words of `tokenise` as a corpus's conventions say."""
+
     def __init__(self, joining: Joining, version: Version = LATEST) -> None:
         self._inner, self._leading = set(joining.inner), set(joining.leading)
         self._whole, self._version = set(joining.whole), version

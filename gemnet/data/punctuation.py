@@ -26,6 +26,7 @@ _AT_EDGE = regex.compile(f"^{_MARK}|{_MARK}$").findall
 
 class Punctuation(BaseModel, frozen=True):
     """A corpus's use of punctuation marks, which is stored with a model."""
+
     alone: list[str] = []
     """The marks that are words of their own more often than they are attached to one."""
     closing: list[str] = []

@@ -55,6 +55,7 @@ _UNFUSED = str.maketrans(_FUSED | {key.upper(): plain.title() for key, plain in 
 
 class Tokens(NamedTuple):
     """The words of a text, with their positions in it."""
+
     words: tuple[str, ...]
     starts: tuple[int, ...]
     """The character offset of each word."""

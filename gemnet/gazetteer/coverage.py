@@ -85,7 +85,7 @@ class Oracle:
         names = sorted(mentions)
         random.Random(seed).shuffle(names)
         counts = np.array([mentions[name] for name in names])
-        # At the middle of its own mentions, which brings the share nearest to the one asked for.
+        # A name returns at the midpoint of its mentions, so the share is nearest to the target.
         entries = 100 * (counts.cumsum() - counts / 2) / max(1, counts.sum())
         self._returns_at = dict(zip(names, entries.tolist(), strict=True))
 

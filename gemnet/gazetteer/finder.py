@@ -20,7 +20,7 @@ FREQUENT = 1 / 4_000
 FREQUENT_AT_LEAST = 3
 FUNCTION_WORD = 1 / 100
 FUNCTION_WORD_AT_LEAST = 20
-STANDS_AS_NAME = 1 / 50
+NAME_USE_SHARE = 1 / 50
 """The share of a frequent name's queries that must use it as a name for it to be accepted.
 
 It is low because most queries have a frame that is too rare to tell.
@@ -37,6 +37,7 @@ Frame = tuple[Words, Words]
 
 class Mention(NamedTuple):
     """A span of a query that is taken to be an entity."""
+
     start: int
     end: int
     types: tuple[str, ...]
@@ -71,9 +72,9 @@ class NameFinder:
         self.suspects: dict[Words, str] = {}
         """Ordinary words with weak evidence of being a name, and the type of that name."""
         for _ in range(2):  # Names accepted in the first round vouch for others in the second.
-            for name, type_, votes in self._standing_as_names(matched):
+            for name, type_, votes in self._used_as_names(matched):
                 self.suspects[name] = type_
-                if votes >= max(2, STANDS_AS_NAME * self.ordinary[name]):
+                if votes >= max(2, NAME_USE_SHARE * self.ordinary[name]):
                     self._types[name] = type_
                     del self.ordinary[name]
 
@@ -92,15 +93,15 @@ class NameFinder:
     def _believes(self, name: Words, type_: str) -> bool:
         if name in self._types:
             return type_ == self._types[name]
-        return name not in self.ordinary and not (self.is_loose and self._is_slight(name))
+        return name not in self.ordinary and not (self.is_loose and self._is_trivial(name))
 
-    def _is_slight(self, name: Words) -> bool:
+    def _is_trivial(self, name: Words) -> bool:
         """Return whether a name is too trivial to trust, such as `x`, `60` or `the cost`."""
         if len(name) == 1:
             return name[0].isdigit() or (len(name[0]) == 1 and name[0] < _FIRST_IDEOGRAPH)
         return sum(word[0].isalnum() and word not in self.function_words for word in name) < 2
 
-    def _standing_as_names(self, matched: _Matched) -> list[tuple[Words, str, int]]:
+    def _used_as_names(self, matched: _Matched) -> list[tuple[Words, str, int]]:
         """Find frequent names, such as `texas`, that share frames with trusted names of one type.
 
         Return each with that type, and the number of such uses.

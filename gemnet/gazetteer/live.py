@@ -63,6 +63,7 @@ Changes = ByName[Sequence[Listing]]
 
 class LiveNames:
     """A `NameIndex`, together with the changes made since it was built."""
+
     def __init__(self, index: NameIndex, rule: TextRule) -> None:
         self.index, self._rule, self._lock = index, rule, Lock()
         self.key_of = word_keys(rule)
@@ -178,7 +179,7 @@ def checked_names(names: NamesByType, types: Sequence[str]) -> Gazetteer:
     checked = Collector()
     for given, listed in names.items():
         require_types([type_ := type_key(str(given))], types, "names")
-        if isinstance(listed, NameList):  # A file's. Going through it would leave out the ids.
+        if isinstance(listed, NameList):  # Read from a file. Iterating would lose the ids.
             checked.add_rows(type_, listed.rows(), "names")
         else:
             add_objects(map(_name_or_entry, as_list(listed)), type_, "names", checked)
@@ -209,5 +210,5 @@ def require_types(given: Iterable[str], types: Sequence[str], place: str) -> Non
         if type_ not in types:
             raise InputError(
                 f"{place}: {unknown('gazetteer type', type_, types)} "
-                "The model has an input for these alone: a new type needs training."
+                "The model has inputs for these types only: a new type needs training."
             )

@@ -31,6 +31,7 @@ CACHED_VALUES = 2**22
 
 class Matched(NamedTuple):
     """A sentence and its gazetteer matches."""
+
     words: Sequence[str]
     listed: Sequence[Span]
     """Every match of a name that is included in the role counts."""

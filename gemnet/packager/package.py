@@ -25,7 +25,7 @@ from gemnet.packager.network import write_network
 from gemnet.packager.wheel import Release, write_wheel
 from gemnet.tagger.finishing import describe, finish
 from gemnet.tagger.names import FoundNames, open_names
-from gemnet.tagger.piece_cutter import write_cutter
+from gemnet.tagger.piece_tokenizer import write_tokenizer
 from gemnet.tagger.predictor import Predictor
 from gemnet.tagger.saved import ENCODER, PINS, DevCheck, Packaging, SavedModel
 from gemnet.tagger.tagger import Tagger
@@ -72,7 +72,7 @@ def write_package(
         for name in model.files.keys() & {PINS, VECTORS, VECTOR_WORDS}:
             shutil.copyfile(source / name, folder / name)
         if encoder:
-            write_cutter(folder, *saved.tokenizer)
+            write_tokenizer(folder, *saved.tokenizer)
         write_network(folder, source / WEIGHTS, model, encoder, int8=False)
         live = LiveNames(names, model.config.rule)
         require_agreement(source, saved, Predictor(folder, packaged, "fp32"), live)

@@ -10,8 +10,7 @@ from gemnet.inputs.encoders import BILSTM
 from gemnet.report.ablation import by_config
 from gemnet.report.record import SweepCommand
 from gemnet.report.study import PageSection
-from gemnet.studies.design import Design, make_design
-from gemnet.studies.kind import StudyKind
+from gemnet.studies.design import Design, StudyKind, make_design
 from gemnet.studies.options import Options
 from gemnet.studies.own_test import with_tests
 
@@ -22,7 +21,7 @@ def ablation(options: Options, out: Path, is_tuned: bool = False) -> Design:
     """Design the ablation, with controls, and with a test set for a corpus that has none."""
     if not (options.data or options.encoders):
         options = _first_run(options)
-    design = make_design(options, out, options.arms_beside(*PAPER_ARMS))
+    design = make_design(options, out, options.default_arms(*PAPER_ARMS))
     return with_tests(replace(design, has_controls=True), is_tuned=is_tuned)
 
 
@@ -32,14 +31,14 @@ def _first_run(options: Options) -> Options:
     seeds = options.seeds or DEMO_SEEDS
     given = list(options.assignments)
     if any(re.match(r"train\.epochs *= *\d", option) for option in given) and not options.config:
-        given.insert(0, "train.min_updates=0")  # Or the demo's own would add to those epochs.
+        given.insert(0, "train.min_updates=0")  # The demo's minimum would add epochs.
     config = options.config or small
     return replace(options, encoders=[BILSTM], seeds=seeds, config=config, assignments=given)
 
 
 def benchmarks(options: Options, out: Path) -> Design:
     """Design the comparison of `none` with GEMNET, by default on one transformer."""
-    design = make_design(options.with_transformer(), out, options.arms_beside("none", GEMNET))
+    design = make_design(options.with_transformer(), out, options.default_arms("none", GEMNET))
     return replace(design, has_controls=True)
 
 

@@ -1,4 +1,7 @@
-"""Turning a user's options into a study's cells: one for each corpus, encoder and arm."""
+"""Turning a user's options into a study's cells: one for each corpus, encoder and arm.
+
+The cells form a `Design`. Each `StudyKind` has a function that makes one.
+"""
 
 import logging
 from collections import Counter
@@ -31,6 +34,7 @@ from gemnet.inputs.encoders import BILSTM, find_encoder
 from gemnet.inputs.spec import RESULTS_VERSION, InputFile, in_one_order
 from gemnet.report.choosing import dev_set_called
 from gemnet.report.record import BASELINE
+from gemnet.report.study import StudyReport
 from gemnet.studies.cell import Cell
 from gemnet.studies.options import DEMO_TRANSFORMER, PRESET_TRANSFORMERS, Options
 from gemnet.sweep.placement import Placement
@@ -45,6 +49,7 @@ DEFAULT_SEEDS = 3
 @dataclass(frozen=True)
 class Design:
     """The cells of a study, and the seeds to train each with."""
+
     cells: list[Cell]
     seeds: range
     encodings: Encodings
@@ -109,6 +114,17 @@ class Design:
         if len({cell.corpus.name for cell in self.cells}) == 1:
             return trials
         return [replace(trial, note=trial.spec.corpus.name) for trial in trials]
+
+
+@dataclass(frozen=True)
+class StudyKind:
+    """A kind of study: how to design its trials, and how to report them."""
+
+    name: str
+    """The name that is stored with its sweeps."""
+    design: Callable[..., Design]
+    """A function of the options, the folder for parsed files, and the study's own keywords."""
+    report: StudyReport
 
 
 def make_design(options: Options, out: Path, default_arms: Sequence[str]) -> Design:

@@ -18,8 +18,7 @@ from gemnet.report.record import BASELINE, SweepCommand
 from gemnet.report.study import PageSection, StudyReport, StudyView
 from gemnet.report.summary import Summary, run_ids, summarise
 from gemnet.report.terminal import print_blocks, print_configs
-from gemnet.studies.design import Design, make_design
-from gemnet.studies.kind import StudyKind
+from gemnet.studies.design import Design, StudyKind, make_design
 from gemnet.studies.options import Options
 
 AXIS = "list"
@@ -34,8 +33,8 @@ def design_lists(options: Options, out: Path, lists: Sequence[str] = ()) -> Desi
     if named and not options.data:
         raise InputError("--list needs --data, a folder with your train and dev files.")
     if options.data and not paths:
-        raise InputError("lists needs some to compare. Give each as --list, or as --gazetteer.")
-    arms = options.arms_beside(BASELINE, GEMNET)
+        raise InputError("there is no list to compare. Give each as --list, or as --gazetteer.")
+    arms = options.default_arms(BASELINE, GEMNET)
     design = replace(make_design(replace(options, gazetteers=paths), out, arms), has_controls=True)
     if not (files := design.cells[0].gazetteers):
         raise InputError("no arm here reads a list. Add one, such as --arm moe.")

@@ -12,8 +12,7 @@ from gemnet.report.figures import panels_of
 from gemnet.report.record import SweepCommand
 from gemnet.report.study import PageSection, Plot, StudyView
 from gemnet.report.summary import Series, series_of
-from gemnet.studies.design import Design, make_design
-from gemnet.studies.kind import StudyKind
+from gemnet.studies.design import Design, StudyKind, make_design
 from gemnet.studies.options import Options
 
 if TYPE_CHECKING:
@@ -24,7 +23,7 @@ PERCENTS = (5, 10, 20, 100)
 
 def low_resource(options: Options, out: Path, percents: Sequence[float] = ()) -> Design:
     """Design a training for each cell on each of these percentages of the training sentences."""
-    design = make_design(options, out, options.arms_beside("none", GEMNET))
+    design = make_design(options, out, options.default_arms("none", GEMNET))
     design.require_unset("train.fraction", "--train-percent")
     for percent in percents:
         if not 0 < percent <= 100:

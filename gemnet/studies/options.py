@@ -116,7 +116,7 @@ class Options:
             return LOG_ARMS[-1]
         return GEMNET if self.has_names else "none"
 
-    def arms_beside(self, *arms: str) -> list[str]:
+    def default_arms(self, *arms: str) -> list[str]:
         """Return a study's default arms, and those that a log or a plugin asks for."""
         return [*arms, *(LOG_ARMS if self.unlabelled else []), *PLUGINS]
 

@@ -39,7 +39,7 @@ def run_rounds(study: str, design: Design, sweep: Sweep, engine: Engine) -> list
             engine.closing_messages.append("That is one round of seeds. Dev may then ask for more.")
             return trials
         record = Record(engine.store, engine.placement.cache, read_results(engine.store)[0], {})
-        if not [race for race in races if race.goes_on(record)]:
+        if not [race for race in races if race.allot_next_round(record)]:
             break
     trials = design.named([trial for race in races for trial in race.trials()])
     sweep.expect(study, trials)
@@ -88,7 +88,7 @@ class _Race:
             for seed in range(1, self._seeds[key] + 1)
         ]
 
-    def goes_on(self, record: Record) -> bool:
+    def allot_next_round(self, record: Record) -> bool:
         """Allot the next round's seeds, and say if there are any. An arm that failed gets none."""
         whole = [key for key, cell in self._cells.items() if self._done(cell) >= self._seeds[key]]
         arms = {key: self._counts_of(key, record) for key in whole}

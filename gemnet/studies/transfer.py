@@ -21,8 +21,7 @@ from gemnet.report.study import PageSection, StudyReport, StudyView
 from gemnet.report.summary import spread, summarise
 from gemnet.report.terminal import print_blocks
 from gemnet.studies.cell import Cell
-from gemnet.studies.design import Design, make_design, parse_once
-from gemnet.studies.kind import StudyKind
+from gemnet.studies.design import Design, StudyKind, make_design, parse_once
 from gemnet.studies.options import Options
 from gemnet.sweep.placement import Placement
 from gemnet.tracking.results import Result
@@ -32,7 +31,7 @@ def transfer(options: Options, out: Path, targets: Sequence[Path] = ()) -> Desig
     """Design each cell, plus a copy for each target corpus that only scores the cell's weights."""
     if options.data and not targets:
         raise InputError("transfer needs --target, a corpus folder or a labelled file to score on.")
-    arms = options.arms_beside("none", *([GEMNET] if options.has_names else []))
+    arms = options.default_arms("none", *([GEMNET] if options.has_names else []))
     design = make_design(options.with_transformer(), out, arms)
     targets = list({path.resolve(): path for path in map(locate_corpus, targets)}.values())
     targets = targets or [cached(out / demo.TARGET, partial(demo.write_target, out / demo.NAME))]

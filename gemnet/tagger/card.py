@@ -79,15 +79,15 @@ def _lines(model: SavedModel) -> Iterator[str]:
 def _notes(model: SavedModel) -> Iterator[str]:
     """Yield the caveats that are listed below the table of scores."""
     yield from map(escape_markdown, model.origin.notes)
-    yield "Scores are in percent, of this one seed. It was chosen on dev, which flatters that row."
+    yield "Scores are in percent, for this one seed. Dev chose it, so the dev row is optimistic."
     if model.packaging and model.packaging.dev:
         yield model.packaging.dev.describe(model.packaging.precision)
     if model.packaging and model.packaging.precision == "int8":
         yield "The table is of the model before int8."
     if model.config.context:
         yield (
-            "It tags each text alone. Rows that are not marked so read adjacent sentences "
-            "together, as 'gemnet tag --document' does."
+            "It tags each text alone. Rows that are not marked 'alone' were scored with adjacent "
+            "sentences as context, as 'gemnet tag --document' does."
         )
     if "test" not in model.origin.scores:
         yield "It was not scored on a test set."

@@ -25,7 +25,7 @@ from gemnet.inputs.shared import SharedFiles
 from gemnet.inputs.spec import InputFile
 from gemnet.model.memory import write_tensors
 from gemnet.tagger.saved import Origin
-from gemnet.tagger.saving import Whereabouts, save_model
+from gemnet.tagger.saving import InputLocations, save_model
 from gemnet.training.checkpoint import read_part, read_position
 from gemnet.training.outcome import CHECKPOINT, best_of
 from gemnet.training.weights import TRAINED_DOCUMENT, TrainedModel
@@ -100,11 +100,11 @@ def save_from_checkpoint(checkpoint: Any, home: Path) -> Path:
     encoder = snapshot.encoder
     if encoder.folder and not encoder.from_hub and find_encoder(encoder.folder) != encoder:
         raise _changed(Path(encoder.folder))
-    whereabouts = Whereabouts(
+    locations = InputLocations(
         snapshot.inputs, lambda key: nullcontext(snapshot.tunings[key]), snapshot.encoding
     )
     gazetteer = SharedFiles([]).gazetteer(files) if files else {}
-    save_model(home / "model", trained, origin, encoder, gazetteer, vectors, whereabouts)
+    save_model(home / "model", trained, origin, encoder, gazetteer, vectors, locations)
     shutil.rmtree(trained)
     return home / "model"
 

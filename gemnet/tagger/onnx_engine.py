@@ -10,7 +10,7 @@ import numpy as np
 from gemnet.inputs.base import Sentences
 from gemnet.inputs.examples import Examples
 from gemnet.tagger.decoding import Chain
-from gemnet.tagger.engine import OnBatch, TaggingEngine
+from gemnet.tagger.predictor import OnBatch, TaggingEngine
 from gemnet.tagger.saved import SavedModel
 
 NETWORK, CONSTANTS, TRANSITIONS = "network.onnx", "network.data", "transitions.npy"
@@ -19,17 +19,18 @@ EMISSIONS = "emissions"
 
 class OnnxEngine(TaggingEngine):
     """A packaged model's ONNX graph, run on the CPU."""
+
     words_at_once = 2**14
 
     def __init__(self, folder: Path, model: SavedModel) -> None:
         """Open the graph with one thread, or as many as `OMP_NUM_THREADS` says."""
-        # Its official builds report to their makers, unless this is set before they load.
+        # ONNX Runtime's official builds send telemetry unless this is set before they load.
         os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
         import onnxruntime
 
         options, threads = onnxruntime.SessionOptions(), os.environ.get("OMP_NUM_THREADS", "")
         options.intra_op_num_threads = max(1, int(threads)) if threads.isdecimal() else 1
-        options.enable_mem_pattern = False  # It would plan anew for each shape.
+        options.enable_mem_pattern = False  # Memory would be planned again for each input shape.
         options.log_severity_level = 3
         self._session = onnxruntime.InferenceSession(
             folder / NETWORK, options, ["CPUExecutionProvider"]
@@ -38,9 +39,9 @@ class OnnxEngine(TaggingEngine):
         scores = np.load(folder / TRANSITIONS)
         self.chain = Chain(scores[0], scores[1:-1], scores[-1])
         if model.config.transformer:
-            from gemnet.tagger.piece_cutter import read_cutter
+            from gemnet.tagger.piece_tokenizer import read_tokenizer
 
-            self.tokenizer = read_cutter(folder)
+            self.tokenizer = read_tokenizer(folder)
 
     def run(self, sentences: Sentences, examples: Examples, on_batch: OnBatch) -> None:
         for members in examples.inference_batches("onnx"):

@@ -17,6 +17,7 @@ Text = str | Sequence[str]
 @dataclass(frozen=True)
 class Entity:
     """One entity that was found in a text."""
+
     text: str
     type: str
     start: int
@@ -48,7 +49,7 @@ def record(text: Text, entities: Sequence[Entity]) -> dict[str, Any]:
 def _as_json(given: Line, entities: Sequence[Entity], version: Version) -> str:
     own_id = {} if given.id is None else {"id": given.id}
     line = json.dumps(own_id | record(given.content, entities), ensure_ascii=False)
-    # Some readers end a line at these too.
+    # Escape these characters, because some readers treat them as line ends.
     for mark in "\x85\u2028\u2029":
         line = line.replace(mark, f"\\u{ord(mark):04x}")
     return f"{line}\n"

@@ -140,18 +140,20 @@ class Constraints(NamedTuple):
         while True:
             entities = list(map(self.trim, self._entities(tags)))
             broken = [span for span in entities if span in self.blocked]
-            due = self._due(held, [span for span in entities if span not in self.blocked])
+            due = self._pins_to_enforce(
+                held, [span for span in entities if span not in self.blocked]
+            )
             if not broken and not due:
                 return tags, factors
             for start, end, _ in broken:
-                for other in self.labels:  # Or each label would take a round of its own.
+                for other in self.labels:  # Mask all blocked labels now, to save rounds.
                     if (start, end, other) in self.blocked:
                         allowed[start:end, self._begin(other) : self._begin(other) + 2] = False
             held += due
             masked = np.where(self._with_pins(allowed, held), emissions, -np.inf)
             (tags,), (factors,) = chain.decode(masked[None], np.ones((1, len(tags)), bool))
 
-    def _due(self, held: list[Span], entities: list[Span]) -> list[Span]:
+    def _pins_to_enforce(self, held: list[Span], entities: list[Span]) -> list[Span]:
         """Return the pins that must be enforced in addition to those already `held`.
 
         A pin gives way to a longer pin, and to a longer gazetteer name that the model finds.

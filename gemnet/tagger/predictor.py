@@ -1,11 +1,16 @@
-"""Running a saved network, from words and gazetteer matches to spans with their probabilities."""
+"""Running a saved network, from words and gazetteer matches to spans with their probabilities.
 
-from collections.abc import Mapping, Sequence
+`Predictor` encodes the inputs and decodes the output. A `TaggingEngine` runs the network between.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from itertools import pairwise
 from math import prod
 from pathlib import Path
 from threading import Lock
+from typing import Any
 
 import numpy as np
 
@@ -18,12 +23,34 @@ from gemnet.inputs.assembly import inputs_of
 from gemnet.inputs.base import Context, Resources, Sentences
 from gemnet.inputs.columns import Rows
 from gemnet.inputs.examples import Examples
-from gemnet.tagger.engine import TaggingEngine
+from gemnet.tagger.decoding import Chain
 from gemnet.tagger.names import FoundNames
 from gemnet.tagger.pins import Constraints
 from gemnet.tagger.saved import SavedModel
 
 Scored = tuple[Span, float]
+
+
+OnBatch = Callable[[Rows, np.ndarray], None]
+
+
+class TaggingEngine(ABC):
+    """The runtime of a saved network: torch or ONNX Runtime. The rest of tagging is in numpy."""
+
+    words_at_once: int
+    """The number of words that one call of `run` should be given."""
+    tokenizer: tuple[Any, int] = (None, 0)
+    """The tokenizer and the most word pieces that its encoder reads, as in `Resources`."""
+    chain: Chain | None
+    """The decoder of its emissions. None for the semi-Markov CRF, which has no emissions."""
+
+    @abstractmethod
+    def run(self, sentences: Sentences, examples: Examples, on_batch: OnBatch) -> None:
+        """Run the network, and pass each batch's emissions [B, L, T] to `on_batch`.
+
+        `on_batch` may modify them. If there is no `chain`, it gets each word's tag and probability
+        factor instead, as [B, L, 2].
+        """
 
 
 def _engine_for(folder: Path, model: SavedModel, precision: Precision) -> TaggingEngine:

@@ -98,7 +98,7 @@ class SavedModel(Versioned, frozen=True):
     """The digest of each file that tagging reads."""
 
     @property
-    def fixed_names(self) -> str:
+    def why_names_are_fixed(self) -> str:
         """The reason why the model's names cannot be changed, or "" if they can."""
         if self.config.subtagger:
             return (

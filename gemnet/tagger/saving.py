@@ -30,7 +30,7 @@ from gemnet.training.weights import TRAINED_DOCUMENT, TrainedModel
 
 
 @dataclass(frozen=True)
-class Whereabouts:
+class InputLocations:
     """The locations of the files that a training read, so that an extension can save them too."""
 
     inputs: Mapping[str, str]
@@ -49,7 +49,7 @@ def save_model(
     encoder: Encoder,
     gazetteer: Gazetteer,
     vectors: Vectors | None,
-    whereabouts: Whereabouts,
+    locations: InputLocations,
     input_schema: bool = False,
 ) -> None:
     """Save a model at `target`, from `trained`, a trial's folder of weights."""
@@ -71,7 +71,7 @@ def save_model(
         if vectors:
             write_vectors(folder, vectors)
         for add_files in offered("saving", "add_files"):
-            model = add_files(folder, model, stored, whereabouts)
+            model = add_files(folder, model, stored, locations)
         finish(folder, model, index_for(model, gazetteer))
 
 

@@ -18,7 +18,7 @@ from gemnet.tagger.output import record
 from gemnet.tagger.tagger import Tagger
 
 MAX_BYTES = 1_000_000
-PATIENCE_SECONDS = 30
+TIMEOUT_SECONDS = 30
 """The timeout for a client that sends or reads nothing."""
 REQUESTS_AT_ONCE = 4
 """The most requests that are tagged at a time. Others wait, which bounds memory."""
@@ -38,13 +38,14 @@ def answer(tagger: Tagger, body: bytes) -> dict[str, Any]:
     if extra := request.keys() - FIELDS:
         raise InputError(unknown("field", min(extra)[:80], FIELDS))
     if not isinstance(document := request.get("document", False), bool):
-        raise InputError("document is true or false.")
+        raise InputError("document must be true or false.")
     tagged = tagger.tag_many(texts, request.get("extra_names"), document=document)
     return {"results": list(map(record, texts, tagged))}
 
 
 class Server(ThreadingHTTPServer):
     """A threaded HTTP server that answers `POST /tag` and `GET /health` with one tagger."""
+
     request_queue_size = 128
 
     def __init__(self, tagger: Tagger, host: str, port: int, max_bytes: int = MAX_BYTES) -> None:
@@ -63,7 +64,7 @@ class Server(ThreadingHTTPServer):
 
 class _Handler(BaseHTTPRequestHandler):
     server: Server
-    protocol_version, timeout, disable_nagle_algorithm = "HTTP/1.1", PATIENCE_SECONDS, True
+    protocol_version, timeout, disable_nagle_algorithm = "HTTP/1.1", TIMEOUT_SECONDS, True
 
     def do_GET(self) -> None:
         if self.path.partition("?")[0] == "/health":
@@ -132,14 +133,28 @@ def main(name: str, load: Callable[[list[str] | None], Tagger]) -> None:
         "serve", help="answer POST /tag and GET /health"
     )
     add = serve.add_argument
-    add("--host", default="127.0.0.1", help="it has no authentication (default: %(default)s)")
-    add("--port", type=int, default=8000, help="0 takes a free one (default: %(default)s)")
-    add("--max-bytes", type=int, default=MAX_BYTES, help="of a request (default: %(default)s)")
-    add("--gazetteer", action="append", metavar="FILE", help="in place of the model's names")
+    add(
+        "--host",
+        default="127.0.0.1",
+        help="the address; there is no authentication (default: %(default)s)",
+    )
+    add("--port", type=int, default=8000, help="0 picks a free port (default: %(default)s)")
+    add(
+        "--max-bytes",
+        type=int,
+        default=MAX_BYTES,
+        help="the largest request body (default: %(default)s)",
+    )
+    add(
+        "--gazetteer",
+        action="append",
+        metavar="FILE",
+        help="names to use instead of the model's own",
+    )
     options = parser.parse_args()
     if options.max_bytes < 1:
         serve.error(f"--max-bytes {options.max_bytes}: give 1 or more.")
-    if not options.host.strip():  # As an unset variable leaves it. It would mean every address.
+    if not options.host.strip():  # An unset variable gives this. It would bind every address.
         serve.error("--host is empty. Give an address, such as 127.0.0.1.")
     try:
         server = Server(load(options.gazetteer), options.host, options.port, options.max_bytes)

@@ -14,6 +14,7 @@ from gemnet.tagger.tagger import Tagger, is_table
 
 class _Served:
     """A tagger behind MLflow's pyfunc interface."""
+
     def __init__(self, folder: str) -> None:
         load_plugins(map(Path, filter(None, os.environ.get("GEMNET_PLUGIN", "").split(os.pathsep))))
         self.tagger = Tagger.load(folder)

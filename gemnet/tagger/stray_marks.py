@@ -103,7 +103,7 @@ class StrayMarks:
         return stray
 
 
-def with_closer(cut: Cut, first: int, end: int) -> int:
+def with_closing_bracket(cut: Cut, first: int, end: int) -> int:
     """Extend an entity's tokens over a hidden bracket that closes one inside it."""
     tokens = cut.tokens.words
     if end < len(tokens) and (opener := _OPENERS.get(tokens[end])):

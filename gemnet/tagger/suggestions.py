@@ -16,6 +16,7 @@ POOL = 100_000
 
 class Suggestion(NamedTuple):
     """A query to label, with the entities that the model predicts in it."""
+
     text: str
     entities: Sequence[Entity]
 

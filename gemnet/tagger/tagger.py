@@ -22,7 +22,7 @@ from gemnet.tagger.output import Entity, Text
 from gemnet.tagger.pins import AnyNames, Pins
 from gemnet.tagger.predictor import Predictor
 from gemnet.tagger.saved import PINS, SavedModel, open_model, require_plugin
-from gemnet.tagger.stray_marks import StrayMarks, with_closer
+from gemnet.tagger.stray_marks import StrayMarks, with_closing_bracket
 
 log = logging.getLogger(__name__)
 
@@ -158,12 +158,12 @@ class Tagger:
 
     def pin_names(self, names: NamesByType) -> None:
         """Force each name to be an entity of its label, except inside a longer gazetteer name."""
-        require_pins(self._model)
+        require_pin_support(self._model)
         self._pins.pin(names)
 
     def block_names(self, names: AnyNames) -> None:
         """Forbid names as entities. Give them by label, or as a plain list for every label."""
-        require_pins(self._model)
+        require_pin_support(self._model)
         self._pins.block(names)
 
     def unpin_names(self, names: AnyNames) -> None:
@@ -179,7 +179,7 @@ class Tagger:
         from gemnet.tagger.finishing import save_copy
 
         if open_model(self._folder).files != self._model.files:
-            raise InputError(f"{self._folder}: holds another model by now. Load that one.")
+            raise InputError(f"{self._folder}: now holds another model. Load that one.")
         model, names = self._model, self._names
         if input_schema is not None:
             model = model.model_copy(update={"input_schema": bool(input_schema)})
@@ -209,7 +209,7 @@ class Tagger:
                 cut, scored[part], words, known, constraints.get(part)
             ):
                 first = cut.firsts[window.start + span.start]
-                last = with_closer(cut, first, cut.ends[window.start + span.end - 1])
+                last = with_closing_bracket(cut, first, cut.ends[window.start + span.end - 1])
                 is_free = not entities or entities[-1].end_word <= first
                 if is_free and window.start + span.start in window.own:
                     start, end = cut.tokens.characters(first, last)
@@ -239,11 +239,11 @@ def gazetteer_for(
     except TypeError:
         raise InputError("a gazetteer is a path, a list of paths, or names by type.") from None
     place = ", ".join(map(str, paths))
-    if model.fixed_names:
-        raise InputError(f"{place}: {model.fixed_names}")
+    if model.why_names_are_fixed:
+        raise InputError(f"{place}: {model.why_names_are_fixed}")
     columns = [columns] if isinstance(columns, str) else columns
     gazetteer = read_gazetteer(paths, encoding, columns, model.shape.gazetteer_types)
-    if not any(gazetteer.values()):  # As a failed export leaves it.
+    if not any(gazetteer.values()):  # A failed export leaves such a file.
         raise InputError(
             f"{place}: holds no names. Check the file, or in Python give {{}} for none."
         )
@@ -262,7 +262,7 @@ def _warning_of_empty_types(model: SavedModel, gazetteer: Gazetteer, place: str)
     return gazetteer
 
 
-def require_pins(model: SavedModel) -> None:
+def require_pin_support(model: SavedModel) -> None:
     """Raise if the model's arm does not support pinned and blocked names."""
     if model.config.subtagger:
         raise InputError(
@@ -275,7 +275,7 @@ def pins_for(
     model: SavedModel, paths: Sequence[Path], encoding: str, columns: Sequence[str] = ()
 ) -> Gazetteer:
     """Read pins from files in a gazetteer's format, and check them before the model is loaded."""
-    require_pins(model)
+    require_pin_support(model)
     pins = read_gazetteer(paths, encoding, columns, [*model.shape.labels, "O"])
     try:
         Pins(model.shape.labels, model.config.rule).pin(pins)
@@ -285,6 +285,6 @@ def pins_for(
 
 
 def _checked(model: SavedModel, names: NamesByType) -> Gazetteer:
-    if model.fixed_names:
-        raise InputError(model.fixed_names)
+    if model.why_names_are_fixed:
+        raise InputError(model.why_names_are_fixed)
     return checked_names(names, model.shape.gazetteer_types)

@@ -17,7 +17,7 @@ from gemnet.model.hardware import Hardware
 from gemnet.model.network import Network
 from gemnet.model.pretrained import load_tokenizer, most_pieces
 from gemnet.tagger.decoding import Chain
-from gemnet.tagger.engine import OnBatch, TaggingEngine
+from gemnet.tagger.predictor import OnBatch, TaggingEngine
 from gemnet.tagger.saved import ENCODER, SavedModel
 
 WORDS_AT_ONCE = 2**20
@@ -27,6 +27,7 @@ VALUES_AT_ONCE = 2**26
 
 class TorchEngine(TaggingEngine):
     """A saved model's torch network, run on a GPU if there is one."""
+
     def __init__(self, folder: Path, model: SavedModel, precision: Precision) -> None:
         self._hardware = Hardware.detect(precision)
         config, transformer = model.config, None

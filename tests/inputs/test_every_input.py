@@ -49,8 +49,7 @@ def cases(demo, tiny_bert, tmp_path_factory):
     found["tags"] = GoldTags(shape.labels)
     found["covered matches"] = CoveredMatches(labels.types, "longest", labels)
     if "embedding" in NAMES:
-        from gemnet.extensions.embeddings.input import EmbeddingInput
-        from gemnet.extensions.embeddings.sources import TransformerSource
+        from gemnet.extensions.embeddings.sources import EmbeddingInput, TransformerSource
 
         embedded = Embedded(name="bert", kind="frozen", revision="r", layers=1, width=16)
         source = TransformerSource.of(spec.encoder, None)

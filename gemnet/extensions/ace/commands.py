@@ -5,7 +5,7 @@ from typing import Annotated
 from typer import Option, Typer
 
 from gemnet.cli.options import SweepOptions, with_sweep_options
-from gemnet.extensions.ace.variants import CHOICES
+from gemnet.extensions.ace.settings import CHOICES
 
 
 @with_sweep_options

@@ -12,27 +12,28 @@ from gemnet.config.arms import GEMNET
 from gemnet.config.layers import Assignment
 from gemnet.core.errors import InputError, unknown
 from gemnet.data.corpus import Corpus, Split
-from gemnet.extensions.ace.settings import ACE_ROLE, BRIEF_ROLE, EPISODES
-from gemnet.extensions.ace.tables import ace_tables, encoders_table
-from gemnet.extensions.ace.variants import (
+from gemnet.extensions.ace.settings import (
+    ACE_ROLE,
     BRIEF,
+    BRIEF_ROLE,
     BRIEF_TAGGER,
     BRIEF_TUNING,
     CHOICES,
+    EPISODES,
     FULL,
     JOINED,
     TUNING,
     VARIANTS,
     WITH_ARMS,
 )
+from gemnet.extensions.ace.tables import ace_tables, encoders_table
 from gemnet.extensions.embeddings.design import CellEmbeddings
 from gemnet.inputs.encoders import BILSTM
 from gemnet.report.record import SweepCommand
 from gemnet.report.study import PageSection, StudyReport, StudyView
 from gemnet.report.terminal import print_blocks, print_configs
 from gemnet.studies.cell import Cell
-from gemnet.studies.design import Design, make_design
-from gemnet.studies.kind import StudyKind
+from gemnet.studies.design import Design, StudyKind, make_design
 from gemnet.studies.options import Options
 
 log = logging.getLogger(__name__)
@@ -67,7 +68,7 @@ def ace(options: Options, out: Path, variants: Sequence[str] = ()) -> Design:
         encoders = PAPER_TRANSFORMERS
     tuned = [f"tuned={name}" for name in encoders if name.lower() != BILSTM]
     with_names = JOINED in variants or (takes_arms and options.has_names)
-    joined = options.arms or (options.arms_beside(GEMNET) if with_names else ())
+    joined = options.arms or (options.default_arms(GEMNET) if with_names else ())
     embeddings = [*tuned, *options.embeddings]
     options = replace(options, encoders=[BILSTM], embeddings=embeddings, arms=["none", *joined])
     return with_variants(replace(make_design(options, out, ()), has_controls=True), variants)
@@ -86,7 +87,7 @@ def with_variants(design: Design, variants: Sequence[str]) -> Design:
         if corpus is not given.corpus:
             axes = {"test_is": "half of dev"}
         base = replace(given, corpus=corpus, axes=dict(axes)).in_role(ACE_ROLE)
-        base = replace(CellEmbeddings.of(base), tuning=base.settings).given_to(base)
+        base = replace(CellEmbeddings.of(base), tuning=base.settings).attached_to(base)
         for cell in _cells(base, variants):
             # A variant that changes nothing here, as no-context with no transformer, is left out.
             cells.setdefault((corpus.name, cell.trial(1).key), cell)
@@ -101,7 +102,7 @@ def _cells(base: Cell, variants: Sequence[str]) -> list[Cell]:
         if name == BRIEF:
             cells.append(_brief(base))
         elif name == JOINED:
-            selected = replace(CellEmbeddings.of(base), selection=full).given_to(base)
+            selected = replace(CellEmbeddings.of(base), selection=full).attached_to(base)
             cells.append(selected.varied({}, "", variant=JOINED))
         else:
             cell = full.varied(VARIANTS[name], "--variant", variant=name)
@@ -124,7 +125,7 @@ def _brief(base: Cell) -> Cell:
 def _tuned_with(cell: Cell, changes: Sequence[Assignment]) -> Cell:
     """Return the cell with these settings added to those of its embeddings' fine-tuning."""
     embeddings = CellEmbeddings.of(cell)
-    return replace(embeddings, tuning=embeddings.tuning.plus(*changes)).given_to(cell)
+    return replace(embeddings, tuning=embeddings.tuning.plus(*changes)).attached_to(cell)
 
 
 def _with_test(corpus: Corpus) -> Corpus:

@@ -6,7 +6,7 @@ from statistics import fmean
 import pandas as pd
 
 from gemnet.config.arms import SWITCHED_OFF
-from gemnet.extensions.ace.variants import CHOICES, FULL, TUNING, VARIANTS, WITH_ARMS
+from gemnet.extensions.ace.settings import CHOICES, FULL, TUNING, VARIANTS, WITH_ARMS
 from gemnet.report.ablation import summary_row
 from gemnet.report.comparisons import Comparison, gains_over
 from gemnet.report.record import Record

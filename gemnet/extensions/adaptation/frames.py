@@ -23,7 +23,7 @@ SPARE_USES = 2
 """The most by which a frame word's uses inside training entities may exceed those outside."""
 
 
-class Uses:
+class WordCounts:
     """Counts of how often each training word is inside an entity, and how often outside."""
 
     def __init__(self, train: Packed) -> None:
@@ -40,8 +40,8 @@ class Uses:
         ]
 
 
-def mined(
-    queries: Sequence[Words], matcher: Matcher, label_of: Mapping[str, str | None], uses: Uses
+def mine_frames(
+    queries: Sequence[Words], matcher: Matcher, label_of: Mapping[str, str | None], uses: WordCounts
 ) -> Iterator[tuple[str, Frame]]:
     """Yield the label and the frame of each query's longest name.
 
@@ -62,7 +62,7 @@ def mined(
                 yield labels.pop(), (words[:start], words[end:])
 
 
-def cropped(train: Packed, rng: random.Random) -> dict[str, list[Frame]]:
+def crop_frames(train: Packed, rng: random.Random) -> dict[str, list[Frame]]:
     """Collect frames by label: a few words around each training entity, up to its neighbours."""
     frames: defaultdict[str, list[Frame]] = defaultdict(list)
     for words, spans, _ in train:
@@ -75,7 +75,7 @@ def cropped(train: Packed, rng: random.Random) -> dict[str, list[Frame]]:
     return frames
 
 
-class Recutter:
+class CorpusTokenizer:
     """A tokenizer that splits text into words the way the training corpus does."""
 
     def __init__(self, train: Packed, version: Version) -> None:

@@ -10,6 +10,7 @@ from gemnet.inputs.shape import Shape
 
 class PartialMatches(Input):
     """The features of `Partials`, as one row for each word."""
+
     def key(self, sentences: Sentences) -> object:
         assert sentences.names
         return sentences.names.key

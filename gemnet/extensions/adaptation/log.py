@@ -10,7 +10,7 @@ from gemnet.core.files import save_arrays
 from gemnet.data.corpus import Split
 from gemnet.data.packed import Packed
 from gemnet.data.sentence import MAX_SENTENCE_WORDS, Sentence
-from gemnet.extensions.adaptation.frames import Recutter
+from gemnet.extensions.adaptation.frames import CorpusTokenizer
 from gemnet.extensions.adaptation.settings import AdaptSettings, RobustSettings
 from gemnet.gazetteer.coverage import Labels
 from gemnet.inputs.columns import Stored
@@ -40,7 +40,7 @@ def add_log(data: TrainSet) -> TrainSet:
         is_read = (rounds == 0) | ((rounds <= settings.epochs) & (place < settings.queries))
         kept, cut = (
             np.flatnonzero(is_read),
-            Recutter(spec.corpus.train.sentences, data.config.data.text_rule),
+            CorpusTokenizer(spec.corpus.train.sentences, data.config.data.text_rule),
         )
         queries = [words for query in dict.fromkeys(spec.queries) if (words := cut.query(query))]
         queries = [words for words in queries if len(words) <= MAX_SENTENCE_WORDS]

@@ -38,7 +38,7 @@ def name_likeness(
     return np.where(is_word, (inside + PRIOR_USES * prior) / (uses + PRIOR_USES), 0)
 
 
-def of_training_words(network: Network, trial: Prepared, hardware: Hardware) -> np.ndarray:
+def likeness_of_training_words(network: Network, trial: Prepared, hardware: Hardware) -> np.ndarray:
     """Return the name-likeness of each word in the training split's vocabulary, in its order.
 
     The features are the given word vectors, which work better, or else the word expert's output for

@@ -17,7 +17,12 @@ from gemnet.data.packed import Packed
 from gemnet.data.queries import Words
 from gemnet.data.sentence import Sentence, Span
 from gemnet.data.text import LATEST, TextRule, Version
-from gemnet.extensions.adaptation.frames import Recutter, Uses, cropped, mined
+from gemnet.extensions.adaptation.frames import (
+    CorpusTokenizer,
+    WordCounts,
+    crop_frames,
+    mine_frames,
+)
 from gemnet.extensions.adaptation.settings import RobustSettings
 from gemnet.gazetteer.coverage import Labels
 from gemnet.gazetteer.entries import Gazetteer
@@ -89,18 +94,20 @@ class Slotter:
         self, train: Packed, gazetteer: Gazetteer, labels: Labels, version: Version = LATEST
     ) -> None:
         self._train, self._gazetteer, self._label_of = train, gazetteer, labels.label_of
-        self._cut, self._uses = Recutter(train, version), Uses(train)
+        self._cut, self._uses = CorpusTokenizer(train, version), WordCounts(train)
         self.mined: defaultdict[str, list[Frame]] = defaultdict(list)
 
     def mine(self, queries: Sequence[Words], matcher: Matcher) -> None:
         """Add the frames of a log's queries to `mined`, cut into words as the corpus would be."""
-        self._add(mined(queries, matcher, self._label_of, self._uses))
+        self._add(mine_frames(queries, matcher, self._label_of, self._uses))
 
     def mine_by_own_names(self, queries: Sequence[Words], rule: TextRule) -> None:
         """Mine frames around the training set's names, since a control has no other names."""
         names = {label: list(map(" ".join, seen)) for label, seen in self._seen_names().items()}
         self._add(
-            mined(queries, Matcher(names, rule), {label: label for label in names}, self._uses)
+            mine_frames(
+                queries, Matcher(names, rule), {label: label for label in names}, self._uses
+            )
         )
 
     def _add(self, frames: Iterable[tuple[str, Frame]]) -> None:
@@ -144,7 +151,7 @@ class Slotter:
     ) -> dict[str, list[tuple[list[Frame], float]]]:
         """Return, by label, the frames of each kind that the label has, with the kind's weight."""
         every, pools = [frame for frames in self.mined.values() for frame in frames], {}
-        for label, crops in cropped(self._train, rng).items():
+        for label, crops in crop_frames(self._train, rng).items():
             of_label = self.mined.get(label, [])
             asking = [frame for frame in of_label if len(frame[0]) > 1]
             kinds = (of_label, OWN), (every, ANY), (asking, ASKING), (crops, settings.cropped)

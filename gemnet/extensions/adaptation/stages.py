@@ -9,7 +9,7 @@ import numpy as np
 
 from gemnet.data.sentence import Span, tag_set, to_tags
 from gemnet.extensions.adaptation.log import UNLABELLED
-from gemnet.extensions.adaptation.name_likeness import of_training_words
+from gemnet.extensions.adaptation.name_likeness import likeness_of_training_words
 from gemnet.extensions.adaptation.settings import AdaptSettings, RobustSettings
 from gemnet.gazetteer.matcher import resolve
 from gemnet.inputs.columns import PerWord, Stored
@@ -28,7 +28,7 @@ def on_labelled_log(session: Session, stage: Stage) -> Iterator[Stage]:
     trial, settings, train = session.trial, session.trial.config.section(AdaptSettings), stage.train
     assert train.rounds
     teacher, text = new_network(trial, session.hardware).eval(), train.text.sentences()
-    likeness = of_training_words(teacher, trial, session.hardware)[text.words]
+    likeness = likeness_of_training_words(teacher, trial, session.hardware)[text.words]
     rounds, gold = np.array(train.rounds["rounds"]), cast(Stored, train.columns["tags"])
     tags, starts = np.array(gold["values"]), text.starts
     queries = np.flatnonzero(rounds == UNLABELLED)
@@ -39,13 +39,13 @@ def on_labelled_log(session: Session, stage: Stage) -> Iterator[Stage]:
     predicted = _predict(teacher, train, queries, session)
     for at, found in zip(queries.tolist(), predicted, strict=True):
         words = slice(starts[at], starts[at + 1])
-        spans = believed(found, listed[at], likeness[words].tolist(), settings)
+        spans = trusted_entities(found, listed[at], likeness[words].tolist(), settings)
         if spans or (spans is not None and settings.empty):
             rounds[at] = 0
             tags[words] = [id_of[tag] for tag in to_tags(spans, words.stop - words.start)]
     del teacher
 
-    # A hidden name of ordinary words would teach it to find a name in any query.
+    # Skip queries whose hidden name is ordinary words. They teach that any query holds a name.
     top = np.maximum.reduceat(np.where(text.tags > 0, likeness, 0), starts[:-1])
     is_hidden = train.rounds["draws"] < trial.config.section(RobustSettings).hidden
     rounds[(rounds > 0) & is_hidden & (top < settings.hidden)] = UNLABELLED
@@ -60,7 +60,7 @@ def on_labelled_log(session: Session, stage: Stage) -> Iterator[Stage]:
     )
 
 
-def believed(
+def trusted_entities(
     found: Sequence[tuple[Span, float]],
     listed: Sequence[Span],
     likeness: Sequence[float],

@@ -19,6 +19,7 @@ FORMAT = 1
 
 class WordModel(nn.Module, ABC):
     """A frozen model that gives vectors for the words of a sentence, such as ELMo or fastText."""
+
     layers: int
     """The number of vectors for each word. The caller learns how to mix them."""
     width: int

@@ -14,8 +14,14 @@ from gemnet.core.errors import InputError
 from gemnet.core.files import size_in_words
 from gemnet.core.keys import DIGEST_LENGTH, digest
 from gemnet.data.corpus import Split
-from gemnet.extensions.embeddings.input import EmbeddingInput, vectors_key
-from gemnet.extensions.embeddings.sources import STORED_AS, Source, TransformerSource, load_source
+from gemnet.extensions.embeddings.sources import (
+    STORED_AS,
+    EmbeddingInput,
+    Source,
+    TransformerSource,
+    load_source,
+    vectors_key,
+)
 from gemnet.inputs.base import Context, Input, Sentences
 from gemnet.inputs.columns import Numbered, PerWord
 from gemnet.inputs.examples import Examples
@@ -54,7 +60,7 @@ def with_embeddings(
     require_room(sum(missing.values()), trial.cache)
     waiting, done = list(wanted), 0
     while waiting:
-        # Not first what another trial is computing, which this one would only wait for.
+        # Leave for last what another trial is computing, since this one would only wait for it.
         at = min(waiting, key=lambda at: any(_is_begun(folders[at, name]) for name in splits))
         waiting.remove(at)
         source = cache(partial(_open, trial.shape.embeddings[at], trial.sources[at]))

@@ -15,6 +15,7 @@ from gemnet.studies.options import Options
 @dataclass(frozen=True)
 class CellEmbeddings(CellPart):
     """The embeddings of one cell, with the settings for fine-tuning them."""
+
     given: tuple[Embedding, ...]
     tuning: Settings
     """The settings of their fine-tuning, which a search or a study does not vary."""
@@ -25,7 +26,7 @@ class CellEmbeddings(CellPart):
     def of(cls, cell: Cell) -> "CellEmbeddings":
         return next(part for part in cell.parts if isinstance(part, cls))
 
-    def given_to(self, cell: Cell) -> Cell:
+    def attached_to(self, cell: Cell) -> Cell:
         """Return the cell with these embeddings in place of its own."""
         others = (part for part in cell.parts if not isinstance(part, CellEmbeddings))
         return replace(cell, parts=(*others, self))
@@ -68,7 +69,9 @@ def extend_cells(cells: list[Cell], options: Options) -> list[Cell]:
     if given and all(cell.encoder.kind != BILSTM for cell in cells):
         raise InputError("--embedding is an input of the BiLSTM. Add --encoder bilstm.")
     return [
-        CellEmbeddings(given, cell.settings).given_to(cell) if cell.encoder.kind == BILSTM else cell
+        CellEmbeddings(given, cell.settings).attached_to(cell)
+        if cell.encoder.kind == BILSTM
+        else cell
         for cell in cells
     ]
 

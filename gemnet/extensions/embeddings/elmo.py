@@ -59,6 +59,7 @@ class _Options(BaseModel):
 
 class Elmo(WordModel):
     """A character CNN and a bidirectional LSTM language model. Each layer gives a word a vector."""
+
     @staticmethod
     def convert(path: Path, folder: Path, lowercase: bool, encoding: str) -> None:
         import h5py
@@ -123,7 +124,7 @@ class Elmo(WordModel):
             framed = [WORD_START, *spelling[: cnn.max_characters_per_token - 2], WORD_END]
             row[: len(framed)] = framed
         characters = get("characters")[torch.from_numpy(ids)]  # [U, C, dim]
-        # As products, since a GPU's convolutions round to TF32 by default.
+        # Convolve by matrix products, since a GPU's convolutions round to TF32 by default.
         found = [
             (characters.unfold(1, width, 1).flatten(2) @ get(f"filters{at}")).amax(1)
             for at, (width, _) in enumerate(cnn.filters)

@@ -34,6 +34,7 @@ _WHOLE = "Check that the file is whole and readable."
 
 class FastText(WordModel):
     """A fastText model, whose character n-grams give a vector even to an unseen word."""
+
     @staticmethod
     def convert(path: Path, folder: Path, lowercase: bool, encoding: str) -> None:
         try:

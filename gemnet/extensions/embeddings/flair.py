@@ -40,6 +40,7 @@ _STAND_INS: dict[str, Callable[..., object]] = {
 
 class Flair(WordModel):
     """A character language model. A word's vector is the state just after reading that word."""
+
     @staticmethod
     def convert(path: Path, folder: Path, lowercase: bool, encoding: str) -> None:
         require_file(path)

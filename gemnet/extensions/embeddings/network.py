@@ -9,9 +9,8 @@ from torch import Tensor, nn
 
 from gemnet.config.schema import WordSettings
 from gemnet.extensions.embeddings.cache import with_embeddings
-from gemnet.extensions.embeddings.input import EmbeddingInput
 from gemnet.extensions.embeddings.options import SELECTION, embedding_folder
-from gemnet.extensions.embeddings.sources import load_source
+from gemnet.extensions.embeddings.sources import EmbeddingInput, load_source
 from gemnet.inputs.base import Input
 from gemnet.inputs.examples import Examples
 from gemnet.inputs.prepared import WEIGHTS, Prepared

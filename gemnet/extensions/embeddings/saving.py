@@ -14,19 +14,19 @@ from gemnet.extensions.embeddings.sources import TransformerSource
 from gemnet.inputs.encoders import Encoder
 from gemnet.inputs.prepared import WEIGHTS
 from gemnet.tagger.saved import SavedModel
-from gemnet.tagger.saving import Whereabouts
+from gemnet.tagger.saving import InputLocations
 from gemnet.training.weights import TrainedModel
 
 
 def add_files(
-    folder: Path, model: SavedModel, trained: TrainedModel, whereabouts: Whereabouts
+    folder: Path, model: SavedModel, trained: TrainedModel, locations: InputLocations
 ) -> SavedModel:
     """Write the embeddings that the weights in `folder` read, and list them in the model."""
     in_use = list(trained.embeddings)
     if model.shape.has_selection:  # A checkpoint of a search lists them all.
         is_selected = selection_in(folder)[len(OWN_INPUTS) :]
         in_use = [at for at in in_use if is_selected[at]]
-    known = {(e.kind, e.revision): e for e in _at_hand(whereabouts)}
+    known = {(e.kind, e.revision): e for e in _available_embeddings(locations)}
     for at in in_use:
         wanted, own = model.shape.embeddings[at], folder / embedding_folder(at)
         if not (embedding := known.get((wanted.kind, wanted.revision))):
@@ -38,7 +38,7 @@ def add_files(
         if not embedding.encoder:
             convert(embedding, model.config.data.lowercase, own)
         elif wanted.tuned_by:
-            with whereabouts.weights(wanted.tuned_by) as weights:
+            with locations.weights(wanted.tuned_by) as weights:
                 trained.require_tuned(at, file_digest(weights / WEIGHTS))
                 _transformer(embedding, weights).save(own)
         else:
@@ -46,18 +46,18 @@ def add_files(
     return model.model_copy(update={"embeddings": in_use})
 
 
-def _at_hand(whereabouts: Whereabouts) -> Iterator[Embedding]:
+def _available_embeddings(locations: InputLocations) -> Iterator[Embedding]:
     """Yield the embeddings that are still where the training read them, and then the moved ones."""
-    for read, revision in whereabouts.inputs.items():
+    for read, revision in locations.inputs.items():
         what, _, option = read.partition(" ")
         kind, _, place = option.partition("=")
         if what == "embedding" and Path(place).is_absolute():
             with suppress(InputError):  # One that a search has dropped need not be there.
-                yield find_embedding(option, whereabouts.encoding)
+                yield find_embedding(option, locations.encoding)
         elif what == "embedding":
             encoder = Encoder(place, revision, from_hub=True)
             yield Embedding(kind, place, revision, place, encoder=encoder)
-    yield from (find_embedding(option, whereabouts.encoding) for option in whereabouts.moved)
+    yield from (find_embedding(option, locations.encoding) for option in locations.moved)
 
 
 def _transformer(embedding: Embedding, weights: Path | None) -> TransformerSource:

@@ -4,26 +4,34 @@ A `Source` turns the words of a split into vectors. `EmbeddingInput` stores them
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
 from safetensors.torch import load_file
+from torch import Tensor
 
 from gemnet.config.schema import TransformerSettings
-from gemnet.extensions.embeddings.base import WordModel
+from gemnet.data.vectors import read_saved_vectors, read_vectors
+from gemnet.extensions.embeddings.base import (
+    WordModel,
+    distinct_words,
+    read_document,
+    write_document,
+)
 from gemnet.extensions.embeddings.elmo import Elmo
 from gemnet.extensions.embeddings.fasttext import FastText
 from gemnet.extensions.embeddings.flair import Flair
-from gemnet.extensions.embeddings.table import VectorTable
-from gemnet.inputs.base import Resources, Sentences
+from gemnet.inputs.base import Arrays, Input, Resources, Sentences
 from gemnet.inputs.batching import inference_batches
 from gemnet.inputs.context import PiecesInContext
 from gemnet.inputs.encoders import Encoder
 from gemnet.inputs.examples import Examples
 from gemnet.inputs.prepared import WEIGHTS
+from gemnet.inputs.shape import TRANSFORMER_KINDS, Embedded
 from gemnet.model.experts.transformer import (
     TransformerExpert,
     blank_transformer,
@@ -32,8 +40,28 @@ from gemnet.model.experts.transformer import (
 )
 from gemnet.model.hardware import Hardware
 from gemnet.model.inference import OnShare, run_batches
-from gemnet.model.memory import copied, write_tensors
+from gemnet.model.memory import copied, write_tensors, write_vectors
 from gemnet.model.pretrained import load_tokenizer, most_pieces
+
+
+class VectorTable(WordModel):
+    """A table with one vector for each listed word, from any file that `--vectors` takes."""
+
+    @staticmethod
+    def convert(path: Path, folder: Path, lowercase: bool, encoding: str) -> None:
+        write_vectors(folder, read_vectors(path, None, lowercase, encoding))
+        write_document(folder)
+
+    def __init__(self, folder: Path) -> None:
+        super().__init__(folder)
+        read_document(folder)
+        self._vectors = read_saved_vectors(folder)
+        self.layers, self.width = 1, self._vectors.dim
+
+    def forward(self, sentences: Sequence[Sequence[str]]) -> Tensor:
+        words, which = distinct_words(sentences)
+        return torch.from_numpy(self._vectors.table(words))[which].unsqueeze(2)
+
 
 WORD_MODELS: dict[str, type[WordModel]] = {
     "vectors": VectorTable,
@@ -52,6 +80,7 @@ Keep = Callable[[np.ndarray, np.ndarray], None]
 
 class Source(ABC):
     """A loaded embedding of any kind."""
+
     def fill(
         self,
         table: np.ndarray,
@@ -97,6 +126,7 @@ class WordSource(Source):
 
 class TransformerSource(Source):
     """A frozen transformer as a source. It reads the sentences in context, if they have one."""
+
     def __init__(self, model: Any, tokenizer: Any) -> None:
         self._expert, self._tokenizer = TransformerExpert(_FROZEN, model).eval(), tokenizer
 
@@ -139,3 +169,38 @@ def load_source(kind: str, folder: Path) -> Source:
     if kind in WORD_MODELS:
         return WordSource(WORD_MODELS[kind](folder))
     return TransformerSource.load(folder)
+
+
+@dataclass(frozen=True)
+class EmbeddingInput(Input):
+    """An embedding as a network input: for each word, one vector from each of its layers."""
+
+    embedded: Embedded
+    source: Callable[[], Source]
+    hardware: Hardware
+    on_share: OnShare | None = None
+
+    def key(self, sentences: Sentences) -> object:
+        context = sentences.context
+        key = vectors_key(self.embedded, (context.key, context.pieces) if context else None)
+        return key, self.hardware.device.type, self.hardware.bf16
+
+    def encode(self, sentences: Sentences) -> Arrays:
+        table = np.zeros(self._shape(sentences), STORED_AS)
+        self.source().fill(table, sentences, self.hardware, self.on_share)
+        return {"values": table}
+
+    def write(self, sentences: Sentences, folder: Path) -> None:
+        """Compute the vectors straight into the file, because they may not fit in memory."""
+        shape = self._shape(sentences)
+        table = np.lib.format.open_memmap(folder / "values.npy", "w+", STORED_AS, shape)
+        self.source().fill(table, sentences, self.hardware, self.on_share)
+
+    def _shape(self, sentences: Sentences) -> tuple[int, int, int]:
+        return len(sentences.packed.words), self.embedded.layers, self.embedded.width
+
+
+def vectors_key(embedded: Embedded, context: tuple[str, int] | None) -> tuple[object, object]:
+    """Return what determines an embedding's vectors: its source, and any context that it reads."""
+    source = embedded.kind, embedded.revision, embedded.tuned_by
+    return source, context if embedded.kind in TRANSFORMER_KINDS else None

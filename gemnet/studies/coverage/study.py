@@ -11,8 +11,7 @@ from gemnet.report.record import SweepCommand
 from gemnet.report.study import PageSection, StudyReport
 from gemnet.studies.coverage.figures import heat_maps
 from gemnet.studies.coverage.tables import coverage_tables, print_grids
-from gemnet.studies.design import Design, make_design
-from gemnet.studies.kind import StudyKind
+from gemnet.studies.design import Design, StudyKind, make_design
 from gemnet.studies.options import Options
 
 

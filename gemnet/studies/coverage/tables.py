@@ -20,6 +20,7 @@ ANY = "any"
 @dataclass(frozen=True)
 class Grid:
     """One model's scores by training coverage and test coverage."""
+
     series: Series
 
     @property
@@ -113,7 +114,7 @@ def _print_grid(grid: Grid, console: Console) -> None:
     print_line(f"Config: {grid.series.labels['config']}", console)
     test_set, tests = "test" if "test" in names else "dev", [*map(coverage_name, GRID), REAL]
     print_line(
-        f"NER F1 on {test_set}, by the coverage in training (rows) and there, in %\n", console
+        f"NER F1 on {test_set}, by the coverage in training (rows) and in scoring, in %\n", console
     )
     rows = [
         {" ": coverage_name(train)}

@@ -19,8 +19,7 @@ from gemnet.core.keys import digest
 from gemnet.data.corpus import Corpus
 from gemnet.report.study import PageSection, StudyReport
 from gemnet.studies.cell import Cell
-from gemnet.studies.design import Design, check_size, make_design
-from gemnet.studies.kind import StudyKind
+from gemnet.studies.design import Design, StudyKind, check_size, make_design
 from gemnet.studies.options import Options
 from gemnet.studies.search.figures import write_searches
 from gemnet.studies.search.tables import print_searches, search_tables
@@ -156,7 +155,9 @@ def run_search(plan: SearchPlan, engine: Engine) -> tuple[list[Cell], list[Trial
     }
     trials = [trial for cell in finalists.values() for _, seeds in cell for trial in seeds]
     outgoing = [
-        trial for key in searchers for trial in _outgoing(targets[key], searchers[key], plan)
+        trial
+        for key in searchers
+        for trial in _earlier_confirmation(targets[key], searchers[key], plan)
     ]
     with open_sweep(
         engine, f"confirmation on {data}", [CONFIRM.name, list(targets), plan.effort]
@@ -227,7 +228,9 @@ def _best_numbers(attempts: Sequence[Attempt], top: int) -> list[int | None]:
     return [None, *(number for number, _ in finished[:top])]
 
 
-def _outgoing(target: SearchedCell, searcher: Searcher, plan: SearchPlan) -> list[Trial]:
+def _earlier_confirmation(
+    target: SearchedCell, searcher: Searcher, plan: SearchPlan
+) -> list[Trial]:
     """Return the confirmation trials of an earlier search that a budget cut short.
 
     They stay in the tables until the new confirmation has finished.
@@ -292,7 +295,7 @@ def _config_file(cell: Cell) -> dict[str, Any]:
 
 def _design(options: Options, out: Path) -> Design:
     """Make the cells that a search starts from."""
-    return make_design(options, out, options.arms_beside(GEMNET))
+    return make_design(options, out, options.default_arms(GEMNET))
 
 
 _SECTION = PageSection(

@@ -31,6 +31,7 @@ MIN_FINISHED_FOR_IMPORTANCE = 4
 @dataclass(frozen=True)
 class SearchReport:
     """A search, and the results of the configs that it confirmed."""
+
     search: Search
     confirmed: list[tuple[Candidate, Summary]]
     """The confirmed configs, the best on dev first."""

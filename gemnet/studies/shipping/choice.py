@@ -20,6 +20,7 @@ _ORACLE = "its gazetteer was given gold entities, so its scores choose nothing"
 @dataclass(frozen=True)
 class RunFilter:
     """The options of `gemnet export` that narrow the choice of run."""
+
     data: str | None = None
     encoder: str | None = None
     arm: str | None = None

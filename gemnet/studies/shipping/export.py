@@ -16,7 +16,7 @@ from gemnet.inputs.encoders import BILSTM, Encoder, find_encoder
 from gemnet.inputs.spec import InputFile
 from gemnet.studies.shipping.origin import origin_of
 from gemnet.tagger.saved import Origin
-from gemnet.tagger.saving import Whereabouts, save_model
+from gemnet.tagger.saving import InputLocations, save_model
 from gemnet.tracking.manifest import Entry
 from gemnet.tracking.results import Result
 from gemnet.tracking.store import TRAINED, Store
@@ -58,7 +58,7 @@ def export_model(
         vectors = read_vectors(path, None, lowercase, encodings.vectors)
     encoder = _same_encoder(entry, places.encoder)
     origin = origin_of(entry, result.training.hardware, result.evaluation, notes, result.run_id)
-    where = Whereabouts(
+    where = InputLocations(
         entry.inputs, partial(_weights, store), encodings.vectors, places.embeddings
     )
     with _weights(store, entry.trial_key) as trained:

@@ -17,7 +17,7 @@ from gemnet.sweep.placement import Placement
 from gemnet.sweep.progress import Display, Monitor
 from gemnet.sweep.trial import Trial, input_warnings, with_parents
 from gemnet.tagger.saved import Origin
-from gemnet.tagger.saving import Whereabouts, save_model
+from gemnet.tagger.saving import InputLocations, save_model
 from gemnet.training.cost import phase_costs
 from gemnet.training.outcome import MODEL, TRAINING, Evaluation, Training, scores_file
 from gemnet.training.prepare import Preparer
@@ -40,7 +40,7 @@ def train_model(
     folders = {trial.key: work / trial.place for trial in trials}
     with ExitStack() as stack:
         for folder in folders.values():
-            _hold(folder, stack)
+            _lock_folder(folder, stack)
         display.say("Preparing the inputs.")
         for trial in trials:
             display.add(trial.key, trial.entry.name, phase_costs(preparer.prepare(trial.spec)))
@@ -48,7 +48,7 @@ def train_model(
         for warning in input_warnings(trials, preparer.folder, lambda: preparer):
             display.say(f"Warning: {warning}")
         executor = InProcessExecutor(FolderStorage(work), threads)
-        executor.run(_prepared(trials, preparer, work), _Strict(display), lambda: False)
+        executor.run(_prepared(trials, preparer, work), _FailFast(display), lambda: False)
         origins = [_origin(trial, folders[trial.key], preparer) for trial in wanted]
         best = max(origins, key=lambda origin: origin.scores["dev"]["ner_f1"])
         spec, vectors = wanted[0].spec, None
@@ -56,7 +56,7 @@ def train_model(
             vectors = read_vectors(file.path, None, spec.config.data.lowercase, file.encoding)
         gazetteer = preparer.shared.gazetteer(spec.gazetteers) if spec.gazetteers else {}
         inputs, encoding = wanted[0].entry.inputs, design.encodings.vectors
-        where = Whereabouts(inputs, lambda key: nullcontext(folders[key] / MODEL), encoding)
+        where = InputLocations(inputs, lambda key: nullcontext(folders[key] / MODEL), encoding)
         trained = folders[best.trial_key] / MODEL
         save_model(target, trained, best, spec.encoder, gazetteer, vectors, where, input_schema)
         for folder in folders.values():
@@ -64,7 +64,7 @@ def train_model(
     return best
 
 
-def _hold(folder: Path, stack: ExitStack) -> None:
+def _lock_folder(folder: Path, stack: ExitStack) -> None:
     """Lock a trial's folder until `stack` closes. Raise if another process holds it."""
     try:
         folder.mkdir(parents=True, exist_ok=True)
@@ -77,7 +77,7 @@ def _hold(folder: Path, stack: ExitStack) -> None:
         ) from None
 
 
-class _Strict(Monitor):
+class _FailFast(Monitor):
     """A monitor that ends the command at the first failure."""
 
     def on_failed(self, trial: Trial, failure: Failure) -> None:

@@ -17,7 +17,7 @@ from gemnet.data.conll import read_conll, write_conll
 from gemnet.data.packed import Packed
 from gemnet.data.sentence import Sentence, Span
 from gemnet.data.text import TextRule
-from gemnet.extensions.adaptation.frames import cropped
+from gemnet.extensions.adaptation.frames import crop_frames
 from gemnet.extensions.adaptation.network import RobustMasking
 from gemnet.extensions.adaptation.slotted import Slotter
 from gemnet.gazetteer.coverage import Labels
@@ -64,7 +64,7 @@ def test_a_frame_is_mined_around_a_name_of_one_label_among_common_words():
 
 
 def test_a_crop_stops_short_of_the_next_entity():
-    crops = [cropped(TRAIN, random.Random(seed)) for seed in range(50)]
+    crops = [crop_frames(TRAIN, random.Random(seed)) for seed in range(50)]
     assert {own["LOC"][0] for own in crops} == {((), ()), (("left",), ())}
     assert {own["person"][0][1] for own in crops} == {(), ("left",)}
 

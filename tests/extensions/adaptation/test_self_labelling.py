@@ -13,7 +13,7 @@ from gemnet.data.conll import read_conll
 from gemnet.data.sentence import Span
 from gemnet.evaluation.scores import score
 from gemnet.extensions.adaptation.name_likeness import name_likeness
-from gemnet.extensions.adaptation.stages import believed
+from gemnet.extensions.adaptation.stages import trusted_entities
 from gemnet.training.prepare import Preparer
 
 LIMITS = load_settings("quick", None, []).resolve("bilstm", "moe-adapt").adapt
@@ -39,7 +39,7 @@ def test_a_span_is_believed_by_its_words_the_list_and_its_confidence(
 ):
     found = [(Span(*span), confidence) for *span, confidence in found]
     likeness = [LIKENESS[word] for word in query.split()]
-    assert believed(found, [Span(*match) for match in listed], likeness, LIMITS) == expected
+    assert trusted_entities(found, [Span(*match) for match in listed], likeness, LIMITS) == expected
 
 
 def test_an_unseen_word_is_as_like_a_name_as_its_neighbours_and_a_common_one_as_its_uses():

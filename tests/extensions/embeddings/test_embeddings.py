@@ -20,7 +20,7 @@ from gemnet.extensions.embeddings.base import DOCUMENT
 from gemnet.extensions.embeddings.elmo import Elmo, elmo_files
 from gemnet.extensions.embeddings.fasttext import FastText
 from gemnet.extensions.embeddings.flair import Flair
-from gemnet.extensions.embeddings.table import VectorTable
+from gemnet.extensions.embeddings.sources import VectorTable
 
 ASSETS = ROOT / "tests/assets"
 NGRAMS = ASSETS / "fasttext/ngrams.bin"

@@ -9,7 +9,7 @@ from tokenizers import Tokenizer
 TOKENIZER, FACTS = "tokenizer.json", "pieces.json"
 
 
-class PieceCutter:
+class PieceTokenizer:
     """A stand-in for a transformers tokenizer, with only what the input `Pieces` calls."""
 
     def __init__(self, path: Path, unknown: int | None, padding: int | None) -> None:
@@ -34,14 +34,14 @@ class PieceCutter:
         return {"input_ids": [encode(sentence, *options).ids for sentence in words]}
 
 
-def write_cutter(folder: Path, tokenizer: Any, limit: int) -> None:
+def write_tokenizer(folder: Path, tokenizer: Any, limit: int) -> None:
     """Save a transformers tokenizer, with `limit`, the most pieces that its encoder reads."""
     (folder / TOKENIZER).write_text(tokenizer.backend_tokenizer.to_str(), encoding="utf-8")
     facts = {"unknown": tokenizer.unk_token_id, "padding": tokenizer.pad_token_id, "limit": limit}
     (folder / FACTS).write_text(json.dumps(facts))
 
 
-def read_cutter(folder: Path) -> tuple[PieceCutter, int]:
-    """Load the tokenizer and the limit that `write_cutter` saved."""
+def read_tokenizer(folder: Path) -> tuple[PieceTokenizer, int]:
+    """Load the tokenizer and the limit that `write_tokenizer` saved."""
     facts = json.loads((folder / FACTS).read_bytes())
-    return PieceCutter(folder / TOKENIZER, facts["unknown"], facts["padding"]), facts["limit"]
+    return PieceTokenizer(folder / TOKENIZER, facts["unknown"], facts["padding"]), facts["limit"]
