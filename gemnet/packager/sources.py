@@ -29,6 +29,7 @@ def sources_for(package: str) -> dict[str, str]:
     """Return the source of `ENTRY` and of all that it imports, by path within the package."""
     found = {"__init__.py": f"__version__ = {gemnet.__version__!r}\n"}
     waiting = [ENTRY, *(f"gemnet.extensions.{e}.{part}" for e in EXTENSIONS for part in OFFERED)]
+    waiting += [f"gemnet.extensions.{e}" for e in EXTENSIONS]  # `offered` opens each package.
     while waiting:
         module = waiting.pop()
         path = _path_of(module)
