@@ -12,6 +12,7 @@ from gemnet.core.errors import InputError, ServiceError
 if TYPE_CHECKING:
     from gemnet.config.plugins import register_arm
     from gemnet.studies.custom import Study
+    from gemnet.studies.results import load_results
     from gemnet.studies.trainable import trainable
     from gemnet.tagger.output import Entity
     from gemnet.tagger.tagger import Tagger
@@ -23,6 +24,7 @@ __all__ = [
     "Study",
     "Tagger",
     "__version__",
+    "load_results",
     "register_arm",
     "trainable",
 ]
@@ -32,6 +34,7 @@ _HOMES = {
     "Study": "studies.custom",
     "Entity": "tagger.output",
     "Tagger": "tagger.tagger",
+    "load_results": "studies.results",
     "register_arm": "config.plugins",
     "trainable": "studies.trainable",
 }

@@ -13,7 +13,7 @@ import pandas as pd
 from gemnet.data.clusters import FEWEST_CLUSTERS
 from gemnet.evaluation.scores import is_memorised
 from gemnet.evaluation.significance import Interval, SeedNoise, difference
-from gemnet.report.record import ABLATION, Record
+from gemnet.report.record import ABLATION, Record, task_of
 from gemnet.report.summary import Summary, run_ids
 from gemnet.report.tallies import tally
 
@@ -152,6 +152,13 @@ def noise_of(record: Record, models: Sequence[Summary]) -> dict[str, SeedNoise]:
         for name, counts in counts_of(record, model).items():
             sets.setdefault(name, []).append(counts)
     return {name: SeedNoise.of(systems) for name, systems in sets.items()}
+
+
+def noise_beside(record: Record, model: Summary, other: Summary) -> dict[str, SeedNoise]:
+    """Pool the seed noise of two models and of the others in the first one's study and task."""
+    study = record.studies[model.study]
+    peers = {m.key: m for m in study if m.finished and task_of(m) == task_of(model)}
+    return noise_of(record, list((peers | {other.key: other}).values()))
 
 
 def gains_over(

@@ -48,13 +48,18 @@ class TaggedSplit:
     profile: Profile | None
     """None if the profile does not describe the names that the model was given."""
 
+    def set_names(self) -> list[str]:
+        """Return, for each sentence, the name of the smallest set that holds it."""
+        smallest = np.full(len(self.predictions.gold), self.name, object)
+        for name in sorted(self.sets, key=lambda name: (name != self.name, -len(self.sets[name]))):
+            smallest[self.sets[name]] = name
+        return smallest.tolist()
+
     def errors(self) -> Iterator[Error]:
         gold, found, profile = self.predictions.gold, self.predictions.predicted, self.profile
-        smallest, is_looked_up = np.zeros(len(gold), np.int32), np.zeros(len(gold), bool)
-        names = sorted(self.sets, key=lambda name: (name != self.name, -len(self.sets[name])))
-        for number, name in enumerate(names):
-            smallest[self.sets[name]] = number
-            is_looked_up[looked_up(self.sets[name])] = True
+        test_sets, is_looked_up = self.set_names(), np.zeros(len(gold), bool)
+        for positions in self.sets.values():
+            is_looked_up[looked_up(positions)] = True
         listed = set(profile.listed if profile else ())
         wrong = np.flatnonzero(np.ptp(self.predictions.counts(), axis=1))
         both = zip(wrong.tolist(), gold.pick(wrong), found.pick_spans(wrong), strict=True)
@@ -63,7 +68,7 @@ class TaggedSplit:
                 (start, end, _), is_listed = mistake.span, None
                 if profile and is_looked_up[at]:
                     is_listed = spelling(sentence.words[start:end], profile.rule) in listed
-                yield Error(names[smallest[at]], at, sentence, spans, mistake, is_listed)
+                yield Error(test_sets[at], at, sentence, spans, mistake, is_listed)
 
 
 @dataclass

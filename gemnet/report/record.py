@@ -126,7 +126,7 @@ class Record:
         """
         if model.entry.arm == BASELINE or model.entry.control_of:
             return None
-        rivals, settings = self._baselines.get(_task(model), []), model.settings.items()
+        rivals, settings = self._baselines.get(task_of(model), []), model.settings.items()
         rivals = [rival for rival in rivals if rival.study == model.study] or rivals
         return max(rivals, key=lambda b: (b.settings.items() <= settings, b.dev_f1), default=None)
 
@@ -135,7 +135,7 @@ class Record:
         baselines: dict[tuple[object, ...], list[Summary]] = {}
         for model in chain(*self.studies.values()):
             if model.entry.arm == BASELINE and model.finished:
-                baselines.setdefault(_task(model), []).append(model)
+                baselines.setdefault(task_of(model), []).append(model)
         return baselines
 
     def control_of(self, model: Summary) -> Summary | None:
@@ -175,7 +175,8 @@ class Record:
             yield predictions, sets
 
 
-def _task(model: Summary) -> tuple[object, ...]:
+def task_of(model: Summary) -> tuple[object, ...]:
+    """Return a key shared by the models with the same sentences, encoder and word inputs."""
     entry = model.entry
     # Beside a transformer, only the sub-tagger reads word vectors.
     vectors = model.settings.get("digest.vectors") if entry.encoder == "bilstm" else None

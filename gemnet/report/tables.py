@@ -1,6 +1,6 @@
 """Rebuilding every table and figure from a store, with no training."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain
 from pathlib import Path
@@ -36,14 +36,15 @@ class Rebuilt:
     studies: list[tuple[StudyReport, StudyView]]
     comparisons: list[Comparison]
     tables: dict[str, pd.DataFrame]
-    figures: list[SavedFigure]
-    """The images in the folder `figures`."""
-    images: list[SavedFigure]
-    """The images among the studies' other files."""
+    empty_tables: set[str]
     choose_on: str | None
     choices: list[Choice]
     errors: list[Errors]
     """The errors of each corpus's chosen model."""
+    figures: Sequence[SavedFigure] = ()
+    """The images in the folder `figures`."""
+    images: Sequence[SavedFigure] = ()
+    """The images among the studies' other files."""
 
 
 def read_record(store: Store, out: Path, reports: Mapping[str, StudyReport]) -> Record:
@@ -68,9 +69,26 @@ def rebuild(
     own. `choose_on` is the dev set that chooses the model whose errors are listed.
     """
     record = read_record(store, out, reports)
+    built = tabulate(record, out, reports, all_errors=figures, choose_on=choose_on)
+    _write(built, out / "tables")
+    _write_errors(built.errors, out / "tables" / "errors.csv")
+    images = [image for report, view in built.studies for image in report.files(view)]
+    drawn = draw_figures(record, built.studies, out / "figures") if figures else []
+    return replace(built, figures=drawn, images=images)
+
+
+def tabulate(
+    record: Record,
+    out: Path,
+    reports: Mapping[str, StudyReport],
+    *,
+    all_errors: bool,
+    choose_on: str | None = None,
+) -> Rebuilt:
+    """Build all tables in memory. With `all_errors`, list the errors of a large corpus too."""
     chosen, comparisons = choices(record, choose_on), compare(record)
     is_brief = sum(map(_scored_sentences, chosen)) <= MAX_SENTENCES_FOR_ERRORS
-    errors = list(filter(None, map(errors_of, chosen))) if figures or is_brief else []
+    errors = list(filter(None, map(errors_of, chosen))) if all_errors or is_brief else []
     users = sorted({result.study for result in record.results} - reports.keys())
     reports = {**reports, **{name: by_config(OWN_STUDY + name) for name in users}}
     studies = [
@@ -79,7 +97,7 @@ def rebuild(
     ]
     baselines = {comparison.model.key: comparison.baseline for comparison in comparisons}
     tables = {
-        "scores": scores_table(record.results, [n for n in reports if reports[n].has_grid]),
+        "scores": all_scores(record, reports),
         **{name: table for report, view in studies for name, table in report.tables(view).items()},
         "significance": significance_table(comparisons),
         "false_alarms": alarms_table(record),
@@ -94,27 +112,27 @@ def rebuild(
         "cost": cost_table(record),
         **statistics_tables(record.profiles.values()),
     }
-    tables = _write(tables, out / "tables")
-    _write_errors(errors, out / "tables" / "errors.csv")
-    images = [image for report, view in studies for image in report.files(view)]
-    drawn = draw_figures(record, studies, out / "figures") if figures else []
-    return Rebuilt(record, studies, comparisons, tables, drawn, images, choose_on, chosen, errors)
+    filled = {name: table for name, table in tables.items() if not table.columns.empty}
+    empty = tables.keys() - filled.keys()
+    return Rebuilt(record, studies, comparisons, filled, empty, choose_on, chosen, errors)
+
+
+def all_scores(record: Record, reports: Mapping[str, StudyReport]) -> pd.DataFrame:
+    return scores_table(record.results, [name for name in reports if reports[name].has_grid])
 
 
 def _scored_sentences(choice: Choice) -> int:
     return max(choice.best.evaluations[0].sentences.values(), default=0)
 
 
-def _write(tables: dict[str, pd.DataFrame], folder: Path) -> dict[str, pd.DataFrame]:
-    """Write the tables that are not empty and return them. Delete the files of the others."""
-    stored = {path.stem for path in folder.glob(f"{OWN_STUDY}*.csv")} | tables.keys()
-    tables = {name: table for name, table in tables.items() if not table.columns.empty}
-    for name, table in tables.items():
+def _write(built: Rebuilt, folder: Path) -> None:
+    """Write the tables, and delete the files of those that have become empty."""
+    for name, table in built.tables.items():
         write_table(table, folder, name)
-    for name in stored - tables.keys():  # Their inputs were edited since.
+    own = {path.stem for path in folder.glob(f"{OWN_STUDY}*.csv")}
+    for name in (own | built.empty_tables) - built.tables.keys():
         for suffix in SUFFIXES:
             (folder / f"{name}{suffix}").unlink(missing_ok=True)
-    return tables
 
 
 def _write_errors(errors: list[Errors], path: Path) -> None:

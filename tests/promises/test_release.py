@@ -15,7 +15,7 @@ from promises.commands import HALF_DONE, HOME, RELEASE_1, RELEASE_2, RELEASES
 from screens import faults_of, new_page, unfold
 from support import ROOT, here, needs, repeated, table
 
-from gemnet import Tagger
+from gemnet import Tagger, load_results
 from gemnet.config.arms import ROLES
 from gemnet.config.schema import SECTIONS
 
@@ -104,6 +104,14 @@ def test_every_stored_run_is_in_the_tables_with_the_same_scores(release, stored,
                 then[["arm", "config", "encoder", "test_set", "names"]].drop_duplicates()
             )
         pd.testing.assert_frame_equal(now[columns], then[columns], obj=name)
+
+
+@with_release_1
+def test_load_results_gives_every_table_as_its_file_has_it(reported):
+    results = load_results(out := reported(RELEASE_1) / "runs")
+    for path in out.glob("tables/*.csv"):
+        assert results.table(path.stem).to_csv(index=False) == path.read_text(), path.name
+    assert results.scores.equals(results.table("scores"))
 
 
 @each_release
