@@ -24,7 +24,7 @@ from gemnet.data.text import TextRule
 from gemnet.evaluation.scores import score
 from gemnet.gazetteer.entries import read_gazetteer
 from gemnet.gazetteer.matcher import Matcher
-from gemnet.inputs.recipes.fraction import subset_of
+from gemnet.inputs.recipes.sentences import subset_of
 from gemnet.report.summary import spread
 from gemnet.studies.options import PRESET_TRANSFORMERS
 

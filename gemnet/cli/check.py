@@ -53,7 +53,7 @@ def check(
     from gemnet.config.layers import load_settings
     from gemnet.evaluation.check import check as findings_of
 
-    settings = load_settings("quick", config, assignments or ()).whole("bilstm", "moe")
+    settings = load_settings("quick", config, assignments or ()).with_all_sections("bilstm", "moe")
     encodings, names = Encodings.parse(encoding), list(map(locate_gazetteer, gazetteer or ()))
     logs, layout = unlabelled or (), Columns.parse(columns)
     findings = findings_of(

@@ -1,1 +1,1 @@
-"""Settings: their schema, the presets, and the arms."""
+"""A trial's settings: their schema, the presets, the arms and the search spaces."""

@@ -1,4 +1,4 @@
-"""The arms, and the other conditions that a config file's `when` may name."""
+"""The built-in arms, and the encoder kinds and roles that a config's `when` may also name."""
 
 from gemnet.config.arm import MATCHES, Arm
 from gemnet.extensions import merged, offered
@@ -18,7 +18,7 @@ PAPER_ARMS = {
 """The rows of the paper's Table 5."""
 GEMNET = "moe-2stage"
 CONTROL = "control"
-"""What the tables call an arm that is trained and scored with no names."""
+"""The tables' name for an arm that is trained and scored with an empty gazetteer."""
 BUILT_IN_ARMS: dict[str, Arm] = PAPER_ARMS | merged("settings", "ARMS")
 LOG_ARMS = [name for name, arm in BUILT_IN_ARMS.items() if arm.is_for_log]
 FROM_SCRATCH = [name for name, arm in BUILT_IN_ARMS.items() if not arm.starts_from]
@@ -33,7 +33,7 @@ SWITCHED_OFF: dict[str, object] = {
     "decoder.transitions": True,
     **merged("settings", "SWITCHED_OFF"),
 }
-"""At these values a section is left out of a trial, and of its key."""
+"""The values that turn a section off, which leaves it out of a trial and of its key."""
 
 ROLES: list[str] = [role for roles in offered("settings", "ROLES") for role in roles]
-"""The parts that a trial may play in an extension, such as fine-tuning an embedding."""
+"""The purposes that an extension may give a trial, such as fine-tuning an embedding."""

@@ -15,16 +15,17 @@ from pydantic import (
 from gemnet.data.sentence import type_key
 
 
-def not_a_flag(value: object) -> object:
+def refuse_bool(value: object) -> object:
+    """Refuse true and false where a number is expected. Pydantic would read them as 1 and 0."""
     if isinstance(value, bool):
         raise ValueError("Input should be a number")
     return value
 
 
-Count = Annotated[int, BeforeValidator(not_a_flag), Field(ge=1)]
-Whole = Annotated[int, BeforeValidator(not_a_flag), Field(ge=0)]
+Count = Annotated[int, BeforeValidator(refuse_bool), Field(ge=1)]
+Whole = Annotated[int, BeforeValidator(refuse_bool), Field(ge=0)]
 Width = Annotated[Count, Field(le=16_384)]
-Number = Annotated[float, BeforeValidator(not_a_flag), Field(ge=0, allow_inf_nan=False)]
+Number = Annotated[float, BeforeValidator(refuse_bool), Field(ge=0, allow_inf_nan=False)]
 Positive = Annotated[Number, Field(gt=0)]
 Share = Annotated[Number, Field(lt=1)]
 Chance = Annotated[Number, Field(le=1)]
@@ -61,14 +62,14 @@ Pairs = Annotated[tuple[str, ...], BeforeValidator(_as_sorted_pairs)]
 
 
 class Section(BaseModel):
-    """A group of settings, such as `train`. An extension's section may override what follows."""
+    """A group of settings, such as `train`. An extension's section may override the members."""
 
     model_config = ConfigDict(frozen=True, extra="forbid", coerce_numbers_to_str=True)
 
     needs: ClassVar[str] = ""
     """Another section, without which this one has no effect."""
     passes: ClassVar[dict[str, float]] = {}
-    """The phases that it adds before training, each with its cost as a share of an epoch's."""
+    """The phases that it adds before training, each with its cost in epochs."""
 
     @property
     def reads_log(self) -> bool:
@@ -81,5 +82,5 @@ class Section(BaseModel):
         return False
 
     def planned_epochs(self, epochs: int) -> int:
-        """Return how many epochs to expect of a trial that would otherwise have so many."""
+        """Adjust the number of epochs that a trial is expected to run. By default, keep it."""
         return epochs

@@ -1,4 +1,4 @@
-"""From a preset, a config file and `--set` options to the config of one trial."""
+"""Layering a preset, a config file and `--set` options into the config of one trial."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -18,19 +18,21 @@ from gemnet.extensions import offered
 
 CONFIG_FORMAT = 1
 PRESETS_VERSION = 3
-"""Raise it when a preset's values change, so that tables tell its earlier runs from new ones."""
+"""The presets' version. Raise it when their values change, so tables can tell runs apart."""
 PRESETS = {path.stem: path for path in sorted(Path(__file__).with_name("presets").glob("*.yaml"))}
 
 
 @dataclass(frozen=True)
 class Assignment:
+    """One value for one setting, from a preset, a config file or an option."""
+
     section: str
     key: str
     value: object
     source: str
-    """Where the user wrote it, for messages."""
+    """The file or option that gave it, for messages."""
     when: str = ""
-    """The kind of encoder, the arm or the role that it is for. Empty for all."""
+    """The encoder kind, arm or role that it applies to. It is empty if it applies to all."""
 
     @classmethod
     def of(cls, name: str, value: object, source: str) -> "Assignment":
@@ -51,7 +53,10 @@ class Assignment:
         if self.key not in (keys := SECTIONS[self.section].model_fields):
             raise InputError(f"{self.source}: {unknown(f'{self.section} key', self.key, keys)}")
         if self.name in COPIES:
-            raise InputError(f"{self.source}: that is a copy of {COPIES[self.name]}. Set those.")
+            raise InputError(
+                f"{self.source}: {self.name} is a copy of {COPIES[self.name]}. "
+                "Set the original instead."
+            )
         if self.when and (self.section == "scoring" or self.name == "data.text_rule"):
             raise InputError(
                 f"{self.source}: {self.name} is the same for all trials. Set it outside 'when'."
@@ -64,7 +69,7 @@ class Assignment:
 
 @dataclass(frozen=True)
 class Settings:
-    """Assignments in order: a later one replaces an earlier one."""
+    """A preset's assignments and the user's, in order. A later one replaces an earlier one."""
 
     preset: str
     defaults: Sequence[Assignment]
@@ -72,8 +77,11 @@ class Settings:
     roles: tuple[str, ...] = ()
 
     def resolve(self, encoder_kind: str, arm: str) -> TrialConfig:
-        """All sections are checked, but only those in use are kept and reach the trial's key."""
-        whole = self.whole(encoder_kind, arm)
+        """Return the trial's config for this encoder kind and arm.
+
+        Every section is validated, but only those in use are kept, and so affect the trial's key.
+        """
+        whole = self.with_all_sections(encoder_kind, arm)
         used = {*COMMON_SECTIONS, *ENCODER_SECTIONS[encoder_kind], *ARMS[arm].sections}
         assert whole.coverage
         if "matcher" in used and whole.coverage.percent is not None:
@@ -84,12 +92,12 @@ class Settings:
                 used.add(section)
         return whole.model_copy(update=dict.fromkeys(SECTIONS.keys() - used))
 
-    def whole(self, encoder_kind: str, arm: str) -> TrialConfig:
-        """With every section, used or not."""
+    def with_all_sections(self, encoder_kind: str, arm: str) -> TrialConfig:
+        """Return a validated config that has every section, whether the arm uses it or not."""
         applies = ("", encoder_kind, arm, *self.roles)
         chosen = {(a.section, a.key): a for a in self.defaults if a.when in applies}
         overrides = {(a.section, a.key): a for a in self.overrides if a.when in applies}
-        # Whoever names a number of epochs gets that number, however small the data.
+        # An explicit number of epochs is exact, so it turns off the preset's min_updates.
         exact = {
             (section, "min_updates"): Assignment(section, "min_updates", 0, assignment.source)
             for (section, key), assignment in overrides.items()
@@ -101,7 +109,7 @@ class Settings:
         for (section, key), assignment in chosen.items():
             values[section][key] = assignment.value
         if values["coverage"]["percent"] is not None and not self.is_given("matcher.max_coverage"):
-            values["matcher"]["max_coverage"] = 1  # It would lower the coverage that is trained at.
+            values["matcher"]["max_coverage"] = 1  # Hiding types would lower that coverage.
         for copy, original in COPIES.items():
             (section, key), (source, its_key) = copy.split("."), original.split(".")
             values[section][key] = values[source][its_key]
@@ -117,16 +125,18 @@ class Settings:
 
     @property
     def scoring(self) -> ScoringSettings:
-        return self.whole("bilstm", "none").scoring or ScoringSettings()
+        return self.with_all_sections("bilstm", "none").scoring or ScoringSettings()
 
     def is_given(self, name: str) -> bool:
-        """Whether the user has set this key, in a config file or with `--set`."""
+        """Return whether the user has set this key, in a config file or with `--set`."""
         return any(item.name == name for item in self.overrides)
 
     def plus(self, *assignments: Assignment) -> "Settings":
+        """Return a copy with these assignments applied last."""
         return replace(self, overrides=[*self.overrides, *assignments])
 
     def in_role(self, role: str) -> "Settings":
+        """Return a copy in which the assignments under `when: ROLE` also apply."""
         return replace(self, roles=(*self.roles, role))
 
     def refuse_option(self, name: str, other_option: str) -> None:
@@ -138,18 +148,18 @@ class Settings:
                 )
 
     def unused_options(self, configs: Sequence[TrialConfig]) -> list[str]:
-        """The `--set` options that none of these trials reads."""
+        """Return the `--set` options that none of these trials reads."""
         return [
             item.source
             for item in self.overrides
-            # The real gazetteer's coverage is measured with the labels too.
+            # coverage.labels is also used to measure the real gazetteer's coverage.
             for section in ["gazetteer" if item.name == "coverage.labels" else item.section]
             if item.is_option and not any(getattr(config, section) for config in configs)
             if (item.name, item.value) not in SWITCHED_OFF.items() and section != "scoring"
         ]
 
     def overridden(self, encoder_kind: str, arm: str) -> dict[str, dict[str, Any]]:
-        """By section, the values in use that do not come from the preset."""
+        """Return, by section, the values in use that do not come from the preset."""
         actual = self.resolve(encoder_kind, arm).model_dump(mode="json")
         sections: dict[str, dict[str, Any]] = {}
         for item in sorted(self.overrides, key=lambda item: item.name):
@@ -158,8 +168,8 @@ class Settings:
         return sections
 
     def describe(self, encoder_kind: str, arm: str, config: TrialConfig) -> str:
-        """The preset, and where this trial departs from it."""
-        plain = Settings(self.preset, self.defaults, ()).whole(encoder_kind, arm)
+        """Return the preset's name, followed by each setting in which `config` differs from it."""
+        plain = Settings(self.preset, self.defaults, ()).with_all_sections(encoder_kind, arm)
         actual, preset = (c.model_dump() for c in (config, plain))
         changes = [
             f"{COPIES.get(name, name)}={as_typed(actual[section][key])}"
@@ -172,6 +182,7 @@ class Settings:
 
 
 def load_settings(preset: str, config_file: Path | None, options: Sequence[str]) -> Settings:
+    """Read a preset, an optional config file and `--set` options, in rising priority."""
     if preset not in PRESETS:
         raise InputError(f"--preset: {unknown('preset', preset, PRESETS)}")
     overrides = read_assignments(config_file) if config_file else []
@@ -179,7 +190,10 @@ def load_settings(preset: str, config_file: Path | None, options: Sequence[str])
 
 
 def _read_preset(preset: str) -> list[Assignment]:
-    """Read the core's values and each extension's. One may set keys of another that is absent."""
+    """Read a preset's values from the core and from each extension.
+
+    Unknown sections are skipped, because an extension may set keys of another that was removed.
+    """
     files = [
         PRESETS[preset],
         *(folder / f"{preset}.yaml" for folder in offered("settings", "PRESETS")),
@@ -189,7 +203,7 @@ def _read_preset(preset: str) -> list[Assignment]:
 
 
 def _conditions() -> list[str]:
-    """List the values of `when`. The later is the more specific, and wins."""
+    """List the values of `when`, from general to specific. A later one takes priority."""
     return ["", *ENCODER_SECTIONS, *ARMS, *ROLES]
 
 
@@ -256,6 +270,7 @@ def _mapping(value: object, name: str, path: Path) -> dict[str, Any]:
 
 
 def as_typed(value: object) -> str:
+    """Format a value as a user would type it in `--set`."""
     if isinstance(value, tuple):
         return f"[{','.join(value)}]"
     return "null" if value is None else str(value).lower()

@@ -1,4 +1,4 @@
-"""A user's own fusion module as an arm."""
+"""Registering a user's own fusion module as an arm, and loading the files of `--plugin`."""
 
 import inspect
 import re
@@ -16,11 +16,13 @@ from gemnet.core.keys import digest
 from gemnet.data.files import require_file
 
 PLUGIN_FILE = "plugin.py"
-"""Beside a model's weights, a copy of the source. gemnet never runs it unasked."""
+"""The copy of a plugin's source beside a model's weights. gemnet never runs it unasked."""
 
 
 @dataclass(frozen=True)
 class Plugin:
+    """A user's arm: its name, its torch module and that module's source."""
+
     name: str
     module: type
     source: bytes
@@ -29,7 +31,7 @@ class Plugin:
 
     @property
     def fusion(self) -> str:
-        """As a trial's config names it, which makes the source a part of the trial's key."""
+        """The config's `fusion` value. It has a digest of the source, which so enters the key."""
         return f"{self.name}@{digest(self.module.__qualname__, self.source.hex())}"
 
 
@@ -63,12 +65,13 @@ def register_arm(name: str, fusion: type, *, two_stage: bool = False) -> None:
 
 
 def install(plugin: Plugin) -> None:
+    """Add a plugin to the tables of plugins and arms, without checking it."""
     sections = (*MATCHES, "stage1") if plugin.two_stage else MATCHES
     PLUGINS[plugin.name], ARMS[plugin.name] = plugin, Arm(plugin.fusion, sections)
 
 
 def plugin_name(fusion: str) -> str:
-    """The arm that a config's `fusion` needs to be registered. Empty for one of gemnet's."""
+    """Return the name of the plugin in a config's `fusion`, or "" for a built-in fusion."""
     return fusion.rpartition("@")[0]
 
 
@@ -93,7 +96,7 @@ def load_plugins(paths: Iterable[Path]) -> None:
 
 
 def run_file(path: Path, package: str | None = None) -> ModuleType:
-    """As a new module. Unlike an import, it leaves no bytecode beside the file."""
+    """Run a Python file as a new module. Unlike an import, this writes no bytecode beside it."""
     module = ModuleType(f"gemnet_plugin_{digest(str(path))}")
     module.__file__, module.__package__, sys.modules[module.__name__] = str(path), package, module
     exec(compile(path.read_bytes(), path, "exec"), vars(module))

@@ -1,7 +1,7 @@
-"""Every setting and its legal values. The values themselves are in `presets/`.
+"""Every setting and its legal values. `presets/` sets them, and docs/settings.md explains them.
 
-Trial keys leave out fields that are at their default here. So a new field takes as its default
-the behaviour from before it existed, and stored trials then keep their keys.
+Trial keys leave out fields that are at their default here. So give a new field a default that means
+the behaviour from before it existed. Stored trials then keep their keys.
 """
 
 from collections.abc import Iterator
@@ -21,7 +21,7 @@ from gemnet.config.fields import (
     Share,
     Whole,
     Width,
-    not_a_flag,
+    refuse_bool,
 )
 from gemnet.data.sentence import type_key
 from gemnet.data.text import TextRule, Version
@@ -30,9 +30,11 @@ from gemnet.gazetteer.matcher import Overlaps
 
 
 class DataSettings(Section):
+    """How text is normalised, and which domains are left out."""
+
     lowercase: bool
     exclude_domains: tuple[str, ...]
-    text_rule: Annotated[Version, BeforeValidator(not_a_flag)] = 1
+    text_rule: Annotated[Version, BeforeValidator(refuse_bool)] = 1
 
     @field_validator("exclude_domains", mode="before")
     @classmethod
@@ -43,7 +45,10 @@ class DataSettings(Section):
 
 
 class ScoringSettings(Section):
-    """No trial keeps it: it reaches a key through the split that it applies to."""
+    """Which labels are scored.
+
+    No trial's config keeps this section. It affects a key through the split that it applies to.
+    """
 
     unmarked: tuple[str, ...] = ()
     labels: tuple[str, ...] = ()
@@ -56,10 +61,14 @@ class ScoringSettings(Section):
 
 
 class GazetteerSettings(Section):
+    """Whether the user's gazetteer is an oracle, which was given gold entities."""
+
     oracle: bool
 
 
 class MatcherSettings(Section):
+    """How names are matched, and how often training hides the matches."""
+
     overlaps: Overlaps
     dropout: Share = 0
     max_coverage: Annotated[Positive, Field(le=1)] = 1
@@ -67,7 +76,7 @@ class MatcherSettings(Section):
 
 
 class CoverageSettings(Section):
-    """With a `percent`, each split gets an oracle gazetteer in place of the real one."""
+    """The oracle gazetteer that replaces the real one in each split, if `percent` is set."""
 
     percent: Annotated[Number, Field(le=100)] | None = None
     dynamic: bool = False
@@ -75,17 +84,21 @@ class CoverageSettings(Section):
 
 
 class AugmentSettings(Section):
+    """The multiple by which entity swaps enlarge the training set."""
+
     times: Annotated[Count, Field(le=100)]
 
 
 class ContextSettings(Section):
+    """The neighbouring sentences that a transformer reads with each sentence."""
+
     sentences: Annotated[Count, Field(le=1_000)]
     pieces: Annotated[Count, Field(le=16_384)]
     shuffled: bool
 
 
 class WordSettings(Section):
-    """The inputs of the BiLSTM and of the sub-tagger."""
+    """The word vectors and character CNN of the BiLSTM and of the sub-tagger."""
 
     dim: Width
     unknown_rate: Share
@@ -95,11 +108,15 @@ class WordSettings(Section):
 
 
 class BiLstmSettings(Section):
+    """The BiLSTM word expert."""
+
     hidden: Width
     dropout: Share
 
 
 class TransformerSettings(Section):
+    """The transformer word expert."""
+
     max_pieces: Annotated[Count, Field(ge=8)]
     train_embeddings: bool
     compile: bool = False
@@ -107,6 +124,8 @@ class TransformerSettings(Section):
 
 
 class CgrSettings(Section):
+    """The Contextual Gazetteer Representation, which encodes the matches."""
+
     dim: Width
     activation: Activation
     hidden: Width
@@ -114,20 +133,28 @@ class CgrSettings(Section):
 
 
 class GateSettings(Section):
+    """The gate of the mixture of experts."""
+
     per_dimension: bool
 
 
 class FeedForwardSettings(Section):
+    """The dense layers between the fusion and the decoder."""
+
     layers: Annotated[Whole, Field(le=16)]
     dim: Width
     activation: Activation
 
 
 class DecoderSettings(Section):
+    """Whether the CRF has transition scores."""
+
     transitions: bool
 
 
 class SubTaggerSettings(Section):
+    """The sub-tagger's size, and its training on the gazetteer."""
+
     names: Count | None
     max_span: Count | None
     hidden: Width
@@ -138,6 +165,8 @@ class SubTaggerSettings(Section):
 
 
 class StageSettings(Section):
+    """The length, optimiser and learning-rate schedule of a training stage."""
+
     epochs: CountOrAuto
     min_updates: Whole
     optimizer: Literal["adam", "adamw", "bert_adam", "sgd"]
@@ -149,6 +178,8 @@ class StageSettings(Section):
 
 
 class TrainSettings(StageSettings):
+    """The main training stage, and the settings that all stages share."""
+
     head_lr: Positive | None
     batch_size: CountOrAuto
     max_grad_norm: Positive
@@ -161,7 +192,10 @@ class TrainSettings(StageSettings):
 Kind = TypeVar("Kind", bound=Section)
 
 COPIES: dict[str, str] = merged("settings", "COPIES")
-"""Keys that take another key's value, since that one's section is not in their trials' keys."""
+"""Settings that are copied from another, each with the name of its original.
+
+A trial needs the copy when the original's section is not part of its config and key.
+"""
 
 if TYPE_CHECKING:
     _Extended = Section
@@ -171,7 +205,7 @@ else:
 
 
 class TrialConfig(_Extended):
-    """What one trial trains. A section that its arm and encoder do not use is None.
+    """The settings of one trial. A section that its arm and encoder do not use is None.
 
     It also has the extensions' sections, which they read with `section`.
     """
@@ -225,7 +259,7 @@ class TrialConfig(_Extended):
 
     @property
     def label_pairs(self) -> tuple[str, ...]:
-        """`coverage.labels`, from whichever section in use has them."""
+        """The value of `coverage.labels`, from whichever section in use has it or a copy."""
         holders = (name.partition(".")[0] for name in ("coverage.labels", *COPIES))
         return next((getattr(self, name).labels for name in holders if self.uses(name)), ())
 

@@ -13,7 +13,7 @@ SPACES = {path.stem: path for path in Path(__file__).with_name("spaces").glob("*
 
 Value = bool | int | float | str | None
 
-# These say what the task is. A search over them would only find the easiest task.
+# These settings define the task. A search over them would only find the easiest task.
 _NOT_SEARCHED = (
     "data.lowercase",
     "data.text_rule",
@@ -22,13 +22,13 @@ _NOT_SEARCHED = (
     "train.fraction",
 )
 _NOT_SEARCHED_SECTIONS = ("coverage", "scoring")  # They change dev, so scores would not compare.
-# Their sections are off at 1, so may be off now.
+# A value of 1 turns these sections off. They can be searched even if they are off now.
 _SWITCHES = ("augment.times", "context.sentences")
 _REMEDY = "Write {low: 1, high: 3}, with log: true for a rate, or choices as [a, b]."
 
 
 class Range(BaseModel, frozen=True):
-    """Both ends are included. Whole ends make a range of whole numbers."""
+    """A range to search, including both ends. If both are integers, so are its values."""
 
     low: int | float
     high: int | float
@@ -36,16 +36,18 @@ class Range(BaseModel, frozen=True):
 
 
 Space = dict[str, Range | list[Value]]
-"""By `section.key`."""
+"""The range or the choices for each searched setting, by `section.key`."""
 
 
 def describe(values: Range | list[Value]) -> str:
+    """Format a range or a list of choices for a table."""
     if isinstance(values, list):
         return ", ".join(map(as_typed, values))
     return f"{values.low:g} to {values.high:g}{' (log)' if values.log else ''}"
 
 
 def read_space(path: Path) -> list[Assignment]:
+    """Read a search space's file, and refuse settings and values that cannot be searched."""
     assignments = read_assignments(path)
     for item in assignments:
         if item.name in _NOT_SEARCHED or item.section in _NOT_SEARCHED_SECTIONS:
@@ -58,12 +60,12 @@ def read_space(path: Path) -> list[Assignment]:
 
 
 def space_for(items: Sequence[Assignment], settings: Settings, kind: str, arm: str) -> Space:
-    """The part that this encoder and arm use, less what `--set` has fixed."""
+    """Return the part of a space that this encoder and arm use, without keys fixed by `--set`."""
     config = settings.resolve(kind, arm)
     fixed = {item.name for item in settings.overrides if item.is_option}
 
     def checked(item: Assignment, value: object) -> Value:
-        changed = settings.plus(replace(item, value=value, when="")).whole(kind, arm)
+        changed = settings.plus(replace(item, value=value, when="")).with_all_sections(kind, arm)
         return getattr(getattr(changed, item.section), item.key)
 
     switched = {item.section for item in items if item.name in _SWITCHES}

@@ -14,7 +14,7 @@ import torch
 
 from gemnet.core.errors import first_line
 from gemnet.doctor.findings import Finding
-from gemnet.model.precision import cpu_has_bf16
+from gemnet.model.hardware import cpu_has_bf16
 from gemnet.sweep.gpu import find_gpu
 
 NVIDIA, DISPLAY_CLASS = "0x10de", "0x03"

@@ -1,4 +1,4 @@
-"""The inputs that a model reads. Preparation and the tagger both get them here."""
+"""The table of inputs, from which training and the tagger both choose those that a model reads."""
 
 from collections.abc import Callable
 
@@ -16,7 +16,7 @@ INPUTS: dict[str, Maker] = {
     "pieces": context.for_transformer,
     "matches": matches.for_fusion,
 }
-"""By field of `Batch`. Each gives None for a model that does not read it."""
+"""The function that makes each field of `Batch`. It returns None if a model lacks the field."""
 
 
 def every_input() -> dict[str, Maker]:
@@ -25,5 +25,6 @@ def every_input() -> dict[str, Maker]:
 
 
 def inputs_of(config: TrialConfig, shape: Shape, resources: Resources) -> dict[str, Input]:
+    """Return the inputs that this model reads, by field of `Batch`."""
     made = {name: make(config, shape, resources) for name, make in every_input().items()}
     return {name: input_ for name, input_ in made.items() if input_}

@@ -1,4 +1,4 @@
-"""What every input is given, and what it offers."""
+"""The interface `Input`, and the sentences, gazetteer and resources that an input encodes."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterable, Iterator
@@ -27,30 +27,30 @@ class Names(ABC):
     @property
     @abstractmethod
     def key(self) -> object:
-        """What stands for these names in the key of a cached input."""
+        """A value that identifies this gazetteer in the cache key of an input."""
 
     @abstractmethod
     def find(self, sentences: Packed) -> Iterable[Matched]:
-        """Each sentence's words and matches, in order."""
+        """Yield each sentence's words and matches, in order."""
 
     def partials(self) -> Partials:
-        """The counts that partial matches are read from. Not every gazetteer has them."""
-        raise NotImplementedError("these names have no partial matches")
+        """Return the word counts behind partial matches. Not every gazetteer has them."""
+        raise NotImplementedError("this gazetteer does not support partial matches")
 
 
 class Context(NamedTuple):
-    """Which sentences are each other's neighbours."""
+    """A split's document context: the block of neighbouring sentences that each one is in."""
 
     blocks: np.ndarray  # [sentences]
     pieces: int
-    """The window's size, without special tokens."""
+    """The window's size in word pieces, without special tokens."""
     key: str = ""
     """The name of the blocks' folder in the cache."""
 
 
 @dataclass(frozen=True)
 class Sentences:
-    """A split, with all that decides how inputs read it."""
+    """A split, with the text rule, gazetteer and context that it is encoded with."""
 
     split: Split
     rule: TextRule
@@ -62,7 +62,7 @@ class Sentences:
         return self.split.sentences
 
     def forms(self) -> Iterator[str]:
-        """Each word in turn, as the model reads it."""
+        """Yield every word of the split, normalised as the model reads it."""
         return self.packed.forms(self.rule.form)
 
 
@@ -71,35 +71,36 @@ class Resources:
     """The large files that inputs read: a sweep's, or a saved model's. Each opens on first use."""
 
     vectors: Callable[[Collection[str]], Vectors] = lambda words: Vectors(0, {})
-    """With at least those of the given words."""
+    """A function that returns word vectors, covering at least the given words."""
     tokenizer: Callable[[], tuple[Any, int]] = lambda: (None, 0)
-    """And the most pieces that its encoder reads."""
+    """A function that returns the tokenizer, and the most word pieces that the encoder reads."""
     vectors_key: str = ""
     tokenizer_key: str = ""
 
 
 class Input(ABC):
-    """One field of a batch. Training caches its arrays by key, and tagging makes them anew."""
+    """The encoder of one field of a batch. Training caches its arrays, and tagging does not."""
 
     @abstractmethod
     def key(self, sentences: Sentences) -> object:
-        """All that the arrays depend on, beside the split and its text rule."""
+        """Return everything that the arrays depend on, apart from the split and its text rule."""
 
     @abstractmethod
     def encode(self, sentences: Sentences) -> Arrays:
-        """Named arrays for the whole split, as its `column` reads them."""
+        """Return named arrays for the whole split, in the layout that `column` reads."""
 
     def column(self, sentences: Sentences) -> type[StoredColumn]:
-        """What cuts batches from the arrays."""
+        """Return the class that cuts batches from the arrays."""
         return PerWord
 
     def write(self, sentences: Sentences, folder: Path) -> None:
         save_arrays(folder, **self.encode(sentences))
 
     def in_memory(self, sentences: Sentences) -> StoredColumn:
+        """Encode the split, and keep the arrays in memory."""
         return self.column(sentences).in_memory(**self.encode(sentences))
 
     def in_cache(self, sentences: Sentences, cache: Cache) -> StoredColumn:
-        """Encodes only if the cache lacks this key."""
+        """Return the split's arrays from the cache, encoding them first if they are not there."""
         kind, key = type(self).__name__.lower(), [sentences.split.digest, self.key(sentences)]
         return self.column(sentences)(cache.folder(kind, key, partial(self.write, sentences)))

@@ -1,4 +1,4 @@
-"""Arrays for a whole split, and the rows of them that a batch takes."""
+"""Columns: arrays that cover a whole split, from which each batch takes its rows."""
 
 import json
 from abc import ABC, abstractmethod
@@ -12,13 +12,13 @@ import numpy as np
 from gemnet.core.files import load_array
 
 Array = TypeVar("Array")
-"""numpy's, or once on a device, torch's."""
+"""A numpy array, or a torch tensor once the batch is on a device."""
 
 _NO_FOLDER = Path()
 
 
 class Rows(NamedTuple):
-    """The place of a batch's words in arrays that have an entry for each word of the split."""
+    """The indices of a batch's sentences and words in the arrays of the whole split."""
 
     sentences: np.ndarray  # [B]
     positions: np.ndarray  # [B, L]; padding repeats its sentence's last word
@@ -29,19 +29,19 @@ class Column(Protocol):
     """One field of a `Batch`, for a whole split."""
 
     def take(self, rows: Rows) -> Any:
-        """An array, or a named tuple or mapping of them."""
+        """Return a batch's rows: an array, or a named tuple or mapping of arrays."""
 
 
 @dataclass(frozen=True)
 class Stored:
-    """Arrays in a folder, mapped on first use. It travels to a worker as the path alone."""
+    """Arrays in a folder, memory-mapped on first use. Only the path is sent to a worker."""
 
     folder: Path
     _arrays: dict[str, np.ndarray] = field(default_factory=dict, init=False, compare=False)
 
     @classmethod
     def in_memory(cls, **arrays: np.ndarray) -> Self:
-        """For text that is tagged at once, and so needs no folder."""
+        """Hold arrays with no folder, for text that is tagged at once."""
         stored = cls(_NO_FOLDER)
         stored._arrays.update(arrays)
         return stored
@@ -66,14 +66,14 @@ class StoredColumn(Stored, ABC):
 
 
 class PerWord(StoredColumn):
-    """Its array `values` has an entry for each word."""
+    """A column whose array `values` has an entry for each word."""
 
     def take(self, rows: Rows) -> np.ndarray:
         return self["values"][rows.positions]
 
 
 class PerSentence(StoredColumn):
-    """Its array `values` has an entry for each sentence."""
+    """A column whose array `values` has an entry for each sentence."""
 
     def take(self, rows: Rows) -> np.ndarray:
         return self["values"][rows.sentences]
@@ -81,7 +81,7 @@ class PerSentence(StoredColumn):
 
 @dataclass(frozen=True)
 class Numbered:
-    """Several columns in one field."""
+    """Several columns that fill one field of a batch, as a dictionary by index."""
 
     columns: Mapping[int, Column]
 

@@ -10,9 +10,10 @@ from gemnet.inputs.shape import Shape
 
 
 class PiecesInContext(Pieces):
-    """The pieces lie block by block, so that a window is one run of them.
+    """The word pieces of a split, with a window of neighbouring text around each sentence.
 
-    Sentences that come with no context are read alone.
+    The pieces are stored block by block, so that a window is one contiguous range. Sentences that
+    have no `Context` are read alone.
     """
 
     def key(self, sentences: Sentences) -> object:
@@ -35,7 +36,7 @@ class PiecesInContext(Pieces):
         block_ends = np.cumsum(block_sizes)[blocks]
         room = min(context.pieces, alone["room_and_padding"][0])
         widths = np.maximum(sizes, np.minimum(room, block_sizes[blocks]))
-        # Centred, and then pushed inside the block, which gives one side's room to the other.
+        # Centre the window on its sentence, and then shift it so that it stays inside the block.
         centred = begins - (widths - sizes) // 2
         lefts = np.clip(centred, block_ends - block_sizes[blocks], block_ends - widths)
         return alone | {
@@ -49,13 +50,16 @@ class PiecesInContext(Pieces):
 
 
 class ContextColumn(PieceColumn):
+    """A column of word pieces that reads each sentence within its window of context."""
+
     def _places(self, rows: Rows) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """Sentences with the same window share it: in a block that fits one, all do."""
+        """Locate the windows, each only once. If a block fits in one, its sentences share it."""
         runs, run_of = np.unique(self["windows"][rows.sentences], axis=0, return_inverse=True)
         return self["first"][rows.positions], runs, run_of
 
 
 def for_transformer(config: TrialConfig, shape: Shape, resources: Resources) -> Pieces | None:
+    """Return the input of word pieces, or None if the model has no transformer."""
     if not config.transformer:
         return None
     return PiecesInContext(config.transformer.max_pieces, resources)

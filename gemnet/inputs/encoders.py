@@ -1,4 +1,4 @@
-"""What `--encoder` names: the BiLSTM, or a pretrained transformer at one revision."""
+"""The encoder that `--encoder` names: the BiLSTM, or a pretrained transformer at one revision."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -30,7 +30,7 @@ class Encoder:
 
 
 def find_encoder(name: str, option: str = "--encoder ") -> Encoder:
-    """Pin the revision. Of a hub model, this fetches the config alone."""
+    """Resolve an encoder's name, and pin its revision. For a hub model, fetch only the config."""
     if name.lower() == BILSTM:
         return Encoder(BILSTM)
     folder = Path(name)

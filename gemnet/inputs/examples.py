@@ -1,4 +1,4 @@
-"""A split as flat arrays on disk, and the batches that are cut from them."""
+"""An encoded split, and the batches that are cut from it."""
 
 import json
 from collections.abc import Mapping, Sequence
@@ -42,16 +42,18 @@ class Examples:
 
     text: Text
     columns: Mapping[str, Column]
-    """By the names of the fields of `Batch`."""
+    """The columns, by field of `Batch`."""
     blocks: Stored | None = None
-    """With document context, its `values` are each sentence's block."""
+    """The block of each sentence, in the array `values`, if there is document context."""
     rounds: Stored | None = None
-    """Its `rounds` say in which epoch, from 1 and then over again, each is read. 0 is in all,
-    and -1 in none."""
+    """The epochs that read each sentence, in the array `rounds`. None means all epochs.
+
+    0 is every epoch, and -1 is none. Rounds 1, 2 and so on are read one per epoch, in a cycle.
+    """
 
     @classmethod
     def in_memory(cls, sentences: Sentences, inputs: Mapping[str, Input]) -> "Examples":
-        """For text that is read once."""
+        """Encode sentences without the cache, for text that is read once."""
         columns = {name: input_.in_memory(sentences) for name, input_ in inputs.items()}
         blocks = Stored.in_memory(values=sentences.context.blocks) if sentences.context else None
         return cls(Text.in_memory(starts=sentences.packed.starts), columns, blocks)
@@ -60,7 +62,7 @@ class Examples:
     def in_cache(
         cls, sentences: Sentences, inputs: Mapping[str, Input], cache: Cache
     ) -> "Examples":
-        """For text that trials share."""
+        """Encode sentences through the cache, for text that trials share."""
         text = Text(cache.folder("text", [sentences.split.digest], sentences.packed.save))
         columns = {name: input_.in_cache(sentences, cache) for name, input_ in inputs.items()}
         blocks = Stored(cache.root / sentences.context.key) if sentences.context else None
@@ -76,7 +78,7 @@ class Examples:
 
     @cached_property
     def sizes(self) -> np.ndarray:
-        """What batches are sorted by: pieces where a transformer runs, as they cost most."""
+        """The sizes that batches are sorted by: word pieces for a transformer, or else words."""
         pieces = self.columns.get("pieces")
         if isinstance(pieces, Stored):
             return np.diff(pieces["word_starts"][self.text["starts"]])
@@ -84,25 +86,26 @@ class Examples:
 
     @property
     def windows(self) -> np.ndarray | None:
-        """Where a transformer runs with context: each sentence's first and last piece to read."""
+        """The range of word pieces read for each sentence, if a transformer uses context."""
         pieces = self.columns.get("pieces")
         return pieces["windows"] if self.blocks and isinstance(pieces, Stored) else None
 
     def of_epoch(self, epoch: int) -> np.ndarray:
-        """The positions of the sentences that this epoch reads."""
+        """Return the indices of the sentences that this epoch reads."""
         if not self.rounds:
             return np.arange(len(self))
         rounds = self.rounds["rounds"]
         return np.flatnonzero((rounds == 0) | (rounds == (epoch - 1) % max(1, rounds.max()) + 1))
 
-    def without_rounds(self) -> Packed:
-        """The sentences that every epoch reads."""
+    def every_epoch_sentences(self) -> Packed:
+        """Return the sentences that every epoch reads."""
         sentences = self.text.sentences()
         if not self.rounds:
             return sentences
         return Packed.of(sentences.pick(np.flatnonzero(self.rounds["rounds"] == 0)))
 
     def training_batches(self, size: int, rng: np.random.Generator, epoch: int) -> list[np.ndarray]:
+        """Return this epoch's batches, as arrays of sentence indices."""
         read = self.of_epoch(epoch)
         if self.blocks and self.windows is not None:
             blocks, windows = self.blocks["values"][read], self.windows[read]
@@ -112,7 +115,7 @@ class Examples:
     def inference_batches(
         self, device_type: str, only: np.ndarray | None = None
     ) -> list[np.ndarray]:
-        """Of all the sentences, or of `only` those."""
+        """Return batches that cover every sentence, or the indices in `only`."""
         read = np.arange(len(self)) if only is None else only
         if len(read) == 1:
             return [read]
@@ -121,6 +124,7 @@ class Examples:
         return [read[at] for at in batching.inference_batches(self.sizes[read], device_type)]
 
     def rows(self, sentences: np.ndarray) -> Rows:
+        """Locate the words of these sentences, padded to the longest."""
         if len(sentences) == 1:  # A query that is tagged alone has no padding.
             start, end = self.text["starts"][sentences[0] : sentences[0] + 2].tolist()
             return Rows(sentences, np.arange(start, end)[None], np.ones((1, end - start), bool))
@@ -130,15 +134,15 @@ class Examples:
         return Rows(sentences, positions, word < lengths)
 
     def take(self, sentences: np.ndarray) -> dict[str, Any]:
-        """The fields of these sentences' `Batch`, as arrays."""
+        """Return the fields of these sentences' `Batch`, as numpy arrays."""
         rows = self.rows(sentences)
         return {"mask": rows.mask} | {name: c.take(rows) for name, c in self.columns.items()}
 
     def only(self, *names: str) -> "Examples":
-        """With no columns but these."""
+        """Return a copy that has only these columns."""
         return replace(self, columns={n: c for n, c in self.columns.items() if n in names})
 
     def swap(self, old: Sequence[str], **new: Column) -> "Examples":
-        """Without the `old` columns, and with the `new` ones."""
+        """Return a copy with the `old` columns removed and the `new` ones added."""
         kept = {name: column for name, column in self.columns.items() if name not in old}
         return replace(self, columns=kept | new)

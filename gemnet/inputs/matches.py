@@ -1,4 +1,4 @@
-"""The match matrix M (paper, section 4.1), at a bit per entry."""
+"""The gazetteer's match matrix M as an input (paper, section 4.1), stored at a bit per entry."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -17,6 +17,8 @@ from gemnet.inputs.shape import Shape
 
 @dataclass(frozen=True)
 class Matches(Input):
+    """The input that marks, for each word, the IOB2 tags of the gazetteer names that cover it."""
+
     types: Sequence[str]
     overlaps: Overlaps
 
@@ -29,7 +31,7 @@ class Matches(Input):
         return self.arrays(sentences.names.find(sentences.packed))
 
     def arrays(self, matched: Iterable[Matched]) -> Arrays:
-        """As `encode`, from matches that are found already."""
+        """Encode matches that have already been found."""
         kept = ((len(words), resolve(shown, self.overlaps)) for words, _, shown in matched)
         matrices = (match_matrices(some, self.types) for some in in_blocks(kept))
         bits = np.concatenate([np.packbits(matrix, axis=1) for matrix in matrices])
@@ -40,11 +42,14 @@ class Matches(Input):
 
 
 class PackedBits(StoredColumn):
+    """A column that unpacks a batch's rows of the match matrix from bits."""
+
     def take(self, rows: Rows) -> np.ndarray:
         return np.unpackbits(self["bits"][rows.positions], axis=-1, count=self["width"][0])
 
 
 def for_fusion(config: TrialConfig, shape: Shape, resources: Resources) -> Matches | None:
+    """Return the input of matches, or None if the model reads none."""
     return Matches(shape.gazetteer_types, config.matcher.overlaps) if config.matcher else None
 
 
@@ -54,7 +59,7 @@ class Gazetteers:
 
     columns: dict[str, StoredColumn]
     trained_with: str
-    """The name of the one that is like the model's own."""
+    """The name of the gazetteer that corresponds to the one used in training."""
 
     def take(self, rows: Rows) -> np.ndarray:
         return np.stack([column.take(rows) for column in self.columns.values()])

@@ -22,8 +22,10 @@ class PieceInputs(NamedTuple, Generic[Array]):
 
 
 class Pieces(Input):
+    """The input that splits each word into a transformer's word pieces."""
+
     def __init__(self, max_pieces: int, resources: Resources) -> None:
-        """`max_pieces` includes special tokens. The encoder's own limit may be lower."""
+        """Limit a window to `max_pieces` with special tokens, or the encoder's limit if lower."""
         self._max_pieces, self._resources = max_pieces, resources
 
     def key(self, sentences: Sentences) -> object:
@@ -34,7 +36,7 @@ class Pieces(Input):
         distinct = list(dict.fromkeys(words))
         space = " " if sentences.rule.version > 1 and self._needs_space else ""
         encoded = _pieces(tokenizer, [space + word for word in distinct])
-        filler = tokenizer.unk_token_id or 0  # For a word with no piece: a zero-width one.
+        filler = tokenizer.unk_token_id or 0  # For a word with no pieces, such as U+200B.
         pieces_of = {
             word: pieces[:MAX_WORD_PIECES] or [filler]
             for word, pieces in zip(distinct, encoded, strict=True)
@@ -53,7 +55,7 @@ class Pieces(Input):
 
     @cached_property
     def _frame(self) -> Arrays:
-        """The special tokens around a window, and the room between them."""
+        """The special tokens before and after a window, the room between, and the padding id."""
         tokenizer, limit = self._resources.tokenizer()
         probe = tokenizer(["a"], is_split_into_words=True, return_special_tokens_mask=True)
         ordinary = [at for at, special in enumerate(probe["special_tokens_mask"]) if not special]
@@ -67,7 +69,7 @@ class Pieces(Input):
 
 
 def needs_space(tokenizer: Any) -> bool:
-    """Whether a word has its pieces of running text only if it is given with a space before it.
+    """Return whether a word needs a leading space to be split as it would be in running text.
 
     Most tokenizers add that space when they are asked to. ModernBERT's does not.
     """
@@ -81,10 +83,14 @@ def _pieces(tokenizer: Any, words: list[str]) -> list[list[int]]:
 
 
 class PieceColumn(StoredColumn):
-    """Cuts a batch's windows from the split's pieces, and adds the special tokens."""
+    """A column that cuts a batch's windows from the split's pieces, and adds special tokens."""
 
     def _places(self, rows: Rows) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """Each word's first piece, [B, L]; the runs of pieces to read, [R, 2]; each sentence's."""
+        """Locate a batch's pieces in the split.
+
+        Return each word's first piece, [B, L]; the start and end of each run of pieces to read, [R,
+        2]; and the index of each sentence's run, [B].
+        """
         first = self["word_starts"][rows.positions]
         ends = self["word_starts"][rows.positions[:, -1] + 1]
         return first, np.stack([first[:, 0], ends], axis=1), np.arange(len(first))
@@ -110,7 +116,7 @@ class PieceColumn(StoredColumn):
         attend = place < sizes + len(after)
         ids[~attend] = padding
 
-        # Each word is read from the window whose centre is nearest: one of two.
+        # Read each word from whichever of two overlapping windows has the nearer centre.
         begins, counts, earlier = begins[run_of], counts[run_of], earlier[run_of]  # [B, 1]
         left = earlier + np.clip((2 * (first - begins) - room) // (2 * stride), 0, counts - 1)
         right = np.minimum(left + 1, earlier + counts - 1)

@@ -1,4 +1,4 @@
-"""A trial's inputs as training reads them."""
+"""A prepared trial: its config, and the locations of all the arrays that training reads."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, fields, is_dataclass, replace
@@ -18,18 +18,18 @@ from gemnet.inputs.shape import Shape
 
 WEIGHTS = "weights.safetensors"
 ALONE = " alone"
-"""Ends the name of a split or set that is read without document context."""
+"""The suffix for the name of a split or set that is read without document context."""
 IN_GRID = " in the grid"
-"""Ends the name of a split whose `matches` are those of several gazetteers."""
+"""The suffix for the name of a split that is matched with gazetteers of several coverages."""
 
 
 @dataclass(frozen=True)
 class SourceFiles:
-    """Where an embedding's weights are."""
+    """The location and size of a frozen embedding's weights."""
 
     encoder: Encoder | None
     stored: Stored | None
-    """A published file, converted. Or beside an encoder, the weights of its fine-tuning."""
+    """A published embedding file after conversion, or the fine-tuned weights of `encoder`."""
     layer_weights: int
     weight_bytes: int = 0
 
@@ -49,15 +49,18 @@ def _digest_of(path: Path, modified: int) -> str:
 
 @dataclass(frozen=True)
 class Folds:
-    """Where the predictions of a cross-validated trial's folds are."""
+    """The locations of the predictions of a cross-validated trial's folds."""
 
     evaluations: dict[int, Stored]
     splits: tuple[str, ...]
-    """Those that are pooled: test, and dev where each fold has its own."""
+    """The splits that are pooled: test, and also dev if each fold has its own."""
 
 
-def awaited(key: str) -> Path:
-    """Stands for the folder of an earlier trial's results, until `Prepared.given` names it."""
+def placeholder_for(key: str) -> Path:
+    """Return a stand-in folder for an earlier trial's results, which may not exist yet.
+
+    `Prepared.with_earlier_results` replaces it.
+    """
     return Path(f"awaited-{key}")
 
 
@@ -72,16 +75,16 @@ class Prepared:
     encoder_weights: int
     shape: Shape
     splits: dict[str, Examples]
-    """`train`, `dev`, `test` if there is one, and what recipes have added."""
+    """The splits `train`, `dev` and `test` (if there is one), and any that recipes added."""
     test_sets: TestSets
     entities_left_out: int
-    """Training entities longer than the semi-Markov CRF's longest segment."""
+    """The number of training entities longer than the semi-Markov CRF's longest segment."""
     sources: dict[int, SourceFiles]
-    """By place in `shape.embeddings`."""
+    """The files of each frozen embedding, by its index in `shape.embeddings`."""
     parents: dict[str, Stored]
     """The weights of the trials that it builds on, named as in `TrainingSpec.parents`."""
     scored: tuple[str, ...] = ()
-    """As in `Corpus`."""
+    """The only labels that scores count, or empty for all. It is `Corpus.scored`."""
     folds: Folds | None = None
 
     @property
@@ -106,18 +109,21 @@ class Prepared:
         return self.train.text.folder.parent
 
     def grid(self, split: str) -> Gazetteers | None:
-        """The gazetteers that a split is scored with, where there are several."""
+        """Return the gazetteers of several coverages that a split is scored with, if it has any."""
         if split + IN_GRID not in self.splits:
             return None
         return cast(Gazetteers, self.splits[split + IN_GRID].columns["matches"])
 
-    def given(self, models: dict[str, Path]) -> "Prepared":
-        """With the folders of the weights and evaluations that it builds on, by their keys."""
-        folders = {awaited(key): folder for key, folder in models.items()}
+    def with_earlier_results(self, models: dict[str, Path]) -> "Prepared":
+        """Return a copy that knows where the results of the trials that it builds on are.
+
+        `models` maps the key of each training or evaluation to its folder.
+        """
+        folders = {placeholder_for(key): folder for key, folder in models.items()}
         return self.moved(lambda folder: folders.get(folder, folder)) if folders else self
 
     def moved(self, move: Callable[[Path], Path]) -> "Prepared":
-        """The same trial on another machine, which has each of its folders at `move(folder)`."""
+        """Return a copy for another machine, with every folder replaced by `move(folder)`."""
 
         def visit(value: Any) -> Any:
             if isinstance(value, Stored):

@@ -1,4 +1,4 @@
-"""What a network takes from its training data, beside its weights."""
+"""The facts from the training data that are needed to build a network, and are saved with it."""
 
 from pydantic import BaseModel
 
@@ -12,9 +12,9 @@ class Lexicon(BaseModel, frozen=True):
 
     chars: list[str]
     words: list[str]
-    """Empty when vectors come from a file."""
+    """The words that have a learned vector. It is empty if vectors come from a file."""
     vector_dim: int
-    """0 when vectors are learned."""
+    """The width of the vectors from a file, or 0 if vectors are learned."""
 
 
 class Embedded(BaseModel, frozen=True):
@@ -39,4 +39,4 @@ class Shape(BaseModel, frozen=True):
     max_span: int = 0
     embeddings: list[Embedded] = []
     has_selection: bool = False
-    """The weights say which of the BiLSTM's inputs it reads."""
+    """Whether the weights include a mask that selects which inputs the BiLSTM reads."""

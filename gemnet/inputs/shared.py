@@ -1,4 +1,4 @@
-"""What a sweep's trials share while they are prepared, read or built on first use."""
+"""The gazetteers, matchers and vectors that a sweep's trials share while they are prepared."""
 
 import logging
 from collections.abc import Callable, Collection, Hashable, Iterator, Sequence
@@ -23,7 +23,7 @@ Value = TypeVar("Value")
 
 
 class SharedFiles:
-    """Reads each gazetteer, vector file and tokenizer as few times as it can."""
+    """An in-memory cache that avoids reading a gazetteer, vector file or tokenizer again."""
 
     def __init__(self, corpora: Sequence[Corpus]) -> None:
         self._corpora = corpora
@@ -32,7 +32,7 @@ class SharedFiles:
         self.warn_once = cache(log.warning)
 
     def once(self, key: Hashable, make: Callable[[], Value]) -> Value:
-        """What `make` gave on the first call with this key. It is kept in memory alone."""
+        """Return `make()`, calling it only the first time for this key. Nothing goes to disk."""
         if key not in self._made:
             self._made[key] = make()
         return self._made[key]
@@ -43,14 +43,17 @@ class SharedFiles:
     def matcher(
         self, files: tuple[InputFile, ...], rule: TextRule, *, whole: bool = False
     ) -> Matcher:
-        """Unless it is `whole`, it has only the names that the corpora's words can spell."""
+        """Return a matcher for these gazetteers.
+
+        Unless `whole` is set, it holds only the names whose words all occur in the corpora.
+        """
         return self.once(
             ("matcher", files, rule, whole),
             lambda: Matcher(self.gazetteer(files), rule, None if whole else self._vocabulary),
         )
 
     def vectors(self, file: InputFile | None, rule: TextRule, words: Collection[str]) -> Vectors:
-        """Those of the corpora's words, and of `words`."""
+        """Return the file's vectors for the corpora's words and for `words`."""
         if file is None:
             return Vectors(0, {})
         more, last = set(words) - self._vocabulary, self._vectors.get((file, rule))
@@ -69,7 +72,7 @@ class SharedFiles:
 
 @dataclass(frozen=True)
 class ListedNames(Names):
-    """The user's gazetteer as it is."""
+    """The user's gazetteer, unchanged by any recipe."""
 
     shared: SharedFiles
     files: tuple[InputFile, ...]

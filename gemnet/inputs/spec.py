@@ -1,4 +1,4 @@
-"""One training, named by a hash of all that decides its result."""
+"""The specification of one training, and the keys that hash everything its result depends on."""
 
 import logging
 from abc import ABC, abstractmethod
@@ -21,33 +21,33 @@ from gemnet.inputs.encoders import Encoder
 log = logging.getLogger(__name__)
 
 RESULTS_VERSION = 1
-"""Part of every key. Raising it would discard every stored run: see docs/development.md."""
+"""A part of every key. Raising it would discard every stored run: see docs/development.md."""
 START = "start"
-"""Among a training's parents, the one whose weights it starts with."""
+"""The name, in `TrainingSpec.parents`, of the training that gives the initial weights."""
 
 
 @dataclass(frozen=True)
 class InputFile:
-    """Its digest covers its content, and its encoding unless that is UTF-8."""
+    """An input file, with a digest of its content and of its encoding if that is not UTF-8."""
 
     path: Path
     digest: str
     encoding: str = UTF8
     types_only: bool = False
-    """A control reads a gazetteer for its types, and takes none of its names."""
+    """Whether only a gazetteer's types are read, and none of its names, as in a control."""
     columns: tuple[str, ...] = ()
     """The values of `--gazetteer-columns` or `--log-column` that apply. The digest covers them."""
     labels: tuple[str, ...] = ()
-    """The corpus's labels, which show the column of types in a gazetteer with no header."""
+    """The corpus's labels, used to find the column of types in a gazetteer with no header."""
 
     @property
     def key(self) -> str:
-        """Names what is read from it."""
+        """A digest that identifies what is read from the file."""
         return digest(self.digest, "types only") if self.types_only else self.digest
 
     @classmethod
     def at(cls, path: Path, encoding: str = UTF8) -> "InputFile":
-        """A folder is a gazetteer's lists, whose names are their types."""
+        """Describe a file, or a gazetteer's folder of lists that are named after their types."""
         if path.is_dir():
             content = digest([(file.name, file_digest(file)) for file in lists_in(path)])
         else:
@@ -101,13 +101,13 @@ def read_names(files: tuple[InputFile, ...]) -> Gazetteer:
 
 
 def open_log(files: Sequence[InputFile]) -> QueryLog:
-    """Open logs as they were read for their digests."""
+    """Open query logs with the encoding and column that their digests were made with."""
     return QueryLog([file.path for file in files], files[0].encoding, *files[0].columns[:1])
 
 
 @lru_cache(2)
 def read_log(files: tuple[InputFile, ...], version: Version) -> list[Query]:
-    """Its queries, or a sample of a large log's."""
+    """Return the queries of these logs, or a sample if there are many."""
     return open_log(files).survey(version).sample
 
 
@@ -115,13 +115,13 @@ def read_log(files: tuple[InputFile, ...], version: Version) -> list[Query]:
 def _scored_queries(
     files: tuple[InputFile, ...], version: Version, *splits: Split
 ) -> frozenset[Query]:
-    """The log's queries that are texts of these splits, or near copies of them."""
+    """Return the log's queries that are texts of these splits, or near copies of them."""
     scored = {text for split in splits for text in normalised_texts(split.sentences)}
     return frozenset(query for query in read_log(files, version) if normalised(query) in scored)
 
 
 def in_one_order(files: Iterable[InputFile]) -> tuple[InputFile, ...]:
-    """Whichever they were given in, and each content once."""
+    """Sort files by digest and drop duplicates, so that the order given does not matter."""
     return tuple(file for _, file in sorted({file.digest: file for file in files}.items()))
 
 
@@ -131,12 +131,12 @@ class Addition(ABC):
     @property
     @abstractmethod
     def names(self) -> list[str]:
-        """What the tables list under `vectors`."""
+        """The names that the tables list in the column `vectors`."""
 
     @property
     @abstractmethod
     def places(self) -> dict[str, str]:
-        """Each input's place, and the version of it that is there."""
+        """The version of each input, by its location."""
 
     @abstractmethod
     def digests(self, parents: Mapping[str, "TrainingSpec"]) -> dict[str, str]:
@@ -145,25 +145,27 @@ class Addition(ABC):
 
 @dataclass(frozen=True)
 class TrainingSpec:
+    """Everything that decides the result of one training: config, seed, data and encoder."""
+
     config: TrialConfig
     seed: int
     corpus: Corpus
     encoder: Encoder
     gazetteers: tuple[InputFile, ...]
-    """Empty when the arm uses none."""
+    """The gazetteer files. It is empty if the arm uses none."""
     vectors: InputFile | None
     additions: tuple[Addition, ...] = ()
     parents: Mapping[str, "TrainingSpec"] = field(default_factory=dict)
-    """The trainings whose weights it needs, with the same seed, by what it needs them for."""
+    """The trainings with the same seed whose weights this one needs, by purpose."""
     unlabelled: tuple[InputFile, ...] = ()
     folds: tuple["TrainingSpec", ...] = ()
-    """In cross-validation, the trainings whose predictions give its scores."""
+    """The folds of a cross-validated trial, whose predictions give its scores."""
     pooled: Corpus | None = None
-    """The texts that those score between them."""
+    """The corpus of all the texts that the folds are scored on."""
 
     @property
     def scored(self) -> Corpus:
-        """The corpus that its dev and test scores are of."""
+        """The corpus on which the dev and test scores are computed."""
         return self.pooled or self.corpus
 
     @property
@@ -172,7 +174,10 @@ class TrainingSpec:
 
     @property
     def digests(self) -> dict[str, str]:
-        """Of what the training reads. Test data counts only by what it takes from a log."""
+        """The digests of everything that the training reads.
+
+        Test data affects them only through the queries that it excludes from a log.
+        """
         digests = {
             "train": self.corpus.train.digest,
             "dev": self.corpus.dev.digest,
@@ -191,7 +196,7 @@ class TrainingSpec:
 
     @property
     def left_out(self) -> frozenset[Query]:
-        """The log's queries that it must not read, since it is scored on them."""
+        """The log's queries that training must not read, because they are in dev or test."""
         if not self.unlabelled:
             return frozenset()
         version = self.config.data.text_rule
@@ -199,23 +204,23 @@ class TrainingSpec:
 
     @property
     def queries(self) -> list[Query]:
-        """Those of its log that it may read."""
+        """The log's queries that training may read."""
         logged, left_out = read_log(self.unlabelled, self.config.data.text_rule), self.left_out
         return [query for query in logged if query not in left_out]
 
     @cached_property
     def config_key(self) -> str:
-        """The same for trainings that differ in seed alone."""
+        """The key that is shared by trainings that differ only in their seed."""
         settings = self.config.model_dump(exclude_defaults=True, exclude={"data": {"text_rule"}})
         return digest(RESULTS_VERSION, settings, self.digests)
 
     @property
     def key(self) -> str:
-        """Names the trained weights. Other test data leaves it the same."""
+        """The key of the trained weights. Changing only the test data does not change it."""
         return digest(self.config_key, self.seed)
 
     @property
     def evaluation_key(self) -> str:
-        """Names the scores of those weights on this test data."""
+        """The key of those weights' scores on this test data."""
         folds = [fold.evaluation_key for fold in self.folds]
         return digest(self.key, self.scored.test_digest, *folds)

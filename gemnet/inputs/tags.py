@@ -11,6 +11,8 @@ from gemnet.inputs.base import Arrays, Input, Sentences
 
 @dataclass(frozen=True)
 class GoldTags(Input):
+    """The input that gives each word the id of its gold IOB2 tag."""
+
     labels: Sequence[str]
 
     def key(self, sentences: Sentences) -> object:

@@ -1,8 +1,8 @@
-"""How often training hides each gazetteer type, so that a model survives losing one.
+"""How often training hides each gazetteer type, so that a model still works if one is lost.
 
-A model that finds nearly all of a label's mentions listed learns that an unlisted one is no entity.
-So a type is hidden just often enough to bring its coverage down to `matcher.max_coverage`. A type
-that covers less is never hidden, and costs nothing.
+If the gazetteer lists nearly all mentions of a label, a model learns that an unlisted name is not
+an entity. So a type is hidden just often enough to bring its coverage down to
+`matcher.max_coverage`. A type with lower coverage is never hidden, and costs nothing.
 """
 
 from typing import cast
@@ -13,11 +13,11 @@ from gemnet.inputs.columns import Stored
 from gemnet.inputs.prepared import Prepared
 
 MOST_MENTIONS = 100_000
-"""A larger training set is sampled."""
+"""The most mentions that coverage is measured on. A larger training set is sampled."""
 
 
 def type_dropout(trial: Prepared) -> np.ndarray:
-    """For each type, the chance that a training sentence is read without its matches."""
+    """Return, for each type, the chance that its matches are hidden in a training sentence."""
     matcher, types = trial.config.matcher, len(trial.shape.gazetteer_types)
     if not matcher or matcher.max_coverage == 1:
         return np.zeros(types, np.float32)

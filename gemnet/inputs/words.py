@@ -14,7 +14,7 @@ MAX_WORD_CHARACTERS = 24
 
 
 class WordInputs(NamedTuple, Generic[Array]):
-    """Each of a batch's U distinct words appears once, and is embedded once."""
+    """A batch's words. Each of its U distinct words appears once, and so is embedded once."""
 
     which: Array  # [B, L], into U
     ids: Array  # [U], used when vectors are learned
@@ -23,6 +23,8 @@ class WordInputs(NamedTuple, Generic[Array]):
 
 
 class Words(Input):
+    """The input that gives each distinct word its id, vector and character ids."""
+
     def __init__(self, lexicon: Lexicon, resources: Resources) -> None:
         self._lexicon, self._resources = lexicon, resources
 
@@ -51,13 +53,15 @@ class Words(Input):
 
 
 class _CharacterIds(dict[int, int]):
-    """For `str.translate`, which spells a word several times faster than a loop."""
+    """A table for `str.translate`, which maps characters several times faster than a loop."""
 
     def __missing__(self, character: int) -> int:
         return UNKNOWN
 
 
 class WordColumn(StoredColumn):
+    """A column that gathers the distinct words of a batch."""
+
     def take(self, rows: Rows) -> WordInputs[np.ndarray]:
         which = self["which"][rows.positions].astype(np.int64)
         if len(rows.positions) == 1 and which.size == len(self["which"]):  # A query on its own.
@@ -70,10 +74,12 @@ class WordColumn(StoredColumn):
 
 
 def for_bilstm(config: TrialConfig, shape: Shape, resources: Resources) -> Words | None:
+    """Return the BiLSTM expert's input of words, or None if the model has no such expert."""
     return Words(shape.lexicon, resources) if shape.lexicon else None
 
 
 def for_subtagger(config: TrialConfig, shape: Shape, resources: Resources) -> Words | None:
+    """Return the sub-tagger's input of words, or None if the model has no sub-tagger."""
     return Words(shape.phrase_lexicon, resources) if shape.phrase_lexicon else None
 
 

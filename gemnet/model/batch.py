@@ -1,4 +1,4 @@
-"""What a network reads. Shapes: B sentences of up to L words."""
+"""The batch of tensors that a network reads, and the functions that build it on a device."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -18,6 +18,8 @@ from gemnet.inputs.words import WordInputs
 
 @dataclass(frozen=True)
 class Batch:
+    """The inputs for B sentences of up to L words. A field that the model does not read is None."""
+
     mask: Tensor  # [B, L], true for words and false for the padding on their right
     tags: Tensor | None = None  # [B, L]
     words: WordInputs[Tensor] | None = None
@@ -36,20 +38,25 @@ _FIELDS = {own.name for own in fields(Batch)}
 
 
 def batch_of(examples: Examples, sentences: np.ndarray, device: torch.device) -> Batch:
+    """Build one batch on the device from the sentences with these indices."""
     return _on_device(_on_host(examples, device, sentences), device)
 
 
 def batches_of(
     examples: Examples, batches: Sequence[np.ndarray], device: torch.device
 ) -> Iterator[Batch]:
-    """For a GPU, a thread builds each while the one before is launched. A CPU has no idle core."""
+    """Yield a batch on the device for each array of sentence indices.
+
+    On a GPU, a thread builds the next batch while the current one runs. On a CPU there is no idle
+    core for such a thread.
+    """
     build = partial(_on_host, examples, device)
-    built = map(build, batches) if device.type == "cpu" else one_ahead(build, batches)
+    built = map(build, batches) if device.type == "cpu" else map_with_prefetch(build, batches)
     return (_on_device(tensors, device) for tensors in built)
 
 
-def one_ahead(build: Callable[[Any], Any], items: Iterable[Any]) -> Iterator[Any]:
-    """As `map`, with the next item built in a thread."""
+def map_with_prefetch(build: Callable[[Any], Any], items: Iterable[Any]) -> Iterator[Any]:
+    """Yield `build(item)` for each item, while a thread builds the next one."""
     with ThreadPoolExecutor(1) as thread:
         begun = (thread.submit(build, item) for item in items)
         for current, _ in pairwise(chain(begun, [None])):
@@ -58,24 +65,28 @@ def one_ahead(build: Callable[[Any], Any], items: Iterable[Any]) -> Iterator[Any
 
 
 def _on_host(examples: Examples, device: torch.device, sentences: np.ndarray) -> dict[str, Any]:
-    """A copy from pinned memory is queued behind the GPU's work, and the host does not wait."""
-    tensors = _each(torch.from_numpy, examples.take(sentences))
-    return _each(Tensor.pin_memory, tensors) if device.type == "cuda" else tensors
+    """Build a batch's tensors in host memory, pinned if they are meant for a GPU.
+
+    A copy from pinned memory is queued behind the GPU's work, so the host does not wait for it.
+    """
+    tensors = _map_leaves(torch.from_numpy, examples.take(sentences))
+    return _map_leaves(Tensor.pin_memory, tensors) if device.type == "cuda" else tensors
 
 
 def _on_device(tensors: dict[str, Any], device: torch.device) -> Batch:
     def move(tensor: Tensor) -> Tensor:
         tensor = tensor.to(device, non_blocking=True)
-        return tensor.float() if tensor.dtype == torch.uint8 else tensor  # Bits travel as bytes.
+        return tensor.float() if tensor.dtype == torch.uint8 else tensor  # Matches are uint8.
 
-    moved = _each(move, tensors)
+    moved = _map_leaves(move, tensors)
     extra = {name: moved.pop(name) for name in moved.keys() - _FIELDS}
     return Batch(**moved, extra=extra)
 
 
-def _each(change: Callable[[Any], Any], value: Any) -> Any:
+def _map_leaves(change: Callable[[Any], Any], value: Any) -> Any:
+    """Apply `change` to every leaf of nested dictionaries and named tuples."""
     if isinstance(value, dict):
-        return {name: _each(change, part) for name, part in value.items()}
+        return {name: _map_leaves(change, part) for name, part in value.items()}
     if isinstance(value, tuple):
-        return type(value)(*(_each(change, part) for part in value))
+        return type(value)(*(_map_leaves(change, part) for part in value))
     return change(value)

@@ -1,7 +1,8 @@
-"""A faster pass through the weights of a Hugging Face BERT, RoBERTa or XLM-R. It needs only torch.
+"""A faster forward pass for a Hugging Face BERT, RoBERTa or XLM-R. It needs only torch.
 
-Beside the library's, it has cheaper dropout, attention made for short inputs, a last layer that
-skips the pieces that nobody reads, and no look at the mask that would make a GPU wait.
+It uses the same weights as the library's pass. Its dropout is cheaper, its attention is written for
+short inputs, and its last layer skips the word pieces whose states are not used. It never inspects
+the mask's values, which would make the host wait for the GPU.
 """
 
 from collections.abc import Callable
@@ -15,21 +16,25 @@ from gemnet.model.dropout import dropout
 
 MODEL_TYPES = ("bert", "roberta", "xlm-roberta", "camembert")
 SHORT = 64
-"""Pieces. Up to here, attention written out is faster on a CPU than torch's fused kernel."""
+"""The most word pieces at which explicit attention beats torch's fused kernel on a CPU."""
 
 
 def is_bert(model: Any) -> bool:
-    """Whether `bert_states` can run it."""
+    """Return whether `bert_states` can run this model."""
     return model.config.model_type in MODEL_TYPES and not model.config.is_decoder
 
 
 def bert_states(
     model: Any, ids: Tensor, attend: Tensor, wanted: Tensor, *, compiled: bool = False
 ) -> Tensor:
-    """The last layer, [N, width], at the `wanted` places among the W * P pieces."""
+    """Return the last layer's states, [N, width], at the `wanted` positions.
+
+    `ids` and `attend` hold W windows of P word pieces. `wanted` indexes the flattened W * P pieces.
+    """
     states = model.embeddings(input_ids=ids).flatten(0, 1)
     if ids.device.type == "cpu" and torch.is_autocast_enabled("cpu"):
-        states = states.bfloat16()  # Else each sum is widened, and narrowed for the next product.
+        # Otherwise every residual sum would go to fp32, and back to bf16 for the next product.
+        states = states.bfloat16()
     penalty = torch.where(attend, 0.0, -torch.inf)[:, None, None]  # [W, 1, 1, P]
     run = _compiled_layer() if compiled else _layer
     *layers, last = model.encoder.layer
@@ -40,7 +45,7 @@ def bert_states(
 
 @cache
 def _compiled_layer() -> Callable[..., Tensor]:
-    """All layers share the compiled code, for batches of any shape."""
+    """Compile `_layer` once, for all layers and for batches of any shape."""
     return torch.compile(_layer, dynamic=True)
 
 
@@ -72,13 +77,13 @@ def _attention(attention: Any, states: Tensor, penalty: Tensor) -> Tensor:
 
 
 def _add_and_norm(output: Any, inputs: Tensor, residual: Tensor) -> Tensor:
-    """Normalise in fp32, for the reason that `keep_norms_in_fp32` gives."""
+    """Project, add the residual and normalise. `keep_norms_in_fp32` says why the norm is fp32."""
     update = dropout(_linear(output.dense, inputs), output.dropout.p, output.training)
     return output.LayerNorm((update + residual).float()).to(residual.dtype)
 
 
 def _linear(layer: nn.Linear, inputs: Tensor) -> Tensor:
-    """A CPU's bf16 product is a fifth slower when it is given the bias."""
+    """Apply a linear layer. On a CPU, add the bias separately: fused, bf16 is a fifth slower."""
     if inputs.device.type != "cpu":
         return layer(inputs)
     product = nn.functional.linear(inputs, layer.weight)

@@ -1,4 +1,9 @@
-"""A linear-chain CRF's probabilities, in few operations and with no look at a tensor's values."""
+"""The likelihood and entity probabilities of a linear-chain CRF.
+
+The code uses few tensor operations and never branches on a tensor's values, so the host does not
+wait for a GPU. `start`, `moves` and `end` are the scores of the first tag, of each transition
+[from, to], and of the last tag.
+"""
 
 from typing import Any
 
@@ -11,7 +16,10 @@ from gemnet.model import scan
 def negative_log_likelihood(
     emissions: Tensor, tags: Tensor, mask: Tensor, start: Tensor, moves: Tensor, end: Tensor
 ) -> Tensor:
-    """Summed over the sentences. `emissions` is [B, L, T], and `moves` is [from, to]."""
+    """Return the negative log-likelihood of `tags`, summed over the sentences.
+
+    `emissions` is [B, L, T].
+    """
     last = mask.sum(dim=1, keepdim=True) - 1
     steps = moves.flatten().index_select(0, (tags[:, :-1] * len(moves) + tags[:, 1:]).flatten())
     gold = (
@@ -20,23 +28,24 @@ def negative_log_likelihood(
         + (steps * mask[:, 1:].flatten()).sum()
         + end.index_select(0, tags.gather(1, last)[:, 0]).sum()
     )
-    if scan.suits(emissions):
+    if scan.is_faster(emissions):
         return (scan.log_partition(emissions, mask, start, moves, end) - gold).float()
     return (_LogPartition.apply(emissions, last[:, 0], start, moves, end) - gold).float()
 
 
 class _LogPartition(torch.autograd.Function):
-    """The forward-backward algorithm on weights, not their logs: a step is one matrix product.
+    """The log partition function, computed by the forward-backward algorithm.
 
-    Each step is rescaled, and float64 holds scores that differ by up to 700. The gradients are the
-    expected counts, so autograd need not follow each word.
+    It works on exponentiated scores, so each word costs one matrix product. Each step is rescaled,
+    and float64 holds scores that differ by up to 700. The gradients are the expected counts, so
+    autograd does not have to record each step.
     """
 
     @staticmethod
     def forward(
         ctx: Any, emissions: Tensor, last: Tensor, start: Tensor, moves: Tensor, end: Tensor
     ) -> Tensor:
-        """Summed over the sentences, each of which ends at its word `last`."""
+        """Return the sum over the sentences. `last` is the index of each one's last word."""
         scores = emissions.transpose(0, 1).double().contiguous()  # [L, B, T]
         shifts = scores.amax(dim=2, keepdim=True)
         weights, move_weights = (scores - shifts).exp(), moves.double().exp()
@@ -49,8 +58,8 @@ class _LogPartition(torch.autograd.Function):
         endings = (place == last[:, None]) * end.double().exp()
         totals = (reached * endings).sum(dim=(0, 2))[:, None]
         ctx.save_for_backward(weights, move_weights, reached, endings / totals)
-        taken_out = (torch.stack(scales).log() + shifts) * (place <= last[:, None])
-        return totals.log().sum() + taken_out.sum()
+        log_scales = (torch.stack(scales).log() + shifts) * (place <= last[:, None])
+        return totals.log().sum() + log_scales.sum()
 
     @staticmethod
     def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
@@ -68,31 +77,32 @@ class _LogPartition(torch.autograd.Function):
 def entity_factors(
     emissions: Tensor, tags: Tensor, mask: Tensor, start: Tensor, moves: Tensor, end: Tensor
 ) -> Tensor:
-    """For each word of an entity in the IOB2 `tags`, its factor in that entity's probability.
+    """Return a factor for each word, such that an entity's factors multiply to its probability.
 
-    That is P(its first tag), times P(each tag | the one before), times P(it does not go on).
+    The probability of an entity in the IOB2 `tags` is P(its first tag), times P(each later tag,
+    given the one before), times P(the entity does not continue).
     """
     weights = (emissions - emissions.amax(dim=2, keepdim=True)).double().exp()  # [B, L, T]
     move_weights, end_weights = moves.double().exp(), end.double().exp().expand(len(tags), -1)
-    before = [_shares(weights[:, 0] * start.double().exp())]
+    before = [_normalise(weights[:, 0] * start.double().exp())]
     for word in weights.unbind(dim=1)[1:]:
-        before.append(_shares(before[-1] @ move_weights * word))
+        before.append(_normalise(before[-1] @ move_weights * word))
     after = [end_weights]
     for at in range(tags.shape[1] - 1, 0, -1):
-        onward = _shares(weights[:, at] * after[-1] @ move_weights.T)
+        onward = _normalise(weights[:, at] * after[-1] @ move_weights.T)
         after.append(torch.where(mask[:, at, None], onward, end_weights))
     rest = torch.stack(after[::-1], dim=1)
 
     def of(chances: Tensor, tag: Tensor) -> Tensor:
         return chances.gather(2, tag[..., None])[..., 0]
 
-    alone = of(_shares(torch.stack(before, dim=1) * rest), tags)
-    following = _shares(move_weights[tags[:, :-1]] * (weights * rest)[:, 1:])  # [B, L - 1, T]
+    alone = of(_normalise(torch.stack(before, dim=1) * rest), tags)
+    following = _normalise(move_weights[tags[:, :-1]] * (weights * rest)[:, 1:])  # [B, L - 1, T]
     inside = (tags[:, :-1] + 1) // 2 * 2
     goes_on = of(following, inside) * mask[:, 1:]
     onward = torch.where((tags[:, 1:] == inside) & mask[:, 1:], goes_on, 1 - goes_on)
     return torch.where(tags % 2 == 1, alone, 1) * torch.nn.functional.pad(onward, (0, 1), value=1)
 
 
-def _shares(weights: Tensor) -> Tensor:
+def _normalise(weights: Tensor) -> Tensor:
     return weights / weights.sum(dim=-1, keepdim=True)

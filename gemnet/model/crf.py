@@ -10,7 +10,7 @@ from gemnet.model.chain import entity_factors, negative_log_likelihood
 
 
 class CrfDecoder(nn.Module):
-    """pytorch-crf's model, with a faster likelihood, and decoding that admits only legal tags."""
+    """The CRF of pytorch-crf, with a faster likelihood and decoding that gives only legal IOB2."""
 
     def __init__(self, input_dim: int, types: int) -> None:
         super().__init__()
@@ -18,21 +18,22 @@ class CrfDecoder(nn.Module):
         self.transitions = CRF(2 * types + 1, batch_first=True)
 
     def loss(self, states: Tensor, batch: Batch) -> Tensor:
-        """The negative log-likelihood, summed over the sentences."""
+        """Return the negative log-likelihood of the gold tags, summed over the sentences."""
         return self.loss_of(self.emit(states), batch)
 
     def loss_of(self, emissions: Tensor, batch: Batch) -> Tensor:
+        """Return the same loss as `loss`, from emission scores that are already computed."""
         assert batch.tags is not None
         crf = self.transitions
         scores = crf.start_transitions, crf.transitions, crf.end_transitions
         return negative_log_likelihood(emissions, batch.tags, batch.mask, *scores)
 
     def decode(self, states: Tensor, batch: Batch) -> Tensor:
-        """The best legal tags, [B, L]. Those on padding mean nothing."""
+        """Return the best legal tags, [B, L], by Viterbi. Tags on padding mean nothing."""
         crf, mask = self.transitions, batch.mask
         emissions = self.emit(states)  # [B, L, T]
         start, moves = self._legal_scores()
-        if scan.suits(emissions, decoding=True):
+        if scan.is_faster(emissions, decoding=True):
             return scan.viterbi(emissions, mask, start, moves, crf.end_transitions)
         tag = torch.arange(crf.num_tags, device=states.device)
         best = start + emissions[:, 0]
@@ -49,12 +50,15 @@ class CrfDecoder(nn.Module):
         return torch.cat(path[::-1], dim=1)
 
     def confidence(self, states: Tensor, batch: Batch, tags: Tensor) -> Tensor:
-        """[B, L]. The product over an entity's words is its probability among the legal tags."""
+        """Return a factor for each word, [B, L]. An entity's factors multiply to its probability.
+
+        The probability is among the legal tag sequences only.
+        """
         scores = *self._legal_scores(), self.transitions.end_transitions
         return entity_factors(self.emit(states), tags, batch.mask, *scores)
 
     def _legal_scores(self) -> tuple[Tensor, Tensor]:
-        """Of the first tag, and of each move, [from, to]."""
+        """Return the start scores and transition scores [from, to], with illegal ones at -inf."""
         crf = self.transitions
         tag = torch.arange(crf.num_tags, device=crf.transitions.device)
         is_inside = (tag > 0) & (tag % 2 == 0)

@@ -1,4 +1,4 @@
-"""A word's vector beside a CNN over its characters (Ma and Hovy 2016)."""
+"""Word embeddings: a word vector joined with a CNN over the characters (Ma and Hovy 2016)."""
 
 import torch
 from torch import Tensor, nn
@@ -9,7 +9,11 @@ from gemnet.inputs.words import WordInputs
 
 
 class WordEmbedder(nn.Module):
-    """Vectors from a file are inputs, not weights: a word unseen in training still gets its own."""
+    """A layer that embeds each word as its word vector and its character CNN features.
+
+    Vectors from a file arrive as inputs and are not weights, so a word that was not seen in
+    training still gets its own vector.
+    """
 
     def __init__(self, settings: WordSettings, lexicon: Lexicon) -> None:
         super().__init__()
@@ -27,15 +31,16 @@ class WordEmbedder(nn.Module):
         vectors = words.vectors
         if self.learned is not None:
             ids = words.ids
-            if self.training:  # Or the vector for unknown words would never be trained.
+            if self.training:  # Word dropout, which trains the vector for unknown words.
                 ids = ids.masked_fill(torch.rand_like(ids.float()) < self.unknown_rate, UNKNOWN)
             vectors = self.learned(ids)
-        spell = self._looked_up if self.training and words.chars.is_cpu else self._spelling
+        spell = self._char_cnn_by_lookup if self.training and words.chars.is_cpu else self._char_cnn
         distinct = torch.cat([vectors, spell(words.chars)], dim=-1)  # [U, width]
         return nn.functional.embedding(words.which, distinct)  # [B, L, width]
 
-    def _spelling(self, chars: Tensor) -> Tensor:
-        # The convolution as a matrix product: a kernel would be compiled for each new shape.
+    def _char_cnn(self, chars: Tensor) -> Tensor:
+        """Run the character CNN with max pooling over U words, and return [U, filters]."""
+        # Convolve by a matrix product, since a conv kernel would be compiled for each new shape.
         padded = nn.functional.pad(chars, ((self.char_width - 1) // 2, self.char_width // 2))
         windows = self.chars(padded.unfold(1, self.char_width, 1))  # [U, chars, width, dim]
         responses = self.filters(windows.flatten(2))
@@ -43,10 +48,11 @@ class WordEmbedder(nn.Module):
         return responses.max(dim=1).values.float().tanh()  # [U, filters]
 
     @torch.autocast("cpu", enabled=False)
-    def _looked_up(self, chars: Tensor) -> Tensor:
-        """`_spelling` from a table of each character's response at each place in a window.
+    def _char_cnn_by_lookup(self, chars: Tensor) -> Tensor:
+        """Compute the same as `_char_cnn`, in a way that trains faster on a CPU.
 
-        Only the window that wins a filter has a gradient, so only that one is followed.
+        It looks up each character's response at each position of a window in a table. After max
+        pooling only one window per filter has a gradient, so only that window is differentiated.
         """
         width, (size, length) = self.char_width, chars.shape
         vectors = self.chars(torch.arange(self.chars.num_embeddings))
@@ -57,7 +63,7 @@ class WordEmbedder(nn.Module):
         scores = table.detach().clone()
         scores[PADDING * width + (width - 1) // 2] = -torch.inf  # A window centred on padding.
         responses = nn.functional.embedding_bag(rows.flatten(0, 1), scores, mode="sum")
-        # As an image with the filters last, for which torch has a vectorised kernel.
+        # Pool it as a channels-last image, for which torch has a vectorised kernel.
         image = responses.view(size, 1, length, -1).permute(0, 3, 1, 2)
         best = nn.functional.max_pool2d(image, (1, length), return_indices=True)[1].flatten(1)
         won = rows.mT.gather(2, best[:, None].expand(-1, width, -1))  # [U, width, filters]

@@ -1,22 +1,42 @@
-"""Ways to join the word expert's vectors with gazetteer matches (paper, section 4.2)."""
+"""The gazetteer's representation, and the ways to fuse it with the word expert's vectors.
+
+These are sections 4.1 and 4.2 of the paper.
+"""
 
 import torch
 from torch import Tensor, nn
 
 from gemnet.config.plugins import PLUGINS, plugin_name
-from gemnet.config.schema import TrialConfig
+from gemnet.config.schema import CgrSettings, TrialConfig
 from gemnet.core.errors import TrainingError
 from gemnet.extensions import merged
 from gemnet.model.batch import Batch
-from gemnet.model.cgr import Cgr
+from gemnet.model.dropout import Dropout
+from gemnet.model.layers import ACTIVATIONS, BiLstm
 from gemnet.model.masking import Masking
 
 
+class Cgr(nn.Module):
+    """The Contextual Gazetteer Representation: a dense layer over the matches, then a BiLSTM."""
+
+    def __init__(self, gazetteer_tags: int, settings: CgrSettings) -> None:
+        super().__init__()
+        self.width = 2 * settings.hidden
+        self.dense = nn.Linear(gazetteer_tags, settings.dim)
+        self.activation = ACTIVATIONS[settings.activation]()
+        self.lstm = BiLstm(settings.dim, settings.hidden)
+        self.dropout = Dropout(settings.dropout)
+
+    def forward(self, matches: Tensor, mask: Tensor) -> Tensor:
+        h_gaz = self.activation(self.dense(matches))  # [B, L, dim]
+        return self.dropout(self.lstm(h_gaz, mask))  # [B, L, width]
+
+
 class Fusion(nn.Module):
-    """No gazetteer: the word vectors as they are."""
+    """The base class of fusions, and the baseline: it returns the word vectors unchanged."""
 
     masking = Masking
-    """What hides matches from it in training."""
+    """The class that hides some gazetteer matches from this fusion during training."""
     word_loss = 0.0
     """The weight of a second loss, on the word expert alone."""
 
@@ -29,7 +49,7 @@ class Fusion(nn.Module):
 
 
 class BinaryConcatenation(Fusion):
-    """h = [h_word, M]"""
+    """The word vector joined with the binary match matrix: h = [h_word, M]."""
 
     def __init__(self, word_width: int, gazetteer_tags: int, config: TrialConfig) -> None:
         super().__init__(word_width, gazetteer_tags, config)
@@ -41,7 +61,7 @@ class BinaryConcatenation(Fusion):
 
 
 class CgrConcatenation(Fusion):
-    """h = [h_word, h_CGR]"""
+    """The word vector joined with the CGR of the matches: h = [h_word, h_CGR]."""
 
     def __init__(self, word_width: int, gazetteer_tags: int, config: TrialConfig) -> None:
         super().__init__(word_width, gazetteer_tags, config)
@@ -54,7 +74,10 @@ class CgrConcatenation(Fusion):
 
 
 class MixtureOfExperts(Fusion):
-    """w = sigmoid(theta [h_word, h_CGR]);  h = w h_word + (1 - w) h_CGR"""
+    """A gated mixture of the word vector and the CGR.
+
+    w = sigmoid(theta [h_word, h_CGR]), and h = w h_word + (1 - w) h_CGR.
+    """
 
     cgr_reads_words = False
     """Whether `represent` uses h_word."""
@@ -76,17 +99,17 @@ class MixtureOfExperts(Fusion):
         return w * h_word + (1 - w) * h_cgr
 
     def gate(self, h_word: Tensor, batch: Batch) -> tuple[Tensor, Tensor]:
-        """w, the word expert's weight, and h_CGR at the width of h_word."""
+        """Return the word expert's weight w, and h_CGR projected to the width of h_word."""
         h_cgr = self.to_word_width(self.represent(h_word, batch))
         return torch.sigmoid(self.theta(torch.cat([h_word, h_cgr], dim=-1))), h_cgr
 
     def represent(self, h_word: Tensor, batch: Batch) -> Tensor:
-        """h_CGR, at the CGR's own width."""
+        """Return h_CGR, before it is projected to the width of h_word."""
         return self.cgr(batch.matches, batch.mask)
 
 
 class PluginFusion(Fusion):
-    """A user's module, which sees only what `register_arm` promises."""
+    """A wrapper for a user's fusion module, which gets the arguments that `register_arm` lists."""
 
     def __init__(self, word_width: int, gazetteer_tags: int, config: TrialConfig) -> None:
         super().__init__(word_width, gazetteer_tags, config)

@@ -1,15 +1,15 @@
-"""Where a trial computes, and in which precision."""
+"""The device that a trial computes on, and where it can safely use bf16."""
 
 import ctypes
 import os
 import platform
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from functools import cache
 from typing import TYPE_CHECKING
 
 import torch
-
-from gemnet.model.precision import cpu_has_bf16
+from torch import Tensor, nn
 
 if TYPE_CHECKING:  # benchmarks/step.py runs where only torch is installed.
     from gemnet.config.schema import Precision
@@ -19,12 +19,17 @@ _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 
 @dataclass(frozen=True)
 class Hardware:
+    """The device to compute on, and whether to use bf16 there."""
+
     device: torch.device
     bf16: bool
 
     @classmethod
     def detect(cls, precision: "Precision") -> "Hardware":
-        """`auto` takes bf16 only where there are instructions for it: emulated, it is slower."""
+        """Choose a GPU if there is one, and resolve the precision.
+
+        `auto` chooses bf16 only if the device has instructions for it. Emulated bf16 is slower.
+        """
         tune_process()
         if torch.cuda.is_available():
             device, native = "cuda", torch.cuda.is_bf16_supported(including_emulation=False)
@@ -35,7 +40,10 @@ class Hardware:
         return cls(torch.device(device), native if precision == "auto" else precision == "bf16")
 
     def set_deterministic(self, wanted: bool) -> None:
-        """For each trial, since a worker is reused. A CPU's kernels always are."""
+        """Turn deterministic GPU kernels on or off. CPU kernels are always deterministic.
+
+        Call this for every trial, because one worker process runs several.
+        """
         if self.device.type == "cuda":
             torch.use_deterministic_algorithms(wanted)
             torch.backends.cudnn.deterministic = wanted
@@ -45,14 +53,17 @@ class Hardware:
         return replace(self, bf16=False)
 
     def for_split(self, name: str) -> "Hardware":
-        """Return the hardware for a split's frozen vectors. All but train's are used to tag."""
+        """Return the hardware that computes a frozen part's outputs for the split `name`.
+
+        Every split but train is used for tagging, and so gets fp32.
+        """
         return self if name == "train" else self.for_tagging()
 
     def autocast(self) -> torch.autocast:
         return torch.autocast(self.device.type, torch.bfloat16, enabled=self.bf16)
 
     def describe(self) -> dict[str, str]:
-        """All that can change a result, though it is no setting."""
+        """Return the facts that can change a result although they are not settings."""
         is_gpu = self.device.type == "cuda"
         return {
             "device": torch.cuda.get_device_name() if is_gpu else "cpu",
@@ -64,13 +75,47 @@ class Hardware:
 
 @cache
 def tune_process() -> None:
-    """Before torch makes its first kernel."""
+    """Configure the kernel caches and the allocator. Call it before torch builds any kernel."""
     # torch keeps CPU kernels for each shape that it meets. Batches have so many shapes that, at the
     # default of 1,024 in each of these caches, the kernels take gigabytes.
     os.environ.setdefault("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "256")
     os.environ.setdefault("LRU_CACHE_CAPACITY", "16")
     os.environ.setdefault("CUBLAS_WORKSPACE_CONFIG", ":4096:8")  # Lets cuBLAS be deterministic.
-    # glibc gives large blocks back at once, so each step would fault their pages in anew.
+    # By default glibc frees large blocks at once, so every step would page-fault them in again.
     if platform.libc_ver()[0] == "glibc":
         ctypes.CDLL(None).mallopt(_M_MMAP_THRESHOLD, 32 * 2**20)
         ctypes.CDLL(None).mallopt(_M_TRIM_THRESHOLD, 512 * 2**20)
+
+
+@cache
+def cpu_has_bf16() -> bool:
+    """Return whether the CPU has bf16 instructions."""
+    features = torch.cpu.get_capabilities()
+    return bool(features.get("avx512_bf16") or features.get("amx_bf16"))
+
+
+def keep_norms_in_fp32(model: nn.Module) -> None:
+    """Give each of the model's layer norms its input in fp32.
+
+    With a bf16 input, a CPU also sums the gradients of the norm's weights in bf16. The error grows
+    with the batch, and reaches tens of percent at a few thousand pieces.
+    """
+    for module in model.modules():
+        if isinstance(module, nn.LayerNorm):
+            module.register_forward_pre_hook(_widen_input)
+
+
+def _widen_input(_: nn.Module, inputs: tuple[Tensor, ...]) -> Tensor:
+    return inputs[0].float()
+
+
+def run_lstm(lstm: nn.LSTM, inputs: Tensor) -> Tensor:
+    """Return an LSTM's states, using autocast only on a CPU that has bf16 instructions.
+
+    Other CPUs may have no bf16 kernel for an LSTM. CUDA's autocast may choose fp16 for one, and its
+    gradients then underflow without loss scaling.
+    """
+    on_cpu = nullcontext() if cpu_has_bf16() else torch.autocast("cpu", enabled=False)
+    with on_cpu, torch.autocast("cuda", enabled=False):
+        states, _ = lstm(inputs.float())
+    return states

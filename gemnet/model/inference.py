@@ -12,7 +12,8 @@ from gemnet.inputs.examples import Examples
 from gemnet.model.batch import Batch, batches_of
 from gemnet.model.hardware import Hardware
 
-OnShare = Callable[[float], None]
+OnProgress = Callable[[float], None]
+"""A callback that receives the fraction of the work that is done, from 0 to 1."""
 
 
 def run_batches(
@@ -20,10 +21,13 @@ def run_batches(
     examples: Examples,
     hardware: Hardware,
     keep: Callable[[np.ndarray, np.ndarray], None],
-    on_share: OnShare | None,
+    on_progress: OnProgress | None,
     only: np.ndarray | None = None,
 ) -> None:
-    """`keep` gets the positions of a batch's words in the split, and the output for each."""
+    """Run `part` without gradients on every sentence, or on those listed in `only`.
+
+    After each batch, `keep` receives the positions of its words in the split, and their outputs.
+    """
     batches = examples.inference_batches(hardware.device.type, only)
     with torch.no_grad(), hardware.autocast():  # One for all batches: the weights are cast once.
         built = zip(batches, batches_of(examples, batches, hardware.device), strict=True)
@@ -32,8 +36,8 @@ def run_batches(
             rows = examples.rows(sentences)
             values = (output.float() if output.dtype == torch.bfloat16 else output).cpu().numpy()
             keep(rows.positions[rows.mask], values[rows.mask])
-            if on_share:
-                on_share(done / len(batches))
+            if on_progress:
+                on_progress(done / len(batches))
 
 
 def store_outputs(
@@ -41,9 +45,9 @@ def store_outputs(
     examples: Examples,
     hardware: Hardware,
     folder: Path,
-    on_share: OnShare | None = None,
+    on_progress: OnProgress | None = None,
 ) -> PerWord:
-    """Keep a frozen part's output for each word on disk, unless `folder` already has it."""
+    """Write a frozen part's output for each word to `folder`, unless it is there already."""
 
     def write(aside: Path) -> None:
         stored = None
@@ -55,6 +59,6 @@ def store_outputs(
                 stored = np.lib.format.open_memmap(aside / "values.npy", "w+", values.dtype, shape)
             stored[positions] = values
 
-        run_batches(part, examples, hardware, keep, on_share)
+        run_batches(part, examples, hardware, keep, on_progress)
 
     return PerWord(cached(folder, write))

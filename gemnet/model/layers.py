@@ -4,7 +4,7 @@ import torch
 from torch import Tensor, nn
 
 from gemnet.config.schema import FeedForwardSettings
-from gemnet.model.precision import run_lstm
+from gemnet.model.hardware import run_lstm
 
 ACTIVATIONS: dict[str, type[nn.Module]] = {"linear": nn.Identity, "tanh": nn.Tanh, "relu": nn.ReLU}
 
@@ -36,7 +36,7 @@ class BiLstm(nn.Module):
 
 
 class FeedForward(nn.Sequential):
-    """With no layers, it passes its input on."""
+    """The dense layers between the fusion and the decoder. With zero layers it is the identity."""
 
     def __init__(self, input_dim: int, settings: FeedForwardSettings) -> None:
         super().__init__()
@@ -47,7 +47,10 @@ class FeedForward(nn.Sequential):
             self.width = settings.dim
 
     def folded_into(self, last: nn.Linear, inputs: Tensor) -> Tensor:
-        """`last(self(inputs))` where it `is_linear`, as one narrow product for each word."""
+        """Compute `last(self(inputs))` faster, by multiplying the weight matrices together first.
+
+        This is valid only if `is_linear`. Each word then needs one narrow matrix product.
+        """
         weight: Tensor = last.weight
         bias: Tensor = last.bias
         for layer in reversed([layer for layer in self if isinstance(layer, nn.Linear)]):

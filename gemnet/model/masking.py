@@ -7,16 +7,27 @@ from torch import Tensor
 
 from gemnet.config.schema import TrialConfig
 from gemnet.model.batch import Batch
-from gemnet.model.dropout import drop_matches
+
+
+def drop_matches(matches: Tensor, rate: float) -> Tensor:
+    """Replace whole gazetteer matches with the tag O, at random (paper, footnote 5).
+
+    Matches that overlap are kept or dropped together.
+    """
+    goes_on = matches[..., 2::2].sum(dim=-1) > 0  # [B, L]; the word has an I- tag
+    group = ((~goes_on).cumsum(dim=1) - 1).clamp(min=0)
+    is_dropped = torch.rand(group.shape, device=matches.device).gather(1, group) < rate
+    outside = torch.arange(matches.shape[-1], device=matches.device) == 0
+    return torch.where(is_dropped[..., None], outside.to(matches.dtype), matches)
 
 
 class Masking:
-    """Hides single matches (paper, footnote 5), and whole types."""
+    """A training step that hides random matches (paper, footnote 5) and whole gazetteer types."""
 
     def __init__(self, config: TrialConfig) -> None:
         self.match_rate = config.match_dropout
         self.type_rates: Tensor | None = None
-        """For each type, the chance that a sentence is read as if the list lacked that type."""
+        """The chance, for each type, that all its matches are hidden in a sentence."""
 
     def __call__(self, batch: Batch) -> Batch:
         if (matches := batch.matches) is None:
@@ -29,6 +40,7 @@ class Masking:
         return batch
 
     def without_some_matches(self, batch: Batch) -> Batch:
+        """Hide each match with the probability `match_rate`."""
         assert batch.matches is not None
         return replace(batch, matches=drop_matches(batch.matches, self.match_rate))
 

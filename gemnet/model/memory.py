@@ -1,4 +1,7 @@
-"""Keeping a large encoder's training within a few copies of its weights."""
+"""Helpers that free memory, and that copy and write tensors without wasting it.
+
+They keep the training of a large encoder within a few times the size of its weights.
+"""
 
 import ctypes
 import errno
@@ -17,8 +20,11 @@ from gemnet.data.vectors import VECTOR_WORDS, VECTORS, VectorRows, Vectors
 LARGE_BYTES = 2**28
 
 
-def release() -> None:
-    """glibc keeps gigabytes of freed activations, and no later tensor of another size fits them."""
+def release_memory() -> None:
+    """Return freed memory to the operating system.
+
+    Otherwise glibc keeps gigabytes of freed activations, which tensors of other sizes cannot reuse.
+    """
     gc.collect()
     if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
         trim(0)
@@ -27,9 +33,12 @@ def release() -> None:
 def write_tensors(
     path: Path, tensors: dict[str, Tensor], metadata: dict[str, str] | None = None
 ) -> None:
-    """Straight to the file: as bytes they would take twice their size again."""
+    """Write a safetensors file, and raise OSError if there is no room for it.
+
+    The tensors go straight to the file. Serialising them first would take twice their size again.
+    """
     path.touch()
-    mode = path.stat().st_mode  # The library's own file is for its owner alone.
+    mode = path.stat().st_mode  # safetensors would make it readable only by its owner.
     try:
         save_file(tensors, path, metadata)
     except SafetensorError as error:
@@ -40,13 +49,13 @@ def write_tensors(
     path.chmod(mode)
 
 
-def copied(weights: dict[str, Tensor]) -> dict[str, Tensor]:
-    """On the CPU, and apart: safetensors refuses tensors that share memory."""
+def cpu_copies(weights: dict[str, Tensor]) -> dict[str, Tensor]:
+    """Return separate CPU copies of the tensors. safetensors refuses tensors that share memory."""
     return {name: tensor.to("cpu", copy=True).contiguous() for name, tensor in weights.items()}
 
 
 def write_vectors(folder: Path, vectors: Vectors) -> None:
-    """Write word vectors as `read_saved_vectors` maps them."""
+    """Write word vectors in the format that `read_saved_vectors` memory-maps."""
     assert isinstance(vectors.of_word, VectorRows)
     (folder / VECTOR_WORDS).write_text(json.dumps(list(vectors.of_word)))
     write_tensors(folder / VECTORS, {"vectors": torch.from_numpy(vectors.of_word.table)})

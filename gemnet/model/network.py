@@ -13,9 +13,7 @@ from gemnet.inputs.shape import Shape
 from gemnet.model.batch import Batch
 from gemnet.model.crf import CrfDecoder
 from gemnet.model.dropout import Dropout
-from gemnet.model.experts.base import WordExpert
-from gemnet.model.experts.bilstm import BiLstmExpert
-from gemnet.model.experts.transformer import TransformerExpert
+from gemnet.model.experts import BiLstmExpert, TransformerExpert, WordExpert
 from gemnet.model.fusion import fusion_for
 from gemnet.model.layers import FeedForward
 from gemnet.model.semicrf import SemiCrfDecoder
@@ -23,11 +21,13 @@ from gemnet.model.subtagger import SubTagger
 
 
 class Network(nn.Module):
+    """The model of one trial, built from its config and the sizes in its `Shape`."""
+
     def __init__(self, config: TrialConfig, shape: Shape, transformer: Any) -> None:
-        """`transformer` is the Hugging Face model, where the config has one."""
+        """Build the layers. `transformer` is the Hugging Face model, or None for a BiLSTM."""
         super().__init__()
         self.labels = shape.labels
-        # First, so that all arms with one seed start from the same word expert.
+        # Built first, so that all arms with one seed start from the same word expert.
         self.word_expert = _word_expert(config, shape, transformer)
         self.dropout = Dropout(self.word_expert.output_dropout)
         gazetteer_tags = len(tag_set(shape.gazetteer_types))
@@ -47,9 +47,9 @@ class Network(nn.Module):
                 scores.requires_grad_(False).zero_()
 
     def loss(self, batch: Batch) -> Tensor:
-        """The negative log-likelihood of the gold tags, summed over the sentences.
+        """Return the negative log-likelihood of the gold tags, summed over the sentences.
 
-        A fusion may add a second one, of the word expert alone, which so stays able to tag.
+        A fusion may add a second loss on the word expert alone, which keeps that able to tag.
         """
         if not self.fusion.word_loss:
             return self._loss(*self._fuse(batch))
@@ -67,13 +67,13 @@ class Network(nn.Module):
             return self.decoder.loss(states.float(), batch)
 
     def decode(self, batch: Batch) -> Tensor:
-        """Tag ids, [B, L]."""
+        """Return the predicted tag ids, [B, L]."""
         states, batch = self._encode(batch)
         with _full_precision(states):
             return self.decoder.decode(states.float(), batch)
 
     def decode_with_confidence(self, batch: Batch) -> Tensor:
-        """[B, L, 2]: each word's tag id, and its factor in its entity's probability."""
+        """Return [B, L, 2]: each word's tag id, and its factor in its entity's probability."""
         states, batch = self._encode(batch)
         with _full_precision(states):
             tags = self.decoder.decode(states.float(), batch)
@@ -81,14 +81,14 @@ class Network(nn.Module):
         return torch.stack([tags.double(), factors], dim=-1)
 
     def emissions(self, batch: Batch) -> Tensor:
-        """A linear-chain CRF's score of each tag, [B, L, tags], for decoding outside torch."""
+        """Return the linear-chain CRF's emission scores, [B, L, T], for decoding outside torch."""
         assert isinstance(self.decoder, CrfDecoder)
         states, _ = self._encode(batch)
         with _full_precision(states):
             return self.decoder.emit(states.float())
 
     def decode_each(self, batch: Batch) -> Tensor:
-        """Tag ids for each of G match matrices, [B, L, G], from one pass of the word expert."""
+        """Return tag ids, [B, L, G], for G match matrices. The word expert runs only once."""
         assert batch.matches is not None
         shared = replace(batch, word_states=self.word_expert(batch))
         return torch.stack([self.decode(replace(shared, matches=m)) for m in batch.matches], dim=-1)
@@ -115,5 +115,5 @@ def _word_expert(config: TrialConfig, shape: Shape, transformer: Any) -> WordExp
 
 
 def _full_precision(states: Tensor) -> torch.autocast:
-    """Sums over whole tag sequences need more digits than bf16 has."""
+    """Turn autocast off. The CRF's sums over tag sequences need more digits than bf16 has."""
     return torch.autocast(states.device.type, enabled=False)

@@ -1,4 +1,7 @@
-"""Fetching a transformer, and reading off what its inputs must be like."""
+"""Fetching and checking a pretrained transformer, and finding its tokenizer and sizes.
+
+Importing this file does not import torch, so a sweep whose inputs are cached starts quickly.
+"""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -17,13 +20,13 @@ class Sizes(NamedTuple):
 
     weights: int
     layer_weights: int
-    """Those outside the embedding table: a measure of a piece's cost."""
+    """The number of weights outside the embedding table, which measures the cost of a piece."""
     width: int
     layers: int = 1
 
 
 class Pretrained(NamedTuple):
-    """What preparation keeps of a transformer: not its weights."""
+    """The parts of a transformer that preparing inputs needs. The weights are not kept."""
 
     tokenizer: Any
     max_pieces: int
@@ -31,12 +34,12 @@ class Pretrained(NamedTuple):
 
 
 def pretrained(encoder: Encoder, shared: SharedFiles) -> Pretrained:
-    """Loads and checks the encoder, once for all trials."""
+    """Load and check the encoder, once for all trials."""
     return shared.once(("pretrained", encoder), lambda: _open(encoder))
 
 
 def sizes_of(encoder: Encoder, data: TrainSet) -> Sizes:
-    """An encoder that was checked once is not loaded again, unless its files have gone."""
+    """Return the encoder's sizes from the cache. Load it only if it is new or its files changed."""
 
     def key() -> list[object]:
         return [encoder.revision, sorted(path.name for path in Path(encoder.folder).iterdir())]
@@ -47,21 +50,22 @@ def sizes_of(encoder: Encoder, data: TrainSet) -> Sizes:
 
 
 def _open(encoder: Encoder) -> Pretrained:
-    """Load it once here, so that trials find it on disk and a broken one fails before them."""
-    import torch  # Late, since a sweep whose inputs are cached needs none.
+    """Load the encoder before any trial, so that it is on disk and a broken one fails early."""
+    import torch  # Imported late: a sweep whose inputs are cached does not need it.
 
-    from gemnet.model.experts.transformer import load_with_gaps
     from gemnet.model.hardware import tune_process
+    from gemnet.model.huggingface import load_with_missing_weights
 
     tune_process()
-    with _explaining(encoder):
-        (model, gaps), tokenizer = load_with_gaps(*encoder.source), load_tokenizer(*encoder.source)
-        drawn = _in_use(gaps, model, torch.tensor([tokenizer("a")["input_ids"]]))
+    with _explain_load_errors(encoder):
+        model, missing = load_with_missing_weights(*encoder.source)
+        tokenizer = load_tokenizer(*encoder.source)
+        needed = _affecting_output(missing, model, torch.tensor([tokenizer("a")["input_ids"]]))
         table = model.get_input_embeddings().weight
-    if drawn:
+    if needed:
         raise InputError(
-            f"{encoder.name}: its weights do not fit its config.json. {len(drawn)} of its tensors "
-            f"are missing or have another shape, such as {drawn[0]}, and would be random. Give "
+            f"{encoder.name}: its weights do not fit its config.json. {len(needed)} of its tensors "
+            f"are missing or have another shape, such as {needed[0]}, and would be random. Give "
             "the config and the weights of one model, as save_pretrained writes them."
         )
     weights = sum(parameter.numel() for parameter in model.parameters())
@@ -69,8 +73,11 @@ def _open(encoder: Encoder) -> Pretrained:
     return Pretrained(tokenizer, most_pieces(tokenizer, model), sizes)
 
 
-def _in_use(weights: dict[str, Any], model: Any, ids: Any) -> list[str]:
-    """Those that a word's state depends on. Many published models lack a pooler, which is not."""
+def _affecting_output(weights: dict[str, Any], model: Any, ids: Any) -> list[str]:
+    """Return the names of the `weights` that affect a word's state.
+
+    Many published models lack the pooler's weights. That is harmless, as the pooler is not used.
+    """
     import torch
 
     with torch.set_grad_enabled(bool(weights)):
@@ -82,17 +89,19 @@ def _in_use(weights: dict[str, Any], model: Any, ids: Any) -> list[str]:
 
 
 def tokenizer_of(encoder: Encoder) -> Any:
-    with _explaining(encoder):
+    """Load the encoder's tokenizer, and raise InputError if that fails."""
+    with _explain_load_errors(encoder):
         return load_tokenizer(*encoder.source)
 
 
 @contextmanager
-def _explaining(encoder: Encoder) -> Iterator[None]:
+def _explain_load_errors(encoder: Encoder) -> Iterator[None]:
+    """Turn any failure to load the encoder into an InputError that gives a remedy."""
     try:
         yield
     except Exception as error:  # Each format and architecture fails in its own way.
         folder = Path(encoder.folder)
-        # Without the package, transformers takes such a file for tiktoken's, and asks for that.
+        # Without sentencepiece, transformers mistakes a .model file for tiktoken's format.
         has_model = any(folder.glob("*.model")) and not (folder / "tokenizer.json").exists()
         is_asked_for = any(word in str(error).lower() for word in ("sentencepiece", "tiktoken"))
         if has_model and is_asked_for and not find_spec("sentencepiece"):
@@ -107,6 +116,7 @@ def _explaining(encoder: Encoder) -> Iterator[None]:
 
 
 def load_tokenizer(location: str, revision: str | None = None) -> Any:
+    """Load a tokenizer, set up to split one word at a time."""
     from transformers import AutoTokenizer
 
     tokenizer = AutoTokenizer.from_pretrained(
@@ -122,14 +132,17 @@ def load_tokenizer(location: str, revision: str | None = None) -> Any:
 
 
 def most_pieces(tokenizer: Any, model: Any) -> int:
-    """The longest input that both allow, with its special tokens."""
+    """Return the longest input that tokenizer and model both allow, including special tokens."""
     return min(tokenizer.model_max_length, _positions(model))
 
 
 def _positions(model: Any) -> int:
-    """Some tokenizers state no limit, and RoBERTa's positions start after its padding id."""
+    """Return how many positions the model can embed, since some tokenizers state no limit.
+
+    RoBERTa's positions start after its padding id.
+    """
     count = getattr(model.config, "max_position_embeddings", 0)
-    if count <= 0:  # Relative positions.
+    if count <= 0:  # The model has relative positions, and so no limit.
         return 2**31
     table = getattr(getattr(model, "embeddings", None), "position_embeddings", None)
     padding = getattr(table, "padding_idx", None)

@@ -1,7 +1,8 @@
-"""A linear-chain CRF in a number of operations that grows with the logarithm of the length.
+"""A linear-chain CRF as a parallel scan, whose steps grow with the logarithm of the length.
 
-Each word is a [from, to] matrix, and their product is associative. That is T times the work of a
-pass from left to right, so it pays on a GPU, where a step costs its launches and not its sums.
+Each word is a [from, to] matrix, and the product of these is associative. The scan does T times the
+arithmetic of a left-to-right pass. It is faster on a GPU, where launching kernels costs more than
+the arithmetic.
 """
 
 import torch
@@ -10,10 +11,11 @@ from torch.nn.functional import pad
 
 MAX_TAGS = 33
 MAX_VALUES = 2**27
-"""Of the largest tensor in decoding, which has T * T * T for each word."""
+"""The most elements in decoding's largest tensor, which has T * T * T for each word."""
 
 
-def suits(emissions: Tensor, *, decoding: bool = False) -> bool:
+def is_faster(emissions: Tensor, *, decoding: bool = False) -> bool:
+    """Return whether to use the scan: on a GPU, with few enough tags, and if it fits in memory."""
     tags = emissions.shape[2]
     fits = not decoding or emissions.numel() * tags**2 <= MAX_VALUES
     return not emissions.is_cpu and tags <= MAX_TAGS and fits
@@ -22,9 +24,10 @@ def suits(emissions: Tensor, *, decoding: bool = False) -> bool:
 def log_partition(
     emissions: Tensor, mask: Tensor, start: Tensor, moves: Tensor, end: Tensor
 ) -> Tensor:
-    """Summed over the sentences. Neighbours are multiplied in pairs, until one matrix is left.
+    """Return the log partition function, summed over the sentences.
 
-    Each product is rescaled. The scales cancel whatever they are, so they need no gradient.
+    Neighbouring matrices are multiplied in pairs until one is left, and each product is rescaled.
+    The scales cancel whatever their values, so they need no gradient.
     """
     size, length, tags = emissions.shape
     scores = _matrices(emissions, mask, start, moves, 1 << (length - 1).bit_length())
@@ -39,7 +42,7 @@ def log_partition(
 
 
 def viterbi(emissions: Tensor, mask: Tensor, start: Tensor, moves: Tensor, end: Tensor) -> Tensor:
-    """The best tags, [B, L]. After each round, a word's matrix reaches back twice as far."""
+    """Return the best tags, [B, L]. Each round doubles the number of words that a matrix covers."""
     _, length, tags = emissions.shape
     words = reached = _matrices(emissions, mask, start, moves, length)
     steps = [2**power for power in range((length - 1).bit_length())]
@@ -48,7 +51,7 @@ def viterbi(emissions: Tensor, mask: Tensor, start: Tensor, moves: Tensor, end: 
         reached = torch.cat([reached[:, :step], joined], dim=1)
     best = reached[:, :, 0]  # [B, L, T]
     last = (best[:, -1:] + end).argmax(dim=2, keepdim=True).expand(-1, -1, tags)
-    # A word's tag, given that of the next. They are composed until all hang on the last word's.
+    # Back-pointers give a word's tag from the next word's. Compose them until all reach the last.
     given = torch.cat([(best[:, :-1, :, None] + words[:, 1:]).argmax(dim=2), last], dim=1)
     for step in steps:
         given = torch.cat([given[:, :-step].gather(2, given[:, step:]), given[:, -step:]], dim=1)
@@ -56,7 +59,10 @@ def viterbi(emissions: Tensor, mask: Tensor, start: Tensor, moves: Tensor, end: 
 
 
 def _matrices(emissions: Tensor, mask: Tensor, start: Tensor, moves: Tensor, length: int) -> Tensor:
-    """[B, length, from, to]. The first word's rows are alike, and padding keeps its tag."""
+    """Return each word's matrix of scores, [B, length, from, to].
+
+    The first word's rows are all equal. A padding position's matrix leaves the tag unchanged.
+    """
     tags, more = len(moves), length - mask.shape[1]
     is_first = torch.arange(length, device=mask.device)[:, None, None] == 0
     scores = torch.where(is_first, start, moves) + pad(emissions, (0, 0, 0, more))[:, :, None]

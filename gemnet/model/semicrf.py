@@ -1,7 +1,8 @@
-"""The hybrid semi-Markov CRF of Liu et al. 2019.
+"""The hybrid semi-Markov CRF of Liu et al. 2019, which is the decoder of the `subtagger` arm.
 
-A sentence is cut into segments: class 0 is O, of one word; class k + 1 is an entity of type k, of
-up to M words. Segment tensors are [B, L, M, ...], where [b, e, m] is the words e - m to e.
+A sentence is cut into segments. Class 0 is O, and has one word. Class k + 1 is an entity of type k,
+and has up to M words. Segment tensors are [B, L, M, ...], where [b, e, m] is the segment from word
+e - m to word e. A word's role in its segment is UNIT (the only word), BEGIN, INSIDE or LAST.
 """
 
 from collections import deque
@@ -18,7 +19,7 @@ IMPOSSIBLE = -1e9  # Finite, because the gradient of logsumexp over nothing but 
 
 
 def roles(max_span: int) -> Tensor:
-    """[M, M, ROLES]: one-hot, the role of each word of a segment of m + 1 words."""
+    """Return a one-hot table, [M, M, ROLES]. [m, i] is the role of word i in a segment of m + 1."""
     table = torch.zeros(max_span, max_span, ROLES)
     table[0, 0, UNIT] = 1
     for m in range(1, max_span):
@@ -27,10 +28,11 @@ def roles(max_span: int) -> Tensor:
 
 
 class SegmentScorer(nn.Module):
-    """Sums, over a segment's words, the score of the label that each would carry.
+    """A layer that scores a segment by summing the scores of the labels that its words would get.
 
-    A word's scores are linear in [u_i ; u_s - u_e ; its offset's embedding ; the sub-tagger's
-    output], so each of the four terms is summed alone, and no such vector is ever built.
+    A word's scores are linear in four vectors: its state u_i, the difference u_s - u_e between the
+    segment's first and last states, the embedding of its offset, and the sub-tagger's output. So
+    each of the four terms is summed separately, and their concatenation is never built.
     """
 
     roles: Tensor
@@ -44,7 +46,10 @@ class SegmentScorer(nn.Module):
         self.register_buffer("roles", roles(max_span), persistent=False)
 
     def forward(self, states: Tensor, features: Tensor) -> Tensor:
-        """From states [B, L, D] and features [B, L, M, ROLES, F] to scores [B, L, M, 1 + K]."""
+        """Score every segment as O and as each of K types, and return [B, L, M, 1 + K].
+
+        `states` is [B, L, D], and `features` is [B, L, M, ROLES, F].
+        """
         length, max_span = states.shape[1], len(self.roles)
         w_word, w_ends, w_offset, w_feature = self.labels.weight.split(self.term_dims, dim=1)
         u = self.project(states)
@@ -85,7 +90,7 @@ class SegmentTransitions(nn.Module):
 
 
 class SemiCrfDecoder(nn.Module):
-    """Takes and gives the same IOB2 tag ids as `CrfDecoder`."""
+    """A decoder over segments, which takes and returns the same IOB2 tag ids as `CrfDecoder`."""
 
     def __init__(self, input_dim: int, types: int, max_span: int, feature_dim: int) -> None:
         super().__init__()
@@ -94,14 +99,14 @@ class SemiCrfDecoder(nn.Module):
         self.transitions = SegmentTransitions(1 + types)
 
     def loss(self, states: Tensor, batch: Batch) -> Tensor:
-        """The negative log-likelihood, summed over the sentences."""
+        """Return the negative log-likelihood of the gold tags, summed over the sentences."""
         assert batch.tags is not None
         scores = self._scores(states, batch)
         gold = self._gold_score(scores, batch.tags, batch.mask)
         return (self._log_partition(scores, batch.mask) - gold).sum()
 
     def decode(self, states: Tensor, batch: Batch) -> Tensor:
-        """The best segmentation's tags, [B, L]. Those on padding mean nothing."""
+        """Return the tags of the best segmentation, [B, L]. Tags on padding mean nothing."""
         scores, mask = self._scores(states, batch), batch.mask
         entering = deque([self.transitions.start.expand(len(scores), -1)], maxlen=self.max_span)
         best, extents, came_from = [], [], []
@@ -128,7 +133,7 @@ class SemiCrfDecoder(nn.Module):
         return torch.cat(tags[::-1], dim=1)
 
     def confidence(self, states: Tensor, batch: Batch, tags: Tensor) -> Tensor:
-        """[B, L]: each segment's probability at its last word, and 1 at its others."""
+        """Return [B, L], with each segment's probability at its last word and 1 at its others."""
         scores = self._scores(states, batch).detach().double().requires_grad_()
         with torch.enable_grad():  # The log partition's gradient is the segments' probabilities.
             (chances,) = torch.autograd.grad(self._log_partition(scores, batch.mask).sum(), scores)
@@ -167,7 +172,7 @@ def _begins(tags: Tensor, mask: Tensor) -> Tensor:
 
 
 def _at_segments(values: Tensor, tags: Tensor, mask: Tensor) -> tuple[Tensor, Tensor]:
-    """The value of each segment in `tags` at its last word, and which words those are."""
+    """Return the value of each segment of `tags` at its last word, and a mask of those words."""
     begins = _begins(tags, mask)
     ends = mask & (begins | ~mask).roll(-1, dims=1)  # The first word begins, so the last ends.
     word = torch.arange(tags.shape[1], device=tags.device)

@@ -7,11 +7,16 @@ from gemnet.config.schema import SubTaggerSettings, WordSettings
 from gemnet.inputs.shape import Shape
 from gemnet.model.batch import Batch
 from gemnet.model.embedder import WordEmbedder
-from gemnet.model.precision import run_lstm
+from gemnet.model.hardware import run_lstm
 from gemnet.model.semicrf import OFFSET_DIM, ROLES, roles
 
 
 class SubTagger(nn.Module):
+    """A BiLSTM that learns from the gazetteer which types a phrase has.
+
+    It is trained first and then frozen. Its outputs are features for the semi-Markov CRF.
+    """
+
     roles: Tensor
 
     def __init__(self, settings: SubTaggerSettings, words: WordSettings, shape: Shape) -> None:
@@ -35,16 +40,17 @@ class SubTagger(nn.Module):
         self.register_buffer("roles", roles(shape.max_span), persistent=False)
 
     def phrase_logits(self, batch: Batch) -> Tensor:
-        """[B, gazetteer types], for phrases of one length."""
+        """Return logits, [B, gazetteer types], for a batch of phrases of equal length."""
         z = self._word_logits(self.embedder(batch.phrase_words))
         length = z.shape[1]
         role_of_word = self.roles[length - 1, :length]
         return torch.einsum("birk,ir->bk", z.unflatten(2, (ROLES, -1)), role_of_word).float()
 
     def span_features(self, batch: Batch) -> Tensor:
-        """[B, L, M, ROLES, features]: tanh(z) of each span alone, summed over each role's words.
+        """Return the features of every span of up to M words, [B, L, M, ROLES, features].
 
-        In half precision, because training keeps these for every span of its data.
+        Each span is read without context. The tanh of its words' logits is summed for each role.
+        The result is in half precision, because training stores it for every span of its data.
         """
         words = self.embedder(batch.phrase_words)
         (size, length), max_span = batch.mask.shape, len(self.roles)

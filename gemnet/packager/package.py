@@ -19,7 +19,7 @@ from gemnet.evaluation.scores import score
 from gemnet.gazetteer.live import LiveNames
 from gemnet.gazetteer.partial import Matched
 from gemnet.inputs.prepared import WEIGHTS
-from gemnet.model.experts.transformer import transformer_config
+from gemnet.model.huggingface import transformer_config
 from gemnet.packager import bert
 from gemnet.packager.network import write_network
 from gemnet.packager.wheel import Release, write_wheel

@@ -167,7 +167,7 @@ class Cell:
     @cached_property
     def dataset(self) -> Dataset:
         """The corpus and gazetteer, with the settings that their profile depends on."""
-        config = self.settings.whole(self.encoder.kind, self.arm)
+        config = self.settings.with_all_sections(self.encoder.kind, self.arm)
         assert config.coverage and config.gazetteer
         return Dataset(
             self.scored,

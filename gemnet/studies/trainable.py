@@ -27,9 +27,8 @@ from gemnet.sweep.trial import Trial
 from gemnet.sweep.worker import Config, Metrics, make_trainable, with_metrics
 from gemnet.tagger.checkpoints import SNAPSHOT, TrialSnapshot
 from gemnet.training.events import Event
-from gemnet.training.outcome import CHECKPOINT, MODEL, Evaluation
+from gemnet.training.outcome import CHECKPOINT, MODEL, CheckpointPolicy, Evaluation
 from gemnet.training.prepare import Preparer
-from gemnet.training.saving import Saving
 from gemnet.training.trial import run_trial
 from gemnet.training.weights import describe_model, write_plugin
 
@@ -138,7 +137,7 @@ class _Trainer:
 
         trial, preparer = self.trial(config)
         tunings = {parent.key: self._trained(parent, preparer) for parent in trial.parents}
-        prepared = preparer.prepare(trial.spec).given(tunings)
+        prepared = preparer.prepare(trial.spec).with_earlier_results(tunings)
         del preparer  # With its gazetteer, which training does not need.
 
         def report(event: Event, metrics: Metrics) -> None:
@@ -156,7 +155,7 @@ class _Trainer:
                 with checkpoint.as_directory() as earlier:
                     snapshot.require_same_inputs(TrialSnapshot.read(Path(earlier, SNAPSHOT)))
                     shutil.copy(Path(earlier, CHECKPOINT), folder)
-            run_trial(prepared, folder, with_metrics(report), Saving(0, whole=True))
+            run_trial(prepared, folder, with_metrics(report), CheckpointPolicy(0, whole=True))
 
     def _trained(self, parent: Trial, preparer: Preparer) -> Path:
         """Return the weights that a trial builds on. The first to need them trains them for all."""
@@ -165,7 +164,8 @@ class _Trainer:
         earlier = {its.key: self._trained(its, preparer) for its in parent.parents}
         with FileLock(folder / "lock"):
             if not is_cached(folder / MODEL):
-                run_trial(preparer.prepare(parent.spec).given(earlier), folder, lambda event: None)
+                prepared = preparer.prepare(parent.spec).with_earlier_results(earlier)
+                run_trial(prepared, folder, lambda event: None)
         return folder / MODEL
 
 

@@ -11,8 +11,7 @@ from gemnet.sweep.failures import failure_of
 from gemnet.sweep.progress import Monitor
 from gemnet.sweep.trial import Trial
 from gemnet.training.events import Event, Listener
-from gemnet.training.outcome import CHECKPOINT, MODEL, evaluation_folder
-from gemnet.training.saving import Saving
+from gemnet.training.outcome import CHECKPOINT, MODEL, CheckpointPolicy, evaluation_folder
 
 Trials = Iterator[tuple[Trial, Prepared]]
 """The trials to run, each with its prepared inputs."""
@@ -66,7 +65,7 @@ class InProcessExecutor(Executor):
 
         if self._threads:
             torch.set_num_threads(self._threads)
-        saving = Saving()
+        saving = CheckpointPolicy()
         try:
             run_in_storage(prepared, self._storage, trial.place, listen, saving)
         except Exception as error:
@@ -76,7 +75,7 @@ class InProcessExecutor(Executor):
 
 
 def run_in_storage(
-    trial: Prepared, storage: Storage, place: str, listener: Listener, saving: Saving
+    trial: Prepared, storage: Storage, place: str, listener: Listener, saving: CheckpointPolicy
 ) -> None:
     """Resume a trial from its folder in the storage, and put its checkpoints and results there."""
     from gemnet.training.trial import run_trial  # Loads torch.

@@ -290,7 +290,7 @@ class Sweep:
         self.runs.lend_weights(trial)
         models = {parent.key: self.runs.copy_weights(parent) for parent in trial.parents}
         models |= {f.entry.evaluation_key: self.runs.copy_evaluation(f) for f in trial.folds}
-        return prepared.given(models)
+        return prepared.with_earlier_results(models)
 
 
 @contextmanager

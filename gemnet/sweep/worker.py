@@ -22,8 +22,7 @@ from gemnet.sweep.failures import failure_of
 from gemnet.sweep.gpu import claim_device, limit_memory
 from gemnet.sweep.plugins import install_plugins, packed_plugins
 from gemnet.training.events import Epoch, Event, History, Listener, Notice, Progress
-from gemnet.training.outcome import best_of
-from gemnet.training.saving import Saving
+from gemnet.training.outcome import CheckpointPolicy, best_of
 
 Config = dict[str, Any]
 """A Tune config: `arm`, `seed`, `encoder`, and settings by dotted key."""
@@ -55,14 +54,14 @@ def make_trainable(
             import torch
             from ray import tune
 
-            from gemnet.model.memory import release
+            from gemnet.model.memory import release_memory
 
             torch.set_num_threads(max(1, int(tune.get_context().get_trial_resources().head_cpus)))
             install_plugins(plugins[name] for name in plugins if config.get("arm", name) == name)
             try:
                 train(config)
             finally:  # For the next trial in this process, and for those that share its GPU.
-                release()
+                release_memory()
                 torch.cuda.empty_cache()
         except Exception as error:
             if on_end is None:
@@ -150,7 +149,7 @@ def sweep_trainable(mailbox: str, storage: Storage, cluster: Cluster) -> Callabl
     """Make a sweep's trainable. It reports every event, and keeps checkpoints in the storage."""
     from ray import tune
 
-    home, packs, saving = cluster.worker_home, cluster.packs, Saving()
+    home, packs, saving = cluster.worker_home, cluster.packs, CheckpointPolicy()
 
     def train(config: Config) -> None:
         tune.report({EVENT: Progress("starting", 0)})

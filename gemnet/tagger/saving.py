@@ -16,7 +16,7 @@ from gemnet.extensions import offered
 from gemnet.gazetteer.entries import Gazetteer
 from gemnet.inputs.encoders import Encoder
 from gemnet.inputs.prepared import WEIGHTS
-from gemnet.model.experts.transformer import transformer_config
+from gemnet.model.huggingface import transformer_config
 from gemnet.model.memory import write_vectors
 from gemnet.model.pretrained import load_tokenizer
 from gemnet.tagger.finishing import finish

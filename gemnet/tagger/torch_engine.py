@@ -12,8 +12,8 @@ from gemnet.inputs.examples import Examples
 from gemnet.inputs.prepared import WEIGHTS
 from gemnet.model.batch import batches_of
 from gemnet.model.crf import CrfDecoder
-from gemnet.model.experts.transformer import blank_transformer, transformer_config
 from gemnet.model.hardware import Hardware
+from gemnet.model.huggingface import blank_transformer, transformer_config
 from gemnet.model.network import Network
 from gemnet.model.pretrained import load_tokenizer, most_pieces
 from gemnet.tagger.decoding import Chain

@@ -1,8 +1,9 @@
 """A training's state at the end of an epoch, in one safetensors file.
 
-The schedule is a function of the step, and each epoch seeds its own random numbers from the seed,
-the stage and its number. So the position in the training restores both. Weights that no stage has
-trained yet are left out: the seed and the encoder give them again.
+The file needs no state for the learning-rate schedule or the random numbers. The schedule is a
+function of the step, and each epoch is seeded from the trial's seed, the stage and the epoch's
+number. Weights that no stage has trained yet are left out too, because the seed and the pretrained
+encoder reproduce them.
 """
 
 import time
@@ -17,12 +18,12 @@ from torch.optim import Optimizer
 from gemnet.core.cache import say_discarded
 from gemnet.core.documents import Versioned
 from gemnet.core.files import replacing
-from gemnet.model.memory import LARGE_BYTES, copied, release, write_tensors
+from gemnet.model.memory import LARGE_BYTES, cpu_copies, release_memory, write_tensors
 from gemnet.training.events import Epoch, History, Listener
-from gemnet.training.saving import Saving
+from gemnet.training.outcome import CheckpointPolicy
 
-MAX_SHARE = 0.03
-"""Of the training's time, for writing checkpoints."""
+MAX_WRITE_SHARE = 0.03
+"""The largest fraction of the training time that writing checkpoints may take."""
 
 Weights = dict[str, Tensor]
 
@@ -31,7 +32,7 @@ class Position(Versioned, frozen=True):
     """How far a training has come. `epochs` are the scored ones, of all stages."""
 
     format: int = 2
-    """In the first, a checkpoint held every weight."""
+    """The version of the file's format. In version 1, a checkpoint held every weight."""
     stage: int = -1
     stage_epochs: int = 0
     stage_epochs_left: int = 0
@@ -40,53 +41,59 @@ class Position(Versioned, frozen=True):
 
 
 class Checkpoint:
-    """Keeps the best weights, and writes the file when that is due.
+    """The keeper of a training's best weights, which writes the checkpoint file when one is due.
 
-    Opening one that exists puts its weights into `network`. Close it, to wait for the last write.
+    If the file exists, its weights are loaded into `network`. Call `close` to wait for the last
+    write.
     """
 
-    def __init__(self, path: Path, network: nn.Module, listener: Listener, saving: Saving) -> None:
-        self._path, self._network, self._listener, self._saving = path, network, listener, saving
+    def __init__(
+        self, path: Path, network: nn.Module, listener: Listener, policy: CheckpointPolicy
+    ) -> None:
+        self._path, self._network, self._listener, self._policy = path, network, listener, policy
         self.position = Position()
         state = network.state_dict().keys()
-        self._changed = set(state if saving.whole else state & dict(network.named_buffers()).keys())
+        self._changed = set(state if policy.whole else state & dict(network.named_buffers()).keys())
         """The names of the weights that may differ from those of a new network."""
         self._best: Weights = {}
         self._initial: Weights = {}
-        """Of the best weights, those that had not been trained by then."""
+        """The untrained values of weights whose training began after the best epoch."""
         self._is_at_best, self._epoch_seconds = False, 0.0
         if path.exists():
             self._load()
         self._clock_zero = time.monotonic() - self.position.seconds
         self._written = self.position
         self._started, self._cost = self.position, 0.0
-        """The position of the latest write, and the seconds that it took from the training."""
+        """The position of the latest write, and the seconds that it cost the training."""
         self._writer, self._writing = ThreadPoolExecutor(1), Future[None]()
         self._writing.set_result(None)
-        self._tell()
+        self._report_history()
 
     @property
     def seconds(self) -> float:
-        """Spent on this training, with those before it was resumed."""
+        """The time spent on this training, including the time before it was resumed."""
         return time.monotonic() - self._clock_zero
 
     def is_past(self, stage: int) -> bool:
-        """Whether that stage has ended."""
+        """Return whether the stage with this number has ended."""
         return (self.position.stage, not self.position.stage_epochs_left) >= (stage, True)
 
     def resume(self, stage: int, optimiser: Optimizer) -> int:
-        """The number of this stage's epochs that are done. `optimiser` goes on from them."""
+        """Start or resume a stage, and return how many of its epochs are already done.
+
+        If the stage was interrupted, the state of `optimiser` is restored.
+        """
         trained = {id(weight) for group in optimiser.param_groups for weight in group["params"]}
         new = {
             name: weight.detach()
             for name, weight in self._network.named_parameters(remove_duplicate=False)
             if id(weight) in trained and name not in self._changed
         }
-        # A stage that trains more may have far longer epochs.
+        # Save now if this stage trains new weights, since its epochs may be far longer.
         if self._started != self.position and (new or self._is_due()) and self._can_write():
             self._write(None)
         self._changed |= new.keys()
-        self._initial |= copied(new) if self._best else {}
+        self._initial |= cpu_copies(new) if self._best else {}
         if self.position.stage != stage or self.is_past(stage):
             return 0
         state: dict[int, Weights] = {}
@@ -105,21 +112,22 @@ class Checkpoint:
         *,
         carries_over: bool = False,
     ) -> None:
-        """After a stage's last one, the network returns to its best weights.
+        """Record an epoch, keep its weights if they are the best, and write the file if due.
 
-        Where it `carries_over`, the next stage starts from the latest ones instead.
+        `left` is the number of epochs left in the stage. After the last one, the network returns to
+        its best weights, unless `carries_over` says that the next stage starts from the latest.
         """
         before = self.position
-        is_best = epoch is not None and all(epoch.merit > e.merit for e in before.epochs)
-        returns = bool(self._best) and not left and not carries_over
+        is_best = epoch is not None and all(epoch.rank > e.rank for e in before.epochs)
+        restores_best = bool(self._best) and not left and not carries_over
         if self._is_large:
-            release()
+            release_memory()
         if is_best:
-            self._best, self._initial = {}, {}  # First, so that two copies are never held.
-            self._best = copied(self._changed_weights())
-        elif returns:
+            self._best, self._initial = {}, {}  # Free the old copy before making the new one.
+            self._best = cpu_copies(self._changed_weights())
+        elif restores_best:
             self._network.load_state_dict(self._best | self._initial, strict=False)
-        self._is_at_best = is_best or returns
+        self._is_at_best = is_best or restores_best
         self.position = Position(
             stage=stage,
             stage_epochs=before.stage_epochs + 1 if before.stage == stage else 1,
@@ -128,28 +136,29 @@ class Checkpoint:
             seconds=self.seconds,
         )
         self._epoch_seconds = self.position.seconds - before.seconds
-        if not self._saving.seconds:
+        if not self._policy.seconds:
             self._write(optimiser if left else None)
             self._writing.result()
-        elif left and self._is_due() and self._can_write():  # A stage's end waits for the next.
+        elif left and self._is_due() and self._can_write():  # `resume` writes after a stage.
             self._write(optimiser)
-        self._tell()
+        self._report_history()
 
     def close(self) -> None:
         self._writer.shutdown()
         self._writing.result()
 
     def _is_due(self) -> bool:
-        """A kill near the end of the next epoch would lose more than is allowed."""
-        at_stake = self.position.seconds - self._started.seconds + self._epoch_seconds
-        return at_stake > self._saving.seconds
+        """Return whether a kill late in the next epoch would lose more work than is allowed."""
+        at_risk = self.position.seconds - self._started.seconds + self._epoch_seconds
+        return at_risk > self._policy.seconds
 
     def _can_write(self) -> bool:
+        """Return whether the last write has finished, and another fits within MAX_WRITE_SHARE."""
         since = self.position.seconds - self._started.seconds
-        return self._writing.done() and self._cost <= MAX_SHARE * since
+        return self._writing.done() and self._cost <= MAX_WRITE_SHARE * since
 
     def _write(self, optimiser: Optimizer | None) -> None:
-        self._writing.result()  # It may have failed.
+        self._writing.result()  # Raises if the previous write failed.
         position, started = self.position, time.monotonic()
         parts = {"best": self._best, "network": {} if self._is_at_best else self._changed_weights()}
         parts["optimiser"] = {
@@ -159,8 +168,8 @@ class Checkpoint:
         }
         # On a CPU, a copy of a large optimiser would raise the peak of memory by a third.
         waits = self._is_large and next(self._network.parameters()).is_cpu
-        parts["network"] = copied(parts["network"])
-        parts["optimiser"] = parts["optimiser"] if waits else copied(parts["optimiser"])
+        parts["network"] = cpu_copies(parts["network"])
+        parts["optimiser"] = parts["optimiser"] if waits else cpu_copies(parts["optimiser"])
         tensors = {f"{part}/{name}": t for part in parts for name, t in parts[part].items()}
 
         def write() -> None:
@@ -172,8 +181,8 @@ class Checkpoint:
             used = time.thread_time()
             if not waits:
                 write()
-            if self._saving.upload:
-                self._saving.upload(self._path)
+            if self._policy.upload:
+                self._policy.upload(self._path)
             self._written, self._cost = position, self._cost + time.thread_time() - used
 
         if waits:
@@ -192,7 +201,9 @@ class Checkpoint:
         self._changed |= self._best.keys() | latest.keys()
         if self._best:
             fresh = self._changed_weights()
-            self._initial = copied({name: fresh[name] for name in fresh.keys() - self._best.keys()})
+            self._initial = cpu_copies(
+                {name: fresh[name] for name in fresh.keys() - self._best.keys()}
+            )
         self._network.load_state_dict(latest or self._best, strict=False)
 
     def _changed_weights(self) -> Weights:
@@ -202,7 +213,7 @@ class Checkpoint:
     def _is_large(self) -> bool:
         return sum(weight.nbytes for weight in self._network.parameters()) > LARGE_BYTES
 
-    def _tell(self) -> None:
+    def _report_history(self) -> None:
         position = self.position
         self._listener(
             History(position.epochs, position.stage_epochs_left, len(self._written.epochs))
@@ -210,12 +221,13 @@ class Checkpoint:
 
 
 def read_position(path: Path) -> Position:
+    """Read how far a checkpoint's training has come, without loading its tensors."""
     with safe_open(path, "pt") as file:
         return Position.model_validate_json(file.metadata()["position"])
 
 
 def read_part(path: Path, part: str) -> dict[str, Tensor]:
-    """`best`, `network` or `optimiser`. Empty if the checkpoint has none."""
+    """Read the tensors of the part `best`, `network` or `optimiser`. A missing part is empty."""
     with safe_open(path, "pt") as file:
         names = [name for name in list(file.keys()) if name.startswith(f"{part}/")]
         return {name.partition("/")[2]: file.get_tensor(name).clone() for name in names}

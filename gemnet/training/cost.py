@@ -1,7 +1,8 @@
 """A rough cost for each phase of a trial, from the sizes of its network and its data.
 
-It starts long trials first, tells the time left, and ranks finished models by the work they took.
-The unit is about a second of one core. Only ratios matter: the display measures the real pace.
+The costs are used to start long trials first, to estimate the time left, and to rank finished
+models by the work they took. The unit is about a second of one core. Only ratios matter, because
+the progress display measures the real speed.
 """
 
 import math
@@ -13,19 +14,19 @@ from gemnet.training.events import Epoch
 from gemnet.training.stopping import planned_epochs
 
 PER_WEIGHT = 5e-11
-"""To train one weight on one word or piece. Running without training costs a third."""
+"""The cost of training one weight on one word or piece. Inference costs a third of it."""
 PER_STEP = 1.8e-2
 PER_SEGMENT = 2e-6
 
 
 def work_of(trial: Prepared, epochs: Sequence[Epoch]) -> float:
-    """The cost of a training that ran these epochs. Unlike its time, it ignores the machine."""
+    """Return the cost of a training that ran these epochs. It does not depend on the machine."""
     costs = phase_costs(trial, epochs)
     return sum(cost for phase, cost in costs.items() if phase not in ("test embeddings", "scoring"))
 
 
 def phase_costs(trial: Prepared, ran: Sequence[Epoch] = ()) -> dict[str, float]:
-    """The cost of each phase, in their order: for the epochs that `ran`, or else as planned."""
+    """Return the cost of each phase in order, for the epochs that `ran` or else those planned."""
     config, each_epoch = trial.config, trial.train.of_epoch(1)
     words = int(trial.train.lengths[each_epoch].sum())
     steps = math.ceil(len(each_epoch) / trial.batch_size)

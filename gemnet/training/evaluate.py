@@ -1,4 +1,4 @@
-"""Scoring a trained network on dev and test, and leaving its predictions."""
+"""Scoring a trained network on dev and test, and pooling the scores of cross-validation folds."""
 
 import time
 from functools import partial
@@ -6,18 +6,19 @@ from pathlib import Path
 
 import numpy as np
 
-from gemnet.data.conll import write_conll
+from gemnet.data.conll import PREDICTION_COLUMNS, write_conll
 from gemnet.data.packed import Packed
 from gemnet.evaluation.labels import restricted, tagged_as_scored
+from gemnet.evaluation.predictions import Predictions
 from gemnet.evaluation.scores import Scores, score_sets
 from gemnet.gazetteer.coverage import Coverage
-from gemnet.inputs.prepared import ALONE, Prepared
+from gemnet.inputs.prepared import ALONE, Folds, Prepared
 from gemnet.model.hardware import Hardware
 from gemnet.model.network import Network
 from gemnet.training.events import Listener, Progress
-from gemnet.training.inference import tag, tag_with_each
-from gemnet.training.insight import look_inside
+from gemnet.training.insight import compute_insight
 from gemnet.training.outcome import SCORES, Evaluation, GridCell
+from gemnet.training.tagging import tag, tag_with_each
 
 
 def evaluate(
@@ -33,7 +34,7 @@ def evaluate(
         lambda share: listener(Progress("test embeddings", share)),
     )
 
-    def on_test_share(share: float) -> None:
+    def on_test_progress(share: float) -> None:
         listener(Progress("scoring", share))
 
     sets: dict[str, Scores] = {}
@@ -41,10 +42,10 @@ def evaluate(
     alone: dict[str, Scores] = {}
     for split, its_sets in members.items():
         examples = splits[split]
-        text, on_share = examples.text.sentences(), on_test_share if split == "test" else None
+        text, on_progress = examples.text.sentences(), on_test_progress if split == "test" else None
         gold, scored = restricted(text, trial.scored), partial(_scored, text, trial.scored)
         if gazetteers := trial.grid(split):
-            tagged = tag_with_each(network, examples, gazetteers, hardware, on_share)
+            tagged = tag_with_each(network, examples, gazetteers, hardware, on_progress)
             tagged = {name: scored(found) for name, found in tagged.items()}
             for name, column in gazetteers.columns.items():
                 for set_, scores in score_sets(gold, tagged[name], its_sets).items():
@@ -54,7 +55,7 @@ def evaluate(
             sets |= {set_: grid[gazetteers.trained_with][set_].scores for set_ in its_sets}
         else:
             started = time.monotonic()
-            predicted = tag(network, examples, hardware, on_share)
+            predicted = tag(network, examples, hardware, on_progress)
             pace = len(gold) / (time.monotonic() - started)
             predicted = scored(predicted)
             sets |= score_sets(gold, predicted, its_sets)
@@ -68,9 +69,31 @@ def evaluate(
         alone=alone,
         grid=grid,
         sentences_per_second=pace,
-        insight=look_inside(network, examples, trial.shape.gazetteer_types, hardware),
+        insight=compute_insight(network, examples, trial.shape.gazetteer_types, hardware),
     ).write(folder / SCORES)
 
 
 def _scored(gold: Packed, labels: tuple[str, ...], tagged: Packed) -> Packed:
+    """Return the predictions as they are scored: adapted to untyped gold, with only `labels`."""
     return restricted(tagged_as_scored(gold, tagged), labels)
+
+
+def pool_folds(trial: Prepared, folds: Folds, folder: Path) -> None:
+    """Replace a cross-validated trial's predictions and scores with those pooled from its folds.
+
+    The trial's own files are in `folder`, and are overwritten.
+    """
+    own, header = Evaluation.read(folder / SCORES), PREDICTION_COLUMNS.encode()
+    sets, sizes = dict(own.sets), dict(own.sentences)
+    for split in folds.splits:
+        parts = (fold.folder / f"{split}.txt" for fold in folds.evaluations.values())
+        path = folder / f"{split}.txt"
+        path.write_bytes(header + b"".join(p.read_bytes().removeprefix(header) for p in parts))
+        read = Predictions(path)
+        members = (
+            trial.test_sets.members() if split == "test" else {split: np.arange(len(read.gold))}
+        )
+        sets |= score_sets(read.gold, read.predicted, members)
+        sizes |= {name: len(at) for name, at in members.items()}
+    pooled = {"sets": sets, "sentences": sizes, "alone": {}, "grid": {}}
+    own.model_copy(update=pooled).write(folder / SCORES)

@@ -12,7 +12,7 @@ class Episode:
     mask: dict[str, bool]
     """Whether each input of the BiLSTM is on, by its name."""
     probabilities: dict[str, float]
-    """The controller's probability for each input, when it drew the mask."""
+    """The controller's probability for each input at the time that it drew the mask."""
     score: float = 0
     """The best dev score of its epochs."""
 
@@ -22,20 +22,20 @@ class Epoch:
     """One epoch of training, and its score on dev."""
 
     number: int
-    """Counted from 1, through both stages."""
+    """The epoch's number, counted from 1 across all stages."""
     stage: int
-    """1 while the word expert is frozen, else 2."""
+    """The paper's training stage: 1 while the word expert is frozen, and 2 afterwards."""
     updates: int
     train_loss: float
     dev_f1: float
     episode: Episode | None = None
     """The episode that ends with this epoch, if any."""
     is_early: bool = False
-    """It came too soon to be kept, whatever its score, once there is an epoch that did not."""
+    """Whether it is too early to keep. Any epoch that is not early outranks it."""
 
     @property
-    def merit(self) -> tuple[bool, float]:
-        """The epoch with the greatest merit gives a trial its weights."""
+    def rank(self) -> tuple[bool, float]:
+        """The sort key for epochs. A trial keeps the weights of the epoch with the greatest."""
         return not self.is_early, self.dev_f1
 
 
@@ -51,13 +51,13 @@ class Progress:
 
 @dataclass(frozen=True)
 class History:
-    """All epochs so far. Sent at the start and after each epoch."""
+    """The epochs so far. This event is sent at the start and after each epoch."""
 
     epochs: tuple[Epoch, ...]
     left: int
-    """The epochs that the latest stage is expected to run still. 0 once it has ended."""
+    """The number of epochs that the current stage is still expected to run, or 0 at its end."""
     kept: int = 0
-    """How many of them a checkpoint holds. A trial that is killed does the others again."""
+    """The number of epochs saved in a checkpoint. A killed trial repeats the rest."""
 
 
 @dataclass(frozen=True)

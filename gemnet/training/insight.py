@@ -19,10 +19,13 @@ GATE_EXAMPLES = 24
 LONGEST_EXAMPLE = 16
 
 
-def look_inside(
+def compute_insight(
     network: Network, examples: Examples, gazetteer_types: list[str], hardware: Hardware
 ) -> Insight | None:
-    """On a sample that depends on the sentences alone. None for an arm that has no CGR."""
+    """Measure the CGR's vectors and the gate's weights, or return None if there is no CGR.
+
+    It uses a sample that depends only on the sentences, so it is the same for every trial.
+    """
     fusion, tags, device = network.eval().fusion, tag_set(gazetteer_types), hardware.device
     if not isinstance(fusion, CgrConcatenation | MixtureOfExperts):
         return None
@@ -51,7 +54,7 @@ def _tag_vectors(
     shape: tuple[int, int],
     device: torch.device,
 ) -> dict[int, list[float]]:
-    """The mean CGR of the words that carry each tag (paper, appendix D)."""
+    """Return the mean CGR of the words that carry each gazetteer tag (paper, appendix D)."""
     sums, counts = np.zeros(shape), np.zeros(tags := shape[0])
     for some in inference_batches(examples.lengths[sample], device.type):
         batch = batch_of(examples, sample[some], device)
@@ -66,6 +69,7 @@ def _tag_vectors(
 def _gates(
     network: Network, examples: Examples, sample: np.ndarray, tags: list[str], device: torch.device
 ) -> list[list[GatedWord]]:
+    """Return the gate's weight on each word of a few short example sentences."""
     assert isinstance(network.fusion, MixtureOfExperts)
     chosen = sample[examples.lengths[sample] <= LONGEST_EXAMPLE][:GATE_EXAMPLES]
     if not len(chosen):

@@ -1,4 +1,4 @@
-"""Epochs and early stopping."""
+"""The training loop, which runs one stage's epochs and scores each on dev."""
 
 import math
 from contextlib import nullcontext
@@ -14,26 +14,29 @@ from gemnet.evaluation.scores import score
 from gemnet.model.batch import batches_of
 from gemnet.training.averaging import averaging
 from gemnet.training.events import Epoch
-from gemnet.training.inference import predict
 from gemnet.training.optimisers import make_optimiser, set_rates
 from gemnet.training.outcome import best_of
 from gemnet.training.stage import WHOLE, Session, Stage
 from gemnet.training.stopping import epochs_left, is_early, planned_epochs
+from gemnet.training.tagging import predict
 from gemnet.training.update import update
 
 CHECK_LOSS_EVERY = 20
-"""Steps. Looking at a loss makes a GPU wait."""
+"""The number of steps between checks of the loss. Reading it makes the host wait for a GPU."""
 
 
 def seed_all(*parts: int) -> np.random.Generator:
-    """Seed torch and give numpy's generator. What follows does not depend on what came before."""
+    """Seed torch from `parts`, and return a numpy generator seeded from them too.
+
+    Later random draws then do not depend on earlier ones.
+    """
     rng = np.random.default_rng(parts)
     torch.manual_seed(int(rng.integers(2**62)))
     return rng
 
 
 def require_finite(losses: list[torch.Tensor], first_step: int, where: str) -> float:
-    """The sum of the losses of consecutive steps."""
+    """Return the sum of consecutive steps' losses. Raise TrainingError if one is not finite."""
     values = torch.stack(losses).tolist()
     for step, value in enumerate(values, start=first_step):
         if not math.isfinite(value):
@@ -44,7 +47,10 @@ def require_finite(losses: list[torch.Tensor], first_step: int, where: str) -> f
 
 
 def run_stage(session: Session, stage: Stage) -> None:
-    """From where the checkpoint stands. It ends on the best weights of any stage."""
+    """Train one stage, resuming from the checkpoint.
+
+    Afterwards the network has the best weights of all stages so far, unless the stage carries over.
+    """
     checkpoint, gold = session.checkpoint, stage.dev.text.sentences()
     per_epoch = len(_batches(session, stage, epoch=0))
     is_averaged, patience = stage.settings.epochs == AUTO, session.trial.config.train.patience
@@ -74,11 +80,14 @@ def _batches(session: Session, stage: Stage, epoch: int) -> list[np.ndarray]:
 def _train_epoch(
     session: Session, stage: Stage, optimiser: Optimizer, epoch: int, updates: int
 ) -> float:
-    """Returns the mean loss of a sentence. `updates` were made before, in any stage."""
+    """Train one epoch, and return the mean loss of a sentence.
+
+    `updates` is the number of updates made before this epoch, in all stages.
+    """
     network, hardware, settings = session.network, session.hardware, session.trial.config.train
     network.train()
     batches, earlier = _batches(session, stage, epoch), session.checkpoint.position.epochs
-    scores = [done.dev_f1 for done in earlier[len(earlier) - epoch + 1 :]]  # Of this stage.
+    scores = [done.dev_f1 for done in earlier[len(earlier) - epoch + 1 :]]  # This stage's only.
     planned, total, unchecked = planned_epochs(stage.settings, len(batches)), 0.0, []
     label = f"epoch {epoch}" if stage.settings.epochs == AUTO else f"epoch {epoch}/{planned}"
     for done, batch in enumerate(batches_of(stage.train, batches, hardware.device), start=1):
@@ -86,7 +95,7 @@ def _train_epoch(
             loss = network.loss(batch)
         step, steps = (epoch - 1) * len(batches) + done, planned * len(batches)
         set_rates(optimiser, stage.settings, step - 1, steps, scores)
-        # By the full size, so that a sentence in a short batch weighs no more than another.
+        # Divide by the full batch size, so that sentences in a short batch get no extra weight.
         update(loss / stage.batch_size, optimiser, settings.max_grad_norm)
         unchecked.append(loss.detach())
         if len(unchecked) == CHECK_LOSS_EVERY or done == len(batches):

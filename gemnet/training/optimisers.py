@@ -20,7 +20,7 @@ class BertAdam(AdamW):
         super().__init__(groups, eps=1e-6, fused=True)
         self._tensors = [tensor for group in self.param_groups for tensor in group["params"]]
         for tensor in self._tensors:
-            # So late a step makes both corrections, 1 - beta ** step, exactly 1.
+            # A huge step count makes both bias corrections, 1 - beta ** step, exactly 1.
             self.state[tensor] = {
                 "step": torch.tensor(1e6, device=tensor.device),
                 "exp_avg": torch.zeros_like(tensor),
@@ -38,7 +38,10 @@ class BertAdam(AdamW):
 def make_optimiser(
     rates: Iterable[tuple[Iterable[nn.Parameter], float]], stage: StageSettings
 ) -> Optimizer:
-    """Weight decay is decoupled, spares biases and norms, and is no part of Adam or SGD."""
+    """Build the stage's optimiser from pairs of parameters and their peak learning rate.
+
+    Weight decay is decoupled, and is not applied to biases and norms. `adam` and `sgd` have none.
+    """
     decay = 0.0 if stage.optimizer in ("adam", "sgd") else stage.weight_decay
     groups = []
     for parameters, rate in rates:
@@ -58,8 +61,9 @@ def set_rates(
     updates: int,
     scores: Sequence[float] = (),
 ) -> None:
-    """For the stage's update number `update`, counted from 0, after epochs with these `scores`.
+    """Set the learning rates for the stage's update number `update`, counted from 0.
 
+    `updates` is the planned total, and `scores` are the dev scores of the stage's epochs so far.
     With `epochs: auto` there is no last update to decay to, so the rate is held after the warm-up.
     """
     warmup = round(stage.warmup * updates)
@@ -76,7 +80,7 @@ def set_rates(
 
 
 def _plateaus(scores: Sequence[float]) -> int:
-    """How often more than PLATEAU_EPOCHS in a row were no better than the best before them."""
+    """Count the times that more than PLATEAU_EPOCHS epochs in a row set no new best score."""
     best, stale, count = -1.0, 0, 0
     for score in scores:
         best, stale = (score, 0) if score > best else (best, stale + 1)

@@ -1,12 +1,18 @@
-"""The files that a finished trial leaves, which are also its MLflow artifacts."""
+"""The files that a trial writes: their names, their contents, and how often it checkpoints.
+
+A finished trial's files are also its MLflow artifacts. This module does not import torch.
+"""
 
 import math
-from collections.abc import Sequence
-from dataclasses import dataclass
+import os
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
 
 from pydantic import Field
 
 from gemnet.core.documents import Versioned
+from gemnet.core.errors import InputError
 from gemnet.evaluation.scores import Scores
 from gemnet.gazetteer.coverage import Coverage
 from gemnet.inputs.prepared import ALONE
@@ -17,7 +23,7 @@ CHECKPOINT = "checkpoint.safetensors"
 MODEL, EVALUATIONS, SCORES = "model", "evaluations", "scores.json"
 TRAINING = f"{MODEL}/training.json"
 STILL_RISING = 0.5
-"""A training that ends with a `late_rise` of more points of dev F1 than this was cut short."""
+"""The `late_rise`, in points of dev F1, above which a training counts as stopped too soon."""
 
 
 def evaluation_folder(evaluation_key: str) -> str:
@@ -36,7 +42,7 @@ class Training(Versioned, frozen=True):
     entities_left_out: int
     hardware: dict[str, str]
     work: float | None = None
-    """Its cost, as `work_of` counts it. Runs of earlier releases lack it."""
+    """The training's cost according to `work_of`. Runs of earlier releases lack it."""
 
     @property
     def best(self) -> Epoch:
@@ -86,20 +92,20 @@ class Evaluation(Versioned, frozen=True):
     """A trained model's scores on dev and on one version of the test data."""
 
     sets: dict[str, Scores]
-    """`dev`, then each test set."""
+    """The scores on `dev`, and then on each test set."""
     sentences: dict[str, int] = Field(default_factory=dict)
-    """The size of each set."""
+    """The number of sentences in each set."""
     grid: dict[str, dict[str, GridCell]] = Field(default_factory=dict)
-    """With `coverage.percent`: by `coverage_name`, then by set."""
+    """The scores at each coverage, by `coverage_name` and set, if `coverage.percent` is set."""
     sentences_per_second: float | None = None
     """The speed of tagging the test split, or dev if there is none."""
     insight: Insight | None = None
     alone: dict[str, Scores] = Field(default_factory=dict)
-    """With document context, the same sets when each sentence is read without its neighbours."""
+    """The scores with each sentence read alone, if the model uses document context."""
 
     @property
     def shown(self) -> dict[str, Scores]:
-        """`sets`, then `alone` under names that end in ALONE."""
+        """The scores for tables: `sets`, and then `alone` under names that end in ALONE."""
         return self.sets | {name + ALONE: scores for name, scores in self.alone.items()}
 
 
@@ -108,5 +114,32 @@ def episodes_of(epochs: Sequence[Epoch]) -> list[Episode]:
 
 
 def best_of(epochs: tuple[Epoch, ...]) -> Epoch:
-    """Return the epoch with the best dev F1, and the earliest of equals."""
-    return max(epochs, key=lambda epoch: epoch.merit)
+    """Return the epoch whose weights are kept: the first with the highest `Epoch.rank`."""
+    return max(epochs, key=lambda epoch: epoch.rank)
+
+
+INTERVAL_VARIABLE = "GEMNET_CHECKPOINT_SECONDS"
+
+
+def _checkpoint_seconds() -> float:
+    given = os.environ.get(INTERVAL_VARIABLE) or "60"
+    if not given.isdecimal():
+        raise InputError(
+            f"{INTERVAL_VARIABLE}={given}: give a whole number of seconds, or 0 for each epoch."
+        )
+    return int(given)
+
+
+@dataclass(frozen=True)
+class CheckpointPolicy:
+    """The rules for a training's checkpoints: how often, how complete, and where they are sent."""
+
+    seconds: float = field(default_factory=_checkpoint_seconds)
+    """The seconds of work that a kill may lose, unless one epoch takes longer.
+
+    At 0, every epoch is written before it is reported.
+    """
+    whole: bool = False
+    """Whether untrained weights are included too, so that a checkpoint is a complete model."""
+    upload: Callable[[Path], None] | None = None
+    """A function that is called in the background with each file that is written."""

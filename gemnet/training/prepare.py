@@ -12,14 +12,13 @@ from gemnet.inputs.assembly import inputs_of
 from gemnet.inputs.base import Resources
 from gemnet.inputs.columns import Stored
 from gemnet.inputs.examples import Examples, TestSets
-from gemnet.inputs.prepared import Folds, Prepared, awaited
+from gemnet.inputs.prepared import Folds, Prepared, placeholder_for
 from gemnet.inputs.recipes.base import Recipe, TrainSet
 from gemnet.inputs.recipes.blocks import with_context
-from gemnet.inputs.recipes.fraction import take_fraction
 from gemnet.inputs.recipes.lexicon import with_lexicon
 from gemnet.inputs.recipes.oracles import with_oracles
 from gemnet.inputs.recipes.phrases import add_phrases, limit_spans
-from gemnet.inputs.recipes.swaps import swap_entities
+from gemnet.inputs.recipes.sentences import swap_entities, take_fraction
 from gemnet.inputs.shared import SharedFiles
 from gemnet.inputs.spec import RESULTS_VERSION, TrainingSpec
 from gemnet.inputs.tags import GoldTags
@@ -30,7 +29,10 @@ RECIPES: dict[str, list[tuple[str, Recipe]]] = {
     "words": [("subtagger", limit_spans), ("subtagger", add_phrases), ("bilstm", with_lexicon)],
     "last": [("coverage", with_oracles), ("context", with_context)],
 }
-"""In three steps. Each recipe is applied where a trial's config has the section beside it."""
+"""The core's recipes, grouped into three steps that run in order.
+
+Each is paired with a config section, and applies only to trials that use that section.
+"""
 
 
 def every_recipe() -> list[tuple[str, Recipe]]:
@@ -40,23 +42,27 @@ def every_recipe() -> list[tuple[str, Recipe]]:
 
 
 class Preparer:
-    """Applies a trial's recipes and encodes its splits, into the cache at `folder`."""
+    """The builder of trials' arrays. It applies recipes and encodes splits into a cache folder."""
 
     def __init__(self, folder: Path, corpora: Sequence[Corpus]) -> None:
         self.folder, self.shared = folder, SharedFiles(corpora)
 
     def prepare(self, spec: TrainingSpec) -> Prepared:
+        """Return a trial's prepared inputs, building only those that the cache lacks."""
         return self.shared.once(("prepared", spec.evaluation_key), lambda: self._prepare(spec))
 
     def announce(
         self, specs: Sequence[TrainingSpec], say: Callable[[str], None], *, elsewhere: bool
     ) -> None:
-        """Say how much disk the trials will fill, here or `elsewhere`, and refuse if it lacks."""
+        """Let extensions report the disk space that trials need, and raise if it is not free.
+
+        `elsewhere` says that the trials will run on other machines.
+        """
         for announce in offered("recipes", "announce"):
             announce([self.prepare(spec) for spec in specs], say, elsewhere)
 
     def train_set(self, spec: TrainingSpec) -> TrainSet:
-        """Before any recipe."""
+        """Return a trial's sentences before any recipe is applied."""
         rule = spec.config.rule
         resources = Resources(
             vectors=partial(self.shared.vectors, spec.vectors, rule),
@@ -89,13 +95,17 @@ class Preparer:
             test_sets=TestSets(cache.folder("test-sets", [spec.scored.test_digest], write_sets)),
             entities_left_out=data.entities_left_out,
             sources=data.sources,
-            parents={name: Stored(awaited(parent.key)) for name, parent in spec.parents.items()},
+            parents={
+                name: Stored(placeholder_for(parent.key)) for name, parent in spec.parents.items()
+            },
             scored=spec.corpus.scored,
             folds=_folds_of(spec),
         )
 
 
 def _folds_of(spec: TrainingSpec) -> Folds | None:
-    awaiting = {at: Stored(awaited(fold.evaluation_key)) for at, fold in enumerate(spec.folds)}
+    awaiting = {
+        at: Stored(placeholder_for(fold.evaluation_key)) for at, fold in enumerate(spec.folds)
+    }
     splits = ("test",) if spec.scored.dev is spec.corpus.dev else ("dev", "test")
     return Folds(awaiting, splits) if awaiting else None

@@ -1,4 +1,4 @@
-"""A stretch of training: what is trained, on what, for how long, and what happens at its end."""
+"""The types that describe a training: its stages, its shared state, and plans that add stages."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -10,19 +10,21 @@ from gemnet.config.schema import StageSettings
 from gemnet.inputs.examples import Examples
 from gemnet.inputs.prepared import Prepared
 from gemnet.model.hardware import Hardware
-from gemnet.model.inference import OnShare
+from gemnet.model.inference import OnProgress
 from gemnet.model.network import Network
 from gemnet.training.checkpoint import Checkpoint
 from gemnet.training.events import Epoch, Listener, Progress
 
 FROZEN, WHOLE = 1, 2
-"""The numbers of the paper's two stages. Those that repeat the second are numbered on from it."""
+"""The numbers of the paper's two stages. Repeats of the second are numbered 3, 4 and so on."""
 
 
 @dataclass(frozen=True)
 class Stage:
+    """A run of epochs with one optimiser: what is trained, on which data, and for how long."""
+
     number: int
-    """Stages run in this order. It seeds the stage's epochs, and a checkpoint names it."""
+    """The stage's place in the order. It also seeds the epochs, and checkpoints record it."""
     phase: str
     settings: StageSettings
     rates: Sequence[tuple[Sequence[nn.Parameter], float]]
@@ -32,26 +34,26 @@ class Stage:
     batch_size: int
     metric: str = "ner_f1"
     on_end: Callable[[Epoch, Epoch], Epoch] = lambda last, best: last
-    """From its last epoch and its best one, the record that is kept of the last."""
+    """A hook that gets the stage's last and best epochs, and returns the last one's record."""
     carries_over: bool = False
-    """The next stage starts from its latest weights, and not from the best so far."""
+    """Whether the next stage starts from this one's latest weights, instead of the best so far."""
     part: tuple[int, int] = (0, 1)
-    """Its place among the stages of its phase, from 0, and their number."""
+    """The stage's index among the stages of its phase, from 0, and the number of those stages."""
     label: str = ""
 
     def progress(self, share: float, epoch: str) -> Progress:
-        """From the share of this stage that is done, that of its whole phase."""
+        """Convert the fraction of this stage that is done into the progress of its whole phase."""
         before, count = self.part
         return Progress(self.phase, (before + share) / count, f"{self.label} {epoch}".lstrip())
 
     def with_splits(self, change: Callable[[str, Examples], Examples]) -> "Stage":
-        """`change` gets each split's name, `train` or `dev`, and its examples."""
+        """Return the stage with `change(name, examples)` applied to its `train` and `dev`."""
         return replace(self, train=change("train", self.train), dev=change("dev", self.dev))
 
 
 @dataclass(frozen=True)
 class Session:
-    """One training in progress."""
+    """The objects that all stages of one training share."""
 
     network: Network
     trial: Prepared
@@ -59,16 +61,22 @@ class Session:
     checkpoint: Checkpoint
     listener: Listener
     scratch: Path
-    """For arrays that no other trial reads."""
+    """A temporary folder for arrays that no other trial reads."""
 
-    def reporter(self, phase: str, split: str = "train") -> OnShare:
-        """Tells the listener of a phase's progress. Past the train split, it counts as done."""
+    def reporter(self, phase: str, split: str = "train") -> OnProgress:
+        """Return a callback that reports a phase's progress to the listener.
+
+        Only the train split's progress is measured. During other splits the phase counts as done.
+        """
         return lambda share: self.listener(Progress(phase, share if split == "train" else 1))
 
     def head_rates(
         self, rate: float, crf_rate: float | None
     ) -> list[tuple[Sequence[nn.Parameter], float]]:
-        """For all that follows the word expert."""
+        """Pair the parameters outside the word expert with their learning rates.
+
+        The CRF's transitions get `crf_rate`, if it is given.
+        """
         network, transitions = self.network, [*self.network.decoder.transitions.parameters()]
         others = set(map(id, [*network.word_expert.parameters(), *transitions]))
         head = [parameter for parameter in network.parameters() if id(parameter) not in others]
@@ -76,4 +84,7 @@ class Session:
 
 
 Plan = Callable[[Session, Stage], Iterator[Stage]]
-"""Gives the stages that take one's place. It goes on only once the last that it gave has run."""
+"""A function that yields the stages to run in place of a given stage.
+
+The generator is resumed only after the stage that it last yielded has been trained.
+"""

@@ -12,17 +12,17 @@ from gemnet.config.fields import AUTO
 from gemnet.config.schema import StageSettings, TrainSettings
 
 LEAST_RISE = 0.2
-"""Points of dev F1. A smaller `late_rise` is a stall."""
+"""The `late_rise`, in points of dev F1, below which a training has stalled."""
 LATEST_SHARE, LATEST_EPOCHS, LATEST_UPDATES = 1 / 3, 2, 180
-"""The latest epochs are that share of all so far, and at least so many epochs and updates."""
+"""The window of latest epochs: its share of all epochs, and its fewest epochs and updates."""
 LONGEST_WAIT = 15
-"""Epochs. The latest are never more, unless LATEST_UPDATES needs them."""
+"""The most epochs in that window, unless it takes more to reach LATEST_UPDATES."""
 USUAL_EPOCHS = 12
-"""What `auto` is expected to take. It sets the warm-up and the estimates of time, and no limit."""
+"""The epochs that `auto` is expected to take, for the warm-up and time estimates. Not a limit."""
 
 
 def planned_epochs(stage: StageSettings, updates_per_epoch: int) -> int:
-    """The stage's epochs, or more where `min_updates` needs them. For `auto`, an estimate."""
+    """Return the stage's epochs, raised if `min_updates` needs more. For `auto`, an estimate."""
     epochs = USUAL_EPOCHS if stage.epochs == AUTO else int(stage.epochs)
     return max(epochs, math.ceil(stage.min_updates / updates_per_epoch))
 
@@ -30,7 +30,7 @@ def planned_epochs(stage: StageSettings, updates_per_epoch: int) -> int:
 def epochs_left(
     stage: StageSettings, scores: Sequence[float], updates_per_epoch: int, patience: int
 ) -> int:
-    """How many more epochs to expect after those with these dev scores. 0 ends the stage."""
+    """Return how many more epochs to expect, given the dev scores so far. 0 ends the stage."""
     done, planned = len(scores), planned_epochs(stage, updates_per_epoch)
     if stage.epochs == AUTO:
         left = max(planned - done, 1)
@@ -45,19 +45,21 @@ def epochs_left(
 
 
 def is_early(train: TrainSettings, stage: StageSettings, updates: int) -> bool:
-    """Whether `auto` passes over the weights that a stage has after so many updates.
+    """Return whether it is too early, after `updates`, for `epochs: auto` to keep the weights.
 
-    A model first learns to copy the gazetteer, which a small dev set may score as high as anything
-    later. Only then does it learn the words and contexts that it needs where the list fails.
+    A model first learns to copy the gazetteer, and a small dev set may score that as high as
+    anything later. Only afterwards does it learn the words and contexts that it needs where the
+    gazetteer fails.
     """
     is_frozen = not isinstance(stage, TrainSettings)
     return train.epochs == AUTO and (is_frozen or updates < stage.min_updates / 2)
 
 
 def late_rise(scores: Sequence[float], updates_per_epoch: float) -> float:
-    """How far the latest epochs' mean dev score is above the best before them, or else above 0.
+    """Return the mean dev score of the latest epochs, minus the best score before them.
 
-    Their best score would not do, as noise alone sets a new record now and then.
+    If there is no earlier epoch, 0 is subtracted. The mean is used because noise alone gives a new
+    best score now and then.
     """
     latest = min(max(math.ceil(LATEST_SHARE * len(scores)), LATEST_EPOCHS), LONGEST_WAIT)
     latest = max(latest, math.ceil(LATEST_UPDATES / updates_per_epoch))

@@ -1,4 +1,4 @@
-"""One trial: train, keep the best weights, score. Whatever its folder holds is not done again."""
+"""Running one trial: train, save the best weights, and score them."""
 
 import shutil
 from contextlib import closing
@@ -10,7 +10,7 @@ from gemnet.model.hardware import Hardware
 from gemnet.model.network import Network
 from gemnet.training.checkpoint import Checkpoint
 from gemnet.training.cost import work_of
-from gemnet.training.evaluate import evaluate
+from gemnet.training.evaluate import evaluate, pool_folds
 from gemnet.training.events import Listener
 from gemnet.training.loop import run_stage
 from gemnet.training.outcome import (
@@ -18,26 +18,26 @@ from gemnet.training.outcome import (
     EVALUATIONS,
     MODEL,
     TRAINING,
+    CheckpointPolicy,
     Training,
     evaluation_folder,
 )
-from gemnet.training.pooling import pool_folds
-from gemnet.training.saving import Saving
+from gemnet.training.plans import stages_of
 from gemnet.training.stage import Session
-from gemnet.training.stages.plan import stages_of
 from gemnet.training.weights import load_weights, new_network, save_weights
 
 
 def run_trial(
-    trial: Prepared, folder: Path, listener: Listener, saving: Saving | None = None
+    trial: Prepared, folder: Path, listener: Listener, policy: CheckpointPolicy | None = None
 ) -> None:
+    """Train and score a trial into `folder`, skipping whichever results are already there."""
     folder.mkdir(parents=True, exist_ok=True)
     hardware = Hardware.detect(trial.config.train.precision)
     hardware.set_deterministic(trial.config.train.deterministic)
     network = new_network(trial, hardware)
 
     def train_into(aside: Path) -> None:
-        training = train(network, trial, hardware, folder / CHECKPOINT, listener, saving)
+        training = train(network, trial, hardware, folder / CHECKPOINT, listener, policy)
         training.write(aside / Path(TRAINING).name)
         save_weights(network, trial, aside)
 
@@ -51,7 +51,7 @@ def run_trial(
         for at in stored.embeddings:
             stored.require_tuned(at, trial.sources[at].tuned_digest)
     else:
-        shutil.rmtree(folder / EVALUATIONS, ignore_errors=True)  # Of weights that were damaged.
+        shutil.rmtree(folder / EVALUATIONS, ignore_errors=True)  # Scores of lost weights.
         cached(folder / MODEL, train_into)
     (folder / CHECKPOINT).unlink(missing_ok=True)
     cached(folder / evaluation_folder(trial.evaluation_key), score_into)
@@ -63,11 +63,14 @@ def train(
     hardware: Hardware,
     path: Path,
     listener: Listener,
-    saving: Saving | None = None,
+    policy: CheckpointPolicy | None = None,
 ) -> Training:
-    """From the checkpoint at `path`, if there is one. Leaves `network` with its best weights."""
-    checkpoint = Checkpoint(path, network, listener, saving or Saving())
-    # Not the system's temporary folder, which may be in memory.
+    """Run every stage, and leave `network` with its best weights.
+
+    Training resumes from the checkpoint at `path`, if there is one.
+    """
+    checkpoint = Checkpoint(path, network, listener, policy or CheckpointPolicy())
+    # Scratch files go in the cache, since the system's temporary folder may be in memory.
     with closing(checkpoint), scratch_folder(trial.cache) as scratch:
         session = Session(network, trial, hardware, checkpoint, listener, scratch)
         for stage in stages_of(session):

@@ -1,4 +1,7 @@
-"""One update of the weights. Nothing here makes a GPU wait, and it needs only torch."""
+"""One update of the weights, which never makes the host wait for a GPU.
+
+It is apart from `optimisers.py` so that benchmarks can import it where only torch is installed.
+"""
 
 import torch
 from torch import Tensor
@@ -6,7 +9,7 @@ from torch.optim import Optimizer
 
 
 def update(loss: Tensor, optimiser: Optimizer, max_norm: float) -> None:
-    """`optimiser` is a fused one. The gradient's norm, over all tensors, is cut to `max_norm`."""
+    """Backpropagate, clip the gradient's total norm to `max_norm`, and step a fused optimiser."""
     loss.backward()
     tensors = (tensor for group in optimiser.param_groups for tensor in group["params"])
     norm = torch.nn.utils.get_total_norm([t.grad for t in tensors if t.grad is not None])

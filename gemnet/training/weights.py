@@ -1,4 +1,4 @@
-"""A trial's best weights on disk: safetensors and JSON, no pickle."""
+"""Building a trial's network, and saving and loading its weights as safetensors and JSON."""
 
 from collections.abc import Iterable
 from pathlib import Path
@@ -17,9 +17,9 @@ from gemnet.inputs.prepared import WEIGHTS, Prepared
 from gemnet.inputs.shape import Shape
 from gemnet.inputs.spec import START
 from gemnet.inputs.type_dropout import type_dropout
-from gemnet.model.experts.transformer import load_transformer
 from gemnet.model.hardware import Hardware
-from gemnet.model.memory import copied, write_tensors
+from gemnet.model.huggingface import load_transformer
+from gemnet.model.memory import cpu_copies, write_tensors
 from gemnet.model.network import Network
 from gemnet.training.loop import seed_all
 
@@ -27,7 +27,7 @@ TRAINED_DOCUMENT = "model.json"
 
 
 class TrainedModel(Versioned, frozen=True):
-    """Beside the weights, what it takes to build their network again."""
+    """The record, stored beside the weights, of what is needed to build their network again."""
 
     encoder: str
     encoder_revision: str
@@ -35,10 +35,10 @@ class TrainedModel(Versioned, frozen=True):
     shape: Shape
     joining: Joining = Joining()
     embeddings: dict[int, str] = Field(default_factory=dict)
-    """The places in `shape.embeddings` of those in use. For a fine-tuned one, its digest."""
+    """The embeddings in use, by index in `shape.embeddings`. A fine-tuned one has its digest."""
 
     def require_tuned(self, at: int, digest: str) -> None:
-        """Refuse an embedding whose fine-tuned weights are not those that it was trained on."""
+        """Raise if a fine-tuned embedding has changed since this model was trained on it."""
         if digest != self.embeddings[at]:
             raise InputError(
                 f"{self.shape.embeddings[at].name} was fine-tuned again since this model was "
@@ -47,30 +47,32 @@ class TrainedModel(Versioned, frozen=True):
 
 
 def describe_model(trial: Prepared, embeddings: Iterable[int]) -> TrainedModel:
-    """With the places of the `embeddings` that it reads."""
+    """Build a trial's `TrainedModel`. `embeddings` are the indices of those that it reads."""
     return TrainedModel(
         encoder=trial.encoder.name,
         encoder_revision=trial.encoder.revision,
         config=trial.config.model_dump(),
         shape=trial.shape,
-        joining=Joining.of(trial.train.without_rounds(), trial.config.data.text_rule),
+        joining=Joining.of(trial.train.every_epoch_sentences(), trial.config.data.text_rule),
         embeddings={at: trial.sources[at].tuned_digest for at in embeddings},
     )
 
 
 def write_plugin(config: TrialConfig, folder: Path) -> None:
-    """Keep the source of a user's arm in `folder`. A built-in arm has none."""
+    """Copy the source of a user's arm into `folder`. Do nothing for a built-in arm."""
     if name := plugin_name(config.fusion):
         (folder / PLUGIN_FILE).write_bytes(PLUGINS[name].source)
 
 
 def save_weights(network: Network, trial: Prepared, folder: Path) -> None:
-    write_tensors(folder / WEIGHTS, copied(network.state_dict()))
+    """Write the weights, their `TrainedModel` and any plugin's source into `folder`."""
+    write_tensors(folder / WEIGHTS, cpu_copies(network.state_dict()))
     describe_model(trial, network.word_expert.in_use()).write(folder / TRAINED_DOCUMENT)
     write_plugin(trial.config, folder)
 
 
 def load_weights(network: Network, folder: Path) -> TrainedModel:
+    """Load the weights in `folder` into the network, and return their `TrainedModel`."""
     model = TrainedModel.read(folder / TRAINED_DOCUMENT)  # Refuses a newer format.
     network.load_state_dict(load_file(folder / WEIGHTS))
     return model

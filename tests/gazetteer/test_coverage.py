@@ -13,7 +13,7 @@ from gemnet.gazetteer.codes import spelling
 from gemnet.gazetteer.coverage import GRID, Labels, Oracle
 from gemnet.gazetteer.entries import read_gazetteer
 from gemnet.gazetteer.matcher import Matcher, match_matrices
-from gemnet.model.dropout import drop_matches
+from gemnet.model.masking import drop_matches
 
 WORDS = st.lists(st.sampled_from("abcd"), min_size=1, max_size=2).map(tuple)
 TYPES = st.sampled_from(["PER", "LOC"])

@@ -22,7 +22,8 @@ from gemnet.inputs.examples import Examples
 from gemnet.inputs.pieces import Pieces
 from gemnet.inputs.shared import SharedFiles
 from gemnet.model.batch import batch_of
-from gemnet.model.experts.transformer import TransformerExpert, load_transformer
+from gemnet.model.experts import TransformerExpert
+from gemnet.model.huggingface import load_transformer
 from gemnet.model.pretrained import load_tokenizer, most_pieces, pretrained
 
 SENTENCES = [

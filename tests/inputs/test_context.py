@@ -16,7 +16,7 @@ from gemnet.data.packed import Packed
 from gemnet.data.sentence import Sentence, Span
 from gemnet.inputs.base import Context
 from gemnet.inputs.recipes.blocks import form_blocks
-from gemnet.inputs.recipes.swaps import with_swapped_entities
+from gemnet.inputs.recipes.sentences import with_swapped_entities
 
 
 def members(blocks):

@@ -20,7 +20,7 @@ from gemnet.model.batch import batch_of
 from gemnet.model.bert import MODEL_TYPES, SHORT, bert_states, is_bert
 from gemnet.model.chain import negative_log_likelihood
 from gemnet.model.dropout import dropout
-from gemnet.model.experts.transformer import TransformerExpert
+from gemnet.model.experts import TransformerExpert
 from gemnet.training.optimisers import make_optimiser, set_rates
 from gemnet.training.update import update
 

@@ -7,7 +7,7 @@ import torch
 
 from benchmarks import launches
 from gemnet.model import scan
-from gemnet.model.batch import Batch, one_ahead
+from gemnet.model.batch import Batch, map_with_prefetch
 from gemnet.model.crf import CrfDecoder
 
 
@@ -24,7 +24,7 @@ def random_batch(length, spread, dtype):
 
 @pytest.mark.parametrize(("length", "spread"), [(1, 1), (2, 1), (8, 1), (9, 30), (300, 5)])
 def test_the_likelihood_and_its_gradients_are_pytorch_crfs(monkeypatch, length, spread):
-    monkeypatch.setattr(scan, "suits", lambda *_, **__: True)
+    monkeypatch.setattr(scan, "is_faster", lambda *_, **__: True)
     decoder, states, batch = random_batch(length, spread, torch.double)
     ours = decoder.loss(states, batch)
     theirs = -decoder.transitions(decoder.emit(states), batch.tags, batch.mask)
@@ -39,7 +39,7 @@ def test_the_likelihood_and_its_gradients_are_pytorch_crfs(monkeypatch, length, 
 def test_decoding_gives_the_same_path(monkeypatch, length):
     decoder, states, batch = random_batch(length, 2, torch.float)
     expected = decoder.decode(states, batch)
-    monkeypatch.setattr(scan, "suits", lambda *_, **__: True)
+    monkeypatch.setattr(scan, "is_faster", lambda *_, **__: True)
     assert torch.equal(decoder.decode(states, batch)[batch.mask], expected[batch.mask])
 
 
@@ -47,9 +47,9 @@ def test_it_is_chosen_by_device_and_size_and_takes_few_operations():
     def on(device, *shape):
         return torch.empty(shape, device=device)
 
-    assert scan.suits(on("meta", 32, 60, 13)) and not scan.suits(on("cpu", 32, 60, 13))
-    assert not scan.suits(on("meta", 32, 60, 67))
-    assert not scan.suits(on("meta", 512, 32, 33), decoding=True)
+    assert scan.is_faster(on("meta", 32, 60, 13)) and not scan.is_faster(on("cpu", 32, 60, 13))
+    assert not scan.is_faster(on("meta", 32, 60, 67))
+    assert not scan.is_faster(on("meta", 512, 32, 33), decoding=True)
     assert all(launched < 150 for _, launched in launches.crf(60).values())
 
 
@@ -61,6 +61,6 @@ def test_the_next_batch_is_built_while_this_one_is_used():
             second.set()
         return -item
 
-    built = one_ahead(build, range(4))
+    built = map_with_prefetch(build, range(4))
     assert next(built) == 0 and second.wait(60)
     assert list(built) == [-1, -2, -3]

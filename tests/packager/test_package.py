@@ -33,8 +33,8 @@ from gemnet.data.joining import Joining
 from gemnet.data.vectors import VectorRows, Vectors
 from gemnet.inputs.prepared import WEIGHTS
 from gemnet.inputs.shape import Embedded, Lexicon, Shape
-from gemnet.model.experts.transformer import blank_transformer
-from gemnet.model.memory import copied, write_tensors, write_vectors
+from gemnet.model.huggingface import blank_transformer
+from gemnet.model.memory import cpu_copies, write_tensors, write_vectors
 from gemnet.model.network import Network
 from gemnet.packager.sources import sources_for
 from gemnet.packager.wheel import LIBRARIES
@@ -99,7 +99,7 @@ def saved(tiny_bert, tmp_path_factory):
             weights.data.normal_(mean=int(bool(re.search("(?i)norm.weight", name))), std=0.4)
         if encoder == "selected":
             network.word_expert.select([False, True, False])
-        write_tensors(folder / WEIGHTS, copied(network.state_dict()))
+        write_tensors(folder / WEIGHTS, cpu_copies(network.state_dict()))
         texts = dict.fromkeys(["data", "gazetteer", "vectors", "config", "trial_key"], "none")
         facts = {"hardware": {"precision": "fp32"}, "sentences": {}, "scores": {}}
         origin = Origin(encoder=encoder, arm=arm, seed=1, oracle=False, **texts, **facts)

@@ -94,7 +94,9 @@ def test_a_control_learns_the_same_whichever_names_the_list_holds(arm, demo, tmp
         preparer, models = Preparer(tmp_path / name, design.corpora), {}
         for trial in (*control.needs, control):
             folder = tmp_path / name / trial.key
-            training, scores = trained(preparer.prepare(trial.spec).given(models), folder)
+            training, scores = trained(
+                preparer.prepare(trial.spec).with_earlier_results(models), folder
+            )
             models[trial.key] = folder / "model"
         return training.epochs, scores
 

@@ -9,9 +9,8 @@ from trials import assert_same_weights, design_of
 
 from gemnet.core.errors import ServiceError
 from gemnet.training.checkpoint import Checkpoint, read_part, read_position
-from gemnet.training.outcome import CHECKPOINT, TRAINING, Training
+from gemnet.training.outcome import CHECKPOINT, TRAINING, CheckpointPolicy, Training
 from gemnet.training.prepare import Preparer
-from gemnet.training.saving import Saving
 from gemnet.training.trial import run_trial
 
 
@@ -43,7 +42,7 @@ def written(trial, folder, monkeypatch, epoch_seconds, write_seconds=0):
         clock.used += write_seconds
 
     monkeypatch.setattr(Checkpoint, "end_epoch", slowly)
-    run_trial(trial, folder, lambda event: None, Saving(60, upload=upload))
+    run_trial(trial, folder, lambda event: None, CheckpointPolicy(60, upload=upload))
     monkeypatch.undo()
     return copies
 
@@ -73,9 +72,9 @@ def test_each_leads_to_the_same_weights_also_when_the_best_had_a_frozen_encoder(
     assert not any("word_expert" in name for name in read_part(copies[8] / CHECKPOINT, "best"))
     assert not any("word_embeddings" in n for n in read_part(copies[8] / CHECKPOINT, "network"))
     for folder in copies.values():
-        run_trial(trial, folder, lambda event: None, Saving(60))
+        run_trial(trial, folder, lambda event: None, CheckpointPolicy(60))
         assert_same_weights(tmp_path / "a", folder)
-    run_trial(trial, tmp_path / "whole", lambda event: None, Saving(0, whole=True))
+    run_trial(trial, tmp_path / "whole", lambda event: None, CheckpointPolicy(0, whole=True))
     assert_same_weights(tmp_path / "a", tmp_path / "whole")
 
 
@@ -84,7 +83,7 @@ def test_a_write_that_fails_in_the_background_fails_the_trial(trial, tmp_path):
         raise ServiceError("the storage is away")
 
     with pytest.raises(ServiceError, match="is away"):
-        run_trial(trial, tmp_path, lambda event: None, Saving(60, upload=upload))
+        run_trial(trial, tmp_path, lambda event: None, CheckpointPolicy(60, upload=upload))
 
 
 def test_a_wrong_interval_is_refused(run, monkeypatch):

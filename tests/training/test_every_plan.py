@@ -8,10 +8,10 @@ from gemnet.training.checkpoint import Checkpoint, read_part
 from gemnet.training.cost import phase_costs
 from gemnet.training.events import Progress
 from gemnet.training.loop import run_stage
+from gemnet.training.outcome import CheckpointPolicy
+from gemnet.training.plans import every_plan, stages_of
 from gemnet.training.prepare import Preparer
-from gemnet.training.saving import Saving
 from gemnet.training.stage import Session
-from gemnet.training.stages.plan import every_plan, stages_of
 from gemnet.training.weights import new_network
 
 TRIALS = {
@@ -37,11 +37,13 @@ def test_stages_come_in_order_train_only_what_they_name_and_end_on_the_best(
     preparer, (wanted,) = Preparer(tmp_path, design.corpora), design.trials()
     for parent in wanted.parents:
         trained(preparer.prepare(parent.spec), tmp_path / parent.key)
-    trial = preparer.prepare(wanted.spec).given(
+    trial = preparer.prepare(wanted.spec).with_earlier_results(
         {p.key: tmp_path / p.key / "model" for p in wanted.parents}
     )
     network, events, stages = new_network(trial, CPU), [], []
-    checkpoint = Checkpoint(tmp_path / "checkpoint", network, events.append, Saving(0, whole=True))
+    checkpoint = Checkpoint(
+        tmp_path / "checkpoint", network, events.append, CheckpointPolicy(0, whole=True)
+    )
     session = Session(network, trial, CPU, checkpoint, events.append, tmp_path)
     for stage in stages_of(session):
         named = {id(parameter) for parameters, _ in stage.rates for parameter in parameters}

@@ -24,10 +24,10 @@ from gemnet.model.inference import store_outputs
 from gemnet.studies.design import make_design
 from gemnet.studies.options import Options
 from gemnet.training.events import History
-from gemnet.training.inference import tag, tag_with_each
-from gemnet.training.insight import look_inside
+from gemnet.training.insight import compute_insight
 from gemnet.training.outcome import CHECKPOINT
 from gemnet.training.prepare import Preparer
+from gemnet.training.tagging import tag, tag_with_each
 from gemnet.training.weights import load_weights, new_network
 
 HAS_CUDA = torch.cuda.is_available()
@@ -312,7 +312,7 @@ def test_dynamic_coverage_trains_on_all_names_and_hides_them_in_training_alone(p
 def test_the_stored_gate_and_tag_vectors_are_those_of_the_network(prepare):
     trial = prepare("bilstm", "moe")
     network, outputs = new_network(trial, CPU), {}
-    insight = look_inside(network, trial.dev, trial.shape.gazetteer_types, CPU)
+    insight = compute_insight(network, trial.dev, trial.shape.gazetteer_types, CPU)
     for name in ("theta", "cgr"):
         getattr(network.fusion, name).register_forward_hook(
             lambda _, __, output, name=name: outputs.update({name: output.detach()})

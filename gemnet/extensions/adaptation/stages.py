@@ -98,9 +98,9 @@ def _predict(
     teacher: Network, train: Examples, queries: np.ndarray, session: Session
 ) -> Iterator[list[tuple[Span, float]]]:
     output, text = np.zeros((train.lengths.sum(), 2)), train.text.sentences()
-    on_share = session.reporter("labelling")
+    on_progress = session.reporter("labelling")
     decode = teacher.decode_with_confidence
-    run_batches(decode, train, session.hardware, output.__setitem__, on_share, queries)
+    run_batches(decode, train, session.hardware, output.__setitem__, on_progress, queries)
     tagged = text.retagged(output[:, 0].astype(np.int32), teacher.labels)
     for first, spans in zip(text.starts[queries].tolist(), tagged.pick_spans(queries), strict=True):
         yield [(span, output[first + span.start : first + span.end, 1].prod()) for span in spans]

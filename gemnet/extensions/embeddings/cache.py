@@ -28,7 +28,7 @@ from gemnet.inputs.examples import Examples
 from gemnet.inputs.prepared import Prepared, SourceFiles
 from gemnet.inputs.shape import Embedded
 from gemnet.model.hardware import Hardware
-from gemnet.model.inference import OnShare
+from gemnet.model.inference import OnProgress
 
 
 def only_embeddings(examples: Examples, wanted: Collection[int]) -> Examples:
@@ -43,7 +43,7 @@ def with_embeddings(
     splits: dict[str, Examples],
     wanted: Collection[int],
     hardware: Hardware,
-    on_share: OnShare,
+    on_progress: OnProgress,
 ) -> dict[str, Examples]:
     """Return the splits with the `wanted` embeddings' vectors, computing any that are missing."""
     if not wanted:
@@ -67,7 +67,7 @@ def with_embeddings(
         for name, split in splits.items():
 
             def report(share: float, before: int = done, size: int = sizes[at, name]) -> None:
-                on_share((before + share * size) / sum(sizes.values()))
+                on_progress((before + share * size) / sum(sizes.values()))
 
             embedded = trial.shape.embeddings[at]
             input_ = EmbeddingInput(embedded, source, hardware.for_split(name), report)

@@ -16,9 +16,9 @@ from gemnet.inputs.examples import Examples
 from gemnet.inputs.prepared import WEIGHTS, Prepared
 from gemnet.inputs.shape import Shape
 from gemnet.model.batch import Batch
-from gemnet.model.experts.bilstm import BiLstmExpert
+from gemnet.model.experts import BiLstmExpert
 from gemnet.model.hardware import Hardware
-from gemnet.model.inference import OnShare
+from gemnet.model.inference import OnProgress
 
 OWN_INPUTS = ("words", "characters")
 
@@ -67,9 +67,13 @@ class ConcatenatingExpert(BiLstmExpert):
         return [at for at, is_on in enumerate(self.selected[len(OWN_INPUTS) :].tolist()) if is_on]
 
     def with_vectors(
-        self, trial: Prepared, splits: dict[str, Examples], hardware: Hardware, on_share: OnShare
+        self,
+        trial: Prepared,
+        splits: dict[str, Examples],
+        hardware: Hardware,
+        on_progress: OnProgress,
     ) -> dict[str, Examples]:
-        return with_embeddings(trial, splits, self.in_use(), hardware, on_share)
+        return with_embeddings(trial, splits, self.in_use(), hardware, on_progress)
 
     def saved_inputs(self, folder: Path, hardware: Hardware) -> dict[int, Input]:
         def opened(at: int) -> Input:

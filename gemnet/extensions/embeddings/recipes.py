@@ -8,7 +8,7 @@ from pathlib import Path
 from gemnet.core.cache import cached
 from gemnet.extensions.embeddings.options import SELECTION, Embedding, embeddings_of
 from gemnet.inputs.columns import Stored
-from gemnet.inputs.prepared import Prepared, SourceFiles, awaited
+from gemnet.inputs.prepared import Prepared, SourceFiles, placeholder_for
 from gemnet.inputs.recipes.base import TrainSet
 from gemnet.inputs.shape import TUNED, Embedded
 from gemnet.model.pretrained import Sizes, sizes_of
@@ -20,7 +20,10 @@ def with_sources(data: TrainSet) -> TrainSet:
     for at, given in enumerate(embeddings_of(spec)):
         key = spec.parents[given.tuning_name].key if given.kind == TUNED else ""
         if given.encoder:
-            sizes, stored = sizes_of(given.encoder, data), Stored(awaited(key)) if key else None
+            sizes, stored = (
+                sizes_of(given.encoder, data),
+                Stored(placeholder_for(key)) if key else None,
+            )
         else:
             stored, sizes = _converted(given, data)
         names = {"name": given.name, "kind": given.kind, "revision": given.revision}

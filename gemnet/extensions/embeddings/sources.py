@@ -32,15 +32,15 @@ from gemnet.inputs.encoders import Encoder
 from gemnet.inputs.examples import Examples
 from gemnet.inputs.prepared import WEIGHTS
 from gemnet.inputs.shape import TRANSFORMER_KINDS, Embedded
-from gemnet.model.experts.transformer import (
-    TransformerExpert,
+from gemnet.model.experts import TransformerExpert
+from gemnet.model.hardware import Hardware
+from gemnet.model.huggingface import (
     blank_transformer,
     load_transformer,
     transformer_config,
 )
-from gemnet.model.hardware import Hardware
-from gemnet.model.inference import OnShare, run_batches
-from gemnet.model.memory import copied, write_tensors, write_vectors
+from gemnet.model.inference import OnProgress, run_batches
+from gemnet.model.memory import cpu_copies, write_tensors, write_vectors
 from gemnet.model.pretrained import load_tokenizer, most_pieces
 
 
@@ -86,7 +86,7 @@ class Source(ABC):
         table: np.ndarray,
         text: Sentences,
         hardware: Hardware,
-        on_share: OnShare | None = None,
+        on_progress: OnProgress | None = None,
     ) -> None:
         """Write each word's vectors into `table`, which is [words, layers, width] of STORED_AS."""
         largest = float(np.finfo(STORED_AS).max)
@@ -94,11 +94,11 @@ class Source(ABC):
         def keep(positions: np.ndarray, values: np.ndarray) -> None:
             table[positions] = values.reshape(-1, *table.shape[1:]).clip(-largest, largest)
 
-        self._run(text, hardware, keep, on_share)
+        self._run(text, hardware, keep, on_progress)
 
     @abstractmethod
     def _run(
-        self, text: Sentences, hardware: Hardware, keep: Keep, on_share: OnShare | None
+        self, text: Sentences, hardware: Hardware, keep: Keep, on_progress: OnProgress | None
     ) -> None: ...
 
 
@@ -109,7 +109,7 @@ class WordSource(Source):
         self._model = model.eval()
 
     def _run(
-        self, text: Sentences, hardware: Hardware, keep: Keep, on_share: OnShare | None
+        self, text: Sentences, hardware: Hardware, keep: Keep, on_progress: OnProgress | None
     ) -> None:
         words, starts = list(text.forms()), text.packed.starts
         model = self._model.to(hardware.device)
@@ -120,8 +120,8 @@ class WordSource(Source):
                 vectors = model([words[starts[at] : starts[at + 1]] for at in sentences])
             rows = examples.rows(sentences)
             keep(rows.positions[rows.mask], vectors.cpu().numpy()[rows.mask])
-            if on_share:
-                on_share(done / len(batches))
+            if on_progress:
+                on_progress(done / len(batches))
 
 
 class TransformerSource(Source):
@@ -152,16 +152,16 @@ class TransformerSource(Source):
     def save(self, folder: Path) -> None:
         for part in (self._expert.model.config, self._tokenizer):
             part.save_pretrained(folder)
-        write_tensors(folder / WEIGHTS, copied(self._expert.model.state_dict()))
+        write_tensors(folder / WEIGHTS, cpu_copies(self._expert.model.state_dict()))
 
     def _run(
-        self, text: Sentences, hardware: Hardware, keep: Keep, on_share: OnShare | None
+        self, text: Sentences, hardware: Hardware, keep: Keep, on_progress: OnProgress | None
     ) -> None:
         wanted = max(_FROZEN.max_pieces, text.context.pieces + 2 if text.context else 0)
         limit = most_pieces(self._tokenizer, self._expert.model)
         pieces = PiecesInContext(wanted, Resources(tokenizer=lambda: (self._tokenizer, limit)))
         examples = Examples.in_memory(text, {"pieces": pieces})
-        run_batches(self._expert.to(hardware.device), examples, hardware, keep, on_share)
+        run_batches(self._expert.to(hardware.device), examples, hardware, keep, on_progress)
 
 
 def load_source(kind: str, folder: Path) -> Source:
@@ -178,7 +178,7 @@ class EmbeddingInput(Input):
     embedded: Embedded
     source: Callable[[], Source]
     hardware: Hardware
-    on_share: OnShare | None = None
+    on_progress: OnProgress | None = None
 
     def key(self, sentences: Sentences) -> object:
         context = sentences.context
@@ -187,14 +187,14 @@ class EmbeddingInput(Input):
 
     def encode(self, sentences: Sentences) -> Arrays:
         table = np.zeros(self._shape(sentences), STORED_AS)
-        self.source().fill(table, sentences, self.hardware, self.on_share)
+        self.source().fill(table, sentences, self.hardware, self.on_progress)
         return {"values": table}
 
     def write(self, sentences: Sentences, folder: Path) -> None:
         """Compute the vectors straight into the file, because they may not fit in memory."""
         shape = self._shape(sentences)
         table = np.lib.format.open_memmap(folder / "values.npy", "w+", STORED_AS, shape)
-        self.source().fill(table, sentences, self.hardware, self.on_share)
+        self.source().fill(table, sentences, self.hardware, self.on_progress)
 
     def _shape(self, sentences: Sentences) -> tuple[int, int, int]:
         return len(sentences.packed.words), self.embedded.layers, self.embedded.width

@@ -12,8 +12,8 @@ def with_vectors(session: Session, stage: Stage) -> Iterator[Stage]:
     trial, splits = session.trial, {"train": stage.train, "dev": stage.dev}
     is_selected = SELECTION in trial.parents
     wanted = session.network.word_expert.in_use() if is_selected else list(trial.sources)
-    on_share = session.reporter("embeddings")
-    splits = with_embeddings(trial, splits, wanted, session.hardware, on_share)
+    on_progress = session.reporter("embeddings")
+    splits = with_embeddings(trial, splits, wanted, session.hardware, on_progress)
     yield stage.with_splits(lambda name, _: splits[name])
 
 

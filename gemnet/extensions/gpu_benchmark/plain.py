@@ -13,8 +13,8 @@ from torch.nn.utils.rnn import pad_sequence
 from torchcrf import CRF
 
 from gemnet.data.sentence import Sentence, entity_types, tag_set, to_tags
-from gemnet.model.experts.transformer import load_transformer
 from gemnet.model.hardware import Hardware
+from gemnet.model.huggingface import load_transformer
 from gemnet.model.pretrained import load_tokenizer
 
 Example = tuple[Tensor, Tensor, Tensor]

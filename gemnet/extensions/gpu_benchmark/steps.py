@@ -12,8 +12,8 @@ from gemnet.model.batch import batches_of
 from gemnet.model.hardware import Hardware
 from gemnet.model.inference import store_outputs
 from gemnet.training.optimisers import make_optimiser, set_rates
+from gemnet.training.plans import EXPERT_INPUTS
 from gemnet.training.stage import FROZEN, WHOLE
-from gemnet.training.stages.frozen import EXPERT_INPUTS
 from gemnet.training.update import update
 from gemnet.training.weights import new_network
 

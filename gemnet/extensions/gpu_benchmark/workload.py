@@ -16,7 +16,7 @@ from gemnet.data.sentence import Sentence, Span
 from gemnet.inputs.encoders import BILSTM, Encoder
 from gemnet.inputs.prepared import Prepared
 from gemnet.inputs.spec import InputFile, TrainingSpec
-from gemnet.model.experts.transformer import transformers_library
+from gemnet.model.huggingface import transformers_library
 from gemnet.training.loop import seed_all
 from gemnet.training.prepare import Preparer
 

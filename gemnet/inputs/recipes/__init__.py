@@ -1,1 +1,1 @@
-"""Recipes: what a trial trains on, and which gazetteer each split is matched with."""
+"""Recipes: functions that change a trial's sentences, or the gazetteer they are matched with."""

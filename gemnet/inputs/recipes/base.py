@@ -1,4 +1,4 @@
-"""What recipes change."""
+"""The `TrainSet`, which every recipe takes and returns."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
@@ -24,12 +24,12 @@ class TrainSet:
     cache: Cache
     resources: Resources
     splits: dict[str, Sentences]
-    """`train`, `dev`, `test` if there is one, and what recipes add."""
+    """The splits `train`, `dev` and `test` (if there is one), and any that recipes add."""
     shape: Shape
     rounds: Stored | None = None
-    """As in `Examples`, for `train`."""
+    """The epochs that read each training sentence. See `Examples.rounds`."""
     encoded: dict[str, Examples] = field(default_factory=dict)
-    """Splits that a recipe has encoded itself, since the whole model does not read them."""
+    """Splits that a recipe has encoded itself, because they need only some of the inputs."""
     sources: dict[int, SourceFiles] = field(default_factory=dict)
     entities_left_out: int = 0
 
@@ -37,7 +37,7 @@ class TrainSet:
     def of(
         cls, spec: TrainingSpec, shared: SharedFiles, cache: Cache, resources: Resources
     ) -> "TrainSet":
-        """The corpus as it is, matched with the user's gazetteer."""
+        """Start from the unchanged corpus, matched with the user's gazetteer."""
         corpus, rule, types = spec.corpus, spec.config.rule, []
         if files := spec.gazetteers:
             key = [spec.digests["gazetteer"]]
@@ -63,11 +63,11 @@ class TrainSet:
 
     @property
     def listed(self) -> ListedNames:
-        """The user's gazetteer, whatever recipes have put in its place."""
+        """The user's gazetteer, even if a recipe has replaced it in the splits."""
         return ListedNames(self.shared, self.spec.gazetteers, self.config.rule)
 
     def with_train(self, **changes: Any) -> "TrainSet":
-        """With these fields of the train split's `Sentences` changed."""
+        """Return a copy with these fields of the train split's `Sentences` changed."""
         return replace(self, splits=self.splits | {"train": replace(self.train, **changes)})
 
     def with_shape(self, **changes: Any) -> "TrainSet":

@@ -1,4 +1,4 @@
-"""Blocks of adjacent sentences, which stand in for documents."""
+"""The recipe for document context: blocks of adjacent sentences, which stand in for documents."""
 
 from collections.abc import Iterable
 from dataclasses import replace
@@ -13,7 +13,7 @@ from gemnet.inputs.recipes.base import TrainSet
 
 
 def with_context(data: TrainSet) -> TrainSet:
-    """Dev and test are also scored with each sentence read alone."""
+    """Give every split its blocks, and add copies of dev and test that are read with no context."""
     splits = {name: replace(s, context=_context(data, name)) for name, s in data.splits.items()}
     alone = {name + ALONE: split for name, split in data.splits.items() if name != "train"}
     return replace(data, splits=splits | alone)
@@ -40,9 +40,10 @@ def _context(data: TrainSet, name: str) -> Context:
 def form_blocks(
     domains: np.ndarray, sets: Iterable[np.ndarray], size: int, shuffle_seed: int | None
 ) -> np.ndarray:
-    """Each sentence's block. None mixes domains, or reaches into one of `sets` from outside.
+    """Return each sentence's block number, for blocks of up to `size` sentences.
 
-    With a seed, a sentence's neighbours are drawn at random from its domain and sets.
+    All sentences of a block have the same domain and belong to the same test `sets`. With a seed, a
+    sentence's neighbours are drawn at random from its domain and sets.
     """
     group = np.asarray(domains, dtype=np.int64)
     for members in sets:

@@ -1,4 +1,4 @@
-"""The words and characters that get ids: those of the sentences that are trained on."""
+"""The recipe that builds the lexicon: the training words and characters that get ids."""
 
 from collections import Counter
 from collections.abc import Iterable
@@ -17,6 +17,7 @@ MAX_LEARNED_WORDS = 100_000
 
 
 def build_lexicon(words: Iterable[str], vector_dim: int) -> Lexicon:
+    """Choose the characters that get ids, and the words too unless vectors come from a file."""
     counts = Counter(words)
     learned = [] if vector_dim else [word for word, _ in counts.most_common(MAX_LEARNED_WORDS)]
     # Characters of only one word are left unknown, so that the unknown character gets trained.
@@ -26,16 +27,24 @@ def build_lexicon(words: Iterable[str], vector_dim: int) -> Lexicon:
 
 
 def with_lexicon(data: TrainSet) -> TrainSet:
-    """A saved model holds its lexicon as text, so a word that only a log holds stays out of it."""
+    """Add the BiLSTM's lexicon to the shape.
+
+    A saved model holds its lexicon as text, so words that occur only in a query log are left out.
+    """
     train = data.train
     if data.rounds and data.spec.unlabelled:
         key, rounds = ("not from the log", train.split.digest), data.rounds["rounds"]
-        train = replace(train, split=data.shared.once(key, lambda: _own(train.packed, rounds)))
+        train = replace(
+            train, split=data.shared.once(key, lambda: _without_log_words(train.packed, rounds))
+        )
     return data.with_shape(lexicon=lexicon_of(train, data))
 
 
-def _own(sentences: Packed, rounds: np.ndarray) -> Split:
-    """The labelled sentences, and of each added one only its names, whose frame may be a log's."""
+def _without_log_words(sentences: Packed, rounds: np.ndarray) -> Split:
+    """Return the labelled sentences, and only the entity names of sentences that a recipe added.
+
+    The words around those names may come from a query log.
+    """
     return Split(
         Sentence(words, ())
         for (whole, spans, _), is_added in zip(sentences, rounds.tolist(), strict=True)
@@ -44,7 +53,7 @@ def _own(sentences: Packed, rounds: np.ndarray) -> Split:
 
 
 def lexicon_of(sentences: Sentences, data: TrainSet) -> Lexicon:
-    """One object for all trials, as it may hold 100,000 words."""
+    """Return these sentences' lexicon. Trials share one object, as it may hold 100,000 words."""
 
     def build() -> object:
         dim = data.resources.vectors(sentences.packed.vocabulary).dim

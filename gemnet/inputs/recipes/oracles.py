@@ -1,4 +1,4 @@
-"""Oracle gazetteers in place of the real one, and the coverage that each has reached."""
+"""The recipe for coverage studies: oracle gazetteers, which list a set share of gold entities."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
@@ -18,7 +18,10 @@ from gemnet.inputs.recipes.base import TrainSet
 
 
 def with_oracles(data: TrainSet) -> TrainSet:
-    """Dev and test are also matched at each coverage of the grid, and with the real gazetteer."""
+    """Replace each split's gazetteer with an oracle of the coverage `coverage.percent`.
+
+    Dev and test are also matched at each coverage of the grid, and with the real gazetteer.
+    """
     config, spec = data.config, data.spec
     assert config.coverage and config.matcher and config.coverage.percent is not None
     percent = config.coverage.percent
@@ -46,7 +49,7 @@ def with_oracles(data: TrainSet) -> TrainSet:
     grids = {name + IN_GRID: grid(split) for name, split in data.splits.items() if name != "train"}
     splits = {name: replace(s, names=at_coverage(percent)) for name, s in data.splits.items()}
     data = replace(data, splits=splits, encoded=data.encoded | grids)
-    if config.coverage.dynamic:  # The network hides the rest.
+    if config.coverage.dynamic:  # Start from full coverage; training hides matches at random.
         data = data.with_train(names=at_coverage(100.0))
     return data.with_shape(gazetteer_types=labels.types)
 
@@ -71,7 +74,7 @@ class OracleNames(Names):
 
 @dataclass(frozen=True)
 class CoveredMatches(Matches):
-    """Beside the matrices, the array `held` has a row of `Labels.held` for each sentence."""
+    """The match matrix, and an array `held` with each sentence's counts from `Labels.held`."""
 
     labels: Labels
 

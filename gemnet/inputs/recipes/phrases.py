@@ -27,15 +27,18 @@ from gemnet.inputs.words import Words
 
 PHRASES = "phrases"
 VERSION = 2
-"""Raise it when the phrases are drawn differently, since sweeps keep them in their cache."""
-WORDS_FOR_NO_NAMES = 1_000
-"""Given no names, as in a control, it learns of so many words that they are none."""
+"""A part of the phrases' cache key. Raise it when they are drawn differently."""
+CONTROL_NEGATIVES = 1_000
+"""The number of single words used as negatives if there are no names, as in a control."""
 
 Phrase = tuple[str, ...]
 
 
 def limit_spans(data: TrainSet) -> TrainSet:
-    """A gold entity longer than any segment has no likelihood, so its sentence is left out."""
+    """Set the longest segment, and drop training sentences that have a longer entity.
+
+    The semi-Markov CRF could give such a sentence no likelihood.
+    """
     assert data.config.subtagger
     limit, sentences = data.config.subtagger.max_span, data.train.packed
     lengths = [end - start for sentence in sentences for start, end, _ in sentence.spans]
@@ -99,7 +102,10 @@ def sample_phrases(
     max_span: int,
     rule: TextRule,
 ) -> tuple[list[Phrase], np.ndarray]:
-    """Phrases, and which gazetteer types each has. The sample is the same for every seed."""
+    """Return sampled names and negatives, and a matrix of the gazetteer types that each has.
+
+    The sample is the same for every seed.
+    """
     rng = random.Random(0)
     per_type = max(1, names // len(gazetteer)) if names else None
     row_of: dict[Phrase, int] = {}
@@ -108,10 +114,10 @@ def sample_phrases(
     for listed in gazetteer.values():
         fitting = sorted({name for name in listed if len(name.split()) <= max_span})
         for name in rng.sample(fitting, min(per_type or len(fitting), len(fitting))):
-            if len(phrase := as_phrase(name)) <= max_span:  # A script with no spaces is cut too.
+            if len(phrase := as_phrase(name)) <= max_span:  # Unspaced scripts split here.
                 row_of.setdefault(phrase, len(row_of))
 
-    lengths = Counter(map(len, row_of) if any(gazetteer.values()) else [1] * WORDS_FOR_NO_NAMES)
+    lengths = Counter(map(len, row_of) if any(gazetteer.values()) else [1] * CONTROL_NEGATIVES)
     negatives = _negatives(lengths, train, matcher, rng)
     targets = np.zeros((len(row_of) + len(negatives), len(gazetteer)), dtype=bool)
     for column, listed in enumerate(gazetteer.values()):
@@ -120,7 +126,7 @@ def sample_phrases(
 
 
 def phrase_of(name: str, rule: TextRule) -> Phrase:
-    """It is cut at spaces, and where the rule cuts a script that has none."""
+    """Split a name into words at spaces, and by the text rule in scripts that have no spaces."""
     words = rule.form(name).split()
     if name.isascii():
         return tuple(words)
@@ -131,9 +137,10 @@ def phrase_of(name: str, rule: TextRule) -> Phrase:
 def _negatives(
     wanted: Counter[int], train: Sequence[Sentence], matcher: Matcher, rng: random.Random
 ) -> list[Phrase]:
-    """n-grams of the training text that are neither entities nor entries, matched in length.
+    """Sample n-grams of the training text that are neither entities nor gazetteer names.
 
-    Liu et al. did not publish their negatives, so this is our choice.
+    `wanted` gives the number for each length. Liu et al. did not publish their negatives, so this
+    method is our choice.
     """
     taken = [
         {(start, end) for start, end, _ in (*sentence.spans, *matcher.find(sentence.words, "all"))}

@@ -251,7 +251,7 @@ def _finalists(
         cell = target.cell_with(searcher.search.attempts[number - 1].values if number else {})
         note = f"search {number}" if number else ""
         trials = [replace(cell.trial(seed), note=note) for seed in plan.seeds]
-        config = cell.settings.whole(cell.encoder.kind, cell.arm)
+        config = cell.settings.with_all_sections(cell.encoder.kind, cell.arm)
         candidate = Candidate(
             number=number,
             evaluation_keys=[trial.entry.evaluation_key for trial in trials],

@@ -89,7 +89,7 @@ class _FailFast(Monitor):
 def _prepared(trials: list[Trial], preparer: Preparer, work: Path) -> Trials:
     for trial in trials:
         models = {parent.key: work / parent.place / MODEL for parent in trial.parents}
-        yield trial, preparer.prepare(trial.spec).given(models)
+        yield trial, preparer.prepare(trial.spec).with_earlier_results(models)
 
 
 def _origin(trial: Trial, folder: Path, preparer: Preparer) -> Origin:

@@ -74,7 +74,9 @@ def test_going_on_from_a_checkpoint_gives_the_same_weights(demo, tmp_path):
     preparer, (trial,) = Preparer(tmp_path, design.corpora), design.trials()
     (start,) = trial.parents
     first, _ = trained(preparer.prepare(start.spec), tmp_path / "start")
-    prepared = preparer.prepare(trial.spec).given({start.key: tmp_path / "start/model"})
+    prepared = preparer.prepare(trial.spec).with_earlier_results(
+        {start.key: tmp_path / "start/model"}
+    )
     training, copies = checkpoints_of(prepared, tmp_path / "whole")
     assert len(training.epochs) == 2 and training.epochs[0].train_loss < first.epochs[0].train_loss
     trained(prepared, copies[0])

@@ -1,1 +1,0 @@
-"""Word experts: a contextual vector for each word."""

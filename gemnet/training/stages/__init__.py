@@ -1,1 +1,0 @@
-"""The stages that a config asks for, and their order."""
