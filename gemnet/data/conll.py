@@ -3,7 +3,7 @@
 import re
 import sys
 from collections.abc import Iterable, Iterator
-from functools import lru_cache
+from functools import cache, lru_cache
 from itertools import chain, islice, pairwise
 from pathlib import Path
 from typing import NamedTuple
@@ -209,7 +209,12 @@ class _RowParser:
         self._parse = lru_cache(REMEMBERED)(self._parse_line)
         is_special = layout.ids or layout.restart or layout.misc_key or layout.word_prefix
         is_plain = is_tagged and not is_special and layout.is_whole([""] * layout.width)
-        self._plain_rows = layout.regular_rows if is_plain else {}
+        # Most lines need no mending, and are parsed here all at once.
+        self._words, self._tags = dict[str, str](), dict[str, str | None]()
+        if is_plain:
+            rows, parse = layout.regular_rows, cache(self._scheme.parse)
+            self._words = {line: row[layout.word] or BLANK_WORD for line, row in rows.items()}
+            self._tags = {line: parse(row[layout.tag]) for line, row in rows.items()}
         self._first_bare_line = 0
         self._spaced_word = ""
         self._first_line, self._first_number, self._lone_tag = "", 0, ""
@@ -230,6 +235,7 @@ class _RowParser:
 
     def finish(self, faults: Faults) -> None:
         """Raise or warn of what shows only at the end of the file."""
+        self._words, self._tags = {}, {}
         if problem := self._scheme.lacks_outside:
             raise InputError(
                 f"{self._name}, line {self._first_bare_line}: {problem}. Write O, B-TYPE or "
@@ -249,12 +255,6 @@ class _RowParser:
     def _parse_line(self, line: str) -> tuple[str, str | None, tuple[str, ...]]:
         """Return the word, the tag and the ids. The tag is None if the line is broken."""
         layout = self._layout
-        if row := self._plain_rows.get(line):
-            return (
-                sys.intern(row[layout.word] or BLANK_WORD),
-                self._scheme.parse(row[layout.tag]),
-                (),
-            )
         if layout.is_numbered and NO_WORD_NUMBER.match(line):
             return "", "", ()
         row = layout.cells(line)
@@ -276,12 +276,15 @@ class _RowParser:
         _, number, lines, _ = block
         while lines and self._is_comment(lines[0]):
             number, lines = number + 1, lines[1:]
-        rows = list(map(self._parse, lines))
-        if self._layout.is_numbered:
-            rows = [row for row in rows if row[1] != ""]
-        if not rows:
+        columns: list[tuple]
+        try:
+            word_of, tag_of = self._words.__getitem__, self._tags.__getitem__
+            columns = [tuple(map(word_of, lines)), tuple(map(tag_of, lines)), ()]
+        except KeyError:
+            rows = [row for row in map(self._parse, lines) if row[1] != ""]
+            columns = list(zip(*rows, strict=True))
+        if not (columns and columns[0]):
             return None
-        columns = list(zip(*rows, strict=True))
         if None in (tags := columns[1]):
             at = next(at for at, line in enumerate(lines) if self._parse(line)[1] is None)
             place = f"{self._name}, line {number + at}: {excerpt(lines[at])}"

@@ -17,7 +17,8 @@ from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
-from itertools import chain, count, islice, repeat, takewhile
+from itertools import chain, compress, count, islice, repeat, takewhile
+from operator import contains
 from typing import Any, NamedTuple
 
 from gemnet.core.errors import InputError, excerpt
@@ -164,16 +165,15 @@ class Table:
             skipped = min(len(lines), max(0, self.first_line - number))
             number, lines = number + skipped, lines[skipped:]
             rows: Iterable[Row] = map(str.split, lines, repeat(separator)) if lines else []
-            if '"' in "".join(lines):
-                rows = map(self._quoted_rows(lines, batches, number).get, count(), rows)
+            if places := [*compress(count(), map(contains, lines, repeat('"')))]:
+                rows = map(self._quoted_rows(lines, places, batches, number).get, count(), rows)
             yield number, rows
             number += len(lines)
 
     def _quoted_rows(
-        self, lines: list[str], batches: Iterator[list[str]], first: int
+        self, lines: list[str], places: list[int], batches: Iterator[list[str]], first: int
     ) -> dict[int, Row]:
-        """Split the lines that have quotes, and add to `lines` where a cell goes on past them."""
-        places = [at for at, line in enumerate(lines) if '"' in line]
+        """Split the lines at `places`, which have quotes. Extend `lines` if a cell goes on."""
         quoted = [lines[at] for at in places]
         if self.dialect.is_quoted and f'{self.dialect.separator} "' not in "".join(quoted):
             with suppress(csv.Error, ValueError):  # Usually each is a whole row.

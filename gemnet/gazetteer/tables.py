@@ -63,15 +63,18 @@ class TableReader:
         name_at, type_at, has_entries = roles.names[0][0], roles.type, roles.has_entries
         by_spelling: _Block = {}
         of_all: list[str] | None = None
-        heading = self._table.header[name_at] if type_at is None and self._header else None
+        known = by_spelling.get
         for number, cells in enumerate(rows, first):
             # Nearly every row is whole and repeats a type, which leaves only its name to check.
             if len(cells) == width and (
-                of_type := of_all if type_at is None else by_spelling.get(cells[type_at])
+                of_type := of_all if type_at is None else known(cells[type_at])
             ):
                 name = cells[name_at].strip()
-                if 0 < len(name) <= MAX_NAME_CHARACTERS and "\n" not in name and name != heading:
-                    of_type += entries.rows(name, cells, roles, number) if has_entries else (name,)
+                if name and len(name) <= MAX_NAME_CHARACTERS and "\n" not in name:
+                    if has_entries:
+                        of_type += entries.rows(name, cells, roles, number)
+                    else:
+                        of_type.append(name)
                     continue
             for name, type_, is_main in self._checked(cells, number):
                 if (key := type_key(type_)) not in block:
@@ -79,7 +82,7 @@ class TableReader:
                 of_type = block.setdefault(key, [])
                 of_type += entries.rows(name, cells, roles, number) if is_main else (name,)
                 if type_at is None:
-                    of_all = None if roles.names[1:] else of_type
+                    of_all = None if roles.names[1:] or self._header else of_type
                 elif type_.strip(SEPARATORS) and type_.lower() not in self._header[type_at:][:1]:
                     by_spelling[cells[type_at]] = of_type
         return block
