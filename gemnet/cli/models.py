@@ -177,7 +177,9 @@ def export(
 
 def _print_saved(origin: "Origin", folder: Path) -> None:
     how = ", cross-validated" if origin.test_source == "folds" else ""
-    scores = ", ".join(f"{name} {of['ner_f1']:.2f}" for name, of in origin.scores.items())
+    scores = ", ".join(
+        f"{origin.marked(name)} {of['ner_f1']:.2f}" for name, of in origin.scores.items()
+    )
     plugin = "" if origin.arm in BUILT_IN_ARMS else " --plugin FILE.py"
     for line in (
         f"Saved {origin.arm} with {origin.encoder}, seed {origin.seed} ({origin.config}).",

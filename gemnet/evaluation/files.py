@@ -12,6 +12,7 @@ from gemnet.data.formats import stream_sentences
 from gemnet.data.sentence import UNTYPED, entity_types, type_key
 from gemnet.evaluation.labels import without_types
 from gemnet.evaluation.scores import Scores, score
+from gemnet.evaluation.synthetic import warn_if_synthetic
 
 log = logging.getLogger(__name__)
 
@@ -36,6 +37,7 @@ def score_files(
     if len(answers) == len(records):  # A tagger also answers the records that have no labels.
         answers = [answer for answer, record in zip(answers, records, strict=True) if record]
     gold, predicted = list(filter(None, records)), list(filter(None, answers))
+    warn_if_synthetic(gold_path, (sentence.domain for sentence in gold))
     for warning in warnings_of(gold_path, faults.found):
         log.warning("%s", warning)
     for warning in warnings_of(predicted_path, predicted_faults.found):

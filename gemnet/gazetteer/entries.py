@@ -44,11 +44,22 @@ def read_gazetteer(
     `columns` are the values of `--gazetteer-columns`. `labels` are those of the corpus or model,
     which show the column of types in a file with no header. For `alias_columns`, see `Collector`.
     """
+    return read_names(paths, encoding, columns, labels, alias_columns).gazetteer
+
+
+def read_names(
+    paths: Sequence[Path],
+    encoding: str,
+    columns: Sequence[str],
+    labels: Iterable[str] = (),
+    alias_columns: int | None = None,
+) -> Collector:
+    """Do as `read_gazetteer` does, but return the collector, which knows the types' spellings."""
     check_columns(columns, paths)
     names = collect_names(name_files(paths, encoding, columns, labels), alias_columns)
     for warning in (*names.column_warnings, *names.warnings):
         log.warning("%s", warning)
-    return names.gazetteer
+    return names
 
 
 def collect_names(files: Iterable["NameFile"], alias_columns: int | None = None) -> Collector:

@@ -108,6 +108,8 @@ class Collector(dict[str, NameList]):
 
     def __init__(self, alias_columns: int | None = None) -> None:
         self.alias_columns = alias_columns
+        self.spellings: dict[str, str] = {}
+        """Each type as it was first spelt, by its `type_key`."""
         self.columns: dict[str, list[ColumnUse]] = {}
         """What became of each table's columns, by the file's name."""
         self.column_warnings: list[str] = []
@@ -126,7 +128,7 @@ class Collector(dict[str, NameList]):
                     f"{place}: {excerpt(type_)} passes the limit of {MAX_TYPES:,} types. "
                     "If that is no type, give the columns, as in --gazetteer-columns name=2,type=1."
                 )
-            self[key] = NameList()
+            self[key], self.spellings[key] = NameList(), one_line(type_)
         return self[key]
 
     def add(self, type_: str, names: Iterable[str], place: str) -> None:

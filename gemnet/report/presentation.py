@@ -29,7 +29,7 @@ _MAY_BE_SHARED += [
     "chosen_among",
     "paper_encoder",
 ]
-_MAY_BE_SHARED += ["settings", "test_is", "baseline"]
+_MAY_BE_SHARED += ["settings", "test_is", "baseline", "synthetic"]
 _ONLY_FOR_SOME_ROWS = ("gazetteer", "vectors")
 _IN_TENTHS = re.compile(
     r"(f1|precision|recall|false_alarms|^gain\w*|typed_coverage|seconds|^value)(_mean)?$"

@@ -19,6 +19,11 @@ def scores_table(results: Sequence[Result], grids: Collection[str] = ()) -> pd.D
     axes = list(dict.fromkeys(name for result in results for name in result.entry.axes))
     rows = [row for result in results for row in _rows(result, axes, result.study in grids)]
     table = pd.DataFrame(rows, columns=[*COLUMNS, *axes, "test_coverage"])
+    if synthetic := {
+        (r.run_id, r.entry.test_digest, s) for r in results for s in r.entry.synthetic
+    }:
+        sets = zip(table["run_id"], table["test_digest"], table["test_set"], strict=True)
+        table.insert(len(COLUMNS), "synthetic", [scored in synthetic for scored in sets])
     is_grid = any(result.study in grids for result in results)
     return table if is_grid else table.iloc[:, :-1]
 

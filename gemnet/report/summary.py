@@ -61,7 +61,9 @@ class Summary:
 
     @property
     def labels(self) -> dict[str, object]:
-        return {name: getattr(self.entry, name) for name in LABELS}
+        labels = {name: getattr(self.entry, name) for name in LABELS}
+        synthetic = ", ".join(self.entry.synthetic)
+        return labels | {"synthetic": synthetic} if synthetic else labels
 
     @property
     def trace(self) -> dict[str, object]:

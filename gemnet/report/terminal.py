@@ -11,6 +11,7 @@ from rich.table import Table
 from rich.text import Text
 
 from gemnet.evaluation.scores import FALSE_ALARMS
+from gemnet.evaluation.synthetic import synthetic_note
 from gemnet.report.comparisons import ONE_SEED, Comparison, significance_table
 from gemnet.report.presentation import blocks_of, note_letter, split_spread
 from gemnet.report.study import StudyView
@@ -172,6 +173,8 @@ def _notes(summary: Summary) -> list[str]:
         notes.append(f"Gazetteer: {entry.gazetteer}{oracle}")
     if entry.vectors:
         notes.append(f"Vectors: {entry.vectors}")
+    if entry.synthetic:
+        notes.append(synthetic_note(entry.synthetic))
     if summary.shared_note:
         notes.append(summary.shared_note)
     if summary.is_dropped:

@@ -21,6 +21,7 @@ from gemnet.data.sentence import UNTYPED, Sentence, Span, entity_types, type_key
 from gemnet.data.stream import Kind, is_plain_text, read_inputs
 from gemnet.data.text import tokenise
 from gemnet.evaluation.labels import without_types
+from gemnet.evaluation.synthetic import warn_if_synthetic
 from gemnet.tagger.output import Entity, Text
 from gemnet.tagger.saved import SavedModel
 
@@ -92,6 +93,7 @@ def read_cases(
         return cases
     for warning in warnings_of(path, faults.found):
         log.warning("%s", warning)
+    warn_if_synthetic(path, (gold.domain for gold in records if gold))
     types = entity_types(filter(None, records))
     unmarked = unmarked_by(model) if types == [UNTYPED] != model.shape.labels else None
     if unmarked is None:
@@ -113,6 +115,7 @@ def corpus_for(model: SavedModel, path: Path, read: Callable[[Path], Packed]) ->
     """Read a corpus with the splits and scoring that the model was trained with."""
     corpus = read_corpus(path, model.config.data.exclude_domains, read, unmarked_by(model))
     require_labels([type_ for type_ in corpus.dev.types if type_ != UNTYPED], model, path)
+    warn_if_synthetic(f"dev of {path}", corpus.dev.sentences.domain_names)
     return corpus
 
 

@@ -10,6 +10,7 @@ from gemnet.config.arms import CONTROL
 from gemnet.config.layers import PRESETS_VERSION
 from gemnet.config.plugins import plugin_name
 from gemnet.config.schema import COPIES
+from gemnet.evaluation.synthetic import synthetic_sets
 from gemnet.inputs.spec import RESULTS_VERSION, TrainingSpec
 from gemnet.sweep.dataset import Dataset
 from gemnet.tracking.manifest import Axis, Entry
@@ -106,6 +107,7 @@ class Trial:
             test_source=corpus.test_source,
             is_dev_tested=corpus.dev is not spec.corpus.dev,
             shared=corpus.shared,
+            synthetic=synthetic_sets(corpus),
             presets=PRESETS_VERSION,
         )
 

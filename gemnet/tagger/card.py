@@ -66,7 +66,7 @@ def _lines(model: SavedModel) -> Iterator[str]:
         ["Set", "Sentences", *_METRICS.values()],
         [
             [
-                name,
+                origin.marked(name),
                 f"{origin.sentences.get(name.removesuffix(ALONE), 0):,}",
                 *(f"{of[m]:.2f}" if m in of else "" for m in _METRICS),
             ]

@@ -13,6 +13,7 @@ from gemnet.core.documents import Versioned
 from gemnet.core.errors import InputError, first_line
 from gemnet.core.keys import file_digest
 from gemnet.data.joining import Joining
+from gemnet.inputs.prepared import ALONE
 from gemnet.inputs.shape import Shape
 
 log = logging.getLogger(__name__)
@@ -50,8 +51,15 @@ class Origin(BaseModel, frozen=True):
     """The source of the test texts, as in `Corpus.test_source`."""
     is_dev_tested: bool = False
     """Whether the dev scores come from the folds, on texts that are also among the test texts."""
+    synthetic: list[str] = []
+    """The sets in `scores` that hold filled templates."""
     notes: list[str] = []
     """Caveats for a reader of the scores, such as test texts that are also in train."""
+
+    def marked(self, scored_set: str) -> str:
+        """Return a set's name as it is shown beside its scores."""
+        is_synthetic = scored_set.removesuffix(ALONE) in self.synthetic
+        return f"{scored_set} (synthetic)" if is_synthetic else scored_set
 
 
 class DevCheck(BaseModel, frozen=True):

@@ -47,6 +47,8 @@ class Entry(BaseModel, frozen=True):
     """In cross-validation with no dev file, each fold's dev texts are another's test texts."""
     shared: int = 0
     """How many test texts train also holds."""
+    synthetic: list[str] = []
+    """The scored sets that hold filled templates."""
     presets: int = 1
     """The version of the presets, from which `config` lists its departures."""
 

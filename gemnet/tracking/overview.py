@@ -135,7 +135,7 @@ def _by_config(manifest: Manifest) -> list[list[Entry]]:
 
 
 def _labels(entry: Entry) -> dict[str, str]:
-    marks = [mark for mark in ("oracle", "dropped") if getattr(entry, mark)]
+    marks = [mark for mark in ("oracle", "synthetic", "dropped") if getattr(entry, mark)]
     arm = f"{entry.arm} ({', '.join(marks)})" if marks else entry.arm
     labels = {"data": entry.data, "encoder": entry.short_encoder, "arm": arm}
     return labels | {"config": entry.config} | {k: str(v) for k, v in entry.axes.items()}

@@ -58,6 +58,13 @@ def test_an_arm_that_gains_on_test_forbids_a_no(lab):
     assert lab.answer.headline == "Not yet: another arm gains on test, but not the best on dev"
 
 
+def test_an_answer_from_filled_templates_says_so(lab):
+    lab.add("none", [50, 51, 52], synthetic=["dev", "test"])
+    lab.add("moe", [70, 71, 72], synthetic=["dev", "test"])
+    assert lab.answer.headline == "Yes: it adds 20.0 points of F1, on synthetic texts"
+    assert "gemnet suggest" in lab.answer.warning
+
+
 def test_an_oracle_answers_as_an_upper_bound_until_a_real_list_does(lab):
     lab.add("none", [50, 51, 52])
     lab.add("moe", [90, 91, 92], oracle=True, command=f"{COMMAND} --set gazetteer.oracle=true")

@@ -199,5 +199,6 @@ def templates(
     say(
         f"Filled {built.templates:,} templates into {save}. Read {save / 'templates.txt'}: "
         "you can edit it, and give it to --templates. The gazetteer that filled the slots holds "
-        "the gold entities: a sweep with it needs --set gazetteer.oracle=true."
+        "the gold entities: a sweep with it needs --set gazetteer.oracle=true. Scores on this "
+        "corpus are synthetic. For a real one, label the queries that 'gemnet suggest' draws."
     )

@@ -11,7 +11,7 @@ from gemnet.core.errors import InputError, excerpt, unknown
 from gemnet.data.files import read_lines
 from gemnet.data.queries import words_of
 from gemnet.data.sentence import type_key
-from gemnet.data.slotting import Template, slot
+from gemnet.data.slotting import Template, slot, type_of
 from gemnet.data.table import Dialect
 
 FORMAT = 1
@@ -28,12 +28,20 @@ _SPACES = re.compile(r"(?<=\d)  +|  +(?=\d+$)")  # Some editors turn a tab into 
 
 
 def write_templates(
-    path: Path, counts: Mapping[Template, int], doubts: Mapping[Template, str]
+    path: Path,
+    counts: Mapping[Template, int],
+    doubts: Mapping[Template, str],
+    spellings: Mapping[str, str],
 ) -> None:
+    """Write the templates, the doubtful ones as comments. `spellings` are the user's, by type."""
+
+    def spelt(part: str) -> str:
+        return slot(spellings[type_]) if (type_ := type_of(part)) in spellings else part
+
     def rows(reason: str) -> list[str]:
         ranked = sorted((-count, t) for t, count in counts.items() if doubts.get(t, "") == reason)
         prefix = "#" if reason else ""
-        return [f"{prefix}{-count}\t{' '.join(template)}" for count, template in ranked]
+        return [f"{prefix}{-count}\t{' '.join(map(spelt, template))}" for count, template in ranked]
 
     lines = [f"# gemnet templates, format {FORMAT}", "count\ttemplate", *rows("")]
     for reason in sorted(set(doubts.values())):

@@ -12,12 +12,12 @@ from gemnet.data.conll import write_conll
 from gemnet.data.queries import Words, words_of
 from gemnet.data.sentence import Sentence
 from gemnet.data.slotting import Template, fill, slot_types
+from gemnet.evaluation.synthetic import SEEN, TEMPLATES, UNSEEN
 from gemnet.gazetteer.entries import Gazetteer
 
 log = logging.getLogger(__name__)
 
 SPLITS = ("train", "dev", "test")
-SEEN, UNSEEN = "seen-templates", "unseen-templates"
 MIN_SENTENCES = 10
 MAX_NAME_WORDS = 12
 HOLD_OUT_FROM_TEMPLATES = 50
@@ -28,7 +28,12 @@ _Plan = dict[str, Counter[Template]]
 
 
 def write_splits(
-    folder: Path, counts: Mapping[Template, int], gazetteer: Gazetteer, size: int, seed: int
+    folder: Path,
+    counts: Mapping[Template, int],
+    gazetteer: Gazetteer,
+    spellings: Mapping[str, str],
+    size: int,
+    seed: int,
 ) -> tuple[dict[str, int], Counter[str]]:
     """Write train, dev and test. Return each split's size, and the entities of each type."""
     rng = random.Random(seed)
@@ -42,14 +47,15 @@ def write_splits(
 
     def sentences(split: str) -> Iterator[Sentence]:
         def choose(type_: str) -> tuple[str, Words]:
-            return type_, next(drawn[type_])
+            return spellings[type_], next(drawn[type_])
 
         drawn = {type_: _endless(of_type, rng) for type_, of_type in names[split].items()}
         order = list(plan[split].elements())
         rng.shuffle(order)
         spent = set()
         for template in order:
-            domain = (SEEN if template in plan["train"] else UNSEEN) if split == "test" else ""
+            in_test = SEEN if template in plan["train"] else UNSEEN
+            domain = in_test if split == "test" else TEMPLATES
             for _ in range(1 if template in spent else ATTEMPTS):
                 sentence = fill(template, choose, domain)
                 if (owner := owners.get(key := hash(sentence.words))) is None:

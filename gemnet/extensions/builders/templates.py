@@ -10,11 +10,12 @@ from gemnet.core.errors import InputError
 from gemnet.core.files import new_folder, require_new_folder
 from gemnet.data.files import Encodings
 from gemnet.data.queries import QueryLog
+from gemnet.data.sentence import type_key
 from gemnet.data.slotting import Template, slot_types
 from gemnet.extensions.builders.template_file import read_templates, write_templates
 from gemnet.extensions.builders.template_mining import Miner, Mining
 from gemnet.extensions.builders.template_splits import MIN_SENTENCES, write_splits
-from gemnet.gazetteer.entries import read_gazetteer
+from gemnet.gazetteer.entries import read_names
 
 DEFAULT_MAX_SENTENCES = 1_000_000
 
@@ -51,9 +52,8 @@ def build_corpus(request: TemplateOptions, save: Path) -> Built:
         raise InputError("give a file of queries to mine, or only --templates FILE with your own.")
     require_new_folder(save)
     queries = QueryLog(request.queries, request.encodings.data, request.column)
-    gazetteer = read_gazetteer(
-        request.gazetteers, request.encodings.gazetteer, request.gazetteer_columns
-    )
+    names = read_names(request.gazetteers, request.encodings.gazetteer, request.gazetteer_columns)
+    gazetteer, spellings = names.gazetteer, names.spellings
     if not gazetteer:
         raise InputError(f"{', '.join(map(str, request.gazetteers))}: holds no name. Add some.")
     written = Counter[Template]()
@@ -67,6 +67,7 @@ def build_corpus(request: TemplateOptions, save: Path) -> Built:
         from gemnet.tagger.tagger import Tagger
 
         tagger = Tagger.load(request.tagger)
+        spellings |= {type_key(label): label for label in tagger.labels}
     miner = Miner(gazetteer, tagger, request.min_count, request.use_filters)
     with new_folder(save) as folder:
         mining = miner.mine(queries, folder) if request.queries else Mining(Counter(), {}, {})
@@ -81,7 +82,7 @@ def build_corpus(request: TemplateOptions, save: Path) -> Built:
                 f"no template is left of the queries ({outcomes}). "
                 "Give more queries or names, a lower --min-count, or --no-filter."
             )
-        write_templates(folder / "templates.txt", counts, doubts)
+        write_templates(folder / "templates.txt", counts, doubts, spellings)
         size = request.sentences or min(max(kept.total(), MIN_SENTENCES), DEFAULT_MAX_SENTENCES)
-        splits, slots = write_splits(folder, kept, gazetteer, size, request.seed)
+        splits, slots = write_splits(folder, kept, gazetteer, spellings, size, request.seed)
     return Built(mining.outcomes, len(kept), slots, splits)

@@ -7,6 +7,7 @@ from functools import cached_property
 import pandas as pd
 
 from gemnet.evaluation.significance import NEGLIGIBLE, Interval
+from gemnet.evaluation.synthetic import synthetic_note
 from gemnet.report.answer import caveats, commands
 from gemnet.report.answer.evidence import (
     NO,
@@ -82,6 +83,8 @@ class Answer:
     def warning(self) -> str:
         """What comes before the verdict: a suspected oracle, or training that was cut short."""
         said = [self._stop.text] if self._stop else []
+        if synthetic := self.chosen.entry.synthetic:
+            said.append(synthetic_note(synthetic))
         profile = (
             self.choice.record.profile_of(self.evidence.leading.model) if self.evidence else None
         )
@@ -115,6 +118,8 @@ class Answer:
             said = f"No: it adds less than {NEGLIGIBLE:g} point of F1"
         if len({gazetteer_digest(model) for model in self._listed}) > 1:
             said += f", for {evidence.leading.model.entry.gazetteer}"
+        if evidence.test_set in evidence.leading.model.entry.synthetic:
+            said += ", on synthetic texts"
         return f"{said} (an upper bound)" if self.choice.is_upper_bound else said
 
     @property

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from gemnet.evaluation.scores import shared_note
+from gemnet.evaluation.synthetic import synthetic_note
 from gemnet.gazetteer.coverage import REAL
 from gemnet.tagger.saved import Origin
 from gemnet.tracking.manifest import Entry
@@ -19,11 +20,12 @@ def origin_of(
     """Build a saved model's `Origin` from its trial's entry and scores."""
     # A model that was trained at a set coverage leaves with the real gazetteer.
     real = {name: cell.scores for name, cell in evaluation.grid.get(REAL, {}).items()}
+    own_notes = synthetic_note(entry.synthetic), shared_note(entry.shared, evaluation.sentences)
     return Origin(
         **entry.model_dump(include=set(Origin.model_fields) - {"encoder"}),
         encoder=entry.short_encoder if entry.encoder.startswith("/") else entry.encoder,
         run_id=run_id,
-        notes=list(filter(None, [shared_note(entry.shared, evaluation.sentences), *notes])),
+        notes=list(filter(None, [*own_notes, *notes])),
         hardware=hardware,
         sentences=evaluation.sentences,
         scores={name: scores.flat() for name, scores in (real or evaluation.shown).items()},

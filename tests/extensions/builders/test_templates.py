@@ -248,7 +248,7 @@ def test_template_files_as_people_save_them(write, text):
 def test_any_mined_template_is_read_back(tmp_path):
     parts = ["<", ">", "#", '"', ",", ";", "7", "cw", "count", "<CW>"]
     counts = {(*some, "<PER>", some[0]): 1000 for some in product(parts, repeat=3)}
-    write_templates(tmp_path / "all", counts, {})
+    write_templates(tmp_path / "all", counts, {}, {})
     assert read_templates(tmp_path / "all", "utf-8", TYPES) == counts
 
 
