@@ -1,4 +1,7 @@
-"""The built-in arms, and the encoder kinds and roles that a config's `when` may also name."""
+"""The built-in arms, and the encoder kinds and roles that a config's `when` may also name.
+
+An arm is one way of giving the gazetteer to a model. The arm `none` is the baseline.
+"""
 
 from gemnet.config.arm import MATCHES, Arm
 from gemnet.extensions import merged, offered

@@ -53,7 +53,7 @@ class Split:
     ) -> None:
         self.sentences = sentences if isinstance(sentences, Packed) else Packed.of(sentences)
         self.sets = sets or {}
-        """Of dev: its files and domains as positions, where it has several."""
+        """The sentence positions of each file and domain, for a dev split that has several."""
 
     @property
     def types(self) -> list[str]:
@@ -71,7 +71,7 @@ class Corpus:
 
     name: str
     folder: Path
-    """Or its one file."""
+    """The corpus's folder, or its file if it is a single file."""
     train: Split
     dev: Split
     test: Split
@@ -81,14 +81,14 @@ class Corpus:
     domains: frozenset[str]
     """Every domain in the files, excluded ones too."""
     versions: dict[str, str]
-    """By the place of each split, a digest of its files before any domain was excluded."""
+    """A digest of each split's files before any domain was excluded, keyed by `SPLIT PATH`."""
     faults: dict[str, list[Found]]
-    """Of each split's files."""
+    """The faults found in reading each file, by the name of its split."""
     warnings: list[str]
     scored: tuple[str, ...] = ()
     """The labels that its scores count. Empty for all."""
     unused: Sequence[Path] = ()
-    """What else its folder holds."""
+    """The paths in its folder that belong to no split."""
     has_dev_file: bool = True
     test_source: TestSource = "files"
     groups: dict[str, str] = field(default_factory=dict)
@@ -113,7 +113,7 @@ class Corpus:
         return replace(counted, test_sets=sets)
 
     def of_unused(self, read_otherwise: Iterable[Path]) -> list[str]:
-        """Warn of the folder's files that are neither splits nor among `read_otherwise`."""
+        """Return a warning that names the files which are neither splits nor `read_otherwise`."""
         known = {path.resolve() for path in read_otherwise}
         names = ", ".join(path.name for path in self.unused if path.resolve() not in known)
         remedy = "A split is a file with 'train', 'dev' or 'test' in its name."
@@ -150,7 +150,10 @@ def read_corpus(
     read_file: Callable[[Path], Packed] = read_packed,
     unmarked: Sequence[str] = (),
 ) -> Corpus:
-    """Read a folder of splits, or one file to train on. `unmarked` is as in `Packed`."""
+    """Read a folder of splits, or one file to train on.
+
+    `unmarked` lists the entity types that a file with untyped spans need not annotate.
+    """
     if not path.exists():
         raise InputError(f"{path}: no such folder or file. Check the path.")
     read_file = cache(read_file)

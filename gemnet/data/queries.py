@@ -28,7 +28,7 @@ MAX_VOCABULARY = 500_000
 PROGRESS_SECONDS = 15
 FLAG = "--log-column"
 WHOLE_LINE = "line"
-"""As a log's column, it says that each line is one query, exactly as it stands."""
+"""The value of a log's column option that reads each whole line, unchanged, as one query."""
 
 Words = tuple[str, ...]
 

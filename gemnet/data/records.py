@@ -31,7 +31,7 @@ class Record(NamedTuple):
     """One JSON object, or one row of a table with a whole text."""
 
     fields: dict[str, Any]
-    """With their names in lower case."""
+    """The record's values, keyed by field name in lower case."""
     line: int
     place: str
     """Where in its file it is, for a message."""

@@ -8,7 +8,10 @@ import numpy as np
 from gemnet.data.packed import Packed
 
 MAX_LOOKED_UP = 50_000
-"""The most sentences of a set that are matched. This many give a share to within half a point."""
+"""The most sentences of a set to look up in the gazetteer.
+
+A sample of this size estimates a percentage to within half a point.
+"""
 
 
 def looked_up(positions: np.ndarray) -> np.ndarray:
@@ -36,6 +39,7 @@ class Entities:
         return cls(text, begins, ends, np.searchsorted(text.starts, begins, side="right") - 1)
 
     def are_in(self, sentences: np.ndarray) -> np.ndarray:
+        """Return a mask of the entities that are in the sentences at these positions."""
         return np.isin(self.sentences, sentences)
 
     def names(self, chosen: np.ndarray) -> Iterator[list[str]]:

@@ -21,12 +21,15 @@ class Scores:
     overall: dict[str, float]
     """The metrics `ner_`, `md_`, `macro_` and `surface_`, each with `precision`, `recall` and `f1`.
 
+    `ner_` needs the right span and type, and `md_` (mention detection) only the span. `macro_` is
+    the mean over types. `surface_` counts each distinct pair of words and type once.
     It may also have FALSE_ALARMS, if some sentence has no entity.
     """
     per_type: dict[str, dict[str, float]]
     """Each type's `ner_precision`, `ner_recall`, `ner_f1` and `md_recall`."""
     gold_entities: dict[str, int]
     empty_texts: int = 0
+    """The number of sentences with no gold entity."""
 
     def flat(self) -> dict[str, float]:
         """Return all scores in one mapping, with names such as `ner_f1` and `ner_f1/PER`."""
@@ -103,7 +106,7 @@ def is_memorised(shared: int, sentences: Mapping[str, int]) -> bool:
 
 
 def shared_note(shared: int, sentences: Mapping[str, int]) -> str:
-    """Say how many test texts were shared, and which score counts them. Empty if none were."""
+    """Say how many test texts are also in train, and which score counts them. Empty if none."""
     if is_memorised(shared, sentences):
         return (
             f"{shared:,} test texts are also in train, and no other has an entity. So the test "

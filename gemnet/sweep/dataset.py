@@ -1,4 +1,8 @@
-"""The profile and the warnings of a corpus and its gazetteer, made once for all sweeps."""
+"""The profile and the warnings of a corpus and its gazetteer, made once for all sweeps.
+
+A profile holds the statistics of a corpus's sets, and how well the gazetteer covers them. An oracle
+is a gazetteer that was given gold entities.
+"""
 
 import json
 from collections.abc import Callable
@@ -38,12 +42,12 @@ class Dataset:
 
     corpus: Corpus
     gazetteers: tuple[InputFile, ...]
-    """All that the command was given, even where the arm reads none."""
+    """Every gazetteer file that the command was given, even where the arm reads none."""
     rule: TextRule = field(default_factory=TextRule)
     labels: tuple[str, ...] = ()
     excluded: tuple[str, ...] = ()
     oracle: bool | None = None
-    """The user's word on whether the gazetteer was given gold entities, if any."""
+    """Whether the user declared the gazetteer an oracle. None if they did not say."""
     unlabelled: tuple[InputFile, ...] = ()
     """The command's query logs. Only the warnings depend on them."""
     before_folds: Corpus | None = None
@@ -95,7 +99,10 @@ class Dataset:
         return [text for at in folders for text in json.loads((at / "warnings.json").read_bytes())]
 
     def separation(self, cache: Path) -> dict[str, float]:
-        """Return how unlike the query log each set is, as `Traffic` says. Empty with no log."""
+        """Return how well a classifier tells each dev set from the query log. Empty with no log.
+
+        The values are ROC AUC in percent.
+        """
         file = self._of_log(cache) / "separation.json" if self.unlabelled else None
         return json.loads(file.read_bytes()) if file else {}
 

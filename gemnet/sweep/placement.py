@@ -18,7 +18,7 @@ class Placement:
     storage: str | None = None
     cpus_per_trial: int = 1
     gpus_per_trial: float | None = None
-    """With None, a share is chosen for each trial if the cluster has or can get a GPU."""
+    """The GPUs for each trial. None chooses a share, if the cluster has or can get a GPU."""
 
     def __post_init__(self) -> None:
         for place in (self.out, self.address, self.storage):

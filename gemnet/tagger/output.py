@@ -71,6 +71,9 @@ FORMATS: dict[str, Callable[[Line, Sequence[Entity], Version], str]] = {
 def printed(
     inputs: Sequence[Line], tagged: Sequence[Sequence[Entity]], format_: str, version: Version
 ) -> bytes:
-    """Format tagged texts as UTF-8. A lone surrogate, which JSON input can hold, stays escaped."""
+    """Format tagged texts as UTF-8. A lone surrogate, which JSON input can hold, stays escaped.
+
+    `version` is the version of the tokeniser that splits raw text for CoNLL output.
+    """
     lines = map(FORMATS[format_], inputs, tagged, repeat(version))
     return "".join(lines).encode(errors="backslashreplace")

@@ -53,6 +53,7 @@ class TorchEngine(TaggingEngine):
         self.network.to(self._hardware.device).eval()
 
     def run(self, sentences: Sentences, examples: Examples, on_batch: OnBatch) -> None:
+        """Pass `on_batch` each batch's emissions for a CRF, or else its tags and confidences."""
         vectors = {at: input_.in_memory(sentences) for at, input_ in self._embeddings.items()}
         examples, device = examples.swap([], embeddings=Numbered(vectors)), self._hardware.device
         part = self.network.emissions if self.chain else self.network.decode_with_confidence

@@ -1,6 +1,6 @@
-"""The schema of a SQLite store, which MLflow would migrate as it opened the file.
+"""Checking the schema of a SQLite store before MLflow opens it.
 
-After that, the MLflow that made the store refuses it. So the schema is compared first.
+MLflow migrates an older schema on opening the file, and the older MLflow then cannot read it.
 """
 
 import shlex

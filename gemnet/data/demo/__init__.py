@@ -22,9 +22,9 @@ SMALL = Path(__file__).with_name("small.yaml")
 
 POOL = 6_000
 COVERAGE = 0.85
-"""Of the pool."""
+"""The fraction of the generated names that the demo's gazetteer lists."""
 WRONG_TYPES = 0.04
-"""Of the listed names."""
+"""The fraction of the gazetteer's names that are given a wrong type."""
 
 _COARSE = {"PER": "person", "LOC": "place", "GRP": "body", "CORP": "body"}
 _SIZES = {

@@ -23,6 +23,7 @@ from gemnet.data.published.cache import DownloadError, cache_folder, keep, save
 log = logging.getLogger(__name__)
 
 FORMAT = 1
+"""The version of a copy's layout. It is part of the cache key."""
 
 _SPLIT = re.compile("train|dev|valid|test", re.IGNORECASE)
 _STAMP = "objects.json"

@@ -21,7 +21,9 @@ SPLITS = ("train", "dev", "test")
 MIN_SENTENCES = 10
 MAX_NAME_WORDS = 12
 HOLD_OUT_FROM_TEMPLATES = 50
+"""The fewest distinct templates at which some are kept for test alone."""
 ATTEMPTS = 30
+"""The most times that a template is filled in search of a sentence that is not a repeat."""
 
 _Plan = dict[str, Counter[Template]]
 """How often each split fills each template."""
@@ -35,7 +37,10 @@ def write_splits(
     size: int,
     seed: int,
 ) -> tuple[dict[str, int], Counter[str]]:
-    """Write train, dev and test. Return each split's size, and the entities of each type."""
+    """Write train, dev and test. Return each split's size, and the entities of each type.
+
+    `spellings` maps each slot's type to the label that is written for it.
+    """
     rng = random.Random(seed)
     plan = _plan(dict(sorted(counts.items())), size, rng)
     slots = Counter[str]()

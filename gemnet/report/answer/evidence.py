@@ -1,4 +1,7 @@
-"""Deciding whether the gazetteer helps, and which comparison gives that verdict."""
+"""Deciding whether the gazetteer helps, and which comparison gives that verdict.
+
+An arm is one way of giving the gazetteer to a model. Its control is the same arm with no names.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -26,6 +29,7 @@ class Evidence:
 
     @property
     def test_set(self) -> str:
+        """The name of the set that gives the verdict. It is `dev` if there is no test set."""
         return main_set(list(self.leading.gains))
 
     @property
@@ -64,6 +68,7 @@ class Evidence:
 
 
 def main_set(names: Sequence[str]) -> str:
+    """Return the set that gives the verdict: `test` if there is one, or else `dev`."""
     return "test" if "test" in names else "dev"
 
 

@@ -36,8 +36,9 @@ class Column(NamedTuple):
     """The room that a column takes in every row, in widths of a digit."""
 
     in_card: int
+    """The column's width on a narrow screen, where each row is shown as a card."""
     spread: float
-    """For the standard deviation, so that the means line up. 0 where no row has one."""
+    """The width kept for the standard deviation, so that means line up. 0 if no row has one."""
 
 
 def shortened(table: pd.DataFrame, places: Mapping[str, int]) -> pd.DataFrame:

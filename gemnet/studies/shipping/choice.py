@@ -86,7 +86,7 @@ def _unfinished(models: list[Summary]) -> str:
 
 
 def _require_no_other_arm(record: Record, models: list[Summary]) -> None:
-    """Refuse to choose `none` just because it finished first."""
+    """Refuse to choose the baseline arm, `none`, just because it finished first."""
     if waiting := _unfinished([model for model in models if model.entry.arm != BASELINE]):
         raise InputError(
             f"{record.store.name}: no arm with a gazetteer has finished: {waiting}. Run the sweep "
