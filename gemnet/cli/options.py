@@ -97,6 +97,15 @@ ChooseOn = Annotated[
     str | None,
     Option(metavar="NAME", help="The dev file or domain on which to choose. [default: all]"),
 ]
+Baseline = Annotated[
+    str | None,
+    Option(
+        metavar="ARM",
+        parser=str.lower,
+        help="Measure every other arm from this one, in contrasts.csv and the LaTeX tables. "
+        "[default: the paper's pairs of arms]",
+    ),
+]
 AsJson = Annotated[bool, Option("--json", help="Print one JSON object.")]
 Gazetteers = Annotated[
     list[Path] | None,
@@ -178,6 +187,7 @@ class SweepOptions:
         ),
     ] = None
     choose_on: ChooseOn = None
+    baseline: Baseline = None
     budget: Annotated[
         str | None,
         Option(metavar="TIME", help="Stop by then, as in 30m, with tables of what has finished."),

@@ -64,6 +64,12 @@ def designing(kind: StudyKind, options: SweepOptions, **choices: object) -> Iter
         )
     with tempfile.TemporaryDirectory() as elsewhere:  # A dry run leaves nothing behind.
         design = kind.design(asked, Path(elsewhere) if options.dry_run else options.out, **choices)
+        arms = dict.fromkeys(cell.arm for cell in design.cells)
+        if options.baseline and options.baseline not in arms:
+            raise InputError(
+                f"--baseline {options.baseline}: this sweep's arms are {', '.join(arms)}. "
+                "Choose one of them, or add it with --arm."
+            )
         design.warn_of_unused_options()
         yield design
 
@@ -112,7 +118,12 @@ def running(design: Design, options: SweepOptions) -> Iterator[Command]:
             raise typer.Exit(130) from None
         has_figures = not options.data or any(REPORTS[study].figures for study, _ in run.shown)
         rebuilt = rebuild(
-            run.engine.store, options.out, REPORTS, figures=has_figures, choose_on=options.choose_on
+            run.engine.store,
+            options.out,
+            REPORTS,
+            figures=has_figures,
+            choose_on=options.choose_on,
+            baseline=options.baseline,
         )
         print_rebuilt(rebuilt, options.out, results, run.shows)
         for text in run.engine.closing_messages:
@@ -120,7 +131,8 @@ def running(design: Design, options: SweepOptions) -> Iterator[Command]:
         if any(REPORTS[study].competes for study, _ in run.shown):
             print_answers(rebuilt, results, run.shows)
         chooser = f" --choose-on {shlex.quote(options.choose_on)}" if options.choose_on else ""
-        report = f"gemnet report{_store_options(options)}{chooser}"
+        baseline = f" --baseline {options.baseline}" if options.baseline else ""
+        report = f"gemnet report{_store_options(options)}{chooser}{baseline}"
         results.print(f"Read the whole report: {report}", soft_wrap=True)
         results.print(f"Compare the runs: {_ui_hint(options)}", soft_wrap=True)
         if not options.data:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
-from gemnet.cli.options import DEFAULT_OUT, ChooseOn, Out, TrackingUri
+from gemnet.cli.options import DEFAULT_OUT, Baseline, ChooseOn, Out, TrackingUri
 from gemnet.cli.output import results, say
 from gemnet.core.errors import InputError
 from gemnet.tracking.schema import outdated_error
@@ -19,16 +19,22 @@ if TYPE_CHECKING:
 LOOPBACK = "127.0.0.1"
 
 
-def tables(out: Out = DEFAULT_OUT, tracking_uri: TrackingUri = None) -> None:
+def tables(
+    out: Out = DEFAULT_OUT, tracking_uri: TrackingUri = None, baseline: Baseline = None
+) -> None:
     """Rebuild OUT/tables and OUT/figures from MLflow alone."""
     from gemnet.report.tables import print_rebuilt, rebuild
     from gemnet.studies.kinds import REPORTS
 
-    print_rebuilt(rebuild(_open(out, tracking_uri), out, REPORTS, figures=True), out, results)
+    rebuilt = rebuild(_open(out, tracking_uri), out, REPORTS, figures=True, baseline=baseline)
+    print_rebuilt(rebuilt, out, results)
 
 
 def report(
-    out: Out = DEFAULT_OUT, tracking_uri: TrackingUri = None, choose_on: ChooseOn = None
+    out: Out = DEFAULT_OUT,
+    tracking_uri: TrackingUri = None,
+    choose_on: ChooseOn = None,
+    baseline: Baseline = None,
 ) -> None:
     """Write OUT/report.html from MLflow alone: the answer, then every table and figure."""
     from gemnet.report.answer.terminal import print_answers
@@ -36,7 +42,8 @@ def report(
     from gemnet.report.tables import rebuild
     from gemnet.studies.kinds import REPORTS
 
-    rebuilt = rebuild(_open(out, tracking_uri), out, REPORTS, figures=True, choose_on=choose_on)
+    store = _open(out, tracking_uri)
+    rebuilt = rebuild(store, out, REPORTS, figures=True, choose_on=choose_on, baseline=baseline)
     print_answers(rebuilt, results)
     results.print(f"Report: {write_page(rebuilt, out)}", soft_wrap=True)
 

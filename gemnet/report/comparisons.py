@@ -109,10 +109,10 @@ def compare_in(record: Record, study: str, only: set[int] | None = None) -> Iter
     """Compare a study's models with their baselines. `only` limits them by their `id()`."""
     models = [model for model in record.studies[study] if model.finished]
     pairs = [(model, plain) for model in models if (plain := record.baseline_of(model))]
-    families = Counter(_family(model, plain) for model, plain in pairs)
+    families = Counter(family_of(model, plain) for model, plain in pairs)
     contests: dict[object, tuple[Summary, list[Summary]]] = {}
     for model, plain in pairs:
-        contests.setdefault((plain.key, _family(model, plain)), (plain, []))[1].append(model)
+        contests.setdefault((plain.key, family_of(model, plain)), (plain, []))[1].append(model)
     for plain, arms in contests.values():
         controls = {arm.key: own for arm in arms if (own := record.control_of(arm))}
         leader = max((a for a in arms if a.key in controls), key=lambda a: a.dev_f1, default=None)
@@ -120,7 +120,7 @@ def compare_in(record: Record, study: str, only: set[int] | None = None) -> Iter
         for model in (arm for arm in arms if only is None or id(arm) in only):
             control = controls.get(model.key) or (controls[leader.key] if leader else None)
             baseline = _stronger_baseline(record, plain, control, noise) if control else plain
-            family = families[_family(model, plain)]
+            family = families[family_of(model, plain)]
             gains = gains_over(record, model, baseline, family, noise)
             yield Comparison(model, baseline, plain, control, family, gains)
 
@@ -188,13 +188,18 @@ def gains_over(
     return gains
 
 
-def _family(model: Summary, plain: Summary) -> tuple[object, ...]:
+def family_of(model: Summary, plain: Summary | None) -> tuple[object, ...]:
     """Return a key shared by the comparisons that are corrected together for multiple testing.
 
     An ablation of another list, or with other settings, asks a separate question.
     """
-    question = model.settings.get("digest.gazetteer"), plain.entry.config
+    question = model.settings.get("digest.gazetteer"), plain and plain.entry.config
     return model.entry.data, model.entry.test_digest, question if model.study == ABLATION else ()
+
+
+def pooled_rows(gains: pd.DataFrame) -> pd.DataFrame:
+    """Keep each comparison's last row, which is that of all its test sets together."""
+    return gains.drop_duplicates("runs", keep="last")
 
 
 def significance_table(comparisons: Sequence[Comparison]) -> pd.DataFrame:

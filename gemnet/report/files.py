@@ -8,26 +8,13 @@ from pathlib import Path
 import pandas as pd
 
 from gemnet.core.files import replacing
-from gemnet.core.formatting import CONTROLS, escape_markdown, markdown_row
+from gemnet.core.formatting import escape_markdown, markdown_row
+from gemnet.report.latex import Context, latex_of
 from gemnet.report.presentation import Block, blocks_of
 
 SUFFIXES = (".csv", ".md", ".tex")
 
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
-_LATEX = str.maketrans(
-    {mark: f"\\{mark}" for mark in "&%$#_{}"}
-    | {mark: f"{{{mark}}}" for mark in "[]*`"}  # They mean something after a row's end.
-    | {
-        "\\": r"\textbackslash{}",
-        "~": r"\textasciitilde{}",
-        "^": r"\textasciicircum{}",
-        "<": r"\textless{}",
-        ">": r"\textgreater{}",
-        "|": r"\textbar{}",
-        '"': r"\texttt{\char34}",
-        "±": r"$\pm$",
-    }
-)
 
 
 def file_name(title: str, key: str) -> str:
@@ -35,13 +22,14 @@ def file_name(title: str, key: str) -> str:
     return f"{name}-{key[:6]}"
 
 
-def write_table(table: pd.DataFrame, folder: Path, name: str) -> None:
+def write_table(
+    table: pd.DataFrame, folder: Path, name: str, context: Context | None = None
+) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     _write_csv(table, folder / f"{name}.csv")
-    blocks = list(blocks_of(table))
-    for suffix, lines in ((".md", _markdown), (".tex", _latex)):
+    markdown = "\n".join("".join(f"{line}\n" for line in _markdown(b)) for b in blocks_of(table))
+    for suffix, text in ((".md", markdown), (".tex", latex_of(table, name, context or Context()))):
         with replacing(folder / f"{name}{suffix}") as aside:
-            text = "\n".join("".join(f"{line}\n" for line in lines(block)) for block in blocks)
             aside.write_text(text, encoding="utf-8")
 
 
@@ -71,20 +59,3 @@ def _markdown(block: Block) -> Iterator[str]:
     yield markdown_row(block.headers)
     yield f"|{'|'.join('--:' if is_number else '---' for is_number in block.is_number)}|"
     yield from map(markdown_row, block.rows)
-
-
-def _latex(block: Block) -> Iterator[str]:
-    """Yield the lines of a LaTeX table that needs no package."""
-
-    def escaped(text: str) -> str:
-        return re.sub("-(?=-)", "-{}", CONTROLS.sub(" ", text).translate(_LATEX))
-
-    def line(cells: Sequence[str]) -> str:
-        return " & ".join(map(escaped, cells)) + r" \\"
-
-    columns = "".join("r" if is_number else "l" for is_number in block.is_number)
-    yield from (r"\begin{table}", r"\centering")
-    yield from [rf"\caption{{{escaped(block.caption)}}}"] if block.caption else []
-    yield from (rf"\begin{{tabular}}{{{columns}}}", r"\hline", line(block.headers), r"\hline")
-    yield from map(line, block.rows)
-    yield from (r"\hline", r"\end{tabular}", r"\end{table}")

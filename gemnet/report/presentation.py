@@ -29,7 +29,7 @@ _MAY_BE_SHARED += [
     "chosen_among",
     "paper_encoder",
 ]
-_MAY_BE_SHARED += ["settings", "test_is", "baseline", "synthetic"]
+_MAY_BE_SHARED += ["settings", "test_is", "baseline", "synthetic", "contrast"]
 _ONLY_FOR_SOME_ROWS = ("gazetteer", "vectors")
 _IN_TENTHS = re.compile(
     r"(f1|precision|recall|false_alarms|^gain\w*|typed_coverage|seconds|^value)(_mean)?$"
@@ -50,9 +50,14 @@ class Block:
 
 
 def blocks_of(table: pd.DataFrame) -> Iterator[Block]:
+    return map(_block, parts_of(table))
+
+
+def parts_of(table: pd.DataFrame) -> Iterator[pd.DataFrame]:
+    """Yield each corpus's rows, without the columns that are empty in them."""
     parts = table.groupby("data", sort=False) if "data" in table else [("", table)]
     for _, part in parts:
-        yield _block(part.dropna(axis="columns", how="all"))
+        yield part.dropna(axis="columns", how="all")
 
 
 def note_letter(position: int) -> str:
@@ -68,9 +73,22 @@ def split_spread(cell: str) -> tuple[str, str]:
 
 
 def _block(table: pd.DataFrame) -> Block:
+    shared, cells = cells_of(table)
+    numbers = set(table.select_dtypes("number").columns)
+    runs = table["runs"].fillna("") if "runs" in table else [""] * len(table)
+    return Block(
+        caption="; ".join(f"{header_of(name)}: {value}" for name, value in shared.items()),
+        headers=list(map(header_of, cells)),
+        is_number=[name in numbers for name in cells],
+        rows=[list(row) for row in zip(*cells.values(), strict=True)],
+        runs=[ids.split() for ids in runs],
+    )
+
+
+def cells_of(table: pd.DataFrame) -> tuple[dict[str, str], dict[str, list[str]]]:
+    """Format one corpus's rows. Return the values that all share, and the other columns."""
     names = [name for name in table.columns if name not in _KEYS]
     cells = {name: [_text(name, value) for value in table[name].tolist()] for name in names}
-    numbers = set(table.select_dtypes("number").columns)
     for name in names:
         if name.endswith("_mean") and (stem := name.removesuffix("_mean")):
             cells.pop(f"{stem}_std", None)
@@ -88,15 +106,7 @@ def _block(table: pd.DataFrame) -> Block:
     if set(cells.get("dropped", ())) == {"false"}:
         del cells["dropped"]
     shared = _take_shared(cells)
-    cells = {name: column for name, column in cells.items() if any(column)}
-    runs = table["runs"].fillna("") if "runs" in table else [""] * len(table)
-    return Block(
-        caption="; ".join(f"{_header(name)}: {value}" for name, value in shared.items()),
-        headers=list(map(_header, cells)),
-        is_number=[name in numbers for name in cells],
-        rows=[list(row) for row in zip(*cells.values(), strict=True)],
-        runs=[ids.split() for ids in runs],
-    )
+    return shared, {name: column for name, column in cells.items() if any(column)}
 
 
 def _status(status: str, is_dropped: bool) -> str:
@@ -130,7 +140,7 @@ def _text(column: str, value: object) -> str:
     return f"{value:,.0f}" if abs(value) >= 1_000 else f"{value:.4g}"
 
 
-def _header(column: str) -> str:
+def header_of(column: str) -> str:
     column = column.removesuffix("_mean")
     if found := _METRIC.fullmatch(column):
         test_set, *words = found.groups()

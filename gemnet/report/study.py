@@ -60,7 +60,11 @@ class PageSection:
     """The kind of figures that it shows."""
     whole: Collection[str] = ()
     """The tables that are shown with their cost and macro-F1 columns."""
+    pooled: bool = False
+    """Whether its tables of gains show only each pair's last row: all its test sets together."""
     gates: bool = False
+    caveats: Callable[[Record], Iterable[str]] = lambda record: ()
+    """Gives the warnings to show above its tables."""
 
 
 @dataclass(frozen=True)

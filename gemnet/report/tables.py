@@ -13,16 +13,18 @@ from gemnet.report.advice import advice_table
 from gemnet.report.breakdowns import alarms_table, cost_table, per_name_table, per_type_table
 from gemnet.report.choosing import Choice, choices, dev_sets_table
 from gemnet.report.comparisons import Comparison, compare, significance_table
+from gemnet.report.contrasts import Contrast, contrasts_table, find_contrasts, verdicts_in
 from gemnet.report.errors import COLUMNS, Errors, error_tables, errors_of
 from gemnet.report.examples import examples_table, gate_table
 from gemnet.report.figures import draw_figures
 from gemnet.report.files import SUFFIXES, write_rows, write_table
+from gemnet.report.latex import Context, lists_configs
 from gemnet.report.paper import paper_table
 from gemnet.report.record import Record
 from gemnet.report.scores import scores_table
 from gemnet.report.statistics import statistics_tables
 from gemnet.report.study import OWN_STUDY, SavedFigure, StudyReport, StudyView
-from gemnet.report.terminal import print_gains, print_line
+from gemnet.report.terminal import print_contrasts, print_gains, print_line
 from gemnet.tracking.results import Result, read_profiles, read_results, read_searches
 from gemnet.tracking.store import Store
 
@@ -37,6 +39,10 @@ class Rebuilt:
     comparisons: list[Comparison]
     tables: dict[str, pd.DataFrame]
     empty_tables: set[str]
+    study_of_table: dict[str, str]
+    contrasts: list[Contrast]
+    baseline: str | None
+    """The arm that `--baseline` chose to measure the contrasts from."""
     choose_on: str | None
     choices: list[Choice]
     errors: list[Errors]
@@ -62,14 +68,18 @@ def rebuild(
     *,
     figures: bool = False,
     choose_on: str | None = None,
+    baseline: str | None = None,
 ) -> Rebuilt:
     """Write all tables into `out`, and with `figures` the figures too.
 
     `reports` maps the built-in studies to their reports. Any other study in the store is a user's
-    own. `choose_on` is the dev set that chooses the model whose errors are listed.
+    own. `choose_on` is the dev set that chooses the model whose errors are listed, and `baseline`
+    is the arm that the contrasts are measured from.
     """
     record = read_record(store, out, reports)
-    built = tabulate(record, out, reports, all_errors=figures, choose_on=choose_on)
+    built = tabulate(
+        record, out, reports, all_errors=figures, choose_on=choose_on, baseline=baseline
+    )
     _write(built, out / "tables")
     _write_errors(built.errors, out / "tables" / "errors.csv")
     images = [image for report, view in built.studies for image in report.files(view)]
@@ -84,8 +94,10 @@ def tabulate(
     *,
     all_errors: bool,
     choose_on: str | None = None,
+    baseline: str | None = None,
 ) -> Rebuilt:
     """Build all tables in memory. With `all_errors`, list the errors of a large corpus too."""
+    contrasts = find_contrasts(record, baseline)
     chosen, comparisons = choices(record, choose_on), compare(record)
     is_brief = sum(map(_scored_sentences, chosen)) <= MAX_SENTENCES_FOR_ERRORS
     errors = list(filter(None, map(errors_of, chosen))) if all_errors or is_brief else []
@@ -96,10 +108,12 @@ def tabulate(
         for name, report in reports.items()
     ]
     baselines = {comparison.model.key: comparison.baseline for comparison in comparisons}
+    of_studies = {view.name: report.tables(view) for report, view in studies}
     tables = {
         "scores": all_scores(record, reports),
-        **{name: table for report, view in studies for name, table in report.tables(view).items()},
+        **{name: table for own in of_studies.values() for name, table in own.items()},
         "significance": significance_table(comparisons),
+        "contrasts": contrasts_table(contrasts),
         "false_alarms": alarms_table(record),
         "dev_sets": dev_sets_table(record),
         "paper": paper_table(record),
@@ -113,8 +127,19 @@ def tabulate(
         **statistics_tables(record.profiles.values()),
     }
     filled = {name: table for name, table in tables.items() if not table.columns.empty}
-    empty = tables.keys() - filled.keys()
-    return Rebuilt(record, studies, comparisons, filled, empty, choose_on, chosen, errors)
+    return Rebuilt(
+        record=record,
+        studies=studies,
+        comparisons=comparisons,
+        tables=filled,
+        empty_tables=tables.keys() - filled.keys(),
+        study_of_table={name: study for study, own in of_studies.items() for name in own},
+        contrasts=contrasts,
+        baseline=baseline,
+        choose_on=choose_on,
+        choices=chosen,
+        errors=errors,
+    )
 
 
 def all_scores(record: Record, reports: Mapping[str, StudyReport]) -> pd.DataFrame:
@@ -127,8 +152,12 @@ def _scored_sentences(choice: Choice) -> int:
 
 def _write(built: Rebuilt, folder: Path) -> None:
     """Write the tables, and delete the files of those that have become empty."""
+    chosen = built.contrasts if built.baseline else None
+    axes = {name for result in built.record.results for name in result.entry.axes}
     for name, table in built.tables.items():
-        write_table(table, folder, name)
+        study = built.study_of_table.get(name) if lists_configs(table) else None
+        verdicts = verdicts_in(built.record, study, chosen) if study else {}
+        write_table(table, folder, name, Context(axes, verdicts, built.baseline))
     own = {path.stem for path in folder.glob(f"{OWN_STUDY}*.csv")}
     for name in (own | built.empty_tables) - built.tables.keys():
         for suffix in SUFFIXES:
@@ -155,6 +184,11 @@ def print_rebuilt(
         if report.shows_gains:
             with_gains |= {result.entry.config_key for result in view.results}
     print_gains([c for c in rebuilt.comparisons if c.model.entry.config_key in with_gains], console)
+    printed = {(result.study, result.entry.config_key) for result in results}
+    contrasts = [
+        c for c in rebuilt.contrasts if (c.model.study, c.model.entry.config_key) in printed
+    ]
+    print_contrasts(contrasts, rebuilt.baseline, console)
     if rebuilt.record.outdated:
         print_line(
             f"\n{rebuilt.record.outdated} trial(s) on other versions of these files are left out "

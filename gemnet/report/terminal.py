@@ -12,7 +12,8 @@ from rich.text import Text
 
 from gemnet.evaluation.scores import FALSE_ALARMS
 from gemnet.evaluation.synthetic import synthetic_note
-from gemnet.report.comparisons import ONE_SEED, Comparison, significance_table
+from gemnet.report.comparisons import ONE_SEED, Comparison, pooled_rows, significance_table
+from gemnet.report.contrasts import Contrast, contrasts_table
 from gemnet.report.presentation import blocks_of, note_letter, split_spread
 from gemnet.report.study import StudyView
 from gemnet.report.summary import Summary, summarise
@@ -92,12 +93,22 @@ def print_blocks(title: str, table: pd.DataFrame, console: Console) -> None:
 
 def print_gains(comparisons: Sequence[Comparison], console: Console) -> None:
     if not (table := significance_table(comparisons)).empty:
-        pooled = table.drop_duplicates("runs", keep="last")
-        hidden = ["gazetteer", "vectors", "baseline_f1", "ner_f1", "covers", "more_seeds"]
-        title = "Gain over the baseline, with its 95% interval"
-        print_blocks(title, pooled.drop(columns=hidden), console)
+        _print_pooled("Gain over the baseline, with its 95% interval", table, console)
         if (table["seeds"] == 1).any():
             print_line(ONE_SEED, console)
+
+
+def print_contrasts(contrasts: Sequence[Contrast], baseline: str | None, console: Console) -> None:
+    if not (table := contrasts_table(contrasts)).empty:
+        title = f"Gain over {baseline or 'another arm'}, with its 95% interval"
+        _print_pooled(title, table.drop(columns="contrast"), console)
+    elif baseline:
+        print_line(f"\nNo finished model differs from one of {baseline} only in its arm.", console)
+
+
+def _print_pooled(title: str, gains: pd.DataFrame, console: Console) -> None:
+    hidden = ["gazetteer", "vectors", "baseline_f1", "ner_f1", "covers", "more_seeds"]
+    print_blocks(title, pooled_rows(gains).drop(columns=hidden), console)
 
 
 def _print_ablation(title: str, summaries: Sequence[Summary], console: Console) -> None:

@@ -162,3 +162,8 @@ def test_the_commands_for_advice_work_when_pasted(home, screen):
         for words in commands_on(screen.locator(".section", has_text="Advice on the list")):
             here(*words)
     assert (home / "advice/advice.csv").exists()
+
+
+def test_the_contrasts_show_one_row_for_each_pair_of_models(page, rebuilt):
+    pairs = rebuilt.tables["contrasts"]["runs"].nunique()
+    assert page.locator("#table-contrasts tbody tr").count() == pairs > 5

@@ -3,8 +3,9 @@ import yaml
 from support import client_of, here, runs_of, sweep_options, table
 
 from gemnet.config.space import Range
+from gemnet.studies.search.tables import SearchReport, edge_of
 from gemnet.sweep.search import curve_of, propose, should_prune
-from gemnet.tracking.search import Attempt
+from gemnet.tracking.search import Attempt, Candidate, Search
 from gemnet.training.events import Epoch
 
 SPACE = {"train.lr": Range(low=1e-4, high=1.0, log=True)}
@@ -57,6 +58,52 @@ def test_a_small_space_is_tried_once_over():
     assert sorted(tuple(a.values.values()) for a in attempts) == [
         (x, n) for x in "xy" for n in (1, 2, 3)
     ]
+
+
+@pytest.mark.parametrize(
+    ("best", "values", "edge"),
+    [
+        (98, Range(low=20, high=100), "high"),
+        (90, Range(low=20, high=100), None),
+        (128, Range(low=20, high=100), "high"),
+        (21, Range(low=20, high=100), "low"),
+        (1.2e-4, SPACE["train.lr"], "low"),
+        (1e-2, SPACE["train.lr"], None),
+        (0, SPACE["train.lr"], "low"),
+        (0.0, Range(low=0.0, high=0.5), None),
+        (1, Range(low=1, high=3), None),
+        (5, Range(low=5, high=5), None),
+        (64, [16, 64, 32], "high"),
+        (32, [16, 64, 32], None),
+        (64, [16, 64], None),
+        ("relu", ["linear", "tanh", "relu"], None),
+        ("auto", Range(low=16, high=64), None),
+    ],
+)
+def test_a_best_value_is_at_an_edge_only_where_the_range_could_be_widened(best, values, edge):
+    assert edge_of(best, values) == edge
+
+
+def doubts_of(best_lr, finished):
+    best = Candidate(number=1, evaluation_keys=[], values={"train.lr": best_lr}, config={})
+    attempts = (attempt((50,)),) * finished + (attempt((9,), "pruned"),) * 30
+    space = SPACE | {"cgr.dim": Range(low=20, high=100)}
+    search = Search.model_construct(space=space, attempts=attempts, candidates=(best,))
+    return list(SearchReport(search, []).doubts())
+
+
+def test_a_search_with_enough_trials_and_an_inner_optimum_has_no_warning():
+    assert doubts_of(0.01, finished=20) == []
+
+
+def test_a_search_warns_of_an_optimum_at_the_edge():
+    (doubt,) = doubts_of(0.9, finished=20)
+    assert doubt.startswith("The best train.lr, 0.9, is at or past the high end of its range")
+
+
+def test_a_search_warns_that_too_few_trials_finished_however_many_were_pruned():
+    (doubt,) = doubts_of(0.01, finished=19)
+    assert "need about 20 finished trials, and this search has 19" in doubt
 
 
 @pytest.fixture(scope="module")

@@ -140,7 +140,9 @@ def _sweep_of(record: Record, results: Sequence[Result]) -> list[str]:
             if len(words) > 1 and words[0] == "sweep" and words[1] in scripts.values():
                 words = migrations.with_each_setting_once(words)
                 # The store may have moved since, or have been named by a variable.
-                return _without(_without(words[1:], "--out"), "--tracking-uri") + _store(record)
+                words = _without(_without(words[1:], "--out"), "--tracking-uri")
+                # A suggestion may leave out the arm that --baseline named.
+                return _without(words, "--baseline") + _store(record)
     return _UNKNOWN + _store(record)
 
 

@@ -18,7 +18,7 @@ from gemnet.report.answer.commands import on_store
 from gemnet.report.answer.names import counted, name_of
 from gemnet.report.answer.outlook import Step, after_stop, left_by_budget
 from gemnet.report.choosing import Choice
-from gemnet.report.comparisons import ONE_SEED
+from gemnet.report.comparisons import ONE_SEED, pooled_rows
 from gemnet.report.examples import insights
 from gemnet.report.page import layout
 from gemnet.report.page.errors import view_of
@@ -146,7 +146,8 @@ def _sections(rebuilt: Rebuilt, out: Path) -> Iterator[dict[str, Any]]:
                 | {"blocks": _blocks(shown, name in section.whole)}
                 for name, fold in section.tables.items()
                 if (table := rebuilt.tables.get(name)) is not None
-                for shown in [layout.shortened(table, places)]
+                for rows in [pooled_rows(table) if section.pooled else table]
+                for shown in [layout.shortened(rows, places)]
             ],
             "figures": [
                 {"title": drawn.title, "png": images.get(drawn.path)}
@@ -160,8 +161,8 @@ def _sections(rebuilt: Rebuilt, out: Path) -> Iterator[dict[str, Any]]:
             comparison.seeds == 1 for comparison in rebuilt.comparisons
         )
         if any(parts.values()):
-            caveat = ONE_SEED if has_one_seed else ""
-            yield {"title": section.title, "text": section.text, "caveat": caveat} | parts
+            caveats = [*([ONE_SEED] if has_one_seed else []), *section.caveats(rebuilt.record)]
+            yield {"title": section.title, "text": section.text, "caveats": caveats} | parts
 
 
 def _blocks(table: pd.DataFrame, is_whole: bool) -> list[Block]:

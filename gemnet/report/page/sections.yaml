@@ -14,6 +14,14 @@ after_leading_studies:
     of test texts and the seeds. It is widened for the number of comparisons in the arm's study. Dev
     chose the models, so it gives no verdict.
   tables: {significance: }
+- title: One arm against another
+  text: >-
+    Gains between models that differ only in their arm, on all test sets together. By default these
+    are the paper's questions, and each arm of your own against the built-in one that is best on
+    dev. To measure every arm from one, run gemnet report --baseline ARM. The 95% interval is
+    widened for the number of these comparisons.
+  tables: {contrasts: }
+  pooled: true
 - title: Texts with no entity
   text: >-
     False alarms are the percent of the texts with no entity that a model gives one. F1 counts them

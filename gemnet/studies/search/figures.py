@@ -69,8 +69,10 @@ def plot_importance(report: SearchReport, path: Path) -> None:
         axes.bar_label(bars, fmt="%.2f", padding=3)
         axes.invert_yaxis()
         axes.margins(x=0.1)
-        finished = sum(attempt.state == "finished" for attempt in report.search.attempts)
-        axes.set_xlabel(f"share of the variance in dev F1 (fANOVA, {finished} finished trials)")
+        finished = len(report.finished)
+        label = f"share of the variance in dev F1 (fANOVA, {finished} finished trials)"
+        doubt = f"\nUnreliable: it needs about {report.trials_needed} finished trials."
+        axes.set_xlabel(label + doubt if report.lacks_trials else label)
     else:
         axes.set_axis_off()
         needs = f"This needs {MIN_FINISHED_FOR_IMPORTANCE} finished trials, with different scores."

@@ -22,7 +22,7 @@ from gemnet.studies.cell import Cell
 from gemnet.studies.design import Design, StudyKind, check_size, make_design
 from gemnet.studies.options import Options
 from gemnet.studies.search.figures import write_searches
-from gemnet.studies.search.tables import print_searches, search_tables
+from gemnet.studies.search.tables import print_searches, search_doubts, search_tables
 from gemnet.sweep.engine import Engine
 from gemnet.sweep.search import Searcher
 from gemnet.sweep.sweep import Pruner, Sweep, open_sweep
@@ -303,6 +303,7 @@ _SECTION = PageSection(
     "The ranges searched on dev, the best values, and the configs confirmed over seeds.",
     figures="search",
     tables={"search": None, "search_confirmed": None, "search_trials": "Every trial"},
+    caveats=search_doubts,
 )
 
 SEARCH = StudyKind(
