@@ -46,6 +46,14 @@ def earlier_reading_of_names(file_digest: str, stored: Collection[str]) -> tuple
     return (file_digest, 0) if file_digest in stored else (digest(file_digest, "aliases"), 1)
 
 
+def snapshot_with_inputs(stored: dict[str, Any]) -> dict[str, Any]:
+    """Give a trainable's checkpoint its `inputs`. Earlier releases listed only its embeddings."""
+    listed = stored.get("embeddings", ())
+    inputs = {f"embedding {e['kind']}={e['place']}": e["revision"] for e in listed}
+    encoding = next((e["encoding"] for e in listed if e["kind"] == "vectors"), "utf-8")
+    return {"inputs": inputs, "encoding": encoding} | stored
+
+
 def with_later_settings(stored: dict[str, Any], sections: Mapping[str, Any]) -> dict[str, Any]:
     """Add to a run's settings, by dotted key, the default of each that is newer than the run."""
     later = {

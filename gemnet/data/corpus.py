@@ -95,6 +95,10 @@ class Corpus:
     """The `group` of its records, by normalised text."""
     shared: int = 0
     """How many test texts train also holds, once `without_shared` has counted them."""
+    dev_shared: int = 0
+    """How many dev texts train also holds, likewise."""
+    withheld: tuple[Split, ...] = ()
+    """Other texts that its models will be scored on. They too are left out of a log."""
 
     def without_shared(self) -> "Corpus":
         """Take the texts that train also holds out of every test set.
@@ -103,7 +107,8 @@ class Corpus:
         left to score, the sets stay as they are.
         """
         is_shared = are_in(self.test.sentences, self.train.sentences)
-        counted = replace(self, shared=int(is_shared.sum()))
+        in_dev = int(are_in(self.dev.sentences, self.train.sentences).sum())
+        counted = replace(self, shared=int(is_shared.sum()), dev_shared=in_dev)
         if not (counted.shared and any(self.test.sentences.pick_spans(np.flatnonzero(~is_shared)))):
             return counted
         whole = list(self.test_sets)[-1]
@@ -131,6 +136,7 @@ class Corpus:
         versions = {at: seen for at, seen in self.versions.items() if at != f"test {self.folder}"}
         target = target or Target("", Split([]), {}, {})
         plain = replace(self, versions=versions | target.versions, scored=(), test_source="files")
+        plain = replace(plain, withheld=(*self.withheld, self.test))
         return replace(plain, test=target.test, test_sets=target.test_sets).without_shared()
 
 

@@ -118,3 +118,10 @@ def shared_note(shared: int, sentences: Mapping[str, int]) -> str:
         for name, count in sentences.items()
         if name.endswith(WITH_SHARED)
     )
+
+
+def dev_shared_note(shared: int) -> str:
+    """Say how many dev texts are also in train. Empty if none."""
+    return (
+        f"{shared:,} dev texts are also in train, which flatters the dev score." if shared else ""
+    )

@@ -199,8 +199,8 @@ class TrainingSpec:
         """The log's queries that training must not read, because they are in dev or test."""
         if not self.unlabelled:
             return frozenset()
-        version = self.config.data.text_rule
-        return _scored_queries(self.unlabelled, version, self.corpus.dev, self.corpus.test)
+        scored = self.corpus.dev, self.corpus.test, *self.corpus.withheld
+        return _scored_queries(self.unlabelled, self.config.data.text_rule, *scored)
 
     @property
     def queries(self) -> list[Query]:

@@ -1,8 +1,8 @@
 """How often training hides each gazetteer type, so that a model still works if one is lost.
 
 If the gazetteer lists nearly all mentions of a label, a model learns that an unlisted name is not
-an entity. So a type is hidden just often enough to bring its coverage down to
-`matcher.max_coverage`. A type with lower coverage is never hidden, and costs nothing.
+an entity. So the types that list a label's mentions are hidden just often enough to bring their
+joint coverage down to `matcher.max_coverage`. A label with lower coverage costs nothing.
 """
 
 from typing import cast
@@ -14,6 +14,8 @@ from gemnet.inputs.prepared import Prepared
 
 MOST_MENTIONS = 100_000
 """The most mentions that coverage is measured on. A larger training set is sampled."""
+LEAST_SHARE = 0.1
+"""A type that matches less of a label's mentions does so by chance."""
 
 
 def type_dropout(trial: Prepared) -> np.ndarray:
@@ -25,7 +27,10 @@ def type_dropout(trial: Prepared) -> np.ndarray:
     begins, _ = text.entity_ends()
     begins = begins[:: 1 + len(begins) // MOST_MENTIONS]
     is_matched = np.unpackbits(bits[begins], axis=1)[:, 1 : 2 * types : 2]  # The B- columns.
-    labels = text.tags[begins]
-    coverage = np.max([is_matched[labels == label].mean(axis=0) for label in np.unique(labels)], 0)
+    labels, coverage = text.tags[begins], np.zeros(types)
+    for label in np.unique(labels):
+        of_label = is_matched[labels == label]
+        lists_it = of_label.mean(axis=0) >= LEAST_SHARE
+        coverage = np.maximum(coverage, lists_it * of_label[:, lists_it].any(axis=1).mean())
     kept = matcher.max_coverage / np.maximum(coverage, matcher.max_coverage)
     return (1 - kept).astype(np.float32)

@@ -7,17 +7,17 @@ import logging
 from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from itertools import chain
 from pathlib import Path
 
 import numpy as np
 
 from gemnet.core.errors import InputError
+from gemnet.data.clusters import normalised, normalised_texts
 from gemnet.data.columns import Columns
 from gemnet.data.corpus import name_of_corpus
 from gemnet.data.packed import Packed
 from gemnet.data.parquet import shards_in
-from gemnet.data.queries import QueryLog, Words, words_of
+from gemnet.data.queries import QueryLog
 from gemnet.data.sentence import UNTYPED
 from gemnet.data.splits import PARTITIONS, is_named_as_test
 from gemnet.evaluation.predictions import Predictions
@@ -39,9 +39,9 @@ class AdviceData:
     tests: Sequence[Packed] = ()
 
     @property
-    def test_texts(self) -> set[Words]:
-        blocks = chain.from_iterable(test.word_blocks() for test in self.tests)
-        return {words_of(" ".join(words)) for block in blocks for words in block}
+    def test_texts(self) -> set[str]:
+        """The test texts, normalised."""
+        return {text for test in self.tests for text in normalised_texts(test)}
 
 
 def dev_from_files(path: Path, encoding: str, columns: Columns, model: SavedModel) -> AdviceData:
@@ -86,7 +86,7 @@ def dev_from_store(out: Path, uri: str | None, model: SavedModel) -> AdviceData:
 
 
 def queries_in(
-    paths: Sequence[Path], encoding: str, tested: Collection[Words], column: str | None = None
+    paths: Sequence[Path], encoding: str, tested: Collection[str], column: str | None = None
 ) -> Counter[str]:
     """Count the lines of each distinct query in the logs, leaving out the `tested` texts."""
     for path in paths:
@@ -99,7 +99,7 @@ def queries_in(
     if len(lines) > MAX_QUERIES:
         log.info("Reading the log's %s most frequent queries.", f"{MAX_QUERIES:,}")
     frequent = lines.most_common(MAX_QUERIES)
-    kept = Counter({text: count for text, count in frequent if words_of(text) not in tested})
+    kept = Counter({text: count for text, count in frequent if normalised([text]) not in tested})
     if left_out := len(frequent) - len(kept):
         log.info("Left out: %s of the log's queries, which are test texts.", f"{left_out:,}")
     return kept

@@ -118,14 +118,14 @@ class Cell:
         if config.coverage and config.coverage.percent is not None:
             percent = config.coverage.percent
             axes = axes | {"train_coverage": int(percent) if percent.is_integer() else percent}
-        dataset = None if TARGET in axes else self.dataset
         control_for = replace(self, is_control=False).trial(seed) if self.is_control else None
         return Trial(
             spec,
             self.arm,
             label,
             axes=axes,
-            dataset=dataset,
+            dataset=None if TARGET in axes else self.dataset,
+            target=self.dataset if TARGET in axes else None,
             parents=tuple(parents.values()),
             folds=folds,
             control_for=control_for.spec.config_key if control_for else "",

@@ -79,7 +79,7 @@ def trainable(
         raise InputError("data: a trainable takes one corpus. Make one for each.")
     trainer = _Trainer(_absolute(options), Path(out).absolute() / "tuner", Path.cwd())
     for name in options.encoders or [BILSTM]:  # So that a wrong file is refused before any trial.
-        trial, preparer = trainer.trial({"encoder": name})
+        trial, preparer, _ = trainer.trial({"encoder": name})
         preparer.prepare(trial.spec)
     return make_trainable(trainer.train)
 
@@ -108,8 +108,8 @@ class _Trainer:
     home: Path
     """The folder that an encoder's path is relative to."""
 
-    def trial(self, config: Config) -> tuple[Trial, Preparer]:
-        """Turn a Tune config into a trial that has no test data, and its preparer."""
+    def trial(self, config: Config) -> tuple[Trial, Preparer, str]:
+        """Turn a Tune config into a trial with no test data, its preparer, and its card's note."""
         config = _settings_once(config)
         arm, seed = str(config.pop("arm", self.options.arms[0])), config.pop("seed", 1)
         encoder = str(config.pop("encoder", next(iter(self.options.encoders), BILSTM)))
@@ -125,17 +125,19 @@ class _Trainer:
         settings = [*self.options.settings, *(Assignment.of(*i, _SOURCE) for i in config.items())]
         options = replace(self.options, arms=[arm], encoders=[encoder], settings=settings)
         (cell,) = make_design(options, self.out, ()).cells
-        folder = Placement(self.out).cache
+        folder, doubt = Placement(self.out).cache, ""
         if cell.gazetteers:  # Raises for an undeclared oracle, which the test labels may show.
-            cell.dataset.profile(folder, cache(lambda: Preparer(folder, [cell.corpus])))
+            doubt = cell.dataset.profile(
+                folder, cache(lambda: Preparer(folder, [cell.corpus]))
+            ).doubt
         untested = replace(cell, corpus=cell.corpus.tested_on(None))
-        return untested.trial(seed), Preparer(folder, [untested.corpus])
+        return untested.trial(seed), Preparer(folder, [untested.corpus]), doubt
 
     def train(self, config: Config) -> None:
         """Train from Tune's checkpoint, if it has one, and report a new one after each epoch."""
         from ray import tune
 
-        trial, preparer = self.trial(config)
+        trial, preparer, doubt = self.trial(config)
         tunings = {parent.key: self._trained(parent, preparer) for parent in trial.parents}
         prepared = preparer.prepare(trial.spec).with_earlier_results(tunings)
         del preparer  # With its gazetteer, which training does not need.
@@ -148,7 +150,7 @@ class _Trainer:
 
         with scratch_folder(self.out) as folder:
             (kept := folder / "kept").mkdir()
-            snapshot = _snapshot(trial, prepared, tunings, self.options.encodings.vectors)
+            snapshot = _snapshot(trial, prepared, tunings, self.options.encodings.vectors, doubt)
             snapshot.write(kept / SNAPSHOT)
             write_plugin(prepared.config, kept)
             if checkpoint := tune.get_checkpoint():
@@ -189,12 +191,12 @@ def _flat(config: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, An
 
 
 def _snapshot(
-    trial: Trial, prepared: Prepared, tunings: dict[str, Path], encoding: str
+    trial: Trial, prepared: Prepared, tunings: dict[str, Path], encoding: str, note: str
 ) -> TrialSnapshot:
     spec, hardware = trial.spec, Hardware.detect(trial.spec.config.train.precision)
     sizes = Evaluation(sets={}, sentences={"dev": len(prepared.dev)})
     return TrialSnapshot(
-        origin=origin_of(trial.entry, hardware.describe(), sizes, []),
+        origin=origin_of(trial.entry, hardware.describe(), sizes, [note]),
         trained=describe_model(prepared, prepared.sources),
         metric=spec.config.dev_metric,
         encoder=spec.encoder,

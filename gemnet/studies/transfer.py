@@ -38,21 +38,22 @@ def transfer(options: Options, out: Path, targets: Sequence[Path] = ()) -> Desig
     reading = design.encodings.data, design.columns, design.cells[0].config.data.text_rule
     parse = partial(parse_once, Placement(out).cache, *reading)
     read = cache(partial(read_target, read_file=parse))
-    corpora: dict[tuple[int, Path], Corpus] = {}
+    corpora: dict[int, list[Corpus]] = {}
 
-    def on_targets(cell: Cell) -> list[Cell]:
+    def with_targets(cell: Cell) -> list[Cell]:
         excluded = cell.settings.resolve(cell.encoder.kind, cell.arm).data.exclude_domains
-        cells = []
-        for path in targets:
-            target = read(path, excluded)
-            corpus = corpora.setdefault((id(cell.corpus), path), cell.corpus.tested_on(target))
-            cells.append(replace(cell, corpus=corpus, axes={"target": target.name}))
-        name, uses = Counter(other.axes["target"] for other in cells).most_common(1)[0]
+        others = [read(path, excluded) for path in targets]
+        name, uses = Counter(other.name for other in others).most_common(1)[0]
         if uses > 1:
             raise InputError(f"--target: {uses} of them are called {name!r}. Rename all but one.")
-        return cells
+        if id(cell.corpus) not in corpora:
+            own = replace(cell.corpus, withheld=tuple(other.test for other in others))
+            corpora[id(cell.corpus)] = [own, *map(own.tested_on, others)]
+        axes = [cell.axes, *(cell.axes | {"target": other.name} for other in others)]
+        pairs = zip(corpora[id(cell.corpus)], axes, strict=True)
+        return [replace(cell, corpus=corpus, axes=its_axes) for corpus, its_axes in pairs]
 
-    return design.with_cells(other for cell in design.cells for other in (cell, *on_targets(cell)))
+    return design.with_cells(other for cell in design.cells for other in with_targets(cell))
 
 
 def transfer_table(results: Sequence[Result]) -> pd.DataFrame:

@@ -1,6 +1,6 @@
 """A trial: one training, with the labels under which its results appear."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -31,6 +31,8 @@ class Trial:
     """What else tells it from its neighbours in a list of runs."""
     axes: dict[str, Axis] = field(default_factory=dict)
     dataset: Dataset | None = None
+    target: Dataset | None = None
+    """In place of `dataset`, another corpus that it is scored on, to check for an oracle."""
     parents: tuple["Trial", ...] = ()
     """The trials whose weights it needs."""
     dropped: bool = False
@@ -107,6 +109,7 @@ class Trial:
             test_source=corpus.test_source,
             is_dev_tested=corpus.dev is not spec.corpus.dev,
             shared=corpus.shared,
+            dev_shared=corpus.dev_shared,
             synthetic=synthetic_sets(corpus),
             presets=PRESETS_VERSION,
         )
@@ -143,8 +146,14 @@ def with_parents(trials: Sequence[Trial]) -> list[Trial]:
 
 
 def input_warnings(
-    trials: Iterable[Trial], cache: Path, preparer: "Callable[[], Preparer]"
+    trials: Sequence[Trial], cache: Path, preparer: "Callable[[], Preparer]"
 ) -> list[str]:
-    """Return the warnings of `gemnet check` that compare the splits. They are cached."""
+    """Return the warnings of `gemnet check` that compare the splits. They are cached.
+
+    Raise if a gazetteer looks like an oracle, and the user has not said whether it is one.
+    """
+    for trial in trials:
+        if trial.target and trial.spec.gazetteers:
+            trial.target.profile(cache, preparer)
     datasets = {trial.dataset.key: trial.dataset for trial in trials if trial.dataset}.values()
     return list(dict.fromkeys(text for data in datasets for text in data.warnings(cache, preparer)))

@@ -6,7 +6,6 @@ A checkpoint names its large inputs, such as the gazetteer, and holds no copy of
 import shutil
 from contextlib import nullcontext
 from dataclasses import replace
-from functools import partial
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -15,13 +14,15 @@ from pydantic import ValidationError, model_validator
 from safetensors import SafetensorError
 
 from gemnet.config.plugins import PLUGIN_FILE
+from gemnet.config.schema import TrialConfig
+from gemnet.core import migrations
 from gemnet.core.documents import Versioned
 from gemnet.core.errors import InputError, excerpt, first_line
 from gemnet.data.files import UTF8
 from gemnet.data.vectors import read_vectors
+from gemnet.gazetteer.names import Collector, Gazetteer
 from gemnet.inputs.encoders import Encoder, find_encoder
 from gemnet.inputs.prepared import WEIGHTS
-from gemnet.inputs.shared import SharedFiles
 from gemnet.inputs.spec import InputFile
 from gemnet.model.memory import write_tensors
 from gemnet.tagger.saved import Origin
@@ -54,18 +55,18 @@ class TrialSnapshot(Versioned, frozen=True):
     @model_validator(mode="before")
     @classmethod
     def _migrated(cls, stored: dict[str, Any]) -> dict[str, Any]:
-        """Earlier releases listed `embeddings` in place of `inputs`."""
-        listed = stored.get("embeddings", ())
-        inputs = {f"embedding {e['kind']}={e['place']}": e["revision"] for e in listed}
-        encoding = next((e["encoding"] for e in listed if e["kind"] == "vectors"), UTF8)
-        return {"inputs": inputs, "encoding": encoding} | stored
+        return migrations.snapshot_with_inputs(stored)
 
     def require_same_inputs(self, earlier: "TrialSnapshot") -> None:
         """Raise if the inputs or the arm have changed since the `earlier` snapshot.
 
         Settings may differ, because a Tune scheduler may change them during a trial.
         """
-        now, then = (s.digests | {"arm": s.trained.config["fusion"]} for s in (self, earlier))
+        now, then = (
+            s.digests | {"arm": config.fusion, "text_rule": config.data.text_rule}
+            for s in (self, earlier)
+            for config in [TrialConfig(**s.trained.config)]
+        )
         if changed := sorted({name for name, _ in now.items() ^ then.items()}):
             raise InputError(
                 f"the trial's {' and '.join(changed)} changed since its checkpoint. Put the "
@@ -85,14 +86,9 @@ def save_from_checkpoint(checkpoint: Any, home: Path) -> Path:
     with nullcontext(checkpoint) if is_path else checkpoint.as_directory() as folder:
         snapshot, origin = _unpack(Path(folder), trained)
     vectors, lowercase = None, snapshot.trained.config["data"]["lowercase"]
-    types = tuple(snapshot.trained.shape.gazetteer_types)
-    files = tuple(replace(file, labels=file.labels or types) for file in snapshot.gazetteers)
-    for file in filter(None, [*files, snapshot.vectors]):
-        of_names = partial(InputFile.of_names, columns=file.columns, labels=file.labels)
-        now = InputFile.at if file is snapshot.vectors else of_names
-        if not file.path.exists() or now(file.path, file.encoding).digest != file.digest:
-            raise _changed(file.path)
     if table := snapshot.vectors:
+        if not table.path.exists() or InputFile.at(table.path, table.encoding) != table:
+            raise _changed(table.path)
         vectors = read_vectors(table.path, None, lowercase, table.encoding)
     for tuned in snapshot.tunings.values():
         if not (tuned / WEIGHTS).exists():
@@ -103,10 +99,28 @@ def save_from_checkpoint(checkpoint: Any, home: Path) -> Path:
     locations = InputLocations(
         snapshot.inputs, lambda key: nullcontext(snapshot.tunings[key]), snapshot.encoding
     )
-    gazetteer = SharedFiles([]).gazetteer(files) if files else {}
+    gazetteer = _same_names(snapshot)
     save_model(home / "model", trained, origin, encoder, gazetteer, vectors, locations)
     shutil.rmtree(trained)
     return home / "model"
+
+
+def _same_names(snapshot: TrialSnapshot) -> Gazetteer:
+    """Read the gazetteers as the trial read them, or raise if one has changed."""
+    names, types = Collector(), tuple(snapshot.trained.shape.gazetteer_types)
+    for stored in snapshot.gazetteers:
+        path, file = stored.path, replace(stored, labels=stored.labels or types)
+        if not path.exists():
+            raise _changed(path)
+        names.alias_columns = None
+        if InputFile.of_names(path, file.encoding, file.columns, file.labels).digest != file.digest:
+            plain = InputFile.at(path, file.encoding).digest
+            earlier, names.alias_columns = migrations.earlier_reading_of_names(plain, [file.digest])
+            if earlier != file.digest:
+                raise _changed(path)
+        for own in file.name_files():
+            own.add_to(names)
+    return names.gazetteer
 
 
 def _unpack(folder: Path, trained: Path) -> tuple[TrialSnapshot, Origin]:

@@ -8,7 +8,7 @@ from gemnet.tagger.cutting import Cut
 from gemnet.tagger.pins import Constraints
 from gemnet.tagger.predictor import Scored
 
-_OPENERS = dict(zip(")]}\u201d\u00bb", "([{\u201c\u00ab", strict=True))
+_BRACKETS = list(zip("([{\u201c\u00ab", ")]}\u201d\u00bb", strict=True))
 
 Find = Callable[[Sequence[str]], Iterable[Span]]
 """A function that finds the gazetteer's names and the pinned names among some words."""
@@ -103,13 +103,23 @@ class StrayMarks:
         return stray
 
 
-def with_closing_bracket(cut: Cut, first: int, end: int) -> int:
-    """Extend an entity's tokens over a hidden bracket that closes one inside it."""
-    tokens = cut.tokens.words
-    if end < len(tokens) and (opener := _OPENERS.get(tokens[end])):
-        inside = tokens[first:end]
-        return end + (inside.count(opener) > inside.count(tokens[end]))
-    return end
+def tokens_of(cut: Cut, start: int, end: int) -> tuple[int, int]:
+    """Return the tokens that the words from `start` up to `end` span.
+
+    They include a hidden bracket at either edge that pairs with one inside.
+    """
+    tokens, first, last = cut.tokens.words, cut.firsts[start], cut.ends[end - 1]
+    before = tokens[first - 1] if first > (cut.ends[start - 1] if start else 0) else ""
+    after = (
+        tokens[last] if last < (cut.firsts[end] if end < len(cut.words) else len(tokens)) else ""
+    )
+    if before or after:
+        inside = tokens[first:last]
+        for opener, closer in _BRACKETS:
+            unclosed = inside.count(opener) - inside.count(closer)
+            first -= before == opener and unclosed < 0
+            last += after == closer and unclosed > 0
+    return first, last
 
 
 def _touches(cut: Cut, at: int) -> bool:

@@ -22,7 +22,7 @@ from gemnet.tagger.output import Entity, Text
 from gemnet.tagger.pins import AnyNames, Pins
 from gemnet.tagger.predictor import Predictor
 from gemnet.tagger.saved import PINS, SavedModel, open_model, require_plugin
-from gemnet.tagger.stray_marks import StrayMarks, with_closing_bracket
+from gemnet.tagger.stray_marks import StrayMarks, tokens_of
 
 log = logging.getLogger(__name__)
 
@@ -208,8 +208,7 @@ class Tagger:
             for span, chance in self._marks.trim(
                 cut, scored[part], words, known, constraints.get(part)
             ):
-                first = cut.firsts[window.start + span.start]
-                last = with_closing_bracket(cut, first, cut.ends[window.start + span.end - 1])
+                first, last = tokens_of(cut, window.start + span.start, window.start + span.end)
                 is_free = not entities or entities[-1].end_word <= first
                 if is_free and window.start + span.start in window.own:
                     start, end = cut.tokens.characters(first, last)

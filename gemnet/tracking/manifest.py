@@ -49,6 +49,8 @@ class Entry(BaseModel, frozen=True):
     """How many test texts train also holds."""
     synthetic: list[str] = []
     """The scored sets that hold filled templates."""
+    dev_shared: int = 0
+    """How many dev texts train also holds."""
     presets: int = 1
     """The version of the presets, from which `config` lists its departures."""
 

@@ -40,11 +40,14 @@ def test_types_are_dropped_in_quick_but_not_in_paper_or_at_a_set_coverage(preset
     assert (config.matcher.max_coverage < 1) == is_on
 
 
-def test_a_type_is_hidden_just_enough_to_bring_its_coverage_down(write, tmp_path):
+def test_a_labels_types_are_hidden_just_enough_to_bring_its_coverage_down(write, tmp_path):
     rows = [f"a{n} B-A\nb{n} B-B\n\n" for n in range(20)]
     write("data/train.txt", "".join(rows)), write("data/dev.txt", "a1 B-A\nx O\n")
-    listed = [f"a{n}\tA\n" for n in range(16)] + [f"b{n}\tB\n" for n in range(8)]
+    listed = [f"a{n}\t{'A' if n % 4 else 'C'}\n" for n in range(16)] + [
+        f"b{n}\tB\n" for n in range(8)
+    ]
     options = Options([tmp_path / "data"], [write("names.tsv", "".join(listed))], ["bilstm"])
     design = make_design(options, tmp_path, ["moe"])
     trial = Preparer(tmp_path / "cache", design.corpora).prepare(design.trials()[0].spec)
-    assert (1 - type_dropout(trial)) * [0.8, 0.4] == pytest.approx([0.65, 0.4])
+    rates = dict(zip(trial.shape.gazetteer_types, type_dropout(trial), strict=True))
+    assert rates == pytest.approx({"A": 1 - 0.65 / 0.8, "C": 1 - 0.65 / 0.8, "B": 0})

@@ -194,7 +194,7 @@ def test_dev_is_cut_by_the_models_rule_and_holds_no_record_of_test(lab, write):
         data = model.config.data.model_copy(update={"text_rule": version})
         model = model.model_copy(update={"config": model.config.model_copy(update={"data": data})})
         evidence = dev_from_files(path, "utf-8", NO_COLUMNS, model)
-        assert [case.text for case in evidence.dev] == [words] and evidence.test_texts == {("c",)}
+        assert [case.text for case in evidence.dev] == [words] and evidence.test_texts == {"c"}
 
 
 def test_the_report_finds_suspects_in_devs_predictions_alone(lab, run):

@@ -94,3 +94,10 @@ def test_such_a_list_also_stops_a_trainable_until_it_is_declared(tmp_path):
 def test_a_test_file_that_is_all_in_train_gives_no_verdict(tmp_path):
     printed = sweep(corpus(tmp_path / "data", queries(NAMES[:30], "play"), NAMES[::2])).stdout
     assert "Not yet: the test texts are also in train" in printed
+
+
+def test_a_list_that_looks_made_from_a_targets_labels_stops_the_transfer(tmp_path):
+    options = corpus(tmp_path / "data", queries(NAMES[120:150], "play"), NAMES[150:])
+    write_conll(target := tmp_path / "other.txt", queries(NAMES[150:], "hear"))
+    words = "sweep", "transfer", *options, "--encoder", "bilstm", "--target", target
+    assert "looks made from the test labels" in here(*words, status=2).stderr

@@ -52,8 +52,9 @@ def test_a_pinned_name_keeps_its_own_marks(tagger):
     assert [entity.text for entity in tagger.tag("play yahoo!")] == ["yahoo!"]
 
 
-def test_a_bracket_that_opens_in_an_entity_closes_in_it(tagger):
-    text = f"{NAMES[141]} ({NAMES[143]})"
+@pytest.mark.parametrize("form", ["{} ({})", "({}) {}"])
+def test_an_entity_holds_both_brackets_of_a_pair(tagger, form):
+    text = form.format(NAMES[141], NAMES[143])
     tagger.add_names({"SONG": [f"{NAMES[141]} {NAMES[143]}"]})
     assert [entity.text for entity in tagger.tag(f"play {text}")] == [text]
 

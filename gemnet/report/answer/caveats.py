@@ -1,5 +1,6 @@
 """The notes below an answer: its limits, the false alarms and the gazetteer's coverage."""
 
+from gemnet.evaluation.scores import dev_shared_note
 from gemnet.report.answer import commands
 from gemnet.report.answer.evidence import Evidence, main_set
 from gemnet.report.answer.names import label_of, name_of
@@ -41,6 +42,8 @@ def of_choice(choice: Choice) -> list[str]:
     profile, scored = record.profile_of(best), best.evaluations[0].sets["dev"].gold_entities
     if profile and any(n and t not in scored for t, n in profile.sets["dev"].by_type.items()):
         caveats.append(f"The scores count only these labels: {', '.join(scored)}.")
+    if note := dev_shared_note(best.entry.dev_shared):
+        caveats.append(note)
     if best.is_cut_short:
         caveats.append("The chosen model was still gaining on dev when its training ended.")
     if len(best.finished) == 1 < max(len(model.finished) for model in choice.ranked):

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from gemnet.evaluation.scores import shared_note
+from gemnet.evaluation.scores import dev_shared_note, shared_note
 from gemnet.evaluation.synthetic import synthetic_note
 from gemnet.gazetteer.coverage import REAL
 from gemnet.tagger.saved import Origin
@@ -25,7 +25,7 @@ def origin_of(
         **entry.model_dump(include=set(Origin.model_fields) - {"encoder"}),
         encoder=entry.short_encoder if entry.encoder.startswith("/") else entry.encoder,
         run_id=run_id,
-        notes=list(filter(None, [*own_notes, *notes])),
+        notes=list(filter(None, [*own_notes, dev_shared_note(entry.dev_shared), *notes])),
         hardware=hardware,
         sentences=evaluation.sentences,
         scores={name: scores.flat() for name, scores in (real or evaluation.shown).items()},

@@ -1,14 +1,17 @@
 """No arm learns a scored text from the log, and no saved model holds the log's own words."""
 
 import json
+from dataclasses import replace
 
 import pytest
 from studies.test_leaks import NAMES, corpus, queries
 from support import here
 
+from gemnet.data.conll import write_conll
 from gemnet.extensions.adaptation.settings import ADAPT, ROBUST
 from gemnet.studies.design import make_design
 from gemnet.studies.options import Options
+from gemnet.studies.transfer import transfer
 
 
 @pytest.mark.parametrize("arm", [ROBUST, ADAPT])
@@ -35,3 +38,14 @@ def test_a_saved_model_holds_no_word_that_only_the_log_has(tmp_path):
     for secret in secrets:
         assert secret.encode() not in stored
         assert json.dumps(secret)[1:-1].encode() not in stored
+
+
+def test_a_trial_that_is_scored_later_or_on_a_target_leaves_those_texts_out_too(tmp_path):
+    corpus(tmp_path / "data", queries(NAMES[120:150], "play"), NAMES[::2])
+    write_conll(target := tmp_path / "other.txt", queries(NAMES[150:160], "hear"))
+    (log := tmp_path / "log.txt").write_text(f"play {NAMES[120]}\nhear {NAMES[150]}\nfind it\n")
+    files = [tmp_path / "data"], [tmp_path / "names.tsv"], ["bilstm"], [ROBUST]
+    own, foreign = transfer(Options(*files, seeds=1, unlabelled=[log]), tmp_path, [target]).cells
+    untested = replace(own, corpus=own.corpus.tested_on(None))
+    assert own.trial(1).spec.queries == [("find", "it")]
+    assert own.trial(1).key == foreign.trial(1).key == untested.trial(1).key
