@@ -166,7 +166,8 @@ class Table:
             number, lines = number + skipped, lines[skipped:]
             rows: Iterable[Row] = map(str.split, lines, repeat(separator)) if lines else []
             if places := [*compress(count(), map(contains, lines, repeat('"')))]:
-                rows = map(self._quoted_rows(lines, places, batches, number).get, count(), rows)
+                quoted = self._quoted_rows(lines, places, batches, number)
+                rows = chain.from_iterable(_runs(lines, separator, quoted))
             yield number, rows
             number += len(lines)
 
@@ -217,6 +218,17 @@ class Table:
                 f"the limit of {MAX_LINES_IN_A_ROW} in a row. Shorten it, or close its quote."
             )
         return cells, reader.line_num
+
+
+def _runs(lines: list[str], separator: str, quoted: dict[int, Row]) -> Iterator[Iterable[Row]]:
+    """Yield the rows of a batch in order: runs of plain lines, and the `quoted` rows between."""
+    start = 0
+    for at, row in quoted.items():
+        if start < at:
+            yield map(str.split, lines[start:at], repeat(separator))
+        yield [row]
+        start = at + 1
+    yield map(str.split, lines[start:], repeat(separator))
 
 
 def refusal(name: str, problem: str, rows: Iterable[Sequence[str]], remedy: str) -> InputError:

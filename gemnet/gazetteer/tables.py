@@ -63,14 +63,14 @@ class TableReader:
         name_at, type_at, has_entries = roles.names[0][0], roles.type, roles.has_entries
         by_spelling: _Block = {}
         of_all: list[str] | None = None
-        known = by_spelling.get
+        known, limit = by_spelling.get, MAX_NAME_CHARACTERS
         for number, cells in enumerate(rows, first):
             # Nearly every row is whole and repeats a type, which leaves only its name to check.
             if len(cells) == width and (
                 of_type := of_all if type_at is None else known(cells[type_at])
             ):
                 name = cells[name_at].strip()
-                if name and len(name) <= MAX_NAME_CHARACTERS and "\n" not in name:
+                if name and len(name) <= limit and "\n" not in name:
                     if has_entries:
                         of_type += entries.rows(name, cells, roles, number)
                     else:
