@@ -195,6 +195,13 @@ class SweepOptions:
     preset: Preset = "quick"
     config: ConfigFile = None
     assignments: Assignments = None
+    vary: Annotated[
+        list[str] | None,
+        Option(
+            metavar="SECTION.KEY=A,B,...",
+            help="Run the sweep with each of these values. Repeatable, for every combination.",
+        ),
+    ] = None
     out: Out = DEFAULT_OUT
     dry_run: Annotated[
         bool, Option("--dry-run", help="List the trials, with their time if known, and stop.")

@@ -24,6 +24,7 @@ from gemnet.report.answer.terminal import print_answers
 from gemnet.report.tables import Rebuilt, print_rebuilt, rebuild
 from gemnet.report.terminal import print_table
 from gemnet.studies.design import Design, StudyKind
+from gemnet.studies.grid import without_repeats
 from gemnet.studies.kinds import REPORTS
 from gemnet.studies.options import Options
 from gemnet.studies.run import run_study
@@ -56,6 +57,7 @@ def designing(kind: StudyKind, options: SweepOptions, **choices: object) -> Iter
         preset=options.preset,
         config=options.config,
         assignments=options.assignments or (),
+        vary=options.vary or (),
     ).with_seeds(options.seeds, options.choose_on)
     if asked.races and not (kind.report.command and kind.report.command.takes_auto_seeds):
         raise InputError(
@@ -70,6 +72,8 @@ def designing(kind: StudyKind, options: SweepOptions, **choices: object) -> Iter
                 f"--baseline {options.baseline}: this sweep's arms are {', '.join(arms)}. "
                 "Choose one of them, or add it with --arm."
             )
+        if options.vary:
+            design = design.with_cells(without_repeats(design.cells))
         design.warn_of_unused_options()
         yield design
 
@@ -116,7 +120,8 @@ def running(design: Design, options: SweepOptions) -> Iterator[Command]:
                 rebuild(run.engine.store, options.out, REPORTS)
             say("Interrupted. The same command goes on from the last checkpoints.")
             raise typer.Exit(130) from None
-        has_figures = not options.data or any(REPORTS[study].figures for study, _ in run.shown)
+        has_plots = any(REPORTS[study].figures for study, _ in run.shown)
+        has_figures = has_plots or bool(options.vary) or not options.data
         rebuilt = rebuild(
             run.engine.store,
             options.out,

@@ -193,7 +193,7 @@ def family_of(model: Summary, plain: Summary | None) -> tuple[object, ...]:
 
     An ablation of another list, or with other settings, asks a separate question.
     """
-    question = model.settings.get("digest.gazetteer"), plain and plain.entry.config
+    question = model.settings.get("digest.gazetteer"), plain and plain.entry.fixed_config
     return model.entry.data, model.entry.test_digest, question if model.study == ABLATION else ()
 
 

@@ -8,7 +8,7 @@ from __future__ import annotations
 import math
 import textwrap
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -66,12 +66,15 @@ MIN_TAGS, MAX_TAGS = 4, 61
 
 
 def draw_figures(
-    record: Record, studies: Sequence[tuple[StudyReport, StudyView]], folder: Path
+    record: Record,
+    studies: Sequence[tuple[StudyReport, StudyView]],
+    folder: Path,
+    other_kinds: Mapping[str, Iterator[Plot]],
 ) -> list[SavedFigure]:
     """Write every figure into `folder`, and delete outdated ones. A study's name is their kind."""
     kinds = {view.name: report.figures(view) for report, view in studies if report.figures}
     drawn = []
-    for kind, plots in {**kinds, TAG_VECTORS: _tag_maps(record)}.items():
+    for kind, plots in {**kinds, **other_kinds, TAG_VECTORS: _tag_maps(record)}.items():
         for plot in plots:
             entry = plot.results[0].entry
             key = digest(plot.title, entry.config_key, entry.test_digest)

@@ -61,7 +61,7 @@ class Summary:
 
     @property
     def labels(self) -> dict[str, object]:
-        labels = {name: getattr(self.entry, name) for name in LABELS}
+        labels = {name: getattr(self.entry, name) for name in LABELS} | self.entry.varied
         synthetic = ", ".join(self.entry.synthetic)
         return labels | {"synthetic": synthetic} if synthetic else labels
 

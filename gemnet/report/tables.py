@@ -18,6 +18,7 @@ from gemnet.report.errors import COLUMNS, Errors, error_tables, errors_of
 from gemnet.report.examples import examples_table, gate_table
 from gemnet.report.figures import draw_figures
 from gemnet.report.files import SUFFIXES, write_rows, write_table
+from gemnet.report.grid import GRID, grid_plots
 from gemnet.report.latex import Context, lists_configs
 from gemnet.report.paper import paper_table
 from gemnet.report.record import Record
@@ -83,7 +84,8 @@ def rebuild(
     _write(built, out / "tables")
     _write_errors(built.errors, out / "tables" / "errors.csv")
     images = [image for report, view in built.studies for image in report.files(view)]
-    drawn = draw_figures(record, built.studies, out / "figures") if figures else []
+    grids = {GRID: grid_plots(built.studies)}
+    drawn = draw_figures(record, built.studies, out / "figures", grids) if figures else []
     return replace(built, figures=drawn, images=images)
 
 

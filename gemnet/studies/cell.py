@@ -51,6 +51,8 @@ class Cell:
     gazetteers: tuple[InputFile, ...]
     vectors: InputFile | None
     axes: dict[str, Axis] = field(default_factory=dict)
+    point: dict[str, Axis] = field(default_factory=dict)
+    """The values of the `--vary` keys that it uses. They join `axes` in its trials."""
     parts: tuple[CellPart, ...] = ()
     unlabelled: tuple[InputFile, ...] = ()
     cross_validation: CrossValidation | None = None
@@ -111,7 +113,8 @@ class Cell:
             folds=tuple(trial.spec for trial in folds),
             pooled=self.scored if folds else None,
         )
-        label, axes = self.settings.describe(self.encoder.kind, self.arm, config), self.axes
+        label = self.settings.describe(self.encoder.kind, self.arm, config)
+        axes = self.axes | self.point
         label += "".join(f" unlabelled={file.path.name}" for file in spec.unlabelled)
         label += f" scoring.labels={as_typed(self.corpus.scored)}" if self.corpus.scored else ""
         label += "".join(part.label() for part in self.parts)

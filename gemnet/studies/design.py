@@ -36,6 +36,7 @@ from gemnet.report.choosing import dev_set_called
 from gemnet.report.record import BASELINE
 from gemnet.report.study import StudyReport
 from gemnet.studies.cell import Cell
+from gemnet.studies.grid import grid_points
 from gemnet.studies.options import DEMO_TRANSFORMER, PRESET_TRANSFORMERS, Options
 from gemnet.sweep.placement import Placement
 from gemnet.sweep.trial import Trial
@@ -128,7 +129,7 @@ class StudyKind:
 
 
 def make_design(options: Options, out: Path, default_arms: Sequence[str]) -> Design:
-    """Read the user's files, and make a cell for each corpus, encoder and arm.
+    """Read the user's files, and make a cell for each corpus, encoder, arm and point of `--vary`.
 
     The cheap checks come first. Parsed files and the demo's files are kept below `out`.
     """
@@ -144,6 +145,7 @@ def make_design(options: Options, out: Path, default_arms: Sequence[str]) -> Des
             raise InputError(f"--arm: {unknown('arm', arm, ARMS)}")
     for kind, arm in product((BILSTM, "transformer"), arms):
         settings.resolve(kind, arm)
+    points = grid_points(options.vary, settings)
     if not options.data:
         options = _as_demo(options, out)
     needy = [arm for arm in arms if "gazetteer" in ARMS[arm].sections]
@@ -179,12 +181,11 @@ def make_design(options: Options, out: Path, default_arms: Sequence[str]) -> Des
     gazetteers = _gazetteers(paths, options, labels) if needy else ()
     encoders = list(dict.fromkeys(map(find_encoder, names)))
     cells, excluded = [], set[str]()
-    for folder, encoder, arm in product(folders, encoders, arms):
+    for folder, encoder, arm, point in product(folders, encoders, arms, points):
         domains = settings.resolve(encoder.kind, arm).data.exclude_domains
         excluded.update(domains)
-        cell = Cell(read(folder, domains), encoder, arm, settings, gazetteers, vectors)
-        cell = replace(cell, unlabelled=unlabelled)
-        cells.append(cell)
+        cell = Cell(read(folder, domains), encoder, arm, point.settings, gazetteers, vectors)
+        cells.append(replace(cell, point=point.values, unlabelled=unlabelled))
     for extend_cells in offered("design", "extend_cells"):
         cells = extend_cells(cells, options)
     if options.embeddings and not any(cell.parts for cell in cells):

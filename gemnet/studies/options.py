@@ -38,6 +38,8 @@ class Options:
     assignments: Sequence[str] = ()
     """Settings as `--set` spells them."""
     settings: Sequence[Assignment] = ()
+    vary: Sequence[str] = ()
+    """The grid, as `--vary` spells it."""
     encodings: Encodings = field(default_factory=Encodings)
     embeddings: Sequence[str] = ()
     """Embeddings as `--embedding` spells them."""

@@ -59,10 +59,16 @@ def require_baselines(design: Design) -> None:
 
 
 def _contests(design: Design) -> Iterator[list[Cell]]:
-    """Group the cells by `Trial.contest`, each group with its baseline first."""
+    """Group the cells that share a baseline, each group with that baseline first.
+
+    They share a `Trial.contest`, and the value of each varied setting that `none` also uses.
+    """
     contests: dict[object, list[Cell]] = {}
+    keys = {c.trial(1).contest: [*c.point] for c in design.cells if c.arm == BASELINE}
     for cell in design.cells:
-        contests.setdefault(cell.trial(1).contest, []).append(cell)
+        contest = cell.trial(1).contest
+        values = [cell.point.get(key) for key in keys.get(contest, ())]
+        contests.setdefault((contest, *values), []).append(cell)
     return (sorted(cells, key=lambda cell: cell.arm != BASELINE) for cells in contests.values())
 
 

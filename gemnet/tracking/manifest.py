@@ -60,6 +60,17 @@ class Entry(BaseModel, frozen=True):
         return TARGET in self.axes
 
     @property
+    def varied(self) -> dict[str, Axis]:
+        """The axes that `--vary` gave it, which are named by their settings' dotted keys."""
+        return {name: value for name, value in self.axes.items() if "." in name}
+
+    @property
+    def fixed_config(self) -> str:
+        """Its `config` without the varied settings, which all the points of its grid share."""
+        words = self.config.split(" ")
+        return " ".join(word for word in words if word.partition("=")[0] not in self.varied)
+
+    @property
     def short_encoder(self) -> str:
         return self.encoder.rpartition("/")[2]
 

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from gemnet.config.schema import SECTIONS
 from gemnet.core import migrations
-from gemnet.tracking.manifest import MANIFEST, BudgetStop, Entry, Manifest
+from gemnet.tracking.manifest import MANIFEST, Axis, BudgetStop, Entry, Manifest
 from gemnet.tracking.profile import PROFILE_PREFIX, Profile
 from gemnet.tracking.search import ATTACHMENT_PREFIX, Search
 from gemnet.tracking.store import ERROR, KEY, STARTED, STATE, Store, attachment_tag, evaluated_tag
@@ -67,7 +67,7 @@ def read_results(store: Store) -> tuple[list[Result], int]:
         expected = _expected(store)
         is_up_to_date = _up_to_date_test(expected)
         runs = {run.data.tags[KEY]: run for run in store.runs("trial")}
-        current = [(sweep, entry) for sweep, entry in expected if is_up_to_date(entry)]
+        current = _with_all_varied([(s, entry) for s, entry in expected if is_up_to_date(entry)])
         unique = {(s.study, e.data, e.evaluation_key): (s, e) for s, e in current}
         entries = migrations.with_earlier_presets_marked([e for _, e in unique.values()])
         results = [
@@ -78,6 +78,17 @@ def read_results(store: Store) -> tuple[list[Result], int]:
         ]
     outdated = {e.trial_key for _, e in expected} - {e.trial_key for _, e in unique.values()}
     return results, len(outdated & runs.keys())
+
+
+def _with_all_varied(expected: list[tuple[_Sweep, Entry]]) -> list[tuple[_Sweep, Entry]]:
+    """Keep a config's place in a grid when another sweep of its study asks for it with no grid."""
+    varied: dict[tuple[str, str], dict[str, Axis]] = {}
+    for sweep, entry in expected:
+        varied.setdefault((sweep.study, entry.config_key), {}).update(entry.varied)
+    return [
+        (sweep, entry.model_copy(update={"axes": entry.axes | varied[sweep.study, entry.config_key]}))
+        for sweep, entry in expected
+    ]
 
 
 def read_searches(store: Store, *, current_only: bool = True) -> list[Search]:

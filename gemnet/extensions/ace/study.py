@@ -51,6 +51,11 @@ PAPER_TRANSFORMERS = [
 
 def ace(options: Options, out: Path, variants: Sequence[str] = ()) -> Design:
     """Design the study, in which each encoder is fine-tuned to become a BiLSTM's embedding."""
+    if options.vary:
+        raise InputError(
+            "ace takes no --vary, because its tables compare the variants of one config. "
+            "Run it with --set for each value."
+        )
     asked = [name.lower() for name in variants]
     for name in asked:
         if name not in CHOICES:

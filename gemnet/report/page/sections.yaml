@@ -1,5 +1,10 @@
 # The sections that look across studies. Those of a study are in its own file.
 after_leading_studies:
+- title: Varied settings
+  text: >-
+    F1 at each value that --vary gave a setting: the mean over seeds, and their standard deviation.
+    An arm that does not use the setting is a dashed line. Choose a value on dev, not on test.
+  figures: grid
 - title: Advice on the list
   text: >-
     From dev alone, for the best model that matches names. To remove: listed names that it took for

@@ -295,6 +295,11 @@ def _config_file(cell: Cell) -> dict[str, Any]:
 
 def _design(options: Options, out: Path) -> Design:
     """Make the cells that a search starts from."""
+    if options.vary:
+        raise InputError(
+            "a search takes no --vary. List the values as choices in --space, or search at each "
+            "of them with 'gemnet sweep ablation --tune N --vary ...'."
+        )
     return make_design(options, out, options.default_arms(GEMNET))
 
 
