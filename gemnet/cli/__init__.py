@@ -13,6 +13,7 @@ from gemnet import __version__
 from gemnet.cli import check, doctor, gazetteer, models, review, score, stores, sweeps, tag
 from gemnet.cli.arguments import protect_credentials, refuse_repeated_options
 from gemnet.cli.output import MessageHandler, say
+from gemnet.cli.rerun import rerun
 from gemnet.cli.suggest import suggest
 from gemnet.core.errors import InputError, ServiceError, lack_of_disk
 from gemnet.extensions import offered
@@ -31,6 +32,7 @@ app.add_typer(sweeps.app, name="sweep")
 app.command()(stores.tables)
 app.command()(stores.report)
 app.command()(stores.ui)
+app.command()(rerun)
 app.command()(score.score)
 app.command()(models.train)
 app.command()(models.export)

@@ -59,6 +59,8 @@ class Cell:
     """The folds that give the cell's scores. Its own training is then only the model to export."""
     is_control: bool = False
     """Whether it is a control, which keeps the gazetteer's types and network but has no names."""
+    reading: dict[str, list[str]] = field(default_factory=dict)
+    """The options that said how to read and score its files, which its trials record."""
 
     @property
     def scored(self) -> Corpus:
@@ -132,6 +134,7 @@ class Cell:
             parents=tuple(parents.values()),
             folds=folds,
             control_for=control_for.spec.config_key if control_for else "",
+            reading=self.reading,
         )
 
     @cached_property

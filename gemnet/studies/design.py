@@ -180,12 +180,12 @@ def make_design(options: Options, out: Path, default_arms: Sequence[str]) -> Des
     labels = [label for folder in folders for label in read(folder, domains).train.types]
     gazetteers = _gazetteers(paths, options, labels) if needy else ()
     encoders = list(dict.fromkeys(map(find_encoder, names)))
-    cells, excluded = [], set[str]()
+    cells, excluded, reading = [], set[str](), options.reading(settings.scoring)
     for folder, encoder, arm, point in product(folders, encoders, arms, points):
         domains = settings.resolve(encoder.kind, arm).data.exclude_domains
         excluded.update(domains)
         cell = Cell(read(folder, domains), encoder, arm, point.settings, gazetteers, vectors)
-        cells.append(replace(cell, point=point.values, unlabelled=unlabelled))
+        cells.append(replace(cell, point=point.values, unlabelled=unlabelled, reading=reading))
     for extend_cells in offered("design", "extend_cells"):
         cells = extend_cells(cells, options)
     if options.embeddings and not any(cell.parts for cell in cells):

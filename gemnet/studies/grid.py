@@ -11,7 +11,7 @@ from itertools import product
 from math import prod
 from typing import NamedTuple
 
-from gemnet.config.layers import Assignment, Settings, as_typed
+from gemnet.config.layers import Assignment, Settings, as_typed, source_of
 from gemnet.core.bounded_yaml import YamlLimitError, parse_yaml
 from gemnet.core.errors import InputError, excerpt
 from gemnet.inputs.encoders import BILSTM
@@ -56,7 +56,7 @@ def grid_points(options: Sequence[str], settings: Settings) -> list[Point]:
 
 
 def _parse(option: str) -> list[Assignment]:
-    source = f"--vary {option}" if len(option) <= 200 else f"--vary {option[:77]}..."
+    source = source_of("--vary", option)
     name, _, text = option.partition("=")
     if "." not in name or not text.strip():
         raise InputError(f"{source}: write it as section.key=A,B, such as cgr.hidden=32,128.")

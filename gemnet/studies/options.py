@@ -1,17 +1,18 @@
 """The options of a study, as a user gives them on the command line or in Python."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import asdict, dataclass, field, replace
 from os import PathLike
 from pathlib import Path
 
 from gemnet.config.arms import GEMNET, LOG_ARMS
 from gemnet.config.layers import Assignment
 from gemnet.config.plugins import PLUGINS
+from gemnet.config.schema import ScoringSettings
 from gemnet.core.credentials import refuse_credentials
 from gemnet.core.errors import InputError
 from gemnet.data.columns import NO_COLUMNS, Columns
-from gemnet.data.files import Encodings
+from gemnet.data.files import UTF8, Encodings
 
 AUTO = "auto"
 Place = str | PathLike[str]
@@ -117,6 +118,20 @@ class Options:
         if self.unlabelled and LOG_ARMS:
             return LOG_ARMS[-1]
         return GEMNET if self.has_names else "none"
+
+    def reading(self, scoring: ScoringSettings) -> dict[str, list[str]]:
+        """Return the options that say how to read and score the files, where any was given."""
+        encodings, columns = asdict(self.encodings).items(), self.columns
+        word = "text" if columns.has_texts else "word"
+        roles = {word: columns.word, "tag": columns.tag, "sentence": columns.sentence}
+        options = {
+            "encoding": [f"{kind}={name}" for kind, name in encodings if name != UTF8],
+            "columns": [f"{role}={column}" for role, column in roles.items() if column],
+            "gazetteer_columns": list(self.gazetteer_columns),
+            "log_column": [self.log_column] if self.log_column else [],
+            **{f"scoring.{key}": list(labels) for key, labels in scoring},
+        }
+        return {name: values for name, values in options.items() if values}
 
     def default_arms(self, *arms: str) -> list[str]:
         """Return a study's default arms, and those that a log or a plugin asks for."""

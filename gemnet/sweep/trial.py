@@ -40,6 +40,8 @@ class Trial:
     """In cross-validation, the trials whose predictions give its scores."""
     control_for: str = ""
     """In a control, the key of the same config with its names."""
+    reading: dict[str, list[str]] = field(default_factory=dict)
+    """The options that said how to read and score its files."""
 
     @property
     def needs(self) -> list["Trial"]:
@@ -111,6 +113,7 @@ class Trial:
             shared=corpus.shared,
             dev_shared=corpus.dev_shared,
             synthetic=synthetic_sets(corpus),
+            reading=self.reading,
             presets=PRESETS_VERSION,
         )
 

@@ -51,6 +51,8 @@ class Entry(BaseModel, frozen=True):
     """The scored sets that hold filled templates."""
     dev_shared: int = 0
     """How many dev texts train also holds."""
+    reading: dict[str, list[str]] = {}
+    """The options that said how to read and score its files, for `gemnet rerun`."""
     presets: int = 1
     """The version of the presets, from which `config` lists its departures."""
 

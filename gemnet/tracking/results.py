@@ -86,7 +86,10 @@ def _with_all_varied(expected: list[tuple[_Sweep, Entry]]) -> list[tuple[_Sweep,
     for sweep, entry in expected:
         varied.setdefault((sweep.study, entry.config_key), {}).update(entry.varied)
     return [
-        (sweep, entry.model_copy(update={"axes": entry.axes | varied[sweep.study, entry.config_key]}))
+        (
+            sweep,
+            entry.model_copy(update={"axes": entry.axes | varied[sweep.study, entry.config_key]}),
+        )
         for sweep, entry in expected
     ]
 
@@ -120,6 +123,12 @@ def read_profiles(store: Store, results: Sequence[Result]) -> dict[str, Profile]
         profiles = [store.read(run, file, Profile) for run, file in files.values()]
     latest = {place: seen for result in results for place, seen in result.entry.inputs.items()}
     return {p.key: p for p in profiles if p.inputs.items() <= (p.inputs | latest).items()}
+
+
+def expected_entries(store: Store) -> list[Entry]:
+    """Read every trial that a sweep expected, also those whose inputs have changed since."""
+    with store.explaining():
+        return [entry for _, entry in _expected(store)]
 
 
 def finished_evaluations(store: Store) -> set[str]:

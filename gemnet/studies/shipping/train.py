@@ -19,7 +19,14 @@ from gemnet.sweep.trial import Trial, input_warnings, with_parents
 from gemnet.tagger.saved import Origin
 from gemnet.tagger.saving import InputLocations, save_model
 from gemnet.training.cost import phase_costs
-from gemnet.training.outcome import MODEL, TRAINING, Evaluation, Training, scores_file
+from gemnet.training.outcome import (
+    MODEL,
+    TRAINING,
+    Evaluation,
+    Training,
+    evaluation_folder,
+    scores_file,
+)
 from gemnet.training.prepare import Preparer
 
 
@@ -48,7 +55,7 @@ def train_model(
         for warning in input_warnings(trials, preparer.folder, lambda: preparer):
             display.say(f"Warning: {warning}")
         executor = InProcessExecutor(FolderStorage(work), threads)
-        executor.run(_prepared(trials, preparer, work), _FailFast(display), lambda: False)
+        executor.run(prepared_in(work, trials, preparer), FailFast(display), lambda: False)
         origins = [_origin(trial, folders[trial.key], preparer) for trial in wanted]
         best = max(origins, key=lambda origin: origin.scores["dev"]["ner_f1"])
         spec, vectors = wanted[0].spec, None
@@ -77,7 +84,7 @@ def _lock_folder(folder: Path, stack: ExitStack) -> None:
         ) from None
 
 
-class _FailFast(Monitor):
+class FailFast(Monitor):
     """A monitor that ends the command at the first failure."""
 
     def on_failed(self, trial: Trial, failure: Failure) -> None:
@@ -86,9 +93,13 @@ class _FailFast(Monitor):
         raise TrainingError("\n".join(filter(None, [failure.message, failure.traceback])))
 
 
-def _prepared(trials: list[Trial], preparer: Preparer, work: Path) -> Trials:
+def prepared_in(work: Path, trials: list[Trial], preparer: Preparer) -> Trials:
+    """Yield each trial with its inputs, and what the trials before it have left in `work`."""
     for trial in trials:
         models = {parent.key: work / parent.place / MODEL for parent in trial.parents}
+        for fold in trial.folds:
+            key = fold.entry.evaluation_key
+            models[key] = work / fold.place / evaluation_folder(key)
         yield trial, preparer.prepare(trial.spec).with_earlier_results(models)
 
 

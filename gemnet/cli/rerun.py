@@ -1,0 +1,109 @@
+"""The command `gemnet rerun`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+from typer import Argument, Option
+
+from gemnet.cli.options import (
+    DEFAULT_OUT,
+    ColumnsOption,
+    Encoding,
+    GazetteerColumns,
+    LogColumn,
+    Out,
+    Plugins,
+    TrackingUri,
+)
+from gemnet.cli.output import messages, results, say
+from gemnet.config.plugins import load_plugins
+from gemnet.core.errors import TrainingError
+
+if TYPE_CHECKING:
+    from gemnet.studies.rerun import Rerun
+
+
+def rerun(
+    run_id: Annotated[str, Argument(help="A trial's MLflow run, as in tables/scores.csv.")],
+    out: Out = DEFAULT_OUT,
+    tracking_uri: TrackingUri = None,
+    plugin: Plugins = None,
+    data: Annotated[
+        Path | None, Option(metavar="PATH", help="The run's corpus, if it has moved.")
+    ] = None,
+    gazetteer: Annotated[
+        list[Path] | None, Option(metavar="PATH", help="The run's gazetteers, if they have moved.")
+    ] = None,
+    vectors: Annotated[
+        Path | None, Option(metavar="FILE", help="The run's vectors, if they have moved.")
+    ] = None,
+    unlabelled: Annotated[
+        list[Path] | None, Option(metavar="FILE", help="The run's logs, if they have moved.")
+    ] = None,
+    encoder: Annotated[
+        str | None, Option(metavar="DIR", help="The run's encoder, if its folder has moved.")
+    ] = None,
+    encoding: Encoding = None,
+    columns: ColumnsOption = None,
+    gazetteer_columns: GazetteerColumns = None,
+    log_column: LogColumn = None,
+) -> None:
+    """Train a stored run again, and say whether its scores are the same. The store is only read.
+
+    If they are not, say what differs in code, data or machine, and exit with status 1.
+    """
+    from gemnet.tracking.store import Store
+
+    store = Store(out, tracking_uri, create=False)
+    load_plugins(plugin or ())
+    from gemnet.studies import rerun as again
+    from gemnet.sweep.progress import Display
+
+    given = again.Given(
+        data=data,
+        gazetteers=gazetteer or (),
+        vectors=vectors,
+        unlabelled=unlabelled or (),
+        encoder=encoder,
+        encoding=encoding or (),
+        columns=columns,
+        gazetteer_columns=gazetteer_columns or (),
+        log_column=log_column,
+    )
+    try:
+        found = again.rerun(store, run_id, given, Display(messages))
+    except TrainingError as error:
+        say(f"Error: {error}")
+        raise typer.Exit(1) from None
+    _print(found)
+    if not found.is_same:
+        raise typer.Exit(1)
+
+
+def _print(found: "Rerun") -> None:
+    from gemnet.report.terminal import print_line, print_table
+
+    sides = {"stored": found.stored.shown, "now": found.again.shown}
+    rows = [
+        {"set": name}
+        | {
+            side: f"{sets[name].overall['ner_f1']:.2f}" if name in sets else "-"
+            for side, sets in sides.items()
+        }
+        for name in sides["stored"] | sides["now"]
+    ]
+    print_line(f"\n{found.name}: NER F1 in percent\n", results, "bold")
+    print_table(rows, results, numbers=list(sides))
+    if found.is_same:
+        verdict = "The scores are the same" + (", despite this:" if found.differences else ".")
+    elif found.differences:
+        verdict = "The scores differ, and so does this:"
+    else:
+        verdict = (
+            "The scores differ, but the code, the data and what is recorded of the machine do not. "
+            "That leaves the kind of processor, libraries other than torch, what a plugin imports, "
+            "and on a GPU, training without train.deterministic."
+        )
+    for line in (verdict, *(f"- {text}" for text in found.differences)):
+        print_line(line, results)
