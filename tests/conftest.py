@@ -8,8 +8,7 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
-from gemnet.config.arms import ARMS
-from gemnet.config.plugins import PLUGINS
+from gemnet.config.plugins import PLUGINS, uninstall
 from gemnet.extensions import EXTENSIONS
 from gemnet.tracking import store
 from gemnet.tracking.store import quiet_mlflow
@@ -125,7 +124,7 @@ def run(monkeypatch, capsys, tmp_path):
 def only_built_in_arms():
     yield
     for name in list(PLUGINS):
-        del PLUGINS[name], ARMS[name]
+        uninstall(name)
 
 
 @pytest.fixture(scope="session", autouse=True)

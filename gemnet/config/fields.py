@@ -84,3 +84,12 @@ class Section(BaseModel):
     def planned_epochs(self, epochs: int) -> int:
         """Adjust the number of epochs that a trial is expected to run. By default, keep it."""
         return epochs
+
+
+class PluginSettings(Section):
+    """The values of a plugin's own section.
+
+    It takes any keys, so that a config can be stored, sent and opened where the plugin is absent.
+    """
+
+    model_config = ConfigDict(extra="allow")

@@ -9,7 +9,7 @@ from typing import Any
 from pydantic import ValidationError
 
 from gemnet.config.arms import ARMS, COMMON_SECTIONS, ENCODER_SECTIONS, ROLES, SWITCHED_OFF
-from gemnet.config.fields import AUTO
+from gemnet.config.fields import AUTO, Section
 from gemnet.config.schema import COPIES, SECTIONS, ScoringSettings, TrialConfig
 from gemnet.core.bounded_yaml import YamlLimitError, parse_yaml
 from gemnet.core.errors import InputError, excerpt, unknown
@@ -20,6 +20,7 @@ CONFIG_FORMAT = 1
 PRESETS_VERSION = 3
 """The presets' version. Raise it when their values change, so tables can tell runs apart."""
 PRESETS = {path.stem: path for path in sorted(Path(__file__).with_name("presets").glob("*.yaml"))}
+_BUILT_IN_SECTIONS = TrialConfig.model_fields.keys() - {"fusion"}
 
 
 @dataclass(frozen=True)
@@ -45,7 +46,7 @@ class Assignment:
 
     @property
     def is_option(self) -> bool:
-        return self.source.startswith("--set ")
+        return self.source.startswith(("--set ", "--vary "))
 
     def __post_init__(self) -> None:
         if self.section not in SECTIONS:
@@ -90,10 +91,18 @@ class Settings:
             section = name.partition(".")[0]
             if attrgetter(name)(whole) != off and SECTIONS[section].needs in ("", *used):
                 used.add(section)
-        return whole.model_copy(update=dict.fromkeys(SECTIONS.keys() - used))
+        return whole.model_copy(update=dict.fromkeys(_BUILT_IN_SECTIONS - used))
 
     def with_all_sections(self, encoder_kind: str, arm: str) -> TrialConfig:
-        """Return a validated config that has every section, whether the arm uses it or not."""
+        """Return a config that has every section, used or not, except those of other plugins."""
+        sections = self.all_sections(encoder_kind, arm)
+        values: dict[str, Any] = {name: sections[name] for name in _BUILT_IN_SECTIONS}
+        if arm in sections.keys() - _BUILT_IN_SECTIONS:
+            values[arm] = sections[arm].model_dump()
+        return TrialConfig(fusion=ARMS[arm].fusion, **values)
+
+    def all_sections(self, encoder_kind: str, arm: str) -> dict[str, Section]:
+        """Return every section by name, validated, as it is for this encoder kind and arm."""
         applies = ("", encoder_kind, arm, *self.roles)
         chosen = {(a.section, a.key): a for a in self.defaults if a.when in applies}
         overrides = {(a.section, a.key): a for a in self.overrides if a.when in applies}
@@ -113,15 +122,18 @@ class Settings:
         for copy, original in COPIES.items():
             (section, key), (source, its_key) = copy.split("."), original.split(".")
             values[section][key] = values[source][its_key]
-        try:
-            return TrialConfig(fusion=ARMS[arm].fusion, **values)
-        except ValidationError as error:
-            problem = error.errors()[0]
-            wrong = chosen[str(problem["loc"][0]), str(problem["loc"][1])]
-            raise InputError(
-                f"{wrong.source}: {wrong.section}.{wrong.key} cannot be {wrong.value!r}. "
-                f"{problem['msg'].removeprefix('Value error, ')}."
-            ) from None
+        sections = {}
+        for section, kind in SECTIONS.items():
+            try:
+                sections[section] = kind(**values[section])
+            except ValidationError as error:
+                problem = error.errors()[0]
+                wrong = chosen[section, str(problem["loc"][0])]
+                raise InputError(
+                    f"{wrong.source}: {wrong.name} cannot be {wrong.value!r}. "
+                    f"{problem['msg'].removeprefix('Value error, ')}."
+                ) from None
+        return sections
 
     @property
     def scoring(self) -> ScoringSettings:
@@ -154,7 +166,7 @@ class Settings:
             for item in self.overrides
             # coverage.labels is also used to measure the real gazetteer's coverage.
             for section in ["gazetteer" if item.name == "coverage.labels" else item.section]
-            if item.is_option and not any(getattr(config, section) for config in configs)
+            if item.is_option and not any(config.uses(section) for config in configs)
             if (item.name, item.value) not in SWITCHED_OFF.items() and section != "scoring"
         ]
 
@@ -163,7 +175,7 @@ class Settings:
         actual = self.resolve(encoder_kind, arm).model_dump(mode="json")
         sections: dict[str, dict[str, Any]] = {}
         for item in sorted(self.overrides, key=lambda item: item.name):
-            if actual[item.section] and item.when in ("", encoder_kind, arm, *self.roles):
+            if actual.get(item.section) and item.when in ("", encoder_kind, arm, *self.roles):
                 sections.setdefault(item.section, {})[item.key] = actual[item.section][item.key]
         return sections
 
@@ -174,7 +186,7 @@ class Settings:
         changes = [
             f"{COPIES.get(name, name)}={as_typed(actual[section][key])}"
             for section in sorted(SECTIONS)
-            for key in sorted(actual[section] or ())
+            for key in sorted(actual.get(section) or ())
             for name in [f"{section}.{key}"]
             if actual[section][key] != preset[section][key]
         ]
@@ -208,19 +220,27 @@ def _conditions() -> list[str]:
 
 
 def require_distinct(options: Sequence[str]) -> None:
-    """Refuse `--set` options that give one key twice, since only the last would count."""
-    earlier: dict[str, Assignment] = {}
-    for item in map(_parse_option, options):
-        if item.name in earlier:
+    """Refuse `--set` options that give one key twice, since only the last would count.
+
+    The keys are not looked up, because this runs before any plugin has added its own.
+    """
+    earlier: dict[str, str] = {}
+    for option in options:
+        if (name := option.partition("=")[0].strip()) in earlier:
             raise InputError(
-                f"{item.source}: {item.name} is also given by {earlier[item.name].source}. "
+                f"{source_of('--set', option)}: {name} is also given by {earlier[name]}. "
                 "Give it once."
             )
-        earlier[item.name] = item
+        earlier[name] = source_of("--set", option)
+
+
+def source_of(flag: str, option: str) -> str:
+    """Quote an option for messages, cut short if it is long."""
+    return f"{flag} {option}" if len(option) <= 200 else f"{flag} {option[:77]}..."
 
 
 def _parse_option(option: str) -> Assignment:
-    source = f"--set {option}" if len(option) <= 200 else f"--set {option[:77]}..."
+    source = source_of("--set", option)
     name, equals, value = option.partition("=")
     if not equals or "." not in name:
         raise InputError(f"{source}: write it as section.key=value, such as train.epochs=3.")

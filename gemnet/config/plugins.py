@@ -3,20 +3,37 @@
 import inspect
 import re
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from math import isfinite
 from pathlib import Path
 from traceback import extract_tb
 from types import ModuleType
+from typing import Annotated, Any
+
+from pydantic import BeforeValidator, FiniteFloat, create_model
 
 from gemnet.config.arm import MATCHES, Arm
 from gemnet.config.arms import ARMS, BUILT_IN_ARMS, ENCODER_SECTIONS, ROLES
+from gemnet.config.fields import Section, refuse_bool
+from gemnet.config.schema import SECTIONS, TrialConfig
 from gemnet.core.errors import InputError, first_line
 from gemnet.core.keys import digest
 from gemnet.data.files import require_file
 
 PLUGIN_FILE = "plugin.py"
 """The copy of a plugin's source beside a model's weights. gemnet never runs it unasked."""
+
+Default = bool | int | float | str
+_KINDS: dict[type, Any] = {
+    bool: bool,
+    int: Annotated[int, BeforeValidator(refuse_bool)],
+    float: Annotated[FiniteFloat, BeforeValidator(refuse_bool)],
+    str: str,
+}
+"""The values that a plugin's setting takes, by the type of its default."""
+_NOT_SECTIONS = ("digest", "format", "fusion", "when")
+"""Names that mean something else in a config file, or among a run's parameters."""
 
 
 @dataclass(frozen=True)
@@ -28,6 +45,9 @@ class Plugin:
     source: bytes
     """The whole file that defines `module`."""
     two_stage: bool
+    cgr: bool
+    settings: Mapping[str, Default]
+    """The default of each of its own settings."""
 
     @property
     def fusion(self) -> str:
@@ -38,13 +58,25 @@ class Plugin:
 PLUGINS: dict[str, Plugin] = {}
 
 
-def register_arm(name: str, fusion: type, *, two_stage: bool = False) -> None:
-    """Add an arm, in which a torch module of yours joins the word vectors with the matches.
+def register_arm(
+    name: str,
+    fusion: type,
+    *,
+    two_stage: bool = False,
+    cgr: bool = False,
+    settings: Mapping[str, Default] | None = None,
+) -> None:
+    """Add an arm, in which a torch module of yours joins the word vectors with the gazetteer's.
 
-    It is built as `fusion(word_width, gazetteer_tags)`, and called with `h_word`
-    [B, L, word_width], `matches` [B, L, gazetteer_tags] and `mask` [B, L]. It gives [B, L, width],
-    where `width` is its attribute, or by default `word_width`. With `two_stage`, it is first
-    trained with the word expert frozen.
+    It is built as `fusion(word_width, gazetteer_width, **settings)`, and called with `h_word`
+    [B, L, word_width], `h_gazetteer` [B, L, gazetteer_width] and `mask` [B, L]. It gives
+    [B, L, width], where `width` is its attribute, or by default `word_width`.
+
+    `h_gazetteer` is the matrix of matches, or with `cgr`, gemnet's CGR of them. With `two_stage`,
+    the arm is first trained with the word expert frozen. `settings` has the default of each of the
+    arm's own settings, which is then known as `NAME.KEY` and takes values of its default's type.
+
+    >>> register_arm("film", Film, cgr=True, settings={"rank": 8})
     """
     taken = [*BUILT_IN_ARMS, *ENCODER_SECTIONS, *ROLES]
     if name in taken or not re.fullmatch(r"[a-z0-9][a-z0-9_-]{0,39}", str(name)):
@@ -61,13 +93,57 @@ def register_arm(name: str, fusion: type, *, two_stage: bool = False) -> None:
             f"the arm {name}: {fusion.__name__} has no source file, which its key needs. "
             "Put it in a .py file, and import it."
         ) from None
-    install(Plugin(name, fusion, source, two_stage))
+    if settings:
+        _check_settings(name, fusion, settings)
+    install(Plugin(name, fusion, source, two_stage, cgr, dict(settings or {})))
+
+
+def _check_settings(name: str, fusion: type, settings: Mapping[str, Default]) -> None:
+    if name in (*_NOT_SECTIONS, *TrialConfig.model_fields) or hasattr(TrialConfig, name):
+        raise InputError(
+            f"the arm {name}: its settings would be the section {name!r}, and gemnet uses that "
+            "name. Rename the arm."
+        )
+    if not isinstance(settings, Mapping):
+        raise InputError(f'the arm {name}: give settings as a dict of defaults: {{"rank": 8}}.')
+    for key, default in settings.items():
+        if not re.fullmatch(r"[a-z][a-z0-9_]{0,39}", str(key)) or hasattr(Section, key):
+            raise InputError(
+                f"the arm {name}: a setting cannot be called {key!r}. Choose another name, of up "
+                "to 40 lower-case letters, digits and _."
+            )
+        if type(default) not in _KINDS or (isinstance(default, float) and not isfinite(default)):
+            raise InputError(
+                f"the arm {name}: the default of {key} cannot be {default!r}. "
+                "Give a finite number, a string, True or False."
+            )
+    try:
+        inspect.signature(fusion).bind(1, 1, **settings)
+    except TypeError as error:
+        raise InputError(
+            f"the arm {name}: {fusion.__name__} must take two widths, and then each of its "
+            f"settings as a keyword ({error})."
+        ) from None
 
 
 def install(plugin: Plugin) -> None:
-    """Add a plugin to the tables of plugins and arms, without checking it."""
-    sections = (*MATCHES, "stage1") if plugin.two_stage else MATCHES
-    PLUGINS[plugin.name], ARMS[plugin.name] = plugin, Arm(plugin.fusion, sections)
+    """Add a plugin to the tables of plugins, arms and sections, without checking it."""
+    uninstall(name := plugin.name)
+    optional = {"cgr": plugin.cgr, "stage1": plugin.two_stage}
+    sections = (*MATCHES, *(section for section, is_used in optional.items() if is_used))
+    if plugin.settings:
+        fields: dict[str, Any] = {k: (_KINDS[type(v)], v) for k, v in plugin.settings.items()}
+        SECTIONS[name] = create_model(name, __base__=Section, **fields)
+        sections += (name,)
+    PLUGINS[name], ARMS[name] = plugin, Arm(plugin.fusion, sections)
+
+
+def uninstall(name: str) -> None:
+    """Remove the plugin of this name from those tables, if there is one."""
+    if plugin := PLUGINS.pop(name, None):
+        del ARMS[name]
+        if plugin.settings:
+            del SECTIONS[name]
 
 
 def plugin_name(fusion: str) -> str:

@@ -5,9 +5,16 @@ the behaviour from before it existed. Stored trials then keep their keys.
 """
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Annotated, Any, Literal, TypeVar, cast, get_args
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Self, TypeVar, cast, get_args
 
-from pydantic import BeforeValidator, Field, create_model, field_validator, model_validator
+from pydantic import (
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    create_model,
+    field_validator,
+    model_validator,
+)
 
 from gemnet.config.fields import (
     Activation,
@@ -15,6 +22,7 @@ from gemnet.config.fields import (
     CountOrAuto,
     Number,
     Pairs,
+    PluginSettings,
     Positive,
     Precision,
     Section,
@@ -207,8 +215,12 @@ else:
 class TrialConfig(_Extended):
     """The settings of one trial. A section that its arm and encoder do not use is None.
 
-    It also has the extensions' sections, which they read with `section`.
+    It also has the extensions' sections, which they read with `section`. If its arm is a plugin
+    with settings, those are one more section, under the arm's name.
     """
+
+    model_config = ConfigDict(extra="allow")
+    __pydantic_extra__: dict[str, PluginSettings] = Field(init=False)
 
     fusion: str
     """A key of `FUSIONS`, or a plugin's name and digest."""
@@ -235,6 +247,13 @@ class TrialConfig(_Extended):
     def _without_unused(cls, stored: dict[str, Any]) -> dict[str, Any]:
         """Let a stored config name the unused sections of an extension that is not installed."""
         return {name: value for name, value in stored.items() if value is not None}
+
+    @model_validator(mode="after")
+    def _with_known_sections(self) -> Self:
+        for name in self.model_extra or ():
+            if not self.fusion.startswith(f"{name}@"):
+                raise ValueError(f"this version of gemnet has no section {name!r}")
+        return self
 
     def sections(self) -> Iterator[Section]:
         """Yield the sections that are in use."""
@@ -290,3 +309,4 @@ SECTIONS: dict[str, type[Section]] = {
     for name, field in TrialConfig.model_fields.items()
     if name != "fusion"
 }
+"""The class that validates each section. Registering a plugin with settings adds one."""

@@ -73,7 +73,7 @@ def space_for(items: Sequence[Assignment], settings: Settings, kind: str, arm: s
     for item in items:
         if item.when not in ("", kind, arm) or item.name in fixed:
             continue
-        if getattr(config, item.section) is None and item.section not in switched:
+        if not config.uses(item.section) and item.section not in switched:
             continue
         if isinstance(item.value, dict):
             low, high = (checked(item, item.value[end]) for end in ("low", "high"))

@@ -113,11 +113,17 @@ class PluginFusion(Fusion):
 
     def __init__(self, word_width: int, gazetteer_tags: int, config: TrialConfig) -> None:
         super().__init__(word_width, gazetteer_tags, config)
-        self.module = PLUGINS[plugin_name(config.fusion)].module(word_width, gazetteer_tags)
+        plugin = PLUGINS[plugin_name(config.fusion)]
+        self.cgr = Cgr(gazetteer_tags, config.cgr) if config.cgr else None
+        gazetteer_width = self.cgr.width if self.cgr else gazetteer_tags
+        # A saved model may be older than one of the plugin's settings, which then has its default.
+        settings = {**plugin.settings, **dict((config.model_extra or {}).get(plugin.name, {}))}
+        self.module = plugin.module(word_width, gazetteer_width, **settings)
         self.width = getattr(self.module, "width", word_width)
 
     def forward(self, h_word: Tensor, batch: Batch) -> Tensor:
-        h = self.module(h_word, batch.matches, batch.mask)
+        h_gazetteer = self.cgr(batch.matches, batch.mask) if self.cgr else batch.matches
+        h = self.module(h_word, h_gazetteer, batch.mask)
         if list(h.shape) != (expected := [*batch.mask.shape, self.width]):
             raise TrainingError(
                 f"{type(self.module).__name__} gave the shape {list(h.shape)}, not {expected}. "

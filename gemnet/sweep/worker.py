@@ -57,7 +57,10 @@ def make_trainable(
             from gemnet.model.memory import release_memory
 
             torch.set_num_threads(max(1, int(tune.get_context().get_trial_resources().head_cpus)))
-            install_plugins(plugins[name] for name in plugins if config.get("arm", name) == name)
+            # A user's own Tuner resolves its settings here, and those may name any plugin's.
+            install_plugins(
+                plugins[name] for name in plugins if not on_end or config["arm"] == name
+            )
             try:
                 train(config)
             finally:  # For the next trial in this process, and for those that share its GPU.
