@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 from gemnet.core.errors import InputError, ServiceError
 
 if TYPE_CHECKING:
+    from gemnet.cli.script import run_command
     from gemnet.config.plugins import register_arm
     from gemnet.studies.custom import Study
     from gemnet.studies.results import load_results
@@ -26,6 +27,7 @@ __all__ = [
     "__version__",
     "load_results",
     "register_arm",
+    "run_command",
     "trainable",
 ]
 __version__ = "0.1.0"
@@ -36,6 +38,7 @@ _HOMES = {
     "Tagger": "tagger.tagger",
     "load_results": "studies.results",
     "register_arm": "config.plugins",
+    "run_command": "cli.script",
     "trainable": "studies.trainable",
 }
 

@@ -147,6 +147,7 @@ def status_of(*words, ray=False):
         if str(words[0]).endswith(".py"):
             del sys.argv[1]
             runpy.run_path(str(ROOT / words[0]), run_name="__main__")
+            sys.exit(0)
         main()
     return stop.value.code
 

@@ -20,6 +20,16 @@ PAPER_ARMS = {
 }
 """The rows of the paper's Table 5."""
 GEMNET = "moe-2stage"
+STUDY_ARMS = {
+    "ablation": list(PAPER_ARMS),
+    "benchmarks": ["none", GEMNET],
+    "coverage": [GEMNET],
+    "lists": ["none", GEMNET],
+    "low-resource": ["none", GEMNET],
+    "search": [GEMNET],
+    "transfer": ["none", GEMNET],
+}
+"""The arms that each sweep trains if it is given no `--arm`."""
 CONTROL = "control"
 """The tables' name for an arm that is trained and scored with an empty gazetteer."""
 BUILT_IN_ARMS: dict[str, Arm] = PAPER_ARMS | merged("settings", "ARMS")

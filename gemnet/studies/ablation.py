@@ -4,7 +4,7 @@ import re
 from dataclasses import replace
 from pathlib import Path
 
-from gemnet.config.arms import GEMNET, PAPER_ARMS
+from gemnet.config.arms import STUDY_ARMS
 from gemnet.data import demo
 from gemnet.inputs.encoders import BILSTM
 from gemnet.report.ablation import by_config
@@ -21,7 +21,7 @@ def ablation(options: Options, out: Path, is_tuned: bool = False) -> Design:
     """Design the ablation, with controls, and with a test set for a corpus that has none."""
     if not (options.data or options.encoders):
         options = _first_run(options)
-    design = make_design(options, out, options.default_arms(*PAPER_ARMS))
+    design = make_design(options, out, options.default_arms(*STUDY_ARMS["ablation"]))
     return with_tests(replace(design, has_controls=True), is_tuned=is_tuned)
 
 
@@ -38,7 +38,8 @@ def _first_run(options: Options) -> Options:
 
 def benchmarks(options: Options, out: Path) -> Design:
     """Design the comparison of `none` with GEMNET, by default on one transformer."""
-    design = make_design(options.with_transformer(), out, options.default_arms("none", GEMNET))
+    arms = options.default_arms(*STUDY_ARMS["benchmarks"])
+    design = make_design(options.with_transformer(), out, arms)
     return replace(design, has_controls=True)
 
 

@@ -9,7 +9,7 @@ from pathlib import Path
 import pandas as pd
 from rich.console import Console
 
-from gemnet.config.arms import CONTROL, GEMNET
+from gemnet.config.arms import CONTROL, STUDY_ARMS
 from gemnet.core.errors import InputError
 from gemnet.inputs.spec import InputFile
 from gemnet.report.ablation import ablation_table
@@ -34,7 +34,7 @@ def design_lists(options: Options, out: Path, lists: Sequence[str] = ()) -> Desi
         raise InputError("--list needs --data, a folder with your train and dev files.")
     if options.data and not paths:
         raise InputError("there is no list to compare. Give each as --list, or as --gazetteer.")
-    arms = options.default_arms(BASELINE, GEMNET)
+    arms = options.default_arms(*STUDY_ARMS["lists"])
     design = replace(make_design(replace(options, gazetteers=paths), out, arms), has_controls=True)
     if not (files := design.cells[0].gazetteers):
         raise InputError("no arm here reads a list. Add one, such as --arm moe.")

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from gemnet.config.arms import GEMNET
+from gemnet.config.arms import STUDY_ARMS
 from gemnet.core.errors import InputError
 from gemnet.gazetteer.coverage import coverage_name
 from gemnet.report.ablation import by_config
@@ -23,11 +23,12 @@ PERCENTS = (5, 10, 20, 100)
 
 def low_resource(options: Options, out: Path, percents: Sequence[float] = ()) -> Design:
     """Design a training for each cell on each of these percentages of the training sentences."""
-    design = make_design(options, out, options.default_arms("none", GEMNET))
+    design = make_design(options, out, options.default_arms(*STUDY_ARMS["low-resource"]))
     design.require_unset("train.fraction", "--train-percent")
     for percent in percents:
         if not 0 < percent <= 100:
             raise InputError(f"--train-percent {percent:g}: give a number above 0, up to 100.")
+    percents = [int(percent) if percent % 1 == 0 else percent for percent in percents]
     return design.with_cells(
         cell.varied({"train.fraction": percent / 100}, "--train-percent", train_percent=percent)
         for cell in design.cells

@@ -9,7 +9,7 @@ from pathlib import Path
 import pandas as pd
 from rich.console import Console
 
-from gemnet.config.arms import GEMNET
+from gemnet.config.arms import STUDY_ARMS
 from gemnet.core.cache import cached
 from gemnet.core.errors import InputError
 from gemnet.data import demo
@@ -31,7 +31,7 @@ def transfer(options: Options, out: Path, targets: Sequence[Path] = ()) -> Desig
     """Design each cell, plus a copy for each target corpus that only scores the cell's weights."""
     if options.data and not targets:
         raise InputError("transfer needs --target, a corpus folder or a labelled file to score on.")
-    arms = options.default_arms("none", *([GEMNET] if options.has_names else []))
+    arms = options.default_arms(*(STUDY_ARMS["transfer"] if options.has_names else ["none"]))
     design = make_design(options.with_transformer(), out, arms)
     targets = list({path.resolve(): path for path in map(locate_corpus, targets)}.values())
     targets = targets or [cached(out / demo.TARGET, partial(demo.write_target, out / demo.NAME))]

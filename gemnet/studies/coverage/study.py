@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from gemnet.config.arms import GEMNET, PAPER_ARMS
+from gemnet.config.arms import PAPER_ARMS, STUDY_ARMS
 from gemnet.config.plugins import PLUGINS
 from gemnet.core.errors import InputError
 from gemnet.gazetteer.coverage import GRID
@@ -19,7 +19,7 @@ def coverage_grid(
     options: Options, out: Path, percents: Sequence[float] = (), dynamic: bool = False
 ) -> Design:
     """Design a training for each cell at each training coverage in `percents`."""
-    design = make_design(options, out, [GEMNET, *PLUGINS])
+    design = make_design(options, out, [*STUDY_ARMS["coverage"], *PLUGINS])
     for cell in design.cells:
         if cell.arm in PAPER_ARMS and "matcher" not in PAPER_ARMS[cell.arm].sections:
             able = ", ".join(arm for arm in PAPER_ARMS if "matcher" in PAPER_ARMS[arm].sections)

@@ -10,7 +10,7 @@ from pathlib import Path
 from statistics import fmean
 from typing import Any
 
-from gemnet.config.arms import ARMS, GEMNET
+from gemnet.config.arms import ARMS, STUDY_ARMS
 from gemnet.config.layers import Assignment
 from gemnet.config.space import SPACES, Space, Value, read_space, space_for
 from gemnet.core.errors import InputError
@@ -300,7 +300,7 @@ def _design(options: Options, out: Path) -> Design:
             "a search takes no --vary. List the values as choices in --space, or search at each "
             "of them with 'gemnet sweep ablation --tune N --vary ...'."
         )
-    return make_design(options, out, options.default_arms(GEMNET))
+    return make_design(options, out, options.default_arms(*STUDY_ARMS["search"]))
 
 
 _SECTION = PageSection(
