@@ -100,15 +100,17 @@ def rerun(store: Store, run_id: str, given: Given, display: Display) -> Rerun:
         design = make_design(_options(result, given), work, ())
         design, trial = _rebuilt(design, result)
         stored, test_digest = _stored_scores(store, result, trial)
-        differences = [*_code_differences(result), *_data_differences(result, trial, test_digest)]
+        code, data = [*_code_differences(result)], [*_data_differences(result, trial, test_digest)]
+        if data and not code and trial.entry.inputs.items() <= result.entry.inputs.items():
+            raise _not_rebuilt(result, "is from a study that splits the corpus in its own way")
         threads = int(result.training.hardware["threads"])
         training, again = _train(trial, design, work, threads, display)
-    differences += [
+    machine = [
         f"Machine: {name} was {value}, and is now {training.hardware.get(name)}."
         for name, value in result.training.hardware.items()
         if value != training.hardware.get(name)
     ]
-    return Rerun(trial.entry.name, stored, again, differences)
+    return Rerun(trial.entry.name, stored, again, [*code, *data, *machine])
 
 
 def _find(store: Store, run_id: str) -> Result:
@@ -158,11 +160,8 @@ def _find(store: Store, run_id: str) -> Result:
 
 def _require_rebuildable(result: Result) -> None:
     assert result.run
-    if "digest.embeddings" in result.settings or "test_is" in result.entry.axes:
-        raise InputError(
-            f"the run {result.run_id} is from 'sweep ace' or has an --embedding, which rerun "
-            f"cannot rebuild. Run its command with another --out instead: {result.command}"
-        )
+    if "digest.embeddings" in result.settings:
+        raise _not_rebuilt(result, "reads an --embedding")
     for path in _paths(result.entry, "plugin"):
         if path.name not in PLUGINS:
             raise InputError(
@@ -170,6 +169,13 @@ def _require_rebuildable(result: Result) -> None:
                 "from a store. Give the arm's file as --plugin. The run has a copy: "
                 f"{result.run.info.artifact_uri}/{MODEL}/{PLUGIN_FILE}"
             )
+
+
+def _not_rebuilt(result: Result, reason: str) -> InputError:
+    return InputError(
+        f"the run {result.run_id} {reason}, which rerun cannot rebuild. "
+        f"Run its command with another --out instead: {result.command}"
+    )
 
 
 def _paths(entry: Entry, kind: str) -> list[Path]:

@@ -1,64 +1,123 @@
-"""A user's own arm, from the example in the docs."""
+"""A user's own arm: its registration, its settings and its saved model.
 
-import json
+tests/test_research.py takes one through a grid and a search.
+"""
 
 import pytest
-from support import SMALL, examples_in, repeated, runs_of, sweep_options, table
+from support import SMALL, examples_in, here, repeated
 
 import gemnet
 from gemnet import InputError, Tagger
-from gemnet.config.arms import ARMS
-from gemnet.config.plugins import PLUGINS
+from gemnet.config.layers import load_settings
+from gemnet.config.plugins import PLUGINS, load_plugins, uninstall
+from gemnet.tagger.saved import open_model
+
+GATE = """
+import torch, gemnet
+
+class Gate(torch.nn.Module):
+    def __init__(self, word_width, cgr_width):
+        super().__init__()
+        self.project = torch.nn.Linear(cgr_width, word_width)
+        self.theta = torch.nn.Linear(2 * word_width, 1)
+
+    def forward(self, h_word, h_cgr, mask):
+        h_cgr = self.project(h_cgr)
+        w = torch.sigmoid(self.theta(torch.cat([h_word, h_cgr], dim=-1)))
+        return w * h_word + (1 - w) * h_cgr
+
+gemnet.register_arm("gate", Gate, cgr=True)
+"""
 
 
 @pytest.fixture
-def plugin(write):
-    source = examples_in("extending.md")[1]
-    assert len(source.splitlines()) < 30
-    return write("my arm.py", source)
+def lowrank(write):
+    return write("my arm.py", examples_in("research.md")[0])
 
 
-def forget():
-    del PLUGINS["film"], ARMS["film"]
+@pytest.fixture
+def train(brief_demo, tmp_path):
+    def trained(name, *words):
+        inputs = ["--data", brief_demo, "--gazetteer", brief_demo / "demo-names.tsv"]
+        places = ["--out", tmp_path, "--save", tmp_path / name, "--threads", 1]
+        here("train", *inputs, *places, *repeated("--set", [*SMALL, "train.epochs=2"]), *words)
+        return tmp_path / name
+
+    return trained
 
 
-def test_it_joins_the_tables_and_its_model_says_what_it_needs(plugin, demo, run, write, tmp_path):
-    options = sweep_options(demo, tmp_path, arms=["none", "film"], settings=["train.fraction=1"])
-    config = write("arm.yaml", "when: {film: {matcher: {dropout: 0.1}}}")
-    options += ["--plugin", plugin, "--config", config]
-    assert run("sweep", "ablation", *options)[0] == 0
-    forget()
-    assert run("report", "--out", tmp_path)[0] == 0
-    f1 = table(tmp_path, "ablation").set_index("arm")["test_ner_f1_mean"]
-    assert f1["film"] > f1["none"] + 10 and "se film with" in (tmp_path / "report.html").read_text()
-
-    assert run("export", "--out", tmp_path, "--save", "model")[0] == 0
-    assert (tmp_path / "model/plugin.py").read_text() == plugin.read_text()
-    status, _, err = run("tag", "model", demo / "test.txt")
-    assert status == 2 and "needs the arm 'film'" in err and not PLUGINS
-    with pytest.raises(InputError, match="runs no code from a model"):
-        Tagger.load(tmp_path / "model")
-    words = ["tag", "model", demo / "test.txt", "--format", "conll", "--plugin"]
-    _, tagged, err = run(*words, "model/plugin.py")
-    scores = json.loads(run("score", demo / "test.txt", write("tagged", tagged), "--json")[1])
-    assert scores["ner_f1"] == pytest.approx(f1["film"], abs=1e-3) and not err
-
-    plugin.write_text(plugin.read_text() + "# Edited.\n")
-    assert "has changed since training" in run(*words, plugin)[2]
-    status, out, err = run("sweep", "ablation", *options)
-    assert "1 of 2 trials are done" in err and "trial(s) on other versions" in out
-    assert len(runs_of(tmp_path)) == 5 and list(table(tmp_path, "ablation")["arm"]) == [
-        "none",
-        "control",
-        "film",
-    ]
+def test_the_papers_gate_on_the_cgr_scores_exactly_as_moe(train, write):
+    ours, theirs = train("moe", "--arm", "moe"), train("gate", "--plugin", write("gate.py", GATE))
+    assert open_model(ours).origin.scores["dev"]["md_f1"] > 0
+    assert open_model(theirs).origin.scores == open_model(ours).origin.scores
 
 
-def test_it_is_among_the_default_arms(plugin, run):
-    _, out, _ = run("sweep", "benchmarks", "--encoder", "bilstm", "--dry-run", "--plugin", plugin)
-    assert "film" in out and "3 trials" in out
-    _, out, _ = run("train", "--plugin", plugin, *repeated("--set", SMALL), "--save", "model")
-    assert "Saved film" in out and "--plugin" in out
+def test_a_plugin_with_no_settings_keeps_the_key_of_its_stored_runs(write, run):
+    plugin = write("film.py", examples_in("extending.md")[1])
+    words = ["sweep", "benchmarks", "--encoder", "bilstm", "--dry-run", "--plugin", plugin]
+    assert "3 trials" in run(*words)[1]
+    config = load_settings("quick", None, ()).resolve("bilstm", "film")
+    sections = "bilstm data feedforward fusion gazetteer matcher stage1 train words"
+    assert sorted(config.model_dump(exclude_defaults=True)) == sections.split()
+
+
+def test_a_plugins_settings_are_in_no_other_arms_config(lowrank):
+    before = load_settings("quick", None, ()).resolve("bilstm", "moe").model_dump()
+    load_plugins([lowrank])
+    after = load_settings("quick", None, ["lowrank.rank=3"]).resolve("bilstm", "moe").model_dump()
+    assert after == before
+
+
+def test_a_saved_model_keeps_its_settings_and_says_what_it_needs(lowrank, train, run, write):
+    config = write("arm.yaml", "when: {lowrank: {lowrank: {rank: 3}}}")
+    model = train("model", "--plugin", lowrank, "--config", config)
+    assert (model / "plugin.py").read_text() == lowrank.read_text()
+    uninstall("lowrank")
+    assert open_model(model).config.lowrank.rank == 3
+    with pytest.raises(InputError, match=r"needs the arm 'lowrank'.* runs no code from a model"):
+        Tagger.load(model)
+    assert not PLUGINS
+
+    words = ["tag", model, write("queries.txt", "a query\n"), "--plugin"]
+    assert run(*words, model / "plugin.py")[::2] == (0, "")
+    lowrank.write_text(lowrank.read_text() + "# Edited.\n")
+    assert "has changed since training" in run(*words, lowrank)[2]
+
+
+@pytest.mark.parametrize(
+    ("setting", "message"),
+    [
+        ("lowrank.rank=2.5", "lowrank.rank cannot be 2.5"),
+        ("lowrank.rank=true", "lowrank.rank cannot be True"),
+        ("lowrank.rnak=2", "Did you mean 'rank'"),
+    ],
+)
+def test_a_bad_value_gets_one_message(lowrank, run, setting, message):
+    status, _, err = run("sweep", "ablation", "--set", setting, "--plugin", lowrank)
+    assert status == 2
+    assert message in err
+
+
+class Ranked:
+    forward = None
+
+    def __init__(self, word_width, gazetteer_width, rank): ...
+
+
+@pytest.mark.parametrize(
+    ("name", "settings", "message"),
+    [
+        ("cgr", {"rank": 1}, "Rename the arm"),
+        ("rule", {"rank": 1}, "Rename the arm"),
+        ("a", ["rank"], "a dict of defaults"),
+        ("a", {"Rank.x": 1}, "cannot be called 'Rank.x'"),
+        ("a", {"rank": None}, "the default of rank cannot be None"),
+        ("a", {"rank": 1, "depth": 2}, "each of its settings as a keyword"),
+    ],
+)
+def test_bad_settings_are_refused_at_registration(name, settings, message):
+    with pytest.raises(InputError, match=message):
+        gemnet.register_arm(name, Ranked, settings=settings)
 
 
 @pytest.mark.parametrize(

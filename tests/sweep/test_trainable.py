@@ -194,7 +194,7 @@ class InterruptOnce(tune.Callback):
 
 def test_a_restored_tuner_goes_on_and_a_sweeps_config_trains_the_same_trial(home):
     """The sweep runs on this Ray too, with an arm that the workers have no file for."""
-    (source := home / "gone.py").write_text(examples_in("extending.md")[1])
+    (source := home / "gone.py").write_text(examples_in("research.md")[0])
     load_plugins([source])
     source.unlink()
     study = gemnet.Study(
@@ -205,14 +205,14 @@ def test_a_restored_tuner_goes_on_and_a_sweeps_config_trains_the_same_trial(home
         seeds=1,
         settings=SETTINGS | {"train.epochs": 6},
     )
-    study.add("film")
+    study.add("lowrank", {"lowrank.rank": 3})
     environment = dict(os.environ)
     assert set(study.run("swept", gpus_per_trial=0)["status"]) == {"finished"}
     assert ray.is_initialized() and dict(os.environ) == environment
     (experiment,) = home.glob("swept/tune/*")
     (swept,) = tune.ExperimentAnalysis(str(experiment)).trial_dataframes.values()
     config = json.loads(next(experiment.glob("*/params.json")).read_text())
-    assert (config["arm"], config["seed"], config["train.lr"]) == ("film", 1, 0.02)
+    assert (config["arm"], config["seed"], config["lowrank.rank"]) == ("lowrank", 1, 3)
     assert swept["dev_f1"].iloc[-1] == pytest.approx(
         table(home / "swept", "study_mine")["dev_ner_f1_mean"][0], abs=1e-3
     )
@@ -225,7 +225,7 @@ def test_a_restored_tuner_goes_on_and_a_sweeps_config_trains_the_same_trial(home
     (result,) = tune.Tuner.restore(str(home / "tune/restored"), trainable()).fit()
     epochs = result.metrics_dataframe.drop_duplicates("epoch")
     assert list(epochs["train_loss"]) == list(swept["train_loss"])
-    assert result.metrics["iterations_since_restore"] < len(swept) == 8
+    assert result.metrics["iterations_since_restore"] < len(swept) == 6
     assert dev_f1(gemnet.Tagger.from_checkpoint(result.checkpoint.path)) == result.metrics["dev_f1"]
 
 
