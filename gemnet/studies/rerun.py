@@ -274,11 +274,9 @@ def _code_differences(result: Result) -> Iterator[str]:
 
 
 def _data_differences(result: Result, trial: Trial, test_digest: str) -> Iterator[str]:
-    prefix, now = "digest.", trial.spec.digests
-    stored = {n.removeprefix(prefix): v for n, v in result.settings.items() if n.startswith(prefix)}
-    for name in dict.fromkeys([*stored, *now]):
-        if stored.get(name) != now.get(name):
-            yield f"Data: a change in {_INPUT_NAMES.get(name, name)}."
+    for name, words in _INPUT_NAMES.items():
+        if result.settings.get(f"digest.{name}") != trial.spec.digests.get(name):
+            yield f"Data: a change in {words}."
     if test_digest != trial.entry.test_digest:
         yield "Data: a change in the test sentences, or in which of their labels are scored."
 

@@ -1,5 +1,6 @@
 """`gemnet rerun`, on the runs of real sweeps."""
 
+import re
 import shutil
 
 import pytest
@@ -8,12 +9,19 @@ from support import client_of, here, needs, runs_of, sweep_options
 from gemnet.core.keys import file_digest
 from gemnet.data.conll import read_conll, write_conll
 
-SAME = "The scores are the same.\n"
 BRIEF = ["train.epochs=2", "train.fraction=0.5"]
 
 
 def run_with(out, **params):
     return next(r.info.run_id for r in runs_of(out) if params.items() <= r.data.params.items())
+
+
+def same_again(run_id, out):
+    """Rerun a run, which must have learned something for equal scores to mean anything."""
+    done = here("rerun", run_id, "--out", out)
+    assert done.stdout.endswith("The scores are the same.\n")
+    assert float(re.search(r"\ndev +(\S+)", done.stdout)[1]) > 0
+    return done
 
 
 def files_in(out):
@@ -36,7 +44,7 @@ def out(brief_demo, tmp_path_factory):
 @pytest.mark.parametrize("arm", ["binary", "control"])
 def test_a_run_gives_the_same_scores_and_the_store_is_left_as_it_was(out, arm):
     run_id, before = run_with(out, arm=arm), files_in(out)
-    assert here("rerun", run_id, "--out", out).stdout.endswith(SAME)
+    same_again(run_id, out)
     assert files_in(out) == before
 
 
@@ -70,21 +78,20 @@ def test_a_wrong_id_or_a_missing_file_gets_one_message(out):
 
 def test_a_cross_validated_run_and_one_of_its_folds(demo, tmp_path):
     write_conll(file := tmp_path / "labelled.txt", read_conll(demo / "train.txt")[:150])
-    options = sweep_options(demo, tmp_path, arms=["none"], settings=["train.fraction=1"])
+    settings = ["train.fraction=1", "train.lr=0.05", "train.epochs=4"]
+    options = sweep_options(demo, tmp_path, arms=["binary"], settings=settings)
     here("sweep", "ablation", "--data", file, *options[2:])
     runs = sorted(runs_of(tmp_path), key=lambda run: run.info.start_time)
-    fold, pooled = (here("rerun", runs[at].info.run_id, "--out", tmp_path) for at in (0, -1))
+    fold, pooled = (same_again(runs[at].info.run_id, tmp_path) for at in (0, -1))
     assert (fold.stderr.count("finished"), pooled.stderr.count("finished")) == (1, 6)
     assert "fold=" in fold.stdout
-    assert fold.stdout.endswith(SAME)
-    assert pooled.stdout.endswith(SAME)
 
 
 @needs("adaptation")
 def test_a_run_that_starts_from_another_and_that_other(brief_demo, write, tmp_path):
     queries = (" ".join(s.words[::-1]) for s in read_conll(brief_demo / "train.txt")[:60])
-    settings = ["robust.queries=20", "adapt.queries=20", "adapt.epochs=1", "train.epochs=2"]
+    settings = ["robust.queries=20", "adapt.queries=20", "adapt.epochs=1", *BRIEF]
     options = sweep_options(brief_demo, tmp_path, arms=["moe-adapt"], settings=settings)
     here("sweep", "ablation", *options, "--unlabelled", write("log.txt", "\n".join(queries)))
     for arm in ("moe-adapt", "moe-robust"):
-        assert here("rerun", run_with(tmp_path, arm=arm), "--out", tmp_path).stdout.endswith(SAME)
+        same_again(run_with(tmp_path, arm=arm), tmp_path)

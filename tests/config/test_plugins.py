@@ -40,7 +40,7 @@ def train(brief_demo, tmp_path):
     def trained(name, *words):
         inputs = ["--data", brief_demo, "--gazetteer", brief_demo / "demo-names.tsv"]
         places = ["--out", tmp_path, "--save", tmp_path / name, "--threads", 1]
-        here("train", *inputs, *places, *repeated("--set", [*SMALL, "train.epochs=2"]), *words)
+        here("train", *inputs, *places, *repeated("--set", [*SMALL, "train.fraction=0.5"]), *words)
         return tmp_path / name
 
     return trained
