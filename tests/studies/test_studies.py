@@ -333,7 +333,7 @@ def test_no_screen_cuts_a_score_off_or_breaks_a_name(browser):
 
 
 def test_the_study_in_the_docs_runs(lab, tmp_path, monkeypatch, capsys):
-    (program,) = re.findall(r"```python\n(.*?)```", (ROOT / "docs/studies.md").read_text(), re.S)
+    _, program = re.findall(r"```python\n(.*?)```", (ROOT / "docs/studies.md").read_text(), re.S)
     assert len(program.splitlines()) <= 20
     shutil.copytree(lab.data, tmp_path / "my-corpus")
     write_conll(tmp_path / "my-corpus/train.txt", read_conll(lab.data / "train.txt")[::8])
