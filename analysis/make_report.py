@@ -11,6 +11,9 @@ import gemnet
 # The dev file or domain that chooses the best model. None is all of dev.
 CHOOSE_ON = None
 
+# The arm that contrasts.csv measures every other from, such as "moe". None gives the paper's pairs.
+BASELINE = None
+
 # Each question is the gain of one model over another. A model is an arm's name, or a dict of
 # labels and settings that fits one model. For example:
 #     "Does the gate help?": ("moe", "concat"),
@@ -21,7 +24,7 @@ CHOOSE_ON = None
 QUESTIONS: dict[str, tuple] = {}
 
 if __name__ == "__main__":
-    store = gemnet.run_command("report", choose_on=CHOOSE_ON)
+    store = gemnet.run_command("report", choose_on=CHOOSE_ON, baseline=BASELINE)
     if QUESTIONS:
         results = gemnet.load_results(**store)
         for question, (model, baseline) in QUESTIONS.items():

@@ -62,7 +62,7 @@ def _contrasts_in(record: Record, study: str, baseline: str | None) -> Iterator[
     pairs = [
         (model, rival, question, _family(record, model, rival))
         for model in models
-        for rival, question in _rivals(model, models, baseline)
+        for rival, question in _rivals(record, model, models, baseline)
     ]
     families = Counter(family for *_, family in pairs)
     for model, rival, question, family in pairs:
@@ -72,10 +72,13 @@ def _contrasts_in(record: Record, study: str, baseline: str | None) -> Iterator[
 
 
 def _rivals(
-    model: Summary, models: Sequence[Summary], baseline: str | None
+    record: Record, model: Summary, models: Sequence[Summary], baseline: str | None
 ) -> list[tuple[Summary, str]]:
     """Return the models to measure this one from, each with the question that it answers."""
-    arm, alike = model.entry.arm, [other for other in models if _differ_in_arm(model, other)]
+    arm, alike = (
+        model.entry.arm,
+        [other for other in models if _differ_in_arm(record, model, other)],
+    )
     if baseline:
         return [(other, CHOSEN_BASELINE) for other in alike if other.entry.arm == baseline]
     if arm not in BUILT_IN_ARMS:
@@ -85,12 +88,18 @@ def _rivals(
     return [(other, question) for other, question in asked if question]
 
 
-def _differ_in_arm(a: Summary, b: Summary) -> bool:
-    """Return whether two models have different arms, and agree in all that both of them use."""
+def _differ_in_arm(record: Record, a: Summary, b: Summary) -> bool:
+    """Return whether two models have different arms, and agree in all that both of them use.
+
+    They may differ in a setting that a search chose for each of them.
+    """
     if a.entry.arm == b.entry.arm or task_of(a) != task_of(b):
         return False
     ours, theirs = _conditions(a), _conditions(b)
-    return all(ours[key] == theirs[key] for key in ours.keys() & theirs.keys())
+    tuned = set.intersection(
+        *(record.tuned_settings.get(m.entry.config_key, set()) for m in (a, b))
+    )
+    return all(ours[key] == theirs[key] for key in (ours.keys() & theirs.keys()) - tuned)
 
 
 def _conditions(model: Summary) -> dict[str, object]:

@@ -103,6 +103,13 @@ class Record:
         }
         return drawn - {search.start.config_key for search in self.searches}
 
+    @cached_property
+    def tuned_settings(self) -> dict[str, set[str]]:
+        """By the key of each config that won a search, the settings that were searched."""
+        config_of = {r.entry.evaluation_key: r.entry.config_key for r in self.results}
+        winners = ((s.candidates[0].evaluation_keys[0], s) for s in self.searches if s.candidates)
+        return {config_of[key]: set(s.space) for key, s in winners if key in config_of}
+
     def profile_of(self, summary: Summary) -> Profile | None:
         """Return a model's data profile.
 
