@@ -4,8 +4,7 @@ import re
 import shlex
 import shutil
 import subprocess
-from contextlib import chdir, redirect_stdout
-from io import StringIO
+from contextlib import chdir
 from types import SimpleNamespace
 
 import pytest
@@ -16,7 +15,8 @@ from gemnet.data.conll import read_conll, write_conll
 
 PAGE = (ROOT / "docs/research.md").read_text()
 FILES = {"python": "lowrank.py", "yaml": "space.yaml", "latex": "paper.tex"}
-TINY = [s for s in SMALL if not s.startswith("train.lr")] + ["train.epochs=2", "train.fraction=1"]
+TINY = [setting for setting in SMALL if not setting.startswith("train.lr")]
+TINY += ["train.epochs=2", "train.fraction=1", "train.crf_lr=0.2", "feedforward.layers=0"]
 
 
 def blocks(language):
@@ -33,14 +33,13 @@ def page(brief_demo, tmp_path_factory):
     for language, name in FILES.items():
         (home / name).write_text(blocks(language)[0])
     *sweeps, latex = (shlex.split(block.replace("\\\n", "")) for block in blocks("sh"))
-    results, printed = {}, StringIO()
+    results = {}
     with chdir(home):
         for _, *words in sweeps:
             here(*words, *repeated("--set", TINY), *(["--tune", 2] if "--tune" in words else []))
         uninstall("lowrank")  # A notebook has not run the plugin's file.
-        with redirect_stdout(printed):
-            exec(blocks("python")[1], results)
-        yield SimpleNamespace(home=home, latex=latex, printed=printed.getvalue(), **results)
+        exec(blocks("python")[1], results)
+        yield SimpleNamespace(home=home, latex=latex, **results)
 
 
 def test_the_grid_trains_the_fusion_at_each_rank_and_the_others_once(page):
@@ -67,7 +66,9 @@ def test_each_arm_searches_the_settings_that_it_uses(page):
 def test_the_tuned_contrast_is_the_difference_of_the_tables_means(page):
     f1 = table(page.home / "tuned", "ablation").set_index("arm")["test_ner_f1_mean"]
     written = table(page.home / "tuned", "contrasts").set_index(["arm", "test_set"])["gain"]
-    compared = page.tuned.compare("lowrank", "moe").set_index("test_set")["gain"]
+    models = ({"arm": arm, "study": "ablation"} for arm in ("lowrank", "moe"))
+    compared = page.tuned.compare(*models).set_index("test_set")["gain"]
+    assert f1["lowrank"] != f1["moe"]
     assert compared["test"] == pytest.approx(f1["lowrank"] - f1["moe"], abs=0.01)
     assert written["lowrank", "test"] == pytest.approx(compared["test"], abs=0.01)
 

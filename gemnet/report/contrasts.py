@@ -20,7 +20,7 @@ from gemnet.report.comparisons import (
     noise_beside,
     significance_table,
 )
-from gemnet.report.record import ABLATION, BASELINE, Record, task_of
+from gemnet.report.record import ABLATION, BASELINE, CONFIRMATION, Record, task_of
 from gemnet.report.summary import Summary, run_ids
 
 QUESTIONS = {
@@ -59,6 +59,8 @@ def find_contrasts(record: Record, baseline: str | None = None) -> list[Contrast
 
 def _contrasts_in(record: Record, study: str, baseline: str | None) -> Iterator[Contrast]:
     models = [m for m in record.studies[study] if m.finished and not m.entry.control_of]
+    if study == CONFIRMATION:  # Only a search's winner stands for its arm.
+        models = [model for model in models if model.entry.config_key in record.tuned_settings]
     pairs = [
         (model, rival, question, _family(record, model, rival))
         for model in models

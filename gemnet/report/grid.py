@@ -1,10 +1,12 @@
-"""The plots of `--vary`: each arm's F1 against each numeric setting that was varied."""
+"""What `--vary` adds to the report: its columns' place, and a plot for each numeric setting."""
 
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING
+
+import pandas as pd
 
 from gemnet.report.figures import panels_of
 from gemnet.report.study import Plot, StudyReport, StudyView
@@ -21,6 +23,16 @@ LOG_SCALE_FROM = 8
 
 Curve = dict[float | None, Summary]
 """A model for each value. An arm that does not use the setting has one model, at None."""
+
+
+def with_varied_beside_config(table: pd.DataFrame, varied: Iterable[str]) -> pd.DataFrame:
+    """Move the varied settings' columns among the labels, from wherever a row first had them."""
+    keys = [key for key in varied if key in table]
+    if not keys or "config" not in table:
+        return table
+    columns = [name for name in table.columns if name not in keys]
+    at = columns.index("config") + 1
+    return table[[*columns[:at], *keys, *columns[at:]]]
 
 
 def grid_plots(studies: Sequence[tuple[StudyReport, StudyView]]) -> Iterator[Plot]:

@@ -19,6 +19,8 @@ from gemnet.training.outcome import evaluation_folder
 
 BASELINE = "none"
 ABLATION = "ablation"
+CONFIRMATION = "confirm"
+"""The study that trains a search's finalists with every seed."""
 
 _SAME_TASK = ("digest.train", "digest.dev", "digest.encoder", "train.fraction", "data.lowercase")
 _SAME_INPUTS = ("digest.embeddings", "digest.selection")

@@ -18,7 +18,7 @@ from gemnet.report.errors import COLUMNS, Errors, error_tables, errors_of
 from gemnet.report.examples import examples_table, gate_table
 from gemnet.report.figures import draw_figures
 from gemnet.report.files import SUFFIXES, write_rows, write_table
-from gemnet.report.grid import GRID, grid_plots
+from gemnet.report.grid import GRID, grid_plots, with_varied_beside_config
 from gemnet.report.latex import Context, lists_configs
 from gemnet.report.paper import paper_table
 from gemnet.report.record import Record
@@ -128,7 +128,12 @@ def tabulate(
         "cost": cost_table(record),
         **statistics_tables(record.profiles.values()),
     }
-    filled = {name: table for name, table in tables.items() if not table.columns.empty}
+    varied = dict.fromkeys(key for result in record.results for key in result.entry.varied)
+    filled = {
+        name: table if name == "scores" else with_varied_beside_config(table, varied)
+        for name, table in tables.items()
+        if not table.columns.empty
+    }
     return Rebuilt(
         record=record,
         studies=studies,

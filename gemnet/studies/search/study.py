@@ -17,6 +17,7 @@ from gemnet.core.errors import InputError
 from gemnet.core.formatting import roughly
 from gemnet.core.keys import digest
 from gemnet.data.corpus import Corpus
+from gemnet.report.record import CONFIRMATION
 from gemnet.report.study import PageSection, StudyReport
 from gemnet.studies.cell import Cell
 from gemnet.studies.design import Design, StudyKind, check_size, make_design
@@ -323,5 +324,5 @@ SEARCH = StudyKind(
         shows_gains=False,
     ),
 )
-CONFIRM = StudyKind("confirm", _design, StudyReport())
+CONFIRM = StudyKind(CONFIRMATION, _design, StudyReport())
 """Its results appear in the search's tables."""
