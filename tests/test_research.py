@@ -5,31 +5,38 @@ import shlex
 import shutil
 import subprocess
 from contextlib import chdir
+from random import Random
 from types import SimpleNamespace
 
 import pytest
 from support import ROOT, SMALL, here, repeated, table
 
 from gemnet.config.plugins import uninstall
-from gemnet.data.conll import read_conll, write_conll
 
 PAGE = (ROOT / "docs/research.md").read_text()
 FILES = {"python": "lowrank.py", "yaml": "space.yaml", "latex": "paper.tex"}
 TINY = [setting for setting in SMALL if not setting.startswith("train.lr")]
-TINY += ["train.epochs=2", "train.fraction=1", "train.crf_lr=0.2", "feedforward.layers=0"]
+TINY += ["train.epochs=1", "train.fraction=1", "train.batch_size=8"]
 
 
 def blocks(language):
     return re.findall(rf"```{language}\n(.*?)```", PAGE, re.S)
 
 
-@pytest.fixture(scope="module")
-def page(brief_demo, tmp_path_factory):
-    home = tmp_path_factory.mktemp("research")
+def write_inputs(home):
+    """Half the words are entities, so that a few updates give scores above zero."""
+    draw, words = Random(0), [f"w{number}" for number in range(60)]
+    (home / "names.tsv").write_text("".join(f"{word}\tLOC\n" for word in words[10:35]))
+    rows = [f"{word} {'B-LOC' if at < 30 else 'O'}\n" for at, word in enumerate(words)]
     (home / "my-corpus").mkdir()
-    for name, size in (("train.txt", 128), ("dev.txt", 48), ("test.txt", 48)):
-        write_conll(home / "my-corpus" / name, read_conll(brief_demo / name)[:size])
-    shutil.copy(brief_demo / "demo-names.tsv", home / "names.tsv")
+    for split in ("train", "dev", "test"):
+        sentences = ("".join(draw.sample(rows, 4)) for _ in range(48))
+        (home / f"my-corpus/{split}.txt").write_text("\n".join(sentences))
+
+
+@pytest.fixture(scope="module")
+def page(tmp_path_factory):
+    write_inputs(home := tmp_path_factory.mktemp("research"))
     for language, name in FILES.items():
         (home / name).write_text(blocks(language)[0])
     *sweeps, latex = (shlex.split(block.replace("\\\n", "")) for block in blocks("sh"))
@@ -43,8 +50,8 @@ def page(brief_demo, tmp_path_factory):
 
 
 def test_the_grid_trains_the_fusion_at_each_rank_and_the_others_once(page):
-    rows = table(page.home / "grid", "ablation").query("arm != 'control'").fillna(0)
-    places = list(zip(rows["arm"], rows["lowrank.rank"], strict=True))
+    rows = table(page.home / "grid", "ablation").query("arm != 'control'")
+    places = list(zip(rows["arm"], rows["lowrank.rank"].fillna(0), strict=True))
     assert places == [("none", 0), ("moe", 0), ("lowrank", 4), ("lowrank", 32)]
     assert len(list(page.home.glob("grid/figures/grid-lowrank.rank-*.png"))) == 1
 
