@@ -12,6 +12,7 @@ from gemnet.core.errors import InputError, ServiceError
 if TYPE_CHECKING:
     from gemnet.cli.script import run_command
     from gemnet.config.plugins import register_arm
+    from gemnet.gazetteer.live import Candidate
     from gemnet.studies.custom import Study
     from gemnet.studies.results import load_results
     from gemnet.studies.trainable import trainable
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
     from gemnet.tagger.tagger import Tagger
 
 __all__ = [
+    "Candidate",
     "Entity",
     "InputError",
     "ServiceError",
@@ -34,6 +36,7 @@ __version__ = "0.1.0"
 
 _HOMES = {
     "Study": "studies.custom",
+    "Candidate": "gazetteer.live",
     "Entity": "tagger.output",
     "Tagger": "tagger.tagger",
     "load_results": "studies.results",

@@ -18,6 +18,7 @@ from gemnet.cli.options import (
 )
 from gemnet.cli.output import say
 from gemnet.config.plugins import load_plugins
+from gemnet.core.errors import InputError
 from gemnet.data.columns import Columns
 from gemnet.data.files import Encodings, require_file
 from gemnet.data.published import locate_gazetteer
@@ -39,6 +40,10 @@ def tag(
         Literal["jsonl", "conll"],
         Option("--format", case_sensitive=False, help="The output's format."),
     ] = "jsonl",
+    candidates: Annotated[
+        bool,
+        Option("--candidates", help="Add the catalogue's entries that each entity may mean."),
+    ] = False,
     kind: InputKind = "auto",
     document: Annotated[
         bool,
@@ -68,6 +73,9 @@ def tag(
     from gemnet.tagger.tagger import Tagger, gazetteer_for, pins_for
 
     encodings, layout = Encodings.parse(encoding), Columns.parse(columns)
+    if candidates and format_ != "jsonl":
+        raise InputError(f"--format {format_} has no place for --candidates. Leave one out.")
+    form = "candidates" if candidates else format_
     path = None if file == Path("-") else file
     if path and (path.is_dir() or not path.exists()):  # Before the model loads. A pipe is fine.
         require_file(path)
@@ -85,7 +93,7 @@ def tag(
         require_plugin(model, saved)
         from gemnet.sweep.tagging import TaggingJob, tag_on_cluster
 
-        job = TaggingJob(model, saved, names, precision, format_, block, pinned)
+        job = TaggingJob(model, saved, names, precision, form, block, pinned)
         parts = tag_on_cluster(job, path, encodings.data, kind, address, layout)
     else:
         tagger = Tagger(model, saved, names, precision)
@@ -95,7 +103,7 @@ def tag(
             printed(
                 inputs,
                 tagger.tag_many((i.content for i in inputs), document=document),
-                format_,
+                form,
                 saved.config.data.text_rule,
             )
             for inputs in read_inputs(path, encodings.data, kind, block, layout)

@@ -3,8 +3,10 @@
 The index is immutable, so the changes are kept beside it and applied to its matches.
 """
 
+import heapq
 import logging
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from itertools import accumulate, islice
 from threading import Lock
 from typing import Any, Generic, TypeVar
@@ -14,6 +16,7 @@ from gemnet.data.sentence import Span, type_key
 from gemnet.data.text import TextRule
 from gemnet.gazetteer.index import NameIndex, keys_of, word_keys
 from gemnet.gazetteer.names import NAMES_AT_ONCE, Collector, Gazetteer, Listing, NameList, listings
+from gemnet.gazetteer.near import Kind, Near, NearNames
 from gemnet.gazetteer.objects import add_objects
 from gemnet.gazetteer.partial import Matched, Partials
 
@@ -23,6 +26,22 @@ NamesByType = Mapping[str, Iterable[str | Mapping[str, Any]]]
 """Names by type: strings, or entries with a `name` and any of `id`, `aliases`, `popularity`."""
 
 Value = TypeVar("Value")
+
+MAX_CANDIDATES = 5
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """An entry of the catalogue that a text may mean."""
+
+    name: str
+    """The entry's canonical name."""
+    type: str
+    """Its type in the gazetteer."""
+    ids: tuple[str, ...]
+    """The ids of all entries that have the matched name and this type, the most popular first."""
+    distance: int
+    """The edits between the text and the matched name or alias: 0, 1 or 2. Abbreviating is one."""
 
 
 class ByName(Generic[Value]):
@@ -57,8 +76,26 @@ class ByName(Generic[Value]):
                 key, end = key + keys[end], end + 1
 
 
-Changes = ByName[Sequence[Listing]]
-"""The current entries of each changed name. An empty list means that the name was removed."""
+class Changes(ByName[Sequence[Listing]]):
+    """The current entries of each changed name. An empty list means that the name was removed."""
+
+    _version = 0
+    _near: tuple[int, NearNames] | None = None
+
+    def __setitem__(self, key: str, by_type: Mapping[str, Sequence[Listing]]) -> None:
+        super().__setitem__(key, by_type)
+        self._version += 1
+
+    def near(self) -> NearNames:
+        """Return the near matches of these names, which are indexed again after any change."""
+        version, built = self._version, self._near
+        if not built or built[0] != version:
+            by_type: dict[str, list[Listing]] = {}
+            for _, now in self.items():
+                for type_, entries in now.items():
+                    by_type.setdefault(type_, []).extend(entries)
+            self._near = built = version, NearNames(by_type.items())
+        return built[1]
 
 
 class LiveNames:
@@ -68,6 +105,9 @@ class LiveNames:
         self.index, self._rule, self._lock = index, rule, Lock()
         self.key_of = word_keys(rule)
         self.changes = Changes()
+        self.near: NearNames | None = None
+        """The near matches of `index`. The first look-up builds them, so tagging never waits."""
+        self._near_lock = Lock()
         self.partials = Partials(index.roles, index.types, rule) if index.roles else None
 
     def change(self, names: Gazetteer, *, present: bool) -> None:
@@ -115,7 +155,65 @@ class LiveNames:
 
         The `extra` ones come first, and then the most popular.
         """
-        key = "".join(map(self.key_of, words))
+        return self._entry("".join(map(self.key_of, words)), types, extra)
+
+    def lookup(
+        self,
+        text: str,
+        types: Sequence[str],
+        preferred: Sequence[str] = (),
+        extra: Changes | None = None,
+    ) -> list[Candidate]:
+        """Return the entries of `types` that a text may mean, the nearest first.
+
+        Among equally near ones, those of the `preferred` types come first.
+        """
+        listed = (
+            near
+            for near in self.prepare_lookups().find(text, preferred)
+            if not self.changes or near.type not in self.changes[self._key(near.name)]
+        )
+        added = [own.near().find(text, preferred) for own in (self.changes, extra) if own]
+        found: list[Candidate] = []
+        for near in heapq.merge(self._exact(text, types, preferred, extra), listed, *added):
+            if near.type not in types:
+                continue
+            ids, name = self._entry(self._key(near.name), [near.type], extra)
+            others = [other for other in found if other.type == near.type]
+            if name and not any(o.name == name and set(ids) <= set(o.ids) for o in others):
+                found.append(Candidate(name, near.type, ids, near.distance))
+                if len(found) == MAX_CANDIDATES:
+                    break
+        return found
+
+    def prepare_lookups(self) -> NearNames:
+        """Build `near`, unless that is done. It takes seconds for millions of names."""
+        with self._near_lock:
+            if not self.near:
+                rows = self.index.rows
+                self.near = NearNames((t, map(Listing.of_row, rows(t))) for t in self.index.types)
+            return self.near
+
+    def _exact(
+        self, text: str, types: Sequence[str], preferred: Sequence[str], extra: Changes | None
+    ) -> list[Near]:
+        """Find the names that the text matches as it does in tagging, even with no letters."""
+        key = self._key(text)
+        return sorted(
+            Near(0, type_ not in preferred, Kind.EXACT, -entry.popularity, (), entry.name, type_)
+            for type_ in (types if key else ())
+            for entry in (
+                *self._listings(key, type_),
+                *(extra[key].get(type_, ()) if extra else ()),
+            )
+        )
+
+    def _key(self, name: str) -> str:
+        return "".join(map(self.key_of, name.split()))
+
+    def _entry(
+        self, key: str, types: Iterable[str], extra: Changes | None
+    ) -> tuple[tuple[str, ...], str | None]:
         found: list[Listing] = []
         given: list[Listing] = []
         for type_ in types:

@@ -29,10 +29,11 @@ _INIT = '''"""An entity tagger that gemnet packaged. model/README.md is its card
 from pathlib import Path
 
 from {code}.core.errors import InputError
+from {code}.gazetteer.live import Candidate
 from {code}.tagger.output import Entity
 from {code}.tagger.tagger import GazetteerSource, Tagger
 
-__all__ = ["Entity", "InputError", "Tagger", "__version__", "load"]
+__all__ = ["Candidate", "Entity", "InputError", "Tagger", "__version__", "load"]
 __version__ = "{version}"
 
 

@@ -3,19 +3,36 @@
 import json
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import repeat
 from typing import Any
 
+from gemnet.core.errors import InputError
 from gemnet.data.sentence import Span, to_tags
 from gemnet.data.stream import Line
 from gemnet.data.text import Version, tokenise
+from gemnet.gazetteer.live import Candidate
 
 Text = str | Sequence[str]
 """Raw text, or its words."""
 
 
+Lookup = Callable[[str, str], list[Candidate]]
+"""A function that finds the candidates of an entity's text and type."""
+
+
+class _WithLookup:
+    """Keeps an entity's `Lookup` out of its fields, and so out of `vars`, `asdict` and pickles."""
+
+    __slots__ = ("_lookup",)
+    _lookup: Lookup
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self)
+
+
 @dataclass(frozen=True)
-class Entity:
+class Entity(_WithLookup):
     """One entity that was found in a text."""
 
     text: str
@@ -35,20 +52,46 @@ class Entity:
     name: str | None = None
     """The first entry's canonical name. None where the gazetteer has no entry."""
 
+    @property
+    def candidates(self) -> list[Candidate]:
+        """The catalogue's entries that it may mean, of any type, the best first.
 
-def record(text: Text, entities: Sequence[Entity]) -> dict[str, Any]:
+        They are looked up each time that this is read, so tagging does not pay for them.
+        """
+        if not hasattr(self, "_lookup"):
+            raise InputError(
+                "a copy of an entity has no catalogue. Read candidates before copying or pickling "
+                "it, or call tagger.lookup(entity.text)."
+            )
+        return self._lookup(self.text, self.type)
+
+    def _looking_up_with(self, lookup: Lookup) -> "Entity":
+        object.__setattr__(self, "_lookup", lookup)
+        return self
+
+
+def candidate_records(candidates: Sequence[Candidate]) -> list[dict[str, Any]]:
+    return [vars(candidate) | {"ids": list(candidate.ids)} for candidate in candidates]
+
+
+def record(text: Text, entities: Sequence[Entity], candidates: bool = False) -> dict[str, Any]:
     """Return a text and its entities as the dict that JSON output and the servers give."""
     given = {"text": text} if isinstance(text, str) else {"text": " ".join(text), "tokens": text}
     found = [
         vars(entity) | {"confidence": round(entity.confidence, 4), "ids": list(entity.ids)}
         for entity in entities
     ]
+    if candidates:
+        for fields, entity in zip(found, entities, strict=True):
+            fields["candidates"] = candidate_records(entity.candidates)
     return given | {"entities": found}
 
 
-def _as_json(given: Line, entities: Sequence[Entity], version: Version) -> str:
+def _as_json(
+    given: Line, entities: Sequence[Entity], version: Version, candidates: bool = False
+) -> str:
     own_id = {} if given.id is None else {"id": given.id}
-    line = json.dumps(own_id | record(given.content, entities), ensure_ascii=False)
+    line = json.dumps(own_id | record(given.content, entities, candidates), ensure_ascii=False)
     # Escape these characters, because some readers treat them as line ends.
     for mark in "\x85\u2028\u2029":
         line = line.replace(mark, f"\\u{ord(mark):04x}")
@@ -64,6 +107,7 @@ def _as_conll(given: Line, entities: Sequence[Entity], version: Version) -> str:
 
 FORMATS: dict[str, Callable[[Line, Sequence[Entity], Version], str]] = {
     "jsonl": _as_json,
+    "candidates": partial(_as_json, candidates=True),
     "conll": _as_conll,
 }
 

@@ -7,6 +7,7 @@ import socket
 import sys
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from http import HTTPStatus
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from socketserver import TCPServer
@@ -14,7 +15,7 @@ from threading import BoundedSemaphore
 from typing import Any
 
 from gemnet.core.errors import InputError, first_line, unknown
-from gemnet.tagger.output import record
+from gemnet.tagger.output import candidate_records, record
 from gemnet.tagger.tagger import Tagger
 
 MAX_BYTES = 1_000_000
@@ -24,27 +25,56 @@ REQUESTS_AT_ONCE = 4
 """The most requests that are tagged at a time. Others wait, which bounds memory."""
 DISCARDED_BYTES = 2**26
 """The most bytes drained from a refused request, so that its sender gets to read the answer."""
-FIELDS = ("texts", "extra_names", "document")
+
+Content = dict[str, Any]
 
 
-def answer(tagger: Tagger, body: bytes) -> dict[str, Any]:
-    """Validate the JSON body of a `POST /tag`, and return the content of the response."""
+def tag(tagger: Tagger, body: bytes) -> Content:
+    """Answer the body of a `POST /tag`."""
+    request = _parsed(body, ["extra_names", "document", "candidates"])
+    texts, document, candidates = (
+        request["texts"],
+        _flag(request, "document"),
+        _flag(request, "candidates"),
+    )
+    tagged = tagger.tag_many(texts, request.get("extra_names"), document=document)
+    return {"results": list(map(partial(record, candidates=candidates), texts, tagged))}
+
+
+def lookup(tagger: Tagger, body: bytes) -> Content:
+    """Answer the body of a `POST /lookup`."""
+    request = _parsed(body, ["type"])
+    results = [
+        {"text": text, "candidates": candidate_records(tagger.lookup(text, request.get("type")))}
+        for text in request["texts"]
+    ]
+    return {"results": results}
+
+
+ANSWERS = {"/tag": tag, "/lookup": lookup}
+
+
+def _parsed(body: bytes, options: list[str]) -> Content:
+    """Parse a body that has a list of `texts`, and may have the fields in `options`."""
     try:
         request = json.loads(body)
     except (ValueError, RecursionError) as error:
         raise InputError(f"the body is not JSON ({first_line(error)}).") from None
-    if not (isinstance(request, dict) and isinstance(texts := request.get("texts"), list)):
+    if not (isinstance(request, dict) and isinstance(request.get("texts"), list)):
         raise InputError('the body has no list of texts. Send {"texts": ["a text"]}.')
-    if extra := request.keys() - FIELDS:
-        raise InputError(unknown("field", min(extra)[:80], FIELDS))
-    if not isinstance(document := request.get("document", False), bool):
-        raise InputError("document must be true or false.")
-    tagged = tagger.tag_many(texts, request.get("extra_names"), document=document)
-    return {"results": list(map(record, texts, tagged))}
+    if extra := request.keys() - {"texts", *options}:
+        raise InputError(unknown("field", min(extra)[:80], ["texts", *options]))
+    return request
+
+
+def _flag(request: Content, field: str) -> bool:
+    if not isinstance(value := request.get(field, False), bool):
+        raise InputError(f"{field} must be true or false.")
+    return value
 
 
 class Server(ThreadingHTTPServer):
-    """A threaded HTTP server that answers `POST /tag` and `GET /health` with one tagger."""
+    """A threaded HTTP server that answers `POST /tag`, `POST /lookup` and `GET /health`."""
 
     request_queue_size = 128
 
@@ -74,7 +104,7 @@ class _Handler(BaseHTTPRequestHandler):
 
     def do_POST(self) -> None:
         length, limit = self.headers.get("Content-Length", ""), self.server.max_bytes
-        if self.path.partition("?")[0] != "/tag":
+        if not (answer := ANSWERS.get(self.path.partition("?")[0])):
             self._refuse_path()
         elif not (length.isdecimal() and len(length) < 20) or "Transfer-Encoding" in self.headers:
             self._refuse(HTTPStatus.LENGTH_REQUIRED, "send the body whole, with a Content-Length.")
@@ -85,12 +115,12 @@ class _Handler(BaseHTTPRequestHandler):
                 "Send fewer texts, or serve with a higher --max-bytes.",
             )
         else:
-            self._tag(self.rfile.read(int(length)))
+            self._answer(answer, self.rfile.read(int(length)))
 
     def log_message(self, format: str, *values: Any) -> None:
         """Log nothing, because queries may be private."""
 
-    def _tag(self, body: bytes) -> None:
+    def _answer(self, answer: Callable[[Tagger, bytes], Content], body: bytes) -> None:
         try:
             with self.server.turns:
                 content = answer(self.server.tagger, body)
@@ -103,7 +133,7 @@ class _Handler(BaseHTTPRequestHandler):
             self._send(HTTPStatus.OK, content)
 
     def _refuse_path(self) -> None:
-        self._refuse(HTTPStatus.NOT_FOUND, "use POST /tag or GET /health.")
+        self._refuse(HTTPStatus.NOT_FOUND, "use POST /tag, POST /lookup or GET /health.")
 
     def _refuse(self, status: HTTPStatus, message: str) -> None:
         """Send an error and close the connection, which an unread body has made unusable."""
@@ -115,7 +145,7 @@ class _Handler(BaseHTTPRequestHandler):
             while left > 0 and (part := self.connection.recv(2**16)):
                 left -= len(part)
 
-    def _send(self, status: HTTPStatus, content: dict[str, Any]) -> None:
+    def _send(self, status: HTTPStatus, content: Content) -> None:
         body = json.dumps(content).encode()
         self.send_response(status)
         self.send_header("Content-Type", "application/json")
@@ -130,7 +160,7 @@ def main(name: str, load: Callable[[list[str] | None], Tagger]) -> None:
     """Run the command line of the package `name`."""
     parser = argparse.ArgumentParser(prog=f"python -m {name}")
     serve = parser.add_subparsers(required=True, dest="command").add_parser(
-        "serve", help="answer POST /tag and GET /health"
+        "serve", help="answer POST /tag, POST /lookup and GET /health"
     )
     add = serve.add_argument
     add(

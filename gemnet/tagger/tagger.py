@@ -9,13 +9,20 @@ from os import PathLike
 from pathlib import Path
 from typing import Any, Literal, Self
 
-from gemnet.core.errors import InputError, first_line, unknown
+from gemnet.core.errors import InputError, excerpt, first_line, unknown
 from gemnet.data.files import UTF8
 from gemnet.data.joining import Joiner
-from gemnet.data.sentence import Span
+from gemnet.data.sentence import Span, type_key
 from gemnet.gazetteer.entries import Gazetteer, read_gazetteer
 from gemnet.gazetteer.index import trimmed
-from gemnet.gazetteer.live import Changes, LiveNames, NamesByType, checked_names, require_types
+from gemnet.gazetteer.live import (
+    Candidate,
+    Changes,
+    LiveNames,
+    NamesByType,
+    checked_names,
+    require_types,
+)
 from gemnet.tagger.cutting import Cut, cut_in_groups, windows_of
 from gemnet.tagger.names import FoundNames, index_for, open_names, types_by_label
 from gemnet.tagger.output import Entity, Text
@@ -129,6 +136,25 @@ class Tagger:
         groups = cut_in_groups(texts, self._joiner, self._predictor.words_at_once, block)
         return [found for group in groups for found in self._tag(group, names, extra, block)]
 
+    def lookup(self, text: str, type: str | None = None) -> list[Candidate]:
+        """Return up to five entries of the catalogue that a name may mean, the best first.
+
+        The name may be mistyped or cut short. `type` is a label or a gazetteer type, and leaves
+        out the entries of other types. The first look-up indexes the names.
+        """
+        if not isinstance(text, str):
+            raise InputError(f"{excerpt(repr(text))} is not text. Look up one name, as a string.")
+        if not self._model.config.gazetteer:
+            raise InputError(self._model.fixed_names)
+        types = self.gazetteer_types
+        if type is not None:
+            named = {type_key(label): own for label, own in self._types_of.items()}
+            named |= {own: [own, *named.get(own, ())] for own in types}
+            if type_key(str(type)) not in named:
+                raise InputError(unknown("type", str(type)[:80], named))
+            types = named[type_key(str(type))]
+        return self._names.lookup(text, types)
+
     def add_names(self, names: NamesByType) -> None:
         """Add names by type, with no retraining. The model's folder is unchanged: see `save`.
 
@@ -154,7 +180,10 @@ class Tagger:
         index = index_for(
             self._model, gazetteer_for(self._model, gazetteer, encoding, gazetteer_columns)
         )
-        self._names, self._is_swapped = LiveNames(index, self._model.config.rule), True
+        names = LiveNames(index, self._model.config.rule)
+        if self._names.near:  # So that look-ups in other threads need not wait for the new names.
+            names.prepare_lookups()
+        self._names, self._is_swapped = names, True
 
     def pin_names(self, names: NamesByType) -> None:
         """Force each name to be an entity of its label, except inside a longer gazetteer name."""
@@ -194,6 +223,10 @@ class Tagger:
         def find(words: Sequence[str]) -> list[Span]:
             return [*names.match(words, extra).shown, *self._pins.find(words)]
 
+        def lookup(text: str, label: str) -> list[Candidate]:
+            return names.lookup(text, names.index.types, types_of[label], extra)
+
+        types_of = self._types_of  # So that entities do not keep the network in memory.
         texts = [self._marks.hide(cut, find) for cut in texts]
         parts = [(at, w) for at, cut in enumerate(texts) for w in windows_of(len(cut.words))]
         sentences = [texts[at].words[window.start : window.end] for at, window in parts]
@@ -214,11 +247,12 @@ class Tagger:
                     start, end = cut.tokens.characters(first, last)
                     place = start, end, first, last
                     is_known = span[:2] in known or trimmed(span, words, names.key_of)[:2] in known
-                    name, types = words[span.start : span.end], self._types_of[span.type]
+                    name, types = words[span.start : span.end], types_of[span.type]
                     entry = names.identify(name, types, extra) if is_known else ((), None)
-                    entities.append(
-                        Entity(cut.text[start:end], span.type, *place, chance, is_known, *entry)
+                    entity = Entity(
+                        cut.text[start:end], span.type, *place, chance, is_known, *entry
                     )
+                    entities.append(entity._looking_up_with(lookup))
         return found
 
 

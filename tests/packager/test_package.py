@@ -263,6 +263,7 @@ tagger.block_names(["of"])
 assert [(e.type, e.name, e.ids) for e in tagger.tag("ann lee")] == [("CORP", "Ann Lee", ("c1",))]
 assert [(e.type, e.ids) for e in tagger.tag("acme")] == [("PER", ("p7",))]
 assert tagger.tag("of") == []
+assert tagger.lookup("ann lea") == [shop_tagger.Candidate("Ann Lee", "CORP", ("c1",), 1)]
 tagger.save("changed")
 tagged = shop_tagger.Tagger.load("changed").tag_many(json.load(sys.stdin), {"CORP": ["price"]})
 print(json.dumps([{"entities": list(map(asdict, found))} for found in tagged]))
@@ -354,3 +355,30 @@ def test_the_server_refuses_a_bad_request_and_goes_on(saved):
                 connection.request("GET", "/health")
                 assert json.load(connection.getresponse()) == {"labels": list(NAMES)}
         server.shutdown()
+
+
+@pytest.fixture
+def server(saved):
+    with Server(Tagger.load(saved("bilstm", RICHEST_ARM)), "127.0.0.1", 0) as server:
+        Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+        yield server
+        server.shutdown()
+
+
+BEYONCE = {"name": "beyoncé", "type": "PER", "ids": [], "distance": 1}
+
+
+def test_the_server_looks_up_names(server):
+    answer = ask(server.server_address[1], {"texts": ["beyonse"], "type": "PER"}, "/lookup")
+    assert answer == (200, {"results": [{"text": "beyonse", "candidates": [BEYONCE]}]})
+
+
+def test_the_server_gives_an_entitys_candidates_when_asked(server):
+    server.tagger.pin_names({"CORP": ["beyonse"]})
+    _, content = ask(server.server_address[1], {"texts": ["beyonse"], "candidates": True})
+    assert content["results"][0]["entities"][0]["candidates"] == [BEYONCE]
+
+
+@pytest.mark.parametrize("body", [{"texts": [1]}, {"texts": ["a"], "type": ["PER"]}, {"text": "a"}])
+def test_the_server_refuses_a_bad_look_up(server, body):
+    assert ask(server.server_address[1], body, "/lookup")[0] == 400

@@ -1,12 +1,14 @@
 """`gemnet train`, and the saved model in Python and through `gemnet tag`."""
 
 import json
+import pickle
 import shutil
 import subprocess
 import sys
 import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import redirect_stdout
+from dataclasses import asdict
 from functools import cache
 from itertools import product
 
@@ -17,7 +19,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from support import FEW_QUERIES, SMALL, command, repeated
 
-from gemnet import InputError, Tagger
+from gemnet import Candidate, InputError, Tagger
 from gemnet.cli import app
 from gemnet.config.arms import FROM_SCRATCH
 from gemnet.data.conll import read_conll
@@ -409,3 +411,60 @@ def test_a_model_trained_in_bf16_tags_a_text_alone_as_in_a_batch(
     alone = [entity.confidence for text in texts for entity in tagger.tag(text)]
     assert alone
     assert alone == pytest.approx([e.confidence for found in together for e in found], abs=1e-5)
+
+
+ZORVUK = {"name": "Zorvuk Blenta", "id": "z1"}
+
+
+@pytest.fixture
+def mistyped(tagger):
+    """An entity that is one letter from a listed name, which has another type."""
+    label, other = tagger.labels[:2]
+    tagger.add_names({other: [ZORVUK]})
+    tagger.pin_names({label: ["zorvuk blemta"]})
+    return tagger.tag("zorvuk blemta")[0]
+
+
+def test_a_mistyped_entity_has_no_ids_but_has_a_candidate(tagger, mistyped):
+    assert mistyped.ids == ()
+    assert mistyped.candidates == [Candidate("Zorvuk Blenta", tagger.labels[1], ("z1",), 1)]
+
+
+def test_tagging_does_not_build_the_index_for_look_ups(tagger, mistyped):
+    assert tagger._names.near is None
+
+
+def test_an_entity_is_still_plain_data(mistyped):
+    assert vars(mistyped) == asdict(mistyped)
+    copy = pickle.loads(pickle.dumps(mistyped))
+    assert copy == mistyped
+    with pytest.raises(InputError, match=r"call tagger\.lookup"):
+        _ = copy.candidates
+
+
+def test_a_look_up_with_a_type_leaves_out_the_other_types(tagger, mistyped):
+    assert tagger.lookup(mistyped.text, tagger.labels[1].lower()) == mistyped.candidates
+    assert tagger.lookup(mistyped.text, mistyped.type) == []
+
+
+def test_a_look_up_follows_a_new_gazetteer(tagger, mistyped):
+    assert tagger.lookup("zorvuk")
+    tagger.set_gazetteer({type_: ["Zorvuk Two"] for type_ in tagger.gazetteer_types[:1]})
+    assert [candidate.name for candidate in tagger.lookup("zorvuk")] == ["Zorvuk Two"]
+
+
+@pytest.mark.parametrize(("words", "message"), [([["a"]], "not text"), (["a", "TOY"], "'TOY'")])
+def test_a_bad_look_up_is_explained(tagger, words, message):
+    with pytest.raises(InputError, match=message):
+        tagger.lookup(*words)
+
+
+def test_the_command_prints_candidates_when_asked(tagger, model, run, write):
+    label = tagger.labels[0]
+    names = write("names.csv", f"id,name,type\nz1,Zorvuk Blenta,{label}\n")
+    pins = write("pins.csv", f"name,type\nzorvuk,{label}\n")
+    options = "--gazetteer", names, "--pins", pins, "--candidates"
+    (entity,) = json.loads(run("tag", model, write("q.txt", "zorvuk\n"), *options)[1])["entities"]
+    assert entity["candidates"] == [
+        {"name": "Zorvuk Blenta", "type": label, "ids": ["z1"], "distance": 1}
+    ]
