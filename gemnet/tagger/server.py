@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import logging
 import signal
 import socket
 import sys
@@ -16,6 +17,7 @@ from typing import Any
 
 from gemnet.core.errors import InputError, first_line, unknown
 from gemnet.tagger.output import candidate_records, record
+from gemnet.tagger.reloading import Reloader
 from gemnet.tagger.tagger import Tagger
 
 MAX_BYTES = 1_000_000
@@ -78,7 +80,15 @@ class Server(ThreadingHTTPServer):
 
     request_queue_size = 128
 
-    def __init__(self, tagger: Tagger, host: str, port: int, max_bytes: int = MAX_BYTES) -> None:
+    def __init__(
+        self,
+        tagger: Tagger,
+        host: str,
+        port: int,
+        max_bytes: int = MAX_BYTES,
+        reloader: Reloader | None = None,
+    ) -> None:
+        self.reloader = reloader or Reloader([])
         self.tagger, self.max_bytes = tagger, max_bytes
         self.turns = BoundedSemaphore(REQUESTS_AT_ONCE)
         self.address_family = socket.AF_INET6 if ":" in host else socket.AF_INET
@@ -98,7 +108,8 @@ class _Handler(BaseHTTPRequestHandler):
 
     def do_GET(self) -> None:
         if self.path.partition("?")[0] == "/health":
-            self._send(HTTPStatus.OK, {"labels": self.server.tagger.labels})
+            reloads = self.server.reloader.state._asdict()
+            self._send(HTTPStatus.OK, {"labels": self.server.tagger.labels, "reloads": reloads})
         else:
             self._refuse_path()
 
@@ -179,20 +190,25 @@ def main(name: str, load: Callable[[list[str] | None], Tagger]) -> None:
         "--gazetteer",
         action="append",
         metavar="FILE",
-        help="names to use instead of the model's own",
+        help="names to use instead of the model's own; SIGHUP reads them again",
     )
     options = parser.parse_args()
     if options.max_bytes < 1:
         serve.error(f"--max-bytes {options.max_bytes}: give 1 or more.")
     if not options.host.strip():  # An unset variable gives this. It would bind every address.
         serve.error("--host is empty. Give an address, such as 127.0.0.1.")
+    logging.basicConfig(format="%(message)s", level=logging.INFO)
+    reloader = Reloader(options.gazetteer or [])
+    reloader.listen()
     try:
-        server = Server(load(options.gazetteer), options.host, options.port, options.max_bytes)
+        tagger = load(options.gazetteer)
+        server = Server(tagger, options.host, options.port, options.max_bytes, reloader)
     except InputError as error:
         parser.exit(2, f"Error: {error}\n")
     except (OSError, OverflowError) as error:
         place = f"{options.host}:{options.port}"
         parser.exit(2, f"Error: cannot listen on {place} ({error}). Give another host or port.\n")
+    reloader.start(tagger)
     # A container's first process ignores a signal that it does not handle.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with server, suppress(KeyboardInterrupt):

@@ -9,10 +9,13 @@ import http.client
 import json
 import os
 import re
+import signal
 import socket
 import subprocess
 import sys
+import time
 import zipfile
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from email import message_from_bytes
 from functools import cache
@@ -41,6 +44,7 @@ from gemnet.packager.wheel import LIBRARIES
 from gemnet.tagger.finishing import finish
 from gemnet.tagger.names import index_for
 from gemnet.tagger.output import record
+from gemnet.tagger.reloading import Reloader
 from gemnet.tagger.saved import ENCODER, Origin, SavedModel, open_model
 from gemnet.tagger.server import Server
 
@@ -313,6 +317,8 @@ def test_the_wheel_installs_in_a_new_environment_and_tags_and_serves(saved, tmp_
         port = int(wait_for(lambda: re.search(r":(\d+)/tag", log.read_text()), server)[1])
         assert [c.laddr for c in server.net_connections()] == [("127.0.0.1", port)]
         assert_same(ask(port, {"texts": TEXTS})[1]["results"], records(Tagger.load(model)))
+        server.send_signal(signal.SIGHUP)
+        wait_for(lambda: "Serve with --gazetteer FILE" in log.read_text(), server)
         server.terminate()
         assert server.wait(60) == 0
 
@@ -353,7 +359,7 @@ def test_the_server_refuses_a_bad_request_and_goes_on(saved):
         with closing(http.client.HTTPConnection("127.0.0.1", port)) as connection:
             for _ in range(2):
                 connection.request("GET", "/health")
-                assert json.load(connection.getresponse()) == {"labels": list(NAMES)}
+                assert json.load(connection.getresponse())["labels"] == list(NAMES)
         server.shutdown()
 
 
@@ -382,3 +388,59 @@ def test_the_server_gives_an_entitys_candidates_when_asked(server):
 @pytest.mark.parametrize("body", [{"texts": [1]}, {"texts": ["a"], "type": ["PER"]}, {"text": "a"}])
 def test_the_server_refuses_a_bad_look_up(server, body):
     assert ask(server.server_address[1], body, "/lookup")[0] == 400
+
+
+@pytest.fixture
+def catalogue(server, write):
+    """The file that the server reads again at SIGHUP. Its one name has the id `old`."""
+    path = write("names.csv", "id,name,type\nold,acme,CORP\n")
+    server.tagger.set_gazetteer(path)
+    server.reloader, before = Reloader([str(path)]), signal.getsignal(signal.SIGHUP)
+    server.reloader.listen()
+    server.reloader.start(server.tagger)
+    yield path
+    signal.signal(signal.SIGHUP, before)
+
+
+def reloads_after_signal(server):
+    before, deadline = server.reloader.state, time.monotonic() + 60
+    signal.raise_signal(signal.SIGHUP)
+    while server.reloader.state is before and time.monotonic() < deadline:
+        time.sleep(0.002)
+    with closing(http.client.HTTPConnection(*server.server_address)) as connection:
+        connection.request("GET", "/health")
+        return json.load(connection.getresponse())["reloads"]
+
+
+def id_of_acme(server):
+    _, content = ask(server.server_address[1], {"texts": ["acme"]}, "/lookup")
+    return content["results"][0]["candidates"][0]["ids"][0]
+
+
+def test_a_signal_swaps_the_catalogue_and_every_request_meanwhile_is_answered(server, catalogue):
+    catalogue.write_text("id,name,type\nnew,acme,CORP\n")
+    with ThreadPoolExecutor(2) as pool:
+        meanwhile = pool.map(id_of_acme, [server] * 20)
+        assert reloads_after_signal(server) == {"done": 1, "last_failed": False}
+        assert set(meanwhile) <= {"old", "new"}
+    assert id_of_acme(server) == "new"
+
+
+@pytest.mark.parametrize("content", [None, b"", b"id,name,type\nnew,acme,TOY\n", b"\x1f\x8b\x08"])
+def test_a_faulty_catalogue_leaves_the_old_one_until_it_is_mended(server, catalogue, content):
+    catalogue.unlink()
+    if content is not None:
+        catalogue.write_bytes(content)
+    assert reloads_after_signal(server) == {"done": 0, "last_failed": True}
+    assert id_of_acme(server) == "old"
+    catalogue.write_text("id,name,type\nnew,acme,CORP\n")
+    assert reloads_after_signal(server) == {"done": 1, "last_failed": False}
+
+
+def test_no_request_changes_the_catalogue(server, catalogue):
+    catalogue.write_text("id,name,type\nnew,acme,CORP\n")
+    port, extra = server.server_address[1], {"CORP": [{"name": "acme", "id": "own"}]}
+    assert ask(port, {}, "/reload")[0] == 404
+    assert ask(port, {"texts": [], "gazetteer": str(catalogue)})[0] == 400
+    assert ask(port, {"texts": ["acme"], "extra_names": extra})[0] == 200
+    assert id_of_acme(server) == "old"
