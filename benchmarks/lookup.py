@@ -25,7 +25,7 @@ SAMPLE = 1_000
 
 def mistyped(name: str, rng: random.Random) -> str:
     at, letter = rng.randrange(len(name) - 1), rng.choice(string.ascii_lowercase)
-    one, other = name[at : at + 2]
+    one, other = name[at], name[at + 1]
     edits = [other, letter + other, letter + one + other, other + one]
     return name[:at] + rng.choice(edits) + name[at + 2 :]
 

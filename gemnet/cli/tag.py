@@ -40,6 +40,9 @@ def tag(
         Literal["jsonl", "conll"],
         Option("--format", case_sensitive=False, help="The output's format."),
     ] = "jsonl",
+    threshold: Annotated[
+        float, Option(metavar="P", help="Leave out the entities with a confidence under P.")
+    ] = 0,
     candidates: Annotated[
         bool,
         Option("--candidates", help="Add the catalogue's entries that each entity may mean."),
@@ -70,9 +73,10 @@ def tag(
     from gemnet.gazetteer.entries import split_columns
     from gemnet.tagger.output import printed
     from gemnet.tagger.saved import open_model, require_plugin
-    from gemnet.tagger.tagger import Tagger, gazetteer_for, pins_for
+    from gemnet.tagger.tagger import Tagger, gazetteer_for, pins_for, require_threshold
 
     encodings, layout = Encodings.parse(encoding), Columns.parse(columns)
+    require_threshold(threshold)
     if candidates and format_ != "jsonl":
         raise InputError(f"--format {format_} has no place for --candidates. Leave one out.")
     form = "candidates" if candidates else format_
@@ -93,7 +97,7 @@ def tag(
         require_plugin(model, saved)
         from gemnet.sweep.tagging import TaggingJob, tag_on_cluster
 
-        job = TaggingJob(model, saved, names, precision, form, block, pinned)
+        job = TaggingJob(model, saved, names, precision, form, block, pinned, threshold)
         parts = tag_on_cluster(job, path, encodings.data, kind, address, layout)
     else:
         tagger = Tagger(model, saved, names, precision)
@@ -102,7 +106,9 @@ def tag(
         parts = (
             printed(
                 inputs,
-                tagger.tag_many((i.content for i in inputs), document=document),
+                tagger.tag_many(
+                    (i.content for i in inputs), document=document, threshold=threshold
+                ),
                 form,
                 saved.config.data.text_rule,
             )

@@ -43,6 +43,7 @@ class TaggingJob:
     block: int
     """How many inputs are each other's context. 1 where each is read alone."""
     pins: Gazetteer
+    threshold: float
 
 
 def tag_on_cluster(
@@ -141,10 +142,13 @@ class _Worker:
         if local.pins:
             self._tagger.pin_names(local.pins)
         self._format, self._is_document = local.format, local.block > 1
+        self._threshold = local.threshold
         self._version = local.model.config.data.text_rule
 
     def __call__(self, rows: Rows) -> Iterator[Rows]:
         for chunk, fault in zip(rows["chunk"], rows["fault"], strict=True):
             inputs = pickle.loads(chunk) if chunk else []  # Made by `chunks`, not a user's file.
-            tagged = self._tagger.tag_many((i.content for i in inputs), document=self._is_document)
+            tagged = self._tagger.tag_many(
+                (i.content for i in inputs), document=self._is_document, threshold=self._threshold
+            )
             yield _row(printed(inputs, tagged, self._format, self._version), fault)

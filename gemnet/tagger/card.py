@@ -74,6 +74,25 @@ def _lines(model: SavedModel) -> Iterator[str]:
         ],
     )
     yield from (f"- {note}" for note in _notes(model))
+    yield "\n## Confidence\n"
+    yield from _confidence(model)
+
+
+def _confidence(model: SavedModel) -> Iterator[str]:
+    if not model.calibration:
+        yield "It is not calibrated. It is the decoder's probability, which tends to be too high."
+        return
+    yield (
+        f"It is the chance that an entity is right, calibrated on {model.origin.marked('dev')}. "
+        "Each row scores the entities that a `threshold` leaves there.\n"
+    )
+    yield from _table(
+        ["Threshold", "Entities", "Precision", "Recall"],
+        [
+            [f"{at.threshold:g}", f"{at.entities:,}", f"{at.precision:.1f}", f"{at.recall:.1f}"]
+            for at in model.calibration.dev
+        ],
+    )
 
 
 def _notes(model: SavedModel) -> Iterator[str]:

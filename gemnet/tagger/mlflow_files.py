@@ -27,7 +27,10 @@ _SIGNATURE = {
         {"type": "string", "name": "text", "required": True},
         {"type": "array", "items": {"type": "any"}, "name": "entities", "required": True},
     ],
-    "params": [{"name": "extra_names", "type": "string", "default": [], "shape": [-1]}],
+    "params": [
+        {"name": "extra_names", "type": "string", "default": [], "shape": [-1]},
+        {"name": "threshold", "type": "double", "default": 0.0, "shape": None},
+    ],
 }
 
 

@@ -44,7 +44,7 @@ class Entity(_WithLookup):
     end_word: int
     """The span in words is `start_word` up to `end_word`. Raw text is split by `tokenise`."""
     confidence: float
-    """The model's probability of exactly this span and type."""
+    """The probability that this span and type are right. The card says if it is calibrated."""
     in_gazetteer: bool
     """Whether the gazetteer holds the whole span, under any type."""
     ids: tuple[str, ...] = ()

@@ -1,6 +1,7 @@
 """The layout of a saved model's folder, and `gemnet.json`, which describes it and its files."""
 
 import logging
+import math
 from pathlib import Path
 from typing import Literal
 
@@ -85,6 +86,31 @@ class Packaging(BaseModel, frozen=True):
     dev: DevCheck | None = None
 
 
+class AtThreshold(BaseModel, frozen=True):
+    """The scores on dev, in percent, of the entities that have at least some confidence."""
+
+    threshold: float
+    entities: int
+    precision: float
+    recall: float
+
+
+class Calibration(BaseModel, frozen=True):
+    """A line from the log-odds of the decoder's probability to those of an entity's being right."""
+
+    slope: float
+    intercept: float
+    dev: list[AtThreshold] = []
+
+    def confidence(self, chance: float) -> float:
+        return (1 + math.tanh((self.slope * log_odds(chance) + self.intercept) / 2)) / 2
+
+
+def log_odds(chance: float) -> float:
+    """Return a probability's log-odds, which are kept finite at 0 and 1."""
+    return math.log((chance + 1e-6) / (1 - chance + 1e-6))
+
+
 class SavedModel(Versioned, frozen=True):
     """The content of a model's `gemnet.json`."""
 
@@ -101,6 +127,8 @@ class SavedModel(Versioned, frozen=True):
     """The indices in `shape.embeddings` of the embeddings that the model reads and stores."""
     input_schema: bool = False
     """Whether the model's MLflow signature has an input schema."""
+    calibration: Calibration | None = None
+    """None where its confidence is the decoder's own probability, as in earlier releases."""
     packaging: Packaging | None = None
     files: dict[str, str] = Field(default_factory=dict)
     """The digest of each file that tagging reads."""

@@ -19,6 +19,7 @@ from gemnet.inputs.prepared import WEIGHTS
 from gemnet.model.huggingface import transformer_config
 from gemnet.model.memory import write_vectors
 from gemnet.model.pretrained import load_tokenizer
+from gemnet.tagger.calibration import calibrate
 from gemnet.tagger.finishing import finish
 from gemnet.tagger.names import index_for
 from gemnet.tagger.saved import (
@@ -51,8 +52,12 @@ def save_model(
     vectors: Vectors | None,
     locations: InputLocations,
     input_schema: bool = False,
+    dev: Path | None = None,
 ) -> None:
-    """Save a model at `target`, from `trained`, a trial's folder of weights."""
+    """Save a model at `target`, from `trained`, a trial's folder of weights.
+
+    `dev` is the trial's file of predictions for dev, on whose texts the model is calibrated.
+    """
     stored = TrainedModel.read(trained / TRAINED_DOCUMENT)
     config = TrialConfig(**stored.config)
     model = SavedModel(
@@ -72,7 +77,9 @@ def save_model(
             write_vectors(folder, vectors)
         for add_files in offered("saving", "add_files"):
             model = add_files(folder, model, stored, locations)
-        finish(folder, model, index_for(model, gazetteer))
+        model = finish(folder, model, index_for(model, gazetteer))
+        if dev and not origin.is_dev_tested:  # Then it holds texts that this model trained on.
+            calibrate(folder, model, dev)
 
 
 def _write_encoder(folder: Path, encoder: Encoder) -> None:

@@ -33,13 +33,11 @@ Content = dict[str, Any]
 
 def tag(tagger: Tagger, body: bytes) -> Content:
     """Answer the body of a `POST /tag`."""
-    request = _parsed(body, ["extra_names", "document", "candidates"])
-    texts, document, candidates = (
-        request["texts"],
-        _flag(request, "document"),
-        _flag(request, "candidates"),
-    )
-    tagged = tagger.tag_many(texts, request.get("extra_names"), document=document)
+    request = _parsed(body, ["extra_names", "document", "candidates", "threshold"])
+    texts = request["texts"]
+    document, candidates = _flag(request, "document"), _flag(request, "candidates")
+    extra, threshold = request.get("extra_names"), request.get("threshold", 0)
+    tagged = tagger.tag_many(texts, extra, document=document, threshold=threshold)
     return {"results": list(map(partial(record, candidates=candidates), texts, tagged))}
 
 

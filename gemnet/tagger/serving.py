@@ -26,7 +26,8 @@ class _Served:
         try:
             texts = _strings(_texts(given)) if self._has_schema else _texts(given)
             extra = _by_type((params or {}).get("extra_names", ()))
-            tagged = self.tagger.tag_many(texts, extra_names=extra)
+            threshold = (params or {}).get("threshold", 0)
+            tagged = self.tagger.tag_many(texts, extra_names=extra, threshold=threshold)
         except InputError as error:
             raise MlflowException.invalid_parameter_value(str(error)) from None
         return list(map(record, texts, tagged))

@@ -9,6 +9,8 @@ from os import PathLike
 from pathlib import Path
 from typing import Any, Literal, Self
 
+import numpy as np
+
 from gemnet.core.errors import InputError, excerpt, first_line, unknown
 from gemnet.data.files import UTF8
 from gemnet.data.joining import Joiner
@@ -112,9 +114,14 @@ class Tagger:
         """The types that names may have."""
         return list(self._model.shape.gazetteer_types)
 
-    def tag(self, text: Text, extra_names: NamesByType | None = None) -> list[Entity]:
-        """Find the entities of a string or a list of words. `extra_names` last for this call."""
-        return self.tag_many([text], extra_names)[0]
+    def tag(
+        self, text: Text, extra_names: NamesByType | None = None, *, threshold: float = 0
+    ) -> list[Entity]:
+        """Find the entities of a string or a list of words.
+
+        `extra_names` last for this call. Entities with a confidence under `threshold` are left out.
+        """
+        return self.tag_many([text], extra_names, threshold=threshold)[0]
 
     def tag_many(
         self,
@@ -122,6 +129,7 @@ class Tagger:
         extra_names: NamesByType | None = None,
         *,
         document: bool = False,
+        threshold: float = 0,
     ) -> list[list[Entity]]:
         """Find the entities of each text. This is many times faster than calling `tag` on each.
 
@@ -130,11 +138,15 @@ class Tagger:
         """
         if is_table(texts) or isinstance(texts, str) or not isinstance(texts, Iterable):
             raise InputError("tag_many takes a list or one column of texts. For one, use tag.")
+        require_threshold(threshold)
         names, context = self._names, self._model.config.context
         extra = names.extra(_checked(self._model, extra_names)) if extra_names else None
         block = context.sentences if document and context else 1
         groups = cut_in_groups(texts, self._joiner, self._predictor.words_at_once, block)
-        return [found for group in groups for found in self._tag(group, names, extra, block)]
+        tagged = [found for group in groups for found in self._tag(group, names, extra, block)]
+        if threshold:
+            return [[e for e in found if e.confidence >= threshold] for found in tagged]
+        return tagged
 
     def lookup(self, text: str, type: str | None = None) -> list[Candidate]:
         """Return up to five entries of the catalogue that a name may mean, the best first.
@@ -145,7 +157,7 @@ class Tagger:
         if not isinstance(text, str):
             raise InputError(f"{excerpt(repr(text))} is not text. Look up one name, as a string.")
         if not self._model.config.gazetteer:
-            raise InputError(self._model.fixed_names)
+            raise InputError(self._model.why_names_are_fixed)
         types = self.gazetteer_types
         if type is not None:
             named = {type_key(label): own for label, own in self._types_of.items()}
@@ -227,6 +239,7 @@ class Tagger:
             return names.lookup(text, names.index.types, types_of[label], extra)
 
         types_of = self._types_of  # So that entities do not keep the network in memory.
+        calibration = self._model.calibration
         texts = [self._marks.hide(cut, find) for cut in texts]
         parts = [(at, w) for at, cut in enumerate(texts) for w in windows_of(len(cut.words))]
         sentences = [texts[at].words[window.start : window.end] for at, window in parts]
@@ -238,9 +251,12 @@ class Tagger:
         for part, (at, window) in enumerate(parts):
             cut, entities, (words, _, shown) = texts[at], found[at], matched[part]
             known = {match[:2] for match in shown}
-            for span, chance in self._marks.trim(
-                cut, scored[part], words, known, constraints.get(part)
-            ):
+            rules = constraints.get(part)
+            for span, chance in self._marks.trim(cut, scored[part], words, known, rules):
+                if rules and span in rules.pinned:
+                    chance = 1.0
+                elif calibration:
+                    chance = calibration.confidence(chance)
                 first, last = tokens_of(cut, window.start + span.start, window.start + span.end)
                 is_free = not entities or entities[-1].end_word <= first
                 if is_free and window.start + span.start in window.own:
@@ -259,6 +275,15 @@ class Tagger:
 def is_table(given: object) -> bool:
     """Return whether this is a mapping or a data frame, which iterates over its headings."""
     return isinstance(given, Mapping) or hasattr(given, "columns")
+
+
+def require_threshold(threshold: Any) -> None:
+    is_number = isinstance(threshold, int | float | np.floating) and not isinstance(threshold, bool)
+    if not (is_number and 0 <= threshold <= 1):
+        raise InputError(
+            f"the threshold {excerpt(repr(threshold))} is not a number from 0 to 1. "
+            "Give one such as 0.8."
+        )
 
 
 def gazetteer_for(

@@ -45,7 +45,7 @@ from gemnet.tagger.finishing import finish
 from gemnet.tagger.names import index_for
 from gemnet.tagger.output import record
 from gemnet.tagger.reloading import Reloader
-from gemnet.tagger.saved import ENCODER, Origin, SavedModel, open_model
+from gemnet.tagger.saved import ENCODER, Calibration, Origin, SavedModel, open_model
 from gemnet.tagger.server import Server
 
 NAMES = {"CORP": ["acme", "the news", "ann lee"], "PER": ["ann lee", "lee", "beyoncé"]}
@@ -107,7 +107,8 @@ def saved(tiny_bert, tmp_path_factory):
         texts = dict.fromkeys(["data", "gazetteer", "vectors", "config", "trial_key"], "none")
         facts = {"hardware": {"precision": "fp32"}, "sentences": {}, "scores": {}}
         origin = Origin(encoder=encoder, arm=arm, seed=1, oracle=False, **texts, **facts)
-        model = SavedModel(origin=origin, config=config, shape=shape, joining=Joining())
+        parts = {"joining": Joining(), "calibration": Calibration(slope=0.8, intercept=0.3)}
+        model = SavedModel(origin=origin, config=config, shape=shape, **parts)
         finish(folder, model, index_for(model, NAMES))
         return folder
 
@@ -345,6 +346,7 @@ def test_the_server_refuses_a_bad_request_and_goes_on(saved):
             ({"texts": [], "extra_name": {}}, 400, "Did you mean 'extra_names'"),
             ({"texts": [], "extra_names": ["a"]}, 400, "by type"),
             ({"texts": [], "extra_names": {"TOY": ["a"]}}, 400, "unknown gazetteer type 'TOY'"),
+            ({"texts": [], "threshold": 80}, 400, "not a number from 0 to 1"),
             ({"texts": [], "document": "no"}, 400, "true or false"),
         ]:
             answer = ask(port, body)
@@ -444,3 +446,8 @@ def test_no_request_changes_the_catalogue(server, catalogue):
     assert ask(port, {"texts": [], "gazetteer": str(catalogue)})[0] == 400
     assert ask(port, {"texts": ["acme"], "extra_names": extra})[0] == 200
     assert id_of_acme(server) == "old"
+
+
+def test_the_server_takes_a_threshold(server):
+    _, content = ask(server.server_address[1], {"texts": TEXTS, "threshold": 0.9})
+    assert content["results"] == records(server.tagger, threshold=0.9) != records(server.tagger)

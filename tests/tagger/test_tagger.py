@@ -23,6 +23,8 @@ from gemnet import Candidate, InputError, Tagger
 from gemnet.cli import app
 from gemnet.config.arms import FROM_SCRATCH
 from gemnet.data.conll import read_conll
+from gemnet.data.sentence import Span
+from gemnet.evaluation.scores import score
 
 NEW_NAME = "zorvuk blenta"
 
@@ -380,6 +382,7 @@ def test_mlflows_server_reads_each_form_of_request_with_or_without_a_schema(
         assert texts(served, inputs=rows) == texts(served, inputs={"text": sent}) == sent
         if sent or served is plain:  # MLflow misses the schema's column in no records.
             assert texts(served, dataframe_records=rows) == sent
+    assert plain.predict([f"{NEW_NAME} news"], {"threshold": 1})[0]["entities"] == []
     words = [["a", "b"], ["c"]]
     assert texts(plain, inputs=[{"q": text} for text in words]) == words
     assert texts(plain, dataframe_records=[{"q": "a\0"}]) == texts(typed, inputs=["a\0"]) == ["a\0"]
@@ -468,3 +471,51 @@ def test_the_command_prints_candidates_when_asked(tagger, model, run, write):
     assert entity["candidates"] == [
         {"name": "Zorvuk Blenta", "type": label, "ids": ["z1"], "distance": 1}
     ]
+
+
+@pytest.fixture(scope="module")
+def on_dev(model, demo):
+    """Each entity that the model finds in dev, and whether it is right."""
+    dev = read_conll(demo / "dev.txt")
+    tagged = Tagger.load(model).tag_many(sentence.words for sentence in dev)
+    pairs = zip(dev, tagged, strict=True)
+    return [(e, spans([e])[0] in gold.spans) for gold, entities in pairs for e in entities]
+
+
+def test_the_mean_confidence_on_dev_is_the_share_of_right_entities(on_dev):
+    gaps = [entity.confidence - is_right for entity, is_right in on_dev]
+    assert sum(gaps) / len(gaps) == pytest.approx(0, abs=0.01)
+
+
+def test_the_card_has_the_precision_and_recall_that_a_threshold_gives(tagger, model, demo):
+    dev = read_conll(demo / "dev.txt")
+    tagged = tagger.tag_many((sentence.words for sentence in dev), threshold=0.7)
+    scores = score(dev, [[Span(*span) for span in spans(own)] for own in tagged]).overall
+    cells = f"{sum(map(len, tagged))} | {scores['ner_precision']:.1f} | {scores['ner_recall']:.1f}"
+    assert f"| 0.7 | {cells} |" in (model / "README.md").read_text()
+
+
+def test_a_saved_copy_keeps_the_calibration(tagger, model, tmp_path):
+    tagger.save(tmp_path / "copy")
+    assert document(tmp_path / "copy")["calibration"] == document(model)["calibration"] is not None
+
+
+def test_a_pinned_name_passes_every_threshold(tagger, mistyped):
+    assert tagger.tag(mistyped.text, threshold=1) == [mistyped]
+
+
+@pytest.mark.parametrize("threshold", [80, -1, "0.8", None, True, float("nan")])
+def test_a_threshold_that_is_no_probability_is_refused(tagger, threshold):
+    with pytest.raises(InputError, match="not a number from 0 to 1"):
+        tagger.tag("a", threshold=threshold)
+
+
+def test_the_command_takes_a_threshold(model, on_dev, demo, run):
+    _, out, _ = run("tag", model, demo / "dev.txt", "--threshold", 0.7)
+    printed = sum(len(json.loads(line)["entities"]) for line in out.splitlines())
+    assert printed == sum(entity.confidence >= 0.7 for entity, _ in on_dev) < len(on_dev)
+
+
+def test_a_model_with_no_gazetteer_refuses_a_look_up(train):
+    with pytest.raises(InputError, match="reads no gazetteer"):
+        Tagger.load(train("bilstm", "none")).lookup("a")

@@ -20,7 +20,7 @@ from gemnet.tagger.saving import InputLocations, save_model
 from gemnet.tracking.manifest import Entry
 from gemnet.tracking.results import Result
 from gemnet.tracking.store import TRAINED, Store
-from gemnet.training.outcome import MODEL
+from gemnet.training.outcome import MODEL, evaluation_folder
 from gemnet.training.weights import TRAINED_DOCUMENT, TrainedModel
 
 
@@ -61,11 +61,24 @@ def export_model(
     where = InputLocations(
         entry.inputs, partial(_weights, store), encodings.vectors, places.embeddings
     )
-    with _weights(store, entry.trial_key) as trained:
+    with _weights(store, entry.trial_key) as trained, _dev_predictions(store, result) as dev:
         types = TrainedModel.read(trained / TRAINED_DOCUMENT).shape.gazetteer_types
         gazetteer = _same_names(entry, places, types)
-        save_model(target, trained, origin, encoder, gazetteer, vectors, where, input_schema)
+        save_model(target, trained, origin, encoder, gazetteer, vectors, where, input_schema, dev)
     return origin
+
+
+@contextmanager
+def _dev_predictions(store: Store, result: Result) -> Iterator[Path | None]:
+    """Fetch a run's predictions for dev. Give None if they have been deleted."""
+    assert result.run
+    folder = evaluation_folder(result.entry.evaluation_key)
+    with ExitStack() as stack:
+        with store.explaining():
+            stored = {file.path for file in store.artifacts(result.run).list_artifacts(folder)}
+            path = f"{folder}/dev.txt"
+            file = stack.enter_context(store.fetched(result.run, path)) if path in stored else None
+        yield file
 
 
 @contextmanager

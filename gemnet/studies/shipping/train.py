@@ -65,7 +65,11 @@ def train_model(
         inputs, encoding = wanted[0].entry.inputs, design.encodings.vectors
         where = InputLocations(inputs, lambda key: nullcontext(folders[key] / MODEL), encoding)
         trained = folders[best.trial_key] / MODEL
-        save_model(target, trained, best, spec.encoder, gazetteer, vectors, where, input_schema)
+        scored = evaluation_folder(wanted[origins.index(best)].entry.evaluation_key)
+        dev = folders[best.trial_key] / scored / "dev.txt"
+        save_model(
+            target, trained, best, spec.encoder, gazetteer, vectors, where, input_schema, dev
+        )
         for folder in folders.values():
             shutil.rmtree(folder)
     return best
