@@ -244,6 +244,8 @@ def _mark_gains(
         f"Gains are in points of mean NER F1 over {seeds}.",
         rf"$\uparrow$ and $\downarrow$ mark those whose 95\% interval excludes zero, by {_METHOD}.",
     ]
+    if (gains["seeds"] == 1).any():
+        notes.append("With one seed, an interval covers only the texts, and may be too narrow.")
     if (gains["verdict"] == NO_VERDICT).any():
         notes.append("No mark is given on dev, with one seed, or with too few new test texts.")
     return notes

@@ -146,6 +146,11 @@ def test_the_caption_gives_the_seeds_the_method_and_the_baseline(lab, words):
     assert words in caption
 
 
+def test_the_caption_says_what_an_interval_of_one_seed_lacks(lab):
+    lab.add("concat", [60], control=None)
+    assert any("covers only the texts" in line for line in latex_lines(lab, "contrasts"))
+
+
 def test_two_configs_of_one_arm_are_told_apart(lab):
     lab.add("binary", [40, 41, 42], config="quick train.lr=0.1", control=None)
     assert any(
