@@ -148,7 +148,7 @@ def test_auto_seeds_drop_what_is_behind_but_not_an_arm_for_a_log(demo, tmp_path,
 @pytest.mark.parametrize(
     ("words", "message"),
     [
-        (["coverage", "--seeds", "auto"], "which coverage does not ask"),
+        (["coverage", "--seeds", "auto"], "and coverage does not"),
         (["ablation", "--seeds", "auto", "--arm", "none"], "Add another --arm"),
         (["ablation", "--seeds", "few"], "1 or more, or auto"),
         (["ablation", "--choose-on", "queries"], "is for --seeds auto"),
