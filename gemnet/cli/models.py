@@ -28,7 +28,7 @@ from gemnet.cli.options import (
     Vectors,
 )
 from gemnet.cli.output import messages, results, say
-from gemnet.config.arms import ARMS, BUILT_IN_ARMS
+from gemnet.config.arms import ARMS, BUILT_IN_ARMS, LOG_ARMS
 from gemnet.config.plugins import load_plugins
 from gemnet.core.errors import InputError, TrainingError
 from gemnet.core.files import require_new_folder, size_in_words
@@ -60,7 +60,9 @@ def train(
         Option(
             metavar="NAME",
             help=f"{', '.join(ARMS)}. "
-            "[default: moe-2stage, given a gazetteer; moe-adapt, given a log too]",
+            "[default: moe-2stage, given a gazetteer"
+            + "".join(f"; {arm}, given a log too" for arm in LOG_ARMS[-1:])
+            + "]",
         ),
     ] = None,
     vectors: Vectors = None,

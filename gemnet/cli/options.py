@@ -10,7 +10,7 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from gemnet.config.arms import ARMS
+from gemnet.config.arms import ARMS, LOG_ARMS
 from gemnet.data.stream import Kind
 
 Out = Annotated[
@@ -82,7 +82,7 @@ Unlabelled = Annotated[
     list[Path] | None,
     Option(
         metavar="FILE",
-        help="A log of queries, one on each line, for moe-robust and moe-adapt. Repeatable.",
+        help=f"A log of queries, one on each line, for {' and '.join(LOG_ARMS)}. Repeatable.",
     ),
 ]
 Plugins = Annotated[

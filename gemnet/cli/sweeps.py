@@ -38,19 +38,22 @@ def ablation(
     """
     if space and not tune:
         raise InputError("--space is for a search. Add --tune N, or leave it out.")
-    from gemnet.cli.running import designing, list_searches, list_trials, running
+    from gemnet.cli.planning import designing, list_searches, run_sweep
     from gemnet.studies.ablation import ABLATION
+
+    if not tune:
+        run_sweep(ABLATION, options)
+        return
+    from gemnet.cli.running import running
     from gemnet.studies.search.study import plan_search, run_search
 
-    with designing(ABLATION, options, is_tuned=bool(tune)) as design:
-        plan = plan_search(design, space or "paper", tune, top) if tune else None
+    with designing(ABLATION, options, is_tuned=True) as design:
+        plan = plan_search(design, space or "paper", tune, top)
         if options.dry_run:
-            list_searches(plan) if plan else list_trials(design, options)
+            list_searches(plan)
             return
         with running(design, options) as run:
-            if plan:
-                design = replace(design, cells=run_search(plan, run.engine)[0])
-            run.study(ABLATION, design)
+            run.study(ABLATION, replace(design, cells=run_search(plan, run.engine)[0]))
 
 
 @app.command()
@@ -68,7 +71,8 @@ def search(
 
     The best few are confirmed over the seeds, beside the settings that you gave.
     """
-    from gemnet.cli.running import designing, list_searches, running
+    from gemnet.cli.planning import designing, list_searches
+    from gemnet.cli.running import running
     from gemnet.studies.search.study import SEARCH, plan_search, run_search
 
     with designing(SEARCH, options) as design:
@@ -98,7 +102,7 @@ def lists(
 
     Several --gazetteer files are sources: they are tried together, and without each one.
     """
-    from gemnet.cli.running import run_sweep
+    from gemnet.cli.planning import run_sweep
     from gemnet.studies.lists import LISTS
 
     run_sweep(LISTS, options, lists=list_ or ())
@@ -120,7 +124,7 @@ def coverage(
 
     Each training is scored at all the coverages, and with your own gazetteer.
     """
-    from gemnet.cli.running import run_sweep
+    from gemnet.cli.planning import run_sweep
     from gemnet.studies.coverage.study import COVERAGE
 
     run_sweep(COVERAGE, options, percents=train_coverage or (), dynamic=dynamic)
@@ -138,7 +142,7 @@ def low_resource(
     ] = None,
 ) -> None:
     """Train on nested subsets of the training sentences (none and moe-2stage by default)."""
-    from gemnet.cli.running import run_sweep
+    from gemnet.cli.planning import run_sweep
     from gemnet.studies.low_resource import LOW_RESOURCE
 
     run_sweep(LOW_RESOURCE, options, percents=train_percent or ())
@@ -151,7 +155,7 @@ def benchmarks(options: SweepOptions) -> None:
 
     The default encoder is the preset's transformer alone.
     """
-    from gemnet.cli.running import run_sweep
+    from gemnet.cli.planning import run_sweep
     from gemnet.studies.ablation import BENCHMARKS
 
     run_sweep(BENCHMARKS, options)
@@ -170,7 +174,7 @@ def transfer(
 
     The defaults are the preset's transformer, with none and, given a gazetteer, moe-2stage.
     """
-    from gemnet.cli.running import run_sweep
+    from gemnet.cli.planning import run_sweep
     from gemnet.studies.transfer import TRANSFER
 
     run_sweep(TRANSFER, options, targets=target or ())

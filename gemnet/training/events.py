@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class Episode:
-    """One round of ACE's search: a choice of inputs, and what it scored."""
+    """One round of a search among the BiLSTM's inputs: a choice of them, and what it scored."""
 
     number: int
     mask: dict[str, bool]

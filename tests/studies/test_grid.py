@@ -4,7 +4,7 @@ import pytest
 from support import here, needs, repeated, sweep_options, table
 
 from gemnet.cli.options import SweepOptions
-from gemnet.cli.running import designing
+from gemnet.cli.planning import designing
 from gemnet.report.grid import grid_plots
 from gemnet.report.tables import rebuild
 from gemnet.studies.kinds import KINDS, REPORTS

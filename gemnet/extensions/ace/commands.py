@@ -22,7 +22,7 @@ def ace(
     Given a gazetteer, joined trains each --arm (moe-2stage by default) and none on the choice.
     brief trains them on all candidates, after one epoch of fine-tuning, and needs no search.
     """
-    from gemnet.cli.running import run_sweep
+    from gemnet.cli.planning import run_sweep
     from gemnet.extensions.ace.study import ACE
 
     run_sweep(ACE, options, variants=variant or ())

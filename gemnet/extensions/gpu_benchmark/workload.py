@@ -9,6 +9,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
+from gemnet.config.arms import ARMS
 from gemnet.config.layers import load_settings
 from gemnet.data.corpus import Corpus, Split
 from gemnet.data.demo import GAZETTEER, make_demo
@@ -78,7 +79,9 @@ class Workload:
 
     def trial(self, encoder: str, arm: str) -> Prepared:
         source = self.encoder(encoder)
-        few = [f"robust.queries={self.size.sentences}", "train.epochs=1"]
+        few = ["train.epochs=1"]
+        if "robust" in ARMS[arm].sections:
+            few.append(f"robust.queries={self.size.sentences}")
         config = load_settings("paper", None, [*few, *self.size.settings]).resolve(source.kind, arm)
         names = (InputFile.at(self._folder / GAZETTEER),) if config.gazetteer else ()
         return self._preparer.prepare(TrainingSpec(config, 1, self._corpus, source, names, None))
