@@ -73,8 +73,7 @@ def test_each_arm_searches_the_settings_that_it_uses(page):
 def test_the_tuned_contrast_is_the_difference_of_the_tables_means(page):
     f1 = table(page.home / "tuned", "ablation").set_index("arm")["test_ner_f1_mean"]
     written = table(page.home / "tuned", "contrasts").set_index(["arm", "test_set"])["gain"]
-    models = ({"arm": arm, "study": "ablation"} for arm in ("lowrank", "moe"))
-    compared = page.tuned.compare(*models).set_index("test_set")["gain"]
+    compared = page.gains.set_index("test_set")["gain"]
     assert f1["lowrank"] != f1["moe"]
     assert compared["test"] == pytest.approx(f1["lowrank"] - f1["moe"], abs=0.01)
     assert written["lowrank", "test"] == pytest.approx(compared["test"], abs=0.01)

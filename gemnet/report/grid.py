@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 import pandas as pd
 
 from gemnet.report.figures import panels_of
+from gemnet.report.record import CONFIRMATION
 from gemnet.report.study import Plot, StudyReport, StudyView
 from gemnet.report.summary import Summary, summarise
 
@@ -38,7 +39,8 @@ def with_varied_beside_config(table: pd.DataFrame, varied: Iterable[str]) -> pd.
 def grid_plots(studies: Sequence[tuple[StudyReport, StudyView]]) -> Iterator[Plot]:
     """Yield a plot for each study, corpus, encoder and varied numeric setting."""
     groups: dict[tuple[str, ...], list[Summary]] = {}
-    for view in (view for report, view in studies if report.competes or report.has_grid):
+    views = (view for report, view in studies if report.competes or report.has_grid)
+    for view in (view for view in views if view.name != CONFIRMATION):
         for model in summarise(view.results):
             if model.finished and not (entry := model.entry).control_of:
                 place = view.name, entry.data, entry.short_encoder, entry.test_digest
