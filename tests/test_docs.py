@@ -14,6 +14,7 @@ from gemnet.extensions import EXTENSIONS
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 EXTENSION_OF = {"dumps.md": "builders", "templates.md": "builders", "ace.md": "ace"}
 EXTENSION_OF |= {"embeddings.md": "embeddings", "robust.md": "adaptation"}
+COMMANDS_OF = {"corpus": "builders", "gazetteer build": "builders", "sweep ace": "ace"}
 CHECKED = [page for page in PAGES if EXTENSION_OF.get(page.name) in (None, *EXTENSIONS)]
 """The pages of a deleted extension name files and commands that are gone."""
 SCRIPTS = {
@@ -77,6 +78,8 @@ def test_each_command_and_its_options_exist():
     )
     assert len(lines) > 40
     for line in lines:
+        if any(line.startswith(w) and e not in EXTENSIONS for w, e in COMMANDS_OF.items()):
+            continue
         command, words = top, line.split()
         while hasattr(command, "commands"):
             command = command.commands[words.pop(0)]

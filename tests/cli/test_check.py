@@ -2,6 +2,7 @@ import json
 from pathlib import Path
 
 import pytest
+from support import needs
 
 from gemnet.core.errors import InputError
 from gemnet.core.keys import file_digest
@@ -172,6 +173,7 @@ def test_the_columns_are_shown_with_those_that_were_not_read(write, folder, run,
     )
 
 
+@needs("adaptation")
 def test_the_column_options_reach_a_trials_key_and_inputs(write, folder, tmp_path, caplog):
     names = write("g.csv", "name,type,shelf,nicknames\nitem1,PROD,top,thing\n")
     log = write("log.csv", "query,page\nbuy it,home page\n")

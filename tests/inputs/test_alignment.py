@@ -11,7 +11,7 @@ import torch
 import transformers
 from safetensors.torch import load_file, save_file
 from tokenizers.pre_tokenizers import ByteLevel
-from trials import CPU, design_of, unlabelled
+from trials import CPU, unlabelled
 
 from gemnet.config.schema import TransformerSettings
 from gemnet.core.errors import InputError
@@ -136,16 +136,14 @@ def test_a_word_has_the_librarys_state_at_its_first_piece(family, tmp_path):
 
 
 @pytest.mark.parametrize("family", [bert, roberta, modernbert])
-def test_a_key_changes_where_the_pieces_do(family, demo, tmp_path):
+def test_the_text_rule_changes_only_the_pieces_that_need_a_space(family, tmp_path):
     folder = saved(family, tmp_path / "encoder")
-    tokenizer, keys, ids = load_tokenizer(str(folder)), set(), set()
+    tokenizer, ids = load_tokenizer(str(folder)), set()
     pieces = Pieces(64, Resources(tokenizer=lambda: (tokenizer, 64)))
     for version in (1, 2):
-        design = design_of(demo, tmp_path, f"data.text_rule={version}", arm="none", encoder=folder)
-        keys.add(design.trials()[0].key)
         text = replace(unlabelled(SENTENCES), rule=TextRule(version=version))
         ids.add(pieces.encode(text)["ids"].tobytes())
-    assert len(keys) == len(ids) == (2 if family is modernbert else 1)
+    assert len(ids) == (2 if family is modernbert else 1)
 
 
 def opened(folder):

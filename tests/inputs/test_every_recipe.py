@@ -28,7 +28,8 @@ def around(at, demo, tiny_bert, cache):
         cache,
         *settings,
         arm=arm,
-        embeddings=frozen_if_offered(tiny_bert),
+        encoder=tiny_bert if RECIPES[at][0] == "context" else "bilstm",
+        embeddings=frozen_if_offered(tiny_bert) if RECIPES[at][0] != "context" else [],
         unlabelled=[log_of(demo, cache)],
     )
     spec = design.trials()[0].spec

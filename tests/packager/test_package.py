@@ -148,7 +148,10 @@ def records(tagger, texts=TEXTS, **options):
             marks=needs("embeddings"),
         ),
         ("bilstm", "moe", "gate.per_dimension=true", "decoder.transitions=false"),
-        ("vectors", RICHEST_ARM, "cgr.hidden=16", "data.lowercase=false"),
+        pytest.param(
+            ("vectors", "moe-robust", "cgr.hidden=16", "data.lowercase=false"),
+            marks=needs("adaptation"),
+        ),
         ("bert", RICHEST_ARM),
         ("roberta", "moe", "context.sentences=3", "context.pieces=30"),
         ("distilbert", "none", "transformer.max_pieces=12"),

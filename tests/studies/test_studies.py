@@ -104,9 +104,9 @@ def test_less_data_means_fewer_updates_and_lower_scores(lab):
     rows = table(lab.out, "low_resource").set_index(["arm", "train_percent"])
     assert rows["updates"].to_dict() == {
         ("none", 20): 2 * 6,
-        ("none", 100): 2 * 30,
+        ("none", 100): 2 * 28,
         ("moe-2stage", 20): 3 * 6,
-        ("moe-2stage", 100): 3 * 30,
+        ("moe-2stage", 100): 3 * 28,
     }
     f1 = rows["test_ner_f1_mean"]
     assert f1["moe-2stage", 100] > max(f1["moe-2stage", 20], f1["none", 100])

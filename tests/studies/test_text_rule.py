@@ -4,13 +4,13 @@ import json
 from dataclasses import replace
 
 import pytest
-from support import SMALL, repeated
+from support import RICHEST_ARM, SMALL, repeated
 
 import gemnet
 from gemnet.studies.design import make_design
 from gemnet.studies.options import Options
 
-ARMS = ["none", "subtagger", "moe", "moe-robust"]
+ARMS = ["none", "subtagger", "moe", RICHEST_ARM]
 
 
 def corpus_with(write, train="Oslo", test="Oslo", name="Oslo"):

@@ -32,7 +32,7 @@ from gemnet.studies.options import Options
 from gemnet.sweep.failures import failure_of
 from gemnet.training.prepare import Preparer
 
-FROZEN, EPOCHS = 6, 18
+FROZEN, EPOCHS = 6, 30
 SETTINGS = [f"stage1.epochs={FROZEN}", f"train.epochs={EPOCHS - FROZEN}", "train.patience=99"]
 SETTINGS += ["train.batch_size=32"]
 
@@ -96,9 +96,11 @@ def rough(demo, tmp_path_factory):
         seen.rival = here(*sweep[3:], status=2)
         driver.resume()
         watch.advance(2, driver)
+        driver.suspend()  # Listing the connections takes as long as several epochs.
         family = driver.children(recursive=True)
         seen.addresses |= addresses_of([driver, *family])
         os.killpg(driver.pid, signal.SIGINT)
+        driver.resume()
         seen.ctrl_c_status = driver.wait(120)
         wait_for(lambda: not any(map(is_alive, family)))
     seen.after_ctrl_c, seen.table_after_ctrl_c = statuses_in(out), table(out, "ablation")
