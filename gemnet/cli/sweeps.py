@@ -45,7 +45,7 @@ def ablation(
         run_sweep(ABLATION, options)
         return
     from gemnet.cli.running import running
-    from gemnet.studies.search.study import plan_search, run_search
+    from gemnet.studies.search.study import SEARCH, plan_search, run_search
 
     with designing(ABLATION, options, is_tuned=True) as design:
         plan = plan_search(design, space or "paper", tune, top)
@@ -53,7 +53,9 @@ def ablation(
             list_searches(plan)
             return
         with running(design, options) as run:
-            run.study(ABLATION, replace(design, cells=run_search(plan, run.engine)[0]))
+            tuned, attempts = run_search(plan, run.engine)
+            run.show(SEARCH, attempts)
+            run.study(ABLATION, replace(design, cells=tuned))
 
 
 @app.command()
