@@ -22,7 +22,7 @@ from gemnet.data.layouts import (
 )
 from gemnet.data.sentence import BLANK_WORD, MAX_SENTENCE_WORDS, Sentence, Span, to_tags
 from gemnet.data.source import Source
-from gemnet.data.table import MAX_TITLE_ROWS, Table, open_table, refusal
+from gemnet.data.table import SAMPLE_LINES, Table, open_table, refusal
 from gemnet.data.tags import REMEMBERED, Scheme, parse_any_tag, read_tags
 
 PREDICTION_COLUMNS = "# columns = word gold predicted\n"
@@ -36,7 +36,6 @@ _DOMAIN = re.compile(r"\bdomain ?= ?([^\t]*?)(?:\t|$| [\w.-]+ ?=)", re.IGNORECAS
 _PLAIN_ENTITY = re.compile(r"[BIS]-[^\W\d]\w.*", re.IGNORECASE)
 _NOT_SURELY_A_ROW = {"", *'-,;|"', *filter(str.isspace, map(chr, range(0x3001)))}
 """The first characters of the lines that may end a sentence."""
-_KIND_WITHIN_LINES = 200
 
 
 class TaggedRows(NamedTuple):
@@ -87,10 +86,9 @@ def read_rows(source: Source, faults: Faults | None = None) -> Iterator[TaggedRo
         _arrow_lines(source) if source.is_arrow else lines_in(source.pieces, source.name)
     )
     start = _start_of(blocks)
-    top = [line for block in start[: MAX_TITLE_ROWS + 1] if block for line in block.lines]
-    if not (source.is_live or is_named_in_full(top, source.columns)):
+    if not (source.is_live or is_named_in_full(_sentences(start[:SAMPLE_LINES]), source)):
         start += blocks
-    layout = _layout_of(start, source)
+    layout = find_layout(_sentences(start), source)
     start = _below(start, layout.top_lines)
     lines = (line for block in start if block for line in block.lines)
     parser = _RowParser(source.name, layout, bool(faults) or any(map(layout.plain_tag, lines)))
@@ -139,7 +137,8 @@ def _start_of(blocks: Iterator[_Block | None]) -> list[_Block | None]:
     return start
 
 
-def _layout_of(blocks: list[_Block | None], source: Source) -> Layout:
+def _sentences(blocks: list[_Block | None]) -> list[list[str]]:
+    """Return the lines between blank ones, joining the blocks that were cut at the limit."""
     sentences: list[list[str]] = []
     goes_on = False
     for block in filter(None, blocks):
@@ -148,7 +147,7 @@ def _layout_of(blocks: list[_Block | None], source: Source) -> Layout:
         else:
             sentences.append(block.lines[:] if block.goes_on else block.lines)
         goes_on = block.goes_on
-    return find_layout(sentences, source.name, source.columns)
+    return sentences
 
 
 def _below(blocks: list[_Block | None], count: int) -> list[_Block | None]:
@@ -363,14 +362,14 @@ class _RowParser:
 
 def fits_columns(lines: list[str]) -> bool:
     """Whether most of a file's first lines are rows with a tag."""
-    layout = find_layout([lines := lines[:_KIND_WITHIN_LINES]])
+    layout = find_layout([lines := lines[:SAMPLE_LINES]], Source(None))
     return 2 * sum(bool(layout.plain_tag(line)) for line in lines) > len(lines)
 
 
 def is_conll(lines: list[str]) -> bool:
     """Tell a CoNLL file's first lines from queries, some of which end like a row: `jackie o`."""
-    blocks = list(_blocks([lines[:_KIND_WITHIN_LINES]]))
-    layout = find_layout([block.lines for block in blocks if block])
+    blocks = list(_blocks([lines[:SAMPLE_LINES]]))
+    layout = find_layout(_sentences(blocks), Source(None))
     rows = [line for block in _below(blocks, layout.top_lines) if block for line in block.lines]
     tags = list(filter(None, map(layout.plain_tag, rows)))
     has_bare_tags = layout.may_be_bare and 5 * tags.count("O") > len(rows)

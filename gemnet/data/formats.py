@@ -21,7 +21,7 @@ from gemnet.data.sentence import BLANK_WORD, Sentence, Span
 from gemnet.data.source import Source
 from gemnet.data.text import LATEST, Version
 
-READER_VERSION = 5
+READER_VERSION = 6
 """Raise it when a file is read differently, since sweeps keep what was read in their cache."""
 
 Records = Iterator[Record | None]

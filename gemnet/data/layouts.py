@@ -1,7 +1,7 @@
 """Which columns of a CoNLL-style file hold the words, the tags and the sentences' ids.
 
-This is the rule of `table.py` for files with a word in each row. A column that neither
-`--columns` nor a header names is judged by all of its cells.
+This is the rule of `table.py`, which finds the header and the separator, for files with a word in
+each row. A column that neither `--columns` nor a header names is judged by all of its cells.
 """
 
 import re
@@ -14,7 +14,17 @@ from itertools import chain, groupby, islice, pairwise
 from gemnet.core.errors import excerpt
 from gemnet.data.columns import NO_COLUMNS, Column, Columns
 from gemnet.data.sentence import Span
-from gemnet.data.table import MAX_TITLE_ROWS, Dialect, Row, refusal
+from gemnet.data.source import Source
+from gemnet.data.table import (
+    MAX_TITLE_ROWS,
+    SAMPLE_LINES,
+    SEPARATORS,
+    Dialect,
+    Row,
+    find_header,
+    headerless_tables,
+    refusal,
+)
 from gemnet.data.tags import BARE_TYPE, Scheme, parse_any_tag, parse_tag, read_tags
 
 NO_WORD_NUMBER = re.compile(r"\d+[-.]\d+\t")
@@ -25,6 +35,7 @@ COMMENT = re.compile(r'"?#"?[\s#,;]|<[A-Z]+>[\s,;]*$')
 _TAG_NAMES = r"(ner[ _]?)?(tag|label)s?|ner", r"(entity|ne|bio|iob2?)([ _]?(type|tag|label)s?)?"
 _WORD_NAMES = (r"(word|token|form)s?|text",)
 _SENTENCE_NAMES = (r"(sent|sentence|query|doc|document)[ _]?(id|idx|no|number|#)?",)
+_HAS_TAG = re.compile(r'[\s,;|]"?(B-|O"?([\s,;|]|$))')
 _DOCUMENT = re.compile("doc", re.IGNORECASE)
 _MISC_KEY = "name|ner?|entity|namedentity|(ner?_?)?tag"
 _LANGUAGE = re.compile(r"(?:[a-z]{2,3}(?:-[a-z]+)*|simple):(?=.)")
@@ -221,10 +232,11 @@ class _Cells:
         return first if counts_up and is_clear and len(self.values[at]) > 1 else ""
 
 
-def find_layout(sentences: _Sentences, name: str = "", given: Columns = NO_COLUMNS) -> Layout:
+def find_layout(sentences: _Sentences, source: Source) -> Layout:
     """Find the layout of a file, given as the lines between its blank lines."""
-    top = list(islice(chain.from_iterable(sentences), MAX_TITLE_ROWS + 1))
-    top_lines, header, dialect = _header(top, given) or (0, [], _dialect(sentences))
+    given = source.columns
+    top = _top(sentences)
+    top_lines, header, dialect = _header(top, source) or (0, [], _dialect(top, source))
 
     def below(lines: int) -> tuple[Layout, _Cells]:
         cells = _Cells(_below(sentences, lines), dialect, header)
@@ -241,7 +253,7 @@ def find_layout(sentences: _Sentences, name: str = "", given: Columns = NO_COLUM
     if lost and not (header or layout.misc_key):
         problem = f"--columns names {excerpt(lost[0])}, but no header has all of its names"
         remedy = "Give the columns' numbers, as in --columns word=1,tag=2"
-        raise refusal(name, problem, map(layout.split, top), remedy)
+        raise refusal(source.name, problem, map(layout.split, filter(None, top)), remedy)
     return layout
 
 
@@ -268,49 +280,47 @@ def names_words_and_tags(header: Row, given: Columns) -> list[int]:
     return _named(header, given.tag, _TAG_NAMES) if has_words else []
 
 
-def is_named_in_full(top: Sequence[str], given: Columns) -> bool:
+def is_named_in_full(sentences: _Sentences, source: Source) -> bool:
     """Whether a header settles the word, the tag and the sentence, so that no cell need be seen."""
-    _, header, _ = _header(top[: MAX_TITLE_ROWS + 1], given) or (0, [], None)
-    roles = zip(given, (_WORD_NAMES, _TAG_NAMES, _SENTENCE_NAMES), strict=False)
+    _, header, _ = _header(_top(sentences), source) or (0, [], None)
+    roles = zip(source.columns, (_WORD_NAMES, _TAG_NAMES, _SENTENCE_NAMES), strict=False)
     named = [_named(header, column, usual) for column, usual in roles]
     return all(len(own) == 1 for own in named) and not any(map(_DOCUMENT.match, header))
 
 
-def _header(top: Sequence[str], given: Columns) -> tuple[int, Row, Dialect] | None:
+def _top(sentences: _Sentences) -> list[str]:
+    return list(islice((line for own in sentences for line in chain(own, [""])), SAMPLE_LINES))
+
+
+def _header(lines: list[str], source: Source) -> tuple[int, Row, Dialect] | None:
     """Find a row above all tagged ones that names the words and tags, or the user's columns."""
-    wanted = {column for column in given[:3] if isinstance(column, str)}
-    for at, line in enumerate(top):
-        dialects = [Dialect.of(mark, [line]) for mark in ",;|\t"]
-        rows = {dialect: Splitter(dialect)(line) for dialect in dialects}
-        for dialect, row in rows.items():
-            is_header = names_words_and_tags(row, NO_COLUMNS) and not any(map(parse_tag, row))
-            below = [Splitter(dialect)(other) for other in top[at + 1 :]]
-            is_split = (not below or any(own[1:] for own in below)) and not COMMENT.match(line)
-            if wanted.issubset(map(str.lower, row)) and (wanted or is_header) and is_split:
-                return at + 1, row, dialect
-        if any(cell == "O" or cell[:2] == "B-" for row in rows.values() for cell in row[1:]):
-            break
-    return None
+    wanted = {column for column in source.columns[:3] if isinstance(column, str)}
+
+    def known_names(row: Row, _: Sequence[Row]) -> int:
+        is_usual = names_words_and_tags(row, NO_COLUMNS) and not any(map(parse_tag, row))
+        is_named = wanted.issubset(map(str.lower, row)) if wanted else is_usual
+        return 2 if is_named and not COMMENT.match(f"{row[0]} ") else -1
+
+    end = next((at for at, line in enumerate(lines, 1) if _HAS_TAG.search(line)), len(lines))
+    if not (table := find_header(source, lines[:end], f"{SEPARATORS} ", known_names)):
+        return None
+    dialect = Dialect("\t", False) if table.dialect.separator == " " else table.dialect
+    above = list(filter(None, lines[: table.first_line - 1]))
+    return len(above), Splitter(dialect)(above[-1]), dialect
 
 
-def _dialect(sentences: _Sentences) -> Dialect:
-    """Take the separator that sets tags apart, in as many of the first lines as any does."""
-    lines = list(islice(chain.from_iterable(sentences), 10 * MAX_TITLE_ROWS))
-
-    def tagged_rows(dialect: Dialect) -> int:
-        rows = [row for row in map(Splitter(dialect), lines) if row[1:]]
-        if dialect.separator != "\t" and all(row[0] == "" and not row[2:] for row in rows):
-            return 0  # Such as `, O`, whose word is the mark.
-        return sum(any(parse_tag(cell) for cell in row) for row in rows)
-
-    marks = [Dialect(mark) for mark in ",;|" if any(mark in line for line in lines)]
-    tabs = Dialect.of("\t", lines[-3:] or [""])
-    best = max([*marks, tabs], key=tagged_rows) if marks else tabs
-    return best if best is tabs or tagged_rows(best) else tabs
+def _dialect(lines: list[str], source: Source) -> Dialect:
+    """Take the separator that sets every tag apart, or else tabs and spaces."""
+    lines = [line for line in lines if not COMMENT.match(line)]
+    for table in headerless_tables(source, lines, SEPARATORS):
+        has_tags = any(row[0] and row[1:] and any(map(parse_tag, row)) for row in table.sample)
+        if has_tags and not any(_HAS_TAG.search(row[0]) for row in table.sample if not row[1:]):
+            return table.dialect
+    return Dialect.of("\t", lines)
 
 
 def _best_split(lines: Iterable[str], dialect: Dialect) -> tuple[Splitter, dict[str, Row]]:
-    """Split the lines that are no comments, in the way that gives the most rows one width."""
+    """Split the lines that are no comments, in the way that gives the fewest different widths."""
     split = Splitter(dialect)
     rows = {line: split(line) for line in lines}
     for line in [line for line in rows if line[0] in '#"<' and COMMENT.match(line)]:
@@ -326,7 +336,7 @@ def _best_split(lines: Iterable[str], dialect: Dialect) -> tuple[Splitter, dict[
     first = split
     if any("" in row for row in rows.values()):
         ways = [split, replace(split, keeps_empty=False)]
-        split = max(ways, key=lambda way: max(Counter(len(way(line)) for line in rows).values()))
+        split = min(ways, key=lambda way: len({len(way(line)) for line in rows}))
     spaced = [row for line, row in rows.items() if split.is_at_spaces(line)]
     tails = [row[at:] for row in spaced if 0 < (at := _start_of_label(row)) < len(row) - 1]
     are_links = all(any(map(_LINK.search, tail[1:])) for tail in tails)

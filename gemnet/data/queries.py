@@ -65,12 +65,12 @@ def open_texts(source: Source, column: Column | None, option: str) -> tuple[Tabl
     `option` is how a user gives `column`, up to its value. Without a header or that option,
     commas and the like divide a line only in a `.csv` file, or beside an id or a count.
     """
-    separators = [
+    separators = "".join(
         mark
         for mark in SEPARATORS
         if mark == "\t" or column or source.suffix == ".csv" or _has_outer_ids(source, mark)
-    ]
-    table = open_table(source, _known_names, [column], "".join(separators))
+    )
+    table = open_table(source, _known_names, [column], separators)
     if column is not None:
         return table, table.index(column, option.rstrip(" ="))
     found = [at for at, name in enumerate(table.header) if _HEADING.fullmatch(name)][:1]
@@ -137,8 +137,13 @@ class LogFile:
 
     @property
     def decoding(self) -> list[str]:
-        """What is undone to get its queries. Earlier releases did neither, so keys include it."""
-        return ["counts"] * (self._prefix is _COUNT) + ["url"] * self.is_url_encoded
+        """What is undone to get its queries. Earlier releases differed, so keys include it."""
+        steps = {
+            "counts": self._prefix is _COUNT,
+            "url": self.is_url_encoded,
+            "table": self._table.dialect != _PLAIN_LINES or self._table.first_line > 1,
+        }
+        return [step for step, is_taken in steps.items() if is_taken]
 
     @property
     def columns(self) -> list[ColumnUse]:

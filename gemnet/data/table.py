@@ -16,7 +16,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import chain, compress, count, islice, repeat, takewhile
 from operator import contains
 from typing import Any, NamedTuple
@@ -40,8 +40,11 @@ LINES_AHEAD = 10_000
 
 NUMBER = re.compile(r"(?=.*\d)[\d\W]+|(?i:#?n/?a|nan|null|-?inf(inity)?|#[a-z/0]+[!?])")
 """A number, price, percentage or date, or what a spreadsheet writes for a missing one."""
+_PROSE = re.compile(r"[^\t,;]*[^\d\t,;][,;] [^\d\t][^\t]*$")
 _QUOTED_CELL = re.compile(r'(?:^|\t)"[^\t]+"(?:\t|$)')
-_QUOTED_FOR_A_REASON = re.compile(r'"(?=.*(?:,|"").*")((?:[^"]|"")*)"')
+_QUOTED_FOR_A_REASON = re.compile(r'"(?=.*(?:[,\t]|"").*")((?:[^"]|"")*)"')
+_CELL_AFTER_A_TAB = re.compile(r'\t("(?!"*\t)(?:[^"]|"")*+"(?=\t|$)|[^\t]*)')
+"""A tab between quotes belongs to its cell, unless the first quote is a cell of its own."""
 
 Row = list[str]
 HeaderTest = Callable[[Row, Sequence[Row]], int]
@@ -57,19 +60,23 @@ class Dialect(NamedTuple):
     separator: str
     is_quoted: bool = True
     """False for TSV, in which most programs quote nothing, so that `"Heroes"` is a name. Even
-    there, a cell is unquoted if it holds a comma or a doubled quote, as spreadsheets write it."""
+    there, a cell is unquoted if it holds a comma, a tab or a doubled quote, as spreadsheets do."""
 
     @classmethod
     def of(cls, separator: str, lines: Sequence[str]) -> "Dialect":
-        """Choose the quoting. TSV counts as quoted only if each of `lines` has a quoted cell."""
-        return cls(separator, separator != "\t" or all(map(_QUOTED_CELL.search, lines)))
+        """Choose the quoting. TSV is quoted only if the last lines each have a quoted cell."""
+        last = [line for line in lines if line.strip()][-3:]
+        return cls(separator, separator != "\t" or all(map(_QUOTED_CELL.search, last)))
 
     def split(self, line: str) -> Row:
         """Split one line. A quote that it does not close runs to its end."""
         if '"' not in line or len(line) > csv.field_size_limit():
             return line.split(self.separator)
         if not self.is_quoted:
-            return list(map(_unquoted, line.split(self.separator)))
+            is_tsv = self.separator == "\t"
+            return list(
+                map(_unquoted, _CELL_AFTER_A_TAB.findall(f"\t{line}") if is_tsv else [line])
+            )
         cells = next(self.reader([line]))
         if any(cell.startswith(' "') for cell in cells):  # Typed as `7, "Lee, Ann"`.
             return next(self.reader([line], skipinitialspace=True))
@@ -111,7 +118,7 @@ class Table:
     def is_mostly(self, at: int, kind: re.Pattern[str]) -> bool:
         """Whether more than half of a column's cells in the sample are of this kind."""
         cells = (row[at] if at < len(row) else "" for row in self.sample)
-        return not _is_mostly(not kind.fullmatch(cell) for cell in cells)
+        return not _is_most(not kind.fullmatch(cell) for cell in cells)
 
     def index(self, column: Column, flag: str) -> int:
         """Return the position, from 0, of a column that the option `flag` gives."""
@@ -242,13 +249,12 @@ def open_table(
     known_names: HeaderTest,
     given: Iterable[Column | None] = (),
     separators: str = SEPARATORS,
-    cells_needed: int = 1,
+    needs_two_cells: bool = False,
 ) -> Table:
     """Find a table's header and separator from its first lines.
 
     If the user has `given` columns by name, the header is the row that holds those names.
-    Without a header, the separator is the first of `separators` that splits most rows. If none
-    does, the table has one column. Rows at the top with fewer than `cells_needed` are titles.
+    A table with no header has one of the `separators`, or else one column.
     """
     if source.is_arrow:
         assert source.path
@@ -259,47 +265,68 @@ def open_table(
         def known_names(row: Row, _: Sequence[Row]) -> int:
             return 2 * names.issubset(map(str.lower, row))
 
+    lines = source.start_lines[:SAMPLE_LINES]
     is_tsv = all(re.search(r"[^,;|\s] *\t+[^\t]", line) for line in source.first_lines)
     marks = "\t" if is_tsv else SEPARATORS
-    starts = {mark: _first_rows(source, mark) for mark in marks if mark in source.start}
-    tables = (_below_header(source, mark, rows, known_names) for mark, rows in starts.items())
-    if headed := min(filter(None, tables), key=lambda table: table.first_line, default=None):
-        return headed
-    tables = (_headerless(source, mark, starts.get(mark, {}), cells_needed) for mark in separators)
-    if table := max(filter(None, tables), key=_rows_of_full_width, default=None):
+    usable = [mark for mark in separators if mark in marks]
+    if table := find_header(source, lines, marks, known_names):
         return table
-    rows = _first_rows(source, ONE_COLUMN)
-    return _below_header(source, ONE_COLUMN, rows, known_names) or Table(
-        source, Dialect(ONE_COLUMN, source.suffix == ".csv"), sample=list(rows.values())
-    )
+    if tables := headerless_tables(source, lines, usable, needs_two_cells):
+        return tables[0]
+    sample = list(_first_rows(source, lines, Dialect(ONE_COLUMN)).values())
+    table = _below_header(source, lines, ONE_COLUMN, known_names)
+    dialect = Dialect(ONE_COLUMN, is_quoted=source.suffix == ".csv")
+    return replace(table, dialect=dialect) if table else Table(source, dialect, sample=sample)
 
 
-def _rows_of_full_width(table: Table) -> int:
-    return [len(row) for row in table.sample].count(table.width)
+def find_header(
+    source: Source, lines: list[str], separators: str, known_names: HeaderTest
+) -> Table | None:
+    """Return the table below the earliest header that any of the separators shows in `lines`."""
+    marks = filter("".join(lines).__contains__, separators)
+    tables = (_below_header(source, lines, mark, known_names) for mark in marks)
+    return min(filter(None, tables), key=lambda table: table.first_line, default=None)
 
 
-def _first_rows(source: Source, separator: str) -> dict[int, Row]:
+def headerless_tables(
+    source: Source, lines: list[str], separators: Iterable[str], needs_two_cells: bool = False
+) -> list[Table]:
+    """List the tables that the separators make of `lines`, those with rows of one width first.
+
+    If a row `needs_two_cells`, those at the top that fill only one are titles.
+    """
+
+    def unevenness(table: Table) -> tuple[bool, bool]:
+        widths = set(map(len, table.sample))
+        return 1 in widths, len(widths) > 1
+
+    marks = filter("".join(lines).__contains__, separators)
+    tables = (_headerless(source, lines, mark, needs_two_cells) for mark in marks)
+    return sorted(filter(None, tables), key=unevenness)
+
+
+def _first_rows(source: Source, lines: list[str], dialect: Dialect) -> dict[int, Row]:
     """Split the start of a file, and return the rows that are not blank by their lines."""
-    table = Table(source, Dialect.of(separator, source.first_lines[-3:]))
-    _, rows = next(table._split(iter([source.start_lines[:SAMPLE_LINES]])))
+    _, rows = next(Table(source, dialect)._split(iter([lines])))
     stripped = ([cell.strip() for cell in row] for row in rows)
     return {n: row for n, row in zip(count(1), stripped) if "".join(row).strip(SEPARATORS)}
 
 
 def _below_header(
-    source: Source, separator: str, rows: dict[int, Row], known_names: HeaderTest
+    source: Source, lines: list[str], separator: str, known_names: HeaderTest
 ) -> Table | None:
     """Return the table below the first row that is a header, if there is one near the top.
 
     A header has a known name, or a word above a column of numbers. With only one such sign it
     must also stand first, or below titles: comments, shorter rows, or rows before a blank one.
     """
-    lines, numbers, below = source.start_lines, list(rows), list(rows.values())
+    rows = _first_rows(source, lines, Dialect.of(separator, lines))
+    numbers, below = list(rows), list(rows.values())
     titles: list[int] = []
     for at, number in enumerate(takewhile(lambda _: len(titles) <= MAX_TITLE_ROWS, numbers)):
-        line, row, below = lines[number - 1], below[0], below[1:]
-        is_quoted = Dialect.of(separator, [line]).is_quoted
-        row = [cell.strip() for cell in Dialect(separator).split(line)] if is_quoted else row
+        line, below = lines[number - 1], below[1:]
+        dialect = Dialect.of(separator, [line])
+        row = [cell.strip() for cell in dialect.split(line)]
         is_split = len(row) > 1 or separator == ONE_COLUMN
         signs = known_names(row, below) + _heads_numbers(row, below) if is_split else 0
         if signs > 0 and _could_head(row, below, is_prose=f"{separator} " in line):
@@ -309,8 +336,7 @@ def _below_header(
             is_group_heading = signs == 1 and below and known_names(below[0], below[1:]) > 1
             if signs > 1 or (is_first and not is_group_heading):
                 end = numbers[at + 1] if at + 1 < len(numbers) else number + 1
-                is_quoted = source.suffix == ".csv" if separator == ONE_COLUMN else is_quoted
-                return Table(source, Dialect(separator, is_quoted), row, end, below)
+                return Table(source, dialect, row, end, below)
         if not row[0].startswith("#"):
             titles.append(0 if row[0].endswith(":") else _filled(row))
     return None
@@ -320,7 +346,7 @@ def _could_head(row: Row, below: Sequence[Row], is_prose: bool) -> bool:
     """Rule out a title above a wider table, and a sentence with a comma above plain texts."""
     if len(row) == 1:
         return True
-    is_split = _is_mostly(len(other) > 1 for other in below)
+    is_split = _is_most(len(other) > 1 for other in below)
     if _filled(row) == 1 and row[0]:
         return is_split and all(_filled(other) == 1 for other in below)
     return is_split or not is_prose
@@ -342,27 +368,32 @@ def _heads_numbers(row: Row, below: Sequence[Row]) -> bool:
 
 
 def _headerless(
-    source: Source, separator: str, rows: dict[int, Row], cells_needed: int
+    source: Source, lines: list[str], separator: str, needs_two_cells: bool
 ) -> Table | None:
     """Return the table that `separator` makes below any titles, if it splits most rows."""
+    rows = _first_rows(source, lines, dialect := Dialect.of(separator, lines))
     body = {n: row for n, row in rows.items() if not row[0].startswith("# ")}
-    full = next((n for n, row in body.items() if _filled(row) > 1), 0)
-    first = full
-    while len(body.get(first - 1, ())) > 1 and cells_needed == 1:
-        first -= 1
-    is_set_apart = first - 1 not in rows and sum(n < first for n in body) <= MAX_TITLE_ROWS
-    counted = [row for n, row in body.items() if n >= first or not is_set_apart]
-    if not full or not _is_mostly(_filled(row) > 1 for row in counted):
+    if not (first := next((n for n, row in body.items() if _filled(row) > 1), 0)):
         return None
-    dialect = Dialect.of(separator, source.first_lines[-3:])
-    return Table(source, dialect, [], first, [row for n, row in body.items() if n >= first])
+    while len(body.get(first - 1, ())) > 1 and not needs_two_cells:
+        first -= 1
+    below = [row for n, row in body.items() if n >= first]
+    is_set_apart = first - 1 not in body and len(body) - len(below) <= MAX_TITLE_ROWS
+    if not (is_set_apart or needs_two_cells) and _PROSE.match(lines[first - 1]):
+        return None  # The lines above are texts like this one, and no titles.
+    is_split = _is_most(_filled(row) > 1 for row in (below if is_set_apart else body.values()))
+    return Table(source, dialect, [], first, below) if is_split else None
 
 
 def _filled(row: Row) -> int:
     return len(row) - row.count("")
 
 
-def _is_mostly(facts: Iterable[bool]) -> bool:
-    """Whether at least half are true. One broken row is then named, and hides no table."""
-    counts = Counter(facts)
+def _is_most(facts: Iterable[object]) -> bool:
+    """Whether at least half are true.
+
+    To ask for all would let one broken row turn a table into a list of whole lines. To ask for
+    any would make a table of a list with `10,000 Maniacs`.
+    """
+    counts = Counter(map(bool, facts))
     return counts[True] >= counts[False]

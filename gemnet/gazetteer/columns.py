@@ -149,6 +149,10 @@ def is_usual_type(text: str) -> bool:
     return _USUAL_TYPES.fullmatch(text) is not None
 
 
+def is_usual_id(column: str) -> bool:
+    return _bare(column) in _IDS.split()
+
+
 def type_of_list(path: Path) -> str:
     """Return the type that a file's name gives, as `PER` for `PER.txt.gz`."""
     return Path(COMPRESSED.sub("", path.name)).stem
@@ -160,6 +164,11 @@ def _bare(column: str) -> str:
     if letters.endswith(("ss", "alias")):
         return letters
     return re.sub("s$", "", re.sub("ies$", "y", letters))
+
+
+def _noun(column: str) -> str:
+    """Return what a column names: `track` for `track_name`."""
+    return re.sub(r"(?i)[\W_]*(name|title)$", "", column)
 
 
 def _is_same_noun(one: str, other: str) -> bool:
@@ -184,15 +193,12 @@ def named_columns(header: Sequence[str], subject: str = "") -> tuple[int | None,
         found = [at for at in found if _bare(header[at]).endswith(endings)]
         return found[0] if len(found) == 1 else None
 
-    def own() -> int | None:
-        stems = [re.sub(r"(?i)[\W_]*(name|title)$", "", name) for name in header]
-        return next((at for at, stem in enumerate(stems) if _is_same_noun(stem, subject)), None)
-
     type_at = _first(_called(header, _TYPES), ending(("type", "category"), None))
     name_at = _first(_called(header, _NAMES, [type_at]), ending(("name", "title"), type_at))
     if name_at is None and type_at is not None and _bare(header[type_at]) in _NAMES.split():
         return type_at, None
-    return _first(name_at, None if own() == type_at else own()), type_at
+    own = next((at for at, name in enumerate(header) if _is_same_noun(_noun(name), subject)), None)
+    return _first(name_at, None if own == type_at else own), type_at
 
 
 def _first(*places: int | None) -> int | None:
@@ -209,14 +215,9 @@ def with_entry_columns(roles: Roles, header: Sequence[str]) -> Roles:
     subject = re.sub("(name|title)$", "", _bare(header[name_at]))
     leading = next((at for at, name in enumerate(header) if name or at == name_at), 0)
     is_leading_id = not subject and leading not in taken and _ID_COLUMN.fullmatch(header[leading])
-    first_aliases = _called(header, _ALIASES, taken)
-    more_aliases = [
-        at
-        for at, name in enumerate(header)
-        if at not in (*taken, first_aliases)
-        and _bare(re.sub(r"\d+$", "", name)) in _ALIASES.split()
-    ]
-    aliases = (*([] if first_aliases is None else [first_aliases]), *more_aliases)
+    unnumbered = {at: re.sub(r"\d+$", "", own) for at, own in enumerate(header) if at not in taken}
+    aliases = [at for at, name in unnumbered.items() if _bare(name) in _ALIASES.split()]
+    likeliest = _called(header, _ALIASES, taken)
     return replace(
         roles,
         id=_first(
@@ -224,7 +225,7 @@ def with_entry_columns(roles: Roles, header: Sequence[str]) -> Roles:
         ),
         canonical=_called(header, _CANONICAL, taken),
         popularity=_called(header, _POPULARITY, taken),
-        aliases=aliases,
+        aliases=tuple(sorted(aliases, key=lambda at: at != likeliest)),
         alias_separator="," if [header[at] for at in aliases] == ["alternatenames"] else "",
     )
 
@@ -270,10 +271,15 @@ class RoleFinder:
         # In a list that is not called `.csv`, a comma is part of the name.
         is_list = (self._folder_type or option.types) and option.columns in ([], [1])
         separators = "\t" if is_list and source.suffix != ".csv" else SEPARATORS
-        table = open_table(source, self._known_names, option.columns, separators, cells_needed=2)
+        table = open_table(
+            source, self._known_names, option.columns, separators, needs_two_cells=True
+        )
         if not table.header and not table.sample:
             return table, Roles(((0, self._stem),))
         roles = self._names_and_types(table)
+        above = source.start_lines[: table.first_line - 1] if not table.header else []
+        if roles.type is None and all(line.strip(SEPARATORS) for line in above):
+            table.first_line -= len(above)  # Where rows need no type, a lone name is no title.
         return table, self._with_option(table, with_entry_columns(roles, table.header))
 
     def _is_label(self, cell: str) -> bool:
@@ -395,7 +401,7 @@ class RoleFinder:
         """
         header = table.header
         ids = [found[1] for name in header[:2] if (found := _ID_COLUMN.fullmatch(name))]
-        own = [re.sub(r"(?i)[\W_]*(name|title)$", "", name) for name in header[name_at:][:1]]
+        own = list(map(_noun, header[name_at:][:1]))
         pairs = [
             *product(sorted(self._labels), [*own, self._stem, *ids]),
             *product(own + ids, [self._stem]),

@@ -17,6 +17,9 @@ from gemnet.gazetteer.columns import (
     ColumnOption,
     RoleFinder,
     Roles,
+    is_usual_id,
+    is_usual_type,
+    named_columns,
     type_of_list,
     unread_warnings,
 )
@@ -173,7 +176,19 @@ class NameFile:
             *filter(None, [self.option.text]),
             *(type_key(type_) for _, type_ in roles.names if is_typed_alone),
             *(["all columns of aliases"] if roles.aliases[1:] and not roles.layout else []),
+            *([] if self._is_plain else [f"columns {sorted(roles.by_column(0).items())}"]),
         ]
+
+    @property
+    def _is_plain(self) -> bool:
+        """Whether every release took the same columns: by their usual names, or usual types."""
+        table, roles = self.table, self.roles
+        if table is None or roles.layout:
+            return True
+        if table.header:
+            is_named = named_columns(table.header) == (roles.names[0][0], roles.type)
+            return is_named and (roles.id != 0 or is_usual_id(table.header[0]))
+        return roles.type is None or all(map(is_usual_type, table.cells(roles.type)))
 
     def add_to(self, names: Collector) -> None:
         source, table, roles = self.source, self.table, self.roles

@@ -77,7 +77,7 @@ class InputFile:
 
     @classmethod
     def of_log(cls, path: Path, encoding: str = UTF8, column: str | None = None) -> "InputFile":
-        """Describe a log. The digest covers `column`, and any counts or URL-encoding to undo."""
+        """Describe a log. The digest covers `column`, and how queries are taken from lines."""
         file, columns = cls.at(require_file(path), encoding), (column,) if column else ()
         choices = [*columns, *QueryLog([path], encoding, column).files[path].decoding]
         content = digest(file.digest, choices) if choices else file.digest

@@ -185,7 +185,7 @@ def test_the_column_options_reach_a_trials_key_and_inputs(write, folder, tmp_pat
     plain, chosen = spec(), spec(gazetteer_columns=["type=shelf"], log_column="page")
     assert "column 4 ('nicknames') looks like synonyms" in caplog.text
     assert chosen.digests["gazetteer"] != plain.digests["gazetteer"] == file_digest(names)
-    assert chosen.digests["unlabelled"] != plain.digests["unlabelled"] == file_digest(log)
+    assert chosen.digests["unlabelled"] != plain.digests["unlabelled"]
     assert list(read_names(chosen.gazetteers)) == ["TOP"]
     assert chosen.queries == [("home", "page")]
 

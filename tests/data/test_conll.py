@@ -67,6 +67,8 @@ def test_hashes_and_odd_spaces_are_words_and_only_headers_are_comments(write):
         ('""""\tO\nnew york\tO\n"\tO\n', ('"', "new york", '"')),
         ('",",O\n"""",O\na b,O\n', (",", '"', "a b")),
         ("1 _ _ O\n", ("1",)),
+        ("1 1,000 O\n2 , O\n3 a O\n", ("1,000", ",", "a")),
+        ('"\t"\tO\na\tDT\tO\n', ('"', "a")),
     ],
 )
 def test_words_that_look_like_layout(write, text, words):

@@ -57,7 +57,29 @@ def test_queries_that_all_begin_with_a_number_need_the_option(write):
     assert texts(path, "line") == ["2019 atlas", "12 mugs"]
 
 
-@pytest.mark.parametrize(("content", "is_new"), [(COUNTED, True), (ENCODED, True), (TABLE, False)])
-def test_a_log_that_is_decoded_gets_a_new_digest(write, content, is_new):
-    path = write("a.csv", content)
+@pytest.mark.parametrize(
+    ("content", "is_new"),
+    [
+        (COUNTED, True),
+        (ENCODED, True),
+        ("red mug\t5\n", True),
+        ("Utterance\nhat\n", True),
+        ("red mug\n", False),
+    ],
+)
+def test_only_a_log_of_plain_lines_keeps_its_files_digest(write, content, is_new):
+    path = write("a.txt", content)
     assert (InputFile.of_log(path).digest != file_digest(path)) == is_new
+
+
+@pytest.mark.parametrize("header", ["", "id\tquery\tcount\n"])
+def test_a_quoted_tab_is_part_of_its_query(write, header):
+    path = write("a.tsv", header + '1\t"red\tmug"\t5\n2\t"tall" lamp\t4\n3\t12" pan\t1\n')
+    assert texts(path) == ["red\tmug", '"tall" lamp', '12" pan']
+
+
+@pytest.mark.parametrize("plain", [1, 2, 30])
+@pytest.mark.parametrize("with_commas", [1, 2, 30])
+def test_a_column_of_queries_with_commas_reads_alike_at_any_size(write, plain, with_commas):
+    queries = ["red mug"] * plain + ["lamp, tall"] * with_commas
+    assert texts(write("a.csv", "\n".join(queries))) == queries

@@ -90,6 +90,11 @@ def test_aliases_in_several_columns(read, name, text):
     assert read(name, text) == {"BAND": ["Mira", "MR", "The Miras", "Oak"]}
 
 
+@pytest.mark.parametrize("top", ["Oak\n", "Oak,,\n"])
+def test_a_first_name_with_no_synonyms_is_no_title(read, top):
+    assert read("lists/band.csv", f"{top}Mira,Mira,MR\n") == {"BAND": ["Oak", "Mira", "MR"]}
+
+
 def test_shopifys_export_needs_no_option(read, caplog):
     assert read("g.csv", SHOPIFY) == {"CUPS": ["Tin Cup"], "PRODUCT": ["Sun Hat"]}
     assert "rows with no name are left out: 1, the first at line 4" in caplog.text
@@ -184,5 +189,18 @@ def test_only_a_choice_that_the_content_does_not_make_changes_a_digest(write):
     given = [(film, []), (band, []), (film, ["X=title"])]
     digests = {InputFile.of_names(path, "utf-8", columns, LABELS).digest for path, columns in given}
     assert len(digests | {file_digest(film)}) == 4
-    swapped = write("g.csv", "band,Mira\n")
-    assert InputFile.of_names(swapped, "utf-8", [], LABELS).digest == file_digest(swapped)
+
+
+@pytest.mark.parametrize(
+    ("text", "is_new"),
+    [
+        ("id,name,type\n1,Mira,band\n", False),
+        ("Mira,PER\n", False),
+        ("band,Mira\n", True),
+        ("Eintrag,Sparte\nMira,band\nLow Tide,film\n", True),
+        ("film_id,title,type\n7,Low Tide,film\n", True),
+    ],
+)
+def test_a_table_that_earlier_releases_may_have_misread_gets_a_new_digest(write, text, is_new):
+    path = write("g.csv", text)
+    assert (InputFile.of_names(path, "utf-8", [], LABELS).digest != file_digest(path)) == is_new
