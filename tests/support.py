@@ -5,11 +5,13 @@ import logging
 import os
 import re
 import runpy
+import signal
 import socket
 import subprocess
 import sys
 import time
 from contextlib import contextmanager, redirect_stderr, redirect_stdout, suppress
+from functools import partial
 from io import BytesIO, StringIO, TextIOWrapper
 from pathlib import Path
 from types import SimpleNamespace
@@ -165,7 +167,11 @@ def here(*words, status=0, ray=False):
 def started(words, log, env=None):
     """A process in a group of its own, which ends with all its children."""
     with log.open("a") as file:
-        process = psutil.Popen(words, stdout=file, stderr=file, start_new_session=True, env=env)
+        # A shell's background job ignores Ctrl-C, and its children would inherit that.
+        hear_ctrl_c = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+        process = psutil.Popen(
+            words, stdout=file, stderr=file, start_new_session=True, env=env, preexec_fn=hear_ctrl_c
+        )
     try:
         yield process
     finally:

@@ -32,7 +32,7 @@ from gemnet.studies.options import Options
 from gemnet.sweep.failures import failure_of
 from gemnet.training.prepare import Preparer
 
-FROZEN, EPOCHS = 6, 30
+FROZEN, EPOCHS = 6, 20
 SETTINGS = [f"stage1.epochs={FROZEN}", f"train.epochs={EPOCHS - FROZEN}", "train.patience=99"]
 SETTINGS += ["train.batch_size=32"]
 
