@@ -15,9 +15,10 @@ from promises.commands import HALF_DONE, HOME, RELEASE_1, RELEASE_2, RELEASES
 from screens import faults_of, new_page, unfold
 from support import ROOT, here, needs, repeated, table
 
-from gemnet import Tagger, load_results
+from gemnet import Tagger
 from gemnet.config.arms import ROLES
 from gemnet.config.schema import SECTIONS
+from gemnet.core import load_results, migrations
 
 with_release_1 = needs("ace", "adaptation", "embeddings")
 """Its archive holds runs and models of these extensions."""
@@ -222,3 +223,10 @@ def test_a_half_done_checkpoint_goes_on_to_the_same_model(release, home):
     assert now["scores"]["dev"]["ner_f1"] == pytest.approx(
         then["scores"]["dev"]["ner_f1"], abs=1e-6
     )
+
+
+def test_an_earlier_trainables_checkpoint_still_names_its_embeddings():
+    listed = [{"kind": "vectors", "place": "/v.txt", "revision": "ab12", "encoding": "cp1252"}]
+    migrated = migrations.snapshot_with_inputs({"embeddings": listed})
+    assert migrated["inputs"] == {"embedding vectors=/v.txt": "ab12"}
+    assert migrated["encoding"] == "cp1252"
