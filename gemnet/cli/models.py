@@ -61,7 +61,9 @@ def train(
             metavar="NAME",
             help=f"{', '.join(ARMS)}. "
             "[default: moe-2stage, given a gazetteer"
-            + "".join(f"; {arm}, given a log too" for arm in LOG_ARMS[-1:])
+            + "".join(
+                f"; {arm}, given a log too, unless clearly worse on dev" for arm in LOG_ARMS[-1:]
+            )
             + "]",
         ),
     ] = None,
@@ -109,7 +111,7 @@ def train(
         encodings=Encodings.parse(encoding),
     )
     work = out / "train"
-    design = make_design(options, work, [options.single_arm])
+    design = make_design(options, work, options.single_arm_and_fallback)
     design.warn_of_unused_options()
     from gemnet.studies.shipping.train import train_model
     from gemnet.sweep.progress import Display

@@ -116,7 +116,12 @@ OtherGazetteers = Annotated[
     Option(metavar="PATH", help="Names to use in place of the model's. Repeatable."),
 ]
 Vectors = Annotated[
-    Path | None, Option(metavar="FILE", help="Pretrained word vectors. [default: learn them]")
+    Path | None,
+    Option(
+        metavar="FILE",
+        help="Pretrained word vectors, or a Hugging Face model or its folder, "
+        "whose word pieces give them. [default: learn them]",
+    ),
 ]
 Preset = Annotated[str, Option(metavar="NAME", help="The default settings: quick or paper.")]
 ConfigFile = Annotated[

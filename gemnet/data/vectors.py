@@ -4,7 +4,7 @@ import codecs
 import json
 import re
 from collections.abc import Callable, Container, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from pathlib import Path
 
 import numpy as np
@@ -12,6 +12,7 @@ import numpy as np
 from gemnet.core.errors import InputError, excerpt
 from gemnet.data.files import BLOCK_BYTES, UTF8, is_pipe, open_bytes, read_lines, suffix_of
 from gemnet.data.sentence import normalise
+from gemnet.data.wordpiece import UNKNOWN_PIECE, WordPiece
 
 VECTORS, VECTOR_WORDS = "vectors.safetensors", "vectors.json"
 MAX_DIM = 65_536
@@ -57,6 +58,41 @@ class Vectors:
         table[rows < 0] = 0
         return table
 
+    def needs_learning(self, word: str) -> bool:
+        """Whether a network should learn a vector for this word, beside any that it has here."""
+        return not self.dim
+
+    def index(self) -> object:
+        """Return what a saved model stores, as JSON, to find a word's rows in the table."""
+        return list(self.of_word)
+
+
+@dataclass(frozen=True)
+class PieceVectors(Vectors):
+    """Vectors for any word, as the mean of its pieces' rows."""
+
+    of_word: VectorRows
+    wordpiece: WordPiece
+
+    def table(self, words: list[str]) -> np.ndarray:
+        """Return a row for each word. It is zeros if no part of the word can be spelt."""
+        table, rows = np.zeros((len(words), self.dim), np.float32), self.of_word.table
+        for at, word in enumerate(words):
+            if known := [id_ for id_ in self._cut(word) if id_ != UNKNOWN_PIECE]:
+                table[at] = rows[known[0]] if len(known) == 1 else rows[known].mean(axis=0)
+        return table
+
+    def needs_learning(self, word: str) -> bool:
+        """Whether the pieces cannot spell the word, or do so almost letter by letter."""
+        ids = self._cut(word)
+        return UNKNOWN_PIECE in ids or len(ids) > max(1, len(word) / 2)
+
+    def index(self) -> object:
+        return {"pieces": list(self.of_word), "wordpiece": asdict(self.wordpiece)}
+
+    def _cut(self, word: str) -> list[int]:
+        return self.wordpiece.cut(word, self.of_word.row_of)
+
 
 def read_vectors(
     path: Path, wanted: Container[str] | None, lowercase: bool, encoding: str = UTF8
@@ -86,8 +122,12 @@ def read_saved_vectors(folder: Path) -> Vectors:
         header = json.loads(file.read(int.from_bytes(file.read(8), "little")))["vectors"]
         offset, shape = file.tell() + header["data_offsets"][0], tuple(header["shape"])
     table = np.asarray(np.memmap(folder / VECTORS, "<f4", "r", offset, shape))
-    words = json.loads((folder / VECTOR_WORDS).read_bytes())
-    return Vectors(table.shape[1], VectorRows({word: row for row, word in enumerate(words)}, table))
+    index = json.loads((folder / VECTOR_WORDS).read_bytes())
+    words = index if isinstance(index, list) else index["pieces"]
+    rows = VectorRows({word: row for row, word in enumerate(words)}, table)
+    if isinstance(index, list):
+        return Vectors(table.shape[1], rows)
+    return PieceVectors(table.shape[1], rows, WordPiece(**index["wordpiece"]))
 
 
 def _binary_vectors(

@@ -68,9 +68,7 @@ class Traffic:
             yield (f"the log holds {' and '.join(shares)}. Every arm leaves them out of the log.")
 
     def _of_dev(self) -> Iterator[str]:
-        parts = {name: value for name, value in self.separation.items() if name != "dev"}
-        alike = min(parts, key=parts.__getitem__, default=None)
-        if alike and parts[alike] < LIKE and max(parts.values()) >= UNLIKE:
+        if alike := set_like_log(self.separation):
             yield (
                 f"dev's set {alike!r} is like the log, and others are not. To choose for that "
                 "traffic, name it as --choose-on in 'gemnet export' and 'gemnet report'."
@@ -83,6 +81,13 @@ class Traffic:
                 "apart, so the best on dev need not be the best on that traffic. "
                 "'gemnet suggest MODEL LOG' draws queries to label as dev."
             )
+
+
+def set_like_log(separations: dict[str, float]) -> str | None:
+    """Return the set of dev that is most like the log, if it is alike and another is not."""
+    parts = {name: value for name, value in separations.items() if name != "dev"}
+    alike = min(parts, key=parts.__getitem__, default=None)
+    return alike if alike and parts[alike] < LIKE and max(parts.values()) >= UNLIKE else None
 
 
 def separation(texts: Sequence[Words], others: Sequence[Words]) -> float:

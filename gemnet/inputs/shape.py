@@ -12,9 +12,13 @@ class Lexicon(BaseModel, frozen=True):
 
     chars: list[str]
     words: list[str]
-    """The words that have a learned vector. It is empty if vectors come from a file."""
+    """The words that have a learned vector. With given vectors, it is joined to the word's own."""
     vector_dim: int
-    """The width of the vectors from a file, or 0 if vectors are learned."""
+    """The width of the given vectors, or 0 if there are none."""
+
+    @property
+    def learns_vectors(self) -> bool:
+        return bool(self.words) or not self.vector_dim
 
 
 class Embedded(BaseModel, frozen=True):

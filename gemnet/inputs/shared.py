@@ -10,12 +10,13 @@ from typing import Any, TypeVar
 from gemnet.data.corpus import Corpus
 from gemnet.data.packed import Packed
 from gemnet.data.text import TextRule
-from gemnet.data.vectors import Vectors, read_vectors
+from gemnet.data.vectors import Vectors
 from gemnet.gazetteer.entries import Gazetteer
 from gemnet.gazetteer.matcher import Matcher
 from gemnet.gazetteer.partial import Matched, Partials
 from gemnet.inputs.base import Names
 from gemnet.inputs.spec import InputFile, read_names
+from gemnet.inputs.vector_sources import load_vectors
 
 log = logging.getLogger(__name__)
 
@@ -60,7 +61,7 @@ class SharedFiles:
         if last is None or not more <= last[0]:
             forms = {rule.form(word) for word in self._vocabulary | more}
             wanted = forms | {form.lower() for form in forms}
-            last = more, read_vectors(file.path, wanted, rule.lowercase, file.encoding)
+            last = more, load_vectors(file, wanted, rule.lowercase)
             self._vectors[file, rule] = last
         return last[1]
 

@@ -39,6 +39,13 @@ class InputFile:
     """The values of `--gazetteer-columns` or `--log-column` that apply. The digest covers them."""
     labels: tuple[str, ...] = ()
     """The corpus's labels, used to find the column of types in a gazetteer with no header."""
+    hub_name: str = ""
+    """The Hugging Face model whose cached copy `path` is, if any."""
+
+    @property
+    def place(self) -> Path:
+        """What a user gives to find it again from any folder: its hub name, or its full path."""
+        return Path(self.hub_name) if self.hub_name else self.path.resolve()
 
     @property
     def key(self) -> str:

@@ -11,17 +11,18 @@ from gemnet.inputs.words import WordInputs
 class WordEmbedder(nn.Module):
     """A layer that embeds each word as its word vector and its character CNN features.
 
-    Vectors from a file arrive as inputs and are not weights, so a word that was not seen in
-    training still gets its own vector.
+    Given vectors arrive as inputs and are not weights, so a word that was not seen in training
+    still gets its own vector. Learned vectors, if the lexicon has any, are joined to them.
     """
 
     def __init__(self, settings: WordSettings, lexicon: Lexicon) -> None:
         super().__init__()
-        self.width = (lexicon.vector_dim or settings.dim) + settings.char_filters
+        self.width = lexicon.vector_dim + settings.char_filters
         self.unknown_rate = settings.unknown_rate
         self.learned = None
-        if not lexicon.vector_dim:
+        if lexicon.learns_vectors:
             self.learned = nn.Embedding(len(lexicon.words) + UNKNOWN + 1, settings.dim)
+            self.width += settings.dim
             nn.init.normal_(self.learned.weight, std=0.1)
         self.chars = nn.Embedding(len(lexicon.chars) + UNKNOWN + 1, settings.char_dim, PADDING)
         self.char_width = settings.char_width
@@ -33,7 +34,7 @@ class WordEmbedder(nn.Module):
             ids = words.ids
             if self.training:  # Word dropout, which trains the vector for unknown words.
                 ids = ids.masked_fill(torch.rand_like(ids.float()) < self.unknown_rate, UNKNOWN)
-            vectors = self.learned(ids)
+            vectors = torch.cat([vectors, self.learned(ids)], dim=-1)
         spell = self._char_cnn_by_lookup if self.training and words.chars.is_cpu else self._char_cnn
         distinct = torch.cat([vectors, spell(words.chars)], dim=-1)  # [U, width]
         return nn.functional.embedding(words.which, distinct)  # [B, L, width]

@@ -57,5 +57,5 @@ def cpu_copies(weights: dict[str, Tensor]) -> dict[str, Tensor]:
 def write_vectors(folder: Path, vectors: Vectors) -> None:
     """Write word vectors in the format that `read_saved_vectors` memory-maps."""
     assert isinstance(vectors.of_word, VectorRows)
-    (folder / VECTOR_WORDS).write_text(json.dumps(list(vectors.of_word)))
+    (folder / VECTOR_WORDS).write_text(json.dumps(vectors.index()))
     write_tensors(folder / VECTORS, {"vectors": torch.from_numpy(vectors.of_word.table)})

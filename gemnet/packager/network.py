@@ -51,13 +51,14 @@ def _by_word(graph: Graph, rows: Value, which: str) -> Value:
 
 
 def _bilstm_expert(graph: Graph, weights: Weights, lexicon: Lexicon, lengths: Value) -> Value:
-    if lexicon.vector_dim:
-        vectors = graph.input("words.vectors", np.float32, "U", width := lexicon.vector_dim)
-    else:
-        width = (learned := weights["embedder.learned.weight"]).shape[1]
-        vectors = graph.add("Gather", learned, graph.input("words.ids", np.int64, "U"))
+    parts = []
+    if width := lexicon.vector_dim:
+        parts.append(graph.input("words.vectors", np.float32, "U", width))
+    if lexicon.learns_vectors:
+        width += (learned := weights["embedder.learned.weight"]).shape[1]
+        parts.append(graph.add("Gather", learned, graph.input("words.ids", np.int64, "U")))
     spelling = _spelling(graph, weights.under("embedder"))
-    distinct = graph.add("Concat", vectors, spelling, axis=1)
+    distinct = graph.add("Concat", *parts, spelling, axis=1)
     # What a search did not select reads as zeros, and so does every embedding.
     selected = weights["selected"][:2] if "selected" in weights else np.ones(2)
     read = np.repeat(selected, [width, len(weights["embedder.filters.bias"])])

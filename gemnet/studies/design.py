@@ -32,6 +32,7 @@ from gemnet.extensions import offered
 from gemnet.gazetteer.entries import check_columns, lists_in
 from gemnet.inputs.encoders import BILSTM, find_encoder
 from gemnet.inputs.spec import RESULTS_VERSION, InputFile, in_one_order
+from gemnet.inputs.vector_sources import find_vectors
 from gemnet.report.choosing import dev_set_called
 from gemnet.report.record import BASELINE
 from gemnet.report.study import StudyReport
@@ -165,7 +166,7 @@ def make_design(options: Options, out: Path, default_arms: Sequence[str]) -> Des
     for path in paths:
         lists_in(path) if path.is_dir() else require_file(path)
     check_columns(options.gazetteer_columns, paths)
-    vectors = InputFile.at(options.vectors, encodings.vectors) if options.vectors else None
+    vectors = find_vectors(options.vectors, encodings.vectors) if options.vectors else None
     logs = [
         InputFile.of_log(path, encodings.unlabelled, options.log_column)
         for path in options.unlabelled

@@ -119,6 +119,11 @@ class Options:
             return LOG_ARMS[-1]
         return GEMNET if self.has_names else "none"
 
+    @property
+    def single_arm_and_fallback(self) -> list[str]:
+        """The `single_arm`, and then the one that it would be with no log, if that differs."""
+        return list(dict.fromkeys([self.single_arm, replace(self, unlabelled=()).single_arm]))
+
     def reading(self, scoring: ScoringSettings) -> dict[str, list[str]]:
         """Return the options that say how to read and score the files, where any was given."""
         encodings, columns = asdict(self.encodings).items(), self.columns

@@ -18,6 +18,7 @@ from gemnet.core.storage import FolderStorage
 from gemnet.data.columns import Columns
 from gemnet.data.files import Encodings
 from gemnet.gazetteer.entries import columns_for
+from gemnet.inputs.vector_sources import is_hub_name
 from gemnet.studies.design import Design, make_design
 from gemnet.studies.options import Options
 from gemnet.studies.own_test import with_tests
@@ -193,7 +194,8 @@ def _options(result: Result, given: Given) -> Options:
             return []
         paths = list(filter(None, moved)) or _paths(entry, kind)
         for path in (path for path in paths if not path.exists()):
-            raise InputError(f"{path}: no such file or folder. Give its new place as {option}.")
+            if not (kind == "vectors" and is_hub_name(path)):
+                raise InputError(f"{path}: no such file or folder. Give its new place as {option}.")
         return paths
 
     scoring = {name: labels for name, labels in reading.items() if name.startswith("scoring.")}

@@ -18,6 +18,7 @@ from gemnet.extensions import offered
 from gemnet.inputs.encoders import BILSTM
 from gemnet.inputs.prepared import Prepared
 from gemnet.inputs.spec import START
+from gemnet.inputs.vector_sources import is_hub_name
 from gemnet.model.hardware import Hardware
 from gemnet.studies.design import make_design
 from gemnet.studies.options import Options, Place
@@ -88,11 +89,12 @@ def _absolute(options: Options) -> Options:
     """Make every path absolute, since Tune runs each trial in another folder."""
     for with_absolute_paths in offered("design", "with_absolute_paths"):
         options = with_absolute_paths(options)
+    vectors = options.vectors
     return replace(
         options,
         data=[locate_corpus(path).absolute() for path in options.data],
         gazetteers=[locate_gazetteer(path).absolute() for path in options.gazetteers],
-        vectors=options.vectors and options.vectors.absolute(),
+        vectors=vectors.absolute() if vectors and not is_hub_name(vectors) else vectors,
         config=options.config and options.config.absolute(),
         unlabelled=[path.absolute() for path in options.unlabelled],
         arms=[options.single_arm],

@@ -78,14 +78,14 @@ class Trial:
         for file in (file for file in spec.gazetteers if file.columns):
             inputs[f"columns {file.digest}"] = "\n".join(file.columns)  # For `gemnet export`.
         if spec.vectors:
-            inputs[f"vectors {spec.vectors.path.resolve()}"] = spec.vectors.digest
+            inputs[f"vectors {spec.vectors.place}"] = spec.vectors.digest
         inputs |= {f"unlabelled {file.path.resolve()}": file.digest for file in spec.unlabelled}
         for addition in spec.additions:
             inputs |= addition.places
         if name := plugin_name(spec.config.fusion):
             inputs[f"plugin {name}"] = spec.config.fusion
         lists = [file.path.name for file in spec.gazetteers if not file.types_only]
-        vectors = [spec.vectors.path.name] if spec.vectors else []
+        vectors = [spec.vectors.hub_name or spec.vectors.path.name] if spec.vectors else []
         return Entry(
             data=corpus.name,
             gazetteer=" + ".join(lists),

@@ -19,11 +19,11 @@ from gemnet.core import migrations
 from gemnet.core.documents import Versioned
 from gemnet.core.errors import InputError, excerpt, first_line
 from gemnet.data.files import UTF8
-from gemnet.data.vectors import read_vectors
 from gemnet.gazetteer.names import Collector, Gazetteer
 from gemnet.inputs.encoders import Encoder, find_encoder
 from gemnet.inputs.prepared import WEIGHTS
 from gemnet.inputs.spec import InputFile
+from gemnet.inputs.vector_sources import find_vectors, load_vectors
 from gemnet.model.memory import write_tensors
 from gemnet.tagger.saved import Origin
 from gemnet.tagger.saving import InputLocations, save_model
@@ -87,9 +87,10 @@ def save_from_checkpoint(checkpoint: Any, home: Path) -> Path:
         snapshot, origin = _unpack(Path(folder), trained)
     vectors, lowercase = None, snapshot.trained.config["data"]["lowercase"]
     if table := snapshot.vectors:
-        if not table.path.exists() or InputFile.at(table.path, table.encoding) != table:
-            raise _changed(table.path)
-        vectors = read_vectors(table.path, None, lowercase, table.encoding)
+        is_there = table.hub_name or table.path.exists()
+        if not is_there or (now := find_vectors(table.place, table.encoding)).key != table.key:
+            raise _changed(table.place)
+        vectors = load_vectors(now, None, lowercase)
     for tuned in snapshot.tunings.values():
         if not (tuned / WEIGHTS).exists():
             raise _changed(tuned)

@@ -36,6 +36,7 @@ from gemnet.data.joining import Joining
 from gemnet.data.vectors import VectorRows, Vectors
 from gemnet.inputs.prepared import WEIGHTS
 from gemnet.inputs.shape import Embedded, Lexicon, Shape
+from gemnet.inputs.vector_sources import find_vectors, load_vectors
 from gemnet.model.huggingface import blank_transformer
 from gemnet.model.memory import cpu_copies, write_tensors, write_vectors
 from gemnet.model.network import Network
@@ -72,11 +73,12 @@ def tokenizer_for(encoder, tiny_bert):
 def saved(tiny_bert, tmp_path_factory):
     @cache
     def save(encoder, arm, *settings):
-        """`encoder` may be `vectors`, or `selected` for a search that kept only characters."""
+        """`encoder` may be `vectors`, `pieces`, or `selected` for a search that kept characters."""
         folder, transformer, words = tmp_path_factory.mktemp("model"), None, ["the", "lee", "of"]
         kind = "transformer" if encoder in ENCODERS else "bilstm"
         config = load_settings("quick", None, [*SMALL, *settings]).resolve(kind, arm)
-        lexicon = Lexicon(chars=[*"acehlnt"], words=words, vector_dim=4 * (encoder == "vectors"))
+        learned, dim = {"vectors": ([], 4), "pieces": (words, 16)}.get(encoder, (words, 0))
+        lexicon = Lexicon(chars=[*"acehlnt"], words=learned, vector_dim=dim)
         elmo = Embedded(name="small-elmo", kind="elmo", revision="", layers=3, width=4)
         shape = Shape(
             labels=list(NAMES),
@@ -98,6 +100,8 @@ def saved(tiny_bert, tmp_path_factory):
         if encoder == "vectors":
             rows = VectorRows({w: at for at, w in enumerate(words)}, torch.randn(3, 4).numpy())
             write_vectors(folder, Vectors(4, rows))
+        if encoder == "pieces":
+            write_vectors(folder, load_vectors(find_vectors(tiny_bert, "utf-8"), None, True))
         network = Network(config, shape, transformer)
         for name, weights in network.named_parameters():
             weights.data.normal_(mean=int(bool(re.search("(?i)norm.weight", name))), std=0.4)
@@ -152,6 +156,7 @@ def records(tagger, texts=TEXTS, **options):
             ("vectors", "moe-robust", "cgr.hidden=16", "data.lowercase=false"),
             marks=needs("adaptation"),
         ),
+        ("pieces", "moe"),
         ("bert", RICHEST_ARM),
         ("roberta", "moe", "context.sentences=3", "context.pieces=30"),
         ("distilbert", "none", "transformer.max_pieces=12"),

@@ -9,6 +9,7 @@ import numpy as np
 from gemnet.data.corpus import Split
 from gemnet.data.packed import Packed
 from gemnet.data.sentence import Sentence
+from gemnet.data.vectors import Vectors
 from gemnet.inputs.base import Sentences
 from gemnet.inputs.recipes.base import TrainSet
 from gemnet.inputs.shape import Lexicon
@@ -16,14 +17,14 @@ from gemnet.inputs.shape import Lexicon
 MAX_LEARNED_WORDS = 100_000
 
 
-def build_lexicon(words: Iterable[str], vector_dim: int) -> Lexicon:
-    """Choose the characters that get ids, and the words too unless vectors come from a file."""
+def build_lexicon(words: Iterable[str], vectors: Vectors) -> Lexicon:
+    """Choose the characters that get ids, and the words that `vectors` leaves to be learned."""
     counts = Counter(words)
-    learned = [] if vector_dim else [word for word, _ in counts.most_common(MAX_LEARNED_WORDS)]
+    learned = [word for word, _ in counts.most_common() if vectors.needs_learning(word)]
     # Characters of only one word are left unknown, so that the unknown character gets trained.
     chars = Counter(char for word in counts for char in set(word))
     common = sorted(char for char, count in chars.items() if count > 1)
-    return Lexicon(chars=common, words=learned, vector_dim=vector_dim)
+    return Lexicon(chars=common, words=learned[:MAX_LEARNED_WORDS], vector_dim=vectors.dim)
 
 
 def with_lexicon(data: TrainSet) -> TrainSet:
@@ -56,8 +57,8 @@ def lexicon_of(sentences: Sentences, data: TrainSet) -> Lexicon:
     """Return these sentences' lexicon. Trials share one object, as it may hold 100,000 words."""
 
     def build() -> object:
-        dim = data.resources.vectors(sentences.packed.vocabulary).dim
-        return build_lexicon(sentences.forms(), dim).model_dump()
+        vectors = data.resources.vectors(sentences.packed.vocabulary)
+        return build_lexicon(sentences.forms(), vectors).model_dump()
 
     key = sentences.split.digest, data.resources.vectors_key, sentences.rule
     return data.shared.once(

@@ -9,11 +9,11 @@ from pathlib import Path
 from gemnet.core import migrations
 from gemnet.core.errors import InputError
 from gemnet.data.files import Encodings
-from gemnet.data.vectors import read_vectors
 from gemnet.gazetteer.entries import Gazetteer, collect_names, columns_for, name_files
 from gemnet.gazetteer.names import Collector
 from gemnet.inputs.encoders import BILSTM, Encoder, find_encoder
 from gemnet.inputs.spec import InputFile
+from gemnet.inputs.vector_sources import find_vectors, is_hub_name, load_vectors
 from gemnet.studies.shipping.origin import origin_of
 from gemnet.tagger.saved import Origin
 from gemnet.tagger.saving import InputLocations, save_model
@@ -53,9 +53,10 @@ def export_model(
     vectors = None
     for path in _paths(entry, "vectors", moved):
         stored = _read(entry, "vectors").values()
-        if not path.exists() or InputFile.at(path, encodings.vectors).digest not in stored:
+        is_there = path.exists() or is_hub_name(path)
+        if not is_there or (file := find_vectors(path, encodings.vectors)).digest not in stored:
             raise _changed(entry, "vectors", [path])
-        vectors = read_vectors(path, None, lowercase, encodings.vectors)
+        vectors = load_vectors(file, None, lowercase)
     encoder = _same_encoder(entry, places.encoder)
     origin = origin_of(entry, result.training.hardware, result.evaluation, notes, result.run_id)
     where = InputLocations(

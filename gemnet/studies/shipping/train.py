@@ -8,8 +8,10 @@ from filelock import FileLock, Timeout
 
 from gemnet.core.errors import InputError, TrainingError
 from gemnet.core.storage import FolderStorage
-from gemnet.data.vectors import read_vectors
+from gemnet.evaluation.traffic import set_like_log
+from gemnet.inputs.vector_sources import load_vectors
 from gemnet.studies.design import Design
+from gemnet.studies.shipping.fallback import arm_to_keep
 from gemnet.studies.shipping.origin import origin_of
 from gemnet.sweep.executor import InProcessExecutor, Trials
 from gemnet.sweep.failures import Failure
@@ -40,7 +42,8 @@ def train_model(
 ) -> Origin:
     """Train the design's seeds, and save the best on dev at `target`.
 
-    Until then, `work` holds a checkpoint of the latest epoch.
+    Until then, `work` holds a checkpoint of the latest epoch. If the design has two cells, the
+    first reads a log, and the second is saved if the first is clearly worse on dev.
     """
     wanted, preparer = design.trials(), Preparer(Placement(work).cache, design.corpora)
     trials = with_parents(wanted)
@@ -56,17 +59,26 @@ def train_model(
             display.say(f"Warning: {warning}")
         executor = InProcessExecutor(FolderStorage(work), threads)
         executor.run(prepared_in(work, trials, preparer), FailFast(display), lambda: False)
-        origins = [_origin(trial, folders[trial.key], preparer) for trial in wanted]
+        notes = []
+        if len(design.cells) > 1:
+            predictions = {
+                cell.arm: [_dev_predictions(work, t) for t in wanted if t.arm == cell.arm]
+                for cell in design.cells
+            }
+            cell = design.cells[0]
+            dev_set = set_like_log(cell.dataset.separation(preparer.folder))
+            arm, why = arm_to_keep(predictions, cell.corpus, dev_set)
+            wanted, notes = [trial for trial in wanted if trial.arm == arm], [why]
+        origins = [_origin(trial, folders[trial.key], preparer, notes) for trial in wanted]
         best = max(origins, key=lambda origin: origin.scores["dev"]["ner_f1"])
         spec, vectors = wanted[0].spec, None
         if file := spec.vectors:
-            vectors = read_vectors(file.path, None, spec.config.data.lowercase, file.encoding)
+            vectors = load_vectors(file, None, spec.config.data.lowercase)
         gazetteer = preparer.shared.gazetteer(spec.gazetteers) if spec.gazetteers else {}
         inputs, encoding = wanted[0].entry.inputs, design.encodings.vectors
         where = InputLocations(inputs, lambda key: nullcontext(folders[key] / MODEL), encoding)
         trained = folders[best.trial_key] / MODEL
-        scored = evaluation_folder(wanted[origins.index(best)].entry.evaluation_key)
-        dev = folders[best.trial_key] / scored / "dev.txt"
+        dev = _dev_predictions(work, wanted[origins.index(best)])
         save_model(
             target, trained, best, spec.encoder, gazetteer, vectors, where, input_schema, dev
         )
@@ -107,8 +119,12 @@ def prepared_in(work: Path, trials: list[Trial], preparer: Preparer) -> Trials:
         yield trial, preparer.prepare(trial.spec).with_earlier_results(models)
 
 
-def _origin(trial: Trial, folder: Path, preparer: Preparer) -> Origin:
+def _dev_predictions(work: Path, trial: Trial) -> Path:
+    return work / trial.place / evaluation_folder(trial.entry.evaluation_key) / "dev.txt"
+
+
+def _origin(trial: Trial, folder: Path, preparer: Preparer, notes: list[str]) -> Origin:
     evaluation = Evaluation.read(folder / scores_file(trial.entry.evaluation_key))
     profile = trial.dataset.profile(preparer.folder, lambda: preparer) if trial.dataset else None
     hardware = Training.read(folder / TRAINING).hardware
-    return origin_of(trial.entry, hardware, evaluation, [profile.doubt] if profile else [])
+    return origin_of(trial.entry, hardware, evaluation, [*notes, profile.doubt if profile else ""])

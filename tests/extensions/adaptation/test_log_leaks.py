@@ -31,7 +31,7 @@ def test_a_saved_model_holds_no_word_that_only_the_log_has(tmp_path):
     secrets = ["zwolinskyj", "4539148803436467", "\u9f98"]
     lines = [f"{secret} {name}\n" for secret in secrets for name in NAMES[150:170]]
     (log := tmp_path / "log.txt").write_text("".join(lines))
-    options += ["--unlabelled", log, "--set", "robust.queries=100"]
+    options += ["--unlabelled", log, "--set", "robust.queries=100", "--arm", "moe-adapt"]
     here("train", *options, "--save", tmp_path / "model")
     files = [file for file in (tmp_path / "model").rglob("*") if file.suffix != ".safetensors"]
     stored = b"".join(file.read_bytes() for file in files if file.is_file())

@@ -84,7 +84,7 @@ def test_going_on_from_a_checkpoint_gives_the_same_weights(demo, tmp_path):
 
 
 @pytest.mark.parametrize("encoder", ["bilstm", "bert"])
-def test_a_log_makes_it_the_default_and_its_model_gives_its_scores(
+def test_it_is_dropped_if_worse_unless_named_and_the_saved_model_gives_its_scores(
     encoder, demo, tiny_bert, run, tmp_path
 ):
     options = ["--data", demo, "--gazetteer", demo / "demo-names.tsv", "--threads", 1]
@@ -93,10 +93,15 @@ def test_a_log_makes_it_the_default_and_its_model_gives_its_scores(
     options += repeated("--set", settings + (["context.sentences=3"] if encoder == "bert" else []))
     status, _, err = run("train", *options, "--arm", "moe-adapt", "--save", "model")
     assert status == 2 and "Give --unlabelled FILE" in err
+    options += ["--arm", "moe-adapt"] if encoder == "bert" else []
     status, out, err = run(
         "train", *options, "--unlabelled", log_of(demo, tmp_path), "--save", "model"
     )
-    assert status == 0 and "Saved moe-adapt" in out, err
+    assert status == 0, err
+    # So brief a training leaves the BiLSTM's moe-adapt far behind.
+    assert f"Saved {'moe-adapt' if encoder == 'bert' else 'moe-2stage'}" in out
+    for shown in (out, (tmp_path / "model/README.md").read_text()):
+        assert ("Kept moe-2stage" in shown) == (encoder == "bilstm")
     gold = read_conll(demo / "dev.txt")
     found = Tagger.load(tmp_path / "model").tag_many([sentence.words for sentence in gold])
     spans = [[(e.start_word, e.end_word, e.type) for e in entities] for entities in found]
