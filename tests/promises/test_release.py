@@ -15,10 +15,10 @@ from promises.commands import HALF_DONE, HOME, RELEASE_1, RELEASE_2, RELEASES
 from screens import faults_of, new_page, unfold
 from support import ROOT, here, needs, repeated, table
 
-from gemnet import Tagger
+from gemnet import Tagger, load_results
 from gemnet.config.arms import ROLES
 from gemnet.config.schema import SECTIONS
-from gemnet.core import load_results, migrations
+from gemnet.core import migrations
 
 with_release_1 = needs("ace", "adaptation", "embeddings")
 """Its archive holds runs and models of these extensions."""
