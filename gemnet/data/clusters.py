@@ -31,11 +31,15 @@ def normalised_texts(sentences: Packed) -> Iterator[str]:
     return (normalised(words) for block in sentences.word_blocks() for words in block)
 
 
-def are_in(sentences: Packed, others: Packed) -> np.ndarray:
-    """Return a mask of the sentences that `others` holds, exactly or as a near copy."""
-    texts = list(normalised_texts(sentences))
-    shared = set(texts).intersection(normalised_texts(others) if texts else ())
-    return np.array([text in shared for text in texts], dtype=bool)
+def held_by(holder: Packed, *splits: Packed) -> list[np.ndarray]:
+    """For each split, return a mask of the sentences that `holder` has, exactly or as a near copy.
+
+    `holder` may be large, so it is read once for all the splits.
+    """
+    texts = [list(normalised_texts(split)) for split in splits]
+    wanted = set().union(*texts)
+    shared = wanted.intersection(normalised_texts(holder) if wanted else ())
+    return [np.array([text in shared for text in own], dtype=bool) for own in texts]
 
 
 def cluster_names(sentences: Packed, groups: Mapping[str, str]) -> list[str]:

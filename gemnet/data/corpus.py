@@ -15,7 +15,7 @@ import numpy as np
 
 from gemnet.core.errors import InputError, unknown
 from gemnet.core.keys import digest
-from gemnet.data.clusters import FEWEST_CLUSTERS, are_in
+from gemnet.data.clusters import FEWEST_CLUSTERS, held_by
 from gemnet.data.faults import Found, warnings_of
 from gemnet.data.files import is_pipe, suffix_of
 from gemnet.data.formats import read_packed
@@ -106,9 +106,8 @@ class Corpus:
         One more set keeps them all, for comparing with published scores. If no entity would be
         left to score, the sets stay as they are.
         """
-        is_shared = are_in(self.test.sentences, self.train.sentences)
-        in_dev = int(are_in(self.dev.sentences, self.train.sentences).sum())
-        counted = replace(self, shared=int(is_shared.sum()), dev_shared=in_dev)
+        is_shared, in_dev = held_by(self.train.sentences, self.test.sentences, self.dev.sentences)
+        counted = replace(self, shared=int(is_shared.sum()), dev_shared=int(in_dev.sum()))
         if not (counted.shared and any(self.test.sentences.pick_spans(np.flatnonzero(~is_shared)))):
             return counted
         whole = list(self.test_sets)[-1]

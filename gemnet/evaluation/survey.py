@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gemnet.data.clusters import are_in
+from gemnet.data.clusters import held_by
 from gemnet.data.corpus import Corpus, Split
 from gemnet.data.text import TextRule
 from gemnet.evaluation.entities import Entities, count_empty
@@ -80,12 +80,11 @@ class Survey:
         """For dev and test, the number of sentences that are also in each earlier split."""
         splits = self.corpus.train, self.corpus.dev, self.corpus.test
         train, dev, test = (split.sentences for split in splits)
+        dev_in_train, test_in_train = held_by(train, dev, test)
+        (test_in_dev,) = held_by(dev, test)
         return {
-            "dev": {"train": int(are_in(dev, train).sum())},
-            "test": {
-                "train": int(are_in(test, train).sum()),
-                "dev": int(are_in(test, dev).sum()),
-            },
+            "dev": {"train": int(dev_in_train.sum())},
+            "test": {"train": int(test_in_train.sum()), "dev": int(test_in_dev.sum())},
         }
 
     @cached_property
