@@ -2,10 +2,10 @@
 
 import random
 from collections.abc import Sequence
-from itertools import product
-from pathlib import Path
+from itertools import count, product
 from typing import Any
 
+import numpy as np
 import spacy
 from spacy.cli.init_config import init_config
 from spacy.tokens import Doc
@@ -13,39 +13,48 @@ from spacy.training import Example
 from spacy.vectors import Vectors
 
 from gemnet.data.sentence import Sentence, Span, to_tags
-from gemnet.data.vectors import read_vectors
 from gemnet.evaluation.scores import score
 
-EPOCHS, BATCH_SIZE, DROPOUT = 8, 32, 0.1
+BATCH_SIZE, DROPOUT = 32, 0.1
+PATIENCE_EPOCHS = 5
+"""Training ends after this many epochs with no better dev F1, or spaCy's own patience if longer."""
 SHORTEST = (1, 2, 3, 4)
-"""Words in a name that the ruler takes. A large list's short names are mostly ordinary words."""
+"""The fewest words in a name that the ruler may take. Short names are often ordinary words."""
 
 
-def trained(train: Sequence[Sentence], dev: Sequence[Sentence], vectors: Path, seed: int) -> Any:
+def trained(
+    train: Sequence[Sentence], dev: Sequence[Sentence], vectors: dict[str, np.ndarray], seed: int
+) -> tuple[Any, int]:
+    """Train until dev stops improving. Return the pipeline at its best epoch, and that epoch."""
     spacy.util.fix_random_seed(seed)
     config = init_config(lang="en", pipeline=["ner"], optimize="efficiency", silent=True)
     config["components"]["tok2vec"]["model"]["embed"]["include_static_vectors"] = True
     nlp = spacy.util.load_model_from_config(config, auto_fill=True)
-    table = read_vectors(vectors, None, lowercase=True)
-    words = list(table.of_word)
-    nlp.vocab.vectors = Vectors(strings=nlp.vocab.strings, data=table.table(words), keys=words)
+    table = np.stack([*vectors.values()])
+    nlp.vocab.vectors = Vectors(strings=nlp.vocab.strings, data=table, keys=list(vectors))
     examples = [
         Example(_doc(nlp, sentence), _doc(nlp, sentence, with_entities=True)) for sentence in train
     ]
-    optimiser, best, weights = nlp.initialize(lambda: examples), -1.0, b""
-    for _ in range(EPOCHS):
+    patience = max(PATIENCE_EPOCHS, config["training"]["patience"] * BATCH_SIZE / len(train))
+    optimiser, best, best_epoch, weights = nlp.initialize(lambda: examples), -1.0, 0, b""
+    for epoch in count(1):
         random.shuffle(examples)
         for batch in spacy.util.minibatch(examples, BATCH_SIZE):
             nlp.update(batch, drop=DROPOUT, sgd=optimiser)
         if (f1 := _f1(nlp, dev)) > best:
-            best, weights = f1, nlp.to_bytes(exclude=["vocab", "tokenizer"])
-    return nlp.from_bytes(weights, exclude=["vocab", "tokenizer"])
+            best, best_epoch, weights = f1, epoch, nlp.to_bytes(exclude=["vocab", "tokenizer"])
+        if epoch - best_epoch >= patience:
+            break
+    return nlp.from_bytes(weights, exclude=["vocab", "tokenizer"]), best_epoch
 
 
 def add_best_ruler(
     nlp: Any, names: Sequence[tuple[Sequence[str], str]], dev: Sequence[Sentence]
 ) -> str:
-    """Says which that is. Whichever of the ruler and the recogniser comes first wins an overlap."""
+    """Add the entity ruler that is best on dev, and describe it.
+
+    Whichever of the ruler and the recogniser comes first wins an overlap.
+    """
 
     def f1_with(choice: tuple[str, int]) -> float:
         place, shortest = choice
