@@ -110,7 +110,7 @@ def tag(
                     (i.content for i in inputs), document=document, threshold=threshold
                 ),
                 form,
-                saved.config.data.text_rule,
+                saved.config.rule,
             )
             for inputs in read_inputs(path, encodings.data, kind, block, layout)
         )

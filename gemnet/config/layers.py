@@ -10,7 +10,7 @@ from pydantic import ValidationError
 
 from gemnet.config.arms import ARMS, COMMON_SECTIONS, ENCODER_SECTIONS, ROLES, SWITCHED_OFF
 from gemnet.config.fields import AUTO, Section
-from gemnet.config.schema import COPIES, SECTIONS, ScoringSettings, TrialConfig
+from gemnet.config.schema import COPIES, SAME_FOR_ALL, SECTIONS, ScoringSettings, TrialConfig
 from gemnet.core.bounded_yaml import YamlLimitError, parse_yaml
 from gemnet.core.errors import InputError, excerpt, unknown
 from gemnet.data.files import read_yaml
@@ -58,7 +58,7 @@ class Assignment:
                 f"{self.source}: {self.name} is a copy of {COPIES[self.name]}. "
                 "Set the original instead."
             )
-        if self.when and (self.section == "scoring" or self.name == "data.text_rule"):
+        if self.when and self.name.startswith(SAME_FOR_ALL):
             raise InputError(
                 f"{self.source}: {self.name} is the same for all trials. Set it outside 'when'."
             )

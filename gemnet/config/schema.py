@@ -36,6 +36,11 @@ from gemnet.data.text import TextRule, Version
 from gemnet.extensions import merged
 from gemnet.gazetteer.matcher import Overlaps
 
+SAME_FOR_ALL = ("data.text_rule", "scoring.")
+"""The starts of the settings that have one value in a whole command."""
+READ_WITH = ("data.exclude_domains", "data.text_rule")
+"""The settings that a corpus is read with, so that a study or a search cannot vary them."""
+
 
 class DataSettings(Section):
     """How text is normalised, and which domains are left out."""

@@ -7,6 +7,7 @@ from pathlib import Path
 from pydantic import BaseModel
 
 from gemnet.config.layers import Assignment, Settings, as_typed, read_assignments
+from gemnet.config.schema import READ_WITH
 from gemnet.core.errors import InputError
 
 SPACES = {path.stem: path for path in Path(__file__).with_name("spaces").glob("*.yaml")}
@@ -16,8 +17,7 @@ Value = bool | int | float | str | None
 # These settings define the task. A search over them would only find the easiest task.
 _NOT_SEARCHED = (
     "data.lowercase",
-    "data.text_rule",
-    "data.exclude_domains",
+    *READ_WITH,
     "gazetteer.oracle",
     "train.fraction",
 )

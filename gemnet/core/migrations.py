@@ -81,7 +81,7 @@ def with_earlier_presets_marked(entries: Sequence[Any]) -> list[Any]:
     ]
 
 
-def has_latest_text_rule(entries: Sequence[Any]) -> Callable[[Any], bool]:
+def was_not_retrained(entries: Sequence[Any]) -> Callable[[Any], bool]:
     """Make a test that fails for a first release's entry which the second release trained again.
 
     The second release brought text rule 2 under the same presets, so both have the same label.

@@ -12,7 +12,7 @@ from gemnet.data.records import Record, RecordError, content_of, tags_of, text_o
 from gemnet.data.sentence import MAX_SENTENCE_WORDS, Sentence, Span
 from gemnet.data.spans import Aligner, marks_of
 from gemnet.data.tags import Scheme, read_tags
-from gemnet.data.text import Tokens, Version, tokenise
+from gemnet.data.text import TextRule, Tokens
 
 _WRITE_TAGS = "Write O, B-TYPE or I-TYPE, or name the field of tags, as in --columns tag=ner"
 
@@ -25,7 +25,7 @@ def sentences_of(
     records: Iterable[Record | None],
     name: str,
     faults: Faults,
-    version: Version,
+    rule: TextRule,
     groups: dict[str, str] | None = None,
 ) -> Iterator[Sentence | None]:
     """Yield a sentence for each record that has words, or None if it has no labels.
@@ -37,7 +37,7 @@ def sentences_of(
         faults.columns += record.columns
         try:
             content = content_of(record.fields)
-            tokens = tokenise(content, version) if isinstance(content, str) else _spaced(content)
+            tokens = rule.tokenise(content) if isinstance(content, str) else _spaced(content)
             if not tokens.words:
                 continue
             spans = _spans(record, content, tokens, aligner, scheme, faults)

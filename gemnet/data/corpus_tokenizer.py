@@ -5,14 +5,14 @@ from itertools import pairwise
 from gemnet.data.joining import Joiner, Joining
 from gemnet.data.packed import Packed
 from gemnet.data.queries import Words
-from gemnet.data.text import Version
+from gemnet.data.text import TextRule
 
 
 class CorpusTokenizer:
     """A tokenizer that splits text into words the way the training corpus does."""
 
-    def __init__(self, train: Packed, version: Version) -> None:
-        self._joiner = Joiner(Joining.of(train, version), version)
+    def __init__(self, train: Packed, rule: TextRule) -> None:
+        self._joiner = Joiner(Joining.of(train, rule), rule)
 
     def text(self, text: str) -> Words:
         tokens = self._joiner.tokens(text)

@@ -19,7 +19,7 @@ from gemnet.data.parquet import features_beside, shards_in
 from gemnet.data.records import Record
 from gemnet.data.sentence import BLANK_WORD, Sentence, Span
 from gemnet.data.source import Source
-from gemnet.data.text import LATEST, Version
+from gemnet.data.text import LATEST, TextRule
 
 READER_VERSION = 6
 """Raise it when a file is read differently, since sweeps keep what was read in their cache."""
@@ -51,12 +51,12 @@ def records_in(source: Source) -> Records | None:
 
 
 def read_packed(
-    path: Path, encoding: str = UTF8, columns: Columns = NO_COLUMNS, version: Version = LATEST
+    path: Path, encoding: str = UTF8, columns: Columns = NO_COLUMNS, rule: TextRule = LATEST
 ) -> Packed:
-    """Read a labelled file into arrays. `version` is the text rule that cuts raw text."""
+    """Read a labelled file into arrays. `rule` splits raw text into words."""
     faults, groups = Faults(), dict[str, str]()
     packed = Packed.of(
-        filter(None, stream_sentences(path, encoding, faults, columns, version, groups))
+        filter(None, stream_sentences(path, encoding, faults, columns, rule, groups))
     )
     return replace(packed, faults=faults.found, groups=groups, columns=faults.columns)
 
@@ -72,7 +72,7 @@ def stream_sentences(
     encoding: str,
     faults: Faults,
     columns: Columns = NO_COLUMNS,
-    version: Version = LATEST,
+    rule: TextRule = LATEST,
     groups: dict[str, str] | None = None,
 ) -> Iterator[Sentence | None]:
     """Yield a file's sentences, and None for a record that has a text but no labels."""
@@ -90,7 +90,7 @@ def stream_sentences(
         records = records_in(source)
     sentences: Iterator[Sentence | None]
     if records:
-        sentences = sentences_of(records, source.name, faults, version, groups)
+        sentences = sentences_of(records, source.name, faults, rule, groups)
     elif not source.is_arrow and starts_as_ontonotes(source.start):
         sentences = stream_ontonotes(source)
     else:

@@ -12,7 +12,7 @@ from pydantic import BaseModel
 from gemnet.data.packed import Packed
 from gemnet.data.punctuation import Punctuation
 from gemnet.data.sentence import normalise
-from gemnet.data.text import LATEST, Tokens, Version, tokenise
+from gemnet.data.text import LATEST, TextRule, Tokens
 
 ENOUGH = 3
 """The fewest cases that count as a convention of the corpus, and not as accidents."""
@@ -33,14 +33,14 @@ class Joining(BaseModel, frozen=True):
     """The corpus's punctuation. None for a model that is to be shown every mark."""
 
     @classmethod
-    def of(cls, sentences: Packed, version: Version = LATEST) -> "Joining":
+    def of(cls, sentences: Packed, rule: TextRule = LATEST) -> "Joining":
         """Learn the conventions from a corpus's sentences."""
         counts = Counter[str]()
         for word, count in zip(sentences.vocabulary, np.bincount(sentences.words), strict=True):
             counts[normalise(word, lowercase=True)] += int(count)
         inner, leading, whole = Counter[str](), Counter[str](), []
         for word, count in counts.most_common():
-            if word.isalnum() or len(parts := tokenise(word, version).words) < 2:
+            if word.isalnum() or len(parts := rule.tokenise(word).words) < 2:
                 continue
             is_mark = list(map(_is_mark, parts))
             inner.update(filter(None, {_between(parts, at) for at in range(1, len(parts))}))
@@ -63,13 +63,13 @@ class Joining(BaseModel, frozen=True):
 class Joiner:
     """A tokenizer that joins the words of `tokenise` as a corpus's conventions say."""
 
-    def __init__(self, joining: Joining, version: Version = LATEST) -> None:
+    def __init__(self, joining: Joining, rule: TextRule = LATEST) -> None:
         self._inner, self._leading = set(joining.inner), set(joining.leading)
-        self._whole, self._version = set(joining.whole), version
+        self._whole, self._rule = set(joining.whole), rule
 
     def tokens(self, text: str) -> Tokens:
-        """Tokenise text with the version of the text rule that the corpus was analysed with."""
-        return tokenise(text, self._version)
+        """Tokenise text with the text rule that the corpus was analysed with."""
+        return self._rule.tokenise(text)
 
     def borders(self, tokens: Tokens) -> list[int]:
         """Return the indices in `tokens` at which a word starts, and then the number of tokens."""

@@ -18,7 +18,7 @@ from gemnet.data.files import lines_in, require_file
 from gemnet.data.records import is_json
 from gemnet.data.source import Source
 from gemnet.data.table import ONE_COLUMN, SAMPLE_LINES, SEPARATORS, Dialect, Row, Table, open_table
-from gemnet.data.text import LATEST, TextRule, Version, tokenise
+from gemnet.data.text import LATEST, TextRule
 
 log = logging.getLogger(__name__)
 
@@ -235,7 +235,7 @@ class QueryLog:
         self.unusable = Counter[str]()
         """The lines that the latest pass left out, by the reason."""
 
-    def survey(self, version: Version = LATEST) -> LogSurvey:
+    def survey(self, rule: TextRule = LATEST) -> LogSurvey:
         """Count and sample the queries. This quick pass finds a damaged file before a slow one."""
         rng, count = random.Random(0), 0
         sample: list[str] = []
@@ -247,7 +247,7 @@ class QueryLog:
                 sample.append(text)
             elif (at := int(rng.random() * count)) < SAMPLE_QUERIES:
                 sample[at] = text
-        distinct = list(dict.fromkeys(words_of(text, version) for text in sample))
+        distinct = list(dict.fromkeys(words_of(text, rule) for text in sample))
         return LogSurvey(count, distinct, vocabulary if len(vocabulary) <= MAX_VOCABULARY else None)
 
     def queries(self, total: int) -> Iterator[Words]:
@@ -279,6 +279,6 @@ class QueryLog:
             )
 
 
-def words_of(text: str, version: Version = LATEST) -> Words:
+def words_of(text: str, rule: TextRule = LATEST) -> Words:
     """Cut a text into lower-case words, the form in which queries and corpora are compared."""
-    return tokenise(TextRule(True, version).form(text).replace("\u2019", "'"), version).words
+    return rule.tokenise(rule.caseless.form(text).replace("\u2019", "'")).words

@@ -7,6 +7,7 @@ version does never changes.
 import re
 import string
 import unicodedata
+from itertools import chain
 from typing import Literal, NamedTuple
 
 import regex
@@ -16,7 +17,6 @@ from gemnet.data.sentence import normalise
 MAX_TEXT_CHARACTERS = 1_000_000
 
 Version = Literal[1, 2]
-LATEST: Version = 2
 
 _INVISIBLE = r"\p{Default_Ignorable_Code_Point}"
 _MARK = r"[\p{M}\u0e33\u0eb3\uff9e\uff9f]"  # Those four are letters that join a grapheme.
@@ -65,24 +65,15 @@ class Tokens(NamedTuple):
         return self.starts[start], self.starts[end - 1] + len(self.words[end - 1])
 
 
-def tokenise(text: str, version: Version = LATEST) -> Tokens:
-    """Split text into words. A word is a run of letters and digits, or one other mark.
-
-    `AT&T` is thus three words. From version 2, each grapheme of a script with no spaces is a word,
-    and an invisible character is neither a word nor a boundary. Each word is a slice of `text`.
-    """
-    found = list((_ASCII_WORD if text.isascii() else _WORD[version]).finditer(text))
-    return Tokens(tuple([word[0] for word in found]), tuple([word.start() for word in found]))
-
-
 class TextRule(NamedTuple):
-    """The rule for comparing text, by its atoms: runs of letters and digits, and other marks.
+    """The rule for splitting text into words, and for comparing names with words.
 
-    A name matches any run of words that has the same atoms, however it was split into words.
+    Text is compared by its atoms: runs of letters and digits, and single other marks. A name
+    matches any run of words that has the same atoms, however it was split into words.
     """
 
     lowercase: bool = True
-    version: Version = LATEST
+    version: Version = 2
     loose: bool = False
     """Whether atoms are single letters and digits without accents, ignoring marks and spaces."""
 
@@ -93,6 +84,38 @@ class TextRule(NamedTuple):
     @property
     def caseless(self) -> "TextRule":
         return self._replace(lowercase=True)
+
+    @property
+    def plain(self) -> "TextRule":
+        """The same version with the default options, which do not affect `tokenise`."""
+        return TextRule(version=self.version)
+
+    @property
+    def digests(self) -> dict[str, str]:
+        """What the rule adds to a trial's key. The first version added nothing."""
+        return {"text_rule": str(self.version)} if self.version > 1 else {}
+
+    @property
+    def spaces_pieces(self) -> bool:
+        """Whether a transformer's tokenizer is given each word with the space before it."""
+        return self.version > 1
+
+    def tokenise(self, text: str) -> Tokens:
+        """Split text into words. A word is a run of letters and digits, or one other mark.
+
+        `AT&T` is thus three words. From version 2, each grapheme of a script with no spaces is a
+        word, and an invisible character is neither a word nor a boundary.
+        """
+        found = list((_ASCII_WORD if text.isascii() else _WORD[self.version]).finditer(text))
+        return Tokens(tuple([word[0] for word in found]), tuple([word.start() for word in found]))
+
+    def phrase(self, name: str) -> tuple[str, ...]:
+        """Normalise a name and split it at spaces, or by grapheme in a script that has none."""
+        words = self.form(name).split()
+        if name.isascii():
+            return tuple(words)
+        cuts = ((word, self.tokenise(word).words, _WORD[1].findall(word)) for word in words)
+        return tuple(chain(*(cut if len(cut) > len(plain) else [w] for w, cut, plain in cuts)))
 
     def form(self, word: str) -> str:
         """Normalise a word into the form that a network reads."""
@@ -131,6 +154,11 @@ class TextRule(NamedTuple):
         for character in ignored:
             text = text.replace(character, "")
         return self._folded(text)  # A letter and its accent may have come together.
+
+
+LATEST = TextRule()
+"""The rule for text that belongs to no trained model."""
+tokenise = LATEST.tokenise
 
 
 def _letters(spaced: str, lowercase: bool) -> str:

@@ -62,7 +62,7 @@ def check(
 
     def read(file: Path) -> Packed:
         if file not in files:
-            files[file] = read_packed(file, encodings.data, columns, config.data.text_rule)
+            files[file] = read_packed(file, encodings.data, columns, config.rule)
         return files[file]
 
     def read_names(labels: list[str]) -> Gazetteer | None:

@@ -34,7 +34,7 @@ class Pieces(Input):
     def encode(self, sentences: Sentences) -> Arrays:
         (tokenizer, _), words = self._resources.tokenizer(), list(sentences.forms())
         distinct = list(dict.fromkeys(words))
-        space = " " if sentences.rule.version > 1 and self._needs_space else ""
+        space = " " if sentences.rule.spaces_pieces and self._needs_space else ""
         encoded = _pieces(tokenizer, [space + word for word in distinct])
         filler = tokenizer.unk_token_id or 0  # For a word with no pieces, such as U+200B.
         pieces_of = {

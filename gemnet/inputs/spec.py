@@ -14,7 +14,7 @@ from gemnet.data.corpus import Corpus, Split
 from gemnet.data.files import UTF8, codec_name, require_file
 from gemnet.data.queries import QueryLog
 from gemnet.data.queries import Words as Query
-from gemnet.data.text import Version
+from gemnet.data.text import TextRule
 from gemnet.gazetteer.entries import Gazetteer, NameFile, collect_names, lists_in, name_files
 from gemnet.inputs.encoders import Encoder
 
@@ -113,18 +113,18 @@ def open_log(files: Sequence[InputFile]) -> QueryLog:
 
 
 @lru_cache(2)
-def read_log(files: tuple[InputFile, ...], version: Version) -> list[Query]:
+def read_log(files: tuple[InputFile, ...], rule: TextRule) -> list[Query]:
     """Return the queries of these logs, or a sample if there are many."""
-    return open_log(files).survey(version).sample
+    return open_log(files).survey(rule).sample
 
 
 @lru_cache(64)
 def _scored_queries(
-    files: tuple[InputFile, ...], version: Version, *splits: Split
+    files: tuple[InputFile, ...], rule: TextRule, *splits: Split
 ) -> frozenset[Query]:
     """Return the log's queries that are texts of these splits, or near copies of them."""
     scored = {text for split in splits for text in normalised_texts(split.sentences)}
-    return frozenset(query for query in read_log(files, version) if normalised(query) in scored)
+    return frozenset(query for query in read_log(files, rule) if normalised(query) in scored)
 
 
 def in_one_order(files: Iterable[InputFile]) -> tuple[InputFile, ...]:
@@ -195,7 +195,7 @@ class TrainingSpec:
             "left_out": digest(sorted(self.left_out)) if self.left_out else "",
             START: self.parents[START].config_key if START in self.parents else "",
             "encoder": self.encoder.revision,
-            "text_rule": str(rule) if (rule := self.config.data.text_rule) > 1 else "",
+            **self.config.rule.digests,
         }
         for addition in self.additions:
             digests |= addition.digests(self.parents)
@@ -207,12 +207,12 @@ class TrainingSpec:
         if not self.unlabelled:
             return frozenset()
         scored = self.corpus.dev, self.corpus.test, *self.corpus.withheld
-        return _scored_queries(self.unlabelled, self.config.data.text_rule, *scored)
+        return _scored_queries(self.unlabelled, self.config.rule.plain, *scored)
 
     @property
     def queries(self) -> list[Query]:
         """The log's queries that training may read."""
-        logged, left_out = read_log(self.unlabelled, self.config.data.text_rule), self.left_out
+        logged, left_out = read_log(self.unlabelled, self.config.rule.plain), self.left_out
         return [query for query in logged if query not in left_out]
 
     @cached_property

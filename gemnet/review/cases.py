@@ -107,8 +107,8 @@ def read_cases(
 
 def reader_for(model: SavedModel, encoding: str, columns: Columns) -> Callable[[Path], Packed]:
     """Return a corpus reader that splits raw text into words by the model's own text rule."""
-    version = model.config.data.text_rule
-    return cache(partial(read_packed, encoding=encoding, columns=columns, version=version))
+    rule = model.config.rule
+    return cache(partial(read_packed, encoding=encoding, columns=columns, rule=rule))
 
 
 def corpus_for(model: SavedModel, path: Path, read: Callable[[Path], Packed]) -> Corpus:

@@ -4,11 +4,12 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from operator import attrgetter
 from typing import ClassVar
 
 from gemnet.config.arms import ARMS
 from gemnet.config.layers import Assignment, Settings, as_typed
-from gemnet.config.schema import GazetteerSettings, TrialConfig
+from gemnet.config.schema import READ_WITH, GazetteerSettings, TrialConfig
 from gemnet.core.errors import InputError
 from gemnet.data.corpus import Corpus
 from gemnet.data.folds import CrossValidation
@@ -177,9 +178,9 @@ class Cell:
         """Return a study's variant of this cell. `source` names where `settings` came from."""
         cell = self.with_settings([Assignment.of(*item, source) for item in settings.items()])
         before, after = self.config, cell.config
-        for key in ("exclude_domains", "text_rule"):  # The corpus was read with them.
-            if getattr(before.data, key) != getattr(after.data, key):
-                raise InputError(f"{source}: data.{key} cannot vary. Set it for the study.")
+        for key in READ_WITH:
+            if attrgetter(key)(before) != attrgetter(key)(after):
+                raise InputError(f"{source}: {key} cannot vary. Set it for the study.")
         for name, value in self.settings.scoring:
             if value != getattr(cell.settings.scoring, name):
                 raise InputError(f"{source}: scoring.{name} cannot vary. Set it for the study.")

@@ -24,7 +24,7 @@ from gemnet.data.files import UTF8, Encodings, is_pipe, require_file
 from gemnet.data.formats import READER_VERSION, read_beside, read_packed
 from gemnet.data.packed import Packed
 from gemnet.data.published import locate_corpus, locate_gazetteer
-from gemnet.data.text import Version
+from gemnet.data.text import TextRule
 from gemnet.evaluation.labels import restricted, scored_on
 from gemnet.evaluation.racing import FEWEST_SEEDS, FIRST_SEEDS
 from gemnet.evaluation.survey import NO_TEST_ENTITY
@@ -183,10 +183,8 @@ def make_design(options: Options, out: Path, default_arms: Sequence[str]) -> Des
         for path in options.unlabelled
     ]
     unlabelled = in_one_order(logs)
-    version = settings.resolve(BILSTM, arms[0]).data.text_rule
-    parse = cache(
-        partial(parse_once, Placement(out).cache, encodings.data, options.columns, version)
-    )
+    rule = settings.resolve(BILSTM, arms[0]).rule
+    parse = cache(partial(parse_once, Placement(out).cache, encodings.data, options.columns, rule))
     read = cache(lambda folder, excluded: _read(folder, excluded, folders, parse, settings))
     domains = settings.resolve(BILSTM, arms[0]).data.exclude_domains
     labels = [label for folder in folders for label in read(folder, domains).train.types]
@@ -247,19 +245,19 @@ def _read(
     return replace(corpus, name=str(folder)) if is_ambiguous else corpus
 
 
-def parse_once(kept: Path, encoding: str, columns: Columns, version: Version, path: Path) -> Packed:
+def parse_once(kept: Path, encoding: str, columns: Columns, rule: TextRule, path: Path) -> Packed:
     """Parse a corpus file, or load it from the cache folder `kept`.
 
     An OSError is ignored here. The reader reports an unusable file, and the sweep an unusable cache
     folder.
     """
-    read = partial(read_packed, path, encoding, columns, version)
+    read = partial(read_packed, path, encoding, columns, rule)
     if is_pipe(path):
         return read()
     try:
         reading = (
             READER_VERSION,
-            version,
+            rule.plain,
             path.suffixes[-2:],
             encoding,
             columns,

@@ -12,6 +12,7 @@ from math import prod
 from typing import NamedTuple
 
 from gemnet.config.layers import Assignment, Settings, as_typed, source_of
+from gemnet.config.schema import READ_WITH
 from gemnet.core.bounded_yaml import YamlLimitError, parse_yaml
 from gemnet.core.errors import InputError, excerpt
 from gemnet.inputs.encoders import BILSTM
@@ -19,7 +20,7 @@ from gemnet.studies.cell import Cell
 from gemnet.tracking.manifest import Axis
 
 MAX_POINTS = 1_000
-_FIXED = ("data.exclude_domains", "data.text_rule", "gazetteer.oracle", "scoring.")
+_FIXED = (*READ_WITH, "gazetteer.oracle", "scoring.")
 """The settings that say what the input files are, or how they are read for the whole study."""
 
 

@@ -35,7 +35,7 @@ def transfer(options: Options, out: Path, targets: Sequence[Path] = ()) -> Desig
     design = make_design(options.with_transformer(), out, arms)
     targets = list({path.resolve(): path for path in map(locate_corpus, targets)}.values())
     targets = targets or [cached(out / demo.TARGET, partial(demo.write_target, out / demo.NAME))]
-    reading = design.encodings.data, design.columns, design.cells[0].config.data.text_rule
+    reading = design.encodings.data, design.columns, design.cells[0].config.rule
     parse = partial(parse_once, Placement(out).cache, *reading)
     read = cache(partial(read_target, read_file=parse))
     corpora: dict[int, list[Corpus]] = {}

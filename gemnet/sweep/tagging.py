@@ -143,7 +143,7 @@ class _Worker:
             self._tagger.pin_names(local.pins)
         self._format, self._is_document = local.format, local.block > 1
         self._threshold = local.threshold
-        self._version = local.model.config.data.text_rule
+        self._rule = local.model.config.rule
 
     def __call__(self, rows: Rows) -> Iterator[Rows]:
         for chunk, fault in zip(rows["chunk"], rows["fault"], strict=True):
@@ -151,4 +151,4 @@ class _Worker:
             tagged = self._tagger.tag_many(
                 (i.content for i in inputs), document=self._is_document, threshold=self._threshold
             )
-            yield _row(printed(inputs, tagged, self._format, self._version), fault)
+            yield _row(printed(inputs, tagged, self._format, self._rule), fault)

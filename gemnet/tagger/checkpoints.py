@@ -63,7 +63,7 @@ class TrialSnapshot(Versioned, frozen=True):
         Settings may differ, because a Tune scheduler may change them during a trial.
         """
         now, then = (
-            s.digests | {"arm": config.fusion, "text_rule": config.data.text_rule}
+            s.digests | {"arm": config.fusion} | config.rule.digests
             for s in (self, earlier)
             for config in [TrialConfig(**s.trained.config)]
         )

@@ -10,7 +10,7 @@ from typing import Any
 from gemnet.core.errors import InputError
 from gemnet.data.sentence import Span, to_tags
 from gemnet.data.stream import Line
-from gemnet.data.text import Version, tokenise
+from gemnet.data.text import TextRule
 from gemnet.gazetteer.live import Candidate
 
 Text = str | Sequence[str]
@@ -88,7 +88,7 @@ def record(text: Text, entities: Sequence[Entity], candidates: bool = False) -> 
 
 
 def _as_json(
-    given: Line, entities: Sequence[Entity], version: Version, candidates: bool = False
+    given: Line, entities: Sequence[Entity], rule: TextRule, candidates: bool = False
 ) -> str:
     own_id = {} if given.id is None else {"id": given.id}
     line = json.dumps(own_id | record(given.content, entities, candidates), ensure_ascii=False)
@@ -98,14 +98,14 @@ def _as_json(
     return f"{line}\n"
 
 
-def _as_conll(given: Line, entities: Sequence[Entity], version: Version) -> str:
+def _as_conll(given: Line, entities: Sequence[Entity], rule: TextRule) -> str:
     text = given.content
-    words = tokenise(text, version).words if isinstance(text, str) else text
+    words = rule.tokenise(text).words if isinstance(text, str) else text
     tags = to_tags((Span(e.start_word, e.end_word, e.type) for e in entities), len(words))
     return "".join(f"{word}\t{tag}\n" for word, tag in zip(words, tags, strict=True)) + "\n"
 
 
-FORMATS: dict[str, Callable[[Line, Sequence[Entity], Version], str]] = {
+FORMATS: dict[str, Callable[[Line, Sequence[Entity], TextRule], str]] = {
     "jsonl": _as_json,
     "candidates": partial(_as_json, candidates=True),
     "conll": _as_conll,
@@ -113,11 +113,11 @@ FORMATS: dict[str, Callable[[Line, Sequence[Entity], Version], str]] = {
 
 
 def printed(
-    inputs: Sequence[Line], tagged: Sequence[Sequence[Entity]], format_: str, version: Version
+    inputs: Sequence[Line], tagged: Sequence[Sequence[Entity]], format_: str, rule: TextRule
 ) -> bytes:
     """Format tagged texts as UTF-8. A lone surrogate, which JSON input can hold, stays escaped.
 
-    `version` is the version of the tokeniser that splits raw text for CoNLL output.
+    `rule` splits raw text for CoNLL output.
     """
-    lines = map(FORMATS[format_], inputs, tagged, repeat(version))
+    lines = map(FORMATS[format_], inputs, tagged, repeat(rule))
     return "".join(lines).encode(errors="backslashreplace")

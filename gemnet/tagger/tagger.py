@@ -60,7 +60,7 @@ class Tagger:
                 "Copy it again, or install the versions in its requirements.txt."
             ) from error
         self._names, self._types_of = LiveNames(index, model.config.rule), types_by_label(model)
-        self._joiner = Joiner(model.joining, model.config.data.text_rule)
+        self._joiner = Joiner(model.joining, model.config.rule)
         self._marks = StrayMarks(model.joining.punctuation)
         self._pins = Pins(model.shape.labels, model.config.rule)
         if PINS in model.files:

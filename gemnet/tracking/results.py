@@ -156,8 +156,8 @@ def _expected(store: Store) -> list[tuple[_Sweep, Entry]]:
 def _up_to_date_test(expected: Sequence[tuple[_Sweep, Entry]]) -> Callable[[Entry], bool]:
     """Make a test of whether an entry's inputs are those that were last seen in their places."""
     latest = {place: seen for _, entry in expected for place, seen in entry.inputs.items()}
-    has_latest_rule = migrations.has_latest_text_rule([entry for _, entry in expected])
-    return lambda entry: entry.inputs.items() <= latest.items() and has_latest_rule(entry)
+    is_kept = migrations.was_not_retrained([entry for _, entry in expected])
+    return lambda entry: entry.inputs.items() <= latest.items() and is_kept(entry)
 
 
 def _result(store: Store, study: str, entry: Entry, run: Run | None) -> Result:

@@ -53,7 +53,7 @@ def describe_model(trial: Prepared, embeddings: Iterable[int]) -> TrainedModel:
         encoder_revision=trial.encoder.revision,
         config=trial.config.model_dump(),
         shape=trial.shape,
-        joining=Joining.of(trial.train.every_epoch_sentences(), trial.config.data.text_rule),
+        joining=Joining.of(trial.train.every_epoch_sentences(), trial.config.rule),
         embeddings={at: trial.sources[at].tuned_digest for at in embeddings},
     )
 

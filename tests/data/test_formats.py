@@ -16,6 +16,7 @@ from gemnet.data.corpus import read_corpus
 from gemnet.data.formats import read_packed
 from gemnet.data.sentence import Sentence, Span
 from gemnet.data.stream import read_inputs
+from gemnet.data.text import LATEST
 from gemnet.studies.design import parse_once
 
 NAMES = ["O", "B-LOC", "I-LOC", "B-ORG"]
@@ -201,10 +202,10 @@ def test_brat_folders_are_splits(write, tmp_path):
 
 def test_brats_offsets_are_checked_and_its_annotations_reach_the_cache(write, tmp_path):
     path, _ = write("a.txt", lines(TEXTS)), write("a.ann", BRAT.format("7 15", "27 31"))
-    assert parse_once(tmp_path, "utf-8", Columns(), 2, path).types == ["LOC", "ORG"]
+    assert parse_once(tmp_path, "utf-8", Columns(), LATEST, path).types == ["LOC", "ORG"]
     write("a.ann", BRAT.format("8 16", "27 31"))
     with pytest.raises(InputError, match="line 1: the text file does not have 'New York'"):
-        parse_once(tmp_path, "utf-8", Columns(), 2, path)
+        parse_once(tmp_path, "utf-8", Columns(), LATEST, path)
 
 
 def test_webanno_with_stacked_labels_escapes_and_a_part_of_a_word(write):

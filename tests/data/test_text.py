@@ -17,7 +17,7 @@ INVISIBLE = regex.compile(r"\p{Default_Ignorable_Code_Point}")
 
 
 def found(name, text, rule):
-    tokens = tokenise(text, rule.version)
+    tokens = rule.tokenise(text)
     matches = Matcher({"X": [name]}, rule).find(tokens.words, "all")
     return [text[slice(*tokens.characters(start, end))] for start, end, _ in matches]
 
@@ -101,4 +101,4 @@ def test_the_first_version_is_as_it_was_released(text, lowercase):
     assert rule.form(text) == normal
     assert rule.atoms(text) == re.findall(r"\w+|[^\w\s]", normal.replace("\u2019", "'"))
     word = r"[\p{L}\p{N}_][\p{L}\p{N}\p{M}_]*|[^\s\x1c-\x1f]\p{M}*"
-    assert list(tokenise(text, 1).words) == regex.findall(word, text)
+    assert list(TextRule(version=1).tokenise(text).words) == regex.findall(word, text)

@@ -40,7 +40,7 @@ def add_log(data: TrainSet) -> TrainSet:
         is_read = (rounds == 0) | ((rounds <= settings.epochs) & (place < settings.queries))
         kept, cut = (
             np.flatnonzero(is_read),
-            CorpusTokenizer(spec.corpus.train.sentences, data.config.data.text_rule),
+            CorpusTokenizer(spec.corpus.train.sentences, data.config.rule),
         )
         queries = [words for query in dict.fromkeys(spec.queries) if (words := cut.query(query))]
         queries = [words for words in queries if len(words) <= MAX_SENTENCE_WORDS]

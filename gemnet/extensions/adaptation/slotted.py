@@ -17,7 +17,7 @@ from gemnet.data.corpus_tokenizer import CorpusTokenizer
 from gemnet.data.packed import Packed
 from gemnet.data.queries import Words
 from gemnet.data.sentence import Sentence, Span
-from gemnet.data.text import LATEST, TextRule, Version
+from gemnet.data.text import LATEST, TextRule
 from gemnet.extensions.adaptation.frames import (
     WordCounts,
     crop_frames,
@@ -66,7 +66,7 @@ def add_slotted_queries(data: TrainSet) -> TrainSet:
 
     def write(folder: Path) -> None:
         rule = data.config.rule
-        slotter = Slotter(data.train.packed, shared.gazetteer(files), labels, rule.version)
+        slotter = Slotter(data.train.packed, shared.gazetteer(files), labels, rule)
         if spec.unlabelled and spec.is_control:
             slotter.mine_by_own_names(spec.queries, rule.caseless)
         elif spec.unlabelled:  # A log is read in lower case, whatever the model reads.
@@ -91,10 +91,10 @@ class Slotter:
     """A generator of labelled queries, which puts names into frames."""
 
     def __init__(
-        self, train: Packed, gazetteer: Gazetteer, labels: Labels, version: Version = LATEST
+        self, train: Packed, gazetteer: Gazetteer, labels: Labels, rule: TextRule = LATEST
     ) -> None:
         self._train, self._gazetteer, self._label_of = train, gazetteer, labels.label_of
-        self._cut, self._uses = CorpusTokenizer(train, version), WordCounts(train)
+        self._cut, self._uses = CorpusTokenizer(train, rule), WordCounts(train)
         self.mined: defaultdict[str, list[Frame]] = defaultdict(list)
 
     def mine(self, queries: Sequence[Words], matcher: Matcher) -> None:

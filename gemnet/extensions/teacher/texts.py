@@ -23,7 +23,7 @@ def texts_to_label(spec: TrainingSpec, gazetteer: Gazetteer) -> list[Words]:
     """Return distinct texts, none of which is in train, dev or test. Every seed gets the same."""
     corpus, rng = spec.corpus, random.Random(0)
     train = corpus.train.sentences
-    cut = CorpusTokenizer(train, spec.config.data.text_rule)
+    cut = CorpusTokenizer(train, spec.config.rule)
     names = list(chain.from_iterable(gazetteer.values()))
     listed = [cut.text(name) for name in rng.sample(names, min(len(names), LISTED_NAMES))]
     count = spec.config.section(TeacherSettings).variants

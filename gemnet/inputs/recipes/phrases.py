@@ -4,8 +4,6 @@ import random
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial
-from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -15,7 +13,7 @@ from gemnet.core.files import save_arrays
 from gemnet.data.corpus import Split
 from gemnet.data.packed import Packed
 from gemnet.data.sentence import Sentence
-from gemnet.data.text import TextRule, tokenise
+from gemnet.data.text import TextRule
 from gemnet.gazetteer.entries import Gazetteer
 from gemnet.gazetteer.matcher import Matcher
 from gemnet.inputs.base import Sentences
@@ -109,29 +107,19 @@ def sample_phrases(
     rng = random.Random(0)
     per_type = max(1, names // len(gazetteer)) if names else None
     row_of: dict[Phrase, int] = {}
-    as_phrase = partial(phrase_of, rule=rule)
 
     for listed in gazetteer.values():
         fitting = sorted({name for name in listed if len(name.split()) <= max_span})
         for name in rng.sample(fitting, min(per_type or len(fitting), len(fitting))):
-            if len(phrase := as_phrase(name)) <= max_span:  # Unspaced scripts split here.
+            if len(phrase := rule.phrase(name)) <= max_span:  # Unspaced scripts split here.
                 row_of.setdefault(phrase, len(row_of))
 
     lengths = Counter(map(len, row_of) if any(gazetteer.values()) else [1] * CONTROL_NEGATIVES)
     negatives = _negatives(lengths, train, matcher, rng)
     targets = np.zeros((len(row_of) + len(negatives), len(gazetteer)), dtype=bool)
     for column, listed in enumerate(gazetteer.values()):
-        targets[[row_of[p] for p in map(as_phrase, listed) if p in row_of], column] = True
+        targets[[row_of[p] for p in map(rule.phrase, listed) if p in row_of], column] = True
     return [*row_of, *negatives], targets
-
-
-def phrase_of(name: str, rule: TextRule) -> Phrase:
-    """Split a name into words at spaces, and by the text rule in scripts that have no spaces."""
-    words = rule.form(name).split()
-    if name.isascii():
-        return tuple(words)
-    cuts = ((w, tokenise(w, rule.version).words, tokenise(w, 1).words) for w in words)
-    return tuple(chain(*(cut if len(cut) > len(plain) else [w] for w, cut, plain in cuts)))
 
 
 def _negatives(
