@@ -160,7 +160,7 @@ def _summary(compared: "Diff") -> Iterator[str]:
         interval = gain.interval
         yield (
             f"F1 goes from {gain.before:.2f} to {gain.after:.2f}: {interval.gain:+z.2f}, with a "
-            f"95% interval of {interval.low:+z.2f} to {interval.high:+z.2f}.\n"
+            f"95% interval of {interval.low:+.2f} to {interval.high:+.2f}.\n"
         )
 
 

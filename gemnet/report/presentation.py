@@ -74,6 +74,11 @@ def split_spread(cell: str) -> tuple[str, str]:
     return mean, sign + deviation
 
 
+def signed_bound(bound: float) -> str:
+    """Format an end of an interval. One near zero gets a second digit, so that its side shows."""
+    return f"{bound:+.2f}" if 0 < abs(bound) < 0.05 else f"{bound:+z.1f}"
+
+
 def _block(table: pd.DataFrame) -> Block:
     shared, cells = cells_of(table)
     numbers = set(table.select_dtypes("number").columns)
@@ -146,6 +151,8 @@ def _text(column: str, value: object) -> str:
         return ""
     if isinstance(value, bool) or not isinstance(value, int | float):
         return str(value)
+    if column in ("gain_low", "gain_high"):
+        return signed_bound(value)
     if _IN_TENTHS.search(column):
         return f"{value:+z.1f}" if column.startswith("gain") else f"{value:.1f}"
     return f"{value:,.0f}" if abs(value) >= 1_000 else f"{value:.4g}"

@@ -9,6 +9,8 @@ from report.lab import COMMAND, GOLD, Lab
 from support import COMMANDS, ROOT
 
 from gemnet.core.errors import InputError
+from gemnet.evaluation.significance import Interval
+from gemnet.report.answer import span
 from gemnet.report.comparisons import compare, significance_table
 from gemnet.report.page.plot import gain_plot
 from gemnet.studies.shipping.choice import RunFilter, choose
@@ -43,6 +45,13 @@ def test_the_verdict_and_the_next_command(lab, dev, test, headline, command):
     lab.add("none", [50, 51, 52])
     lab.add("moe", dev, test)
     assert (lab.answer.headline, lab.commands()[0]) == (headline, command)
+
+
+@pytest.mark.parametrize(
+    ("low", "shown"), [(-0.03, "-0.03"), (0.03, "+0.03"), (-0.001, "-0.00"), (-0.0, "+0.0")]
+)
+def test_a_bound_is_shown_on_its_own_side_of_zero(low, shown):
+    assert span(Interval(1.5, low, 3.04)) == f"{shown} to +3.0"
 
 
 def test_an_arm_dropped_after_one_seed_is_not_chosen_and_only_widens_the_intervals(lab):

@@ -30,6 +30,7 @@ from gemnet.report.answer.ties import Tie, cheapest_of, ties_of
 from gemnet.report.breakdowns import alarms_of
 from gemnet.report.choosing import Choice, choices
 from gemnet.report.comparisons import Comparison
+from gemnet.report.presentation import signed_bound
 from gemnet.report.record import BASELINE, Record
 from gemnet.report.summary import Summary
 
@@ -59,7 +60,7 @@ def answers(
 
 def span(interval: Interval) -> str:
     """Format an interval, as in "+1.2 to +3.4"."""
-    return f"{interval.low:+z.1f} to {interval.high:+z.1f}"
+    return f"{signed_bound(interval.low)} to {signed_bound(interval.high)}"
 
 
 @dataclass(frozen=True)
