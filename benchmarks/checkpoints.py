@@ -13,7 +13,7 @@ from unittest.mock import patch
 
 import psutil
 
-from gemnet.cli import app
+from gemnet.cli import make_app
 from gemnet.training.checkpoint import Checkpoint
 
 
@@ -40,7 +40,9 @@ def main(options: list[str]) -> None:
         timed("close"),
     ):
         before = psutil.Process().io_counters().write_bytes
-        app(["train", *options, "--out", out, "--save", f"{out}/model"], standalone_mode=False)
+        make_app()(
+            ["train", *options, "--out", out, "--save", f"{out}/model"], standalone_mode=False
+        )
         written = psutil.Process().io_counters().write_bytes - before
         size = Path(out, "model/weights.safetensors").stat().st_size
     figures = {"model_bytes": size, "times_written": written / size, "seconds": clocks[-1]}

@@ -18,7 +18,6 @@ from benchmarks.tagger import f1, seconds
 from gemnet import Tagger
 from gemnet.config.arms import PAPER_ARMS
 from gemnet.data.conll import read_conll
-from gemnet.data.files import Encodings
 from gemnet.data.sentence import Sentence
 from gemnet.data.text import TextRule
 from gemnet.extensions.adaptation.settings import ROBUST
@@ -28,7 +27,8 @@ from gemnet.report.choosing import rank
 from gemnet.report.comparisons import gains_over
 from gemnet.report.record import BASELINE, Record
 from gemnet.report.summary import Summary
-from gemnet.studies.shipping.export import Places, export_model
+from gemnet.studies.options import Options
+from gemnet.studies.shipping.export import export_model
 from gemnet.tracking.results import read_profiles, read_results
 from gemnet.tracking.store import Store
 
@@ -65,7 +65,7 @@ def show_exported(store: Store, model: Summary, sets: Sets) -> None:
     for result in model.finished:
         with tempfile.TemporaryDirectory() as folder:
             saved = Path(folder) / "model"
-            export_model(store, result, [], Places([], None, None, (), Encodings()), saved)
+            export_model(store, result, [], Options(), saved)
             for name, value in measure(Tagger.load(saved), sets, result.entry.seed):
                 values[name].append(value)
     for name, own in values.items():

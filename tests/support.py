@@ -23,7 +23,7 @@ import typer
 from mlflow import MlflowClient
 from mlflow.entities import ViewType
 
-from gemnet.cli import app, main
+from gemnet.cli import main, make_app
 from gemnet.cli.arguments import single_valued_options
 from gemnet.config.arms import FROM_SCRATCH
 from gemnet.data.conll import read_conll, write_conll
@@ -33,7 +33,7 @@ from gemnet.training.checkpoint import Position
 
 ROOT = Path(__file__).parent.parent
 PATIENCE_SECONDS = 300
-COMMANDS = typer.main.get_command(app)
+COMMANDS = typer.main.get_command(make_app())
 
 SMALL = [
     "bilstm.hidden=16",
@@ -163,6 +163,22 @@ def here(*words, status=0, ray=False):
         ended = status_of(*words, ray=ray)
     assert ended == status, err.getvalue()
     return SimpleNamespace(stdout=out.buffer.getvalue().decode(), stderr=err.getvalue())
+
+
+def design_for(study, *words):
+    """The design that `gemnet sweep STUDY` would run."""
+
+    class Designed(Exception):
+        pass
+
+    def stop(design, _):
+        raise Designed(design)
+
+    with pytest.MonkeyPatch.context() as patch, pytest.raises(Designed) as caught:
+        for module in ("searching", "running"):
+            patch.setattr(f"gemnet.cli.{module}.running", stop)
+        make_app("sweep")(["sweep", study, *map(str, words)], standalone_mode=False)
+    return caught.value.args[0]
 
 
 @contextmanager

@@ -8,7 +8,7 @@ import typer
 from markdown_it import MarkdownIt
 from support import ROOT
 
-from gemnet.cli import app
+from gemnet.cli import make_app
 from gemnet.extensions import EXTENSIONS
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
@@ -74,7 +74,7 @@ def test_each_command_and_its_options_exist():
     text = re.sub(r"python sweeps/(\w+)\.py", r"gemnet sweep \1", text)
     lines, top = (
         re.findall(r"(?m)(?:^|[|&] )gemnet ([^#|&'\n]*)", text),
-        typer.main.get_command(app),
+        typer.main.get_command(make_app()),
     )
     assert len(lines) > 40
     for line in lines:

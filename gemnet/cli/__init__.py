@@ -6,46 +6,55 @@ import io
 import logging
 import sys
 from collections.abc import Sequence
+from importlib import import_module
 
 import typer
 
 from gemnet import __version__
-from gemnet.cli import check, doctor, gazetteer, models, review, score, stores, sweeps, tag
+from gemnet.cli import gazetteer, sweeps
 from gemnet.cli.arguments import protect_credentials, refuse_repeated_options
 from gemnet.cli.output import MessageHandler, say
-from gemnet.cli.rerun import rerun
-from gemnet.cli.suggest import suggest
-from gemnet.core.errors import InputError, ServiceError, lack_of_disk
+from gemnet.core.errors import InputError, ServiceError, TrainingError, lack_of_disk
 from gemnet.extensions import offered
 
 __all__ = ["main"]
 
-app = typer.Typer(
-    help="Find out whether, and how, a gazetteer improves entity recognition on short text.",
-    no_args_is_help=True,
-    add_completion=False,
-    pretty_exceptions_enable=False,
-    rich_markup_mode=None,
-    context_settings={"help_option_names": ["-h", "--help"]},
-)
-app.add_typer(sweeps.app, name="sweep")
-app.command()(stores.tables)
-app.command()(stores.report)
-app.command()(stores.ui)
-app.command()(rerun)
-app.command()(score.score)
-app.command()(models.train)
-app.command()(models.export)
-app.command()(models.package)
-app.command()(tag.tag)
-app.command()(doctor.doctor)
-app.command()(suggest)
-app.command()(review.diff)
-app.command()(review.advise)
-app.add_typer(check.app)
-app.add_typer(gazetteer.app, name="gazetteer")
-for add_commands in offered("commands", "add_commands"):
-    add_commands(app)
+_COMMANDS = {
+    "check": ["check"],
+    "stores": ["tables", "report", "ui"],
+    "rerun": ["rerun"],
+    "models": ["train", "export", "package"],
+    "tag": ["tag"],
+    "score": ["score"],
+    "suggest": ["suggest"],
+    "review": ["diff", "advise"],
+    "doctor": ["doctor"],
+}
+"""The commands in each module of this package. Each is the function of its name."""
+
+
+def make_app(command: str = "") -> typer.Typer:
+    """Build the command line. Given a command's name, skip the modules of the other commands."""
+    app = typer.Typer(
+        help="Find out whether, and how, a gazetteer improves entity recognition on short text. "
+        "To see a demo, run: gemnet sweep ablation",
+        callback=_options,
+        no_args_is_help=True,
+        add_completion=False,
+        pretty_exceptions_enable=False,
+        rich_markup_mode=None,
+        context_settings={"help_option_names": ["-h", "--help"]},
+    )
+    is_known = command == "sweep" or any(command in names for names in _COMMANDS.values())
+    for module, names in _COMMANDS.items():
+        if command in names or not is_known:
+            for name in names:
+                app.command()(getattr(import_module(f"{__name__}.{module}"), name))
+    app.add_typer(sweeps.app, name="sweep")
+    app.add_typer(gazetteer.app, name="gazetteer")
+    for add_commands in offered("commands", "add_commands"):
+        add_commands(app)
+    return app
 
 
 def _print_version(wanted: bool) -> None:
@@ -54,7 +63,6 @@ def _print_version(wanted: bool) -> None:
         raise typer.Exit
 
 
-@app.callback()
 def _options(
     version: bool = typer.Option(
         False, "--version", callback=_print_version, is_eager=True, help="Show the version."
@@ -74,10 +82,11 @@ def main(command: Sequence[str] = ()) -> None:
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
     try:
-        root, words = typer.main.get_command(app), [*command, *sys.argv[1:]]
+        words = [*command, *sys.argv[1:]]
+        root = typer.main.get_command(make_app(*words[:1]))
         refuse_repeated_options(root, words)
         protect_credentials()
         root(words, prog_name="gemnet")
-    except (InputError, ServiceError, OSError) as error:
+    except (InputError, ServiceError, TrainingError, OSError) as error:
         say(f"Error: {lack_of_disk(error) or error}")
         sys.exit(2 if isinstance(error, InputError) else 1)

@@ -5,49 +5,36 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated, Any
 
-import typer
 from rich import box
 from rich.table import Table
 from typer import Argument, Option
 
-from gemnet.cli.options import (
-    AsJson,
-    Assignments,
-    ColumnsOption,
-    ConfigFile,
-    Encoding,
-    GazetteerColumns,
-    Gazetteers,
-    LogColumn,
-)
-from gemnet.cli.output import results, say
+from gemnet.cli import options
+from gemnet.cli.output import results, say, show
 from gemnet.data.columns import Columns, ColumnUse
 from gemnet.data.files import Encodings
 from gemnet.data.published import locate_corpus, locate_gazetteer
-
-app = typer.Typer()
 
 _SIZES = ("sentences", "tokens", "entities")
 _Sets = dict[str, dict[str, Any]]
 
 
-@app.command()
 def check(
     path: Annotated[
         Path, Argument(help="A labelled file, a folder of splits, or a published name.")
     ],
-    gazetteer: Gazetteers = None,
+    gazetteer: options.Gazetteers = None,
     unlabelled: Annotated[
         list[Path] | None,
         Option(metavar="FILE", help="A log of queries, to compare with dev and test. Repeatable."),
     ] = None,
-    encoding: Encoding = None,
-    columns: ColumnsOption = None,
-    gazetteer_columns: GazetteerColumns = None,
-    log_column: LogColumn = None,
-    config: ConfigFile = None,
-    assignments: Assignments = None,
-    as_json: AsJson = False,
+    encoding: options.Encoding = None,
+    columns: options.ColumnsOption = None,
+    gazetteer_columns: options.GazetteerColumns = None,
+    log_column: options.LogColumn = None,
+    config: options.ConfigFile = None,
+    assignments: options.Assignments = None,
+    as_json: options.AsJson = False,
 ) -> None:
     """Describe a corpus and its gazetteer, and warn of what would mislead."""
     from gemnet.config.layers import load_settings
@@ -91,17 +78,17 @@ def _print_columns(files: dict[str, list[dict[str, Any]]]) -> None:
     """Say which column of each table became what, and which were not read."""
     for name, columns in files.items():
         uses = [ColumnUse(**column) for column in columns]
-        results.print(f"The columns of {name}:", soft_wrap=True)
+        show(f"The columns of {name}:")
         for use in uses:
             if use.read_as:
-                results.print(f"  {use}: {use.read_as}", soft_wrap=True)
+                show(f"  {use}: {use.read_as}")
         if unread := [str(use) for use in uses if not use.read_as]:
-            results.print(f"  not read: {', '.join(unread)}", soft_wrap=True)
+            show(f"  not read: {', '.join(unread)}")
 
 
 def _print_first(sets: _Sets) -> None:
     for name, set_ in sets.items():
-        results.print(f"The first sentences of {name}:", soft_wrap=True)
+        show(f"The first sentences of {name}:")
         for sentence in set_["first_sentences"]:
             words = [w if w.isprintable() and " " not in w else repr(w) for w in sentence["words"]]
             for entity in sentence["entities"]:

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Exit, Option
 
-from gemnet.cli.options import DEFAULT_OUT, Address, AsJson, Out, StorageOption, TrackingUri
-from gemnet.cli.output import results
+from gemnet.cli import options
+from gemnet.cli.output import results, show
 
 if TYPE_CHECKING:
     from gemnet.doctor.findings import Examined, Finding
@@ -16,14 +16,14 @@ MARKS = {"ok": ("ok", "green"), "warning": ("warning", "yellow"), "fault": ("FAU
 
 
 def doctor(
-    address: Address = None,
-    storage: StorageOption = None,
-    out: Out = DEFAULT_OUT,
-    tracking_uri: TrackingUri = None,
+    address: options.Address = None,
+    storage: options.StorageOption = None,
+    out: options.Out = options.DEFAULT_OUT,
+    tracking_uri: options.TrackingUri = None,
     checks_only: Annotated[
         bool, Option("--checks-only", help="Do not train on a GPU, which takes minutes.")
     ] = False,
-    as_json: AsJson = False,
+    as_json: options.AsJson = False,
 ) -> None:
     """Check this machine or a cluster, and measure its GPUs."""
     from gemnet.doctor.examine import examine
@@ -53,7 +53,7 @@ def _show(name: str, findings: Sequence["Finding"]) -> None:
     for finding in findings:
         mark, style = MARKS[finding.status]
         results.print(f"  {mark:8}", style=style, end="")
-        results.print(f"{finding.subject:10} {finding.text}", soft_wrap=True)
+        show(f"{finding.subject:10} {finding.text}")
 
 
 def _show_training(machine: "Examined", later: Sequence["Finding"]) -> None:

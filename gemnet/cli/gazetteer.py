@@ -9,7 +9,7 @@ from rich import box
 from rich.table import Column, Table
 from typer import Argument
 
-from gemnet.cli.options import AsJson, Encoding, GazetteerColumns
+from gemnet.cli import options
 from gemnet.cli.output import results
 
 app = typer.Typer(help="Build or count a gazetteer.", no_args_is_help=True)
@@ -20,9 +20,9 @@ def stats(
     gazetteers: Annotated[
         list[Path], Argument(metavar="FILE...", help="Several are counted as one gazetteer.")
     ],
-    as_json: AsJson = False,
-    encoding: Encoding = None,
-    gazetteer_columns: GazetteerColumns = None,
+    as_json: options.AsJson = False,
+    encoding: options.Encoding = None,
+    gazetteer_columns: options.GazetteerColumns = None,
 ) -> None:
     """Count each type's entries, with examples: the paper's Table 13."""
     from gemnet.data.files import Encodings

@@ -1,40 +1,21 @@
 """`gemnet train`, `gemnet export` and `gemnet package`: the commands that write a model."""
 
 import shlex
-import signal
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 from typer import Option
 
-from gemnet.cli.options import (
-    DEFAULT_OUT,
-    Assignments,
-    ChooseOn,
-    ColumnsOption,
-    ConfigFile,
-    EmbeddingOption,
-    Encoding,
-    GazetteerColumns,
-    Gazetteers,
-    LogColumn,
-    ModelFolder,
-    Out,
-    Plugins,
-    Preset,
-    TrackingUri,
-    Unlabelled,
-    Vectors,
-)
-from gemnet.cli.output import messages, results, say
+from gemnet.cli import options
+from gemnet.cli.output import messages, resumable, show
 from gemnet.config.arms import ARMS, BUILT_IN_ARMS, LOG_ARMS
 from gemnet.config.plugins import load_plugins
-from gemnet.core.errors import InputError, TrainingError
+from gemnet.core.errors import InputError
 from gemnet.core.files import require_new_folder, size_in_words
 from gemnet.data.columns import Columns
 from gemnet.data.files import Encodings
-from gemnet.data.published import locate_corpus, locate_gazetteer
+from gemnet.data.published import locate_corpus
 
 if TYPE_CHECKING:
     from gemnet.tagger.saved import Origin
@@ -47,11 +28,12 @@ InputSchema = Annotated[
 
 
 def train(
+    context: typer.Context,
     save: Save,
     data: Annotated[
         str | None, Option(metavar="DIR", help="Train, dev and test files. [default: the demo]")
     ] = None,
-    gazetteer: Gazetteers = None,
+    gazetteer: options.Gazetteers = None,
     encoder: Annotated[
         str, Option(metavar="NAME", help="bilstm, a Hugging Face model or its folder.")
     ] = "bilstm",
@@ -67,25 +49,25 @@ def train(
             + "]",
         ),
     ] = None,
-    vectors: Vectors = None,
-    embedding: EmbeddingOption = None,
-    unlabelled: Unlabelled = None,
+    vectors: options.Vectors = None,
+    embedding: options.EmbeddingOption = None,
+    unlabelled: options.Unlabelled = None,
     teacher: Annotated[
         Path | None,
         Option(metavar="MODEL", help="A saved model that labels --unlabelled for this one."),
     ] = None,
-    plugin: Plugins = None,
+    plugin: options.Plugins = None,
     seeds: Annotated[
         int, Option(metavar="N", min=1, help="Train seeds 1 to N, and save the best on dev.")
     ] = 1,
-    preset: Preset = "quick",
-    config: ConfigFile = None,
-    assignments: Assignments = None,
-    encoding: Encoding = None,
-    columns: ColumnsOption = None,
-    gazetteer_columns: GazetteerColumns = None,
-    log_column: LogColumn = None,
-    out: Out = DEFAULT_OUT,
+    preset: options.Preset = "quick",
+    config: options.ConfigFile = None,
+    assignments: options.Assignments = None,
+    encoding: options.Encoding = None,
+    columns: options.ColumnsOption = None,
+    gazetteer_columns: options.GazetteerColumns = None,
+    log_column: options.LogColumn = None,
+    out: options.Out = options.DEFAULT_OUT,
     threads: Annotated[
         int | None, Option(metavar="N", min=1, max=1_024, help="CPU threads. [default: all cores]")
     ] = None,
@@ -97,49 +79,22 @@ def train(
     from gemnet.studies.options import Options
 
     load_plugins(plugin or ())
-    options = Options(
-        data=[locate_corpus(data)] if data else (),
-        gazetteers=list(map(locate_gazetteer, gazetteer or ())),
-        encoders=[encoder],
-        arms=[arm] if arm else (),
-        vectors=vectors,
-        embeddings=embedding or (),
-        unlabelled=unlabelled or (),
-        teacher=teacher,
-        seeds=seeds,
-        preset=preset,
-        config=config,
-        assignments=assignments or (),
-        columns=Columns.parse(columns),
-        gazetteer_columns=gazetteer_columns or (),
-        log_column=log_column,
-        encodings=Encodings.parse(encoding),
-    )
-    work = out / "train"
-    design = make_design(options, work, options.single_arm_and_fallback)
+    asked, work = Options.of(context.params), out / "train"
+    design = make_design(asked, work, asked.single_arm_and_fallback)
     design.warn_of_unused_options()
     from gemnet.studies.shipping.train import train_model
     from gemnet.sweep.progress import Display
 
-    before = signal.signal(signal.SIGTERM, signal.default_int_handler)
-    try:
-        _print_saved(
-            train_model(design, work, save, threads, Display(messages), input_schema), save
-        )
-    except TrainingError as error:
-        say(f"Error: {error}")
-        raise typer.Exit(1) from None
-    except KeyboardInterrupt:
-        say("Interrupted. The same command goes on from the last checkpoint.")
-        raise typer.Exit(130) from None
-    finally:
-        signal.signal(signal.SIGTERM, before)
+    with resumable():
+        origin = train_model(design, work, save, threads, Display(messages), input_schema)
+    _print_saved(origin, save)
 
 
 def export(
+    context: typer.Context,
     save: Save,
-    out: Out = DEFAULT_OUT,
-    tracking_uri: TrackingUri = None,
+    out: options.Out = options.DEFAULT_OUT,
+    tracking_uri: options.TrackingUri = None,
     data: Annotated[
         str | None, Option(metavar="NAME", help="Choose among the runs on this corpus.")
     ] = None,
@@ -150,7 +105,7 @@ def export(
         str | None, Option(metavar="NAME", help="Choose among the runs of this arm.")
     ] = None,
     run: Annotated[str | None, Option(metavar="ID", help="Take this MLflow run.")] = None,
-    choose_on: ChooseOn = None,
+    choose_on: options.ChooseOn = None,
     gazetteer: Annotated[
         list[str] | None, Option(metavar="FILE", help="The run's gazetteer, if it has moved.")
     ] = None,
@@ -161,27 +116,25 @@ def export(
         list[str] | None,
         Option(metavar="KIND=PLACE", help="One of the run's embeddings, if it has moved."),
     ] = None,
-    encoding: Encoding = None,
-    gazetteer_columns: GazetteerColumns = None,
+    encoding: options.Encoding = None,
+    gazetteer_columns: options.GazetteerColumns = None,
     input_schema: InputSchema = False,
 ) -> None:
     """Save a sweep's best model on dev. An oracle run is never chosen."""
     require_new_folder(save)
-    encodings, gazetteers = Encodings.parse(encoding), list(map(locate_gazetteer, gazetteer or ()))
     from gemnet.report.tables import read_record
     from gemnet.studies.kinds import REPORTS
+    from gemnet.studies.options import Options
     from gemnet.studies.shipping.choice import RunFilter, choose
     from gemnet.tracking.store import Store
 
+    moved = Options.of(context.params | {"choose_on": None})
     store = Store(out, tracking_uri, create=False)
     record = read_record(store, out, REPORTS)
     result, notes = choose(record, RunFilter(data, encoder, arm, run), choose_on)
-    from gemnet.studies.shipping.export import Places, export_model
+    from gemnet.studies.shipping.export import export_model
 
-    places = Places(
-        gazetteers, vectors, encoder, embedding or (), encodings, gazetteer_columns or ()
-    )
-    _print_saved(export_model(store, result, notes, places, save, input_schema), save)
+    _print_saved(export_model(store, result, notes, moved, save, input_schema), save)
 
 
 def _print_saved(origin: "Origin", folder: Path) -> None:
@@ -190,17 +143,16 @@ def _print_saved(origin: "Origin", folder: Path) -> None:
         f"{origin.marked(name)} {of['ner_f1']:.2f}" for name, of in origin.scores.items()
     )
     plugin = "" if origin.arm in BUILT_IN_ARMS else " --plugin FILE.py"
-    for line in (
+    show(
         f"Saved {origin.arm} with {origin.encoder}, seed {origin.seed} ({origin.config}).",
         f"F1{' (oracle)' if origin.oracle else ''}{how}: {scores}",
         *origin.notes,
         f"Tag with it: gemnet tag {shlex.quote(str(folder))} FILE{plugin}",
-    ):
-        results.print(line, soft_wrap=True)
+    )
 
 
 def package(
-    model: ModelFolder,
+    model: options.ModelFolder,
     name: Annotated[str, Option(metavar="NAME", help="The name to import, such as shop_tagger.")],
     save: Annotated[Path, Option(metavar="DIR", help="A new folder for the wheel.")],
     version: Annotated[str, Option(metavar="VERSION", help="The wheel's version.")] = "1.0",
@@ -210,8 +162,8 @@ def package(
     data: Annotated[
         str | None, Option(metavar="DIR", help="The corpus on whose dev the package is scored.")
     ] = None,
-    encoding: Encoding = None,
-    columns: ColumnsOption = None,
+    encoding: options.Encoding = None,
+    columns: options.ColumnsOption = None,
 ) -> None:
     """Write a wheel that tags without torch, and a Dockerfile that serves it."""
     require_new_folder(save)
@@ -230,9 +182,8 @@ def package(
         dev = corpus_for(saved, locate_corpus(data), read).dev
     made = write_package(save, release, model, saved, int8, dev.sentences if dev else None)
     wheel = save / release.wheel
-    for line in (
+    show(
         f"Wrote {wheel} ({size_in_words(wheel.stat().st_size)}) and a Dockerfile.",
         *([made.dev.describe(made.precision)] if made.dev else []),
         f"Serve it: pip install {shlex.quote(str(wheel))} && python -m {name} serve",
-    ):
-        results.print(line, soft_wrap=True)
+    )

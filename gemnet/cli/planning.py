@@ -1,23 +1,19 @@
 """Turning a sweep command's options into its design, and what `--dry-run` prints of that."""
 
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import psutil
 
 from gemnet.cli.options import SweepOptions
 from gemnet.cli.output import results
 from gemnet.config.plugins import load_plugins
-from gemnet.config.space import describe
 from gemnet.core.errors import InputError
-from gemnet.data.columns import Columns
-from gemnet.data.files import Encodings
 from gemnet.evaluation.racing import SEED_CAP
 from gemnet.report.terminal import print_table
-from gemnet.studies.design import Design, StudyKind
+from gemnet.studies.design import Design
 from gemnet.studies.grid import without_repeats
 from gemnet.studies.options import Options
 from gemnet.sweep.budget import Budget, time_needed
@@ -26,39 +22,34 @@ from gemnet.sweep.trial import with_parents
 from gemnet.tracking.results import Result, finished_evaluations, read_results
 from gemnet.tracking.store import NoRunsError, Store
 
-if TYPE_CHECKING:
-    from gemnet.studies.search.study import SearchPlan
+Designer = Callable[..., Design]
+"""A study's function of the `Options`, the folder for parsed files, and its own keywords."""
+
+
+def run_sweep(study: str, designer: Designer, options: SweepOptions, **choices: object) -> None:
+    """Run the study with this stored name, or list its trials in a dry run."""
+    with designing(study, designer, options, **choices) as design:
+        if options.dry_run:
+            list_trials(design, options)
+            return
+        from gemnet.cli.running import running
+
+        with running(design, options) as run:
+            run.study(study, design)
 
 
 @contextmanager
-def designing(kind: StudyKind, options: SweepOptions, **choices: object) -> Iterator[Design]:
+def designing(
+    study: str, designer: Designer, options: SweepOptions, **choices: object
+) -> Iterator[Design]:
     """Check the command's options, and turn them into the study's design."""
     placement_of(options), Budget(options.budget, options.started)  # Checks them, in a dry run too.
     load_plugins(options.plugin or ())
-    asked = Options(
-        data=options.data or (),
-        gazetteers=options.gazetteer or (),
-        encoders=options.encoder or (),
-        arms=options.arm or (),
-        vectors=options.vectors,
-        embeddings=options.embedding or (),
-        unlabelled=options.unlabelled or (),
-        columns=Columns.parse(options.columns),
-        gazetteer_columns=options.gazetteer_columns or (),
-        log_column=options.log_column,
-        encodings=Encodings.parse(options.encoding),
-        preset=options.preset,
-        config=options.config,
-        assignments=options.assignments or (),
-        vary=options.vary or (),
-    ).with_seeds(options.seeds, options.choose_on)
-    if asked.races and not (kind.report.command and kind.report.command.takes_auto_seeds):
-        raise InputError(
-            f"--seeds auto is for studies that compare arms with none, and {kind.name} does not. "
-            "Give a number."
-        )
+    asked = Options.of(vars(options))
+    if asked.races:
+        _require_auto_seeds(study)
     with tempfile.TemporaryDirectory() as elsewhere:  # A dry run leaves nothing behind.
-        design = kind.design(asked, Path(elsewhere) if options.dry_run else options.out, **choices)
+        design = designer(asked, Path(elsewhere) if options.dry_run else options.out, **choices)
         arms = dict.fromkeys(cell.arm for cell in design.cells)
         if options.baseline and options.baseline not in arms:
             raise InputError(
@@ -71,15 +62,14 @@ def designing(kind: StudyKind, options: SweepOptions, **choices: object) -> Iter
         yield design
 
 
-def run_sweep(kind: StudyKind, options: SweepOptions, **choices: object) -> None:
-    with designing(kind, options, **choices) as design:
-        if options.dry_run:
-            list_trials(design, options)
-            return
-        from gemnet.cli.running import running
+def _require_auto_seeds(study: str) -> None:
+    from gemnet.studies.kinds import REPORTS
 
-        with running(design, options) as run:
-            run.study(kind, design)
+    if not ((command := REPORTS[study].command) and command.takes_auto_seeds):
+        raise InputError(
+            f"--seeds auto is for studies that compare arms with none, and {study} does not. "
+            "Give a number."
+        )
 
 
 def placement_of(options: SweepOptions) -> Placement:
@@ -95,10 +85,9 @@ def placement_of(options: SweepOptions) -> Placement:
 
 def list_trials(design: Design, options: SweepOptions) -> None:
     done, earlier = set[str](), list[Result]()
-    if options.tracking_uri or (options.out / "mlflow.db").exists():
-        with suppress(NoRunsError):
-            store = Store(options.out, options.tracking_uri, create=False)
-            done, earlier = finished_evaluations(store), read_results(store)[0]
+    with suppress(NoRunsError):
+        store = Store(options.out, options.tracking_uri, create=False)
+        done, earlier = finished_evaluations(store), read_results(store)[0]
     entries = [trial.entry for trial in with_parents(design.trials())]
     axes = list(dict.fromkeys(name for entry in entries for name in entry.axes))
     rows = [
@@ -120,16 +109,3 @@ def list_trials(design: Design, options: SweepOptions) -> None:
         results.print(estimate, soft_wrap=True)
     if design.races:
         results.print(f"These are the first round. Later ones go up to {SEED_CAP} seeds.")
-
-
-def list_searches(plan: "SearchPlan") -> None:
-    for target in plan.targets:
-        cell = target.cell
-        results.print(f"{cell.corpus.name} {cell.encoder.name} {cell.arm}", style="bold")
-        ranges = target.space.items()
-        print_table([{"setting": name, "range": describe(r)} for name, r in ranges], results)
-    results.print(
-        f"For each of these {len(plan.targets)}: {plan.budget} trials, then the best {plan.top} "
-        f"and the starting config with {len(plan.seeds)} seed(s).",
-        soft_wrap=True,
-    )

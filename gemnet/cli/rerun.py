@@ -6,29 +6,20 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 from typer import Argument, Option
 
-from gemnet.cli.options import (
-    DEFAULT_OUT,
-    ColumnsOption,
-    Encoding,
-    GazetteerColumns,
-    LogColumn,
-    Out,
-    Plugins,
-    TrackingUri,
-)
-from gemnet.cli.output import messages, results, say
+from gemnet.cli import options
+from gemnet.cli.output import messages, results, show
 from gemnet.config.plugins import load_plugins
-from gemnet.core.errors import TrainingError
 
 if TYPE_CHECKING:
     from gemnet.studies.rerun import Rerun
 
 
 def rerun(
+    context: typer.Context,
     run_id: Annotated[str, Argument(help="A trial's MLflow run, as in tables/scores.csv.")],
-    out: Out = DEFAULT_OUT,
-    tracking_uri: TrackingUri = None,
-    plugin: Plugins = None,
+    out: options.Out = options.DEFAULT_OUT,
+    tracking_uri: options.TrackingUri = None,
+    plugin: options.Plugins = None,
     data: Annotated[
         Path | None, Option(metavar="PATH", help="The run's corpus, if it has moved.")
     ] = None,
@@ -44,10 +35,14 @@ def rerun(
     encoder: Annotated[
         str | None, Option(metavar="DIR", help="The run's encoder, if its folder has moved.")
     ] = None,
-    encoding: Encoding = None,
-    columns: ColumnsOption = None,
-    gazetteer_columns: GazetteerColumns = None,
-    log_column: LogColumn = None,
+    embedding: Annotated[
+        list[str] | None,
+        Option(metavar="KIND=PLACE", help="All of the run's embeddings, if any has moved."),
+    ] = None,
+    encoding: options.Encoding = None,
+    columns: options.ColumnsOption = None,
+    gazetteer_columns: options.GazetteerColumns = None,
+    log_column: options.LogColumn = None,
 ) -> None:
     """Train a stored run again, and say whether its scores are the same. The store is only read.
 
@@ -57,25 +52,11 @@ def rerun(
 
     store = Store(out, tracking_uri, create=False)
     load_plugins(plugin or ())
-    from gemnet.studies import rerun as again
+    from gemnet.studies.rerun import train_again
     from gemnet.sweep.progress import Display
 
-    given = again.Given(
-        data=data,
-        gazetteers=gazetteer or (),
-        vectors=vectors,
-        unlabelled=unlabelled or (),
-        encoder=encoder,
-        encoding=encoding or (),
-        columns=columns,
-        gazetteer_columns=gazetteer_columns or (),
-        log_column=log_column,
-    )
-    try:
-        found = again.rerun(store, run_id, given, Display(messages))
-    except TrainingError as error:
-        say(f"Error: {error}")
-        raise typer.Exit(1) from None
+    given = {name: value for name, value in context.params.items() if value}
+    found = train_again(store, run_id, given, Display(messages))
     _print(found)
     if not found.is_same:
         raise typer.Exit(1)
@@ -105,5 +86,4 @@ def _print(found: "Rerun") -> None:
             "That leaves the kind of processor, libraries other than torch, what a plugin imports, "
             "and on a GPU, training without train.deterministic."
         )
-    for line in (verdict, *(f"- {text}" for text in found.differences)):
-        print_line(line, results)
+    show(verdict, *(f"- {text}" for text in found.differences))

@@ -10,21 +10,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 from typer import Argument, Option
 
-from gemnet.cli.options import (
-    DEFAULT_OUT,
-    AsJson,
-    ColumnsOption,
-    Encoding,
-    GazetteerColumns,
-    InputKind,
-    LogColumn,
-    ModelFolder,
-    OtherGazetteers,
-    Out,
-    Plugins,
-    TrackingUri,
-)
-from gemnet.cli.output import results, say
+from gemnet.cli import options
+from gemnet.cli.output import results, say, show
 from gemnet.config.plugins import load_plugins
 from gemnet.core.errors import InputError
 from gemnet.core.files import new_folder, require_new_folder
@@ -41,9 +28,9 @@ if TYPE_CHECKING:
 
 
 def diff(
-    model: ModelFolder,
+    model: options.ModelFolder,
     file: Annotated[Path, Argument(help="A text on each line, or a labelled corpus file.")],
-    gazetteer: OtherGazetteers = None,
+    gazetteer: options.OtherGazetteers = None,
     against: Annotated[
         Path | None, Option(metavar="MODEL", help="The model that would replace it.")
     ] = None,
@@ -66,12 +53,12 @@ def diff(
         float | None,
         Option(metavar="PERCENT", min=0, max=100, help="The share of texts that may change."),
     ] = None,
-    as_json: AsJson = False,
-    kind: InputKind = "auto",
-    encoding: Encoding = None,
-    columns: ColumnsOption = None,
-    gazetteer_columns: GazetteerColumns = None,
-    plugin: Plugins = None,
+    as_json: options.AsJson = False,
+    kind: options.InputKind = "auto",
+    encoding: options.Encoding = None,
+    columns: options.ColumnsOption = None,
+    gazetteer_columns: options.GazetteerColumns = None,
+    plugin: options.Plugins = None,
 ) -> None:
     """Show what new names or another model change. Past a limit, the exit status is 1."""
     if not (gazetteer or against or add or remove):
@@ -168,7 +155,7 @@ SHOWN = 10
 
 
 def advise(
-    model: ModelFolder,
+    model: options.ModelFolder,
     data: Annotated[
         str | None,
         Option(
@@ -187,12 +174,12 @@ def advise(
     save: Annotated[
         Path | None, Option(metavar="DIR", help="A new folder for the advice, as files.")
     ] = None,
-    out: Out = DEFAULT_OUT,
-    tracking_uri: TrackingUri = None,
-    encoding: Encoding = None,
-    columns: ColumnsOption = None,
-    log_column: LogColumn = None,
-    plugin: Plugins = None,
+    out: options.Out = options.DEFAULT_OUT,
+    tracking_uri: options.TrackingUri = None,
+    encoding: options.Encoding = None,
+    columns: options.ColumnsOption = None,
+    log_column: options.LogColumn = None,
+    plugin: options.Plugins = None,
 ) -> None:
     """Find names to remove from a model's list and names to add, from dev and never from test."""
     from gemnet.review.advice import Adviser
@@ -240,7 +227,7 @@ def advise(
     elif advice:
         lines += ["To have all of it as files, add --save DIR."]
     for line in lines:
-        results.print(line, soft_wrap=True)
+        show(line)
 
 
 def _print_advice(title: str, advice: "list[Advice]", has_log: bool) -> None:

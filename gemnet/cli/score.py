@@ -8,7 +8,7 @@ from rich import box
 from rich.table import Table
 from typer import Argument, Option
 
-from gemnet.cli.options import AsJson, ColumnsOption, Encoding
+from gemnet.cli import options
 from gemnet.cli.output import results
 from gemnet.data.columns import Columns
 from gemnet.data.files import STANDARD_INPUT, Encodings
@@ -17,9 +17,9 @@ from gemnet.data.files import STANDARD_INPUT, Encodings
 def score(
     gold: Annotated[Path, Argument(help="A corpus file with the right entities.")],
     predicted: Annotated[Path, Argument(help="The same sentences, with predicted ones, or -.")],
-    as_json: AsJson = False,
-    encoding: Encoding = None,
-    columns: ColumnsOption = None,
+    as_json: options.AsJson = False,
+    encoding: options.Encoding = None,
+    columns: options.ColumnsOption = None,
     predicted_columns: Annotated[
         str | None, Option(metavar="ROLE=COLUMN,...", help="Like --columns, but for PREDICTED.")
     ] = None,

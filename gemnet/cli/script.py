@@ -8,7 +8,7 @@ from typing import Any
 
 import typer
 
-from gemnet.cli import app, main
+from gemnet.cli import main, make_app
 from gemnet.config.arms import STUDY_ARMS
 from gemnet.tracking.provenance import code_tags
 
@@ -45,7 +45,7 @@ def run_command(
             raise
     finally:
         sys.argv = program
-    parser: Any = typer.main.get_command(app)
+    parser: Any = typer.main.get_command(make_app(*command[:1]))
     for name in command:
         parser = parser.commands[name]
     values = parser.make_context(command[-1], words).params

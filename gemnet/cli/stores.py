@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
-from gemnet.cli.options import DEFAULT_OUT, Baseline, ChooseOn, Out, TrackingUri
-from gemnet.cli.output import results, say
+from gemnet.cli import options
+from gemnet.cli.output import results, say, show
 from gemnet.core.errors import InputError
 from gemnet.tracking.schema import outdated_error
 
@@ -20,7 +20,9 @@ LOOPBACK = "127.0.0.1"
 
 
 def tables(
-    out: Out = DEFAULT_OUT, tracking_uri: TrackingUri = None, baseline: Baseline = None
+    out: options.Out = options.DEFAULT_OUT,
+    tracking_uri: options.TrackingUri = None,
+    baseline: options.Baseline = None,
 ) -> None:
     """Rebuild OUT/tables and OUT/figures from MLflow alone."""
     from gemnet.report.tables import print_rebuilt, rebuild
@@ -31,10 +33,10 @@ def tables(
 
 
 def report(
-    out: Out = DEFAULT_OUT,
-    tracking_uri: TrackingUri = None,
-    choose_on: ChooseOn = None,
-    baseline: Baseline = None,
+    out: options.Out = options.DEFAULT_OUT,
+    tracking_uri: options.TrackingUri = None,
+    choose_on: options.ChooseOn = None,
+    baseline: options.Baseline = None,
 ) -> None:
     """Write OUT/report.html from MLflow alone: the answer, then every table and figure."""
     from gemnet.report.answer.terminal import print_answers
@@ -45,12 +47,12 @@ def report(
     store = _open(out, tracking_uri)
     rebuilt = rebuild(store, out, REPORTS, figures=True, choose_on=choose_on, baseline=baseline)
     print_answers(rebuilt, results)
-    results.print(f"Report: {write_page(rebuilt, out)}", soft_wrap=True)
+    show(f"Report: {write_page(rebuilt, out)}")
 
 
 def ui(
-    out: Out = DEFAULT_OUT,
-    tracking_uri: TrackingUri = None,
+    out: options.Out = options.DEFAULT_OUT,
+    tracking_uri: options.TrackingUri = None,
     port: Annotated[
         int, Option(min=1, max=65_535, metavar="N", help="The port, on 127.0.0.1.")
     ] = 5000,
@@ -72,11 +74,11 @@ def ui(
         "that choice.\nCtrl-C stops the server."
     )
     # Several workers and the job runner take 3 GB, and serve nothing that one user needs.
-    options = ["--host", LOOPBACK, "--port", str(port), "--workers", "1", "--no-serve-artifacts"]
-    options += ["--default-artifact-root", store.file.with_name("artifacts").as_uri()]
+    flags = ["--host", LOOPBACK, "--port", str(port), "--workers", "1", "--no-serve-artifacts"]
+    flags += ["--default-artifact-root", store.file.with_name("artifacts").as_uri()]
     os.execve(
         sys.executable,
-        [sys.executable, "-m", "mlflow", "server", "--backend-store-uri", store.uri, *options],
+        [sys.executable, "-m", "mlflow", "server", "--backend-store-uri", store.uri, *flags],
         os.environ | {"MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false"},
     )
 

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 from typer import Argument, Option
 
-from gemnet.cli.options import Encoding, ModelFolder, Plugins, QueryColumn, SampleSeed
+from gemnet.cli import options
 from gemnet.cli.output import say
 from gemnet.config.plugins import load_plugins
 from gemnet.core.errors import InputError
@@ -13,7 +13,7 @@ from gemnet.data.files import Encodings
 
 
 def suggest(
-    model: ModelFolder,
+    model: options.ModelFolder,
     log: Annotated[Path, Argument(help="Queries, one on each line, alone or in a column.")],
     count: Annotated[
         int, Option(metavar="N", min=1, max=100_000, help="How many queries to print.")
@@ -38,10 +38,10 @@ def suggest(
             "suggested. Repeatable.",
         ),
     ] = None,
-    seed: SampleSeed = 1,
-    column: QueryColumn = None,
-    encoding: Encoding = None,
-    plugin: Plugins = None,
+    seed: options.SampleSeed = 1,
+    column: options.QueryColumn = None,
+    encoding: options.Encoding = None,
+    plugin: options.Plugins = None,
 ) -> None:
     """Print queries to label, with the model's entities to correct."""
     from gemnet.data.queries import QueryLog

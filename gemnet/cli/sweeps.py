@@ -1,6 +1,6 @@
 """`gemnet sweep ...`"""
 
-from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -38,24 +38,15 @@ def ablation(
     """
     if space and not tune:
         raise InputError("--space is for a search. Add --tune N, or leave it out.")
-    from gemnet.cli.planning import designing, list_searches, run_sweep
-    from gemnet.studies.ablation import ABLATION
+    from gemnet.cli.planning import run_sweep
+    from gemnet.studies.ablation import ablation
 
-    if not tune:
-        run_sweep(ABLATION, options)
-        return
-    from gemnet.cli.running import running
-    from gemnet.studies.search.study import SEARCH, plan_search, run_search
+    if tune:
+        from gemnet.cli.searching import run_tuned
 
-    with designing(ABLATION, options, is_tuned=True) as design:
-        plan = plan_search(design, space or "paper", tune, top)
-        if options.dry_run:
-            list_searches(plan)
-            return
-        with running(design, options) as run:
-            tuned, attempts = run_search(plan, run.engine)
-            run.show(SEARCH, attempts)
-            run.study(ABLATION, replace(design, cells=tuned))
+        run_tuned("ablation", partial(ablation, is_tuned=True), options, space, tune, top)
+    else:
+        run_sweep("ablation", ablation, options)
 
 
 @app.command()
@@ -73,18 +64,10 @@ def search(
 
     The best few are confirmed over the seeds, beside the settings that you gave.
     """
-    from gemnet.cli.planning import designing, list_searches
-    from gemnet.cli.running import running
-    from gemnet.studies.search.study import SEARCH, plan_search, run_search
+    from gemnet.cli.searching import run_tuned
+    from gemnet.studies.search.study import SEARCH, design_search
 
-    with designing(SEARCH, options) as design:
-        plan = plan_search(design, space or "paper", trials, top)
-        if options.dry_run:
-            list_searches(plan)
-            return
-        with running(design, options) as run:
-            _, attempts = run_search(plan, run.engine)
-            run.show(SEARCH, attempts)
+    run_tuned(SEARCH, design_search, options, space, trials, top)
 
 
 @app.command()
@@ -105,9 +88,9 @@ def lists(
     Several --gazetteer files are sources: they are tried together, and without each one.
     """
     from gemnet.cli.planning import run_sweep
-    from gemnet.studies.lists import LISTS
+    from gemnet.studies.lists import design_lists
 
-    run_sweep(LISTS, options, lists=list_ or ())
+    run_sweep("lists", design_lists, options, lists=list_ or ())
 
 
 @app.command()
@@ -127,9 +110,9 @@ def coverage(
     Each training is scored at all the coverages, and with your own gazetteer.
     """
     from gemnet.cli.planning import run_sweep
-    from gemnet.studies.coverage.study import COVERAGE
+    from gemnet.studies.coverage.study import coverage_grid
 
-    run_sweep(COVERAGE, options, percents=train_coverage or (), dynamic=dynamic)
+    run_sweep("coverage", coverage_grid, options, percents=train_coverage or (), dynamic=dynamic)
 
 
 @app.command()
@@ -145,9 +128,9 @@ def low_resource(
 ) -> None:
     """Train on nested subsets of the training sentences (none and moe-2stage by default)."""
     from gemnet.cli.planning import run_sweep
-    from gemnet.studies.low_resource import LOW_RESOURCE
+    from gemnet.studies.low_resource import low_resource
 
-    run_sweep(LOW_RESOURCE, options, percents=train_percent or ())
+    run_sweep("low-resource", low_resource, options, percents=train_percent or ())
 
 
 @app.command()
@@ -158,9 +141,9 @@ def benchmarks(options: SweepOptions) -> None:
     The default encoder is the preset's transformer alone.
     """
     from gemnet.cli.planning import run_sweep
-    from gemnet.studies.ablation import BENCHMARKS
+    from gemnet.studies.ablation import benchmarks
 
-    run_sweep(BENCHMARKS, options)
+    run_sweep("benchmarks", benchmarks, options)
 
 
 @app.command()
@@ -177,6 +160,6 @@ def transfer(
     The defaults are the preset's transformer, with none and, given a gazetteer, moe-2stage.
     """
     from gemnet.cli.planning import run_sweep
-    from gemnet.studies.transfer import TRANSFER
+    from gemnet.studies.transfer import transfer
 
-    run_sweep(TRANSFER, options, targets=target or ())
+    run_sweep("transfer", transfer, options, targets=target or ())

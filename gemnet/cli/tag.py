@@ -7,15 +7,7 @@ from typing import Annotated, Literal
 
 from typer import Argument, Option
 
-from gemnet.cli.options import (
-    ColumnsOption,
-    Encoding,
-    GazetteerColumns,
-    InputKind,
-    ModelFolder,
-    OtherGazetteers,
-    Plugins,
-)
+from gemnet.cli import options
 from gemnet.cli.output import say
 from gemnet.config.plugins import load_plugins
 from gemnet.core.errors import InputError
@@ -26,12 +18,12 @@ from gemnet.data.stream import read_inputs
 
 
 def tag(
-    model: ModelFolder,
+    model: options.ModelFolder,
     file: Annotated[
         Path | None,
         Argument(help="A text on each line, a table, or a corpus. [default: standard input]"),
     ] = None,
-    gazetteer: OtherGazetteers = None,
+    gazetteer: options.OtherGazetteers = None,
     pins: Annotated[
         list[Path] | None,
         Option(metavar="FILE", help="Names that must have their type, or as O none. Repeatable."),
@@ -47,14 +39,14 @@ def tag(
         bool,
         Option("--candidates", help="Add the catalogue's entries that each entity may mean."),
     ] = False,
-    kind: InputKind = "auto",
+    kind: options.InputKind = "auto",
     document: Annotated[
         bool,
         Option("--document", help="The inputs are one text's sentences: read each in its context."),
     ] = False,
-    encoding: Encoding = None,
-    columns: ColumnsOption = None,
-    gazetteer_columns: GazetteerColumns = None,
+    encoding: options.Encoding = None,
+    columns: options.ColumnsOption = None,
+    gazetteer_columns: options.GazetteerColumns = None,
     precision: Annotated[
         Literal["auto", "fp32"] | None,
         Option(
@@ -67,7 +59,7 @@ def tag(
         str | None,
         Option(metavar="HOST:PORT", help="Spread the work over this Ray cluster, or auto."),
     ] = None,
-    plugin: Plugins = None,
+    plugin: options.Plugins = None,
 ) -> None:
     """Print the entities of each line or sentence, in order."""
     from gemnet.gazetteer.entries import split_columns

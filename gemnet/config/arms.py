@@ -19,7 +19,7 @@ PAPER_ARMS = {
     "moe-2stage": Arm("moe", (*_GATED, "stage1"), "moe, its new part trained first: GEMNET"),
 }
 """The rows of the paper's Table 5."""
-GEMNET = "moe-2stage"
+BASELINE, GEMNET = "none", "moe-2stage"
 STUDY_ARMS = {
     "ablation": list(PAPER_ARMS),
     "benchmarks": ["none", GEMNET],

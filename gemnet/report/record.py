@@ -9,6 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
+from gemnet.config.arms import BASELINE
 from gemnet.evaluation.predictions import Predictions
 from gemnet.report.summary import Summary, summarise
 from gemnet.tracking.profile import Profile
@@ -17,7 +18,6 @@ from gemnet.tracking.search import Search
 from gemnet.tracking.store import Store
 from gemnet.training.outcome import evaluation_folder
 
-BASELINE = "none"
 ABLATION = "ablation"
 CONFIRMATION = "confirm"
 """The study that trains a search's finalists with every seed."""

@@ -7,10 +7,7 @@ from pathlib import Path
 from gemnet.config.arms import STUDY_ARMS
 from gemnet.data import demo
 from gemnet.inputs.encoders import BILSTM
-from gemnet.report.ablation import by_config
-from gemnet.report.record import SweepCommand
-from gemnet.report.study import PageSection
-from gemnet.studies.design import Design, StudyKind, make_design
+from gemnet.studies.design import Design, make_design
 from gemnet.studies.options import Options
 from gemnet.studies.own_test import with_tests
 
@@ -41,40 +38,3 @@ def benchmarks(options: Options, out: Path) -> Design:
     arms = options.default_arms(*STUDY_ARMS["benchmarks"])
     design = make_design(options.with_transformer(), out, arms)
     return replace(design, has_controls=True)
-
-
-_ABLATION = PageSection(
-    "Ablation",
-    "Each way to use the gazetteer (the paper's Table 5). NER scores entities with "
-    "their types, and MD (mention detection) without. Scores are in percent: the mean "
-    "over seeds, ± their standard deviation. The control is the best arm on dev, trained again "
-    "with no names.",
-    tables={"ablation": None},
-)
-_BENCHMARKS = PageSection(
-    "Benchmarks",
-    "The baseline and GEMNET on standard corpora (the paper's Table 6).",
-    tables={"benchmarks": None},
-)
-
-ABLATION = StudyKind(
-    "ablation",
-    ablation,
-    by_config(
-        "ablation",
-        _ABLATION,
-        leads=True,
-        command=SweepCommand("ablation", "ablation.py", takes_auto_seeds=True, has_controls=True),
-    ),
-)
-BENCHMARKS = StudyKind(
-    "benchmarks",
-    benchmarks,
-    by_config(
-        "benchmarks",
-        _BENCHMARKS,
-        command=SweepCommand(
-            "benchmarks", "benchmarks.py", takes_auto_seeds=True, has_controls=True
-        ),
-    ),
-)

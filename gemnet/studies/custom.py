@@ -9,19 +9,19 @@ from dataclasses import replace
 from datetime import timedelta
 from math import isfinite
 from pathlib import Path
+from typing import Unpack
 
 import pandas as pd
 from rich.console import Console
 
-from gemnet.config.arms import ARMS
+from gemnet.config.arms import ARMS, BASELINE
 from gemnet.core.errors import InputError, unknown
-from gemnet.report.record import BASELINE
 from gemnet.report.scores import COLUMNS, scores_table
 from gemnet.report.tables import rebuild
 from gemnet.studies.cell import Cell
 from gemnet.studies.design import make_design
-from gemnet.studies.kinds import KINDS, REPORTS
-from gemnet.studies.options import Options, Place
+from gemnet.studies.kinds import REPORTS
+from gemnet.studies.options import Keywords, Options, Place, require_keywords
 from gemnet.studies.run import run_study
 from gemnet.sweep.budget import Budget
 from gemnet.sweep.engine import Engine
@@ -38,54 +38,30 @@ _TAKEN |= {"train_seconds", "target", "train_coverage", "test_coverage", "contro
 class Study:
     """Variants of a model, each trained for every corpus, encoder and seed.
 
-    The keywords are the options of `gemnet sweep`, with the same defaults. `settings` maps names
-    such as "train.epochs" to values, as `--set` does.
+    The keywords are options of `gemnet sweep`, with the same defaults: `data`, `gazetteer`,
+    `encoder`, `vectors`, `embedding`, `unlabelled`, `encoding`, `columns`, `gazetteer_columns`,
+    `log_column`, `seeds`, `choose_on`, `preset` and `config`. A repeatable option also takes a
+    list. `settings` maps names such as "train.epochs" to values, as `--set` does.
     """
 
     def __init__(
         self,
         name: str,
         *,
-        data: Place | Iterable[Place] = (),
-        gazetteer: Place | Iterable[Place] = (),
-        encoder: Place | Iterable[Place] = (),
-        vectors: Place | None = None,
-        encoding: str | Iterable[str] = (),
         seeds: int | str | None = None,
-        preset: str = "quick",
-        config: Place | None = None,
-        settings: Mapping[str, object] | None = None,
-        embedding: str | Iterable[str] = (),
-        unlabelled: Place | Iterable[Place] = (),
-        columns: str | None = None,
-        gazetteer_columns: str | Iterable[str] = (),
-        log_column: str | int | None = None,
         choose_on: str | None = None,
+        **keywords: Unpack[Keywords],
     ) -> None:
-        if name in KINDS or not re.fullmatch(r"[a-z0-9_-]{1,60}", name):
+        require_keywords(keywords)
+        if name in REPORTS or not re.fullmatch(r"[a-z0-9_-]{1,60}", name):
             raise InputError(
                 f"a study cannot be called {name!r}. Use up to 60 lower-case letters, digits, "
-                f"- and _, and none of: {', '.join(KINDS)}."
+                f"- and _, and none of: {', '.join(REPORTS)}."
             )
         self._name, self._source = name, f"the study {name}"
         self._variants: list[tuple[str, dict[str, object], dict[str, Axis]]] = []
-        options = Options.of(
-            self._source,
-            data=data,
-            gazetteer=gazetteer,
-            encoder=encoder,
-            vectors=vectors,
-            encoding=encoding,
-            preset=preset,
-            config=config,
-            settings=settings,
-            embedding=embedding,
-            unlabelled=unlabelled,
-            columns=columns,
-            gazetteer_columns=gazetteer_columns,
-            log_column=log_column,
-        )
-        self._options = options.with_seeds(seeds, choose_on)
+        given = {**keywords, "seeds": seeds, "choose_on": choose_on}
+        self._options = Options.of(given, self._source)
 
     def add(self, arm: str, settings: Mapping[str, object] | None = None, **axes: Axis) -> None:
         """Add a variant. Each of `axes`, such as `dropout=0.2`, becomes a column of the tables."""

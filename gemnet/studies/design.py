@@ -1,6 +1,6 @@
 """Turning a user's options into a study's cells: one for each corpus, encoder and arm.
 
-The cells form a `Design`. Each `StudyKind` has a function that makes one.
+The cells form a `Design`. Each study has a function that makes one from the `Options`.
 """
 
 import logging
@@ -12,7 +12,7 @@ from functools import cache, partial
 from itertools import chain, product
 from pathlib import Path
 
-from gemnet.config.arms import ARMS, LOG_ARMS, reads_word_vectors
+from gemnet.config.arms import ARMS, BASELINE, LOG_ARMS, reads_word_vectors
 from gemnet.config.layers import Settings, load_settings
 from gemnet.core.cache import cached, is_cached
 from gemnet.core.errors import InputError, unknown
@@ -33,9 +33,6 @@ from gemnet.gazetteer.entries import check_columns, lists_in
 from gemnet.inputs.encoders import BILSTM, find_encoder
 from gemnet.inputs.spec import RESULTS_VERSION, InputFile, in_one_order
 from gemnet.inputs.vector_sources import LEARNED, choose_vectors
-from gemnet.report.choosing import dev_set_called
-from gemnet.report.record import BASELINE
-from gemnet.report.study import StudyReport
 from gemnet.studies.cell import Cell
 from gemnet.studies.grid import grid_points
 from gemnet.studies.options import DEMO_TRANSFORMER, PRESET_TRANSFORMERS, Options
@@ -111,6 +108,8 @@ class Design:
         """Return the corpus's dev set that `choose_on` names, or None for all of dev."""
         if self.choose_on in (None, "dev"):
             return None
+        from gemnet.report.choosing import dev_set_called  # Most dry runs need none of `report`.
+
         if not (name := dev_set_called(self.choose_on, corpus.dev.sets)):
             problem = unknown("dev set", self.choose_on, ["dev", *corpus.dev.sets])
             raise InputError(f"--choose-on {self.choose_on}: {problem}")
@@ -125,17 +124,6 @@ class Design:
         if len({cell.corpus.name for cell in self.cells}) == 1:
             return trials
         return [replace(trial, note=trial.spec.corpus.name) for trial in trials]
-
-
-@dataclass(frozen=True)
-class StudyKind:
-    """A kind of study: how to design its trials, and how to report them."""
-
-    name: str
-    """The name that is stored with its sweeps."""
-    design: Callable[..., Design]
-    """A function of the options, the folder for parsed files, and the study's own keywords."""
-    report: StudyReport
 
 
 def make_design(options: Options, out: Path, default_arms: Sequence[str]) -> Design:

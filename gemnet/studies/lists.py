@@ -18,7 +18,7 @@ from gemnet.report.record import BASELINE, SweepCommand
 from gemnet.report.study import PageSection, StudyReport, StudyView
 from gemnet.report.summary import Summary, run_ids, summarise
 from gemnet.report.terminal import print_blocks, print_configs
-from gemnet.studies.design import Design, StudyKind, make_design
+from gemnet.studies.design import Design, make_design
 from gemnet.studies.options import Options
 
 AXIS = "list"
@@ -153,19 +153,15 @@ _SECTION = PageSection(
     tables={"lists": None, "list_scores": "Each list's scores"},
 )
 
-LISTS = StudyKind(
-    "lists",
-    design_lists,
-    StudyReport(
-        tables=lambda view: {
-            "lists": gains_table(view),
-            "list_scores": ablation_table(view.results),
-        },
-        show=_show,
-        sections=[_SECTION],
-        shows_gains=False,
-        command=SweepCommand(
-            "lists", "lists.py", takes_auto_seeds=True, has_controls=True, options=["--list"]
-        ),
+REPORT = StudyReport(
+    tables=lambda view: {
+        "lists": gains_table(view),
+        "list_scores": ablation_table(view.results),
+    },
+    show=_show,
+    sections=[_SECTION],
+    shows_gains=False,
+    command=SweepCommand(
+        "lists", "lists.py", takes_auto_seeds=True, has_controls=True, options=["--list"]
     ),
 )

@@ -12,7 +12,7 @@ from gemnet.report.figures import panels_of
 from gemnet.report.record import SweepCommand
 from gemnet.report.study import PageSection, Plot, StudyView
 from gemnet.report.summary import Series, series_of
-from gemnet.studies.design import Design, StudyKind, make_design
+from gemnet.studies.design import Design, make_design
 from gemnet.studies.options import Options
 
 if TYPE_CHECKING:
@@ -83,15 +83,11 @@ _SECTION = PageSection(
     tables={"low_resource": None},
 )
 
-LOW_RESOURCE = StudyKind(
-    "low-resource",
-    low_resource,
-    by_config(
-        "low_resource",
-        _SECTION,
-        figures=_plots,
-        command=SweepCommand(
-            "low-resource", "low_resource.py", takes_auto_seeds=True, options=["--train-percent"]
-        ),
+REPORT = by_config(
+    "low_resource",
+    _SECTION,
+    figures=_plots,
+    command=SweepCommand(
+        "low-resource", "low_resource.py", takes_auto_seeds=True, options=["--train-percent"]
     ),
 )

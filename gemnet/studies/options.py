@@ -4,13 +4,14 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from os import PathLike
 from pathlib import Path
+from typing import Any, TypedDict
 
 from gemnet.config.arms import GEMNET, LOG_ARMS
 from gemnet.config.layers import Assignment
 from gemnet.config.plugins import PLUGINS
 from gemnet.config.schema import ScoringSettings
 from gemnet.core.credentials import refuse_credentials
-from gemnet.core.errors import InputError
+from gemnet.core.errors import InputError, unknown
 from gemnet.data.columns import NO_COLUMNS, Columns
 from gemnet.data.files import UTF8, Encodings
 from gemnet.inputs.vector_sources import default_vectors
@@ -23,6 +24,25 @@ PRESET_TRANSFORMERS = {
     "quick": "sentence-transformers/all-MiniLM-L6-v2",
     "paper": "google-bert/bert-base-uncased",
 }
+
+
+class Keywords(TypedDict, total=False):
+    """The keywords that `Study` and `trainable` share. Each is the sweep's option of that name."""
+
+    data: Place | Iterable[Place]
+    gazetteer: Place | Iterable[Place]
+    encoder: Place | Iterable[Place]
+    vectors: Place | None
+    embedding: str | Iterable[str]
+    unlabelled: Place | Iterable[Place]
+    encoding: str | Iterable[str]
+    columns: str | None
+    gazetteer_columns: str | Iterable[str]
+    log_column: str | int | None
+    preset: str
+    config: Place | None
+    settings: Mapping[str, object] | None
+    """Values by dotted key, such as "train.epochs". This is `--set`."""
 
 
 @dataclass(frozen=True)
@@ -61,52 +81,52 @@ class Options:
         for place in (*places, self.vectors, self.default_vectors, self.config, self.teacher):
             refuse_credentials(str(place))
 
-    def with_seeds(self, seeds: int | str | None, choose_on: str | None) -> "Options":
-        """Return a copy with the seeds as a user gives them: a number, or `auto`."""
-        if str(seeds).strip().lower() == AUTO:
-            return replace(self, races=True, choose_on=choose_on)
-        if choose_on:
+    @classmethod
+    def of(cls, given: Mapping[str, Any], source: str = "") -> "Options":
+        """Convert a command's parsed options, or the keywords of `Study`, which have their names.
+
+        `source` says in messages where the keyword `settings` was given.
+        """
+        seeds, log_column = given.get("seeds"), given.get("log_column")
+        races = str(seeds).strip().lower() == AUTO
+        if given.get("choose_on") and not races:
             raise InputError(
                 "--choose-on is for --seeds auto, 'gemnet report' and 'gemnet export'."
             )
-        if seeds is not None and not (str(seeds).strip().isdecimal() and int(seeds)):
+        if not (seeds is None or races or (str(seeds).strip().isdecimal() and int(seeds))):
             raise InputError(f"seeds={seeds!r}: give the number of seeds, 1 or more, or {AUTO}.")
-        return replace(self, seeds=None if seeds is None else int(seeds))
 
-    @classmethod
-    def of(
-        cls,
-        source: str,
-        *,
-        data: Place | Iterable[Place],
-        gazetteer: Place | Iterable[Place],
-        encoder: Place | Iterable[Place],
-        vectors: Place | None,
-        encoding: str | Iterable[str],
-        preset: str,
-        config: Place | None,
-        settings: Mapping[str, object] | None,
-        embedding: str | Iterable[str],
-        unlabelled: Place | Iterable[Place],
-        columns: str | None,
-        gazetteer_columns: str | Iterable[str],
-        log_column: str | int | None,
-    ) -> "Options":
-        """Read the keywords of `Study`. `source` names where `settings` came from."""
+        def several(name: str, kind: type) -> list[Any]:
+            if (value := given.get(name)) is None:
+                return []
+            return list(map(kind, [value] if isinstance(value, str | PathLike) else value))
+
+        def path(name: str) -> Path | None:
+            return Path(given[name]) if given.get(name) else None
+
         return cls(
-            data=list(map(Path, _several(data))),
-            gazetteers=list(map(Path, _several(gazetteer))),
-            encoders=list(map(str, _several(encoder))),
-            vectors=Path(vectors) if vectors else None,
-            encodings=Encodings.parse(list(map(str, _several(encoding)))),
-            embeddings=list(map(str, _several(embedding))),
-            unlabelled=list(map(Path, _several(unlabelled))),
-            columns=Columns.parse(columns),
-            gazetteer_columns=list(map(str, _several(gazetteer_columns))),
+            data=several("data", Path),
+            gazetteers=several("gazetteer", Path),
+            encoders=several("encoder", str),
+            arms=several("arm", str),
+            vectors=path("vectors"),
+            seeds=None if seeds is None or races else int(seeds),
+            preset=given.get("preset", "quick"),
+            config=path("config"),
+            assignments=several("assignments", str),
+            settings=[
+                Assignment.of(*item, source) for item in (given.get("settings") or {}).items()
+            ],
+            vary=several("vary", str),
+            encodings=Encodings.parse(several("encoding", str)),
+            embeddings=several("embedding", str),
+            unlabelled=several("unlabelled", Path),
+            teacher=path("teacher"),
+            columns=Columns.parse(given.get("columns")),
+            gazetteer_columns=several("gazetteer_columns", str),
             log_column=None if log_column is None else str(log_column),
-            preset=preset,
-            config=Path(config) if config else None,
-            settings=[Assignment.of(*item, source) for item in (settings or {}).items()],
+            races=races,
+            choose_on=given.get("choose_on"),
         )
 
     @property
@@ -152,5 +172,8 @@ class Options:
         return replace(self, encoders=self.encoders or ([default] if default else []))
 
 
-def _several(given: Place | Iterable[Place]) -> list[Place]:
-    return [given] if isinstance(given, str | PathLike) else list(given)
+def require_keywords(given: Iterable[str]) -> None:
+    """Raise for a name that is not among the `Keywords`, as Python does for a plain signature."""
+    for name in given:
+        if name not in Keywords.__annotations__:
+            raise TypeError(unknown("keyword", name, Keywords.__annotations__))

@@ -5,9 +5,10 @@ in this process and in a temporary folder, so the store is only read.
 """
 
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 from gemnet.config.arms import SWITCHED_OFF
 from gemnet.config.layers import Assignment
@@ -15,9 +16,8 @@ from gemnet.config.plugins import PLUGIN_FILE, PLUGINS
 from gemnet.config.schema import COPIES
 from gemnet.core.errors import InputError, excerpt
 from gemnet.core.storage import FolderStorage
-from gemnet.data.columns import Columns
-from gemnet.data.files import Encodings
 from gemnet.gazetteer.entries import columns_for
+from gemnet.inputs.encoders import BILSTM
 from gemnet.inputs.vector_sources import LEARNED, is_hub_name
 from gemnet.studies.design import Design, make_design
 from gemnet.studies.options import Options
@@ -41,26 +41,12 @@ _INPUT_NAMES = {
     "dev": "the dev sentences",
     "gazetteer": "the gazetteer",
     "vectors": "the word vectors",
+    "embeddings": "the embeddings",
     "unlabelled": "the log",
     "left_out": "the log's queries that are also in dev or test",
     "encoder": "the encoder's revision",
     "start": "the training that it starts from",
 }
-
-
-@dataclass(frozen=True)
-class Given:
-    """What the user gives in place of the run's record: moved files, and how to read them."""
-
-    data: Path | None = None
-    gazetteers: Sequence[Path] = ()
-    vectors: Path | None = None
-    unlabelled: Sequence[Path] = ()
-    encoder: str | None = None
-    encoding: Sequence[str] = ()
-    columns: str | None = None
-    gazetteer_columns: Sequence[str] = ()
-    log_column: str | None = None
 
 
 @dataclass(frozen=True)
@@ -88,8 +74,11 @@ def _all_scores(evaluation: Evaluation) -> dict[tuple[str, str], float]:
     return {(name, metric): v for name in sets for metric, v in sets[name].flat().items()}
 
 
-def rerun(store: Store, run_id: str, given: Given, display: Display) -> Rerun:
-    """Train a stored run again, after the trainings that it builds on."""
+def train_again(store: Store, run_id: str, given: Mapping[str, Any], display: Display) -> Rerun:
+    """Train a stored run again, after the trainings that it builds on.
+
+    `given` has the options that replace the run's record: moved files, and how to read them.
+    """
     with store.explaining():
         result = _find(store, run_id)
     assert result.run and result.training
@@ -98,7 +87,7 @@ def rerun(store: Store, run_id: str, given: Given, display: Display) -> Rerun:
         hide_gpus()
     with tempfile.TemporaryDirectory() as folder:
         work = Path(folder)
-        design = make_design(_options(result, given), work, ())
+        design = make_design(_options(store, result, given), work, ())
         design, trial = _rebuilt(design, result)
         stored, test_digest = _stored_scores(store, result, trial)
         code, data = [*_code_differences(result)], [*_data_differences(result, trial, test_digest)]
@@ -144,7 +133,7 @@ def _find(store: Store, run_id: str) -> Result:
         e for e in entries if e.trial_key == tags[KEY] and evaluated_tag(e.evaluation_key) in tags
     ]
     found = [
-        *sorted(own, key=lambda entry: not _paths(entry, "test")),
+        *sorted(own, key=lambda entry: not entry.files("test")),
         *(entry for entry in entries if tags[KEY] in entry.parents),
         *(entry for entry in entries if entry.test_source == "folds" and is_alike(entry)),
     ]
@@ -161,9 +150,9 @@ def _find(store: Store, run_id: str) -> Result:
 
 def _require_rebuildable(result: Result) -> None:
     assert result.run
-    if "digest.embeddings" in result.settings:
-        raise _not_rebuilt(result, "reads an --embedding")
-    for path in _paths(result.entry, "plugin"):
+    if "digest.selection" in result.settings:
+        raise _not_rebuilt(result, "reads the embeddings that a search selected")
+    for path in result.entry.files("plugin"):
         if path.name not in PLUGINS:
             raise InputError(
                 f"the run {result.run_id} needs the arm {path.name!r}, and gemnet runs no code "
@@ -179,56 +168,74 @@ def _not_rebuilt(result: Result, reason: str) -> InputError:
     )
 
 
-def _paths(entry: Entry, kind: str) -> list[Path]:
-    """Return where the entry's inputs of one kind were."""
-    return [Path(at.removeprefix(f"{kind} ")) for at in entry.inputs if at.startswith(f"{kind} ")]
-
-
-def _options(result: Result, given: Given) -> Options:
+def _options(store: Store, result: Result, given: Mapping[str, Any]) -> Options:
     """Return the options of a study that has this run as its only cell."""
     assert result.run
     entry, params, reading = result.entry, result.run.data.params, result.entry.reading
 
-    def files(kind: str, option: str, moved: Sequence[Path | None]) -> list[Path]:
-        if not _paths(entry, kind):
+    def files(kind: str, option: str) -> list[Path]:
+        if not entry.files(kind):
             return []
-        paths = list(filter(None, moved)) or _paths(entry, kind)
-        for path in (path for path in paths if not path.exists()):
-            if not (kind == "vectors" and is_hub_name(path)):
-                raise InputError(f"{path}: no such file or folder. Give its new place as {option}.")
+        moved = given.get(option) or entry.files(kind)
+        paths = [Path(moved)] if isinstance(moved, str | Path) else list(map(Path, moved))
+        for path in paths:
+            if not (path.exists() or (kind == "vectors" and is_hub_name(path))):
+                raise InputError(
+                    f"{path}: no such file or folder. Give its new place as --{option}."
+                )
         return paths
 
+    gazetteers = files("gazetteer", "gazetteer")
+    inputs = {
+        "data": files("train", "data"),
+        "gazetteer": gazetteers,
+        "vectors": next(iter(files("vectors", "vectors")), LEARNED),
+        "unlabelled": files("unlabelled", "unlabelled"),
+    }
+    stored = {
+        "encoder": params["encoder"],
+        "arm": params.get("control_of", params["arm"]),
+        "embedding": map(str, entry.files("embedding")),
+        "preset": params["config"].partition(" ")[0],
+        "encoding": reading.get("encoding"),
+        "columns": ",".join(reading.get("columns", ())),
+        "gazetteer_columns": columns_for(gazetteers, reading.get("gazetteer_columns", ())),
+        "log_column": "".join(reading.get("log_column", ())) or None,
+    }
+    options = Options.of({**stored, **given, **inputs})
     scoring = {name: labels for name, labels in reading.items() if name.startswith("scoring.")}
-    stored = {name: v for name, v in result.settings.items() if not name.startswith("digest.")}
-    source, gazetteers = (
-        f"the run {result.run_id}",
-        files("gazetteer", "--gazetteer", given.gazetteers),
-    )
-    return Options(
-        data=files("train", "--data", [given.data]),
-        gazetteers=gazetteers,
-        vectors=next(iter(files("vectors", "--vectors", [given.vectors])), LEARNED),
-        unlabelled=files("unlabelled", "--unlabelled", given.unlabelled),
-        encoders=[given.encoder or params["encoder"]],
-        arms=[params.get("control_of", params["arm"])],
-        preset=params["config"].partition(" ")[0],
-        settings=[
-            Assignment.of(COPIES.get(name, name), value, source)
-            for name, value in (SWITCHED_OFF | scoring | stored).items()
-        ],
-        encodings=Encodings.parse(given.encoding or reading.get("encoding")),
-        columns=Columns.parse(given.columns or ",".join(reading.get("columns", ()))),
-        gazetteer_columns=given.gazetteer_columns
-        or columns_for(gazetteers, reading.get("gazetteer_columns", ())),
-        log_column=given.log_column or "".join(reading.get("log_column", ())) or None,
-    )
+    settings = _assignments(result, scoring)
+    if "digest.embeddings" not in result.settings:  # A fine-tuning has the entry of its user.
+        return replace(options, settings=settings, embeddings=())
+    return replace(options, settings=[*settings, *_fine_tuning(store, result)])
+
+
+def _assignments(result: Result, scoring: Mapping[str, object]) -> list[Assignment]:
+    """Return a run's settings. The sections that it did not use are switched off."""
+    return [
+        Assignment.of(COPIES.get(name, name), value, f"the run {result.run_id}")
+        for name, value in {**SWITCHED_OFF, **scoring, **result.settings}.items()
+        if not name.startswith("digest.")
+    ]
+
+
+def _fine_tuning(store: Store, result: Result) -> Iterator[Assignment]:
+    """Yield the settings with which the run's embeddings were fine-tuned, if any were."""
+    for key in result.entry.parents:
+        with store.explaining():
+            run = store.find("trial", key)
+        if run is None:
+            raise _not_rebuilt(result, "builds on a run that was deleted")
+        if run.data.params["encoder"] != BILSTM:
+            settings = _assignments(replace(result, run=run), {})
+            yield from (replace(a, when="transformer") for a in settings if a.section != "data")
 
 
 def _rebuilt(design: Design, result: Result) -> tuple[Design, Trial]:
     """Split the corpus as the run's study did, and return the run's trial."""
     assert result.run
     entry, key, params = result.entry, result.run.data.tags[KEY], result.run.data.params
-    is_searched = not _paths(entry, "test")  # A search's trials have no test data.
+    is_searched = not entry.files("test")  # A search's trials have no test data.
     is_whole = design.cells[0].corpus.train.digest == params["digest.train"]
     if entry.test_source != "files" or (is_searched and not is_whole):
         design = with_tests(design, is_tuned=not entry.is_dev_tested)

@@ -1,11 +1,11 @@
 """`gemnet.trainable`: gemnet's trials in a user's own Tuner."""
 
 import shutil
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 from filelock import FileLock
@@ -21,7 +21,7 @@ from gemnet.inputs.spec import START, InputFile
 from gemnet.inputs.vector_sources import copied_into, from_any_folder
 from gemnet.model.hardware import Hardware
 from gemnet.studies.design import make_design
-from gemnet.studies.options import Options, Place
+from gemnet.studies.options import Keywords, Options, Place, require_keywords
 from gemnet.studies.shipping.origin import origin_of
 from gemnet.sweep.placement import Placement
 from gemnet.sweep.trial import Trial
@@ -38,21 +38,7 @@ _KEYS = ("arm", "seed", "encoder")
 
 
 def trainable(
-    *,
-    data: Place | Iterable[Place] = (),
-    gazetteer: Place | Iterable[Place] = (),
-    encoder: Place | Iterable[Place] = (),
-    vectors: Place | None = None,
-    encoding: str | Iterable[str] = (),
-    preset: str = "quick",
-    config: Place | None = None,
-    settings: Mapping[str, object] | None = None,
-    embedding: str | Iterable[str] = (),
-    unlabelled: Place | Iterable[Place] = (),
-    columns: str | None = None,
-    gazetteer_columns: str | Iterable[str] = (),
-    log_column: str | int | None = None,
-    out: Place = "runs",
+    *, out: Place = "runs", **keywords: Unpack[Keywords]
 ) -> Callable[[dict[str, Any]], None]:
     """Make a trainable for `ray.tune.Tuner`. The keywords are those of `Study`, for one corpus.
 
@@ -60,22 +46,8 @@ def trainable(
     epoch it reports `dev_f1`, the best so far, with a checkpoint for `Tagger.from_checkpoint`.
     Trials share the inputs that are prepared below `out`, and never see the test data.
     """
-    options = Options.of(
-        "settings",
-        data=data,
-        gazetteer=gazetteer,
-        encoder=encoder,
-        vectors=vectors,
-        encoding=encoding,
-        preset=preset,
-        config=config,
-        settings=settings,
-        embedding=embedding,
-        unlabelled=unlabelled,
-        columns=columns,
-        gazetteer_columns=gazetteer_columns,
-        log_column=log_column,
-    )
+    require_keywords(keywords)
+    options = Options.of(keywords, "settings")
     if len(options.data) > 1:
         raise InputError("data: a trainable takes one corpus. Make one for each.")
     trainer = _Trainer(_absolute(options), Path(out).absolute() / "tuner", Path.cwd())
@@ -180,22 +152,18 @@ class _Trainer:
 
 
 def _settings_once(config: Mapping[str, Any]) -> dict[str, Any]:
-    """Flatten a config, and refuse a key that it gives both dotted and inside its section."""
+    """Flatten a config to dotted keys and plain numbers. Refuse a key that it gives twice."""
     flat: dict[str, Any] = {}
-    for name, value in _flat(config):
-        if name in flat:
-            raise InputError(f"{_SOURCE}: {name} is also given inside its section. Give it once.")
-        flat[name] = value
+    for outer, given in config.items():
+        is_section = isinstance(given, Mapping) and "." not in outer
+        values = {f"{outer}.{key}": given[key] for key in given} if is_section else {outer: given}
+        for name, value in values.items():
+            if name in flat:
+                raise InputError(
+                    f"{_SOURCE}: {name} is also given inside its section. Give it once."
+                )
+            flat[name] = value.item() if isinstance(value, np.generic) else value
     return flat
-
-
-def _flat(config: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
-    """Flatten nested sections to dotted keys, and turn numpy's numbers into Python's."""
-    for name, value in config.items():
-        if isinstance(value, Mapping) and not prefix and "." not in name:
-            yield from _flat(value, f"{name}.")
-        else:
-            yield prefix + name, value.item() if isinstance(value, np.generic) else value
 
 
 def _snapshot(

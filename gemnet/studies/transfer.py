@@ -21,7 +21,7 @@ from gemnet.report.study import PageSection, StudyReport, StudyView
 from gemnet.report.summary import spread, summarise
 from gemnet.report.terminal import print_blocks
 from gemnet.studies.cell import Cell
-from gemnet.studies.design import Design, StudyKind, make_design, parse_once
+from gemnet.studies.design import Design, make_design, parse_once
 from gemnet.studies.options import Options
 from gemnet.sweep.placement import Placement
 from gemnet.tracking.results import Result
@@ -85,14 +85,10 @@ _SECTION = PageSection(
     tables={"transfer": None},
 )
 
-TRANSFER = StudyKind(
-    "transfer",
-    transfer,
-    StudyReport(
-        tables=lambda view: {"transfer": transfer_table(view.results)},
-        show=_show,
-        sections=[_SECTION],
-        shows_gains=False,
-        command=SweepCommand("transfer", "transfer.py", options=["--target"]),
-    ),
+REPORT = StudyReport(
+    tables=lambda view: {"transfer": transfer_table(view.results)},
+    show=_show,
+    sections=[_SECTION],
+    shows_gains=False,
+    command=SweepCommand("transfer", "transfer.py", options=["--target"]),
 )

@@ -1,5 +1,7 @@
 """The trials that a sweep expects. Tables follow this list, not MLflow's nesting."""
 
+from pathlib import Path
+
 from pydantic import BaseModel
 
 from gemnet.config.arms import reads_word_vectors
@@ -58,6 +60,11 @@ class Entry(BaseModel, frozen=True):
     """The options that said how to read and score its files, for `gemnet rerun`."""
     presets: int = 1
     """The version of the presets, from which `config` lists its departures."""
+
+    def files(self, kind: str) -> dict[Path, str]:
+        """Return the path and the digest of each input of one kind, such as `gazetteer`."""
+        inputs = ((*name.partition(" ")[::2], version) for name, version in self.inputs.items())
+        return {Path(place): version for its_kind, place, version in inputs if its_kind == kind}
 
     @property
     def is_foreign(self) -> bool:

@@ -9,7 +9,8 @@ from support import free_port, gemnet
 
 
 def test_help_loads_nothing_heavy():
-    code = "import sys, gemnet.cli; print({'torch', 'ray', 'mlflow'} & set(sys.modules))"
+    code = "import sys, gemnet.cli; gemnet.cli.make_app(); "
+    code += "print({'torch', 'ray', 'mlflow'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
     assert "--gazetteer" in gemnet("sweeps/ablation.py", "--help").stdout
 
@@ -88,3 +89,10 @@ def test_a_dry_run_lists_the_trials_and_writes_nothing(run, tmp_path, tiny_bert)
     status, out, _ = run("sweep", "search", "--encoder", "bilstm", "--dry-run")
     assert status == 0 and "0.0001 to 0.001 (log)" in out
     assert not list(tmp_path.iterdir())
+
+
+def test_a_command_loads_no_other_commands_module():
+    code = "import sys, gemnet.cli; gemnet.cli.make_app('tag'); print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
+    assert "gemnet.cli.tag" in loaded
+    assert "gemnet.cli.models" not in loaded

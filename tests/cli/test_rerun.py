@@ -95,3 +95,11 @@ def test_a_run_that_starts_from_another_and_that_other(brief_demo, write, tmp_pa
     here("sweep", "ablation", *options, "--unlabelled", write("log.txt", "\n".join(queries)))
     for arm in ("moe-adapt", "moe-robust"):
         same_again(run_with(tmp_path, arm=arm), tmp_path)
+
+
+@needs("embeddings")
+def test_a_run_with_a_fine_tuned_embedding(brief_demo, tiny_bert, write, tmp_path):
+    config = write("c.yaml", "when: {fine-tune: {train: {epochs: 1}, feedforward: {layers: 0}}}")
+    options = sweep_options(brief_demo, tmp_path, arms=["none"], settings=BRIEF[1:])
+    here("sweep", "ablation", *options, "--embedding", f"tuned={tiny_bert}", "--config", config)
+    same_again(run_with(tmp_path, encoder="bilstm"), tmp_path)

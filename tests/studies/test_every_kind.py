@@ -1,4 +1,4 @@
-"""What every `StudyKind` must do."""
+"""What every study must do."""
 
 import subprocess
 import sys
@@ -6,23 +6,24 @@ from io import StringIO
 
 import pytest
 from rich.console import Console
-from support import ROOT
+from support import ROOT, design_for
 
 from gemnet.report.record import Record
 from gemnet.report.study import StudyView
-from gemnet.studies.kinds import KINDS, REPORTS
-from gemnet.studies.options import Options
+from gemnet.studies.kinds import REPORTS
 from gemnet.tracking.results import Result
 
+COMMANDS = {name: report.command.name for name, report in REPORTS.items() if report.command}
+COMMANDS |= {"search": "search", "confirm": "search"}
 
-@pytest.mark.parametrize("name", KINDS)
+
+@pytest.mark.parametrize("name", COMMANDS)
 def test_its_design_of_the_demo_is_reported_before_any_trial_has_run(name, tmp_path):
-    kind = KINDS[name]
-    trials = kind.design(Options(encoders=["bilstm"]), tmp_path).trials()
+    trials = design_for(COMMANDS[name], "--encoder", "bilstm", "--out", tmp_path).trials()
     assert len({trial.entry.evaluation_key for trial in trials}) == len(trials) > 0
     results = [Result(name, trial.entry, "missing") for trial in trials]
     view = StudyView(name, results, Record(None, tmp_path, results, {}), [], tmp_path)
-    report = kind.report
+    report = REPORTS[name]
     tables = report.tables(view)
     assert tables.keys() == {table for section in report.sections for table in section.tables}
     assert all(set(table["status"]) == {"missing"} for table in tables.values() if len(table))

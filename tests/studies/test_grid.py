@@ -1,32 +1,21 @@
 """`--vary`: which trials a grid asks for, and how its values reach the tables and plots."""
 
 import pytest
-from support import here, needs, repeated, sweep_options, table
+from support import design_for, here, needs, repeated, sweep_options, table
 
-from gemnet.cli.options import SweepOptions
-from gemnet.cli.planning import designing
 from gemnet.report.grid import grid_plots
 from gemnet.report.tables import rebuild
-from gemnet.studies.kinds import KINDS, REPORTS
+from gemnet.studies.kinds import REPORTS
 from gemnet.studies.rounds import _contests
 from gemnet.tracking.store import Store
 
 
 @pytest.fixture
 def design(demo, tmp_path):
-    def designed(*vary, study="ablation", arms=("none", "moe"), settings=(), **choices):
-        options = SweepOptions(
-            data=[demo],
-            gazetteer=[demo / "demo-names.tsv"],
-            encoder=["bilstm"],
-            arm=list(arms),
-            seeds="1",
-            assignments=list(settings),
-            vary=list(vary),
-            out=tmp_path,
-        )
-        with designing(KINDS[study], options, **choices) as made:
-            return made
+    def designed(*vary, study="ablation", arms=("none", "moe"), settings=(), more=()):
+        words = ["--data", demo, "--gazetteer", demo / "demo-names.tsv", "--encoder", "bilstm"]
+        words += [*repeated("--arm", arms), *repeated("--set", settings), *repeated("--vary", vary)]
+        return design_for(study, *words, "--seeds", 1, "--out", tmp_path, *more)
 
     return designed
 
@@ -63,22 +52,22 @@ def test_a_point_is_the_same_training_as_its_value_given_with_set(design, key, v
 
 
 @pytest.mark.parametrize(
-    ("study", "choices", "trials_per_point"),
+    ("study", "more", "trials_per_point"),
     [
-        ("benchmarks", {}, 1),
-        ("lists", {}, 1),
-        ("low-resource", {"percents": [10, 50]}, 2),
-        ("coverage", {"percents": [10, 50]}, 2),
+        ("benchmarks", [], 1),
+        ("lists", [], 1),
+        ("low-resource", repeated("--train-percent", [10, 50]), 2),
+        ("coverage", repeated("--train-coverage", [10, 50]), 2),
     ],
 )
-def test_it_crosses_a_studys_own_axis(design, study, choices, trials_per_point):
-    grid = design("cgr.hidden=8,16", study=study, arms=["moe"], **choices)
+def test_it_crosses_a_studys_own_axis(design, study, more, trials_per_point):
+    grid = design("cgr.hidden=8,16", study=study, arms=["moe"], more=more)
     values = sorted(varied["cgr.hidden"] for _, varied in places(grid))
     assert values == [8] * trials_per_point + [16] * trials_per_point
 
 
 def test_transfer_scores_each_point_on_its_target(design, demo):
-    grid = design("cgr.hidden=8,16", study="transfer", targets=[demo / "dev.txt"])
+    grid = design("cgr.hidden=8,16", study="transfer", more=["--target", demo / "dev.txt"])
     foreign = [trial.entry.varied for trial in grid.trials() if trial.entry.is_foreign]
     assert foreign == [{}, {"cgr.hidden": 8}, {"cgr.hidden": 16}]
 

@@ -66,7 +66,9 @@ def test_the_dev_set_that_chooses_needs_a_scored_label(tmp_path, write):
     for name, tag in [("train", "PER"), ("dev", "PER"), ("dev-maps", "LOC")]:
         write(f"shop/{name}.txt", f"{name} B-{tag}\n")
     options = Options([tmp_path / "shop"], [write("names.tsv", "ann\tPER\n")], ["bilstm"])
-    options = replace(options, assignments=["scoring.labels=[PER]"]).with_seeds("auto", "dev-maps")
+    options = replace(
+        options, assignments=["scoring.labels=[PER]"], races=True, choose_on="dev-maps"
+    )
     with pytest.raises(InputError, match="dev-maps: it has no PER"):
         design_lists(options, tmp_path)
 

@@ -358,11 +358,11 @@ def test_the_study_in_the_docs_runs(lab, tmp_path, monkeypatch, capsys):
     ],
 )
 def test_bad_options_are_refused_before_any_work(words, message, tmp_path, monkeypatch, capsys):
-    from gemnet.cli import app
+    from gemnet.cli import make_app
 
     monkeypatch.chdir(tmp_path)
     with pytest.raises(package.InputError, match=re.escape(message)):
-        app(["sweep", *words.split(), "--encoder", "bilstm"], standalone_mode=False)
+        make_app()(["sweep", *words.split(), "--encoder", "bilstm"], standalone_mode=False)
     assert not (tmp_path / "runs/mlflow.db").exists()
 
 
@@ -370,9 +370,9 @@ def test_bad_options_are_refused_before_any_work(words, message, tmp_path, monke
     ("study", "trials"), [("coverage", 8), ("low-resource", 8), ("benchmarks", 2), ("transfer", 4)]
 )
 def test_each_study_defaults_to_the_demo(study, trials, capsys):
-    from gemnet.cli import app
+    from gemnet.cli import make_app
 
-    app(["sweep", study, "--encoder", "bilstm", "--dry-run"], standalone_mode=False)
+    make_app()(["sweep", study, "--encoder", "bilstm", "--dry-run"], standalone_mode=False)
     assert f"{trials} trials, {trials} to run." in capsys.readouterr().out
 
 
@@ -382,3 +382,8 @@ def test_a_study_of_ones_own_refuses_bad_names():
     for axis in ({"seed": 3}, {"runs": 3}, {"updates": 9}, {"clip": float("inf")}, {"x": [1]}):
         with pytest.raises(package.InputError, match=r"tables use that name|finite number"):
             package.Study("mine").add("moe", **axis)
+
+
+def test_a_misspelt_keyword_is_refused_with_the_right_one():
+    with pytest.raises(TypeError, match="Did you mean 'gazetteer'"):
+        package.Study("mine", gazetteers="names.tsv")

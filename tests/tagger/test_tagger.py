@@ -20,7 +20,7 @@ from hypothesis import strategies as st
 from support import FEW_QUERIES, SMALL, command, repeated
 
 from gemnet import Candidate, InputError, Tagger
-from gemnet.cli import app
+from gemnet.cli import make_app
 from gemnet.config.arms import FROM_SCRATCH
 from gemnet.data.conll import read_conll
 from gemnet.data.sentence import Span
@@ -52,7 +52,7 @@ def train(demo, tiny_bert, tmp_path_factory):
         )
         options += ["--save", folder / "new", *["--input-schema"] * input_schema]
         with redirect_stdout(None):
-            app(["train", *map(str, options)], standalone_mode=False)
+            make_app()(["train", *map(str, options)], standalone_mode=False)
         shutil.rmtree(inputs)
         return (folder / "new").rename(folder / "moved é")
 

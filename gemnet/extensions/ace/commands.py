@@ -23,9 +23,9 @@ def ace(
     brief trains them on all candidates, after one epoch of fine-tuning, and needs no search.
     """
     from gemnet.cli.planning import run_sweep
-    from gemnet.extensions.ace.study import ACE
+    from gemnet.extensions.ace import study
 
-    run_sweep(ACE, options, variants=variant or ())
+    run_sweep(study.STUDY, study.ace, options, variants=variant or ())
 
 
 def add_commands(app: Typer) -> None:

@@ -34,11 +34,13 @@ from gemnet.report.record import SweepCommand
 from gemnet.report.study import PageSection, StudyReport, StudyView
 from gemnet.report.terminal import print_blocks, print_configs
 from gemnet.studies.cell import Cell
-from gemnet.studies.design import Design, StudyKind, make_design
+from gemnet.studies.design import Design, make_design
 from gemnet.studies.options import Options
 
 log = logging.getLogger(__name__)
 
+STUDY = "ACE"
+"""The stored name. It is in capitals, so that no user's study can have the same name."""
 PAPER_TRANSFORMERS = [
     "google-bert/bert-base-cased",
     "google-bert/bert-large-cased",
@@ -195,15 +197,10 @@ _SECTIONS = [
     ),
 ]
 
-ACE = StudyKind(
-    "ACE",
-    ace,
-    StudyReport(
-        ace_tables,
-        _show,
-        sections=_SECTIONS,
-        command=SweepCommand("ace", "ace.py", has_controls=True, options=["--variant"]),
-    ),
+REPORT = StudyReport(
+    ace_tables,
+    _show,
+    sections=_SECTIONS,
+    command=SweepCommand("ace", "ace.py", has_controls=True, options=["--variant"]),
 )
-"""The study. Its name is in capitals, so that no user's study can have the same name."""
-KINDS = [ACE]
+REPORTS = {STUDY: REPORT}

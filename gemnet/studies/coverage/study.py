@@ -11,7 +11,7 @@ from gemnet.report.record import SweepCommand
 from gemnet.report.study import PageSection, StudyReport
 from gemnet.studies.coverage.figures import heat_maps
 from gemnet.studies.coverage.tables import coverage_tables, print_grids
-from gemnet.studies.design import Design, StudyKind, make_design
+from gemnet.studies.design import Design, make_design
 from gemnet.studies.options import Options
 
 
@@ -54,19 +54,15 @@ _SECTION = PageSection(
     },
 )
 
-COVERAGE = StudyKind(
-    "coverage",
-    coverage_grid,
-    StudyReport(
-        tables=coverage_tables,
-        show=print_grids,
-        figures=heat_maps,
-        sections=[_SECTION],
-        competes=False,
-        shows_gains=False,
-        has_grid=True,
-        command=SweepCommand(
-            "coverage", "coverage_grid.py", options=["--train-coverage"], flags=["--dynamic"]
-        ),
+REPORT = StudyReport(
+    tables=coverage_tables,
+    show=print_grids,
+    figures=heat_maps,
+    sections=[_SECTION],
+    competes=False,
+    shows_gains=False,
+    has_grid=True,
+    command=SweepCommand(
+        "coverage", "coverage_grid.py", options=["--train-coverage"], flags=["--dynamic"]
     ),
 )

@@ -20,7 +20,7 @@ from gemnet.data.corpus import Corpus
 from gemnet.report.record import CONFIRMATION
 from gemnet.report.study import PageSection, StudyReport
 from gemnet.studies.cell import Cell
-from gemnet.studies.design import Design, StudyKind, check_size, make_design
+from gemnet.studies.design import Design, check_size, make_design
 from gemnet.studies.options import Options
 from gemnet.studies.search.figures import write_searches
 from gemnet.studies.search.tables import print_searches, search_doubts, search_tables
@@ -34,6 +34,7 @@ from gemnet.training.outcome import best_of
 
 log = logging.getLogger(__name__)
 
+SEARCH = "search"
 SEARCH_SEED = 1
 RESTART_SECONDS, CONFIRMATION_SLACK = 20, 1.5
 """Time allowed for a confirmation after a budget's stop: workers restart, and also score test."""
@@ -127,7 +128,7 @@ def run_search(plan: SearchPlan, engine: Engine) -> tuple[list[Cell], list[Trial
     }
     data = ", ".join(dict.fromkeys(target.cell.corpus.name for target in plan.targets))
 
-    with open_sweep(engine, f"search on {data}", [SEARCH.name, list(targets)]) as sweep:
+    with open_sweep(engine, f"search on {data}", [SEARCH, list(targets)]) as sweep:
         sweep.prepare(starts := [target.cell.trial(SEARCH_SEED) for target in plan.targets])
         able = {target.key for target in compress(plan.targets, sweep.run_parents(starts))}
         searchers = {key: searcher for key, searcher in searchers.items() if key in able}
@@ -161,12 +162,12 @@ def run_search(plan: SearchPlan, engine: Engine) -> tuple[list[Cell], list[Trial
         for trial in _earlier_confirmation(targets[key], searchers[key], plan)
     ]
     with open_sweep(
-        engine, f"confirmation on {data}", [CONFIRM.name, list(targets), plan.effort]
+        engine, f"confirmation on {data}", [CONFIRMATION, list(targets), plan.effort]
     ) as sweep:
-        sweep.expect(CONFIRM.name, [*outgoing, *trials])
+        sweep.expect(CONFIRMATION, [*outgoing, *trials])
         sweep.run(trials)
         if not sweep.is_cut_short:
-            sweep.expect(CONFIRM.name, trials)
+            sweep.expect(CONFIRMATION, trials)
         ranked = {key: _ranked(finalists[key], sweep) for key in searchers}
         for key, searcher in searchers.items():
             if sweep.is_cut_short:
@@ -210,7 +211,7 @@ def _in_turns(searchers: Sequence[Searcher], sweep: Sweep) -> Iterator[tuple[Tri
     """Yield one trial from each search in turn, so that each learns from more of its own."""
 
     def expect() -> None:
-        sweep.expect(SEARCH.name, chain.from_iterable(searcher.trials for searcher in searchers))
+        sweep.expect(SEARCH, chain.from_iterable(searcher.trials for searcher in searchers))
 
     expect()
     waiting = [(searcher.draw(sweep), searcher) for searcher in searchers]
@@ -294,7 +295,7 @@ def _config_file(cell: Cell) -> dict[str, Any]:
     return task | ({"when": when} if when else {})
 
 
-def _design(options: Options, out: Path) -> Design:
+def design_search(options: Options, out: Path) -> Design:
     """Make the cells that a search starts from."""
     if options.vary:
         raise InputError(
@@ -312,17 +313,11 @@ _SECTION = PageSection(
     caveats=search_doubts,
 )
 
-SEARCH = StudyKind(
-    "search",
-    _design,
-    StudyReport(
-        tables=search_tables,
-        show=print_searches,
-        files=write_searches,
-        sections=[_SECTION],
-        competes=False,
-        shows_gains=False,
-    ),
+REPORT = StudyReport(
+    tables=search_tables,
+    show=print_searches,
+    files=write_searches,
+    sections=[_SECTION],
+    competes=False,
+    shows_gains=False,
 )
-CONFIRM = StudyKind(CONFIRMATION, _design, StudyReport())
-"""Its results appear in the search's tables."""

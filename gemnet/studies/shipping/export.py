@@ -2,18 +2,18 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
 from gemnet.core import migrations
 from gemnet.core.errors import InputError
-from gemnet.data.files import Encodings
+from gemnet.data.published import locate_gazetteer
 from gemnet.gazetteer.entries import Gazetteer, collect_names, columns_for, name_files
 from gemnet.gazetteer.names import Collector
 from gemnet.inputs.encoders import BILSTM, Encoder, find_encoder
 from gemnet.inputs.spec import InputFile
 from gemnet.inputs.vector_sources import find_vectors, is_hub_name, load_vectors
+from gemnet.studies.options import Options
 from gemnet.studies.shipping.origin import origin_of
 from gemnet.tagger.saved import Origin
 from gemnet.tagger.saving import InputLocations, save_model
@@ -24,47 +24,35 @@ from gemnet.training.outcome import MODEL, evaluation_folder
 from gemnet.training.weights import TRAINED_DOCUMENT, TrainedModel
 
 
-@dataclass(frozen=True)
-class Places:
-    """The new locations of the run's inputs, if they have moved."""
-
-    gazetteers: Sequence[Path]
-    vectors: Path | None
-    encoder: str | None
-    embeddings: Sequence[str]
-    encodings: Encodings
-    gazetteer_columns: Sequence[str] = ()
-    """For a run of an earlier release, whose table of names now needs them."""
-
-
 def export_model(
     store: Store,
     result: Result,
     notes: Sequence[str],
-    places: Places,
+    moved: Options,
     target: Path,
     input_schema: bool = False,
 ) -> Origin:
-    """Save a run as a model at `target`. Raise if an input has changed since it was trained."""
-    entry, encodings = result.entry, places.encodings
+    """Save a run as a model at `target`. Raise if an input has changed since it was trained.
+
+    `moved` gives the new locations of any inputs that have moved, and says how to read them.
+    """
+    entry, encodings = result.entry, moved.encodings
     assert result.training and result.evaluation
-    moved = [places.vectors] if places.vectors else []
-    lowercase = result.settings["data.lowercase"]
     vectors = None
-    for path in _paths(entry, "vectors", moved):
-        stored = _read(entry, "vectors").values()
+    for path, version in entry.files("vectors").items():
+        path = moved.vectors or path
         is_there = path.exists() or is_hub_name(path)
-        if not is_there or (file := find_vectors(path, encodings.vectors)).digest not in stored:
+        if not is_there or (file := find_vectors(path, encodings.vectors)).digest != version:
             raise _changed(entry, "vectors", [path])
-        vectors = load_vectors(file, None, lowercase)
-    encoder = _same_encoder(entry, places.encoder)
+        vectors = load_vectors(file, None, result.settings["data.lowercase"])
+    encoder = _same_encoder(entry, *moved.encoders)
     origin = origin_of(entry, result.training.hardware, result.evaluation, notes, result.run_id)
     where = InputLocations(
-        entry.inputs, partial(_weights, store), encodings.vectors, places.embeddings
+        entry.inputs, partial(_weights, store), encodings.vectors, moved.embeddings
     )
     with _weights(store, entry.trial_key) as trained, _dev_predictions(store, result) as dev:
         types = TrainedModel.read(trained / TRAINED_DOCUMENT).shape.gazetteer_types
-        gazetteer = _same_names(entry, places, types)
+        gazetteer = _same_names(entry, moved, types)
         save_model(target, trained, origin, encoder, gazetteer, vectors, where, input_schema, dev)
     return origin
 
@@ -95,19 +83,6 @@ def _weights(store: Store, key: str) -> Iterator[Path]:
         yield folder
 
 
-def _read(entry: Entry, kind: str) -> dict[Path, str]:
-    """Return the digest of each file of this kind that the run read."""
-    inputs = entry.inputs.items()
-    return {
-        Path(at.removeprefix(f"{kind} ")): own for at, own in inputs if at.startswith(f"{kind} ")
-    }
-
-
-def _paths(entry: Entry, kind: str, given: Sequence[Path]) -> list[Path]:
-    read = _read(entry, kind)
-    return list(given or read) if read else []
-
-
 def _changed(entry: Entry, kind: str, paths: Sequence[Path]) -> InputError:
     later = " Other names go in afterwards, as with 'gemnet tag --gazetteer'."
     return InputError(
@@ -117,18 +92,21 @@ def _changed(entry: Entry, kind: str, paths: Sequence[Path]) -> InputError:
     )
 
 
-def _same_names(entry: Entry, places: Places, types: Sequence[str]) -> Gazetteer:
+def _same_names(entry: Entry, moved: Options, types: Sequence[str]) -> Gazetteer:
     """Read the very names that the run was trained with. Only they give its stored scores."""
-    paths, encoding = _paths(entry, "gazetteer", places.gazetteers), places.encodings.gazetteer
-    present = [path for path in paths if places.gazetteers or path.exists()]
+    if not (stored := entry.files("gazetteer")):
+        return {}
+    paths = list(map(locate_gazetteer, moved.gazetteers)) or list(stored)
+    encoding = moved.encodings.gazetteer
+    present = [path for path in paths if moved.gazetteers or path.exists()]
     found = [_stored_reading(entry, path, encoding, types) for path in present]
-    if {version for version, _, _ in found} != set(_read(entry, "gazetteer").values()):
+    if {version for version, _, _ in found} != set(stored.values()):
         raise _changed(entry, "gazetteer", paths)
     names = Collector()
     for path, (_, columns, alias_columns) in zip(present, found, strict=True):
         names.alias_columns = alias_columns
-        if places.gazetteer_columns and not (columns or _has_types(path, encoding, types)):
-            columns = columns_for([path], places.gazetteer_columns)
+        if moved.gazetteer_columns and not (columns or _has_types(path, encoding, types)):
+            columns = columns_for([path], moved.gazetteer_columns)
         for file in name_files([path], encoding, columns, types):
             file.add_to(names)
     if types and not set(names) <= set(types):
@@ -151,7 +129,7 @@ def _stored_reading(
     entry: Entry, path: Path, encoding: str, types: Sequence[str]
 ) -> tuple[str, list[str], int | None]:
     """Find how the run read a gazetteer: its digest, its columns, and any limit on aliases."""
-    versions, plain = _read(entry, "gazetteer").values(), InputFile.at(path, encoding).digest
+    versions, plain = entry.files("gazetteer").values(), InputFile.at(path, encoding).digest
     for version in versions:
         columns = entry.inputs.get(f"columns {version}", "").splitlines()
         with suppress(InputError):
@@ -161,7 +139,7 @@ def _stored_reading(
     return version, [], alias_columns
 
 
-def _same_encoder(entry: Entry, given: str | None) -> Encoder:
+def _same_encoder(entry: Entry, given: str = "") -> Encoder:
     revision = entry.inputs[f"encoder {entry.encoder}"]
     if entry.encoder == BILSTM or not Path(entry.encoder).is_absolute():
         return Encoder(entry.encoder, revision, from_hub=True)
