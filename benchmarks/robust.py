@@ -21,8 +21,9 @@ from gemnet.data.conll import read_conll
 from gemnet.data.sentence import Sentence
 from gemnet.data.text import TextRule
 from gemnet.extensions.adaptation.settings import ROBUST
-from gemnet.gazetteer.coverage import Labels, Oracle
+from gemnet.gazetteer.coverage import Labels
 from gemnet.gazetteer.matcher import Matcher
+from gemnet.inputs.recipes.oracles import Oracle
 from gemnet.report.choosing import rank
 from gemnet.report.comparisons import gains_over
 from gemnet.report.record import BASELINE, Record

@@ -28,6 +28,7 @@ from gemnet.config.schema import StageSettings, TrialConfig
 from gemnet.data.clusters import cluster_names, numbered
 from gemnet.data.sentence import Sentence, tag_set, to_tags
 from gemnet.evaluation.significance import NEGLIGIBLE, SeedNoise, difference, f1_of, grouped
+from gemnet.gazetteer.matcher import match_matrices
 from gemnet.inputs.batching import auto_batch_size
 from gemnet.inputs.recipes.lexicon import build_lexicon
 from gemnet.inputs.shape import PADDING, UNKNOWN, Lexicon
@@ -78,10 +79,11 @@ def task_of(cells: "list[Cell]") -> Task:
         chars = np.full((len(words), MAX_WORD_CHARACTERS), PADDING)
         for row, word in zip(chars, words, strict=True):
             row[: len(word)] = [char_ids.get(char, UNKNOWN) for char in word[: len(row)]]
+        found = matcher.find(sentence.words, "longest")
         return Example(
             words=words,
             tags=[tags.index(tag) for tag in to_tags(sentence.spans, len(words))],
-            matches=matcher.matrix(sentence.words, "longest"),
+            matches=match_matrices([(len(words), found)], matcher.types),
             ids=[word_ids.get(word, UNKNOWN) for word in words],
             vectors=vectors.table(words),
             chars=chars,

@@ -8,7 +8,7 @@ Every caller follows one rule to give the columns their roles:
 4. otherwise a refusal that shows the first rows and the option to type.
 
 This file finds the header and the separator, yields the rows and words the refusal. The roles
-are the callers': see `layouts.py`, `sheets.py`, `queries.py` and `gazetteer/columns.py`.
+are the callers': see `layouts.py`, `sheets.py`, `queries.py` and `gazetteer/layouts.py`.
 """
 
 import csv

@@ -13,7 +13,7 @@ from gemnet.data.text import TextRule
 from gemnet.evaluation.entities import looked_up
 from gemnet.gazetteer.codes import spelling
 from gemnet.gazetteer.coverage import Coverage, Labels
-from gemnet.gazetteer.index import trimmed
+from gemnet.gazetteer.keys import trimmed
 from gemnet.gazetteer.matcher import Matcher, Overlaps, resolve
 
 

@@ -1,4 +1,4 @@
-"""What a catalogue says of a name besides its type: id, canonical name, aliases and popularity."""
+"""Reading the other parts of a catalogue's entry: id, canonical name, aliases and popularity."""
 
 import math
 import re
@@ -8,7 +8,8 @@ from typing import Any
 
 from gemnet.core.errors import InputError, excerpt
 from gemnet.data.records import writable
-from gemnet.gazetteer.columns import FLAG, Roles
+from gemnet.gazetteer.column_option import FLAG
+from gemnet.gazetteer.columns import Roles
 from gemnet.gazetteer.names import Collector, Listing, one_line
 
 _BETWEEN_ALIASES = re.compile(r"[|;\n]")
@@ -44,11 +45,11 @@ class EntryReader:
         return self._names.rows_of(entry, aliases, place)
 
     def finish(self) -> None:
-        """Warn if commas seem to divide the aliases. They are not split: a name may hold one."""
+        """Warn if commas seem to separate the aliases. They are not split, as names have commas."""
         if self._alias_with_comma and not self._has_alias_lists:
             self._names.warnings.append(
                 f"{self._place}: its aliases have commas and no | or ;, so "
-                f"{excerpt(self._alias_with_comma)} is read as one name. If commas divide them, "
+                f"{excerpt(self._alias_with_comma)} is read as one name. If commas separate them, "
                 f"give {FLAG} split=comma, and if not, split=bar."
             )
 
@@ -70,15 +71,15 @@ class EntryReader:
         return list(map(_text, aliases))
 
     def _number(self, cell: Any, line: int) -> float:
-        """Read a popularity. One that is no number counts as 0, with one warning for the file."""
+        """Read a popularity. An invalid one counts as 0, with one warning for the file."""
         try:
             return 0 if cell is None or cell == "" or math.isnan(number := float(cell)) else number
         except (TypeError, ValueError, OverflowError):
             if not self._has_warned and str(cell).strip():
                 self._has_warned = True
                 self._names.warnings.append(
-                    f"{self._at(line)}: the popularity {excerpt(str(cell))} is no plain number, so "
-                    "it counts as 0, as do others like it. Write it as 1200 or 0.5."
+                    f"{self._at(line)}: the popularity {excerpt(str(cell))} is not a number, so "
+                    "it counts as 0, as do any others. Write it like 1200 or 0.5."
                 )
             return 0
 

@@ -14,10 +14,10 @@ from itertools import count, repeat
 import numpy as np
 
 from gemnet.data.text import TextRule
+from gemnet.gazetteer.keys import END_OF_NAME, atoms_of
 
 ALPHABET = 512
 
-_END_OF_NAME = "??"  # Two marks are never one atom.
 _END, _UNKNOWN = 0, 1
 
 
@@ -35,18 +35,12 @@ def _spell(number: int) -> str:
     return chr(ALPHABET + number // ALPHABET) + chr(number % ALPHABET)
 
 
-def numbers_of(code: str) -> np.ndarray:
-    """Decode a code into the numbers of its atoms."""
-    letters = np.frombuffer(code.encode("utf-32-le", "surrogatepass"), "<u4").astype(np.int64)
-    return (letters[::2] - ALPHABET) * ALPHABET + letters[1::2]
-
-
 class Codes:
     """A numbering of the atoms of `vocabulary`, or if that is None, of the names it is given."""
 
     def __init__(self, rule: TextRule, vocabulary: Iterable[str] | None) -> None:
         self._rule, self._is_open = rule, vocabulary is None
-        self._numbers = defaultdict(count(_UNKNOWN + 1).__next__, {_END_OF_NAME: _END})
+        self._numbers = defaultdict(count(_UNKNOWN + 1).__next__, {END_OF_NAME: _END})
         for word in vocabulary or ():
             for atom in rule.atoms(word):
                 self._numbers[atom]
@@ -59,7 +53,7 @@ class Codes:
 
     def of_names(self, names: Sequence[str]) -> list[str]:
         """Encode names as `of_word` does but much faster, and drop those that cannot occur."""
-        atoms = self._atoms_of(names)
+        atoms = atoms_of(names, self._rule)
         if self._is_open:
             numbers = np.fromiter(map(self._numbers.__getitem__, atoms), np.uint32, len(atoms))
         else:
@@ -70,9 +64,3 @@ class Codes:
         letters = np.stack([ALPHABET + numbers // ALPHABET, numbers % ALPHABET], axis=1)
         text = letters.astype("<u4").tobytes().decode("utf-32-le", "surrogatepass")
         return list(filter(None, text.split(_spell(_END))))
-
-    def _atoms_of(self, names: Sequence[str]) -> list[str]:
-        text = "\n".join(names)
-        if text.count("\n") >= len(names):
-            text = "\n".join(name.replace("\n", " ") for name in names)
-        return self._rule.spaced(text).replace("\n", f" {_END_OF_NAME} ").split()

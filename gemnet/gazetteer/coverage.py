@@ -1,17 +1,12 @@
 """Coverage: the share of gold mentions that a gazetteer holds (paper, section 5.4)."""
 
-import random
-from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from gemnet.core.errors import InputError, unknown
-from gemnet.data.sentence import Sentence, Span, type_key
-from gemnet.data.text import TextRule
-from gemnet.gazetteer.codes import spelling
-from gemnet.gazetteer.matcher import Matcher
+from gemnet.data.sentence import Span, type_key
 
 GRID = (5, 10, 20, 30, 50, 75, 90, 95)
 """The paper's coverages, in percent."""
@@ -60,44 +55,6 @@ class Labels:
         typed = {(start, end, self.label_of[type_]) for start, end, type_ in matches}
         places = {match[:2] for match in typed}
         return len(spans), len(typed.intersection(spans)), sum(s[:2] in places for s in spans)
-
-
-class Oracle:
-    """A gazetteer of any chosen coverage: the real one, with a share of a split's gold names.
-
-    All gold names are removed, and then put back in one seeded order, so a smaller gazetteer is
-    part of a larger. A name comes back with its gold types and the types that it had, so it is no
-    less ambiguous than before.
-    """
-
-    def __init__(
-        self, real: Matcher, split: Iterable[Sentence], labels: Labels, rule: TextRule, seed: int
-    ) -> None:
-        self._real, self._rule = real, rule
-        mentions = Counter[str]()
-        gold: defaultdict[str, set[str]] = defaultdict(set)
-        for words, spans, _ in split:
-            for start, end, label in spans:
-                mentions[name := spelling(words[start:end], rule)] += 1
-                if label in labels.type_of:  # Else train lacks it, and no model could use it.
-                    gold[labels.type_of[label]].add(name)
-        self._gold = Matcher(gold, rule)
-        names = sorted(mentions)
-        random.Random(seed).shuffle(names)
-        counts = np.array([mentions[name] for name in names])
-        # A name returns at the midpoint of its mentions, so the share is nearest to the target.
-        entries = 100 * (counts.cumsum() - counts / 2) / max(1, counts.sum())
-        self._returns_at = dict(zip(names, entries.tolist(), strict=True))
-
-    def find(self, words: Sequence[str], percent: float) -> list[Span]:
-        """Find every match at a coverage of `percent`, including overlapping ones."""
-        matches = sorted({*self._real.find(words, "all"), *self._gold.find(words, "all")})
-        return [
-            match
-            for match in matches
-            if self._returns_at.get(spelling(words[match.start : match.end], self._rule), -1)
-            < percent
-        ]
 
 
 def coverage_name(percent: float | None) -> str:

@@ -44,9 +44,9 @@ def _add_document(document: Any, path: str, names: Collector, type_: str) -> Non
     if not isinstance(document, dict):
         _add(document, type_, path, names)
     elif _is_rasa(document):
-        # In Rasa's folder, most files have none.
+        # Most files of a Rasa project's folder have no lookup table, and are skipped.
         if not _add_rasa_lookups(document, path, names) and not type_:
-            raise InputError(f"{path}: this file of Rasa's has no lookup table. Give one that has.")
+            raise InputError(f"{path}: this Rasa file has no lookup table. Give a file with one.")
     elif is_entry(document) or not any(isinstance(value, list) for value in document.values()):
         _add([document] if document else [], type_, path, names)
     else:
@@ -103,10 +103,11 @@ def _merge_repeated_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 
 
 def _check_direction(document: dict[str, Any], path: str) -> None:
+    """Raise if the keys seem to be names, and the values their types."""
     lists = [values for values in document.values() if isinstance(values, list) and values]
     holds_types = lists and all(isinstance(v[0], str) and is_usual_type(v[0]) for v in lists)
     if holds_types and not any(is_usual_type(str(key)) for key in document):
-        raise InputError(f"{path}: this gives each name its types. {FORM}")
+        raise InputError(f"{path}: this maps names to types, not types to names. {FORM}")
 
 
 def _add(listed: object, type_: str, place: str, names: Collector) -> None:
@@ -166,7 +167,7 @@ def _rasa_lists(
             if not all(type(text) in (str, int) for text in texts):
                 raise InputError(
                     f"{place}: {shown(item)} does not list its {content} as text. If they are in "
-                    "another file, name that for its type, and give its folder."
+                    "another file, name that file after its type, and give its folder."
                 )
             yield str(item[title]), [str(text).strip() for text in listed]
 

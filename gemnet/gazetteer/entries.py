@@ -3,7 +3,6 @@
 import logging
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 
 from gemnet.core.errors import InputError
@@ -12,18 +11,9 @@ from gemnet.data.records import JSON_SUFFIXES, is_json
 from gemnet.data.sentence import type_key
 from gemnet.data.source import Source
 from gemnet.data.table import ONE_COLUMN, Table
-from gemnet.gazetteer.columns import (
-    FLAG,
-    ColumnOption,
-    RoleFinder,
-    Roles,
-    is_usual_id,
-    is_usual_type,
-    named_columns,
-    type_of_list,
-    unread_warnings,
-)
-from gemnet.gazetteer.documents import MAX_DOCUMENT_CHARACTERS, read_json, read_yaml_names
+from gemnet.gazetteer.column_option import FLAG, ColumnOption
+from gemnet.gazetteer.columns import Roles, is_usual_id, is_usual_type, named_columns, type_of_list
+from gemnet.gazetteer.layouts import RoleFinder, unread_warnings
 from gemnet.gazetteer.names import Collector, Gazetteer, Listing
 from gemnet.gazetteer.tables import TableReader, read_list
 
@@ -39,42 +29,36 @@ def read_gazetteer(
     encoding: str = UTF8,
     columns: Sequence[str] = (),
     labels: Iterable[str] = (),
-    *,
-    alias_columns: int | None = None,
 ) -> Gazetteer:
     """Merge files and folders of names, and log any warnings.
 
     `columns` are the values of `--gazetteer-columns`. `labels` are those of the corpus or model,
-    which show the column of types in a file with no header. For `alias_columns`, see `Collector`.
+    which identify the column of types in a file with no header.
     """
-    return read_names(paths, encoding, columns, labels, alias_columns).gazetteer
+    return read_names(paths, encoding, columns, labels).gazetteer
 
 
 def read_names(
-    paths: Sequence[Path],
-    encoding: str,
-    columns: Sequence[str],
-    labels: Iterable[str] = (),
-    alias_columns: int | None = None,
+    paths: Sequence[Path], encoding: str, columns: Sequence[str], labels: Iterable[str] = ()
 ) -> Collector:
     """Do as `read_gazetteer` does, but return the collector, which knows the types' spellings."""
     check_columns(columns, paths)
-    names = collect_names(name_files(paths, encoding, columns, labels), alias_columns)
+    names = collect_names(name_files(paths, encoding, columns, labels))
     for warning in (*names.column_warnings, *names.warnings):
         log.warning("%s", warning)
     return names
 
 
-def collect_names(files: Iterable["NameFile"], alias_columns: int | None = None) -> Collector:
+def collect_names(files: Iterable["NameFile"]) -> Collector:
     """Read files of names, and return them with the warnings, which are not logged."""
-    names = Collector(alias_columns)
+    names = Collector()
     for file in files:
         file.add_to(names)
     return names
 
 
 def lists_in(folder: Path) -> list[Path]:
-    """List a folder's files of names, without such others as a README."""
+    """List a folder's files of names, leaving out files such as a README."""
     paths = [path for path in sorted(folder.iterdir()) if path.is_file() and not is_litter(path)]
     if not (lists := [path for path in paths if not _NOTES.fullmatch(path.name)]):
         raise InputError(
@@ -108,7 +92,7 @@ def check_columns(columns: Sequence[str], paths: Sequence[Path]) -> None:
     """Refuse a value of `--gazetteer-columns` that would not be used."""
     if unused := [text for text in columns if text not in columns_for(paths, columns)]:
         given = ", ".join(map(str, paths)) or "none is given"
-        raise InputError(f"{FLAG} {unused[0]}: is for none of the files of names ({given}).")
+        raise InputError(f"{FLAG} {unused[0]}: does not apply to any file of names ({given}).")
 
 
 def name_files(
@@ -130,45 +114,40 @@ def name_files(
                 )
             option = [*named, *general, ColumnOption()][0]
             type_ = type_of_list(file) if path.is_dir() else ""
-            yield NameFile.open(Source(file, encoding), option, type_, labels)
+            yield NameFile(Source(file, encoding), option, type_, labels)
 
 
-@dataclass(frozen=True)
 class NameFile:
-    """One file of names, whose form and columns are known but whose rows are not yet read."""
+    """One file of names, whose format and columns are known but whose rows are not yet read.
 
-    source: Source
-    option: ColumnOption
-    folder_type: str
-    """In a folder, the type of the names that have none of their own. Otherwise empty."""
-    labels: tuple[str, ...]
-    table: Table | None
-    """None for JSON and YAML."""
-    roles: Roles
+    For a file in a folder, `folder_type` is the type of the names that have none of their own.
+    """
 
-    @classmethod
-    def open(
-        cls, source: Source, option: ColumnOption, folder_type: str, labels: tuple[str, ...]
-    ) -> "NameFile":
+    def __init__(
+        self, source: Source, option: ColumnOption, folder_type: str, labels: tuple[str, ...]
+    ) -> None:
+        self.source, self.option, self.folder_type = source, option, folder_type
+        self._labels = labels
+        self.table: Table | None = None
+        """The table, or None for JSON and YAML."""
+        self.roles = Roles()
         is_document = source.suffix in (*JSON_SUFFIXES, *_YAML_SUFFIXES)
         if not (is_document or (not (folder_type or source.is_arrow) and is_json(source.start))):
-            found = RoleFinder(source, option, folder_type, labels).find()
-            return cls(source, option, folder_type, labels, *found)
-        if option.text:
+            self.table, self.roles = RoleFinder(source, option, folder_type, labels).find()
+        elif option.text:
             raise InputError(
                 f"{source.name}: {FLAG} is for tables, and this is JSON or YAML. If the option is "
-                f"for another file, name that, as in {FLAG} FILE:{option.text}."
+                f"for another file, name that file, as in {FLAG} FILE:{option.text}."
             )
-        return cls(source, option, folder_type, labels, None, Roles())
 
     @property
     def warnings(self) -> list[str]:
-        """The warnings that need no more than its first rows."""
+        """The warnings about columns that are not read. Only the first rows are examined."""
         return unread_warnings(self.table, self.roles) if self.table else []
 
     @property
     def choices(self) -> list[str]:
-        """What decides its names besides its content, for a trial's key. Usually nothing."""
+        """The choices that affect how the content is read, for a trial's key. Usually none."""
         roles = self.roles
         has_rows = self.table and self.table.sample
         is_typed_alone = has_rows and roles.type is None and not (self.folder_type or roles.layout)
@@ -181,7 +160,7 @@ class NameFile:
 
     @property
     def _is_plain(self) -> bool:
-        """Whether every release took the same columns: by their usual names, or usual types."""
+        """Whether the columns have usual headings or types, so every release reads them alike."""
         table, roles = self.table, self.roles
         if table is None or roles.layout:
             return True
@@ -191,8 +170,11 @@ class NameFile:
         return roles.type is None or all(map(is_usual_type, table.cells(roles.type)))
 
     def add_to(self, names: Collector) -> None:
+        """Read the whole file, and add its names to the collector."""
         source, table, roles = self.source, self.table, self.roles
         if table is None:
+            from gemnet.gazetteer.documents import read_json, read_yaml_names
+
             read = read_yaml_names if source.suffix in _YAML_SUFFIXES else read_json
             read(source, names, self.folder_type)
             return
@@ -202,12 +184,12 @@ class NameFile:
         if table.dialect.separator == ONE_COLUMN:
             read_list(table, roles.names[0][1], names)
         else:
-            reader = TableReader(table, roles, names, self.labels)
+            reader = TableReader(table, roles, names, self._labels)
             reader.read(checks_types=not self.option.columns)
 
     def has_aliases(self) -> bool:
-        """Whether aliases add any name. The file is read only if it may have some, to the first."""
-        if not (self.roles.has_aliases if self.table else self._mentions_aliases()):
+        """Whether any alias adds a name. At most, the file is read up to the first alias."""
+        if not (self.roles.has_aliases if self.table else _mentions_aliases(self.source)):
             return False
         try:
             self.add_to(_UpToAnAlias())
@@ -215,19 +197,23 @@ class NameFile:
             return True
         return False
 
-    def _mentions_aliases(self) -> bool:
-        tail, size = "", 0
-        for piece in self.source.pieces:
-            size += len(piece)  # The reader knows whether so large a file is within its limits.
-            text, tail = (tail + piece).lower(), piece[-100:]
-            is_mentioned = "alias" in text or "synonym" in text or _ALTERNATE_NAMES.search(text)
-            if is_mentioned or size > MAX_DOCUMENT_CHARACTERS:
-                return True
-        return False
+
+def _mentions_aliases(source: Source) -> bool:
+    """Whether a JSON or YAML file may have aliases. This is much quicker than parsing it."""
+    from gemnet.gazetteer.documents import MAX_DOCUMENT_CHARACTERS
+
+    tail, size = "", 0
+    for piece in source.pieces:
+        size += len(piece)  # The reader knows whether so large a file is within its limits.
+        text, tail = (tail + piece).lower(), piece[-100:]
+        is_mentioned = "alias" in text or "synonym" in text or _ALTERNATE_NAMES.search(text)
+        if is_mentioned or size > MAX_DOCUMENT_CHARACTERS:
+            return True
+    return False
 
 
 class _AliasFound(Exception):
-    pass
+    """Raised to stop reading at the first alias."""
 
 
 class _UpToAnAlias(Collector):

@@ -6,61 +6,22 @@ finds what `Matcher` finds, which is quicker to build and so serves training.
 
 import json
 import mmap
-from collections import defaultdict
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from functools import lru_cache
-from itertools import accumulate, chain, compress, count, islice
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from itertools import accumulate, chain
 from pathlib import Path
 from typing import Self
 
 import numpy as np
 from marisa_trie import Trie
 
+from gemnet.data.packed import in_blocks
 from gemnet.data.sentence import Span
 from gemnet.data.text import TextRule
-from gemnet.gazetteer.matcher import word_borders
-from gemnet.gazetteer.names import NAMES_AT_ONCE, Gazetteer, Listing, NameList, resolved_rows
-from gemnet.gazetteer.partial import NumberedNames, RoleCounts
+from gemnet.gazetteer.keys import keys_of, word_borders
+from gemnet.gazetteer.names import Gazetteer, Listing, NameList, listings
+from gemnet.gazetteer.partial import RoleCounts
 
-NO_ATOMS = "\n"
-"""The key of a blank word. A match can skip a word whose key is empty, but not this one."""
-CACHED_WORDS = 2**15
 _LAYOUT, _ROWS = "layout.json", "rows.txt"
-
-
-def keys_of(names: Sequence[str], rule: TextRule) -> list[str]:
-    """Return each name's key: its atoms (see `TextRule.atoms`), each followed by a space.
-
-    One call for many names is much faster than a call for each.
-    """
-    text = "\n".join(names)
-    if text.count("\n") >= len(names):
-        text = "\n".join(name.replace("\n", " ") for name in names)
-    atoms = rule.spaced(text).replace("\n", " ?? ").split()  # Two marks are no atom.
-    return " ".join([*atoms, ""]).split("?? ") if names else []
-
-
-def word_keys(rule: TextRule) -> Callable[[str], str]:
-    """Return a cached function from a word to its key. A name's key is its words' keys, joined."""
-
-    @lru_cache(CACHED_WORDS)
-    def key_of(word: str) -> str:
-        return _storable(" ".join([*rule.atoms(word), ""])) if word.strip() else NO_ATOMS
-
-    return key_of
-
-
-def trimmed(span: Span, words: Sequence[str], key_of: Callable[[str], str]) -> Span:
-    """Strip words with an empty key from a span's edges, as no match starts or ends on one."""
-    if key_of(words[span.start]) and key_of(words[span.end - 1]):
-        return span
-    kept = [at for at in range(span.start, span.end) if key_of(words[at])]
-    return Span(kept[0], kept[-1] + 1, span.type) if kept else span
-
-
-def _storable(text: str) -> str:
-    """Escape lone surrogates, which are ordinary marks here but have no UTF-8 encoding."""
-    return text if text.isascii() else text.encode(errors="backslashreplace").decode()
 
 
 class NameIndex:
@@ -93,10 +54,10 @@ class NameIndex:
     ) -> Self:
         """Index a gazetteer. `with_roles` also counts the word roles that partial matches need."""
         listed = [gazetteer.get(type_, ()) for type_ in types]
-        spelt = [_Keys(names, rule) for names in listed]
         sizes = list(map(len, listed))
-        trie = Trie(chain.from_iterable(spelt))
-        key = np.fromiter(map(trie.key_id, chain.from_iterable(spelt)), np.int64, sum(sizes))
+        keys = NameList(keys_of(chain.from_iterable(listed), rule))
+        trie = Trie(keys.rows())
+        key = np.fromiter(map(trie.key_id, keys.rows()), np.int64, len(keys))
         type_ = np.repeat(np.arange(len(types)), sizes)
         text = b"".join([b"\n", *chain.from_iterable(map(_lines, listed))])
         offsets = np.flatnonzero(np.frombuffer(text, np.uint8) == ord("\n")) + 1
@@ -107,24 +68,14 @@ class NameIndex:
             "offsets": _small(offsets[order]),
         }
         tries = {"keys": trie}
-        if with_roles and rule.loose:  # Partial matches count words, not letters.
-            strict = [iter(dict.fromkeys(_Keys(names, rule.strict))) for names in listed]
-            tries["atoms"], roles = _count_roles(strict)
-        elif with_roles:
-            is_new = np.zeros(len(key), bool)
-            is_new[np.unique(key * len(types) + type_, return_index=True)[1]] = True
-            distinct = (
-                compress(keys, is_new[first : first + len(keys)].tobytes())
-                for keys, first in zip(spelt, firsts, strict=False)
-            )
-            tries["atoms"], roles = _count_roles(list(distinct))
         if with_roles:
-            arrays |= {"cells": roles.cells, "counts": _small(roles.counts)}
+            tries["atoms"], cells, counts = RoleCounts.of(listed, rule)
+            arrays |= {"cells": cells, "counts": _small(counts)}
         layout = {
             "types": list(types),
             "sizes": sizes,
             "borders": offsets[firsts].tolist(),
-            "longest": max((keys.longest for keys in spelt), default=0),
+            "longest": max(map(len, keys.rows()), default=0),
             "tries": list(tries),
             "arrays": list(arrays),
         }
@@ -154,8 +105,7 @@ class NameIndex:
         """The counts for partial matches, or None if the index was built without them."""
         if (atoms := self._tries.get("atoms")) is None:
             return None
-        cells, counts = self._arrays["cells"], self._arrays["counts"]
-        return RoleCounts(lambda atom: atoms.get(_storable(atom)), cells, counts)
+        return RoleCounts(atoms, self._arrays["cells"], self._arrays["counts"])
 
     def find(self, keys: Sequence[str]) -> list[Span]:
         """Find every match, including overlapping ones, in the words that have these keys."""
@@ -190,43 +140,13 @@ class NameIndex:
             start = stop + 1
 
 
-class _Keys:
-    """The keys of one type's names, stored in blocks so that they can be iterated repeatedly."""
-
-    def __init__(self, names: Collection[str], rule: TextRule) -> None:
-        self._keys, self.longest, rest = NameList(), 0, iter(names)
-        while some := keys_of(list(islice(rest, NAMES_AT_ONCE)), rule):
-            self._keys.extend(some)
-            self.longest = max(self.longest, max(map(len, some)))
-
-    def __iter__(self) -> Iterator[str]:
-        return self._keys.rows()
-
-    def __len__(self) -> int:
-        return len(self._keys)
-
-
 def _lines(names: Collection[str]) -> Iterator[bytes]:
-    rows = resolved_rows(names)
-    while some := list(islice(rows, NAMES_AT_ONCE)):
+    """Yield the text of one type's rows, in blocks."""
+    is_plain = isinstance(names, NameList) and not names.has_entries
+    for some in in_blocks(names if is_plain else map(Listing.row, listings(names))):
         yield "\n".join([*some, ""]).encode()
 
 
 def _small(numbers: np.ndarray) -> np.ndarray:
     """Convert to the smallest integer type that holds the numbers."""
     return numbers.astype(np.min_scalar_type(numbers.max(initial=0)))
-
-
-def _count_roles(keys_by_type: Sequence[Iterator[str]]) -> tuple[Trie, RoleCounts]:
-    """Count each atom's roles, and build the trie that numbers the atoms once all are seen."""
-    seen: defaultdict[str, int] = defaultdict(count().__next__)
-    blocks = []
-    for type_, keys in enumerate(keys_by_type):
-        long = (key for key in keys if key.count(" ") > 1)
-        while some := list(islice(long, NAMES_AT_ONCE)):
-            atoms = np.array(list(map(seen.__getitem__, "".join(some).split())), np.int32)
-            blocks.append(NumberedNames(atoms, np.array([key.count(" ") for key in some]), type_))
-    trie = Trie(seen)
-    number = np.fromiter(map(trie.key_id, seen), np.int64, len(seen))
-    numbered = (block._replace(atoms=number[block.atoms]) for block in blocks)
-    return trie, RoleCounts.of(trie.get, numbered, len(keys_by_type))

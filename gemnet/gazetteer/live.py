@@ -7,18 +7,21 @@ import heapq
 import logging
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import accumulate, islice
+from itertools import accumulate
 from threading import Lock
 from typing import Any, Generic, TypeVar
 
 from gemnet.core.errors import InputError, excerpt, unknown
+from gemnet.data.packed import in_blocks
 from gemnet.data.sentence import Span, type_key
 from gemnet.data.text import TextRule
-from gemnet.gazetteer.index import NameIndex, keys_of, word_keys
-from gemnet.gazetteer.names import NAMES_AT_ONCE, Collector, Gazetteer, Listing, NameList, listings
+from gemnet.gazetteer.index import NameIndex
+from gemnet.gazetteer.keys import keys_of, word_keys
+from gemnet.gazetteer.matcher import Matched
+from gemnet.gazetteer.names import Collector, Gazetteer, Listing, NameList, listings
 from gemnet.gazetteer.near import Kind, Near, NearNames
 from gemnet.gazetteer.objects import add_objects
-from gemnet.gazetteer.partial import Matched, Partials
+from gemnet.gazetteer.partial import Partials
 
 log = logging.getLogger(__name__)
 
@@ -155,7 +158,15 @@ class LiveNames:
 
         The `extra` ones come first, and then the most popular.
         """
-        return self._entry("".join(map(self.key_of, words)), types, extra)
+        key, given, listed = self._key(words), list[Listing](), list[Listing]()
+        for type_ in types:
+            given += _extra_listings(extra, key, type_)
+            listed += self._listings(key, type_)
+        entries = _by_popularity(given) + _by_popularity(listed)
+        if not (entries := [entry for entry in entries if entry.id] or entries):
+            return (), None
+        ids = tuple(dict.fromkeys([entry.id for entry in entries if entry.id]))
+        return ids, entries[0].canonical or entries[0].name
 
     def lookup(
         self,
@@ -171,14 +182,14 @@ class LiveNames:
         listed = (
             near
             for near in self.prepare_lookups().find(text, preferred)
-            if not self.changes or near.type not in self.changes[self._key(near.name)]
+            if not self.changes or near.type not in self.changes[self._key(near.name.split())]
         )
         added = [own.near().find(text, preferred) for own in (self.changes, extra) if own]
         found: list[Candidate] = []
         for near in heapq.merge(self._exact(text, types, preferred, extra), listed, *added):
             if near.type not in types:
                 continue
-            ids, name = self._entry(self._key(near.name), [near.type], extra)
+            ids, name = self.identify(near.name.split(), [near.type], extra)
             others = [other for other in found if other.type == near.type]
             if name and not any(o.name == name and set(ids) <= set(o.ids) for o in others):
                 found.append(Candidate(name, near.type, ids, near.distance))
@@ -197,35 +208,19 @@ class LiveNames:
     def _exact(
         self, text: str, types: Sequence[str], preferred: Sequence[str], extra: Changes | None
     ) -> list[Near]:
-        """Find the names that the text matches as it does in tagging, even with no letters."""
-        key = self._key(text)
+        """Find the names that match the text as they do in tagging, even if it has no letters."""
+        key = self._key(text.split())
         return sorted(
             Near(0, type_ not in preferred, Kind.EXACT, -entry.popularity, (), entry.name, type_)
             for type_ in (types if key else ())
-            for entry in (
-                *self._listings(key, type_),
-                *(extra[key].get(type_, ()) if extra else ()),
-            )
+            for entry in (*self._listings(key, type_), *_extra_listings(extra, key, type_))
         )
 
-    def _key(self, name: str) -> str:
-        return "".join(map(self.key_of, name.split()))
-
-    def _entry(
-        self, key: str, types: Iterable[str], extra: Changes | None
-    ) -> tuple[tuple[str, ...], str | None]:
-        found: list[Listing] = []
-        given: list[Listing] = []
-        for type_ in types:
-            found += self._listings(key, type_)
-            given += extra[key].get(type_, ()) if extra else ()
-        entries = _by_popularity(given) + _by_popularity(found)
-        if not (entries := [entry for entry in entries if entry.id] or entries):
-            return (), None
-        ids = tuple(dict.fromkeys([entry.id for entry in entries if entry.id]))
-        return ids, entries[0].canonical or entries[0].name
+    def _key(self, words: Iterable[str]) -> str:
+        return "".join(map(self.key_of, words))
 
     def of_type(self, type_: str) -> Iterator[str]:
+        """Yield the current names of one type."""
         return iter(NameList(self._rows(type_)))
 
     def gazetteer(self) -> Gazetteer:
@@ -234,11 +229,11 @@ class LiveNames:
 
     def _rows(self, type_: str) -> Iterator[str]:
         changed = {key: now[type_] for key, now in self.changes.items() if type_ in now}
-        rows = self.index.rows(type_)
-        while changed and (some := list(islice(rows, NAMES_AT_ONCE))):
-            keys = keys_of([Listing.of_row(row).name for row in some], self._rule)
-            yield from (row for row, key in zip(some, keys, strict=True) if key not in changed)
-        yield from rows
+        for some in in_blocks(self.index.rows(type_)):
+            if changed:
+                keys = keys_of((Listing.of_row(row).name for row in some), self._rule)
+                some = [row for row, key in zip(some, keys, strict=True) if key not in changed]
+            yield from some
         yield from (listing.row() for now in changed.values() for listing in now)
 
     def _listings(self, key: str, type_: str) -> Sequence[Listing]:
@@ -247,7 +242,7 @@ class LiveNames:
 
     def _keyed(self, names: Gazetteer) -> Iterator[tuple[str, str, Listing]]:
         for type_, listed in names.items():
-            for key, given in zip(keys_of([*listed], self._rule), listings(listed), strict=True):
+            for key, given in zip(keys_of(listed, self._rule), listings(listed), strict=True):
                 if key:
                     yield key, type_, given
 
@@ -257,6 +252,10 @@ def _with(entries: Sequence[Listing], new: Listing) -> Sequence[Listing]:
     if entries and new.row() == new.name:
         return entries
     return [*(old for old in entries if old.id != new.id), new]
+
+
+def _extra_listings(extra: Changes | None, key: str, type_: str) -> Sequence[Listing]:
+    return extra[key].get(type_, ()) if extra else ()
 
 
 def _by_popularity(entries: list[Listing]) -> list[Listing]:
@@ -280,17 +279,14 @@ def checked_names(names: NamesByType, types: Sequence[str]) -> Gazetteer:
         if isinstance(listed, NameList):  # Read from a file. Iterating would lose the ids.
             checked.add_rows(type_, listed.rows(), "names")
         else:
-            add_objects(map(_name_or_entry, as_list(listed)), type_, "names", checked)
+            is_one = isinstance(listed, str | Mapping) or not isinstance(listed, Iterable)
+            add_objects(
+                map(_name_or_entry, [listed] if is_one else listed), type_, "names", checked
+            )
     require_types(checked, types, "names")
     for warning in checked.warnings:
         log.warning("%s", warning)
     return dict(checked)
-
-
-def as_list(given: Any) -> Iterable[Any]:
-    """Wrap a single name or entry in a list."""
-    is_one = isinstance(given, str | Mapping) or not isinstance(given, Iterable)
-    return [given] if is_one else given
 
 
 def _name_or_entry(given: object) -> object:

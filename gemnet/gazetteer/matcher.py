@@ -1,24 +1,33 @@
 """Finding a gazetteer's names in a sentence (paper, section 4.1)."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from functools import cache, lru_cache
-from itertools import accumulate, islice
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import ahocorasick
 import numpy as np
 
+from gemnet.data.packed import in_blocks
 from gemnet.data.sentence import Span
 from gemnet.data.text import TextRule
 from gemnet.gazetteer.codes import Codes
+from gemnet.gazetteer.keys import word_borders
 from gemnet.gazetteer.names import Gazetteer
 
 Overlaps = Literal["all", "longest-per-type", "longest"]
 
-NAMES_AT_ONCE = 2_048
-
 _Entry = tuple[int, tuple[str, ...]]
 """The length of a name's code, and its types."""
+
+
+class Matched(NamedTuple):
+    """A sentence and its gazetteer matches."""
+
+    words: Sequence[str]
+    listed: Sequence[Span]
+    """Every match of a name that is included in the role counts."""
+    shown: list[Span]
+    """Every match that the model sees: without hidden names, and with those given for one call."""
 
 
 class Matcher:
@@ -37,8 +46,7 @@ class Matcher:
         self._automaton = ahocorasick.Automaton()
         seen = np.zeros(8 * sum(map(len, gazetteer.values())) + 1, dtype=bool)
         for type_, listed in gazetteer.items():
-            names = iter(listed)
-            while some := list(islice(names, NAMES_AT_ONCE)):
+            for some in in_blocks(listed):
                 self._add(codes.of_names(some), type_, seen)
         self._automaton.make_automaton()
 
@@ -50,16 +58,12 @@ class Matcher:
             add(key, _entry(len(key), type_, get(key, None) if may_be_known else None))
         seen[slots] = True
 
-    def entries(self) -> Iterator[tuple[str, tuple[str, ...]]]:
-        """Yield the code of each distinct name, and its types."""
-        return ((code, types) for code, (_, types) in self._automaton.items())
-
     def find(self, words: Sequence[str], overlaps: Overlaps) -> list[Span]:
         """Return a sentence's matches in order, with overlaps resolved as `overlaps` says."""
         if not len(self._automaton):
             return []
         codes = list(map(self.code, words))
-        # A match counts only where both its ends part two words.
+        # A match counts only if it starts and ends at word boundaries.
         starts, ends = word_borders(codes)
         matches = [
             Span(starts[last + 1 - size], ends[last + 1], type_)
@@ -69,30 +73,12 @@ class Matcher:
         ]
         return sorted(resolve(matches, overlaps))
 
-    def matrix(self, words: Sequence[str], overlaps: Overlaps) -> np.ndarray:
-        """Return the match matrix M: a row per word, a column per tag of `tag_set(self.types)`."""
-        return self.matrices([words], overlaps)
-
-    def matrices(self, sentences: Iterable[Sequence[str]], overlaps: Overlaps) -> np.ndarray:
-        """Return the sentences' match matrices, stacked one below the other."""
-        found = ((len(words), self.find(words, overlaps)) for words in sentences)
-        return match_matrices(found, self.types)
-
-
-def word_borders(codes: Sequence[str]) -> tuple[dict[int, int], dict[int, int]]:
-    """Map offsets in the joined codes to a span's `start`, and to its `end`, as two dicts.
-
-    No span starts or ends on a word whose code is empty.
-    """
-    starts = {at: word for word, at in enumerate(accumulate(map(len, codes), initial=0))}
-    if len(starts) > len(codes):
-        return starts, starts
-    ends = enumerate(accumulate(map(len, codes)), start=1)
-    return starts, {at: end for end, at in ends if codes[end - 1]}
-
 
 def match_matrices(found: Iterable[tuple[int, list[Span]]], types: Sequence[str]) -> np.ndarray:
-    """Build the stacked match matrices from each sentence's length and matches."""
+    """Build the match matrices M from each sentence's length and matches, one below the other.
+
+    There is a row for each word, and a column for each tag of `tag_set(types)`.
+    """
     begin_column = {type_: 2 * index + 1 for index, type_ in enumerate(types)}
     width = 2 * len(types) + 1
     # Single cells are set several times faster in bytes than in an array.

@@ -1,20 +1,20 @@
 """How a gazetteer's names and their entries are held in memory, and their limits."""
 
 from collections.abc import Collection, Iterable, Iterator, Mapping
-from itertools import chain, islice
+from itertools import chain
 from typing import NamedTuple
 
 from gemnet.core.errors import InputError, excerpt
 from gemnet.data.columns import ColumnUse
+from gemnet.data.packed import in_blocks
 from gemnet.data.sentence import type_key
 
 MAX_TYPES = 1_000
 MAX_NAME_CHARACTERS = 1_000
-NAMES_AT_ONCE = 16_384
 FIELD = "\0"
-"""Between the fields of a row. No text that is read holds it."""
+"""The separator between the fields of an encoded row. No text that is read contains it."""
 _ITSELF = "\t"
-"""In place of a canonical name that is the row's own."""
+"""The short form of a canonical name that equals the row's own name."""
 
 Gazetteer = Mapping[str, Collection[str]]
 """Each type's names, with the types in alphabetical order. `listings` gives their entries."""
@@ -29,7 +29,7 @@ class Listing(NamedTuple):
     popularity: float = 0
 
     def row(self) -> str:
-        """Encode it as one line. A name with no id, canonical name or popularity is itself."""
+        """Encode it as one line, which is just the name if nothing else is known."""
         name, id_, canonical, popularity = self
         if not id_ and not popularity and canonical in ("", name):
             return name
@@ -50,8 +50,7 @@ class NameList(Collection[str]):
     def __init__(self, rows: Iterable[str] = ()) -> None:
         self._blocks: list[bytes] = []
         self._count = 0
-        rest = iter(rows)
-        while block := list(islice(rest, NAMES_AT_ONCE)):
+        for block in in_blocks(rows):
             self.extend(block)
 
     @classmethod
@@ -82,7 +81,7 @@ class NameList(Collection[str]):
 
 
 def listings(names: Collection[str]) -> Iterator[Listing]:
-    """Yield one type's entries. The first row of an id gives the later ones what they lack."""
+    """Yield one type's entries. An id's first row fills in what its later rows leave blank."""
     if not isinstance(names, NameList):
         names = NameList.of(names)
     first: dict[str, tuple[str, float]] = {}
@@ -92,15 +91,8 @@ def listings(names: Collection[str]) -> Iterator[Listing]:
         yield Listing(name, id_, canonical or entry[0], popularity or entry[1])
 
 
-def resolved_rows(names: Collection[str]) -> Iterator[str]:
-    """Yield `listings` in their encoded form."""
-    if isinstance(names, NameList) and not names.has_entries:
-        return names.rows()
-    return map(Listing.row, listings(names))
-
-
 class Collector(dict[str, NameList]):
-    """Gathers the names of several files by type, with what the user should know of them.
+    """The names of several files by type, and the warnings from reading them.
 
     Types with the same `type_key` are one type. `alias_columns` limits how many of a file's
     columns of aliases are read, to give a stored run the names that its release read.
@@ -111,7 +103,7 @@ class Collector(dict[str, NameList]):
         self.spellings: dict[str, str] = {}
         """Each type as it was first spelt, by its `type_key`."""
         self.columns: dict[str, list[ColumnUse]] = {}
-        """What became of each table's columns, by the file's name."""
+        """How each table's columns were read, by the file's name."""
         self.column_warnings: list[str] = []
         self.warnings: list[str] = []
         """The warnings about rows."""
@@ -126,33 +118,29 @@ class Collector(dict[str, NameList]):
             if len(self) == MAX_TYPES:
                 raise InputError(
                     f"{place}: {excerpt(type_)} passes the limit of {MAX_TYPES:,} types. "
-                    "If that is no type, give the columns, as in --gazetteer-columns name=2,type=1."
+                    "If that is not a type, name the columns, as in "
+                    "--gazetteer-columns name=2,type=1."
                 )
             self[key], self.spellings[key] = NameList(), one_line(type_)
         return self[key]
 
-    def add(self, type_: str, names: Iterable[str], place: str) -> None:
-        self.add_rows(type_, (within_limit(one_line(name), place) for name in names), place)
-
     def add_rows(self, type_: str, rows: Iterable[str], place: str) -> None:
-        rest = filter(None, rows)
-        while block := list(islice(rest, NAMES_AT_ONCE)):
+        """Add encoded rows to a type, leaving out empty ones."""
+        for block in in_blocks(filter(None, rows)):
             self.of(type_, place).extend(block)
 
     def rows_of(self, entry: Listing, aliases: Iterable[str], place: str) -> list[str]:
         """Return the row of an entry's name, and one for each alias that differs from it."""
-        rows = [entry.row()]
-        if aliases:
-            name, id_, canonical, popularity = entry
-            rows += (
-                Listing(within_limit(alias, place), id_, canonical or name, popularity).row()
-                for alias in dict.fromkeys(map(one_line, aliases))
-                if alias and alias != name
-            )
-        return rows
+        name, id_, canonical, popularity = entry
+        return [entry.row()] + [
+            Listing(within_limit(alias, place), id_, canonical or name, popularity).row()
+            for alias in dict.fromkeys(map(one_line, aliases))
+            if alias and alias != name
+        ]
 
 
 def within_limit(name: str, place: str) -> str:
+    """Return the name, or raise if it is too long."""
     if len(name) > MAX_NAME_CHARACTERS:
         raise InputError(
             f"{place}: {excerpt(name)} passes the limit of {MAX_NAME_CHARACTERS:,} "

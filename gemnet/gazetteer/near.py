@@ -1,4 +1,4 @@
-"""Finding the names that are near a text: spelt alike, mistyped, cut short or as initials.
+"""Fuzzy look-up: the names that a text spells, misspells, truncates or gives the initials of.
 
 Names and texts are compared by their letters and digits alone, with and without a leading "the".
 The names are sorted twice, by their length and first letters and by their length and last letters.
@@ -13,11 +13,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from gemnet.data.packed import in_blocks
 from gemnet.data.text import TextRule
-from gemnet.gazetteer.names import NAMES_AT_ONCE, Listing
+from gemnet.gazetteer.names import Listing
 
 MAX_LETTERS = 100
-"""A longer name or text is near nothing."""
+"""Longer names and texts have no near matches."""
 LETTERS_FOR_EDITS = (1, 5, 9)
 """The letters that a text needs for 0, 1 and 2 edits. Shorter texts are near too many names."""
 LETTERS_IF_CUT_SHORT = 4
@@ -27,7 +28,7 @@ WORDS_FOR_INITIALS = range(3, 7)
 SORTED_LETTERS = 11
 
 _INITIALS = "..."
-"""Begins the spelling that is a name's initials. It is too long for any edits to remove."""
+"""The prefix that marks a spelling as a name's initials. Two edits cannot remove it."""
 _RULE = TextRule(loose=True)
 _ARTICLE = re.compile(r"\s*the\s+(?=\S)", re.IGNORECASE)
 
@@ -68,11 +69,8 @@ class NearNames:
         self._types: list[str] = []
         text, blocks = bytearray(b"\n"), [_arrays_of([], 0, [])]
         for type_, listings in entries:
-            rest = iter(listings)
-            while some := list(islice(rest, NAMES_AT_ONCE)):
-                places, spellings = _spellings(
-                    [listing.name for listing in some], with_initials=True
-                )
+            for some in in_blocks(listings):
+                places, spellings = _spellings([own.name for own in some], with_initials=True)
                 pairs = zip(spellings, places, strict=True)
                 text += "".join([f"{own}\t{some[at].name}\n" for own, at in pairs]).encode()
                 popularity = [some[at].popularity for at in places]
@@ -102,7 +100,7 @@ class NearNames:
             yield from sorted(found)
 
     def _matches(self, text: str, last_word: str, edits: int) -> Iterator[tuple[Kind, _Row]]:
-        """Yield the rows that so many edits reach. Abbreviating a name is one edit."""
+        """Yield the rows within this many edits of a text. An abbreviation counts as one."""
         size, codes = len(text), _codes(text)
         if size >= LETTERS_FOR_EDITS[edits]:
             # One edit leaves at least this much of one end. Two seldom spoil both outer thirds.
@@ -213,7 +211,7 @@ def _bits(codes: np.ndarray) -> np.ndarray:
 
 
 def _shared_letters(one: str, other: str) -> int:
-    """Count the letters that two texts begin with alike."""
+    """Return the length of the common prefix of two texts."""
     for at, (mine, theirs) in enumerate(zip(one, other, strict=False)):
         if mine != theirs:
             return at
@@ -221,7 +219,7 @@ def _shared_letters(one: str, other: str) -> int:
 
 
 def _is_within(edits: int, one: str, other: str) -> bool:
-    """Whether so many edits turn one text into the other. Swapping two neighbours is one edit."""
+    """Whether two texts are within this edit distance. A transposition is one edit."""
     if not edits or one == other or abs(len(one) - len(other)) > edits:
         return one == other
     at = _shared_letters(one, other)

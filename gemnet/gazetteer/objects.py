@@ -1,17 +1,17 @@
-"""Names as values: strings, objects with a name and a type, and spaCy's EntityRuler patterns."""
+"""Reading names from strings, objects with a name and a type, and spaCy's EntityRuler patterns."""
 
 import json
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from functools import lru_cache
-from itertools import islice
 from typing import Any, TypeGuard
 
 from gemnet.core.errors import InputError, excerpt
+from gemnet.data.packed import in_blocks
 from gemnet.data.records import writable
 from gemnet.gazetteer.catalogue import EntryReader
 from gemnet.gazetteer.columns import Roles, named_columns, with_entry_columns
-from gemnet.gazetteer.names import NAMES_AT_ONCE, Collector, one_line, within_limit
+from gemnet.gazetteer.names import Collector, one_line, within_limit
 
 FORM = 'Write {"TYPE": ["name", ...]}, or objects with a "name" and a "type".'
 _PLAIN_ATTRIBUTES = ("LOWER", "ORTH", "TEXT")
@@ -19,9 +19,9 @@ _PLAIN_ATTRIBUTES = ("LOWER", "ORTH", "TEXT")
 
 def add_objects(items: Iterable[Any], type_: str, place: str, names: Collector) -> None:
     """Add names that are given as values. `type_` is for those that have none of their own."""
-    entries, rest = EntryReader(names, place), iter(items)
+    entries = EntryReader(names, place)
     patterns, first_pattern, has_names = 0, "", False
-    while block := list(islice(rest, NAMES_AT_ONCE)):
+    for block in in_blocks(items):
         by_type: defaultdict[str, list[str]] = defaultdict(list)
         for item in block:
             name, own_type, columns = item, type_, None
@@ -43,10 +43,10 @@ def add_objects(items: Iterable[Any], type_: str, place: str, names: Collector) 
             has_names = True
     rule = f"A plain pattern gives each token one string, as {' or '.join(_PLAIN_ATTRIBUTES)}."
     if patterns and not has_names:
-        raise InputError(f"{place}: {first_pattern} spells no one name, nor does any other. {rule}")
+        raise InputError(f"{place}: no pattern is plain. The first is {first_pattern}. {rule}")
     if patterns:
         names.warnings.append(
-            f"{place}: patterns that spell no one name are left out: {patterns}, the first "
+            f"{place}: patterns that are not plain are left out: {patterns}, the first "
             f"{first_pattern}. {rule}"
         )
 
@@ -89,6 +89,7 @@ def _is_text(value: object) -> bool:
 
 
 def shown(value: object) -> str:
+    """Quote a value as JSON, for a message."""
     try:
         return excerpt(json.dumps(value, ensure_ascii=False, default=str))
     except (TypeError, ValueError, RecursionError):

@@ -5,17 +5,18 @@ digits, or one other mark: see `TextRule.atoms`.
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
+from itertools import count
 from typing import NamedTuple
 
 import numpy as np
+from marisa_trie import Trie
 
-from gemnet.core.errors import InputError
-from gemnet.data.sentence import Span
+from gemnet.data.packed import in_blocks
 from gemnet.data.text import TextRule
-from gemnet.gazetteer.codes import numbers_of
-from gemnet.gazetteer.matcher import Matcher
+from gemnet.gazetteer.keys import keys_of, storable
+from gemnet.gazetteer.matcher import Matched
 
 ROLES = FIRST, INNER, LAST, COVERED = range(4)
 """A word's four features for each type.
@@ -24,49 +25,35 @@ The first three count the names of several atoms that have the word in that posi
 whether any match covers the word.
 """
 SCALE = 4
-MAX_TYPES = 200
-NAMES_AT_ONCE = 65_536
 CACHED_VALUES = 2**22
-
-
-class Matched(NamedTuple):
-    """A sentence and its gazetteer matches."""
-
-    words: Sequence[str]
-    listed: Sequence[Span]
-    """Every match of a name that is included in the role counts."""
-    shown: list[Span]
-    """Every match that the model sees: without hidden names, and with those given for one call."""
-
-
-class NumberedNames(NamedTuple):
-    """Some distinct names of one type, each of several atoms."""
-
-    atoms: np.ndarray
-    """The numbers of their atoms, one name after the other."""
-    lengths: np.ndarray
-    type: int
 
 
 class RoleCounts(NamedTuple):
     """Sparse counts of the names that have each atom in each role. Dense ones take gigabytes."""
 
-    number: Callable[[str], int | None]
-    """A function from an atom to its number, or to None if the atom is unknown."""
+    atoms: Trie
+    """The trie that gives each atom its number."""
     cells: np.ndarray
     """The sorted indices of the counts. Each is an atom's number times the width, plus a column."""
     counts: np.ndarray
 
     @classmethod
-    def of(
-        cls, number: Callable[[str], int | None], names: Iterable[NumberedNames], types: int
-    ) -> "RoleCounts":
-        cells = [np.zeros(0, np.int64)]
-        for atoms, lengths, type_ in names:
-            roles, ends = np.full(len(atoms), INNER), np.cumsum(lengths)
-            roles[ends - 1], roles[ends % len(atoms)] = LAST, FIRST
-            cells.append((atoms * types + type_) * len(ROLES) + roles)
-        return cls(number, *np.unique(np.concatenate(cells), return_counts=True))
+    def of(cls, names_by_type: Sequence[Iterable[str]], rule: TextRule) -> "RoleCounts":
+        """Count the roles of the atoms in each type's distinct names, by the strict rule."""
+        seen: defaultdict[str, int] = defaultdict(count().__next__)
+        width, blocks = len(ROLES) * len(names_by_type), []
+        for type_, names in enumerate(names_by_type):
+            keys = (key for key in keys_of(names, rule.strict) if key.count(" ") > 1)
+            for some in in_blocks(dict.fromkeys(keys)):
+                atoms = np.array(list(map(seen.__getitem__, "".join(some).split())), np.int32)
+                roles = np.full(len(atoms), INNER, np.int32)
+                ends = np.cumsum([key.count(" ") for key in some])
+                roles[ends - 1], roles[ends % len(atoms)] = LAST, FIRST
+                blocks.append((atoms, len(ROLES) * type_ + roles))
+        trie = Trie(seen)  # It numbers the atoms in an order of its own.
+        number = np.fromiter(map(trie.key_id, seen), np.int64, len(seen))
+        cells = [np.zeros(0, np.int64), *(number[own] * width + column for own, column in blocks)]
+        return cls(trie, *np.unique(np.concatenate(cells), return_counts=True))
 
 
 class Partials:
@@ -82,20 +69,6 @@ class Partials:
         self.width = len(ROLES) * len(types)
         self._word = lru_cache(CACHED_VALUES // (self.width + 100))(self._read_word)
         self._changes: defaultdict[str, dict[int, int]] = defaultdict(dict)
-
-    @classmethod
-    def of(cls, matcher: Matcher, types: Sequence[str], rule: TextRule) -> "Partials":
-        """Count a matcher's names. It must be strict, and built with no vocabulary filter."""
-        if len(types) > MAX_TYPES:
-            raise InputError(
-                f"the gazetteer has {len(types):,} types, and partial matches take at most "
-                f"{MAX_TYPES}. Merge some, or set robust.partial=false."
-            )
-
-        def number(atom: str) -> int:
-            return int(numbers_of(matcher.code(atom)[:2])[0])
-
-        return cls(RoleCounts.of(number, _numbered(matcher, types), len(types)), types, rule)
 
     def count(self, atoms: Sequence[str], type_: str, step: int) -> None:
         """Update the counts for a name that was added (`step` is 1) or removed (`step` is -1)."""
@@ -140,7 +113,7 @@ class Partials:
     def _read_word(self, word: str) -> "_Word":
         atoms, row = self._rule.atoms(word), np.zeros(self.width, np.float32)
         key = max(atoms, key=len, default="")
-        if key and (number := self._roles.number(key)) is not None:
+        if key and (number := self._roles.atoms.get(storable(key))) is not None:
             first = number * self.width
             found = slice(*self._roles.cells.searchsorted([first, first + self.width]))
             row[self._roles.cells[found] - first] = self._roles.counts[found]
@@ -152,20 +125,6 @@ class _Word(NamedTuple):
     key: str
     counts: bytes
     """The word's role counts in float32, before any name was added or removed."""
-
-
-def _numbered(matcher: Matcher, types: Sequence[str]) -> Iterator[NumberedNames]:
-    def block(codes: list[str], type_: str) -> NumberedNames:
-        lengths = np.array(list(map(len, codes))) // 2
-        return NumberedNames(numbers_of("".join(codes)), lengths, types.index(type_))
-
-    waiting: defaultdict[str, list[str]] = defaultdict(list)
-    for code, own_types in matcher.entries():
-        for type_ in own_types if len(code) > 2 else ():
-            waiting[type_].append(code)
-            if len(waiting[type_]) == NAMES_AT_ONCE:
-                yield block(waiting.pop(type_), type_)
-    yield from (block(codes, type_) for type_, codes in waiting.items())
 
 
 def _roles(atoms: Sequence[str]) -> list[tuple[str, int]]:

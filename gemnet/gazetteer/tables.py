@@ -8,14 +8,15 @@ from itertools import islice
 
 from gemnet.core.errors import InputError, excerpt
 from gemnet.data.sentence import type_key
-from gemnet.data.table import MAX_LINES_IN_A_ROW, NUMBER, ONE_COLUMN, SEPARATORS, Row, Table
+from gemnet.data.table import MAX_LINES_IN_A_ROW, NUMBER, SEPARATORS, Row, Table
 from gemnet.data.tags import parse_tag
 from gemnet.gazetteer.catalogue import EntryReader
-from gemnet.gazetteer.columns import FLAG, Roles, is_usual_type
-from gemnet.gazetteer.names import MAX_NAME_CHARACTERS, Collector, one_line
+from gemnet.gazetteer.column_option import FLAG
+from gemnet.gazetteer.columns import Roles, is_label
+from gemnet.gazetteer.names import MAX_NAME_CHARACTERS, Collector, one_line, within_limit
 
 MAX_DAMAGED_ROWS = 100
-"""For the paper's `wikigaz.tsv`, which is published with about ten."""
+"""The most malformed rows that are skipped in the paper's `wikigaz.tsv`. It has about ten."""
 GEONAMES_WIDTH = 19
 
 _Block = dict[str, list[str]]
@@ -36,15 +37,14 @@ class TableReader:
         self._seen: set[tuple[str, str]] = set()
 
     def read(self, *, checks_types: bool) -> None:
-        """Read every row. With `checks_types`, refuse a result that shows the columns misread."""
+        """Read every row. With `checks_types`, raise if the columns seem to be misread."""
         table, roles = self._table, self._roles
-        for first, rows in table.batches(roles.by_column(self._width)):
-            for type_, block in self._block(first, rows).items():
-                if roles.is_deduplicated:
-                    block = [row for row in dict.fromkeys(block) if (type_, row) not in self._seen]
-                    self._seen.update((type_, row) for row in block)
-                self._names.of(type_, "").extend(block)
-                self._sizes[type_] += len(block)
+        for type_, block in self.blocks():
+            if roles.is_deduplicated:
+                block = [row for row in dict.fromkeys(block) if (type_, row) not in self._seen]
+                self._seen.update((type_, row) for row in block)
+            self._names.of(type_, "").extend(block)
+            self._sizes[type_] += len(block)
         self._entries.finish()
         if self._left_out:
             rows_of = "malformed rows" if roles.layout else "rows with no name"
@@ -56,6 +56,11 @@ class TableReader:
             raise table.refusal("every name is empty", f"Give their column, as in {FLAG} name=1")
         if checks_types and roles.type is not None and not roles.layout and self._sizes:
             self._check_types(roles.names[0][0], roles.type)
+
+    def blocks(self) -> Iterator[tuple[str, list[str]]]:
+        """Yield a type and some of its encoded rows at a time, without storing them."""
+        for first, rows in self._table.batches(self._roles.by_column(self._width)):
+            yield from self._block(first, rows).items()
 
     def _block(self, first: int, rows: Iterable[Row]) -> _Block:
         block: _Block = {}
@@ -95,7 +100,7 @@ class TableReader:
         """
         roles, width, separator = self._roles, self._width, self._table.dialect.separator
         line = separator.join(cells)
-        if is_blank(line):
+        if _is_blank(line):
             return
         if roles.layout == "wikigaz":  # A few rows have commas for tabs, or a tab in the name.
             cells[:] = cells if cells[1:] else line.rstrip(",").split(",", 3)
@@ -119,7 +124,7 @@ class TableReader:
         elif any(len(name) > MAX_NAME_CHARACTERS for name, _ in names):
             problem = f"the name passes the limit of {MAX_NAME_CHARACTERS:,} characters. Remove it"
         elif roles.layout == "wikigaz" and not type_key(type_).isidentifier():
-            problem = "the second column is no type"
+            problem = "the second column is not a type"
         else:
             if not any(name for name, _ in names):  # Such as the variants in Shopify's export.
                 self._left_out.append(number)
@@ -137,7 +142,7 @@ class TableReader:
         raise InputError(f"{self._table.place(number)}: {excerpt(line)}: {problem}.")
 
     def _repeats_header(self, cells: Row) -> bool:
-        """Files that were joined end to end repeat their header."""
+        """Whether a row repeats the header, as happens when files are concatenated."""
         roles, header = self._roles, self._header
         places = [roles.names[0][0], *([] if roles.type is None else [roles.type])]
         return bool(header) and all(
@@ -145,9 +150,9 @@ class TableReader:
         )
 
     def _check_types(self, name_at: int, type_at: int) -> None:
-        """Refuse types that cannot be types, and warn of those that may not be."""
+        """Raise if the column of types clearly holds something else, and warn if it may."""
         table, sizes = self._table, self._sizes
-        is_labelled = any(is_usual_type(own) or own in self._labels for own in sizes)
+        is_labelled = any(is_label(own, self._labels) for own in sizes)
         names, types = set(table.cells(name_at)), set(map(type_key, table.cells(type_at)))
         swapped = f"{FLAG} name={table.spelling(type_at)},type={table.spelling(name_at)}"
         as_given = f"{FLAG} name={table.spelling(name_at)},type={table.spelling(type_at)}"
@@ -158,7 +163,7 @@ class TableReader:
             pass
         elif all(map(NUMBER.fullmatch, sizes)):
             remedy = f"Give one type for all names, as in {FLAG} ITEM={name_at + 1}"
-            raise table.refusal(f"column {type_at + 1} holds numbers, and no types", remedy)
+            raise table.refusal(f"column {type_at + 1} holds numbers, not types", remedy)
         elif len(types) == len(table.sample) and all(
             re.fullmatch(r"\S*\d\S*", name) for name in names
         ):
@@ -174,10 +179,8 @@ class TableReader:
             )
             return
         first = type_key("".join(table.sample[0][type_at:][:1])) if not table.header else ""
-        is_lone = [type_ for type_, size in sizes.items() if size == 1] == [first] and len(
-            sizes
-        ) > 1
-        if is_lone and not (is_usual_type(first) or first in self._labels):
+        rare = [type_ for type_, size in sizes.items() if size == 1]
+        if rare == [first] and len(sizes) > 1 and not is_label(first, self._labels):
             self._names.warnings.append(
                 f"{table.place(table.first_line)}: is read as a name of the type {first!r}, which "
                 f"no other row has. If it is a header, give {as_given},header=yes."
@@ -186,12 +189,13 @@ class TableReader:
 
 def read_list(table: Table, type_: str, names: Collector) -> None:
     """Read a file with one name on each line. Only in a `.csv` file are all quotes removed."""
-    assert table.dialect.separator == ONE_COLUMN
     padding = ",;" if table.dialect.is_quoted else ""
     lines = islice(table.source.lines(), table.first_line - 1, None)
-    listed = (line.strip().rstrip(padding) for _, line in lines if not is_blank(line))
+    listed = (line.strip().rstrip(padding) for _, line in lines if not _is_blank(line))
     listed = (line if '"' not in line else _unquoted(line, table) for line in listed)
-    names.add(type_, (name for name in listed if [name] != table.header), table.source.name)
+    place = table.source.name
+    checked = (within_limit(one_line(name), place) for name in listed if [name] != table.header)
+    names.add_rows(type_, checked, place)
 
 
 def _unquoted(line: str, table: Table) -> str:
@@ -199,7 +203,7 @@ def _unquoted(line: str, table: Table) -> str:
     return table.dialect.split(line)[0] if is_wrapped else line
 
 
-def is_blank(line: str) -> bool:
+def _is_blank(line: str) -> bool:
     """Whether a line has nothing but separators, or is a comment."""
     return not line.strip(' \t,;|"\u00a0') or (
         line.startswith("# ") and not any(mark in line for mark in SEPARATORS)

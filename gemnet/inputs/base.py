@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -15,8 +15,11 @@ from gemnet.data.corpus import Split
 from gemnet.data.packed import Packed
 from gemnet.data.text import TextRule
 from gemnet.data.vectors import Vectors
-from gemnet.gazetteer.partial import Matched, Partials
+from gemnet.gazetteer.matcher import Matched
 from gemnet.inputs.columns import PerWord, StoredColumn
+
+if TYPE_CHECKING:
+    from gemnet.gazetteer.partial import Partials
 
 Arrays = dict[str, np.ndarray]
 
@@ -33,7 +36,7 @@ class Names(ABC):
     def find(self, sentences: Packed) -> Iterable[Matched]:
         """Yield each sentence's words and matches, in order."""
 
-    def partials(self) -> Partials:
+    def partials(self) -> "Partials":
         """Return the word counts behind partial matches. Not every gazetteer has them."""
         raise NotImplementedError("this gazetteer does not support partial matches")
 
@@ -72,7 +75,7 @@ class Padded(NamedTuple):
     matched: Sequence[Matched]
     form: Callable[[str], str]
     """A function from a word to the form that the model reads."""
-    partials: Partials | None
+    partials: "Partials | None"
 
 
 @dataclass(frozen=True)

@@ -8,8 +8,7 @@ import numpy as np
 from gemnet.config.schema import TrialConfig
 from gemnet.data.packed import in_blocks
 from gemnet.data.sentence import tag_set
-from gemnet.gazetteer.matcher import Overlaps, match_matrices, resolve
-from gemnet.gazetteer.partial import Matched
+from gemnet.gazetteer.matcher import Matched, Overlaps, match_matrices, resolve
 from gemnet.inputs.base import Arrays, Input, Padded, Resources, Sentences
 from gemnet.inputs.columns import Rows, StoredColumn
 from gemnet.inputs.shape import Shape

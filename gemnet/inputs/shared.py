@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Callable, Collection, Hashable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cache, cached_property
 from itertools import chain
 from typing import Any, TypeVar
@@ -12,8 +12,8 @@ from gemnet.data.packed import Packed
 from gemnet.data.text import TextRule
 from gemnet.data.vectors import Vectors
 from gemnet.gazetteer.entries import Gazetteer
-from gemnet.gazetteer.matcher import Matcher
-from gemnet.gazetteer.partial import Matched, Partials
+from gemnet.gazetteer.matcher import Matched, Matcher
+from gemnet.gazetteer.partial import Partials, RoleCounts
 from gemnet.inputs.base import Names
 from gemnet.inputs.spec import InputFile, read_names
 from gemnet.inputs.vector_sources import load_vectors
@@ -94,7 +94,8 @@ class ListedNames(Names):
             yield Matched(words, listed := find(words, "all"), listed)
 
     def partials(self) -> Partials:
-        own = replace(self, rule=self.rule.strict)
-        return self.shared.once(
-            ("partials", own), lambda: Partials.of(own.matcher, own.matcher.types, own.rule)
-        )
+        def count() -> Partials:
+            names = self.shared.gazetteer(self.files)
+            return Partials(RoleCounts.of(list(names.values()), self.rule), list(names), self.rule)
+
+        return self.shared.once(("partials", self.files, self.rule.strict), count)

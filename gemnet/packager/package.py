@@ -17,7 +17,7 @@ from gemnet.data.vectors import VECTOR_WORDS, VECTORS
 from gemnet.evaluation.labels import as_scored
 from gemnet.evaluation.scores import score
 from gemnet.gazetteer.live import LiveNames
-from gemnet.gazetteer.partial import Matched
+from gemnet.gazetteer.matcher import Matched
 from gemnet.inputs.prepared import WEIGHTS
 from gemnet.model.huggingface import transformer_config
 from gemnet.packager import bert

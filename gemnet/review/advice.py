@@ -11,7 +11,7 @@ import numpy as np
 from gemnet.data.sentence import Span, type_key
 from gemnet.evaluation.significance import f1_of
 from gemnet.gazetteer.codes import spelling
-from gemnet.gazetteer.index import trimmed
+from gemnet.gazetteer.keys import trimmed
 from gemnet.gazetteer.live import LiveNames
 from gemnet.gazetteer.names import MAX_NAME_CHARACTERS
 from gemnet.report.advice import ADD, MIN_TEXTS, REMOVE, Examples, Name

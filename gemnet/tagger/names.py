@@ -8,8 +8,9 @@ from gemnet.core import migrations
 from gemnet.data.packed import Packed
 from gemnet.data.sentence import type_key
 from gemnet.gazetteer.index import NameIndex
+from gemnet.gazetteer.matcher import Matched
 from gemnet.gazetteer.names import Gazetteer, NameList
-from gemnet.gazetteer.partial import Matched, Partials
+from gemnet.gazetteer.partial import Partials
 from gemnet.inputs.base import Names
 from gemnet.tagger.saved import NAMES, SavedModel
 

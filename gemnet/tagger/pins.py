@@ -11,10 +11,9 @@ import numpy as np
 from gemnet.core.errors import InputError, excerpt, unknown
 from gemnet.data.sentence import Span, type_key
 from gemnet.data.text import TextRule
-from gemnet.gazetteer.index import keys_of, trimmed, word_keys
+from gemnet.gazetteer.keys import keys_of, trimmed, word_keys
 from gemnet.gazetteer.live import ByName, NamesByType, checked_names
-from gemnet.gazetteer.matcher import resolve
-from gemnet.gazetteer.partial import Matched
+from gemnet.gazetteer.matcher import Matched, resolve
 from gemnet.tagger.decoding import Chain, Decoded
 
 OUTSIDE = "O"

@@ -16,7 +16,7 @@ from gemnet.data.files import UTF8
 from gemnet.data.joining import Joiner
 from gemnet.data.sentence import Span, type_key
 from gemnet.gazetteer.entries import Gazetteer, read_gazetteer
-from gemnet.gazetteer.index import trimmed
+from gemnet.gazetteer.keys import trimmed
 from gemnet.gazetteer.live import (
     Candidate,
     Changes,

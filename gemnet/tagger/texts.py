@@ -10,7 +10,7 @@ from gemnet.data.corpus import Split
 from gemnet.data.packed import Packed
 from gemnet.data.sentence import Sentence
 from gemnet.data.text import TextRule
-from gemnet.gazetteer.partial import Matched
+from gemnet.gazetteer.matcher import Matched
 from gemnet.inputs.base import Context, Input, Padded, Sentences
 from gemnet.inputs.batching import inference_batches
 from gemnet.inputs.examples import Examples

@@ -6,8 +6,8 @@ import pandas as pd
 import pytest
 
 from gemnet.core.errors import InputError
-from gemnet.gazetteer.entries import read_gazetteer
-from gemnet.gazetteer.names import listings
+from gemnet.gazetteer.entries import name_files, read_gazetteer
+from gemnet.gazetteer.names import Collector, listings
 from gemnet.inputs.spec import InputFile
 
 ENTRIES = [
@@ -22,8 +22,8 @@ EXPECTED = [
 ]
 
 
-def read(path, **options):
-    return [*listings(read_gazetteer([path], **options)["BAND"])]
+def read(path):
+    return [*listings(read_gazetteer([path])["BAND"])]
 
 
 @pytest.mark.parametrize(
@@ -54,7 +54,7 @@ def test_a_canonical_name_in_a_column_a_lone_object_and_a_folder(write):
 def test_a_popularity_that_is_no_number_counts_as_none_with_one_warning(write, caplog):
     rows = "name,type,popularity\na,band,1\nb,band,high\nc,band,low\n"
     assert [entry.popularity for entry in read(write("g.csv", rows))] == [1, 0, 0]
-    assert caplog.text.count("no plain number") == 1 and "line 3: the popularity 'hi" in caplog.text
+    assert caplog.text.count("is not a number") == 1 and "line 3: the popularity 'hi" in caplog.text
 
 
 @pytest.mark.parametrize(
@@ -80,4 +80,5 @@ def test_only_aliases_that_add_a_name_change_a_digest(write, tmp_path, name, tex
     write(name, text)
     path = tmp_path / name.partition("/")[0]
     assert (InputFile.of_names(path).digest != InputFile.at(path).digest) == adds_names
-    assert (len(read(path)) > len(read(path, alias_columns=0))) == adds_names
+    next(name_files([path])).add_to(without := Collector(alias_columns=0))
+    assert (len(read(path)) > len(without["BAND"])) == adds_names

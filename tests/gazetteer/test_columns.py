@@ -130,7 +130,7 @@ def test_the_option_applies_to_parquet(read):
         ("band,film\nMira,Low Tide\n", "which holds the types"),
         ("name,notes\nMira,a duo\n", "which holds the types"),
         ("Mira,a duo,Peru\nOak,a trio,Chile\n", "which holds the types"),
-        ("Mira,12\nOak,7\n", "holds numbers, and no types"),
+        ("Mira,12\nOak,7\n", "holds numbers, not types"),
         ("m1,Mira\nm2,Oak\n", "ids and names, but no types"),
         ("other,Mira\nother,Oak\n", "more types than names"),
         ("new,B-LOC\nyork,I-LOC\nrain,O\n", "its types are tags"),
@@ -151,7 +151,7 @@ def test_a_refusal_shows_the_rows_and_options_that_work(read, text, problem):
         (["nmae=1"], "is not understood"),
         (["X=1,type=2"], "gives both the names and their type"),
         (["name=nope"], "gives the column 'nope', which this file does not have"),
-        (["other.csv:name=1"], "is for none of the files"),
+        (["other.csv:name=1"], "does not apply to any file"),
         (["name=1", "type=2"], "is given twice"),
     ],
 )

@@ -10,9 +10,10 @@ from gemnet.data.corpus import read_corpus
 from gemnet.data.sentence import Sentence, Span
 from gemnet.data.text import TextRule
 from gemnet.gazetteer.codes import spelling
-from gemnet.gazetteer.coverage import GRID, Labels, Oracle
+from gemnet.gazetteer.coverage import GRID, Labels
 from gemnet.gazetteer.entries import read_gazetteer
 from gemnet.gazetteer.matcher import Matcher, match_matrices
+from gemnet.inputs.recipes.oracles import Oracle
 from gemnet.model.masking import drop_matches
 
 WORDS = st.lists(st.sampled_from("abcd"), min_size=1, max_size=2).map(tuple)

@@ -13,7 +13,7 @@ from gemnet.data import files
 from gemnet.data.sentence import Span, tag_set
 from gemnet.data.text import TextRule, tokenise
 from gemnet.gazetteer import codes, entries
-from gemnet.gazetteer.matcher import Matcher
+from gemnet.gazetteer.matcher import Matcher, match_matrices
 from gemnet.inputs.spec import InputFile
 
 
@@ -137,7 +137,7 @@ def test_several_files_merge_and_quotes_are_text(write):
         ("ann,PER\nbo,PER\nann, jr,PER\n", "line 3: .* more cells"),
         ('name,type\n"ann,PER\nbo,PER\n', "line 2: .* a row needs a name and a type"),
         ('{"ann": "PER", "bo": "PER"}', "is not a name with a type"),
-        ('{"ann": ["PER"], "rome": ["LOC"]}', "gives each name its types"),
+        ('{"ann": ["PER"], "rome": ["LOC"]}', "maps names to types"),
         ('{"PER": ["ann"\n"bo"]}', "line 2: this is not JSON"),
         pytest.param(json.dumps({"X": ["a" * 1_001]}), "limit of 1,000 characters", id="long"),
     ],
@@ -188,12 +188,17 @@ def test_more_atoms_than_an_alphabet_has_letters():
     assert matcher.find(words, "all") == expected
 
 
+def matrices(matcher, sentences):
+    found = [(len(words), matcher.find(words, "all")) for words in sentences]
+    return match_matrices(found, matcher.types).tolist()
+
+
 def test_table_3_of_the_paper():
     names = {"PROD": ["Apple iPhone", "iPhone 12"], "CORP": ["Apple"]}
     matcher = Matcher(names, TextRule())
     assert tag_set(matcher.types) == ["O", "B-PROD", "I-PROD", "B-CORP", "I-CORP"]
     words = ["How", "much", "is", "Apple", "iPhone", "12"]
-    assert matcher.matrix(words, "all").tolist() == [
+    assert matrices(matcher, [words]) == [
         [1, 0, 0, 0, 0],
         [1, 0, 0, 0, 0],
         [1, 0, 0, 0, 0],
@@ -246,7 +251,7 @@ def test_matrices_spell_the_matches(names, sentences):
         for at in range(len(words)):
             tags = {f"{'BI'[at > start]}-{of}" for start, end, of in found if start <= at < end}
             expected.append([tag in (tags or {"O"}) for tag in tag_set([*names])])
-    assert Matcher(names, TextRule()).matrices(sentences, "all").tolist() == expected
+    assert matrices(Matcher(names, TextRule()), sentences) == expected
 
 
 def test_names_match_however_the_text_was_cut_but_only_as_whole_words():

@@ -14,7 +14,7 @@ from gemnet.data.text import TextRule, tokenise
 from gemnet.gazetteer.index import NameIndex
 from gemnet.gazetteer.live import LiveNames
 from gemnet.gazetteer.matcher import Matcher
-from gemnet.gazetteer.partial import Partials
+from gemnet.gazetteer.partial import Partials, RoleCounts
 
 LOOSE = TextRule(loose=True)
 LETTERS = {"a": "a", "É": "e", "ae": "ae", "a-e": "ae", "&": "n", "and": "n", "/": "", "\u200b": ""}
@@ -87,7 +87,7 @@ def test_partial_matches_count_words_in_training_and_tagging_alike():
     live.change({"X": ["mont royal", "port said"]}, present=True)
     live.change({"X": ["portsaid"]}, present=False)
     matched = [live.match(words, None)]
-    strict = Partials.of(Matcher(names, TextRule()), ["X"], TextRule()).features(matched)
+    strict = Partials(RoleCounts.of([names["X"]], TextRule()), ["X"], TextRule()).features(matched)
     assert strict[:, :3].any() and np.array_equal(live.partials.features(matched), strict)
 
 

@@ -106,7 +106,7 @@ def test_plain_patterns_are_names_and_others_are_told_of(write, caplog):
         assert entries(write("patterns.jsonl", text)) == {"GPE": expected}
     assert caplog.text.count("left out: 3, the first") == 2 and "IS_DIGIT" in caplog.text
     assert entries(write("one.jsonl", as_lines(PATTERNS[:1]))) == {"GPE": expected[:1]}
-    with pytest.raises(InputError, match="spells no one name, nor does any other"):
+    with pytest.raises(InputError, match="no pattern is plain"):
         entries(write("rules.jsonl", as_lines(PATTERNS[2:])))
 
 

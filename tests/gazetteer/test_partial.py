@@ -14,8 +14,8 @@ from gemnet.data.sentence import Sentence, Span
 from gemnet.data.text import TextRule
 from gemnet.gazetteer.index import NameIndex
 from gemnet.gazetteer.live import LiveNames
-from gemnet.gazetteer.matcher import Matcher
-from gemnet.gazetteer.partial import Matched, Partials
+from gemnet.gazetteer.matcher import Matched, Matcher
+from gemnet.gazetteer.partial import Partials, RoleCounts
 from gemnet.inputs.base import Sentences
 from gemnet.inputs.matches import Matches
 from gemnet.inputs.shared import ListedNames, SharedFiles
@@ -36,7 +36,8 @@ def features(partials, finder, sentence):
 
 def built(names):
     matcher = Matcher(by_type(names), TextRule())
-    return Partials.of(matcher, TYPES, TextRule()), lambda words: matcher.find(words, "all")
+    partials = Partials(RoleCounts.of([*by_type(names).values()], TextRule()), TYPES, TextRule())
+    return partials, lambda words: matcher.find(words, "all")
 
 
 def counted(names, sentence):

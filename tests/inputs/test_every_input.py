@@ -13,7 +13,7 @@ from gemnet.core.keys import digest
 from gemnet.data.corpus import Split
 from gemnet.extensions import EXTENSIONS
 from gemnet.gazetteer.coverage import Labels
-from gemnet.gazetteer.partial import Matched
+from gemnet.gazetteer.matcher import Matched
 from gemnet.inputs.assembly import every_input, inputs_of
 from gemnet.inputs.base import Context, Names
 from gemnet.inputs.examples import Examples

@@ -10,7 +10,7 @@ from seqeval.metrics.sequence_labeling import get_entities
 
 from gemnet.data.sentence import Span, tag_set
 from gemnet.data.text import TextRule
-from gemnet.gazetteer.partial import Matched
+from gemnet.gazetteer.matcher import Matched
 from gemnet.tagger.decoding import Chain
 from gemnet.tagger.pins import Pins
 

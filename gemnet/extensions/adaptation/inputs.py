@@ -3,9 +3,12 @@
 import numpy as np
 
 from gemnet.config.schema import TrialConfig
+from gemnet.core.errors import InputError
 from gemnet.data.packed import in_blocks
 from gemnet.inputs.base import Arrays, Input, Padded, Resources, Sentences
 from gemnet.inputs.shape import Shape
+
+MAX_TYPES = 200
 
 
 class PartialMatches(Input):
@@ -27,6 +30,12 @@ class PartialMatches(Input):
 
 
 def for_fusion(config: TrialConfig, shape: Shape, resources: Resources) -> PartialMatches | None:
+    """Return the input of partial matches, or None if the model does not read them."""
+    if config.has_partials and (types := len(shape.gazetteer_types)) > MAX_TYPES:
+        raise InputError(
+            f"the gazetteer has {types:,} types, and partial matches take at most {MAX_TYPES}. "
+            "Merge some, or set robust.partial=false."
+        )
     return PartialMatches() if config.has_partials else None
 
 

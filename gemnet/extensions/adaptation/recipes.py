@@ -9,7 +9,8 @@ from gemnet.data.packed import Packed
 from gemnet.extensions.adaptation.log import add_log, add_single_words
 from gemnet.extensions.adaptation.settings import RobustSettings
 from gemnet.extensions.adaptation.slotted import add_slotted_queries
-from gemnet.gazetteer.partial import Matched, Partials
+from gemnet.gazetteer.matcher import Matched
+from gemnet.gazetteer.partial import Partials
 from gemnet.inputs.base import Names
 from gemnet.inputs.recipes.base import TrainSet
 

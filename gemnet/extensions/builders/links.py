@@ -5,7 +5,7 @@ Both are kept in SQLite, since they may not fit in memory.
 
 import logging
 import sqlite3
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
@@ -13,9 +13,11 @@ from typing import NamedTuple
 from gemnet.core.errors import InputError
 from gemnet.data.sentence import Span
 from gemnet.data.text import tokenise
-from gemnet.extensions.builders.titles import read_titles
 from gemnet.extensions.builders.wikipedia_pages import page_title
-from gemnet.gazetteer.entries import name_files, read_gazetteer
+from gemnet.gazetteer.columns import Roles
+from gemnet.gazetteer.entries import NameFile, name_files, read_gazetteer
+from gemnet.gazetteer.names import Collector, Listing
+from gemnet.gazetteer.tables import TableReader
 
 log = logging.getLogger(__name__)
 
@@ -46,8 +48,8 @@ class Links:
 
         If it has no title column, add its names, ignoring letter case.
         """
-        if (titles := read_titles(next(name_files([path], encoding, columns)))) is not None:
-            self._add("titles", ((page_title(title), type_) for title, type_ in titles))
+        if (titles := _titles_in(next(name_files([path], encoding, columns)))) is not None:
+            self._add("titles", titles)
         else:
             log.info("%s has no title column, so titles are looked up among its names.", path)
             names = read_gazetteer([path], encoding, columns)
@@ -95,6 +97,22 @@ class Links:
                 return _Target(self._get("names", title.lower()), titles, by_name=True)
             title = target
         return _Target(None, titles)
+
+
+def _titles_in(file: NameFile) -> Iterator[tuple[str, str]] | None:
+    """Stream a gazetteer's titles with their types, or return None if it has no title column."""
+    table, names, type_at = file.table, file.roles.names, file.roles.type
+    if not table or type_at is None or file.folder_type:
+        return None
+    for at, column in enumerate(table.header):
+        if column.lower() == "title" and at != names[0][0]:
+            reader = TableReader(table, Roles(names, type_at, id=at), Collector(), ())
+            return (
+                (page_title(title), type_)
+                for type_, rows in reader.blocks()
+                for title in dict.fromkeys(Listing.of_row(row).id for row in rows)
+            )
+    return None
 
 
 def _is_name(text: Sequence[str], titles: list[str], is_section: bool) -> bool:

@@ -1,6 +1,8 @@
 """The recipe for coverage studies: oracle gazetteers, which list a set share of gold entities."""
 
-from collections.abc import Callable, Iterator
+import random
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, partial
 from itertools import chain
@@ -8,8 +10,11 @@ from itertools import chain
 import numpy as np
 
 from gemnet.data.packed import Packed
-from gemnet.gazetteer.coverage import GRID, REAL, Labels, Oracle, coverage_name
-from gemnet.gazetteer.partial import Matched
+from gemnet.data.sentence import Sentence, Span
+from gemnet.data.text import TextRule
+from gemnet.gazetteer.codes import spelling
+from gemnet.gazetteer.coverage import GRID, REAL, Labels, coverage_name
+from gemnet.gazetteer.matcher import Matched, Matcher
 from gemnet.inputs.base import Arrays, Names, Sentences
 from gemnet.inputs.examples import Examples
 from gemnet.inputs.matches import Gazetteers, Matches
@@ -52,6 +57,44 @@ def with_oracles(data: TrainSet) -> TrainSet:
     if config.coverage.dynamic:  # Start from full coverage; training hides matches at random.
         data = data.with_train(names=at_coverage(100.0))
     return data.with_shape(gazetteer_types=labels.types)
+
+
+class Oracle:
+    """A gazetteer of any chosen coverage: the real one, with a share of a split's gold names.
+
+    All gold names are removed, and then put back in one seeded order, so a smaller gazetteer is
+    part of a larger. A name comes back with its gold types and the types that it had, so it is no
+    less ambiguous than before.
+    """
+
+    def __init__(
+        self, real: Matcher, split: Iterable[Sentence], labels: Labels, rule: TextRule, seed: int
+    ) -> None:
+        self._real, self._rule = real, rule
+        mentions = Counter[str]()
+        gold: defaultdict[str, set[str]] = defaultdict(set)
+        for words, spans, _ in split:
+            for start, end, label in spans:
+                mentions[name := spelling(words[start:end], rule)] += 1
+                if label in labels.type_of:  # Else train lacks it, and no model could use it.
+                    gold[labels.type_of[label]].add(name)
+        self._gold = Matcher(gold, rule)
+        names = sorted(mentions)
+        random.Random(seed).shuffle(names)
+        counts = np.array([mentions[name] for name in names])
+        # A name returns at the midpoint of its mentions, so the share is nearest to the target.
+        entries = 100 * (counts.cumsum() - counts / 2) / max(1, counts.sum())
+        self._returns_at = dict(zip(names, entries.tolist(), strict=True))
+
+    def find(self, words: Sequence[str], percent: float) -> list[Span]:
+        """Find every match at a coverage of `percent`, including overlapping ones."""
+        matches = sorted({*self._real.find(words, "all"), *self._gold.find(words, "all")})
+        return [
+            match
+            for match in matches
+            if self._returns_at.get(spelling(words[match.start : match.end], self._rule), -1)
+            < percent
+        ]
 
 
 @dataclass(frozen=True)
