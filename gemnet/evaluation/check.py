@@ -1,8 +1,8 @@
 """The findings of `gemnet check`, in the structure of its JSON output."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import asdict
+from collections.abc import Callable, Sequence
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
@@ -57,50 +57,45 @@ def check(
     """
     check_columns(gazetteer_columns, gazetteers)
     log = QueryLog(logs, encodings.unlabelled, log_column) if logs else None
+    assert config.scoring
     files: dict[Path, Packed] = {}
-    names = Collector()
+    excluded, corpus, refusal = config.data.exclude_domains, None, None
 
     def read(file: Path) -> Packed:
         if file not in files:
             files[file] = read_packed(file, encodings.data, columns, config.rule)
         return files[file]
 
-    def read_names(labels: list[str]) -> Gazetteer | None:
-        for file in name_files(gazetteers, encodings.gazetteer, gazetteer_columns, labels):
-            file.add_to(names)
-        return names.gazetteer if gazetteers else None
-
-    def of_file(file: Path) -> tuple[Findings, list[str]]:
-        findings, warnings = _of_file(file, read(file), read_names(read(file).types), config)
-        if log:
-            findings["log"], of_log = _of_log_beside_file(file, read, config, log)
-            warnings += of_log
-        return findings, warnings
-
     try:
-        others = [*gazetteers, *logs]
-        findings, warnings = (
-            _of_folder(path, read, read_names, config, log, others)
-            if path.is_dir()
-            else of_file(path)
-        )
+        if path.is_dir():
+            corpus = read_corpus(path, excluded, read, config.scoring.unmarked)
     except TooFewEntitiesError as error:  # A first sample is worth describing all the same.
         if len(files) > 1:
             raise
-        findings, warnings = of_file(next(iter(files)))
-        findings["train"] = {key: findings[key] for key in findings if key != "log"}
-        warnings.append(f"a sweep would stop here: {error}")
+        path, refusal = next(iter(files)), error
+    check_domains_exist(excluded, corpus.domains if corpus else read(path).domain_names)
+    names, labels = Collector(), corpus.train.types if corpus else read(path).types
+    for file in name_files(gazetteers, encodings.gazetteer, gazetteer_columns, labels):
+        file.add_to(names)
+    gazetteer = names.gazetteer if gazetteers else None
+    if corpus:
+        findings, warnings = _of_corpus(corpus, gazetteer, config, [*gazetteers, *logs])
+    else:
+        findings, warnings = _of_file(path, read(path), gazetteer, config)
+    if refusal:
+        findings["train"] = dict(findings)
+        warnings.append(f"a sweep would stop here: {refusal}")
     warnings += names.column_warnings + names.warnings
     uses = {str(file): own.columns for file, own in files.items()} | names.columns
     if log:
+        corpus = corpus or _with_dev_held_out(path, excluded, read)
+        traffic = Traffic.of(corpus, log)
+        findings["log"] = asdict(traffic)
         uses |= {str(file): own.columns for file, own in log.files.items()}
-        warnings += [
-            f"lines of the log are left out ({why}): {n:,}." for why, n in log.unusable.items()
-        ]
-    findings["columns"] = {
-        name: [use._asdict() for use in own] for name, own in uses.items() if own
-    }
-    gazetteer = names.gazetteer if gazetteers else None
+        warnings += traffic.warnings(corpus)
+        for why, count in log.unusable.items():
+            warnings.append(f"lines of the log are left out ({why}): {count:,}.")
+    findings["columns"] = {n: [use._asdict() for use in own] for n, own in uses.items() if own}
     if gazetteer is not None:
         types = {type_: len(names) for type_, names in gazetteer.items()}
         findings["gazetteer"] = {"names": sum(types.values()), "types": types}
@@ -112,7 +107,6 @@ def check(
 def _of_file(
     path: Path, read: Packed, gazetteer: Gazetteer | None, config: TrialConfig
 ) -> tuple[Findings, list[str]]:
-    check_domains_exist(config.data.exclude_domains, read.domain_names)
     split = without(config.data.exclude_domains, Split(read))
     check_types(split, {path: split})
     findings = _sizes(split, whole(split)) | _faults([read.faults]) | _first(split)
@@ -126,34 +120,24 @@ def _of_file(
     return findings, warnings
 
 
-def _of_log_beside_file(
-    path: Path, read: Callable[[Path], Packed], config: TrialConfig, log: QueryLog
-) -> tuple[Findings, list[str]]:
-    """Compare a log with the dev set that a sweep holds out of this file."""
-    excluded = config.data.exclude_domains
+def _with_dev_held_out(
+    path: Path, excluded: Sequence[str], read: Callable[[Path], Packed]
+) -> Corpus:
+    """Split one file as a sweep does. With too few entities for that, all of it stands for dev."""
     try:
-        corpus = read_corpus(path, excluded, read)
-    except InputError:  # Too few entities to hold any out, so the whole file stands for dev.
+        return read_corpus(path, excluded, read)
+    except InputError:
         texts = without(excluded, Split(read(path)))
-        corpus = Corpus(path.name, path, texts, texts, Split([]), {}, frozenset(), {}, {}, [])
-    traffic = Traffic.of(corpus, log)
-    return asdict(traffic), traffic.warnings(corpus)
+        return Corpus(path.name, path, texts, texts, Split([]), {}, frozenset(), {}, {}, [])
 
 
-def _of_folder(
-    path: Path,
-    read: Callable[[Path], Packed],
-    read_names: Callable[[list[str]], Gazetteer | None],
-    config: TrialConfig,
-    log: QueryLog | None,
-    read_otherwise: Sequence[Path],
+def _of_corpus(
+    corpus: Corpus, gazetteer: Gazetteer | None, config: TrialConfig, other_inputs: Sequence[Path]
 ) -> tuple[Findings, list[str]]:
-    assert config.scoring
-    excluded, unmarked = config.data.exclude_domains, config.scoring.unmarked
-    corpus = read_corpus(path, excluded, read, unmarked)
-    check_domains_exist(excluded, corpus.domains)
+    # Count the texts that are also in train, but describe the test sets with those texts in them.
+    corpus = replace(corpus.without_shared(), test_sets=corpus.test_sets)
     splits = {"train": corpus.train, "dev": corpus.dev, "test": corpus.test}
-    finder = _finder(read_names(corpus.train.types), list(splits.values()), config)
+    finder = _finder(gazetteer, list(splits.values()), config)
     survey = Survey(corpus, config.rule, finder, with_train_matches=True)
 
     def described(split: Split, members: np.ndarray, name: str) -> Findings:
@@ -176,14 +160,8 @@ def _of_folder(
         sets = {name: at for name, at in corpus.test_sets.items() if name != "test"}
         findings["test"]["sets"] = {n: described(corpus.test, at, n) for n, at in sets.items()}
     is_oracle = bool(config.gazetteer and config.gazetteer.oracle)
-    warnings = (
-        corpus.warnings + corpus.of_unused(read_otherwise) + survey.warnings(is_oracle or None)
-    )
-    if log:
-        traffic = Traffic.of(corpus, log)
-        findings["log"] = asdict(traffic)
-        warnings += traffic.warnings(corpus)
-    return findings, warnings
+    warnings = corpus.warnings + corpus.of_unused(other_inputs)
+    return findings, warnings + survey.warnings(is_oracle or None)
 
 
 def _finder(gazetteer: Gazetteer | None, splits: list[Split], config: TrialConfig) -> Finder | None:
@@ -217,11 +195,8 @@ def _first(split: Split) -> Findings:
     return {"first_sentences": first}
 
 
-def _faults(files: Iterable[Found]) -> Findings:
-    counts = sum(
-        (Counter({kind: n for kind, (n, _) in faults.items()}) for faults in files), Counter[str]()
-    )
-    return {kind: counts[kind] for kind in WORDING}
+def _faults(files: Sequence[Found]) -> Findings:
+    return {kind: sum(found[kind][0] for found in files if kind in found) for kind in WORDING}
 
 
 def _matches(lookup: Lookup, finder: Finder) -> Findings:

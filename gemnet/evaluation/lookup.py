@@ -73,15 +73,13 @@ class Finder:
         for name, members in sets.items():
             for at in looked_up(members).tolist():
                 owners[at].append(lookups[name])
-        for (words, spans, _), (at, its_lookups) in zip(
-            text.pick([*owners]), owners.items(), strict=True
-        ):
+        for at, (words, spans, _) in zip(owners, text.pick([*owners]), strict=True):
             found = self.matcher.find(words, "all")
             mentions = self._mentions(words, spans, found)
             if text.untyped is not None and text.untyped[at]:  # Any type is the right one.
                 mentions = [mention._replace(typed=mention.untyped) for mention in mentions]
             matches = self._matches(words, spans, found) if with_matches else ()
-            for lookup in its_lookups:
+            for lookup in owners[at]:
                 lookup.sentences += 1
                 lookup.mentions.update(mentions)
                 lookup.matches.update(matches)

@@ -63,6 +63,7 @@ class _Share(NamedTuple):
 @dataclass(frozen=True)
 class Survey:
     corpus: Corpus
+    """It must have counted the texts that it shares with train, as `without_shared` does."""
     rule: TextRule
     finder: Finder | None
     with_train_matches: bool = False
@@ -78,14 +79,10 @@ class Survey:
     @cached_property
     def shared(self) -> dict[str, dict[str, int]]:
         """For dev and test, the number of sentences that are also in each earlier split."""
-        splits = self.corpus.train, self.corpus.dev, self.corpus.test
-        train, dev, test = (split.sentences for split in splits)
-        dev_in_train, test_in_train = held_by(train, dev, test)
-        (test_in_dev,) = held_by(dev, test)
-        return {
-            "dev": {"train": int(dev_in_train.sum())},
-            "test": {"train": int(test_in_train.sum()), "dev": int(test_in_dev.sum())},
-        }
+        corpus = self.corpus
+        (in_dev,) = held_by(corpus.dev.sentences, corpus.test.sentences)
+        test = {"train": corpus.shared, "dev": int(in_dev.sum())}
+        return {"dev": {"train": corpus.dev_shared}, "test": test}
 
     @cached_property
     def train(self) -> Lookup:

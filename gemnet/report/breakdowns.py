@@ -5,8 +5,9 @@ has none. Those are counted from the stored predictions.
 """
 
 from collections.abc import Iterator, Mapping
+from itertools import chain
 from statistics import fmean
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -15,8 +16,7 @@ from gemnet.evaluation.scores import MEASURES
 from gemnet.evaluation.significance import f1_of
 from gemnet.report.record import Record
 from gemnet.report.summary import Summary, run_ids, spread
-from gemnet.report.tallies import LISTED, SEEN, tally
-from gemnet.tracking.profile import Profile
+from gemnet.report.tallies import LISTED, SEEN, tallies_of, tally
 
 Baselines = Mapping[tuple[str, str, str], Summary]
 """What each model's gain is measured from, by the model's key."""
@@ -50,21 +50,16 @@ def per_type_table(record: Record, baselines: Baselines) -> pd.DataFrame:
 
 
 def per_name_table(record: Record, baselines: Baselines) -> pd.DataFrame:
-    return pd.DataFrame(
-        row
-        for model in record.finished
-        if (profile := record.profile_of(model))
-        for row in _per_name(record, model, baselines.get(model.key), profile)
-    ).round(4)
+    rows = (_per_name(record, model, baselines.get(model.key)) for model in record.finished)
+    return pd.DataFrame(chain.from_iterable(rows)).round(4)
 
 
-def _per_name(
-    record: Record, model: Summary, baseline: Summary | None, profile: Profile
-) -> Iterator[dict[str, object]]:
-    ours, theirs = (
-        [tally(record, result, profile).kinds for result in summary.finished] if summary else []
-        for summary in (model, baseline)
-    )
+def _per_name(record: Record, model: Summary, baseline: Summary | None) -> Iterator[dict[str, Any]]:
+    if not (profile := record.profile_of(model)):
+        return
+    # The baseline has no gazetteer, so its names are looked up in the model's.
+    ours = [tally(record, result, profile).kinds for result in model.finished]
+    theirs = [tally(record, r, profile).kinds for r in baseline.finished] if baseline else []
     # The profile is of the whole train split and the real gazetteer.
     is_whole = model.settings.get("train.fraction", 1) == 1 and model.entry.test_source != "folds"
     known = SEEN if is_whole else 0
@@ -115,9 +110,8 @@ def _beside(f1: float, baseline_f1: float | None) -> dict[str, float | None]:
 
 
 def _trace(model: Summary, baseline: Summary | None) -> dict[str, object]:
-    return model.trace | {
-        "runs": run_ids([*model.results, *(baseline.results if baseline else ())])
-    }
+    results = [*model.results, *(baseline.results if baseline else ())]
+    return model.trace | {"runs": run_ids(results)}
 
 
 class Alarms(NamedTuple):
@@ -132,7 +126,7 @@ class Alarms(NamedTuple):
 
 def alarms_of(record: Record, model: Summary) -> dict[str, Alarms]:
     """Return the model's false alarms in each set that has a text with no entity."""
-    seeds = [tally(record, result, record.profile_of(model)).alarms for result in model.finished]
+    seeds = [seed.alarms for seed in tallies_of(record, model)]
     return {
         name: Alarms(empty, [100 * seed[name][0] / empty for seed in seeds])
         for name, (_, empty) in seeds[0].items()

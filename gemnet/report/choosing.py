@@ -12,7 +12,7 @@ from gemnet.data.corpus import name_of_corpus
 from gemnet.evaluation.significance import f1_of
 from gemnet.report.record import BASELINE, Record
 from gemnet.report.summary import Summary, spread
-from gemnet.report.tallies import tally
+from gemnet.report.tallies import counts_of
 from gemnet.tracking.results import Result
 
 
@@ -155,5 +155,4 @@ def dev_sets_table(record: Record) -> pd.DataFrame:
 
 def _counts(record: Record, model: Summary, dev_set: str) -> np.ndarray:
     """Count the right, predicted and gold entities of each finished seed, as [seeds, 3]."""
-    profile = record.profile_of(model)
-    return np.array([tally(record, r, profile).dev_sets[dev_set] for r in model.finished])
+    return counts_of(record, model)[f"dev/{dev_set}"].sum(axis=1)

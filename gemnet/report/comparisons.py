@@ -15,7 +15,7 @@ from gemnet.evaluation.scores import is_memorised
 from gemnet.evaluation.significance import Interval, SeedNoise, difference
 from gemnet.report.record import ABLATION, Record, task_of
 from gemnet.report.summary import Summary, run_ids
-from gemnet.report.tallies import tally
+from gemnet.report.tallies import counts_of
 
 ONE_SEED = (
     "One seed gives no verdict. It cannot show how much training varies from seed to seed, so its "
@@ -78,9 +78,8 @@ class Comparison:
     @property
     def is_controlled(self) -> bool:
         """Whether its own control has finished two seeds or more."""
-        control = self.control
-        is_own = control is not None and control.entry.control_for == self.model.entry.config_key
-        return is_own and control is not None and len(control.finished) > 1
+        control, key = self.control, self.model.entry.config_key
+        return bool(control and control.entry.control_for == key and len(control.finished) > 1)
 
     @property
     def cut_short(self) -> list[Summary]:
@@ -100,13 +99,12 @@ class Comparison:
 
 def compare(record: Record) -> list[Comparison]:
     """Compare each finished model with its baseline, within the study that it is shown under."""
-    shown = {id(model) for model in record.finished}
-    found = {id(c.model): c for study in record.studies for c in compare_in(record, study, shown)}
-    return [found[id(model)] for model in record.finished if id(model) in found]
+    found = {c.model: c for study in record.studies for c in compare_in(record, study)}
+    return [found[model] for model in record.finished if model in found]
 
 
-def compare_in(record: Record, study: str, only: set[int] | None = None) -> Iterator[Comparison]:
-    """Compare a study's models with their baselines. `only` limits them by their `id()`."""
+def compare_in(record: Record, study: str) -> Iterator[Comparison]:
+    """Compare a study's models with their baselines."""
     models = [model for model in record.studies[study] if model.finished]
     pairs = [(model, plain) for model in models if (plain := record.baseline_of(model))]
     families = Counter(family_of(model, plain) for model, plain in pairs)
@@ -117,8 +115,7 @@ def compare_in(record: Record, study: str, only: set[int] | None = None) -> Iter
         controls = {arm.key: own for arm in arms if (own := record.control_of(arm))}
         leader = max((a for a in arms if a.key in controls), key=lambda a: a.dev_f1, default=None)
         noise = noise_of(record, [plain, *arms, *controls.values()])
-        judged = (arm for arm in arms if not arm.is_dropped_early)
-        for model in (arm for arm in judged if only is None or id(arm) in only):
+        for model in (arm for arm in arms if not arm.is_dropped_early):
             control = controls.get(model.key) or (controls[leader.key] if leader else None)
             baseline = _stronger_baseline(record, plain, control, noise) if control else plain
             family = families[family_of(model, plain)]
@@ -137,13 +134,6 @@ def _stronger_baseline(
     best, other = sorted([plain, control], key=lambda model: -model.f1_alone("dev"))
     on_test = gains_over(record, other, best, 1, noise).get("test")
     return other if on_test and on_test.verdict == "better" else best
-
-
-def counts_of(record: Record, model: Summary) -> dict[str, np.ndarray]:
-    """Return each set's counts in the form that `difference` takes. Dev's sets are `dev/NAME`."""
-    seeds = [tally(record, result, record.profile_of(model)).groups for result in model.finished]
-    names = (name for name in seeds[0] if all(name in groups for groups in seeds))
-    return {name: np.array([groups[name] for groups in seeds]) for name in names}
 
 
 def noise_of(record: Record, models: Sequence[Summary]) -> dict[str, SeedNoise]:
@@ -183,9 +173,8 @@ def gains_over(
         }
         lacks = next((what for what, is_lacking in lacking.items() if is_lacking), "")
         needed = None if lacks else found.seeds_to_settle(family)
-        gains[name] = Gain(
-            found.baseline.f1, found.system.f1, found.interval(family), lacks, needed
-        )
+        interval = found.interval(family)
+        gains[name] = Gain(found.baseline.f1, found.system.f1, interval, lacks, needed)
     return gains
 
 

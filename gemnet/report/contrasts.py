@@ -78,10 +78,8 @@ def _rivals(
     record: Record, model: Summary, models: Sequence[Summary], baseline: str | None
 ) -> list[tuple[Summary, str]]:
     """Return the models to measure this one from, each with the question that it answers."""
-    arm, alike = (
-        model.entry.arm,
-        [other for other in models if _differ_in_arm(record, model, other)],
-    )
+    arm = model.entry.arm
+    alike = [other for other in models if _differ_in_arm(record, model, other)]
     if baseline:
         return [(other, CHOSEN_BASELINE) for other in alike if other.entry.arm == baseline]
     if arm not in BUILT_IN_ARMS:
@@ -99,9 +97,8 @@ def _differ_in_arm(record: Record, a: Summary, b: Summary) -> bool:
     if a.entry.arm == b.entry.arm or task_of(a) != task_of(b):
         return False
     ours, theirs = _conditions(a), _conditions(b)
-    tuned = set.intersection(
-        *(record.tuned_settings.get(m.entry.config_key, set()) for m in (a, b))
-    )
+    searched = [record.tuned_settings.get(model.entry.config_key, set()) for model in (a, b)]
+    tuned = searched[0] & searched[1]
     return all(ours[key] == theirs[key] for key in (ours.keys() & theirs.keys()) - tuned)
 
 
@@ -136,7 +133,7 @@ def verdicts_in(
     """Return each set's verdict on each of a study's models, by its row's `data` and `runs`.
 
     The verdicts are those of `contrasts`, or with None those against `none` and the control. A
-    model that is measured from several configs of a baseline is settled only if all of them agree.
+    model that is measured from several configs of a baseline gets a verdict only if they agree.
     """
     if study not in record.studies:  # A search's trials are compared with nothing.
         return {}

@@ -1,9 +1,8 @@
 """The errors of the model that `gemnet export` would save: `errors.csv`, and tables of counts."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -42,11 +41,14 @@ class Error(NamedTuple):
 class TaggedSplit:
     """One split's predictions. Its errors are generated on demand, to save memory."""
 
-    name: str
     predictions: Predictions
     sets: dict[str, np.ndarray]
     profile: Profile | None
     """None if the profile does not describe the names that the model was given."""
+
+    @property
+    def name(self) -> str:
+        return "dev" if "dev" in self.sets else "test"
 
     def set_names(self) -> list[str]:
         """Return, for each sentence, the name of the smallest set that holds it."""
@@ -159,12 +161,8 @@ def errors_of(choice: Choice) -> Errors | None:
     model, record = choice.best, choice.record
     result, profile = choice.chooser.best_seed(model), record.profile_of(model)
     has_names = profile and profile.gazetteer and "coverage.percent" not in model.settings
-    splits = [
-        TaggedSplit(
-            "dev" if "dev" in sets else "test", predictions, sets, profile if has_names else None
-        )
-        for predictions, sets in record.predictions(result, profile)
-    ]
+    stored = record.predictions(result, profile)
+    splits = [TaggedSplit(*split, profile if has_names else None) for split in stored]
     if not splits:
         return None
     recall = {}
@@ -177,10 +175,15 @@ def errors_of(choice: Choice) -> Errors | None:
 
 
 def error_tables(all_errors: Sequence[Errors]) -> dict[str, pd.DataFrame]:
-    def table(errors: Errors, rows: list[dict[str, object]]) -> list[dict[str, object]]:
-        place = errors.model.labels | {"test_set": errors.test_set}
-        trace = {"seed": errors.result.entry.seed, "runs": errors.result.run_id}
-        return [place | row | trace for row in rows]
+    def table(rows_of: Callable[[Errors], list[dict[str, object]]]) -> pd.DataFrame:
+        return pd.DataFrame(
+            errors.model.labels
+            | {"test_set": errors.test_set}
+            | row
+            | {"seed": errors.result.entry.seed, "runs": errors.result.run_id}
+            for errors in all_errors
+            for row in rows_of(errors)
+        )
 
     def confusion(errors: Errors) -> list[dict[str, object]]:
         return [
@@ -189,10 +192,7 @@ def error_tables(all_errors: Sequence[Errors]) -> dict[str, pd.DataFrame]:
         ]
 
     makers = {"error_types": Errors.by_type, "error_kinds": Errors.by_kind, "confusion": confusion}
-    return {
-        name: pd.DataFrame(chain.from_iterable(table(one, make(one)) for one in all_errors))
-        for name, make in makers.items()
-    }
+    return {name: table(rows_of) for name, rows_of in makers.items()}
 
 
 def _texts(words: Sequence[str], spans: Sequence[Span]) -> tuple[str, str]:

@@ -26,7 +26,7 @@ def best_for_each_encoder(models: Iterable[Summary]) -> list[Summary]:
 
 def examples_table(record: Record, comparisons: Sequence[Comparison]) -> pd.DataFrame:
     best = best_for_each_encoder(comparison.model for comparison in comparisons)
-    chosen = [c for c in comparisons if any(c.model is model for model in best)]
+    chosen = [c for c in comparisons if c.model in best]
     return pd.DataFrame(row for comparison in chosen for row in _examples(record, comparison))
 
 
@@ -68,13 +68,13 @@ def insights(record: Record, *, gated: bool) -> list[tuple[Summary, Result, Insi
     With `gated`, consider only models that also have a gate.
     """
     found = {
-        id(model): (model, result, insight)
+        model: (model, result, insight)
         for model in record.candidates
         for result in reversed(model.finished)
         if result.evaluation and (insight := result.evaluation.insight)
         if insight.gates or not gated
     }
-    return [found[id(m)] for m in best_for_each_encoder(model for model, _, _ in found.values())]
+    return [found[model] for model in best_for_each_encoder(found)]
 
 
 def gate_table(record: Record) -> pd.DataFrame:

@@ -8,7 +8,7 @@ from __future__ import annotations
 import math
 import textwrap
 import warnings
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -19,7 +19,7 @@ from gemnet.core.keys import digest
 from gemnet.report.examples import insights
 from gemnet.report.files import file_name
 from gemnet.report.record import Record
-from gemnet.report.study import Plot, SavedFigure, StudyReport, StudyView
+from gemnet.report.study import Plot, SavedFigure
 from gemnet.tracking.manifest import Entry
 
 if TYPE_CHECKING:
@@ -65,16 +65,10 @@ TAG_VECTORS = "tag-vectors"
 MIN_TAGS, MAX_TAGS = 4, 61
 
 
-def draw_figures(
-    record: Record,
-    studies: Sequence[tuple[StudyReport, StudyView]],
-    folder: Path,
-    other_kinds: Mapping[str, Iterator[Plot]],
-) -> list[SavedFigure]:
-    """Write every figure into `folder`, and delete outdated ones. A study's name is their kind."""
-    kinds = {view.name: report.figures(view) for report, view in studies if report.figures}
+def draw_figures(kinds: Mapping[str, Iterable[Plot]], folder: Path) -> list[SavedFigure]:
+    """Write the plots of each kind into `folder`, and delete the outdated ones of those kinds."""
     drawn = []
-    for kind, plots in {**kinds, **other_kinds, TAG_VECTORS: _tag_maps(record)}.items():
+    for kind, plots in kinds.items():
         for plot in plots:
             entry = plot.results[0].entry
             key = digest(plot.title, entry.config_key, entry.test_digest)
@@ -86,7 +80,8 @@ def draw_figures(
     return drawn
 
 
-def _tag_maps(record: Record) -> Iterator[Plot]:
+def tag_maps(record: Record) -> Iterator[Plot]:
+    """Plot the gazetteer tags' vectors for the best model of each corpus and encoder."""
     for _, result, insight in insights(record, gated=False):
         if MIN_TAGS <= len(insight.tag_vectors) <= MAX_TAGS:
             title = title_of(result.entry)

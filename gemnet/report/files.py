@@ -57,5 +57,5 @@ def _as_text(value: object) -> object:
 def _markdown(block: Block) -> Iterator[str]:
     yield from [escape_markdown(block.caption), ""] if block.caption else []
     yield markdown_row(block.headers)
-    yield f"|{'|'.join('--:' if is_number else '---' for is_number in block.is_number)}|"
+    yield f"|{'|'.join('--:' if c.is_number else '---' for c in block.columns)}|"
     yield from map(markdown_row, block.rows)

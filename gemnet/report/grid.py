@@ -96,9 +96,8 @@ def _figure(curves: dict[str, Curve], key: str, title: str) -> Figure:
         axes.spines[["top", "right"]].set_visible(False)
     handles, labels = panels[0].get_legend_handles_labels()
     columns = max(1, 60 // (max(map(len, labels)) + 6))
-    legend = figure.legend(
-        handles, labels, loc="outside lower center", ncols=columns, frameon=False
-    )
+    legend = figure.legend(handles, labels, loc="outside lower center", ncols=columns)
+    legend.set_frame_on(False)
     for text in legend.get_texts():
         text.set_parse_math(False)
     return figure

@@ -1,14 +1,15 @@
 """Typesetting a table for a paper in two columns. The result needs booktabs and graphicx.
 
-A study's table of configs keeps only its NER F1, with the best in bold and an arrow for a settled
-difference. A table of gains has a row for each pair of models. Any other keeps its columns.
+A study's table of configs keeps only its NER F1, with the best in bold and an arrow for a
+significant difference. A table of gains has a row for each pair of models. Any other table keeps
+its columns.
 """
 
 import re
 import textwrap
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import pairwise, product
 
 import pandas as pd
@@ -16,7 +17,17 @@ import pandas as pd
 from gemnet.core.formatting import CONTROLS
 from gemnet.evaluation.significance import RESAMPLES
 from gemnet.report.comparisons import NO_VERDICT, pooled_rows
-from gemnet.report.presentation import cells_of, header_of, parts_of, split_spread
+from gemnet.report.presentation import (
+    Column,
+    cells_of,
+    fitted,
+    header_of,
+    lists_configs,
+    parts_of,
+    side_by_side,
+    split_spread,
+    without_details,
+)
 
 ARM_NAMES = {
     "none": "No gazetteer",
@@ -38,11 +49,7 @@ LONG_TEXT = 40
 """A column with a longer cell than this wraps its text."""
 
 _F1 = "_ner_f1_mean"
-_DETAILS_OF_CONFIGS = (
-    r"_(md_f1|macro_f1|false_alarms)_(mean|std)$"
-    r"|^(control_of|updates|best_epoch|still_improving|train_seconds)$"
-)
-_ONLY_IN_CSV = ("search", "contrast", "more_seeds", "covers")
+_ONLY_IN_CSV = ("search", "contrast", "more_seeds", "covers", "control_of")
 _MODEL = ("gazetteer", "oracle", "vectors", "encoder", "arm", "trial")
 _SECTIONS = ("encoder", "train_percent")
 """The columns that divide a table of configs into sections. Each section has its own best."""
@@ -80,17 +87,14 @@ class Context:
 
 
 @dataclass(eq=False)
-class _Column:
-    header: str
-    texts: list[str]
-    is_number: bool
-    cells: list[str]
-    """The texts as LaTeX."""
+class _Column(Column):
+    typeset: list[str] = field(default_factory=list)
+    """The cells as LaTeX."""
     wraps_at: int = 0
 
     @cached_property
     def longest(self) -> int:
-        return max(map(len, self.texts))
+        return max(map(len, self.cells))
 
     @property
     def header_lines(self) -> list[str]:
@@ -101,11 +105,6 @@ class _Column:
     def width(self) -> int:
         """Its width in characters, with the gap to the next column."""
         return 2 + (self.wraps_at or max([self.longest, *map(len, self.header_lines)]))
-
-
-def lists_configs(table: pd.DataFrame) -> bool:
-    """Return whether a table has the columns of `ablation.csv`, with a row for each config."""
-    return "seeds_expected" in table
 
 
 def latex_of(table: pd.DataFrame, name: str, context: Context) -> str:
@@ -121,9 +120,8 @@ def _typeset(table: pd.DataFrame, name: str, label: str, context: Context) -> It
     table, gains = _without_needless_config(table, context.axes), None
     table = table.drop(columns=[k for k in _ONLY_IN_CSV if k in table and k not in context.axes])
     if lists_configs(table):
-        table = table.drop(columns=table.filter(regex=_DETAILS_OF_CONFIGS).columns)
         order = [key for key in _SECTIONS if key in table]
-        table = table.sort_values(order, key=_in_order, kind="stable")
+        table = without_details(table).sort_values(order, key=_in_order, kind="stable")
     elif "gain_low" in table and "test_set" in table:
         gains = table[(table["test_set"] != "dev") | (table["test_set"] == "dev").all()]
         table = pooled_rows(gains)
@@ -135,9 +133,8 @@ def _typeset(table: pd.DataFrame, name: str, label: str, context: Context) -> It
     columns = {key: _column(key, texts, key in numbers) for key, texts in cells.items()}
     seeds, sections = _seeds(shared.pop("seeds", "")), [""] * len(table)
     if lists_configs(table):
-        sections = [
-            str([cells[k][at] for k in _SECTIONS if k in cells]) for at in range(len(table))
-        ]
+        dividers = [cells[key] for key in _SECTIONS if key in cells]
+        sections = [str([texts[at] for texts in dividers]) for at in range(len(table))]
         notes = _mark_scores(columns, table, sections, seeds, context)
         columns = _with_test_beside_dev(columns)
     elif gains is not None:
@@ -195,7 +192,7 @@ def _seeds(count: str) -> str:
 
 
 def _spread_note(columns: Mapping[str, _Column], seeds: str) -> list[str]:
-    numbers = (text for column in columns.values() if column.is_number for text in column.texts)
+    numbers = (text for column in columns.values() if column.is_number for text in column.cells)
     if any(split_spread(text)[1] for text in numbers):
         return [rf"Scores are the mean $\pm$ the standard deviation over {seeds}."]
     return [] if seeds == _seeds("") else [f"Results are from {seeds}."]
@@ -214,20 +211,19 @@ def _mark_scores(
     for key in (key for key in columns if key.endswith(_F1)):
         column, test_set = columns[key], key.removesuffix(_F1)
         column.header = test_set[:1].upper() + test_set[1:]
-        means = pd.to_numeric(pd.Series([split_spread(text)[0] for text in column.texts]))
+        means = pd.to_numeric(pd.Series([split_spread(text)[0] for text in column.cells]))
         is_best = means == means.groupby(pd.Series(sections)).transform("max")
-        for at, (mean, spread) in enumerate(map(split_spread, column.texts)):
+        for at, (mean, spread) in enumerate(map(split_spread, column.cells)):
             arrow = _ARROWS.get(verdicts[at].get(test_set, ""), "")
             mean = rf"\textbf{{{mean}}}" if is_best[at] else mean
-            column.cells[at] = mean + _number(spread) + arrow
+            column.typeset[at] = mean + _number(spread) + arrow
     within = " of each section" if len(set(sections)) > 1 else ""
     notes = [rf"NER F1 in percent, with the best{within} in bold.", *_spread_note(columns, seeds)]
     if any(verdict != NO_VERDICT for row in verdicts for verdict in row.values()):
         has_control = (table["arm"] == "control").any()
         usual = "the stronger of no gazetteer and the control" if has_control else "no gazetteer"
-        baseline = (
-            f"``{_escaped(_readable('arm', context.baseline))}''" if context.baseline else usual
-        )
+        named = context.baseline
+        baseline = f"``{_escaped(_readable('arm', named))}''" if named else usual
         notes.append(
             rf"$\uparrow$ and $\downarrow$ mark a test score above or below that of {baseline}, "
             rf"where the 95\% interval of the difference excludes zero, by {_METHOD}."
@@ -242,7 +238,7 @@ def _mark_gains(
 
     `gains` has a row for each pair and set, and `pairs` has each pair's last.
     """
-    ends = zip(columns["gain_low"].texts, columns.pop("gain_high").texts, strict=True)
+    ends = zip(columns["gain_low"].cells, columns.pop("gain_high").cells, strict=True)
     columns["gain_low"] = _column("95% interval", [f"[{lo}, {hi}]" for lo, hi in ends], True)
     for key in ("verdict", "baseline_f1", "ner_f1"):
         columns.pop(key, None)
@@ -271,10 +267,12 @@ def _floats(
     columns: Sequence[_Column], sections: Sequence[str], caption: str, label: str
 ) -> Iterator[str]:
     """Yield a table as wide as a column or as the page, and continuations if it fits no page."""
-    pages = _pages(_wrap_long_texts(columns))
+    heights = _wrap_long_texts(columns)
+    pages = fitted(range(len(heights)), heights.__getitem__, PAGE_LINES)
+    parts = side_by_side(columns, lambda column: column.width, MAX_WIDTH)
     starts = {at for at, (a, b) in enumerate(pairwise(sections), start=1) if a != b}
     environment = "table*" if sum(column.width for column in columns) > COLUMN_WIDTH else "table"
-    for number, (rows, part) in enumerate(product(pages, _side_by_side(columns))):
+    for number, (rows, part) in enumerate(product(pages, parts)):
         if number and pages[1:]:
             yield r"\clearpage"  # LaTeX can hold only so many tables that wait for a place.
         yield rf"\begin{{{environment}}}[tp]"
@@ -284,7 +282,7 @@ def _floats(
         yield from (r"\toprule", " & ".join(map(_header, part)) + r" \\")
         for at in rows:
             yield from [r"\midrule"] if at in starts or at == rows[0] else []
-            yield " & ".join(column.cells[at] for column in part) + r" \\"
+            yield " & ".join(column.typeset[at] for column in part) + r" \\"
         yield from (r"\bottomrule", r"\end{tabular}}")
         if number:
             yield rf"\par\smallskip Table~\ref{{{label}}}, continued."
@@ -297,40 +295,15 @@ def _wrap_long_texts(columns: Sequence[_Column]) -> list[int]:
     """Share the page's spare width among the long columns. Return each row's number of lines."""
     long = [c for c in columns if not c.is_number and c.longest > LONG_TEXT]
     spare = PAGE_WIDTH - sum(column.width for column in columns if column not in long)
-    heights = [1] * len(columns[0].texts)
+    heights = [1] * len(columns[0].cells)
     for column in long:
-        longest_word = max(len(word) for text in column.texts for word in text.split(" "))
+        longest_word = max(len(word) for text in column.cells for word in text.split(" "))
         column.wraps_at = max(LONG_TEXT // 2, spare // len(long) - 2, longest_word * 5 // 4)
         box = rf"\parbox[t]{{{column.wraps_at / 2:g}em}}"
-        column.cells = [rf"{box}{{\raggedright {cell}\strut}}" for cell in column.cells]
-        lines = (len(textwrap.wrap(text, column.wraps_at)) for text in column.texts)
+        column.typeset = [rf"{box}{{\raggedright {cell}\strut}}" for cell in column.typeset]
+        lines = (len(textwrap.wrap(text, column.wraps_at)) for text in column.cells)
         heights = list(map(max, heights, lines))
     return heights
-
-
-def _pages(heights: Sequence[int]) -> list[list[int]]:
-    """Share the rows' positions among pages, given each row's number of lines."""
-    pages, room = list[list[int]](), 0
-    for at, height in enumerate(heights):
-        if height > room:
-            pages.append([])
-            room = PAGE_LINES
-        pages[-1].append(at)
-        room -= height
-    return pages
-
-
-def _side_by_side(columns: Sequence[_Column]) -> list[list[_Column]]:
-    """Share the columns among tables of at most MAX_WIDTH. Each repeats those that name a row."""
-    named = 1 + max((at for at, c in enumerate(columns[:-1]) if not c.is_number), default=0)
-    if sum(column.width for column in columns[:named]) > PAGE_WIDTH * 3 / 4:
-        return [list(columns)]
-    parts = [list(columns[:named])]
-    for column in columns[named:]:
-        if parts[-1][named:] and sum(c.width for c in [*parts[-1], column]) > MAX_WIDTH:
-            parts.append(list(columns[:named]))
-        parts[-1].append(column)
-    return parts
 
 
 def _alignment(column: _Column) -> str:
@@ -347,5 +320,6 @@ def _number(text: str) -> str:
     return re.sub(r"(?<!\w)-", "$-$", _escaped(text)).replace(r" $\pm$ ", r"\,$\pm$\,")
 
 
+@lru_cache(maxsize=1_024)  # A long table repeats its labels in thousands of rows.
 def _escaped(text: str) -> str:
     return re.sub("-(?=-)", "-{}", CONTROLS.sub(" ", text).translate(_ESCAPES))

@@ -63,9 +63,7 @@ def _rows(model: Summary, table: dict[str, Any], sets: dict[str, str]) -> Iterat
     for *setup, values in table["rows"]:
         for (test_set, metric), value in zip(table["columns"], values, strict=True):
             if setup == [encoder, model.entry.arm, percent] and test_set in sets:
-                scores = [
-                    evaluation.sets[sets[test_set]].flat() for evaluation in model.evaluations
-                ]
+                scores = [seed.sets[sets[test_set]].flat() for seed in model.evaluations]
                 if not all(metric in seed for seed in scores):  # A type that was renamed.
                     continue
                 ours: dict[str, object] = {"metric": metric, "test_set": sets[test_set]}

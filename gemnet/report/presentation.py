@@ -1,9 +1,10 @@
 """Formatting a table for people: one block for each corpus, short headers and rounded numbers."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from string import ascii_lowercase
+from typing import TypeVar
 
 import pandas as pd
 
@@ -13,25 +14,14 @@ PLUS_MINUS = " ± "
 """Stands between a mean and its standard deviation."""
 
 _KEYS = ["config_key", "trial_key", "test_digest", "run_id", "runs", "seeds_expected"]
-_MAY_BE_SHARED = [
-    "data",
-    "gazetteer",
-    "vectors",
-    "encoder",
-    "baseline_differs",
-    "hardware",
-    "search",
-]
-_MAY_BE_SHARED += [
-    "study",
-    "seed",
-    "seeds",
-    "comparisons",
-    "covers",
-    "chosen_among",
-    "paper_encoder",
-]
-_MAY_BE_SHARED += ["settings", "test_is", "baseline", "synthetic", "contrast"]
+_INPUTS = ["data", "gazetteer", "vectors", "encoder", "paper_encoder", "settings", "synthetic"]
+_SETUP = ["study", "search", "hardware", "seed", "seeds", "chosen_among", "test_is"]
+_COMPARISON = ["contrast", "baseline", "baseline_differs", "comparisons", "covers"]
+"""A column of these three lists moves to the caption if all the rows have one value in it."""
+_DETAILS = (
+    r"_(md_f1|macro_f1|false_alarms)_(mean|std)$"
+    r"|^(updates|best_epoch|still_improving|train_seconds)$"
+)
 _ONLY_FOR_SOME_ROWS = ("gazetteer", "vectors")
 _IN_TENTHS = re.compile(
     r"(f1|precision|recall|false_alarms|^gain\w*|typed_coverage|seconds|^value)(_mean)?$"
@@ -40,15 +30,72 @@ _METRIC = re.compile(r"(?:(.*)_)?(ner|md|macro)_(f1|precision|recall)")
 _METRIC_NAMES = {"ner": "NER", "md": "MD", "macro": "macro", "f1": "F1"}
 
 
+@dataclass(eq=False)
+class Column:
+    header: str
+    cells: list[str]
+    is_number: bool = False
+
+
+T = TypeVar("T")
+C = TypeVar("C", bound=Column)
+
+
 @dataclass(frozen=True)
 class Block:
-    caption: str
+    """One corpus's part of a table, formatted as text."""
+
+    columns: list[Column]
+    caption: str = ""
     """The values that all its rows share."""
-    headers: list[str]
-    is_number: list[bool]
-    rows: list[list[str]]
-    runs: list[list[str]]
+    runs: Sequence[list[str]] = ()
     """The MLflow runs behind each row."""
+
+    @property
+    def headers(self) -> list[str]:
+        return [column.header for column in self.columns]
+
+    @property
+    def rows(self) -> list[tuple[str, ...]]:
+        return list(zip(*(column.cells for column in self.columns), strict=True))
+
+
+def lists_configs(table: pd.DataFrame) -> bool:
+    """Return whether a table has the columns of `ablation.csv`, with a row for each config."""
+    return "seeds_expected" in table
+
+
+def without_details(table: pd.DataFrame) -> pd.DataFrame:
+    """Keep only the labels and NER F1 of a table that lists configs. Leave any other as it is."""
+    hidden = table.filter(regex=_DETAILS).columns if lists_configs(table) else []
+    return table.drop(columns=hidden)
+
+
+def fitted(items: Iterable[T], size_of: Callable[[T], float], room: float) -> list[list[T]]:
+    """Split items, in order, into groups that each fit in `room`. A larger item stands alone."""
+    groups, left = list[list[T]](), 0.0
+    for item in items:
+        if not groups or size_of(item) > left:
+            groups.append([])
+            left = room
+        groups[-1].append(item)
+        left -= size_of(item)
+    return groups
+
+
+def side_by_side(
+    columns: Sequence[C], width_of: Callable[[C], float], room: float
+) -> list[list[C]]:
+    """Split a wide table into several that fit in `room`.
+
+    Each repeats the columns that name a row, which are all up to the last column of text. The table
+    stays whole if those leave too little room.
+    """
+    named = 1 + max((at for at, c in enumerate(columns[:-1]) if not c.is_number), default=0)
+    left = room - sum(map(width_of, columns[:named]))
+    if left < 0.4 * room or not columns[named:]:
+        return [list(columns)]
+    return [[*columns[:named], *part] for part in fitted(columns[named:], width_of, left)]
 
 
 def blocks_of(table: pd.DataFrame) -> Iterator[Block]:
@@ -82,14 +129,10 @@ def signed_bound(bound: float) -> str:
 def _block(table: pd.DataFrame) -> Block:
     shared, cells = cells_of(table)
     numbers = set(table.select_dtypes("number").columns)
-    runs = table["runs"].fillna("") if "runs" in table else [""] * len(table)
-    return Block(
-        caption="; ".join(f"{header_of(name)}: {value}" for name, value in shared.items()),
-        headers=list(map(header_of, cells)),
-        is_number=[name in numbers for name in cells],
-        rows=[list(row) for row in zip(*cells.values(), strict=True)],
-        runs=[ids.split() for ids in runs],
-    )
+    columns = [Column(header_of(name), texts, name in numbers) for name, texts in cells.items()]
+    caption = "; ".join(f"{header_of(name)}: {value}" for name, value in shared.items())
+    runs = [ids.split() for ids in table["runs"].fillna("")] if "runs" in table else []
+    return Block(columns, caption, runs)
 
 
 def cells_of(table: pd.DataFrame) -> tuple[dict[str, str], dict[str, list[str]]]:
@@ -99,8 +142,7 @@ def cells_of(table: pd.DataFrame) -> tuple[dict[str, str], dict[str, list[str]]]
     for name in names:
         if name.endswith("_mean") and (stem := name.removesuffix("_mean")):
             cells.pop(f"{stem}_std", None)
-            stds = list(table.get(f"{stem}_std", ()))
-            for at, std in enumerate(stds):
+            for at, std in enumerate(table.get(f"{stem}_std", ())):
                 cells[name][at] += "" if pd.isna(std) else PLUS_MINUS + _text(name, std)
     if "oracle" in cells and (of := "arm" if "arm" in cells else "gazetteer") in cells:
         marked = zip(cells[of], cells.pop("oracle"), strict=True)
@@ -132,10 +174,11 @@ def _status(status: str, is_dropped: bool) -> str:
 def _take_shared(cells: dict[str, list[str]]) -> dict[str, str]:
     """Remove the columns that are the same in every row, and return their values."""
     shared = {}
-    for name in _MAY_BE_SHARED:
+    for name in (*_INPUTS, *_SETUP, *_COMPARISON):
         values = set(cells.get(name, ())) - ({""} if name in _ONLY_FOR_SOME_ROWS else set())
         if len(values) == 1:
-            shared[name] = cells.pop(name) and values.pop()
+            shared[name] = values.pop()
+            del cells[name]
     if "config" in cells:
         configs = [config.split(" ") for config in cells["config"]]
         common = [word for word in configs[0] if all(word in config for config in configs)]

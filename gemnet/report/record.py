@@ -69,6 +69,11 @@ class Record:
         return {study: summarise(results[study]) for study in sorted(results)}
 
     @cached_property
+    def all_models(self) -> list[Summary]:
+        """The models of every study. A config that several studies ran is there once for each."""
+        return list(chain(*self.studies.values()))
+
+    @cached_property
     def models(self) -> list[Summary]:
         """Each config once, with the seeds of a single study.
 
@@ -80,7 +85,7 @@ class Record:
             is_ablation = model.study == ABLATION and bool(model.finished)
             return is_ablation, self.control_of(model) is not None, len(model.finished)
 
-        shown = {model.key: model for model in sorted(chain(*self.studies.values()), key=claim)}
+        shown = {model.key: model for model in sorted(self.all_models, key=claim)}
         return [shown[model.key] for model in summarise(self.results) if model.key in shown]
 
     @cached_property
@@ -95,38 +100,23 @@ class Record:
     @cached_property
     def found_by_search(self) -> set[str]:
         """The keys of the configs that searches drew and confirmed, not their starting ones."""
-        config_of = {r.entry.evaluation_key: r.entry.config_key for r in self.results}
-        drawn = {
-            config_of[key]
-            for search in self.searches
-            for candidate in search.candidates
-            for key in candidate.evaluation_keys
-            if key in config_of
-        }
+        finalists = (candidate for search in self.searches for candidate in search.candidates)
+        confirmed = {key for finalist in finalists for key in finalist.evaluation_keys}
+        drawn = {r.entry.config_key for r in self.results if r.entry.evaluation_key in confirmed}
         return drawn - {search.start.config_key for search in self.searches}
 
     @cached_property
     def tuned_settings(self) -> dict[str, set[str]]:
-        """By the key of each config that won a search, the settings that were searched."""
+        """The settings that were searched, by the key of each config that won a search."""
         config_of = {r.entry.evaluation_key: r.entry.config_key for r in self.results}
         winners = ((s.candidates[0].evaluation_keys[0], s) for s in self.searches if s.candidates)
         return {config_of[key]: set(s.space) for key, s in winners if key in config_of}
 
-    def profile_of(self, summary: Summary) -> Profile | None:
-        """Return a model's data profile.
-
-        If that is outdated, use another study's for the same config.
-        """
-        own = (self.profiles.get(result.entry.profile) for result in reversed(summary.results))
-        return next(filter(None, own), None) or self._profiles_by_config.get(summary.key)
-
-    @cached_property
-    def _profiles_by_config(self) -> dict[object, Profile]:
-        return {
-            model.key: self.profiles[model.entry.profile]
-            for model in chain(*self.studies.values())
-            if model.entry.profile in self.profiles
-        }
+    def profile_of(self, model: Summary) -> Profile | None:
+        """Return a model's data profile, or if that is outdated, another study's for its config."""
+        own = (result.entry.profile for result in reversed(model.results))
+        others = (m.entry.profile for m in reversed(self.all_models) if m.key == model.key)
+        return next(filter(None, map(self.profiles.get, chain(own, others))), None)
 
     def baseline_of(self, model: Summary) -> Summary | None:
         """Return the `none` model with the same settings, or failing that, the best one on dev.
@@ -135,38 +125,27 @@ class Record:
         """
         if model.entry.arm == BASELINE or model.entry.control_of:
             return None
-        rivals, settings = self._baselines.get(task_of(model), []), model.settings.items()
+        task, settings = task_of(model), model.settings.items()
+        plain = (other for other in self.all_models if other.entry.arm == BASELINE)
+        rivals = [other for other in plain if other.finished and task_of(other) == task]
         rivals = [rival for rival in rivals if rival.study == model.study] or rivals
         return max(rivals, key=lambda b: (b.settings.items() <= settings, b.dev_f1), default=None)
 
-    @cached_property
-    def _baselines(self) -> dict[tuple[object, ...], list[Summary]]:
-        baselines: dict[tuple[object, ...], list[Summary]] = {}
-        for model in chain(*self.studies.values()):
-            if model.entry.arm == BASELINE and model.finished:
-                baselines.setdefault(task_of(model), []).append(model)
-        return baselines
-
     def control_of(self, model: Summary) -> Summary | None:
-        """Return the same config trained with no names, if its study has finished one."""
-        data, config_key, test_digest = model.key
-        return self._controls.get((model.study, data, config_key, test_digest))
-
-    @cached_property
-    def _controls(self) -> dict[tuple[str, ...], Summary]:
-        return {
-            (model.study, model.entry.data, model.entry.control_for, model.entry.test_digest): model
-            for model in chain(*self.studies.values())
-            if model.entry.control_for and model.finished
-        }
+        """Return the same config trained with an empty gazetteer, if its study has finished one."""
+        for other in reversed(self.studies.get(model.study, [])):
+            entry = other.entry
+            if (entry.data, entry.control_for, entry.test_digest) == model.key and other.finished:
+                return other
+        return None
 
     def predictions(
         self, result: Result, profile: Profile | None
     ) -> Iterator[tuple[Predictions, dict[str, np.ndarray]]]:
-        """Yield a run's dev predictions and then its test predictions, each with its sets'
-        positions.
+        """Yield a run's dev predictions and then its test predictions.
 
-        Without a profile, the sets within test are not known.
+        Each comes with the positions of its sets' sentences. Without a profile, the sets within
+        test are not known.
         """
         folder = evaluation_folder(result.entry.evaluation_key)
         with self.store.explaining():

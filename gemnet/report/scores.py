@@ -47,6 +47,4 @@ def _scores(result: Result, is_grid: bool) -> Iterator[tuple[str, Scores, float 
             percent = None if name == REAL else float(name)
             yield from ((test_set, cell.scores, percent) for test_set, cell in cells.items())
     elif result.evaluation:
-        yield from (
-            (test_set, scores, None) for test_set, scores in result.evaluation.shown.items()
-        )
+        yield from ((name, scores, None) for name, scores in result.evaluation.shown.items())

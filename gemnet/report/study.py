@@ -1,6 +1,6 @@
 """`StudyReport`: what a study adds to the tables, the figures, the terminal and the page."""
 
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -58,8 +58,6 @@ class PageSection:
     """Maps each table's name to a heading to fold it under, or to None to show it open."""
     figures: str = ""
     """The kind of figures that it shows."""
-    whole: Collection[str] = ()
-    """The tables that are shown with their cost and macro-F1 columns."""
     pooled: bool = False
     """Whether its tables of gains show only each pair's last row: all its test sets together."""
     gates: bool = False

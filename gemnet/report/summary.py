@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from statistics import fmean, stdev
 from typing import Any
 
@@ -31,7 +32,7 @@ def spread(name: str, values: Sequence[float]) -> dict[str, float | None]:
     return {f"{name}_mean": round(mean, 4), f"{name}_std": None if std is None else round(std, 4)}
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Summary:
     """The results of one config, one for each seed."""
 
@@ -53,7 +54,7 @@ class Summary:
     def finished(self) -> list[Result]:
         return [result for result in self.results if result.evaluation]
 
-    @property
+    @cached_property
     def settings(self) -> dict[str, Any]:
         """`Result.settings`, plus the sections that are switched off. Empty until a seed starts."""
         stored = next((result.settings for result in self.results if result.settings), {})

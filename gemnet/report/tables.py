@@ -16,11 +16,12 @@ from gemnet.report.comparisons import Comparison, compare, significance_table
 from gemnet.report.contrasts import Contrast, contrasts_table, find_contrasts, verdicts_in
 from gemnet.report.errors import COLUMNS, Errors, error_tables, errors_of
 from gemnet.report.examples import examples_table, gate_table
-from gemnet.report.figures import draw_figures
+from gemnet.report.figures import TAG_VECTORS, draw_figures, tag_maps
 from gemnet.report.files import SUFFIXES, write_rows, write_table
 from gemnet.report.grid import GRID, grid_plots, with_varied_beside_config
-from gemnet.report.latex import Context, lists_configs
+from gemnet.report.latex import Context
 from gemnet.report.paper import paper_table
+from gemnet.report.presentation import lists_configs
 from gemnet.report.record import Record
 from gemnet.report.scores import scores_table
 from gemnet.report.statistics import statistics_tables
@@ -78,22 +79,20 @@ def rebuild(
     is the arm that the contrasts are measured from.
     """
     record = read_record(store, out, reports)
-    built = tabulate(
-        record, out, reports, all_errors=figures, choose_on=choose_on, baseline=baseline
-    )
+    built = tabulate(record, out, reports, figures, choose_on, baseline)
     _write(built, out / "tables")
-    _write_errors(built.errors, out / "tables" / "errors.csv")
     images = [image for report, view in built.studies for image in report.files(view)]
-    grids = {GRID: grid_plots(built.studies)}
-    drawn = draw_figures(record, built.studies, out / "figures", grids) if figures else []
-    return replace(built, figures=drawn, images=images)
+    if not figures:
+        return replace(built, images=images)
+    plots = {view.name: report.figures(view) for report, view in built.studies if report.figures}
+    plots |= {GRID: grid_plots(built.studies), TAG_VECTORS: tag_maps(record)}
+    return replace(built, images=images, figures=draw_figures(plots, out / "figures"))
 
 
 def tabulate(
     record: Record,
     out: Path,
     reports: Mapping[str, StudyReport],
-    *,
     all_errors: bool,
     choose_on: str | None = None,
     baseline: str | None = None,
@@ -101,7 +100,8 @@ def tabulate(
     """Build all tables in memory. With `all_errors`, list the errors of a large corpus too."""
     contrasts = find_contrasts(record, baseline)
     chosen, comparisons = choices(record, choose_on), compare(record)
-    is_brief = sum(map(_scored_sentences, chosen)) <= MAX_SENTENCES_FOR_ERRORS
+    sizes = (max(c.best.evaluations[0].sentences.values(), default=0) for c in chosen)
+    is_brief = sum(sizes) <= MAX_SENTENCES_FOR_ERRORS
     errors = list(filter(None, map(errors_of, chosen))) if all_errors or is_brief else []
     users = sorted({result.study for result in record.results} - reports.keys())
     reports = {**reports, **{name: by_config(OWN_STUDY + name) for name in users}}
@@ -153,10 +153,6 @@ def all_scores(record: Record, reports: Mapping[str, StudyReport]) -> pd.DataFra
     return scores_table(record.results, [name for name in reports if reports[name].has_grid])
 
 
-def _scored_sentences(choice: Choice) -> int:
-    return max(choice.best.evaluations[0].sentences.values(), default=0)
-
-
 def _write(built: Rebuilt, folder: Path) -> None:
     """Write the tables, and delete the files of those that have become empty."""
     chosen = built.contrasts if built.baseline else None
@@ -169,13 +165,11 @@ def _write(built: Rebuilt, folder: Path) -> None:
     for name in (own | built.empty_tables) - built.tables.keys():
         for suffix in SUFFIXES:
             (folder / f"{name}{suffix}").unlink(missing_ok=True)
-
-
-def _write_errors(errors: list[Errors], path: Path) -> None:
-    if errors:
-        write_rows(COLUMNS, chain.from_iterable(one.rows() for one in errors), path)
+    if built.errors:
+        rows = chain.from_iterable(errors.rows() for errors in built.errors)
+        write_rows(COLUMNS, rows, folder / "errors.csv")
     else:
-        path.unlink(missing_ok=True)
+        (folder / "errors.csv").unlink(missing_ok=True)
 
 
 def print_rebuilt(
@@ -192,10 +186,8 @@ def print_rebuilt(
             with_gains |= {result.entry.config_key for result in view.results}
     print_gains([c for c in rebuilt.comparisons if c.model.entry.config_key in with_gains], console)
     printed = {(result.study, result.entry.config_key) for result in results}
-    contrasts = [
-        c for c in rebuilt.contrasts if (c.model.study, c.model.entry.config_key) in printed
-    ]
-    print_contrasts(contrasts, rebuilt.baseline, console)
+    pairs = [c for c in rebuilt.contrasts if (c.model.study, c.model.entry.config_key) in printed]
+    print_contrasts(pairs, rebuilt.baseline, console)
     if rebuilt.record.outdated:
         print_line(
             f"\n{rebuilt.record.outdated} trial(s) on other versions of these files are left out "

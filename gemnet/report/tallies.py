@@ -1,6 +1,7 @@
 """Reducing a run's predictions to the counts that tables need, once for each run."""
 
 from contextlib import suppress
+from functools import cache, lru_cache
 
 import numpy as np
 
@@ -13,12 +14,13 @@ from gemnet.evaluation.predictions import Predictions
 from gemnet.evaluation.significance import grouped
 from gemnet.gazetteer.codes import spelling
 from gemnet.report.record import Record
+from gemnet.report.summary import Summary
 from gemnet.tracking.profile import Profile
 from gemnet.tracking.results import Result
 
 SEEN, LISTED = 1, 2
 """Bit flags for a name: `SEEN` if it is an entity in train, `LISTED` if the gazetteer has it."""
-TALLY_VERSION = 4
+TALLY_VERSION = 5
 
 
 class Tally(Versioned, frozen=True):
@@ -30,34 +32,40 @@ class Tally(Versioned, frozen=True):
     """A row for each combination of `SEEN` and `LISTED`. Empty without a profile."""
     alarms: dict[str, tuple[int, int]]
     """How many texts with no entity were given one, and how many such texts there are."""
-    dev_sets: dict[str, list[int]]
-    """One row for each of dev's sets."""
+
+
+def tallies_of(record: Record, model: Summary) -> list[Tally]:
+    """Return the tally of each of a model's finished seeds."""
+    return [tally(record, result, record.profile_of(model)) for result in model.finished]
+
+
+@lru_cache(maxsize=32)
+def counts_of(record: Record, model: Summary) -> dict[str, np.ndarray]:
+    """Return each set's counts in the form that `difference` takes. Dev's sets are `dev/NAME`."""
+    seeds = [seed.groups for seed in tallies_of(record, model)]
+    names = (name for name in seeds[0] if all(name in groups for groups in seeds))
+    return {name: np.array([groups[name] for groups in seeds]) for name in names}
 
 
 def tally(record: Record, result: Result, profile: Profile | None) -> Tally:
-    """Count a run's predictions.
-
-    The result is cached, since a large test set takes seconds to read.
-    """
+    """Count a run's predictions, with a cache on disk, as a large test set is slow to read."""
     key = digest(result.run_id, result.entry.evaluation_key, profile and profile.key, TALLY_VERSION)
     if kept := Tally.read_cached(path := record.cache / "tallies" / f"{key}.json"):
         return kept
     groups: dict[str, list[list[int]]] = {}
     kinds: dict[str, list[list[int]]] = {}
     alarms: dict[str, tuple[int, int]] = {}
-    dev_sets: dict[str, list[int]] = {}
     for predictions, sets in record.predictions(result, profile):
         counts, split = predictions.counts(), "dev" if "dev" in sets else "test"
         stored = profile.clusters.get(split) if profile else None
         clusters = np.array(stored) if stored else numbered(cluster_names(predictions.gold, {}))
         kinds |= _kinds(predictions, sets, profile) if profile else {}
         parts = profile.dev_sets() if profile and "dev" in sets else {}
-        dev_sets |= {name: counts[at].sum(axis=0).tolist() for name, at in parts.items()}
         for name, at in (sets | {f"dev/{name}": at for name, at in parts.items()}).items():
             groups[name] = grouped(counts[at], clusters[at]).tolist()
             found = counts[at][counts[at, 2] == 0, 1]
             alarms[name] = int(np.count_nonzero(found)), len(found)
-    made = Tally(groups=groups, kinds=kinds, alarms=alarms, dev_sets=dev_sets)
+    made = Tally(groups=groups, kinds=kinds, alarms=alarms)
     with suppress(OSError):
         path.parent.mkdir(parents=True, exist_ok=True)
         with replacing(path) as aside:
@@ -70,10 +78,13 @@ def _kinds(
 ) -> dict[str, list[list[int]]]:
     seen, listed = set(profile.seen), set(profile.listed)
 
+    @cache
+    def kind_of(words: tuple[str, ...]) -> int:
+        name = spelling(words, profile.rule)
+        return (SEEN if name in seen else 0) + (LISTED if name in listed else 0)
+
     def kinds_of(entities: Entities, chosen: np.ndarray) -> np.ndarray:
-        names = (spelling(words, profile.rule) for words in entities.names(chosen))
-        kinds = ((SEEN if n in seen else 0) + (LISTED if n in listed else 0) for n in names)
-        return np.fromiter(kinds, np.int8)
+        return np.fromiter((kind_of(tuple(words)) for words in entities.names(chosen)), np.int8)
 
     found, wanted, tables = predictions.found, predictions.wanted, {}
     for name, at in sets.items():

@@ -1,7 +1,7 @@
 """Results as tables in the terminal."""
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
-from itertools import compress, groupby
+from collections.abc import Collection, Mapping, Sequence
+from itertools import groupby
 
 import pandas as pd
 from rich import box
@@ -14,7 +14,7 @@ from gemnet.evaluation.scores import FALSE_ALARMS
 from gemnet.evaluation.synthetic import synthetic_note
 from gemnet.report.comparisons import ONE_SEED, Comparison, pooled_rows, significance_table
 from gemnet.report.contrasts import Contrast, contrasts_table
-from gemnet.report.presentation import blocks_of, note_letter, split_spread
+from gemnet.report.presentation import Column, blocks_of, fitted, note_letter, split_spread
 from gemnet.report.study import StudyView
 from gemnet.report.summary import Summary, summarise
 
@@ -28,67 +28,45 @@ def print_table(
     rows: Sequence[Mapping[str, object]], console: Console, numbers: Collection[str] = ()
 ) -> None:
     """Print a table at its full width, since a narrow terminal would otherwise cut the numbers."""
-    console.print(_table(rows, console, numbers), crop=False)
+    cells = {
+        name: ["" if row[name] is None else str(row[name]) for row in rows] for name in rows[0]
+    }
+    _print_columns([Column(n.strip(), texts, n in numbers) for n, texts in cells.items()], console)
+
+
+def _print_columns(columns: Sequence[Column], console: Console) -> None:
+    table = Table(box=box.SIMPLE_HEAD, pad_edge=False, padding=(0, 1, 0, 0), show_edge=False)
+    headers, *rows = zip(*map(_aligned, columns), strict=True)
+    for header in headers:
+        table.add_column(Text(header))
+    for row in rows:
+        table.add_row(*map(Text, row))
+    table.width = console.measure(table, options=console.options.update_width(10_000)).maximum
+    console.print(table, crop=False)
     console.print()
 
 
-def _table(
-    rows: Sequence[Mapping[str, object]], console: Console, numbers: Collection[str]
-) -> Table:
-    table = Table(box=box.SIMPLE_HEAD, pad_edge=False, padding=(0, 1, 0, 0), show_edge=False)
-    columns = []
-    for name, values in zip(rows[0], zip(*(r.values() for r in rows), strict=True), strict=True):
-        header, cells = name.strip(), ["" if value is None else str(value) for value in values]
-        header, *cells = _aligned([header, *cells]) if name in numbers else [header, *cells]
-        table.add_column(Text(header))
-        columns.append(cells)
-    for row in zip(*columns, strict=True):
-        table.add_row(*map(Text, row))
-    table.width = console.measure(table, options=console.options.update_width(10_000)).maximum
-    return table
-
-
-def _aligned(column: Sequence[str]) -> list[str]:
-    """Right-align a header and its means, whether or not a standard deviation follows them."""
-    header, *cells = column
-    parts = list(map(split_spread, cells))
+def _aligned(column: Column) -> list[str]:
+    """Return a column's header and cells. Means are right-aligned, with or without a deviation."""
+    if not column.is_number:
+        return [column.header, *column.cells]
+    parts = list(map(split_spread, column.cells))
     mean_width = max(cell_len(mean) for mean, _ in parts)
     spread_width = max(len(spread) for _, spread in parts)
-    width = max(mean_width, cell_len(header) - spread_width)
-    return [
-        " " * (width - cell_len(mean)) + mean + spread for mean, spread in [(header, ""), *parts]
-    ]
+    width = max(mean_width, cell_len(column.header) - spread_width)
+    parts.insert(0, (column.header, ""))
+    return [" " * (width - cell_len(mean)) + mean + spread for mean, spread in parts]
 
 
-def _fitting_parts(
-    rows: Sequence[Mapping[str, object]], scores: Sequence[str], console: Console
-) -> Iterator[list[dict[str, object]]]:
-    """Share the score columns among tables that fit the terminal. Each repeats the other columns.
-
-    Output to a file or a pipe stays in one table, as nothing wraps its lines.
-    """
-
-    def with_only(kept: Collection[str]) -> list[dict[str, object]]:
-        return [{n: row[n] for n in row if n in kept or n not in scores} for row in rows]
-
-    def fits(kept: Collection[str]) -> bool:
-        return (_table(with_only(kept), console, scores).width or 0) <= console.width
-
-    part: list[str] = []
-    for name in scores:
-        if console.is_terminal and part and not fits([*part, name]) and fits([name]):
-            yield with_only(part)
-            part = []
-        part.append(name)
-    yield with_only(part)
+def _width(column: Column) -> int:
+    return 2 + max(map(cell_len, _aligned(column)))
 
 
 def print_blocks(title: str, table: pd.DataFrame, console: Console) -> None:
     for block in () if table.empty else blocks_of(table):
         print_line(f"\n{title}", console, "bold")
         print_line(f"{block.caption}\n", console)
-        rows = [dict(zip(block.headers, row, strict=True)) for row in block.rows]
-        print_table(rows, console, numbers=list(compress(block.headers, block.is_number)))
+        _print_columns(block.columns, console)
 
 
 def print_gains(comparisons: Sequence[Comparison], console: Console) -> None:
@@ -112,41 +90,56 @@ def _print_pooled(title: str, gains: pd.DataFrame, console: Console) -> None:
 
 
 def _print_ablation(title: str, summaries: Sequence[Summary], console: Console) -> None:
-    sets = list(dict.fromkeys(name for summary in summaries for name in summary.shown_sets))
-    axes = list(dict.fromkeys(name for summary in summaries for name in summary.entry.axes))
-    alarmed = [n for n in ("test", "dev") if any(_has_alarms(s, n) for s in summaries)][:1]
     footnotes: dict[str, int] = {}
-    rows = []
+    marks = []
     for summary in summaries:
-        entry, seeds = summary.entry, len(summary.trainings)
-        marks = sorted(footnotes.setdefault(note, len(footnotes)) for note in _notes(summary))
-        letters = f"[{','.join(map(note_letter, marks))}]"
-        is_whole = summary.status == "finished"
-        rows.append(
-            {
-                "encoder": entry.short_encoder,
-                "arm": f"{entry.arm} (oracle)" if entry.oracle else entry.arm,
-                **{name: _number(entry.axes.get(name)) for name in axes},
-                "seeds": seeds if is_whole else f"{seeds} of {len(summary.results)}",
-                **score_cells(summary, sets),
-                **_alarm_cell(summary, alarmed),
-                "notes": letters if is_whole else f"{letters} {summary.status}",
-            }
-        )
+        numbers = sorted(footnotes.setdefault(note, len(footnotes)) for note in _notes(summary))
+        status = "" if summary.status == "finished" else f" {summary.status}"
+        marks.append(f"[{','.join(map(note_letter, numbers))}]{status}")
+    labels, scores, notes = _labels(summaries), _scores(summaries), Column("notes", marks)
+    # Nothing wraps the lines of a file or a pipe, so there the table stays whole.
+    room = console.width - sum(map(_width, [*labels, notes])) + 2
+    is_split = console.is_terminal and all(_width(column) <= room for column in scores)
     print_line(f"\n{title}: {units_of(summaries)}\n", console, "bold")
-    scores = [*score_cells(summaries[0], sets), *_alarm_cell(summaries[0], alarmed)]
-    for part in _fitting_parts(rows, scores, console):
-        print_table(part, console, numbers=["seeds", *scores])
+    for part in fitted(scores, _width, room) if is_split and scores else [scores]:
+        _print_columns([*labels, *part, notes], console)
     for note, mark in footnotes.items():
         print_line(f"[{note_letter(mark)}] {note}", console)
+
+
+def _labels(summaries: Sequence[Summary]) -> list[Column]:
+    entries = [summary.entry for summary in summaries]
+    axes = dict.fromkeys(name for entry in entries for name in entry.axes)
+    seeds = [
+        f"{len(s.trainings)}" + ("" if s.status == "finished" else f" of {len(s.results)}")
+        for s in summaries
+    ]
+    return [
+        Column("encoder", [entry.short_encoder for entry in entries]),
+        Column("arm", [f"{e.arm} (oracle)" if e.oracle else e.arm for e in entries]),
+        *(Column(name, [_axis(entry.axes.get(name)) for entry in entries]) for name in axes),
+        Column("seeds", seeds, is_number=True),
+    ]
+
+
+def _scores(summaries: Sequence[Summary]) -> list[Column]:
+    """Return each set's F1, and then the false alarms on test, or on dev if test has none."""
+    sets = list(dict.fromkeys(name for summary in summaries for name in summary.shown_sets))
+    rows = [score_cells(summary, sets) for summary in summaries]
+    columns = [Column(name.strip(), [row[name] for row in rows], True) for name in rows[0]]
+    for name in ("test", "dev"):
+        alarms = [_false_alarms(summary, name) for summary in summaries]
+        if set(alarms) != {"-"}:
+            return [*columns, Column(f"{name} false alarms", alarms, True)]
+    return columns
 
 
 def print_line(text: str, console: Console, style: str = "") -> None:
     console.print(Text(text, style), soft_wrap=True)
 
 
-def _number(value: object) -> object:
-    return f"{value:g}" if isinstance(value, float) else value
+def _axis(value: object) -> str:
+    return "" if value is None else f"{value:g}" if isinstance(value, float) else str(value)
 
 
 def units_of(summaries: Sequence[Summary]) -> str:
@@ -163,17 +156,10 @@ def score_cells(summary: Summary, sets: Sequence[str]) -> dict[str, str]:
     return cells
 
 
-def _has_alarms(summary: Summary, name: str) -> bool:
-    return name in summary.test_sets and summary.has(name, FALSE_ALARMS)
-
-
-def _alarm_cell(summary: Summary, sets: Sequence[str]) -> dict[str, str]:
-    return {
-        f"{name} false alarms": f"{summary.score(name, FALSE_ALARMS)[0]:.0f}%"
-        if _has_alarms(summary, name)
-        else "-"
-        for name in sets
-    }
+def _false_alarms(summary: Summary, name: str) -> str:
+    if name in summary.test_sets and summary.has(name, FALSE_ALARMS):
+        return f"{summary.score(name, FALSE_ALARMS)[0]:.0f}%"
+    return "-"
 
 
 def _notes(summary: Summary) -> list[str]:

@@ -1,8 +1,7 @@
 """`gemnet advise`: finding names to remove from a model's list or add to it, by trying each."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -69,9 +68,9 @@ class Adviser:
         suspects = (name for name, count in near_error.most_common() if count >= MIN_TEXTS)
         advice = []
         for name in [name for name in suspects if name not in true][:MAX_TRIED]:
-            mended = self._mended(REMOVE, name)
-            if sum(mended) > 0 and sum(errors > 0 for errors in mended) >= MIN_TEXTS:
-                advice.append(self._advice(REMOVE, name, sum(mended), matched[name], 0))
+            fixed = self._errors_fixed(REMOVE, name)
+            if sum(fixed) > 0 and sum(errors > 0 for errors in fixed) >= MIN_TEXTS:
+                advice.append(self._advice(REMOVE, name, sum(fixed), matched[name], 0))
         return sorted(advice, key=lambda row: (-row.dev_errors_mended, row.dev_count, row.name))
 
     def to_add(self, log: Counter[str], min_count: int) -> list[Advice]:
@@ -84,12 +83,12 @@ class Adviser:
         ranked = [n for n, _ in (missed + logged).most_common() if n in missed or n in frequent]
         advice, tries = [], 0
         for name in ranked:
-            mended = 0
+            fixed = 0
             if self._holding(name):
                 tries += 1
-                if tries > MAX_TRIED or (mended := sum(self._mended(ADD, name))) < 0:
+                if tries > MAX_TRIED or (fixed := sum(self._errors_fixed(ADD, name))) < 0:
                     continue
-            advice.append(self._advice(ADD, name, mended, missed[name], logged[name]))
+            advice.append(self._advice(ADD, name, fixed, missed[name], logged[name]))
         return sorted(advice, key=lambda r: (-r.dev_count - r.log_count, -r.dev_errors_mended))
 
     def follow(self, advice: Sequence[Advice]) -> tuple[float, float]:
@@ -139,9 +138,7 @@ class Adviser:
         return Counter({n: count for n, count in missed.items() if _can_be_listed(n.spelt)})
 
     def _unlisted_in(self, log: Counter[str]) -> Counter[Name]:
-        """Count unlisted entities in the log, if most of their mentions have one type with
-        confidence.
-        """
+        """Count the log's unlisted entities that the model mostly gives one type, confidently."""
         sure, every = Counter[Name](), Counter[str]()
         tagged = self._tagger.tag_many(list(log))
         for (text, lines), entities in zip(log.items(), tagged, strict=True):
@@ -167,29 +164,23 @@ class Adviser:
             self._examples.note(name, words, span)
         return name
 
-    def _advice(self, action: str, name: Name, mended: int, dev: int, log: int) -> Advice:
+    def _advice(self, action: str, name: Name, fixed: int, dev: int, log: int) -> Advice:
         written, example = self._examples[name]
-        return Advice(action, written, name.type, mended, dev, log, example)
+        return Advice(action, written, name.type, fixed, dev, log, example)
 
     def _holding(self, name: Name) -> list[int]:
         spelt = f" {name.spelt} "
         return [at for at, text in enumerate(self._texts) if spelt in text]
 
-    def _mended(self, action: str, name: Name) -> list[int]:
-        """Try one change, and return the net errors that it fixes in each dev text that has the
-        name.
-        """
-        holding = self._holding(name)
-        with self._trying(action, {name.type: [self._examples[name][0]]}):
-            after = zip(holding, self._recount(holding), strict=True)
-        return [self._counts[at].errors - counts.errors for at, counts in after]
-
-    @contextmanager
-    def _trying(self, action: str, names: dict[str, list[str]]) -> Iterator[None]:
+    def _errors_fixed(self, action: str, name: Name) -> list[int]:
+        """Try one change, and return the net errors that it fixes in each text with the name."""
+        holding, names = self._holding(name), {name.type: [self._examples[name][0]]}
         add, remove = self._tagger.add_names, self._tagger.remove_names
-        (add if action == ADD else remove)(names)
-        yield
-        (remove if action == ADD else add)(names)
+        change, undo = (add, remove) if action == ADD else (remove, add)
+        change(names)
+        after = zip(holding, self._recount(holding), strict=True)
+        undo(names)
+        return [self._counts[at].errors - counts.errors for at, counts in after]
 
     def _recount(self, positions: Sequence[int]) -> list[Counts]:
         tagged = self._tagger.tag_many([self._sentences[at] for at in positions])

@@ -122,7 +122,6 @@ def _cases(dev: Packed, model: SavedModel) -> list[Case]:
     for at, gold in zip(positions.tolist(), dev.pick(positions), strict=True):
         is_untyped = dev.types == [UNTYPED] or any(span.type == UNTYPED for span in gold.spans)
         is_untyped = (is_untyped or (dev.untyped is not None and dev.untyped[at])) and not has_own
-        cases.append(
-            Case(gold.words, gold=gold, unmarked=unmarked_by(model) if is_untyped else None)
-        )
+        unmarked = unmarked_by(model) if is_untyped else None
+        cases.append(Case(gold.words, gold=gold, unmarked=unmarked))
     return cases

@@ -85,7 +85,7 @@ class Results:
         result, rows = scored[chosen], []
         profile = None if result.entry.is_foreign else record.profile_of(Summary([result]))
         for predictions, sets in record.predictions(result, profile):
-            split = TaggedSplit("dev" if "dev" in sets else "test", predictions, sets, profile)
+            split = TaggedSplit(predictions, sets, profile)
             sentences = zip(split.set_names(), predictions.gold, predictions.predicted, strict=True)
             rows += [
                 {

@@ -12,7 +12,7 @@ from gemnet.evaluation.predictions import Predictions
 from gemnet.evaluation.scores import score
 from gemnet.report.errors import COLUMNS, Errors, TaggedSplit
 from gemnet.report.files import write_rows
-from gemnet.report.page.errors import view_of
+from gemnet.report.page.errors import ErrorsView
 
 
 @pytest.fixture
@@ -28,12 +28,12 @@ def errors(tmp_path):
         entry=SimpleNamespace(data="d", arm="moe", encoder="bilstm", seed=1),
         run_id="id",
     )
-    split = TaggedSplit("dev", Predictions(tmp_path / "dev.txt"), {"dev": np.arange(61)}, None)
+    split = TaggedSplit(Predictions(tmp_path / "dev.txt"), {"dev": np.arange(61)}, None)
     return Errors(None, result, [split], {})
 
 
 def test_the_page_keeps_the_worst_and_most_confused_of_many_types(errors):
-    view = view_of(errors, examples_of_each=2)
+    view = ErrorsView(errors, examples_of_each=2)
     assert [row[0] for row in view.types.rows[:3]] == ["T19", "T18", "T0"]
     assert len(view.types.rows[:-2]) + len(view.better_types.rows) == 20
     cells = pd.DataFrame(view.confusion.rows, columns=view.confusion.headers).set_index("gold type")
@@ -42,7 +42,7 @@ def test_the_page_keeps_the_worst_and_most_confused_of_many_types(errors):
 
 
 def test_the_errors_by_type_add_up_to_their_totals(errors):
-    types = view_of(errors, examples_of_each=2).types
+    types = ErrorsView(errors, examples_of_each=2).types
     cells = pd.DataFrame(types.rows, columns=types.headers).set_index("type")
     counts = cells[["gold entities", "wrong type", "wrong bounds", "errors"]].astype(int)
     assert list(counts.loc["(all types)"]) == [61, 3, 1, 4]
@@ -50,13 +50,13 @@ def test_the_errors_by_type_add_up_to_their_totals(errors):
 
 
 def test_each_type_with_errors_has_examples_of_its_own(errors):
-    examples = view_of(errors, examples_of_each=2).type_examples
+    examples = ErrorsView(errors, examples_of_each=2).type_examples
     types = {name: [one.error.mistake.span.type for one in of] for name, of in examples.items()}
     assert types == {"T19": ["T19", "T19"], "T0": ["T0"]}
 
 
 def test_an_example_is_the_words_around_its_error(errors):
-    examples = view_of(errors, examples_of_each=2).examples
+    examples = ErrorsView(errors, examples_of_each=2).examples
     assert len(examples["wrong type"]) == 2
     ((_, gold, predicted),) = examples["wrong bounds"]
     assert gold[2] == ("w500 w501", "T0", True) and predicted[2] == ("w501 w502", "T0", True)

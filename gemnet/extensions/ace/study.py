@@ -179,7 +179,6 @@ _SECTIONS = [
             "ace_episodes": "Every episode",
             "ace": "Every model",
         },
-        whole=["ace_encoders", "ace_types"],
     ),
     PageSection(
         "What the concatenation owes its score to",

@@ -8,23 +8,9 @@ import pandas as pd
 
 from gemnet.evaluation.significance import NEGLIGIBLE, Interval
 from gemnet.evaluation.synthetic import synthetic_note
-from gemnet.report.answer import caveats, commands
-from gemnet.report.answer.evidence import (
-    NO,
-    NOT_YET,
-    YES,
-    Evidence,
-    among,
-    evidence_for,
-)
-from gemnet.report.answer.names import (
-    counted,
-    gazetteer_digest,
-    label_of,
-    listed,
-    marks_of,
-    name_of,
-)
+from gemnet.report.answer import caveats, commands, names
+from gemnet.report.answer.evidence import NO, NOT_YET, YES, Evidence, among, evidence_for
+from gemnet.report.answer.names import counted, listed, name_of
 from gemnet.report.answer.outlook import Outlook, Step, after_stop, left_by_budget, outlook_of
 from gemnet.report.answer.ties import Tie, cheapest_of, ties_of
 from gemnet.report.breakdowns import alarms_of
@@ -117,7 +103,7 @@ class Answer:
             said = f"No: it costs {-interval.gain:.1f} points of F1"
         else:
             said = f"No: it adds less than {NEGLIGIBLE:g} point of F1"
-        if len({gazetteer_digest(model) for model in self._listed}) > 1:
+        if len({names.gazetteer_digest(model) for model in self._listed}) > 1:
             said += f", for {evidence.leading.model.entry.gazetteer}"
         if evidence.test_set in evidence.leading.model.entry.synthetic:
             said += ", on synthetic texts"
@@ -178,7 +164,7 @@ class Answer:
         name = name_of(best)
         if best.entry.arm == BASELINE:
             name = f"no gazetteer, with {best.entry.short_encoder}"
-        if marks := marks_of(best, self.choice.ranked):
+        if marks := names.marks_of(best, self.choice.ranked):
             name += f" ({marks})"
         if self.choice.is_upper_bound:
             return f"With such a list, use {name}"
@@ -320,4 +306,4 @@ class Answer:
         return [model for model in self.choice.ranked if model.entry.arm != BASELINE]
 
     def _label(self, model: Summary) -> str:
-        return label_of(model, self.choice.ranked)
+        return names.label_of(model, self.choice.ranked)

@@ -114,9 +114,8 @@ def _with_baseline(words: list[str]) -> list[str]:
     """Name each arm once, and `none` among them. With no `--arm`, the sweep includes `none`."""
     arms = _values(words, "--arm")
     if len(arms) > len(set(arms)):
-        words = _without(words, "--arm") + [
-            w for arm in dict.fromkeys(arms) for w in ("--arm", arm)
-        ]
+        once = [word for arm in dict.fromkeys(arms) for word in ("--arm", arm)]
+        words = _without(words, "--arm") + once
     return [*words, "--arm", BASELINE] if arms and BASELINE not in arms else words
 
 

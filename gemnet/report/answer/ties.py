@@ -5,9 +5,10 @@ from statistics import fmean
 
 from gemnet.evaluation.significance import Interval, SeedNoise, difference
 from gemnet.report.choosing import Choice
-from gemnet.report.comparisons import counts_of, noise_of
+from gemnet.report.comparisons import noise_of
 from gemnet.report.record import Record
 from gemnet.report.summary import Summary
+from gemnet.report.tallies import counts_of
 
 AS_GOOD = 1.0
 """The points of F1 by which a cheaper model may be behind the chosen one, on dev and on test."""

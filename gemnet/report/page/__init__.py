@@ -14,16 +14,15 @@ from gemnet import __version__
 from gemnet.core.files import replacing
 from gemnet.report.advice import advised_model
 from gemnet.report.answer import answers, commands, span
-from gemnet.report.answer.commands import on_store
 from gemnet.report.answer.names import counted, name_of
 from gemnet.report.answer.outlook import Step, after_stop, left_by_budget
 from gemnet.report.choosing import Choice
 from gemnet.report.comparisons import ONE_SEED, pooled_rows
 from gemnet.report.examples import insights
 from gemnet.report.page import layout
-from gemnet.report.page.errors import view_of
+from gemnet.report.page.errors import ErrorsView
 from gemnet.report.page.plot import gain_plot
-from gemnet.report.presentation import Block, blocks_of, split_spread
+from gemnet.report.presentation import blocks_of, split_spread, without_details
 from gemnet.report.study import OWN_STUDY, PageSection
 from gemnet.report.summary import run_ids
 from gemnet.report.tables import Rebuilt
@@ -38,9 +37,6 @@ MAX_GATES = 4
 
 _HERE = Path(__file__).parent
 _ENDED = ("finished", "pruned")
-_ONLY_IN_FILES = (
-    r"(macro_f1|_false_alarms)_(mean|std)$|^(updates|best_epoch|train_seconds|still_improving)$"
-)
 
 
 def write_page(rebuilt: Rebuilt, out: Path) -> Path:
@@ -50,24 +46,21 @@ def write_page(rebuilt: Rebuilt, out: Path) -> Path:
         runs.setdefault(result.run_id or result.entry.trial_key, []).append(result)
     examples = max(2, ERROR_EXAMPLES // max(1, len(rebuilt.errors)))
     left = left_by_budget(record.results)
+    unfinished = ([r for r in results if r.status not in _ENDED] for results in runs.values())
     page = _template().render(
         version=__version__,
         answers=answers(record, rebuilt.comparisons, rebuilt.choose_on),
         stop=after_stop(record, None, left) if left and not rebuilt.choices else None,
-        errors=[view_of(errors, examples) for errors in rebuilt.errors],
+        errors=[ErrorsView(errors, examples) for errors in rebuilt.errors],
         sections=list(_sections(rebuilt, out)),
         steps=steps_by_table(rebuilt),
-        on_store=partial(on_store, record),
+        on_store=partial(commands.on_store, record),
         runs=runs,
         runs_table=_runs_table(runs),
         numbers={run_id: number for number, run_id in enumerate(runs, start=1)},
         run_pages=_run_pages(record.store),
         is_local=record.store.file is not None,
-        unfinished=[
-            lacking
-            for results in runs.values()
-            if (lacking := next((r for r in results if r.status not in _ENDED), None))
-        ],
+        unfinished=[results[0] for results in unfinished if results],
         outdated=record.outdated,
     )
     with replacing(path := out / "report.html") as aside:
@@ -84,10 +77,10 @@ def _template() -> jinja2.Template:
         lstrip_blocks=True,
     )
     functions = (blocks_of, counted, gain_plot, name_of, span, layout.width_of)
-    tables = (layout.by_metric, layout.columns_of, layout.with_footnotes, split_spread)
+    tables = (layout.screenfuls, layout.card_width, layout.with_footnotes, split_spread)
     environment.globals |= {function.__name__: function for function in (*functions, *tables)}
     environment.globals["LONG_TEXT"] = layout.LONG_TEXT
-    environment.filters["whole"] = layout.whole_words
+    environment.filters |= {"whole": layout.whole_words, "spread_width": layout.spread_width}
     return environment.get_template("page.html.jinja")
 
 
@@ -97,7 +90,7 @@ def _run_pages(store: Store) -> str:
     return f"{server}/#/experiments/{store.experiment_id}/runs/"
 
 
-def _runs_table(runs: dict[str, list[Result]]) -> Block:
+def _runs_table(runs: dict[str, list[Result]]) -> pd.DataFrame:
     rows = []
     for number, results in enumerate(runs.values(), start=1):
         first = results[0]
@@ -114,7 +107,7 @@ def _runs_table(runs: dict[str, list[Result]]) -> Block:
                 "code digest": first.run.data.tags.get("code.digest") if first.run else None,
             }
         )
-    return next(blocks_of(pd.DataFrame(rows))) if rows else Block("", [], [], [], [])
+    return pd.DataFrame(rows)
 
 
 def _plan(rebuilt: Rebuilt) -> list[PageSection]:
@@ -143,7 +136,7 @@ def _sections(rebuilt: Rebuilt, out: Path) -> Iterator[dict[str, Any]]:
         parts = {
             "tables": [
                 {"name": name, "fold": fold, "rows": len(table), "shown": len(shown)}
-                | {"blocks": _blocks(shown, name in section.whole)}
+                | {"blocks": blocks_of(without_details(shown))}
                 for name, fold in section.tables.items()
                 if (table := rebuilt.tables.get(name)) is not None
                 for rows in [pooled_rows(table) if section.pooled else table]
@@ -165,12 +158,6 @@ def _sections(rebuilt: Rebuilt, out: Path) -> Iterator[dict[str, Any]]:
             yield {"title": section.title, "text": section.text, "caveats": caveats} | parts
 
 
-def _blocks(table: pd.DataFrame, is_whole: bool) -> list[Block]:
-    """Format a table for the page, without the columns shown elsewhere or only in files."""
-    hidden = [] if is_whole else table.filter(regex=_ONLY_IN_FILES).columns
-    return list(blocks_of(table.drop(columns=hidden)))
-
-
 def steps_by_table(rebuilt: Rebuilt) -> dict[str, list[Step]]:
     """Return the steps to show with a table, by the table's name."""
     choose = commands.on_store(rebuilt.record, "report", "--choose-on", "SET")
@@ -187,7 +174,5 @@ def _advice(choices: Sequence[Choice]) -> Iterator[Step]:
         suffix, corpus = (f"-{number}", f" of {model.entry.data}") if advised[1:] else ("", "")
         folder = f"advised-model{suffix}"
         yield Step(f"Save the model{corpus}", commands.export(choice, model, folder))
-        yield Step(
-            "Then try each name",
-            commands.on_store(choice.record, "advise", folder, "--save", f"advice{suffix}"),
-        )
+        words = ["advise", folder, "--save", f"advice{suffix}"]
+        yield Step("Then try each name", commands.on_store(choice.record, *words))

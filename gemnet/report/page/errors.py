@@ -4,6 +4,7 @@ import random
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import pandas as pd
@@ -12,7 +13,7 @@ from gemnet.data.sentence import Span
 from gemnet.evaluation.mistakes import KINDS, MISSED, WRONG_BOUNDS
 from gemnet.evaluation.scores import MEASURES
 from gemnet.report.errors import NO_ENTITY, Error, Errors
-from gemnet.report.presentation import Block, blocks_of
+from gemnet.report.presentation import Block, Column, blocks_of
 
 WORST_TYPES = 12
 MAX_TYPES = 8
@@ -42,95 +43,88 @@ class Example(NamedTuple):
 @dataclass(frozen=True)
 class ErrorsView:
     errors: Errors
-    types: Block
-    """The worst few types, then the sum of the others, then the totals."""
-    better_types: Block | None
-    """The types that are not among the worst few."""
-    kinds: Block
-    confusion: Block
-    examples: dict[str, list[Example]]
-    """Examples of each kind of error."""
-    type_totals: dict[str, int]
-    """The errors of each type in `types`."""
-    type_examples: dict[str, list[Example]]
+    examples_of_each: int
+
+    @cached_property
+    def _by_type(self) -> pd.DataFrame:
+        return pd.DataFrame(self.errors.by_type())
+
+    @property
+    def types(self) -> Block:
+        """The worst few types, then the sum of the others, then the totals."""
+        scores = {f"ner_{m}": self.errors.scores.overall[f"ner_{m}"] for m in MEASURES}
+        counts = self._by_type.drop(columns=["type", *scores])
+        rows = self._by_type[:WORST_TYPES].to_dict("records")
+        if len(counts) > WORST_TYPES:
+            rows.append({"type": OTHER_TYPES, **counts[WORST_TYPES:].sum().to_dict()})
+        rows.append({"type": ALL_TYPES, **counts.sum().to_dict(), **scores})
+        return next(blocks_of(pd.DataFrame(rows)))
+
+    @property
+    def better_types(self) -> Block | None:
+        """The types that are not among the worst few."""
+        others = self._by_type[WORST_TYPES:]
+        return None if others.empty else next(blocks_of(others))
+
+    @property
+    def kinds(self) -> Block:
+        kinds = pd.DataFrame(self.errors.by_kind())
+        kinds.loc[len(kinds)] = ["all", *kinds.iloc[:, 1:].sum()]
+        return next(blocks_of(kinds))
+
+    @cached_property
+    def confusion(self) -> Block:
+        types, involved = sorted(self.errors.scores.per_type), Counter[str]()
+        for (gold, predicted), number in self.errors.confused.items():
+            involved.update({gold: number, predicted: number})
+        others = sorted(types, key=lambda type_: -involved[type_])[MAX_TYPES - 1 :]
+        merged = dict.fromkeys(others if len(others) > 1 else (), OTHER_TYPES)
+        types = [t for t in types if t not in merged] + ([OTHER_TYPES] if merged else [])
+        cells = Counter[tuple[str, str]]()
+        for (gold, predicted), number in self.errors.confusion().items():
+            cells[merged.get(gold, gold), merged.get(predicted, predicted)] += number
+        columns = [Column("gold type", golds := [*types, NO_ENTITY])]
+        for outcome in (*types, f"({WRONG_BOUNDS})", f"({MISSED})"):
+            counts = (cells[gold, outcome] for gold in golds)
+            columns.append(Column(outcome, [f"{n:,}" if n else "" for n in counts], True))
+        return Block(columns)
 
     @property
     def has_other_types(self) -> bool:
         return OTHER_TYPES in self.confusion.headers
 
+    @property
+    def examples(self) -> dict[str, list[Example]]:
+        """Examples of each kind of error."""
+        totals = {kind: self.errors.count(kind) for kind in KINDS}
+        return self._sample(totals, lambda error: error.mistake.kind, self.examples_of_each)
 
-def view_of(errors: Errors, examples_of_each: int) -> ErrorsView:
-    kinds = pd.DataFrame(errors.by_kind())
-    kinds.loc[len(kinds)] = ["all", *kinds.iloc[:, 1:].sum()]
-    types = pd.DataFrame(errors.by_type())
-    type_totals = {
-        str(row["type"]): row["errors"] for row in types[:WORST_TYPES].to_dict("records")
-    }
-    kind_totals = {kind: errors.count(kind) for kind in KINDS}
-    of_a_type = min(EXAMPLES_OF_A_TYPE, examples_of_each)
-    return ErrorsView(
-        errors,
-        types=_types_with_totals(errors, types),
-        better_types=next(blocks_of(types[WORST_TYPES:])) if len(types) > WORST_TYPES else None,
-        kinds=next(blocks_of(kinds)),
-        confusion=_confusion(errors),
-        examples=_examples(errors, kind_totals, lambda error: error.mistake.kind, examples_of_each),
-        type_totals=type_totals,
-        type_examples=_examples(errors, type_totals, lambda e: e.mistake.span.type, of_a_type),
-    )
+    @cached_property
+    def type_totals(self) -> dict[str, int]:
+        """The number of errors of each of the worst types."""
+        worst = self._by_type[:WORST_TYPES]
+        return dict(zip(worst["type"], worst["errors"], strict=True))
 
+    @property
+    def type_examples(self) -> dict[str, list[Example]]:
+        most = min(EXAMPLES_OF_A_TYPE, self.examples_of_each)
+        return self._sample(self.type_totals, lambda error: error.mistake.span.type, most)
 
-def _types_with_totals(errors: Errors, types: pd.DataFrame) -> Block:
-    """List the worst types, sum the others in one row, and end with the totals of all."""
-    scores = [f"ner_{measure}" for measure in MEASURES]
-    counts = types.drop(columns=["type", *scores])
-    rows = types[:WORST_TYPES].to_dict("records")
-    if len(types) > WORST_TYPES:
-        rows.append({"type": OTHER_TYPES, **counts[WORST_TYPES:].sum().to_dict()})
-    overall = {name: errors.scores.overall[name] for name in scores}
-    rows.append({"type": ALL_TYPES, **counts.sum().to_dict(), **overall})
-    return next(blocks_of(pd.DataFrame(rows)))
-
-
-def _confusion(errors: Errors) -> Block:
-    types, involved = sorted(errors.scores.per_type), Counter[str]()
-    for (gold, predicted), number in errors.confused.items():
-        involved.update({gold: number, predicted: number})
-    others = sorted(types, key=lambda type_: -involved[type_])[MAX_TYPES - 1 :]
-    merged = dict.fromkeys(others if len(others) > 1 else (), OTHER_TYPES)
-    types = [type_ for type_ in types if type_ not in merged] + ([OTHER_TYPES] if merged else [])
-    cells = Counter[tuple[str, str]]()
-    for (gold, predicted), number in errors.confusion().items():
-        cells[merged.get(gold, gold), merged.get(predicted, predicted)] += number
-    columns = [*types, f"({WRONG_BOUNDS})", f"({MISSED})"]
-    rows = [
-        [gold, *(f"{cells[gold, column]:,}" if cells[gold, column] else "" for column in columns)]
-        for gold in (*types, NO_ENTITY)
-    ]
-    is_number = [False, *(True for _ in columns)]
-    return Block("", ["gold type", *columns], is_number, rows, [[] for _ in rows])
-
-
-def _examples(
-    errors: Errors, totals: Mapping[str, int], group_of: Callable[[Error], str], most: int
-) -> dict[str, list[Example]]:
-    """Sample errors from each group in `totals`, with a fixed seed."""
-    rng = random.Random(0)
-    drawn: dict[str, dict[int, Example | None]] = {
-        group: dict.fromkeys(rng.sample(range(total), min(most, total)))
-        for group, total in totals.items()
-    }
-    met = Counter[str]()
-    for error in errors.splits[-1].errors():
-        group = group_of(error)
-        if met[group] in drawn.get(group, ()):
-            drawn[group][met[group]] = Example(
-                error,
-                list(_pieces(error, error.sentence.spans)),
-                [*_pieces(error, error.predicted)],
-            )
-        met[group] += 1
-    return {group: list(filter(None, found.values())) for group, found in drawn.items() if found}
+    def _sample(
+        self, totals: Mapping[str, int], group_of: Callable[[Error], str], most: int
+    ) -> dict[str, list[Example]]:
+        """Sample errors from each group in `totals`, with a fixed seed."""
+        rng, met = random.Random(0), Counter[str]()
+        drawn = {group: rng.sample(range(n), min(most, n)) for group, n in totals.items() if n}
+        found = {}
+        for error in self.errors.splits[-1].errors():
+            group = group_of(error)
+            if met[group] in drawn.get(group, ()):
+                gold = list(_pieces(error, error.sentence.spans))
+                predicted = list(_pieces(error, error.predicted))
+                found[group, met[group]] = Example(error, gold, predicted)
+            met[group] += 1
+        return {group: [found[group, at] for at in places] for group, places in drawn.items()}
 
 
 def _pieces(error: Error, spans: Sequence[Span]) -> Iterator[Piece]:

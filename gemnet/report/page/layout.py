@@ -5,17 +5,15 @@ import math
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from io import BytesIO
-from itertools import compress
 from pathlib import Path
-from typing import NamedTuple
 
 import pandas as pd
 from markupsafe import Markup, escape
 
-from gemnet.report.presentation import Block, note_letter, split_spread
+from gemnet.report.presentation import Block, Column, note_letter, side_by_side, split_spread
 from gemnet.report.study import SavedFigure
 
 MAX_ROWS = 200
@@ -28,17 +26,9 @@ LONG_WORD = 40
 """A word with more characters than this may be broken across lines."""
 LONG_CONFIG = 10
 """If a config has more characters than this, its table gives the configs as footnotes."""
-
-_SCORE = re.compile(r".+ (NER|MD) F1")
-
-
-class Column(NamedTuple):
-    """The room that a column takes in every row, in widths of a digit."""
-
-    in_card: int
-    """The column's width on a narrow screen, where each row is shown as a card."""
-    spread: float
-    """The width kept for the standard deviation, so that means line up. 0 if no row has one."""
+SCREEN = 138
+"""The width of the page on a wide screen, in widths of a digit."""
+RUNS_WIDTH = 9
 
 
 def shortened(table: pd.DataFrame, places: Mapping[str, int]) -> pd.DataFrame:
@@ -50,25 +40,10 @@ def shortened(table: pd.DataFrame, places: Mapping[str, int]) -> pd.DataFrame:
     return table.loc[ranks.sort_values(kind="stable").index[:MAX_ROWS].sort_values()]
 
 
-def by_metric(block: Block) -> Iterator[Block]:
-    """Split a table with NER F1 and MD F1 for several sets in two, as it would fit no screen."""
-    metrics = [found and found[1] for found in map(_SCORE.fullmatch, block.headers)]
-    if min(metrics.count("NER"), metrics.count("MD")) < 2:
-        yield block
-        return
-    captions = {
-        "NER": block.caption,
-        "MD": "The same models by mention detection (MD), which ignores an entity's type.",
-    }
-    for metric, caption in captions.items():
-        kept = [of in (None, metric) for of in metrics]
-        yield replace(
-            block,
-            caption=caption,
-            headers=list(compress(block.headers, kept)),
-            is_number=list(compress(block.is_number, kept)),
-            rows=[list(compress(row, kept)) for row in block.rows],
-        )
+def screenfuls(block: Block) -> list[Block]:
+    """Split a table with too many columns of numbers into several that each fit a wide screen."""
+    parts = side_by_side(block.columns, _in_table, SCREEN - RUNS_WIDTH)
+    return [Block(part, "" if at else block.caption, block.runs) for at, part in enumerate(parts)]
 
 
 def with_footnotes(block: Block) -> tuple[Block, dict[str, str]]:
@@ -76,26 +51,27 @@ def with_footnotes(block: Block) -> tuple[Block, dict[str, str]]:
 
     Returns the table, and each config's mark by its text.
     """
-    at = block.headers.index("config") if "config" in block.headers else None
-    if at is None or all(len(row[at]) <= LONG_CONFIG for row in block.rows):
+    configs = next((column.cells for column in block.columns if column.header == "config"), [])
+    if all(len(config) <= LONG_CONFIG for config in configs):
         return block, {}
-    configs = dict.fromkeys(row[at] for row in block.rows if row[at])
-    marks = {config: f"[{note_letter(position)}]" for position, config in enumerate(configs)}
-    rows = [[*row[:at], marks.get(row[at], ""), *row[at + 1 :]] for row in block.rows]
-    return replace(block, rows=rows), marks
+    distinct = dict.fromkeys(filter(None, configs))
+    marks = {config: f"[{note_letter(position)}]" for position, config in enumerate(distinct)}
+    marked = Column("config", [marks.get(config, "") for config in configs])
+    columns = [marked if column.header == "config" else column for column in block.columns]
+    return replace(block, columns=columns), marks
 
 
-def columns_of(block: Block) -> list[Column]:
-    """Measure each column, so that a value has the same place in every row, and in every card."""
-    columns = []
-    for at, header in enumerate(block.headers):
-        cells = [row[at] for row in block.rows]
-        parts = [split_spread(cell) if block.is_number[at] else (cell, "") for cell in cells]
-        value = max((_width(value) for value, _ in parts), default=0)
-        spread = max((_width(spread) for _, spread in parts), default=0)
-        in_card = math.ceil(max(0.8 * _width(header), value * (1 if at else 1.15) + spread))
-        columns.append(Column(in_card, round(spread, 1)))
-    return columns
+def spread_width(column: Column) -> float:
+    """Return the room to keep for a column's standard deviations, so that its means line up."""
+    spreads = (split_spread(cell)[1] for cell in column.cells if column.is_number)
+    return round(max(map(_width, spreads), default=0), 1)
+
+
+def card_width(column: Column, is_first: bool) -> int:
+    """Return a column's width on a narrow screen, where each row is shown as a card."""
+    values = (split_spread(cell)[0] if column.is_number else cell for cell in column.cells)
+    value = max(map(_width, values)) * (1.15 if is_first else 1)  # The first is in bold.
+    return math.ceil(max(0.8 * _width(column.header), value + spread_width(column)))
 
 
 def width_of(block: Block, upright_headers: bool = False) -> int:
@@ -103,20 +79,15 @@ def width_of(block: Block, upright_headers: bool = False) -> int:
 
     A page with no script cannot measure text, so this errs on the wide side.
     """
-    columns = zip(block.headers, zip(*block.rows, strict=True), strict=True)
     if upright_headers:
-        needed = sum(max(2.5, *map(_least, cells)) + 1.2 for _, cells in columns)
-    else:
-        needed = sum(
-            max(1.15 * max(map(_width, header.split()), default=0), _widest(cells)) + 2
-            for header, cells in columns
-        )
-    return math.ceil(needed + (9 if any(block.runs) else 0))
+        return math.ceil(sum(max(2.5, *map(_least, c.cells)) + 1.2 for c in block.columns))
+    return math.ceil(sum(map(_in_table, block.columns)) + (RUNS_WIDTH if any(block.runs) else 0))
 
 
-def _widest(cells: Sequence[str]) -> float:
-    means, spreads = zip(*map(split_spread, cells), strict=True)
-    return max(map(_least, means)) + max(map(_least, spreads))
+def _in_table(column: Column) -> float:
+    header = 1.15 * max(map(_width, column.header.split()), default=0)
+    means, spreads = zip(*map(split_spread, column.cells), strict=True)
+    return 2 + max(header, max(map(_least, means)) + max(map(_least, spreads)))
 
 
 def _least(cell: str) -> float:
@@ -164,7 +135,6 @@ def _small_png(path: Path) -> str:
     from PIL import Image
 
     with Image.open(path) as image:
-        image.convert("RGB").quantize(256, Image.Quantize.FASTOCTREE).save(
-            small := BytesIO(), "png"
-        )
+        paletted = image.convert("RGB").quantize(256, Image.Quantize.FASTOCTREE)
+    paletted.save(small := BytesIO(), "png")
     return base64.b64encode(small.getvalue()).decode()

@@ -68,7 +68,6 @@ after_all_studies:
     core. Train seconds are the wall time of one trial, which depends on what else the machine ran. Of arms that share a frozen
     encoder's vectors, the first pays for them. Tagging is in sentences, and leaves out matching.
   tables: {cost: }
-  whole: [cost]
 - title: Data
   text: >-
     The corpora (the paper's Table 2), in which entities are distinct strings; the gazetteers (Table
