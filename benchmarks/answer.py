@@ -186,7 +186,7 @@ class Parts:
         lines = sweep.output.splitlines()
         reasons = [line for line in lines if re.search("best gazetteer arm|budget is used", line)]
         is_settled = all(
-            line.endswith((ENDINGS["settled"], ENDINGS["out of reach"])) for line in reasons
+            line.endswith((ENDINGS["settled"], ENDINGS["stays open"])) for line in reasons
         )
         record = read_record(Store(out, None, create=False), out, REPORTS)
         swept = Swept(seconds, bool(reasons) and is_settled, *answers(record, compare(record)))

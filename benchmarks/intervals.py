@@ -4,17 +4,26 @@ Each sweep goes as a real one does: dev chooses an arm, that arm gets a control,
 test are measured from the better on dev of `none` and the control.
 """
 
+from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 import typer
 from scipy.special import expit, logit
 
-from gemnet.evaluation.racing import FIRST_SEEDS, SEED_CAP, next_round, standing_of
+from gemnet.config.arms import CONTROL
+from gemnet.evaluation.racing import (
+    FEWEST_SEEDS,
+    FIRST_SEEDS,
+    NONE,
+    SEED_CAP,
+    Standing,
+    next_round,
+    standing_of,
+)
 from gemnet.evaluation.significance import Interval, SeedNoise, difference, f1_of, grouped
-
-NONE, CONTROL = "none", "control"
 
 Counts = Mapping[str, np.ndarray]
 """By arm, [seeds, groups of texts, 3]."""
@@ -58,43 +67,63 @@ def drawn(rng: np.random.Generator, world: World) -> tuple[Counts, Counts]:
             chance = (ease + skill + rng.normal(0, world.of_texts, world.texts)) / 100
             right = rng.binomial(gold, chance.clip(0, 1))[: world.seeds]
             rows = np.stack(np.broadcast_arrays(right, gold, gold), -1)
-            found[arm] = np.array([grouped(seed[text_of], text_of) for seed in rows])
+            groups = grouped(np.hstack(rows[:, text_of]), text_of)  # All the seeds in one call.
+            found[arm] = np.array(np.hsplit(groups, len(rows)))
         return found
 
     return counts(), counts()
 
 
-def race(dev: Counts) -> tuple[dict[str, int], str]:
-    """Each arm's seeds under `--seeds auto`, and the last verdict. It ends when `dev`'s do."""
-    seeds = {arm: FIRST_SEEDS for arm in dev if arm != CONTROL}
+def race(dev: Counts) -> tuple[dict[str, int], Standing, int]:
+    """Return each model's seeds under `--seeds auto`, the last standing, and the trials trained.
+
+    The race ends early if `dev` runs out of seeds. If `dev` has a control, that stands for each
+    arm's, so a new leader trains its seeds again.
+    """
+    arms = [name for name in dev if name not in (NONE, CONTROL)]
+    seeds, of_control = {NONE: FEWEST_SEEDS} | dict.fromkeys(arms, FIRST_SEEDS), Counter[str]()
     while True:
-        arms = {name: dev[name][:count] for name, count in seeds.items()}
-        standing = standing_of(arms.pop(NONE), arms, len(arms))
-        more = next_round(standing, seeds, [NONE])
+        ran = {name: dev[name][:count] for name, count in seeds.items()}
+        controls = {arm: dev[CONTROL][:count] for arm, count in of_control.items()}
+        standing = standing_of(ran.pop(NONE), ran, len(arms), controls if CONTROL in dev else None)
+        with_control = seeds | {CONTROL: of_control[standing.leader]}
+        more = next_round(standing, with_control)
         if not more or max(more.values()) > len(dev[NONE]):
-            return seeds, standing.verdict
+            return with_control, standing, sum(seeds.values()) + of_control.total()
+        if CONTROL in more:
+            of_control[standing.leader] = more.pop(CONTROL)
         seeds |= more
 
 
-def sweep(rng: np.random.Generator, world: World) -> tuple[bool, list[Interval]]:
-    """Whether the report would say yes, and the interval on test of each arm that gets one."""
+class Outcome(NamedTuple):
+    is_yes: bool
+    intervals: list[Interval]
+    """On test, of each arm that gets one."""
+    trials: int
+
+
+def sweep(rng: np.random.Generator, world: World) -> Outcome:
+    """Simulate a sweep and its report."""
     dev, test = drawn(rng, world)
     arms = [str(arm) for arm in range(world.arms)]
-    seeds = dict.fromkeys([NONE, *arms], world.seeds) if world.seeds else race(dev)[0]
 
     def dev_f1(arm: str) -> float:
         return float(f1_of(dev[arm][: seeds[arm]].sum(axis=1)).mean())
 
-    judged = [arm for arm in arms if seeds[arm] > 1]
-    chosen, baseline = max(judged, key=dev_f1), NONE
-    if dev_f1(chosen) > dev_f1(NONE):
-        seeds[CONTROL] = seeds[chosen]
-        baseline = max(NONE, CONTROL, key=dev_f1)
+    if world.seeds:
+        seeds = dict.fromkeys([NONE, *arms], world.seeds)
+        chosen = max(arms, key=dev_f1)
+        seeds[CONTROL] = world.seeds if dev_f1(chosen) > dev_f1(NONE) else 0
+        trials = sum(seeds.values())
+    else:
+        seeds, standing, trials = race(dev)
+        chosen = standing.leader
+    baseline = max(NONE, CONTROL, key=dev_f1) if seeds[CONTROL] else NONE
     ran = {arm: test[arm][:count] for arm, count in seeds.items()}
-    noise = SeedNoise.of(ran.values())
+    noise, judged = SeedNoise.of(ran.values()), [arm for arm in arms if seeds[arm] > 1]
     intervals = {a: difference(ran[a], ran[baseline], noise).interval(len(arms)) for a in judged}
     is_yes = intervals[chosen].low > 0 and dev_f1(chosen) > dev_f1(baseline)
-    return is_yes, list(intervals.values())
+    return Outcome(is_yes, list(intervals.values()), trials)
 
 
 CASES = {
@@ -110,22 +139,24 @@ CASES = {
 }
 
 
-def main(sweeps: int = 1_000) -> None:
-    print("| Case | Seeds | False yes | Any false better | Any false verdict | Finds +3 | Margin |")
-    print("|---|---|---|---|---|---|---|")
+def main(sweeps: int = 1_000, only_auto: bool = False) -> None:
+    headers = "False yes | Any false better | Any false verdict | Finds +3 | Margin | Trials"
+    print(f"| Case | Seeds | {headers} |\n{'|---' * 8}|")
     for name, case in CASES.items():
-        for seeds in (2, 3, None):
+        for seeds in [None] if only_auto else [2, 3, None]:
             rng, world = np.random.default_rng(0), replace(case, seeds=seeds)
             equal = [sweep(rng, world) for _ in range(sweeps)]
+            gaining = [sweep(rng, replace(world, gain=3)) for _ in range(sweeps // 4)]
             shares = [
-                np.mean([is_yes for is_yes, _ in equal]),
-                np.mean([any(one.low > 0 for one in found) for _, found in equal]),
-                np.mean([any(one.excludes_zero for one in found) for _, found in equal]),
-                np.mean([sweep(rng, replace(world, gain=3))[0] for _ in range(sweeps // 4)]),
+                np.mean([one.is_yes for one in equal]),
+                np.mean([any(gain.low > 0 for gain in one.intervals) for one in equal]),
+                np.mean([any(gain.excludes_zero for gain in one.intervals) for one in equal]),
+                np.mean([one.is_yes for one in gaining]),
             ]
-            margin = np.median([(one.high - one.low) / 2 for _, found in equal for one in found])
-            cells = [name, str(seeds or "auto"), *(f"{s:.1%}" for s in shares), f"±{margin:.1f}"]
-            print(f"| {' | '.join(cells)} |", flush=True)
+            margin = np.median([(g.high - g.low) / 2 for one in equal for g in one.intervals])
+            trials = np.mean([one.trials for one in equal + gaining])
+            cells = [name, str(seeds or "auto"), *(f"{share:.1%}" for share in shares)]
+            print(f"| {' | '.join(cells)} | ±{margin:.1f} | {trials:.0f} |", flush=True)
 
 
 if __name__ == "__main__":

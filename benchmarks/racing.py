@@ -9,6 +9,7 @@ import numpy as np
 import typer
 
 from benchmarks.intervals import Counts, race
+from gemnet.evaluation.racing import NONE
 from gemnet.evaluation.significance import f1_of
 from gemnet.report.tables import read_record
 from gemnet.report.tallies import tally
@@ -34,11 +35,11 @@ def main(out: Path, orders: int = 200) -> None:
 
     shares, losses, verdicts = [], [], []
     for order in map(np.random.default_rng(0).permutation, [size] * orders):
-        seeds, verdict = race({arm: counts[order] for arm, counts in dev.items()})
-        shares.append(sum(seconds[a] * seeds[a] for a in seeds) / size / sum(seconds.values()))
-        arm = chosen({a: dev[a][order[: seeds[a]]] for a in seeds if seeds[a] > 1})
+        seeds, standing, _ = race({arm: counts[order] for arm, counts in dev.items()})
+        shares.append(sum(seconds[a] * seeds[a] for a in dev) / size / sum(seconds.values()))
+        arm = chosen({a: dev[a][order[: seeds[a]]] for a in (NONE, standing.leader)})
         losses.append(test_f1[chosen(dev)] - test_f1[arm])
-        verdicts.append(verdict)
+        verdicts.append(standing.verdict)
     print(
         f"{len(runs)} arms x {size} seeds, whose choice is {chosen(dev)}; {orders} orders\n"
         f"share of the training time: mean {np.mean(shares):.0%}, "

@@ -129,10 +129,10 @@ def rank(model: Summary, f1: float | None = None) -> tuple[bool, float, bool]:
     """Return a sort key that puts the best model first.
 
     Models with a failed seed come last, since the surviving seeds inflate their mean. So do those
-    that were dropped after one seed. On equal F1, the baseline wins because it is simpler.
+    that `--seeds auto` dropped. On equal F1, the baseline wins because it is simpler.
     """
     f1 = model.f1_alone("dev") if f1 is None else f1
-    return "failed" in model.status or model.is_dropped_early, -f1, model.entry.arm != BASELINE
+    return "failed" in model.status or model.is_dropped, -f1, model.entry.arm != BASELINE
 
 
 def shared_dev_sets(record: Record, models: Sequence[Summary]) -> list[str]:

@@ -92,7 +92,7 @@ class Summary:
 
     @property
     def is_dropped_early(self) -> bool:
-        """Whether it was dropped after one seed. It then gets no gain, and is not chosen."""
+        """Whether it was dropped after one seed. It then gets no gain."""
         return self.is_dropped and len(self.results) == 1
 
     @property

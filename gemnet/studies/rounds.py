@@ -6,7 +6,7 @@ from itertools import count, takewhile
 
 import numpy as np
 
-from gemnet.config.arms import ARMS
+from gemnet.config.arms import ARMS, CONTROL
 from gemnet.core.errors import InputError
 from gemnet.data.clusters import cluster_names, numbered
 from gemnet.evaluation.racing import MARGIN, SEED_CAP, Standing, next_round, standing_of
@@ -18,12 +18,13 @@ from gemnet.studies.design import Design
 from gemnet.sweep.engine import Engine
 from gemnet.sweep.sweep import Sweep
 from gemnet.sweep.trial import Trial
+from gemnet.tracking.manifest import Entry
 from gemnet.tracking.results import read_results
 
 ENDINGS = {
-    "settled": "Its gain over none is settled there.",
-    "out of reach": f"On these texts, {SEED_CAP} seeds would not settle its gain over none.",
-    "needs seeds": f"The limit of {SEED_CAP} seeds has not settled its gain over none.",
+    "settled": "is settled there.",
+    "stays open": "is open there, but another seed would hardly narrow its interval.",
+    "needs seeds": f"is still open there, at the limit of {SEED_CAP} seeds.",
 }
 
 
@@ -32,7 +33,7 @@ def run_rounds(study: str, design: Design, sweep: Sweep, engine: Engine) -> list
 
     A round that was interrupted is finished first, so the time of a stop changes no decision.
     """
-    begun = {entry.trial_key for entry in sweep.recorder.expected()}
+    begun = sweep.recorder.expected()
     races = [_Race(cells, begun, design, sweep, engine) for cells in _contests(design)]
     while True:
         trials = design.named([trial for race in races for trial in race.trials()])
@@ -40,7 +41,7 @@ def run_rounds(study: str, design: Design, sweep: Sweep, engine: Engine) -> list
         sweep.expect(study, trials)
         sweep.run([trial for trial in trials if not sweep.has_failed(trial)])
         if sweep.is_cut_short:
-            engine.closing_messages.append("That is one round of seeds. Dev may then ask for more.")
+            engine.closing_messages.append("That would finish this round. More may follow.")
             return trials
         record = Record(engine.store, engine.placement.cache, read_results(engine.store)[0], {})
         if not [race for race in races if race.allot_next_round(record)]:
@@ -77,20 +78,31 @@ def _contests(design: Design) -> Iterator[list[Cell]]:
 
 
 class _Race:
-    """The cells that compete over one baseline, and how many seeds each has been given."""
+    """The cells that compete over one baseline, and how many seeds each has been given.
+
+    An arm's cell goes by the key of its first trial. The other two are BASELINE and CONTROL.
+    """
 
     def __init__(
-        self, cells: list[Cell], begun: set[str], design: Design, sweep: Sweep, engine: Engine
+        self, cells: list[Cell], begun: list[Entry], design: Design, sweep: Sweep, engine: Engine
     ) -> None:
-        self._cells = {cell.trial(1).key: cell for cell in cells}
-        self._baseline, self._sweep, self._engine = next(iter(self._cells)), sweep, engine
+        self._sweep, self._engine = sweep, engine
+        self._cells = {BASELINE: cells[0]} | {cell.trial(1).key: cell for cell in cells[1:]}
         self._corpus, self._dev_set = cells[0].scored, design.dev_set_of(cells[0].scored)
+        self._has_controls = design.has_controls and bool(self._corpus.test.sentences)
         rivals = (cell for cell in design.cells if cell.arm != BASELINE)
         self._comparisons = sum(cell.corpus.name == self._corpus.name for cell in rivals)
+        keys = {entry.trial_key for entry in begun}
         self._seeds = {
-            key: max(len(design.seeds_of(cell)), self._done(cell, begun))
-            for key, cell in self._cells.items()
+            name: max(len(design.seeds_of(cell)), self._done(cell, keys))
+            for name, cell in self._cells.items()
         }
+        self._controlled = ""
+        """The arm that CONTROL is the control of."""
+        controlled = {(entry.data, entry.control_for) for entry in begun}
+        for name, cell in [*self._cells.items()]:
+            if (self._corpus.name, cell.trial(1).entry.config_key) in controlled:
+                self._use_control_of(name, keys)
         self._clusters = numbered(cluster_names(self._corpus.dev.sentences, self._corpus.groups))
         self._dropped: set[str] = set()
         self._counts: dict[str, np.ndarray] = {}
@@ -98,25 +110,38 @@ class _Race:
 
     def trials(self) -> list[Trial]:
         return [
-            replace(cell.trial(seed), dropped=key in self._dropped)
-            for key, cell in self._cells.items()
-            for seed in range(1, self._seeds[key] + 1)
+            replace(cell.trial(seed), dropped=name in self._dropped)
+            for name, cell in self._cells.items()
+            for seed in range(1, self._seeds[name] + 1)
         ]
 
     def allot_next_round(self, record: Record) -> bool:
-        """Allot the next round's seeds, and say if there are any. An arm that failed gets none."""
-        whole = [key for key, cell in self._cells.items() if self._done(cell) >= self._seeds[key]]
-        arms = {key: self._counts_of(key, record) for key in whole}
-        if self._baseline not in arms or len(arms) < 2:
+        """Allot the next round's seeds, and say if there is one. A model that failed gets none."""
+        whole = [n for n, cell in self._cells.items() if self._done(cell) >= self._seeds[n]]
+        arms = {name: self._counts_of(name, record) for name in whole}
+        control = arms.pop(CONTROL, np.empty(0))
+        controls = {self._controlled: control} if len(control) else {}
+        if BASELINE not in arms or len(arms) < 2:
             self.conclusion = f"{self._title}: no more seeds, as none or all its rivals failed."
             return False
-        standing = standing_of(arms.pop(self._baseline), arms, self._comparisons)
-        kept = [key for key in whole if self._is_kept(self._cells[key])]
+        has_controls = self._has_controls and (CONTROL in whole or CONTROL not in self._cells)
+        standing = standing_of(
+            arms.pop(BASELINE), arms, self._comparisons, controls if has_controls else None
+        )
+        if has_controls and self._controlled != standing.leader:
+            self._use_control_of(standing.leader)
+            if self._seeds[CONTROL]:  # An earlier sweep trained it. List its runs, and judge again.
+                return True
+        kept = [name for name in arms if self._is_kept(self._cells[name])]
         self._seeds |= (more := next_round(standing, self._seeds, kept))
-        behind = set(arms).difference(kept, standing.rivals, [standing.leader])
-        self._dropped = {key for key in behind if self._seeds[key] < self._seeds[standing.leader]}
+        self._dropped = set(standing.behind).difference(kept)
         self.conclusion = self._explained(standing)
         return bool(more)
+
+    def _use_control_of(self, arm: str, begun: Container[str] = ()) -> None:
+        """Put this arm's control in the race, in place of an earlier leader's."""
+        self._controlled, self._cells[CONTROL] = arm, replace(self._cells[arm], is_control=True)
+        self._seeds[CONTROL] = self._done(self._cells[CONTROL], begun)
 
     def _done(self, cell: Cell, begun: Container[str] = ()) -> int:
         """Count the cell's seeds from 1, for as long as each is finished or its key is `begun`."""
@@ -124,15 +149,15 @@ class _Race:
         return len([*takewhile(lambda trial: trial.key in begun or is_done(trial), trials)])
 
     def _is_kept(self, cell: Cell) -> bool:
-        """Return whether a cell is never dropped: `none`, or an arm for a log unlike dev."""
+        """Say whether it is an arm for a query log unlike dev, which is never dropped."""
         if not ARMS[cell.arm].is_for_log:
-            return cell.arm == BASELINE
+            return False
         separation = cell.dataset.separation(self._engine.placement.cache)
         return separation.get(self._dev_set or "dev", LIKE) >= LIKE
 
-    def _counts_of(self, key: str, record: Record) -> np.ndarray:
-        seeds = range(1, self._seeds[key] + 1)
-        keys = [self._cells[key].trial(seed).entry.evaluation_key for seed in seeds]
+    def _counts_of(self, name: str, record: Record) -> np.ndarray:
+        seeds = range(1, self._seeds[name] + 1)
+        keys = [self._cells[name].trial(seed).entry.evaluation_key for seed in seeds]
         results = {result.entry.evaluation_key: result for result in record.results}
         for new in (key for key in keys if key not in self._counts):
             predictions, sets = next(record.predictions(results[new], None))
@@ -142,16 +167,17 @@ class _Race:
 
     @property
     def _title(self) -> str:
-        return f"{self._corpus.name}, {self._cells[self._baseline].trial(1).entry.short_encoder}"
+        return f"{self._corpus.name}, {self._cells[BASELINE].trial(1).entry.short_encoder}"
 
     def _explained(self, standing: Standing) -> str:
         leader, *rivals = (
-            self._cells[key].trial(1).entry.model_name
-            for key in (standing.leader, *standing.rivals)
+            self._cells[name].trial(1).entry.model_name
+            for name in (standing.leader, *standing.rivals)
         )
         rest = f"{', '.join(rivals)} may still" if rivals else "No other arm is likely to"
+        baseline = "its control" if standing.baseline == CONTROL else BASELINE
         return (
             f"{self._title}: after {self._seeds[standing.leader]} seeds, {leader} is the best "
             f"gazetteer arm on {self._dev_set or 'dev'}. {rest} pass it by {MARGIN} or more. "
-            + ENDINGS[standing.verdict]
+            f"Its gain over {baseline} {ENDINGS[standing.verdict]}"
         )

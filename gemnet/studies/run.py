@@ -29,23 +29,34 @@ def run_study(study: str, design: Design, engine: Engine) -> list[Trial]:
                 sweep.prepare(trials)
                 sweep.expect(study, trials)
                 sweep.run(trials)
-        sweep.runs.writer.flush()  # The controls are chosen from what the store holds.
-        if design.has_controls and (controls := controls_for(study, design, trials, engine)):
-            trials = [*trials, *controls]
-            sweep.prepare(controls)
-            sweep.expect(study, trials)
-            sweep.run(controls, "trials of the control")
+        if design.has_controls and (sweep.is_cut_short or not design.races):
+            trials = _with_controls(study, design, trials, sweep, engine)
     return trials
+
+
+def _with_controls(
+    study: str, design: Design, trials: list[Trial], sweep: Sweep, engine: Engine
+) -> list[Trial]:
+    """Run the controls that the rounds of seeds have not listed, and return all the trials."""
+    sweep.runs.writer.flush()  # The controls are chosen from what the store holds.
+    listed = {(trial.entry.data, trial.control_for) for trial in trials}
+    controls = controls_for(study, design, trials, engine)
+    if controls := [c for c in controls if (c.entry.data, c.control_for) not in listed]:
+        sweep.prepare(controls)
+        sweep.expect(study, [*trials, *controls])
+        sweep.run(controls, "trials of the control")
+    return [*trials, *controls]
 
 
 def _seconds_for_controls(design: Design, sweep: Sweep) -> float:
     """Estimate the time that a budget must keep for the controls.
 
     That is one trial for each finished trial of `none`, once an arm has the two seeds that a
-    verdict needs.
+    verdict needs. A control that is already in the rounds of seeds needs no time kept.
     """
     done = list(sweep.monitor.finished)
-    baselines = [trial for trial in done if trial.arm == BASELINE]
+    controlled = {trial.contest for trial in sweep.expected if trial.control_for}
+    baselines = [t for t in done if t.arm == BASELINE and t.contest not in controlled]
     seeds = {trial.spec.seed for trial in done if trial.arm != BASELINE}
     is_needed = design.has_controls and max(seeds, default=0) > 1
     return CONTROL_SLACK * sweep.seconds_for(len(baselines)) if is_needed else 0

@@ -102,13 +102,15 @@ class Sweep:
         self.monitor = RecordingMonitor(self._display, runs)
         self.is_cut_short = False
         """Whether the budget left trials undone."""
+        self.expected: list[Trial] = []
         self._manifest: Manifest | None = None
         self._left: list[Trial] = []
         self._asked: set[str] = set()
 
     def expect(self, study: str, trials: Iterable[Trial]) -> None:
         """State all that the sweep's tables should hold."""
-        self._attach(Manifest(study=study, entries=[trial.entry for trial in trials]))
+        self.expected = list(trials)
+        self._attach(Manifest(study=study, entries=[trial.entry for trial in self.expected]))
 
     def _attach(self, manifest: Manifest) -> None:
         self._manifest = manifest

@@ -54,6 +54,13 @@ def test_a_bound_is_shown_on_its_own_side_of_zero(low, shown):
     assert span(Interval(1.5, low, 3.04)) == f"{shown} to +3.0"
 
 
+def test_a_dropped_arm_is_not_chosen_although_its_mean_is_higher(lab):
+    lab.add("none", [60, 61, 62])
+    lab.add("moe", [70, 71, 72])
+    lab.add("binary", [72, 73], control=None, dropped=True)
+    assert lab.answer.chosen.entry.arm == "moe"
+
+
 def test_an_arm_dropped_after_one_seed_is_not_chosen_and_only_widens_the_intervals(lab):
     lab.add("none", [50, 51, 52])
     lab.add("moe", [70, 71, 72])

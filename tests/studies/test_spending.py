@@ -130,7 +130,8 @@ def test_auto_seeds_drop_what_is_behind_but_not_an_arm_for_a_log(demo, tmp_path,
     arms, settings = ["binary", "concat", "moe-robust"], [*BRIEF, *FEW_QUERIES, "train.fraction=1"]
     options = sweep_options(demo, tmp_path, arms=arms, settings=settings, seeds="AUTO")
     words = ["sweep", "ablation", *options, "--config", config]
-    assert "after 3 seeds, concat bilstm is the best gazetteer arm on dev" in here(*words).stdout
+    printed = here(*words).stdout
+    assert "after 3 seeds, concat bilstm is the best gazetteer arm on dev" in printed
     rows = table(tmp_path, "ablation").set_index("arm")
     assert rows["seeds"].to_dict() == {
         "none": 3,
@@ -148,14 +149,28 @@ def test_auto_seeds_drop_what_is_behind_but_not_an_arm_for_a_log(demo, tmp_path,
     assert runs_of(tmp_path, "sweep")[0].data.params["sweep.seeds"] == "auto"
 
 
+def test_auto_seeds_go_on_with_a_control_that_the_budget_interrupted(
+    demo, tmp_path, minute_epochs, monkeypatch
+):
+    monkeypatch.setattr("gemnet.evaluation.racing.SEED_CAP", 3)
+    monkeypatch.setattr("gemnet.studies.run.CONTROL_SLACK", 0)
+    settings = ["train.epochs=1", "train.fraction=1"]
+    options = sweep_options(demo, tmp_path, arms=["binary"], settings=settings, seeds="auto")
+    printed = here("sweep", "ablation", *options, "--budget=8m").stdout
+    assert "with 2 of 9 trials left" in printed
+    assert table(tmp_path, "ablation").set_index("arm")["seeds"]["control"] == 1
+    assert "Its gain over" in here("sweep", "ablation", *options).stdout
+    assert table(tmp_path, "ablation")["seeds"].tolist() == [3, 3, 3]
+
+
 def test_auto_seeds_finish_an_interrupted_round_before_they_judge(
     demo, tmp_path, minute_epochs, monkeypatch
 ):
     judged = []
 
-    def noting(baseline, arms, comparisons):
+    def noting(baseline, arms, *others):
         judged.append((len(baseline), *map(len, arms.values())))
-        return standing_of(baseline, arms, comparisons)
+        return standing_of(baseline, arms, *others)
 
     monkeypatch.setattr("gemnet.evaluation.racing.SEED_CAP", 3)
     monkeypatch.setattr("gemnet.studies.rounds.standing_of", noting)
@@ -216,4 +231,4 @@ def test_with_no_time_nothing_has_failed_and_the_hint_keeps_the_dev_set(
     done = here("sweep", "ablation", *options, "--tune", 1, "--space", space)
     assert "failed" not in done.stderr
     assert f"gemnet report --out {tmp_path} --choose-on queries" in done.stdout
-    assert "Dev may then ask for more" in done.stdout
+    assert "finish this round" in done.stdout
