@@ -52,8 +52,9 @@ def make_app(command: str = "") -> typer.Typer:
                 app.command()(getattr(import_module(f"{__name__}.{module}"), name))
     app.add_typer(sweeps.app, name="sweep")
     app.add_typer(gazetteer.app, name="gazetteer")
-    for add_commands in offered("commands", "add_commands"):
-        add_commands(app)
+    for module in ["commands"] if is_known else ["commands", "command_groups"]:
+        for add_commands in offered(module, "add_commands"):
+            add_commands(app)
     return app
 
 

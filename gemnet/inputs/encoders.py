@@ -5,13 +5,14 @@ from pathlib import Path
 
 from gemnet.core.errors import InputError
 from gemnet.core.keys import digest, file_digest
+from gemnet.inputs import hub
 
 BILSTM = "bilstm"
 
 
 @dataclass(frozen=True)
 class Encoder:
-    """A word expert's source. `folder` is empty for the BiLSTM."""
+    """The model that encodes the words. `folder` is empty for the BiLSTM."""
 
     name: str
     revision: str = ""
@@ -39,15 +40,12 @@ def find_encoder(name: str, option: str = "--encoder ") -> Encoder:
             raise InputError(f"{name}: no config.json. Give a folder written by save_pretrained.")
         files = {path.name: file_digest(path) for path in folder.iterdir() if path.is_file()}
         return Encoder(str(folder.resolve()), digest(files), str(folder.resolve()))
-
-    from huggingface_hub import hf_hub_download
-
     try:
-        snapshot = Path(str(hf_hub_download(name, "config.json"))).parent
+        snapshot = hub.download(name, "config.json").parent
     except Exception as error:  # The hub's errors share no base class.
         bilstm = "'bilstm', " if option.startswith("--encoder") else ""
         raise InputError(
             f"{option}{name}: this is not {bilstm}a folder, or a Hugging Face model that can "
             f"be reached or is cached ({type(error).__name__}). Check the name and the network."
         ) from error
-    return Encoder(name, snapshot.name, str(snapshot.absolute()), from_hub=True)
+    return Encoder(name, snapshot.name, str(snapshot), from_hub=True)

@@ -1,6 +1,5 @@
-"""What `--vectors` names: a file of word vectors, or a Hugging Face model's table of pieces."""
+"""Finding what `--vectors` names: a file of word vectors, or a Hugging Face model."""
 
-import json
 import logging
 import os
 import re
@@ -10,22 +9,18 @@ from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
 
-import numpy as np
-
 from gemnet.core.cache import cached
 from gemnet.core.errors import InputError, first_line
 from gemnet.core.keys import DIGEST_LENGTH, digest, file_digest
-from gemnet.data.vectors import DEFAULT_PIECES, PieceVectors, VectorRows, Vectors, read_vectors
-from gemnet.data.wordpiece import WordPiece
+from gemnet.data.vectors import DEFAULT_PIECES, PieceVectors, Vectors, read_vectors
+from gemnet.inputs import hub
+from gemnet.inputs.piece_table import PIECE_DIM, PIECE_SPREAD, read_piece_vectors
 from gemnet.inputs.spec import InputFile
 
 log = logging.getLogger(__name__)
 
 LEARNED = Path("none")
 """The value of `--vectors` that asks for no pretrained vectors, so that all are learned."""
-PIECE_DIM = 256
-PIECE_SPREAD = 0.5
-"""The standard deviation of the reduced table's values, whatever the model's own scale."""
 TOKENIZER, WEIGHTS = "tokenizer.json", "model.safetensors"
 
 _HUB_NAME = re.compile(r"(\w[\w.-]*/)?\w[\w.-]*")
@@ -36,7 +31,7 @@ _WANTED = (
 
 
 def default_vectors() -> Path:
-    """Return what stands in for a missing `--vectors`: GEMNET_VECTORS, or else MiniLM's name."""
+    """Return the default of `--vectors`: GEMNET_VECTORS, or else MiniLM's name."""
     return from_any_folder(Path(os.environ.get("GEMNET_VECTORS") or DEFAULT_PIECES).expanduser())
 
 
@@ -83,20 +78,10 @@ def find_vectors(place: Path, encoding: str, remedy: str = "") -> InputFile:
 
 def _find_on_hub(name: str, remedy: str) -> tuple[Path, str]:
     """Return a model's folder in the hub's cache, with its tokenizer, and its weights' digest."""
-    from huggingface_hub import (
-        get_hf_file_metadata,
-        hf_hub_download,
-        hf_hub_url,
-        try_to_load_from_cache,
-    )
-
     try:
-        tokenizer, weights = (try_to_load_from_cache(name, file) for file in (TOKENIZER, WEIGHTS))
-        if isinstance(tokenizer, str) and isinstance(weights, str):
-            return Path(weights).parent.absolute(), file_digest(Path(weights))
-        # This asks once, where a download would retry for minutes before it failed.
-        etag = get_hf_file_metadata(hf_hub_url(name, WEIGHTS)).etag or ""
-        folder = Path(str(hf_hub_download(name, TOKENIZER))).parent.absolute()
+        if hub.cached_file(name, TOKENIZER) and (weights := hub.cached_file(name, WEIGHTS)):
+            return weights.parent, file_digest(weights)
+        etag, folder = hub.file_tag(name, WEIGHTS), hub.download(name, TOKENIZER).parent
     except Exception as error:  # The hub's errors share no base class.
         problem = (
             f"--vectors {name}: no such file or folder, and no Hugging Face model with {TOKENIZER} "
@@ -120,12 +105,10 @@ def _downloaded_weights(name: str, folder: Path) -> Path:
     """Return a model's file of weights. If it is a hub model's, download it where it is missing."""
     if not name or (folder / WEIGHTS).exists():
         return folder / WEIGHTS
-    from huggingface_hub import hf_hub_download
-
     size = " (90 MB)" if name == DEFAULT_PIECES else ""
     log.info("Downloading %s%s for its word vectors. This is done once.", name, size)
     try:
-        return Path(str(hf_hub_download(name, WEIGHTS, revision=folder.name)))
+        return hub.download(name, WEIGHTS, revision=folder.name)
     except Exception as error:  # The hub's errors share no base class.
         raise InputError(
             f"{name}: the download of its word vectors failed ({first_line(error)}). Run the "
@@ -154,52 +137,8 @@ def load_vectors(file: InputFile, wanted: Container[str] | None, lowercase: bool
 def _load_pieces(file: InputFile) -> PieceVectors:
     weights = _downloaded_weights(file.hub_name, file.path)
     try:
-        wordpiece, id_of = _read_tokenizer(file.path / TOKENIZER)
-        table = _reduced(_read_table(weights)[list(id_of.values())])
+        return read_piece_vectors(file.path / TOKENIZER, weights)
     except Exception as error:  # Each format and architecture fails in its own way.
         raise InputError(
-            f"{file.place}: its table of pieces cannot be read ({first_line(error)}). {_WANTED}"
+            f"{file.place}: its embeddings cannot be read ({first_line(error)}). {_WANTED}"
         ) from error
-    rows = VectorRows({piece: row for row, piece in enumerate(id_of)}, table)
-    return PieceVectors(table.shape[1], rows, wordpiece)
-
-
-def _read_tokenizer(path: Path) -> tuple[WordPiece, dict[str, int]]:
-    """Return a tokenizer's settings, and the id of each piece."""
-    document = json.loads(path.read_bytes())
-    model, normaliser, splitter = (
-        document.get(part) or {} for part in ("model", "normalizer", "pre_tokenizer")
-    )
-    kinds = [part.get("type") for part in (normaliser, splitter)]
-    if kinds != ["BertNormalizer", "BertPreTokenizer"] or "max_input_chars_per_word" not in model:
-        raise ValueError("it has another kind of tokenizer")
-    lowercase, strip_accents = normaliser["lowercase"], normaliser["strip_accents"]
-    wordpiece = WordPiece(
-        lowercase=lowercase,
-        strip_accents=lowercase if strip_accents is None else strip_accents,
-        split_ideographs=normaliser["handle_chinese_chars"],
-        prefix=model["continuing_subword_prefix"],
-        max_characters=model["max_input_chars_per_word"],
-    )
-    return wordpiece, model["vocab"]
-
-
-def _read_table(path: Path) -> np.ndarray:
-    from safetensors import safe_open
-
-    with safe_open(path, framework="np") as weights:
-        names: list[str] = weights.keys()
-        for name in names:
-            if name.endswith("word_embeddings.weight"):
-                return np.asarray(weights.get_tensor(name), np.float64)
-    raise ValueError("it has no word_embeddings")
-
-
-def _reduced(table: np.ndarray) -> np.ndarray:
-    """Project the rows on their first PIECE_DIM principal components."""
-    table -= table.mean(axis=0)
-    axes = np.linalg.eigh(table.T @ table)[1][:, ::-1][:, :PIECE_DIM]
-    # An axis's sign is arbitrary, and must be the same when another machine exports the model.
-    axes = axes * np.sign(axes[np.abs(axes).argmax(axis=0), np.arange(axes.shape[1])])
-    reduced = table @ axes
-    return (reduced * (PIECE_SPREAD / reduced.std())).astype(np.float32)

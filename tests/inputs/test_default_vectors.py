@@ -117,6 +117,13 @@ def test_an_unreachable_hub_is_explained_with_no_retry(spec_of, monkeypatch):
         spec_of()
 
 
+def test_an_unreachable_hub_is_explained_with_no_retry_for_an_encoder(spec_of, monkeypatch):
+    use_hub(monkeypatch, free_port())
+    monkeypatch.setattr("time.sleep", lambda _: pytest.fail("it waited to try again"))
+    with pytest.raises(InputError, match=r"--encoder some/model: .* Check the name and the net"):
+        spec_of("some/model")
+
+
 def test_a_sweep_downloads_them_once_and_its_run_is_rerun_and_exported(hub, brief_demo, tmp_path):
     out, model = tmp_path / "runs", tmp_path / "model"
     options = sweep_options(brief_demo, out, arms=["none"], settings=["train.epochs=1"])

@@ -17,7 +17,7 @@ from gemnet.data.conll import read_conll
 from gemnet.data.vectors import read_saved_vectors
 from gemnet.data.wordpiece import UNKNOWN_PIECE, WordPiece
 from gemnet.evaluation.scores import score
-from gemnet.inputs import vector_sources
+from gemnet.inputs import piece_table
 from gemnet.inputs.recipes.lexicon import build_lexicon
 from gemnet.inputs.vector_sources import find_vectors, load_vectors
 from gemnet.studies.design import make_design
@@ -56,11 +56,11 @@ def test_words_are_cut_as_the_real_tokenizer_cuts_them(lowercase, strip_accents)
 
 
 def test_a_word_gets_the_mean_of_its_pieces_principal_components(tiny_bert, monkeypatch):
-    monkeypatch.setattr(vector_sources, "PIECE_DIM", 4)
+    monkeypatch.setattr(piece_table, "PIECE_DIM", 4)
     table = load_file(tiny_bert / "model.safetensors")["embeddings.word_embeddings.weight"]
     left, sizes, _ = np.linalg.svd(table - table.mean(axis=0), full_matrices=False)
     rows = left[:, :4] * sizes[:4]
-    rows *= vector_sources.PIECE_SPREAD / rows.std()
+    rows *= piece_table.PIECE_SPREAD / rows.std()
     id_of = json.loads((tiny_bert / "tokenizer.json").read_text())["model"]["vocab"]
     expected = rows[[id_of["news"], id_of["##y"]]].mean(axis=0)
     given = vectors_of(tiny_bert).table(["Néwsy"])[0]

@@ -22,6 +22,8 @@ _KEYS = ("format", "types", "exclude", "with_subclasses")
 
 @dataclass(frozen=True)
 class Classes:
+    """The content of a `--classes` file."""
+
     types: list[str]
     """`EXCLUDED`, then the types. An earlier one wins a tie."""
     listed: dict[int, int]
@@ -53,10 +55,7 @@ def _parsed(content: Any) -> Classes:
     listed: dict[int, int] = {}
     for place, ids in enumerate([content.get("exclude"), *given.values()]):
         for id_ in _words(ids):
-            try:
-                earlier = types[listed.setdefault(item_number(id_), place)]
-            except ValueError as error:
-                raise ValueError(f"{error}.") from error
+            earlier = types[listed.setdefault(item_number(id_), place)]
             if earlier != types[place]:
                 raise ValueError(f"{id_} is under both {earlier or 'exclude'} and {types[place]}.")
     with_subclasses = {name.upper() for name in _words(content.get("with_subclasses"))}

@@ -34,6 +34,8 @@ class _Target(NamedTuple):
 
 
 class Links:
+    """Labels links with the types of their targets."""
+
     def __init__(self, scratch: sqlite3.Connection) -> None:
         self._scratch = scratch
         self._resolve = lru_cache(2**16)(self._follow)
@@ -48,15 +50,15 @@ class Links:
 
         If it has no title column, add its names, ignoring letter case.
         """
-        if (titles := _titles_in(next(name_files([path], encoding, columns)))) is not None:
-            self._add("titles", titles)
+        if (titles := read_titles(next(name_files([path], encoding, columns)))) is not None:
+            self._add("titles", ((page_title(title), type_) for title, type_ in titles))
         else:
             log.info("%s has no title column, so titles are looked up among its names.", path)
             names = read_gazetteer([path], encoding, columns)
             pairs = ((page_title(name).lower(), type_) for type_ in names for name in names[type_])
             self._add("names", pairs)
         if not self._scratch.total_changes:
-            raise InputError(f"{path}: holds no title to type a link with. Give another gazetteer.")
+            raise InputError(f"{path}: holds no title or name to look links up in. Give another.")
 
     def add_redirects(self, pairs: Iterable[Sequence[str]]) -> None:
         self._add("redirects", pairs)
@@ -99,7 +101,7 @@ class Links:
         return _Target(None, titles)
 
 
-def _titles_in(file: NameFile) -> Iterator[tuple[str, str]] | None:
+def read_titles(file: NameFile) -> Iterator[tuple[str, str]] | None:
     """Stream a gazetteer's titles with their types, or return None if it has no title column."""
     table, names, type_at = file.table, file.roles.names, file.roles.type
     if not table or type_at is None or file.folder_type:
@@ -108,9 +110,10 @@ def _titles_in(file: NameFile) -> Iterator[tuple[str, str]] | None:
         if column.lower() == "title" and at != names[0][0]:
             reader = TableReader(table, Roles(names, type_at, id=at), Collector(), ())
             return (
-                (page_title(title), type_)
+                (title, type_)
                 for type_, rows in reader.blocks()
                 for title in dict.fromkeys(Listing.of_row(row).id for row in rows)
+                if title
             )
     return None
 

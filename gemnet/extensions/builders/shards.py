@@ -17,7 +17,7 @@ from typing import Any, BinaryIO, NamedTuple, Protocol
 
 import msgspec
 
-from gemnet.core.errors import InputError, first_line
+from gemnet.core.errors import InputError, excerpt, first_line
 from gemnet.data.files import require_file
 from gemnet.extensions.builders import bzip
 
@@ -34,40 +34,37 @@ class TruncatedError(InputError):
         super().__init__(f"{dump}: the dump is truncated. Finish its download, or fetch it again.")
 
 
-@dataclass
-class ShardCounts:
-    counts: Counter[str] = field(default_factory=Counter)
-    damaged: list[str] = field(default_factory=list)
-    """The place and the error of the first few damaged records."""
-
-    def add(self, other: "ShardCounts") -> None:
-        self.counts.update(other.counts)
-        self.damaged = (self.damaged + other.damaged)[:DAMAGED_SHOWN]
-
-    def damage(self, record: str, error: Exception) -> None:
-        self.add(ShardCounts(Counter(damaged=1), [f"{record}: {first_line(error)}"]))
-
-
 class ShardResult(NamedTuple):
-    tally: ShardCounts
+    """A `Found` whose pairs and rows are compressed, to be sent and stored."""
+
+    counts: Counter[str]
+    damaged: list[str]
     pairs: bytes
     rows: bytes
 
 
 @dataclass
-class Found(ShardCounts):
+class Found:
     """What a reader found in some records.
 
     `pairs` link records, such as a class to its parent. All pairs must be read before any of the
     `rows` can be used.
     """
 
+    counts: Counter[str] = field(default_factory=Counter)
+    damaged: list[str] = field(default_factory=list)
+    """The place and the error of the first few damaged records."""
     pairs: list[tuple] = field(default_factory=list)
     rows: list[tuple] = field(default_factory=list)
 
+    def damage(self, record: str, error: Exception) -> None:
+        """Count a record that could not be read."""
+        self.counts["damaged"] += 1
+        self.damaged = [*self.damaged, f"{record}: {first_line(error)}"][:DAMAGED_SHOWN]
+
     def packed(self) -> ShardResult:
         parts = (zlib.compress(msgspec.msgpack.encode(part), 1) for part in (self.pairs, self.rows))
-        return ShardResult(ShardCounts(self.counts, self.damaged), *parts)
+        return ShardResult(self.counts, self.damaged, *parts)
 
 
 def unpacked(part: bytes) -> list[list]:
@@ -88,6 +85,8 @@ class DumpReader(Protocol):
 
 
 class Shard(NamedTuple):
+    """A few megabytes of a dump, for one task to read."""
+
     data: bytes
     bits: tuple[int, int] | None
     """Where the bzip2 blocks start and end in `data`. None for plain text."""
@@ -98,10 +97,17 @@ class Shard(NamedTuple):
 
 
 class Read(NamedTuple):
+    """A shard's complete records, and the partial ones at its two ends."""
+
     head: bytes
     found: ShardResult
     tail: bytes
     """The unfinished last record. Empty if no record starts in the shard."""
+
+
+def shown(record: bytes) -> str:
+    """Quote the start of a record, for a message."""
+    return excerpt(record[:99].decode(errors="replace"))
 
 
 def opening(dump: Path) -> bytes:

@@ -4,8 +4,8 @@ import zlib
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
+from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple
 
 from gemnet.data.slotting import Template, slot
 from gemnet.gazetteer.finder import Found
@@ -17,21 +17,13 @@ NAMES_KEPT = 200
 _BLANK = slot("")
 
 
-class Mined(NamedTuple):
-    template: Template
+@dataclass(slots=True)
+class Uses:
+    """How a template is used in the log."""
+
     queries: int
     names: list[set[str]]
     """A sample of the names that filled each slot."""
-
-
-class _Uses:
-    """The count and names of queries that have the same template words and candidate types."""
-
-    __slots__ = ("names", "queries")
-
-    def __init__(self, slots: int) -> None:
-        self.queries = 0
-        self.names: list[set[str]] = [set() for _ in range(slots)]
 
 
 def spill(found: Iterable[Found], scratch: Path) -> Counter[str]:
@@ -56,28 +48,28 @@ def spill(found: Iterable[Found], scratch: Path) -> Counter[str]:
     return outcomes
 
 
-def counted(scratch: Path, min_count: int) -> Iterator[Mined]:
+def counted(scratch: Path, min_count: int) -> Iterator[tuple[Template, Uses]]:
     """Read `spill`'s files, and yield the templates seen at least `min_count` times."""
     for at in range(PARTS):
         with (scratch / str(at)).open(encoding="utf-8", newline="\n") as file:
             counts = Counter(row[: row.index("\x1e")] for row in file)
             file.seek(0)
-            frames: defaultdict[str, dict[tuple[str, ...], _Uses]] = defaultdict(dict)
+            frames: defaultdict[str, dict[tuple[str, ...], Uses]] = defaultdict(dict)
             for row in file:
                 frame, *cells = row[:-1].split("\x1e")
                 if counts[frame] < min_count:
                     continue
                 if (uses := frames[frame].get(types := tuple(cells[::2]))) is None:
-                    uses = frames[frame][types] = _Uses(len(types))
+                    uses = frames[frame][types] = Uses(0, [set() for _ in types])
                 uses.queries += 1
                 for names, name in zip(uses.names, cells[1::2], strict=True):
                     if len(names) < NAMES_KEPT:
                         names.add(name)
         for frame, by_types in frames.items():
-            yield from (mined for mined in _typed(frame, by_types) if mined.queries >= min_count)
+            yield from (pair for pair in _typed(frame, by_types) if pair[1].queries >= min_count)
 
 
-def _typed(frame: str, by_types: dict[tuple[str, ...], _Uses]) -> Iterator[Mined]:
+def _typed(frame: str, by_types: dict[tuple[str, ...], Uses]) -> Iterator[tuple[Template, Uses]]:
     """Give each slot a type.
 
     An ambiguous name takes the type that the slot's other names favour.
@@ -87,14 +79,13 @@ def _typed(frame: str, by_types: dict[tuple[str, ...], _Uses]) -> Iterator[Mined
         for at, choices in enumerate(cell.split("\x1f") for cell in types):
             for type_ in choices:
                 votes[at, type_] += len(uses.names[at]) / len(choices) ** 2
-    merged: defaultdict[tuple[str, ...], list[_Uses]] = defaultdict(list)
+    merged: defaultdict[tuple[str, ...], list[Uses]] = defaultdict(list)
     for types, uses in by_types.items():
         best = (max((votes[at, t], t) for t in c.split("\x1f")) for at, c in enumerate(types))
         merged[tuple(type_ for _, type_ in best)].append(uses)
     for types, group in merged.items():
         slots = map(slot, types)
         template = tuple(next(slots) if part == _BLANK else part for part in frame.split(" "))
-        names = [
-            set[str]().union(*of_slot) for of_slot in zip(*(u.names for u in group), strict=True)
-        ]
-        yield Mined(template, sum(uses.queries for uses in group), names)
+        by_slot = zip(*(uses.names for uses in group), strict=True)
+        names = [set[str]().union(*of_slot) for of_slot in by_slot]
+        yield template, Uses(sum(uses.queries for uses in group), names)

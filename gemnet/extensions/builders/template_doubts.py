@@ -1,12 +1,12 @@
 """Finding the mined templates that would give wrong labels although they are frequent."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from itertools import pairwise, takewhile
 
 from gemnet.data.queries import Words
 from gemnet.data.slotting import Template, slot_types, type_of
-from gemnet.extensions.builders.template_counts import Mined
+from gemnet.extensions.builders.template_counts import Uses
 from gemnet.gazetteer.entries import Gazetteer
 
 MIN_NAMES = 3
@@ -20,21 +20,21 @@ _Edge = tuple[bool, Words]
 
 
 def doubts(
-    mined: Sequence[Mined],
+    mined: Mapping[Template, Uses],
     gazetteer: Gazetteer,
     function_words: set[str],
     suspects: Mapping[Words, str] | None,
 ) -> dict[Template, str]:
     """Return the reason for leaving out each doubtful template.
 
-    `suspects` is None with a tagger.
+    `suspects` are those of the `NameFinder`, or None if a tagger found the entities.
     """
-    edges = {edge for entry in mined for edge in _edges(entry.template, function_words)}
+    edges = {edge for template in mined for edge in _edges(template, function_words)}
     in_names, long_share = _scan(gazetteer, edges)
     reasons = {}
-    for template, queries, names in mined:
-        slots = list(zip(slot_types(template), names, strict=True))
-        if any(len(fillers) < min(MIN_NAMES, queries) for _, fillers in slots):
+    for template, uses in mined.items():
+        slots = list(zip(slot_types(template), uses.names, strict=True))
+        if any(len(fillers) < min(MIN_NAMES, uses.queries) for _, fillers in slots):
             reasons[template] = "a slot held few names"
         elif not in_names.isdisjoint(_edges(template, function_words)):
             reasons[template] = "part of a longer name"

@@ -11,7 +11,7 @@ from gemnet.core.errors import InputError, excerpt, unknown
 from gemnet.data.files import read_lines
 from gemnet.data.queries import words_of
 from gemnet.data.sentence import type_key
-from gemnet.data.slotting import Template, slot, type_of
+from gemnet.data.slotting import Template, slot, slot_types, type_of
 from gemnet.data.table import Dialect
 
 FORMAT = 1
@@ -70,11 +70,13 @@ def read_templates(path: Path, encoding: str, types: Collection[str]) -> Counter
         if any(map(str.isalnum, line)):  # Not a rule such as `---`.
             text, count = _text_and_count(cut(line), place, has_counts)
             counts[_parse(text, types, place)] += count
+    if not any(map(slot_types, +counts)):
+        raise InputError(f"{path}: no template has a slot. Write lines such as <PROD> price.")
     return +counts
 
 
 def _layout(lines: list[str]) -> tuple[Callable[[str], list[str]], int]:
-    """How to cut a row, and how many lines a header and any title above it take."""
+    """Return a function that splits a row into cells, and the index of the first row."""
     for at, line in enumerate(takewhile(lambda line: not _SLOT.search(line), lines)):
         for mark in "\t,;|":
             names = [cell.strip(' "').lower() for cell in re.sub("  +", "\t", line).split(mark)]

@@ -4,12 +4,11 @@ import logging
 import tempfile
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
-from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from gemnet.core.errors import InputError
+from gemnet.data.packed import in_blocks
 from gemnet.data.queries import QueryLog, Words
 from gemnet.data.sentence import type_key
 from gemnet.data.slotting import Template, slot_types
@@ -27,65 +26,68 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 MIN_CONFIDENCE = 0.5
-TAGGED_AT_ONCE = 4_096
 
 
 class Mining(NamedTuple):
+    """A log's frequent templates."""
+
     counts: Counter[Template]
     doubts: dict[Template, str]
+    """The reason for leaving out each doubtful template."""
     outcomes: dict[str, int]
     """How many of the log's lines were kept, and how many were dropped for each reason."""
 
 
-@dataclass(frozen=True)
-class Miner:
-    gazetteer: Gazetteer
-    tagger: "Tagger | None"
-    min_count: int
-    use_filters: bool
+def load_tagger(model: Path, gazetteer: Gazetteer) -> "Tagger":
+    """Load the model that finds the entities, or raise if the gazetteer has none of its labels."""
+    from gemnet.tagger.tagger import Tagger
 
-    def __post_init__(self) -> None:
-        labels = list(map(type_key, self.tagger.labels)) if self.tagger else []
-        if labels and set(labels).isdisjoint(self.gazetteer):
-            raise InputError(
-                f"the tagger finds {', '.join(labels)}, but the gazetteer has names only for "
-                f"{', '.join(self.gazetteer)}. Give its rows the tagger's types."
-            )
+    tagger = Tagger.load(model)
+    if (labels := list(map(type_key, tagger.labels))) and set(labels).isdisjoint(gazetteer):
+        raise InputError(
+            f"the tagger finds {', '.join(labels)}, but the gazetteer has names only for "
+            f"{', '.join(gazetteer)}. Give its rows the tagger's types."
+        )
+    return tagger
 
-    def mine(self, queries: QueryLog, folder: Path) -> Mining:
-        """Mine the log.
 
-        Its temporary files in `folder` are about as large as the uncompressed log.
-        """
-        lines, sample, vocabulary = queries.survey()
-        if self.tagger:
-            found, is_loose = _tagged(queries.queries(lines), self.tagger), self.use_filters
-            common, suspects = function_words(sample), None
-        else:
-            finder = NameFinder(
-                Matcher(self.gazetteer, TextRule(), vocabulary), sample if self.use_filters else []
-            )
-            found, is_loose = finder.find(queries.queries(lines)), finder.is_loose
-            common, suspects = finder.function_words, finder.suspects
-            _log_ordinary_names(finder.ordinary)
-        with tempfile.TemporaryDirectory(dir=folder) as scratch:
-            outcomes = spill(found, Path(scratch))
-            mined = list(counted(Path(scratch), self.min_count))
-        counts = Counter({entry.template: entry.queries for entry in mined})
-        reasons = doubts(mined, self.gazetteer, common, suspects) if is_loose else {}
-        for template in counts:
-            if any(len(self.gazetteer.get(t, ())) < len(SPLITS) for t in slot_types(template)):
-                reasons[template] = "too few names of a type"
-        rare = lines - outcomes.total() - counts.total()
-        outcomes[f"template seen under {self.min_count} times"] = rare
-        for template, count in counts.items():
-            outcome = f"template left out: {reasons[template]}" if template in reasons else "kept"
-            outcomes[outcome] += count
-        return Mining(counts, reasons, dict((outcomes + queries.unusable).most_common()))
+def mine(
+    queries: QueryLog,
+    gazetteer: Gazetteer,
+    tagger: "Tagger | None",
+    folder: Path,
+    min_count: int,
+    use_filters: bool,
+) -> Mining:
+    """Mine a log. Its temporary files in `folder` take up to twice the size of the log."""
+    lines, sample, vocabulary = queries.survey()
+    if tagger:
+        found, is_loose = _tagged(queries.queries(lines), tagger), use_filters
+        common, suspects = function_words(sample), None
+    else:
+        matcher = Matcher(gazetteer, TextRule(), vocabulary)
+        finder = NameFinder(matcher, sample if use_filters else [])
+        found, is_loose = finder.find(queries.queries(lines)), finder.is_loose
+        common, suspects = finder.function_words, finder.suspects
+        _log_ordinary_names(finder.ordinary)
+    with tempfile.TemporaryDirectory(dir=folder) as scratch:
+        outcomes = spill(found, Path(scratch))
+        mined = dict(counted(Path(scratch), min_count))
+    counts = Counter({template: uses.queries for template, uses in mined.items()})
+    reasons = doubts(mined, gazetteer, common, suspects) if is_loose else {}
+    for template in counts:
+        if any(len(gazetteer.get(t, ())) < len(SPLITS) for t in slot_types(template)):
+            reasons[template] = "too few names of a type"
+    outcomes[f"template seen under {min_count} times"] = lines - outcomes.total() - counts.total()
+    for template, count in counts.items():
+        outcome = f"template left out: {reasons[template]}" if template in reasons else "kept"
+        outcomes[outcome] += count
+    return Mining(counts, reasons, dict((outcomes + queries.unusable).most_common()))
 
 
 def _tagged(queries: Iterator[Words], tagger: "Tagger") -> Iterator[Found]:
-    while some := list(islice(queries, TAGGED_AT_ONCE)):
+    """Yield each query with the entities that a model finds in it."""
+    for some in in_blocks(queries):
         distinct = list(dict.fromkeys(some))
         entities = dict(zip(distinct, tagger.tag_many(map(list, distinct)), strict=True))
         for words in some:

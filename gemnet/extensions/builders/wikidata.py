@@ -46,10 +46,10 @@ def build_gazetteer(
         raise InputError(f"{job.save}: --save takes a .tsv file, or a .tsv.gz, .bz2 or .xz one.")
     reader = WikidataReader.of(job.dump, language)
     names: Counter[str] = Counter()
-    with working(job, reader) as (work, aside):
-        counts = work.read_dump().counts
-        log.info("Typing the entities of %s records.", f"{counts['records']:,}")
-        closure = Closure(classes, work.found("pairs"), work.scratch)
+    with working(job, reader) as (work, scratch, aside):
+        counts = work.read_dump()
+        log.info("Finding the entity types of %s records.", f"{counts['records']:,}")
+        closure = Closure(classes, work.found("pairs"), scratch)
 
         def entries() -> Iterator[tuple[str, ...]]:
             for number, instance_of, parents, title, own_names, sites in work.found("rows"):
@@ -71,9 +71,7 @@ def build_gazetteer(
         _write(aside, entries())
         outcomes = {outcome: counts[outcome] for outcome in OUTCOMES}
         if not names:
-            told = ", ".join(
-                f"{outcome}: {count:,}" for outcome, count in outcomes.items() if count
-            )
+            told = ", ".join(f"{outcome}: {n:,}" for outcome, n in outcomes.items() if n)
             raise InputError(
                 f"{job.dump}: no entity has both a type and a name in {reader.language!r} "
                 f"({told or 'it is empty'}). Check --language and --classes."

@@ -11,7 +11,7 @@ import msgspec
 from msgspec import Struct
 
 from gemnet.core.errors import InputError, excerpt
-from gemnet.extensions.builders.shards import Found, opening
+from gemnet.extensions.builders.shards import Found, opening, shown
 from gemnet.gazetteer.names import MAX_NAME_CHARACTERS
 
 ANY_LANGUAGE = "mul"
@@ -93,8 +93,8 @@ class WikidataReader:
         start = opening(dump).removeprefix(BOM_UTF8)
         if not _START.match(start):
             raise InputError(
-                f"{dump}: starts with {excerpt(start[:99].decode(errors='replace'))}, which is not "
-                "a Wikidata JSON dump. Give one with an entity on each line: latest-all.json.bz2."
+                f"{dump}: starts with {shown(start)}, which is not a Wikidata JSON dump. "
+                "Give one with an entity on each line: latest-all.json.bz2."
             )
         return cls(code, start.lstrip().startswith(b"["))
 
@@ -108,8 +108,7 @@ class WikidataReader:
                 self._add(decode(line), found)
             except (ValueError, msgspec.DecodeError, RecursionError) as error:
                 id_ = _ID.search(line)
-                shown = id_[1].decode() if id_ else excerpt(line[:99].decode(errors="replace"))
-                found.damage(shown, error)
+                found.damage(id_[1].decode() if id_ else shown(line), error)
 
     def is_end(self, last: bytes) -> bool:
         if self.is_array:
@@ -142,7 +141,7 @@ class WikidataReader:
 
 def item_number(id_: str) -> int:
     if id_[:1] not in ("Q", "q") or not id_[1:].isdecimal() or len(id_) > 18:
-        raise ValueError(f"{excerpt(id_)} is not an item's id, such as Q5")
+        raise ValueError(f"{excerpt(id_)} is not an item's id, such as Q5.")
     return int(id_[1:])
 
 

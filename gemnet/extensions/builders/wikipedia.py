@@ -70,16 +70,16 @@ def build_corpus(
     reader = Pages.of(job.dump)
     for part in job.further_parts:
         if Pages.of(part) != reader:
-            raise InputError(f"{part}: is of another wiki than {job.dump}. Give one dump's parts.")
-    with working(job, reader) as (work, aside):
-        links = Links(work.scratch)
+            raise InputError(f"{part} and {job.dump} are from different wikis. Give one dump.")
+    with working(job, reader) as (work, scratch, aside):
+        links = Links(scratch)
         for path in gazetteers:
             links.add_gazetteer(path, encoding, columns_for([path], columns))
-        counts = work.read_dump().counts
-        log.info("Typing the links of %s articles.", f"{counts['articles']:,}")
+        counts = work.read_dump()
+        log.info("Finding the entity types of the links in %s articles.", f"{counts['articles']:,}")
         links.add_redirects(work.found("pairs"))
         typed = _typed(work.found("rows"), links, counts)
-        kept, shuffled = _shuffled(typed, seed, work.scratch)
+        kept, shuffled = _shuffled(typed, seed, scratch)
         counts["a repeat"] = counts["typed"] - kept
         sizes = _checked(sizes, kept, counts, job.dump)
         counts["not sampled"] = kept - sum(sizes)

@@ -9,9 +9,9 @@ from xml.etree import ElementTree
 
 from mwparserfromhell.parser import ParserError
 
-from gemnet.core.errors import InputError, excerpt
+from gemnet.core.errors import InputError
 from gemnet.extensions.builders.prose import linked_sentences
-from gemnet.extensions.builders.shards import Found, opening
+from gemnet.extensions.builders.shards import Found, opening, shown
 from gemnet.extensions.builders.wikitext import Article
 
 _FILES, _CATEGORIES = ("6", "-2"), ("14",)
@@ -45,8 +45,8 @@ class Pages:
                 raise ValueError
         except (ElementTree.ParseError, StopIteration, ValueError, LookupError) as error:
             raise InputError(
-                f"{dump}: starts with {excerpt(start[:99].decode(errors='replace'))}, which is not "
-                "a MediaWiki XML dump. Give one such as enwiki-latest-pages-articles.xml.bz2."
+                f"{dump}: starts with {shown(start)}, which is not a MediaWiki XML dump. "
+                "Give one such as enwiki-latest-pages-articles.xml.bz2."
             ) from error
         names = {each.get("key"): each.text or "" for each in root.iterfind(".//{*}namespace")}
         files, categories = (
@@ -62,8 +62,7 @@ class Pages:
                 self._add(ElementTree.fromstring(page), found)
             except (ElementTree.ParseError, ParserError, ValueError, RecursionError) as error:
                 title = _TITLE.search(record)
-                shown = title[1] if title else record[:99]
-                found.damage(excerpt(shown.decode(errors="replace")), error)
+                found.damage(shown(title[1] if title else record), error)
 
     def is_end(self, last: bytes) -> bool:
         return last.rstrip().endswith(b"</mediawiki>")
@@ -79,7 +78,7 @@ class Pages:
             found.counts["redirects"] += 1
             written = in_text[2].strip().removeprefix(":") if in_text else ""
             target = written if redirect is None else redirect.get("title", written)
-            # A section is about something else than its page: a song, and not the album.
+            # A section may be about another thing than its page, such as one song of an album.
             found.pairs.append((page_title(title), "" if "#" in written else page_title(target)))
         else:
             found.counts["articles"] += 1

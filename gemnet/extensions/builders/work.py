@@ -6,7 +6,7 @@ import logging
 import shutil
 import sqlite3
 import time
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager, nullcontext
 from dataclasses import dataclass
@@ -20,7 +20,7 @@ from filelock import FileLock, Timeout
 from gemnet.core.errors import InputError, ServiceError, first_line
 from gemnet.core.keys import DIGEST_LENGTH, digest
 from gemnet.extensions.builders import shards
-from gemnet.extensions.builders.shards import DumpReader, Found, Read, Shard, ShardCounts
+from gemnet.extensions.builders.shards import DumpReader, Found, Read, Shard
 from gemnet.sweep.ray_start import using_ray
 
 log = logging.getLogger(__name__)
@@ -41,12 +41,14 @@ _ReadAll = Callable[[Path, DumpReader, Iterator[Shard]], Iterator[tuple[Shard, R
 
 @dataclass(frozen=True)
 class DumpJob:
+    """The dump to read, and the options that both builders share."""
+
     dump: Path
     save: Path
     address: str | None = None
     keep_work: bool = False
     further_parts: tuple[Path, ...] = ()
-    """The other files of a dump that is published in parts. Each is a complete dump in form."""
+    """The other files of a dump that is published in parts. Each is a well-formed dump."""
 
     @property
     def parts(self) -> tuple[Path, ...]:
@@ -65,45 +67,37 @@ class _State(msgspec.Struct):
     unfinished_record: bytes = b""
     counts: dict[str, int] = {}
     damaged: list[str] = []
-    is_done: bool = False
     part: int = 0
     """The index of the file that the positions refer to."""
 
 
 class Work:
-    def __init__(
-        self,
-        job: DumpJob,
-        reader: DumpReader,
-        store: sqlite3.Connection,
-        scratch: sqlite3.Connection,
-    ) -> None:
-        self.scratch = scratch
-        """An empty database, for what would not fit in memory."""
+    """What has been read of a dump, which is stored shard by shard."""
+
+    def __init__(self, job: DumpJob, reader: DumpReader, store: sqlite3.Connection) -> None:
         self._job, self._reader, self._store = job, reader, store
         stored = store.executescript(_TABLES).execute("SELECT state FROM state").fetchone()
         self._state = msgspec.msgpack.decode(stored[0], type=_State) if stored else _State()
-        self.tally = ShardCounts()
-        self.tally.counts.update(self._state.counts)
-        self.tally.damaged += self._state.damaged
+        self.counts = Counter(self._state.counts)
 
-    def read_dump(self) -> ShardCounts:
-        """Read the rest of the dump, and store what the reader finds in the dump's order."""
+    def read_dump(self) -> Counter[str]:
+        """Read the rest of the dump, and return the reader's counts for all of it."""
         job, state = self._job, self._state
         if state.position or state.part:
-            log.info("Resuming after %s records read earlier.", f"{state.counts['records']:,}")
+            log.info("Resuming after %s records read earlier.", f"{self.counts['records']:,}")
         done = job.size(state.part) + state.file_offset
-        is_large = not state.is_done and job.size() - done > shards.SHARD_BYTES
+        is_large = job.size() - done > shards.SHARD_BYTES
         with using_ray(job.address) if is_large else nullcontext():
             progress = _Progress(job.size(), done)
-            while not state.is_done:
+            while state.part < len(job.parts):
                 self._read_part(_read_on_ray if is_large else _read_here, progress)
-        if damaged := self.tally.counts["damaged"]:
-            first = "".join(f"\n  {record}" for record in self.tally.damaged)
+        if damaged := self.counts["damaged"]:
+            first = "".join(f"\n  {record}" for record in state.damaged)
             log.warning("Damaged records were skipped: %s, from%s", f"{damaged:,}", first)
-        return self.tally
+        return self.counts
 
     def found(self, part: Literal["pairs", "rows"]) -> Iterator[list]:
+        """Yield the pairs or the rows that the reader found, in the dump's order."""
         for (packed,) in self._store.execute(f"SELECT {part} FROM found ORDER BY rowid"):
             yield from shards.unpacked(packed)
 
@@ -112,13 +106,12 @@ class Work:
         dump, before = self._job.parts[state.part], self._job.size(state.part)
         for shard, read in read_all(dump, reader, shards.cut(dump, state.position)):
             self._join(shard, read)
-            progress.show(before + shard.file_offset, self.tally.counts["records"])
+            progress.show(before + shard.file_offset, self.counts["records"])
         if not reader.is_end(state.unfinished_record):
             raise shards.TruncatedError(dump)
         reader.read(state.unfinished_record, last := Found())
         state.position, state.file_offset, state.unfinished_record = 0, 0, b""
         state.part += 1
-        state.is_done = state.part == len(self._job.parts)
         self._commit(last.packed())
 
     def _join(self, shard: Shard, read: Read) -> None:
@@ -133,19 +126,19 @@ class Work:
 
     def _commit(self, *parts: shards.ShardResult) -> None:
         with self._store as store:
-            for tally, pairs, rows in parts:
-                self.tally.add(tally)
+            for counts, damaged, pairs, rows in parts:
+                self.counts.update(counts)
+                self._state.damaged = (self._state.damaged + damaged)[: shards.DAMAGED_SHOWN]
                 store.execute("INSERT INTO found VALUES (?, ?)", (pairs, rows))
-            self._state.counts = {"records": 0, **self.tally.counts}
-            self._state.damaged = self.tally.damaged
+            self._state.counts = dict(self.counts)
             store.execute("REPLACE INTO state VALUES (1, ?)", [msgspec.msgpack.encode(self._state)])
 
 
 @contextmanager
-def working(job: DumpJob, reader: DumpReader) -> Iterator[tuple[Work, Path]]:
-    """Open the work folder.
+def working(job: DumpJob, reader: DumpReader) -> Iterator[tuple[Work, sqlite3.Connection, Path]]:
+    """Open the work folder, and provide the `Work`, a scratch database and a path to write to.
 
-    Provide it with a path to write to, which becomes `job.save` on success.
+    The database is for what would not fit in memory. On success, the path becomes `job.save`.
     """
     save = job.save.resolve()
     _refuse_to_replace(job.save)
@@ -155,18 +148,22 @@ def working(job: DumpJob, reader: DumpReader) -> Iterator[tuple[Work, Path]]:
             log.info("%s is not used, as it holds work on another dump or language.", other)
     with ExitStack() as stack:
         _claim(folder, job.save, stack)
-        passing = unwanted = folder / "passing"
+        temporary = unwanted = folder / "passing"
         stack.callback(lambda: shutil.rmtree(unwanted, ignore_errors=True))
-        shutil.rmtree(passing, ignore_errors=True)
-        passing.mkdir()
+        shutil.rmtree(temporary, ignore_errors=True)
+        temporary.mkdir()
         try:
             store = stack.enter_context(closing(sqlite3.connect(folder / "shards.sqlite")))
-            scratch = stack.enter_context(closing(sqlite3.connect(passing / "scratch.sqlite")))
-            work = Work(job, reader, store, scratch.executescript(_SCRATCH).connection)
-            yield work, (aside := passing / f"new-{save.name}")
+            scratch = stack.enter_context(closing(sqlite3.connect(temporary / "scratch.sqlite")))
+            work = Work(job, reader, store)
+            yield (
+                work,
+                scratch.executescript(_SCRATCH).connection,
+                (aside := temporary / f"new-{save.name}"),
+            )
         except InputError as error:
             is_quick = job.size() <= shards.SHARD_BYTES and not job.keep_work
-            if is_quick or isinstance(error, shards.TruncatedError) or not work.tally.counts:
+            if is_quick or isinstance(error, shards.TruncatedError) or not work.counts:
                 unwanted = folder
             raise
         except sqlite3.DatabaseError as error:
@@ -176,7 +173,7 @@ def working(job: DumpJob, reader: DumpReader) -> Iterator[tuple[Work, Path]]:
         _refuse_to_replace(job.save)
         aside.replace(save)
         if job.keep_work:
-            log.info("What was read is kept in %s.", folder)
+            log.info("The parsed dump is kept in %s.", folder)
         else:
             unwanted = folder
 

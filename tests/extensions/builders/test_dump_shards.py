@@ -121,7 +121,7 @@ def test_a_dump_in_parts_gives_what_it_gives_whole(run, write, tmp_path, small, 
     for path in (tmp_path / "whole").iterdir():
         assert path.read_bytes() == (tmp_path / "parts" / path.name).read_bytes()
     other = write("b.xml", wikipedia(last).replace(b"Datei", b"Fichier"))
-    assert "b.xml: is of another wiki" in run(*command, first, other, "--save", "mixed")[2]
+    assert "are from different wikis" in run(*command, first, other, "--save", "mixed")[2]
 
 
 def test_work_on_another_dump_or_language_is_not_used(write, tmp_path, small, caplog):

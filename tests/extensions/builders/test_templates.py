@@ -146,7 +146,7 @@ def test_counts_equal_brute_force_and_a_slot_s_other_names_settle_a_type(tmp_pat
     found += [((f"n{n}", "map"), [Mention(0, 1, ("A",) if n else ("A", "B"))]) for n in range(3)]
     spill(found, tmp_path)
     expected = Counter((a, f"<{type_}>", b) for a, b, type_ in drawn) + Counter({("<A>", "map"): 3})
-    mined = {own.template: own.queries for own in counted(tmp_path, 3)}
+    mined = {template: uses.queries for template, uses in counted(tmp_path, 3)}
     assert mined == {template: count for template, count in expected.items() if count >= 3}
 
 

@@ -7,7 +7,6 @@ import time
 import numpy as np
 import pytest
 from extensions.builders.dumps import item, statement, wikidata
-from gemnet.extensions.builders.titles import read_titles
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.sparse.csgraph import shortest_path
@@ -15,6 +14,7 @@ from scipy.sparse.csgraph import shortest_path
 from gemnet.core.errors import InputError
 from gemnet.data.text import TextRule
 from gemnet.extensions.builders.classes import PACKAGED, Classes, Closure, read_classes
+from gemnet.extensions.builders.links import read_titles
 from gemnet.extensions.builders.wikidata import build_gazetteer
 from gemnet.extensions.builders.work import DumpJob
 from gemnet.gazetteer.entries import name_files, read_gazetteer

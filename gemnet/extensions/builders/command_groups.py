@@ -1,5 +1,6 @@
 """`gemnet gazetteer build`, `gemnet corpus wikipedia` and `gemnet corpus templates`."""
 
+from collections import Counter
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
@@ -13,13 +14,15 @@ from typer import Argument, Option
 from gemnet.cli.gazetteer import app as gazetteer_app
 from gemnet.cli.options import Address, Encoding, GazetteerColumns, QueryColumn, SampleSeed
 from gemnet.cli.output import results, say
+from gemnet.core.errors import InputError
 from gemnet.data.files import UTF8, Encodings
 from gemnet.data.published import locate_gazetteer
+from gemnet.data.sentence import type_key
 
 SaveCorpus = Annotated[Path, Option(metavar="DIR", help="A new folder for train, dev and test.")]
 KeepWork = Annotated[
     bool,
-    Option("--keep-work", help="Keep what was read, so that the next build need not read it."),
+    Option("--keep-work", help="Keep the parsed dump, so that the next build can reuse it."),
 ]
 
 
@@ -33,6 +36,7 @@ def add_commands(app: typer.Typer) -> None:
 
 @contextmanager
 def interruptible() -> Iterator[None]:
+    """End a build on Ctrl-C, and tell the user how to resume it."""
     try:
         yield
     except KeyboardInterrupt:
@@ -86,7 +90,7 @@ def wikipedia(
         list[Path],
         Option(
             metavar="FILE",
-            help="Gives links their types, by its titles or else its names. Repeatable.",
+            help="The gazetteer in whose titles, or else names, links are looked up. Repeatable.",
         ),
     ],
     save: SaveCorpus,
@@ -120,7 +124,7 @@ def wikipedia(
     print_counts("Split", "sentences", record["splits"])
     say(
         f"Wrote {sum(record['splits'].values()):,} of {record['sentences']:,} sentences to {save}. "
-        "The gazetteer that typed their links holds their gold entities: "
+        "The gazetteer that labelled their links holds their gold entities: "
         "a sweep with it needs --set gazetteer.oracle=true."
     )
 
@@ -130,7 +134,7 @@ def templates(
         list[str],
         Option(
             metavar="FILE",
-            help="Fills the slots and, with no tagger, finds the entities. Repeatable.",
+            help="Names to fill the slots and, without --tagger, to find the entities. Repeatable.",
         ),
     ],
     save: SaveCorpus,
@@ -146,11 +150,12 @@ def templates(
             help="Templates such as '<PROD> price', to fill beside any mined ones. Repeatable.",
         ),
     ] = None,
-    tagger: Annotated[
-        Path | None, Option(metavar="MODEL", help="A saved model that finds the entities.")
+    model: Annotated[
+        Path | None,
+        Option("--tagger", metavar="MODEL", help="A saved model that finds the entities."),
     ] = None,
     min_count: Annotated[
-        int, Option(metavar="N", min=1, help="Keep the templates that at least N queries have.")
+        int, Option(metavar="N", min=1, help="Keep templates that occur in at least N queries.")
     ] = 5,
     no_filter: Annotated[
         bool, Option("--no-filter", help="Keep every match and every frequent template.")
@@ -170,35 +175,45 @@ def templates(
     gazetteer_columns: GazetteerColumns = None,
 ) -> None:
     """Turn queries into templates and fill them with names, as the paper did for ORCAS-NER."""
-    from gemnet.extensions.builders.templates import TemplateOptions, build_corpus
+    from gemnet.core.files import new_folder, require_new_folder
+    from gemnet.data.queries import QueryLog
+    from gemnet.data.slotting import Template
+    from gemnet.extensions.builders.template_file import read_templates
+    from gemnet.extensions.builders.template_mining import Mining, load_tagger, mine
+    from gemnet.extensions.builders.templates import write_corpus
+    from gemnet.gazetteer.entries import read_names
 
+    if not queries and (model or not written):
+        raise InputError("give a file of queries to mine, or only --templates FILE with your own.")
     encodings = Encodings.parse(encoding)
     if encodings.gazetteer != UTF8 and not any("=" in option for option in encoding or ()):
         say(
             f"Warning: the gazetteer is read as {encodings.gazetteer} too. "
             f"For the queries alone, give --encoding data={encodings.data}."
         )
-    request = TemplateOptions(
-        queries=queries or [],
-        templates=written or [],
-        gazetteers=list(map(locate_gazetteer, gazetteer)),
-        tagger=tagger,
-        encodings=encodings,
-        column=column,
-        gazetteer_columns=gazetteer_columns or (),
-        min_count=min_count,
-        use_filters=not no_filter,
-        sentences=sentences,
-        seed=seed,
-    )
-    built = build_corpus(request, save)
-    if built.outcomes:
-        print_counts("In the log", "queries", built.outcomes)
-    print_counts("Type", "entities", dict(built.slots.most_common()))
-    print_counts("Split", "sentences", built.splits)
+    # Mining is slow, so every input is checked first.
+    require_new_folder(save)
+    log = QueryLog(queries or [], encodings.data, column)
+    paths = list(map(locate_gazetteer, gazetteer))
+    if not (names := read_names(paths, encodings.gazetteer, gazetteer_columns or ())):
+        raise InputError(f"{', '.join(map(str, paths))}: holds no name. Add some.")
+    own = Counter[Template]()
+    for path in written or ():
+        own += read_templates(path, encodings.data, names.gazetteer)
+    if tagger := load_tagger(model, names.gazetteer) if model else None:
+        names.spellings |= {type_key(label): label for label in tagger.labels}
+    mining = Mining(Counter(), {}, {})
+    with new_folder(save) as folder:
+        if queries:
+            mining = mine(log, names.gazetteer, tagger, folder, min_count, not no_filter)
+        filled, splits, slots = write_corpus(folder, mining, own, names, sentences, seed)
+    if queries:
+        print_counts("In the log", "queries", mining.outcomes)
+    print_counts("Type", "entities", dict(slots.most_common()))
+    print_counts("Split", "sentences", splits)
     say(
-        f"Filled {built.templates:,} templates into {save}. Read {save / 'templates.txt'}: "
+        f"Filled {filled:,} templates into {save}. Read {save / 'templates.txt'}: "
         "you can edit it, and give it to --templates. The gazetteer that filled the slots holds "
         "the gold entities: a sweep with it needs --set gazetteer.oracle=true. Scores on this "
-        "corpus are synthetic. For a real one, label the queries that 'gemnet suggest' draws."
+        "corpus are synthetic. For real scores, label queries chosen by 'gemnet suggest'."
     )
