@@ -13,8 +13,8 @@ import pandas as pd
 
 from benchmarks.runners import with_spacy
 from benchmarks.subset import excluded_domains
-from gemnet.data.corpus import read_corpus
 from gemnet.data.files import UTF8
+from gemnet.data.reading import read_corpus
 from gemnet.data.sentence import Sentence, Span, entity_types, type_key
 from gemnet.data.text import TextRule
 from gemnet.evaluation.scores import score

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import psutil
 
-from gemnet.data.corpus import read_corpus
+from gemnet.data.reading import read_corpus
 from gemnet.data.text import TextRule
 from gemnet.gazetteer.entries import read_gazetteer
 from gemnet.gazetteer.matcher import Matcher

@@ -18,7 +18,7 @@ from statistics import median
 import numpy as np
 
 from benchmarks.harness import ROOT
-from gemnet.data.corpus import read_corpus
+from gemnet.data.reading import read_corpus
 from gemnet.tagger.saved import open_model
 
 RUNNER = ROOT / "benchmarks/runners/tag_queries.py"

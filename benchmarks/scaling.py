@@ -8,7 +8,8 @@ import psutil
 
 from benchmarks.harness import Row, Setup, Timed, ablation, timed
 from gemnet.data.conll import write_conll
-from gemnet.data.corpus import Corpus, read_corpus
+from gemnet.data.corpus import Corpus
+from gemnet.data.reading import read_corpus
 from gemnet.data.sentence import Sentence, Span
 from gemnet.gazetteer.entries import read_gazetteer
 from gemnet.inputs.vector_sources import LEARNED

@@ -10,8 +10,8 @@ from pathlib import Path
 
 import typer
 
-from gemnet.data.corpus import read_corpus
 from gemnet.data.queries import QueryLog, words_of
+from gemnet.data.reading import read_corpus
 
 
 def is_for_choosing(group: str) -> bool:

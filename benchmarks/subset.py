@@ -6,7 +6,8 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from gemnet.data.conll import write_conll
-from gemnet.data.corpus import Corpus, read_corpus
+from gemnet.data.corpus import Corpus
+from gemnet.data.reading import read_corpus
 from gemnet.data.sentence import Sentence
 
 QUERIES = "en-orcas"

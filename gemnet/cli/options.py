@@ -11,7 +11,7 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 from gemnet.config.arms import ARMS, LOG_ARMS
-from gemnet.data.stream import Kind
+from gemnet.data.source import Kind
 
 Out = Annotated[
     Path,

@@ -13,7 +13,7 @@ from typing import Any
 from filelock import FileLock, Timeout
 
 from gemnet.core import migrations
-from gemnet.core.files import build_once
+from gemnet.core.files import filling
 from gemnet.core.keys import digest
 
 log = logging.getLogger(__name__)
@@ -26,13 +26,16 @@ def cached(folder: Path, build: Callable[[Path], object]) -> Path:
 
     The sizes of its files are recorded, and each later call checks them.
     """
-
-    def build_and_list(aside: Path) -> None:
-        build(aside)
-        sizes = {path.name: path.stat().st_size for path in aside.iterdir() if path.name != SIZES}
-        (aside / SIZES).write_text(json.dumps(sizes))
-
-    return folder if is_cached(folder) else build_once(folder, build_and_list)
+    if is_cached(folder):
+        return folder
+    folder.parent.mkdir(parents=True, exist_ok=True)
+    with FileLock(f"{folder}.lock"):
+        if not folder.exists():  # Another process may have built it in the meantime.
+            with filling(folder, folder.with_name(f"{folder.name}.partial")) as aside:
+                build(aside)
+                files = (path for path in aside.iterdir() if path.name != SIZES)
+                (aside / SIZES).write_text(json.dumps({f.name: f.stat().st_size for f in files}))
+    return folder
 
 
 def is_cached(folder: Path) -> bool:

@@ -3,12 +3,11 @@
 import os
 import shutil
 import uuid
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
-from filelock import FileLock
 
 from gemnet.core.errors import InputError
 
@@ -25,21 +24,6 @@ def filling(folder: Path, aside: Path) -> Iterator[Path]:
         aside.rename(folder)
     finally:
         shutil.rmtree(aside, ignore_errors=True)
-
-
-def build_once(folder: Path, build: Callable[[Path], object]) -> Path:
-    """Return `folder`, which `build` fills the first time that any process asks for it.
-
-    It is built aside and renamed, so a folder that exists is whole.
-    """
-    if folder.exists():
-        return folder
-    folder.parent.mkdir(parents=True, exist_ok=True)
-    with FileLock(f"{folder}.lock"):
-        if not folder.exists():
-            with filling(folder, folder.with_name(f"{folder.name}.partial")) as aside:
-                build(aside)
-    return folder
 
 
 @contextmanager

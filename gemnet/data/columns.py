@@ -56,7 +56,7 @@ NO_COLUMNS = Columns()
 
 
 class ColumnUse(NamedTuple):
-    """What became of one column of a file, for `gemnet check` to show."""
+    """How one column of a file was read, for `gemnet check` to show."""
 
     number: int
     name: str

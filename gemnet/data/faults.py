@@ -1,4 +1,4 @@
-"""What a reader mended or left out of a corpus file, which its user should know."""
+"""The warnings that arise in reading a corpus file: what was repaired or left out."""
 
 from collections.abc import Mapping
 from pathlib import Path
@@ -22,7 +22,7 @@ WORDING = {
 
 
 class Faults:
-    """Collects what one file's reader mended or left out, and what became of its columns."""
+    """Collects what a file's reader repaired or left out, and what else it learned of the file."""
 
     def __init__(self) -> None:
         self._found: dict[str, tuple[int, str]] = {}
@@ -30,6 +30,10 @@ class Faults:
         """False for an IOB1 file, where `I-` is the right way to open an entity."""
         self.has_nested_tags = False
         self.columns: list[ColumnUse] = []
+        self.groups: dict[str, str] = {}
+        """The records' field `group`, by their normalised text."""
+        self.unlabelled: set[int] = set()
+        """The positions of the records that have a text but no labels."""
 
     def add(self, kind: str, place: str, count: int = 1) -> None:
         """Count faults of a kind in `WORDING`, and remember the place of the first."""
@@ -47,7 +51,7 @@ class Faults:
 
 
 def warnings_of(path: Path, found: Found) -> list[str]:
-    """Word what was found in a file as warnings."""
+    """Turn what was found in a file into warnings."""
     return [
         f"{path}: {WORDING[kind]}: {count:,}, the first at {place}."
         if kind in WORDING

@@ -54,7 +54,7 @@ def codec_name(encoding: str) -> str:
         name = codecs.lookup(encoding).name
     except (LookupError, ValueError):
         raise InputError(
-            f"--encoding: {excerpt(encoding)} is no text encoding. "
+            f"--encoding: {excerpt(encoding)} is not a text encoding. "
             "Give one such as cp1252, latin-1 or utf-16."
         ) from None
     return name.removesuffix("-sig")
@@ -112,7 +112,7 @@ def is_litter(path: Path) -> bool:
 
 
 def is_note(path: Path) -> bool:
-    """Whether a file is a README or a licence, and no data."""
+    """Whether a file is a README or a licence, and not data."""
     return _NOTES.match(path.name) is not None
 
 
@@ -175,7 +175,7 @@ def read_pieces(path: Path | None, encoding: str = UTF8) -> Iterator[str]:
     decode = io.IncrementalNewlineDecoder(decoder, translate=True).decode
     count, is_first, is_over = 0, True, False
     if path and path.is_file() and (remedy := _NO_TEXT.get(suffix_of(path))):
-        raise InputError(f"{path}: this is no text file. {remedy}.")
+        raise InputError(f"{path}: this is not a text file. {remedy}.")
     try:
         with open_bytes(path) as file:
             can_pause = not (path.is_file() if path else file.seekable())
@@ -189,7 +189,7 @@ def read_pieces(path: Path | None, encoding: str = UTF8) -> Iterator[str]:
                 text, fault, _ = text.partition("\0")
                 count += text.count("\n")
                 if text:
-                    yield text  # A fault in this is told first.
+                    yield text  # Its reader may find an earlier error in it.
                 if fault:
                     raise UnicodeError
     except UnicodeError:

@@ -1,9 +1,10 @@
-"""Test sets for a corpus with no test file: five folds of a small one, or a part of a large one.
+"""Making the dev or test data that a corpus has no file for: held-out parts, or five folds.
 
 Clusters are never split, so no model is scored on a near copy of a text that it learned from.
 """
 
-from collections.abc import Sequence
+import hashlib
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain
 
@@ -14,6 +15,9 @@ from gemnet.data.clusters import cluster_names
 from gemnet.data.corpus import Corpus, Split, dev_sets_of, test_sets_of
 from gemnet.data.packed import Packed
 
+DEV_SHARE = 0.1
+MAX_DEV_TEXTS = 5_000
+"""The limit on dev's size. It is scored after every epoch, and more would add little precision."""
 FOLDS = 5
 LARGE = 3_000
 """The number of distinct texts from which a corpus can spare a held-out test set."""
@@ -28,6 +32,30 @@ class CrossValidation:
     folds: Sequence[Corpus]
     pooled: Corpus
     """The corpus that is scored: all the folds' test texts, and their dev texts if they differ."""
+
+
+def held_out_dev(sentences: Packed, groups: Mapping[str, str]) -> tuple[Split, Split] | None:
+    """Divide sentences into train and dev. Return None if too few of them have an entity.
+
+    Clusters are chosen by their hashes, so the order of a file does not matter, and few change
+    sides when it grows.
+    """
+    names = (name.encode(errors="surrogatepass") for name in cluster_names(sentences, groups))
+    hashes = b"".join(hashlib.blake2b(name, digest_size=8).digest() for name in names)
+    texts, text_of = np.unique(np.frombuffer(hashes, dtype="<u8"), return_inverse=True)
+    begins, _ = sentences.entity_ends()
+    of_entity = text_of[np.searchsorted(sentences.starts, begins, side="right") - 1]
+    last_of_type = np.zeros(len(sentences.types), dtype=np.int64)
+    np.maximum.at(last_of_type, sentences.tags[begins] // 2, of_entity)
+    labelled = np.unique(of_entity)
+    spare = np.setdiff1d(labelled, last_of_type)  # So that train keeps every type.
+    if not len(spare):
+        return None
+    share = min(DEV_SHARE, MAX_DEV_TEXTS / len(texts))
+    plain = np.setdiff1d(np.arange(len(texts)), labelled)
+    chosen = spare[: max(1, round(share * len(labelled)))], plain[: round(share * len(plain))]
+    is_dev = np.isin(text_of, np.concatenate(chosen))
+    return _split(sentences, ~is_dev), _split(sentences, is_dev)
 
 
 def is_large(corpus: Corpus) -> bool:

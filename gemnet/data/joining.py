@@ -5,6 +5,7 @@ A model that learned `f.c.` and `spider-man` as one word each does worse on thei
 
 from collections import Counter
 from collections.abc import Iterator
+from itertools import pairwise
 
 import numpy as np
 from pydantic import BaseModel
@@ -116,3 +117,18 @@ def _between(parts: tuple[str, ...], at: int) -> str:
 
 def _is_mark(part: str) -> bool:
     return not (part[0].isalnum() or part[0] == "_")
+
+
+class CorpusTokenizer:
+    """A tokenizer that splits text into words the way the training corpus does."""
+
+    def __init__(self, train: Packed, rule: TextRule) -> None:
+        self._joiner = Joiner(Joining.of(train, rule), rule)
+
+    def text(self, text: str) -> tuple[str, ...]:
+        tokens = self._joiner.tokens(text)
+        return tuple("".join(tokens.words[a:b]) for a, b in pairwise(self._joiner.borders(tokens)))
+
+    def query(self, words: tuple[str, ...]) -> tuple[str, ...]:
+        """Split a log's query again, since the log's reader separates every mark from its word."""
+        return self.text(" ".join(words).replace(" ' ", "'").replace(" - ", "-"))

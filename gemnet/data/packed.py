@@ -39,15 +39,15 @@ class Packed(Sequence[Sentence]):
     types: list[str]
     domain_names: list[str]
     faults: Found = field(default_factory=dict)
-    """What was mended in the file that they were read from. They are no part of the digest."""
+    """What was repaired in the file that they were read from. It is not part of the digest."""
     untyped: np.ndarray | None = None  # [sentences]
     """True for those of a file whose spans have no type. None where there is no such file."""
     unmarked: Sequence[str] = ()
     """The types that such a file need not mark, as `type_key` spells them."""
     groups: dict[str, str] = field(default_factory=dict)
-    """The `group` of the file's records, by normalised text. They are no part of the digest."""
+    """The `group` of the file's records, by normalised text. They are not part of the digest."""
     columns: Sequence[ColumnUse] = ()
-    """What became of the file's columns. They are not saved, and are no part of the digest."""
+    """What became of the file's columns. They are not saved, and are not part of the digest."""
 
     @classmethod
     def of(cls, sentences: Iterable[Sentence]) -> "Packed":

@@ -13,7 +13,6 @@ from typing import Any
 from gemnet.core.errors import InputError, first_line
 from gemnet.data.files import MAX_LINE_CHARACTERS, read_whole, require_file
 
-ARROW_SUFFIXES = (".parquet", ".pq", ".arrow")
 ROWS_AT_ONCE = 1_024
 _NO_TEXT = re.compile(r"binary|struct|list<\w+: (halffloat|float|double)")
 
@@ -27,34 +26,38 @@ def parquet_columns(path: Path) -> list[str]:
         return list(schema.names)
 
 
-def read_parquet(path: Path, columns: Sequence[str] | None = None) -> Iterator[dict[str, Any]]:
+def read_parquet(path: Path) -> Iterator[dict[str, Any]]:
     """Yield each row as a dict. Numbered tags get their names from Hugging Face's metadata."""
     with _opened(path) as (schema, batches):
-        features = _features(schema.metadata or {}) or features_beside(path)
-        for batch in batches(columns):
+        features = _features(schema, path)
+        for batch in batches(None):
             for row in batch.to_pylist():
                 yield with_names(row, features)
 
 
-def read_cells(path: Path, wanted: Collection[int] | None = None) -> Iterator[list[list[str]]]:
-    """Yield batches of rows, with each cell as the text that CSV would have for it.
+def read_cells(
+    path: Path, wanted: Collection[int] | None = None
+) -> Iterator[tuple[int, list[list[str]]]]:
+    """Yield batches of rows after the first one's number. Each cell is text, as in CSV.
 
     Cells are empty in the columns that are not `wanted`, and in those of bytes or vectors.
     """
     with _opened(path) as (schema, batches):
-        features = _features(schema.metadata or {}) or features_beside(path)
+        features = _features(schema, path)
         places = {
             column.name: at
             for at, column in enumerate(schema)
             if (wanted is None or at in wanted) and not _NO_TEXT.search(str(column.type))
         }
+        number = 1
         for batch in batches(list(places)):
             columns = [[""] * batch.num_rows] * len(schema)
             for name, values in batch.to_pydict().items():
                 feature = features.get(name) if isinstance(features, dict) else None
                 values = [with_names(value, feature) for value in values] if feature else values
                 columns[places[name]] = list(map(_as_text, values))
-            yield list(map(list, zip(*columns, strict=True)))
+            yield number, list(map(list, zip(*columns, strict=True)))
+            number += batch.num_rows
 
 
 def _as_text(value: object) -> str:
@@ -65,12 +68,6 @@ def _as_text(value: object) -> str:
     if isinstance(value, list):
         return json.dumps([_as_text(item) for item in value], ensure_ascii=False)
     return "" if value is None else str(value)
-
-
-def shards_in(folder: Path) -> list[Path]:
-    """List a folder's Parquet and Arrow files, without the caches that `datasets` leaves."""
-    files = (path for path in sorted(folder.iterdir()) if path.suffix.lower() in ARROW_SUFFIXES)
-    return [path for path in files if not path.name.startswith(("cache-", "."))]
 
 
 def features_beside(path: Path) -> object:
@@ -130,25 +127,23 @@ def _checked(stream: Any, columns: Sequence[str] | None) -> Iterator[Any]:
 
 def _schema_bytes(file: io.BufferedReader, is_parquet: bool) -> bytes:
     """Read the bytes that hold the schema: Parquet's footer, or a stream's first message."""
+    end = file.seek(-8, io.SEEK_END)
     if not is_parquet:
         file.seek(0)
         if file.read(4) != b"\xff" * 4:
-            raise ValueError("it starts as neither does")
-        return file.read(min(int.from_bytes(file.read(4), "little"), _size(file)))
-    end = file.seek(-8, io.SEEK_END)
+            raise ValueError("its first bytes are those of neither format")
+        return file.read(min(int.from_bytes(file.read(4), "little"), end + 8))
+    file.seek(end)
     length = min(int.from_bytes(file.read(4), "little"), end)
     file.seek(end - length)
     return file.read(length)
 
 
-def _size(file: io.BufferedReader) -> int:
-    return Path(file.name).stat().st_size
-
-
-def _features(metadata: dict[bytes, bytes]) -> object:
+def _features(schema: Any, path: Path) -> object:
+    """Return Hugging Face's descriptions of the fields, from the file itself or from beside it."""
     with suppress(ValueError, LookupError, TypeError, RecursionError):
-        return json.loads(metadata[b"huggingface"])["info"]["features"]
-    return None
+        return json.loads(schema.metadata[b"huggingface"])["info"]["features"]
+    return features_beside(path)
 
 
 def with_names(value: Any, feature: object) -> Any:

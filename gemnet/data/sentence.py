@@ -7,7 +7,7 @@ from typing import NamedTuple
 UNTYPED = "NAME"
 """The type of a span that has none."""
 BLANK_WORD = "\u200b"
-"""Keeps the place of a word that is empty or white space."""
+"""The stand-in for a word that is empty or white space."""
 MAX_SENTENCE_WORDS = 5_000
 
 

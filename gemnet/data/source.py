@@ -1,17 +1,22 @@
 """A user's file, pipe or standard input, whose start can be examined before it is read."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import chain
 from pathlib import Path
+from typing import Literal
 
 from gemnet.core.errors import InputError
 from gemnet.data.columns import NO_COLUMNS, Columns
+from gemnet.data.faults import Faults
 from gemnet.data.files import UTF8, lines_in, name_of, read_pieces, suffix_of
-from gemnet.data.parquet import ARROW_SUFFIXES
 
 START_CHARACTERS = 16_384
+ARROW_SUFFIXES = (".parquet", ".pq", ".arrow")
+
+Kind = Literal["auto", "text", "conll", "jsonl", "corpus"]
+"""What a user says that a file of texts to tag holds, with `--input`."""
 
 
 @dataclass(frozen=True)
@@ -26,9 +31,12 @@ class Source:
     encoding: str = UTF8
     columns: Columns = NO_COLUMNS
     is_live: bool = False
-    """Whether a pause in a pipe is passed on, as an empty piece, so that it can be answered."""
+    """Whether it is being tagged. Then its labels are not needed, and a pause in a pipe is passed
+    on as an empty piece, so that the texts so far can be answered."""
     may_be_text: bool = False
     """Whether it could be plain texts to tag, and not a corpus."""
+    faults: Faults = field(default_factory=Faults, compare=False)
+    """Where its reader records what the user should know."""
 
     @property
     def name(self) -> str:
@@ -37,6 +45,11 @@ class Source:
     @cached_property
     def suffix(self) -> str:
         return suffix_of(self.path) if self.path else ""
+
+    @property
+    def folder(self) -> Path | None:
+        """The path, if it is a folder."""
+        return self.path if self.path and self.path.is_dir() else None
 
     @property
     def is_arrow(self) -> bool:
@@ -50,8 +63,8 @@ class Source:
 
     @property
     def start(self) -> str:
-        """The first few pages of text, or as much as a live pipe has sent."""
-        return self._opened[0][:START_CHARACTERS]
+        """The first few pages of text, or as much as a live pipe has sent. Parquet has none."""
+        return "" if self.is_arrow else self._opened[0][:START_CHARACTERS]
 
     @cached_property
     def start_lines(self) -> list[str]:

@@ -7,9 +7,7 @@ from pathlib import Path
 
 from gemnet.core.errors import InputError
 from gemnet.data.files import is_litter
-from gemnet.data.ontonotes import holds_ontonotes
-from gemnet.data.parquet import shards_in
-from gemnet.data.standoff import brat_files
+from gemnet.data.source import ARROW_SUFFIXES
 
 log = logging.getLogger(__name__)
 
@@ -20,6 +18,7 @@ _SPLIT_WORDS = {"train": "train", "dev": "dev(?:el)?|valid(?:ation)?|testa", "te
 _ANY_SPLIT = "|".join([*_SPLIT_WORDS.values(), "val"])
 _WHOLE_WORD = "(?<![a-z])(?:{})(?:ing|elopment|set|data)?(?![a-z])"
 _WORD_END = "(?:{})(?![a-z])"
+_ONTONOTES = re.compile(r".*gold_(conll|skel)(\.(gz|bz2|xz))?", re.IGNORECASE)
 
 
 def find_splits(folder: Path) -> dict[str, list[Path]]:
@@ -27,7 +26,8 @@ def find_splits(folder: Path) -> dict[str, list[Path]]:
     paths = [
         path
         for path in _entries(folder)
-        if path.is_file() or (path.is_dir() and _is_one_corpus(path))
+        if path.is_file()
+        or (path.is_dir() and (shards_in(path) or ontonotes_files(path) or brat_files(path)))
     ]
     # A name such as `engtrain` counts only where no whole word names that split: `latest` is one.
     whole = {path: _split_of(path, _WHOLE_WORD) for path in paths}
@@ -47,8 +47,26 @@ def find_splits(folder: Path) -> dict[str, list[Path]]:
     return files | {"": [path for path in others if path not in files["dev"]]}
 
 
-def _is_one_corpus(folder: Path) -> bool:
-    return bool(shards_in(folder) or holds_ontonotes(folder) or brat_files(folder))
+def shards_in(folder: Path) -> list[Path]:
+    """List a folder's Parquet and Arrow files, without the caches that `datasets` leaves."""
+    files = (path for path in sorted(folder.iterdir()) if path.suffix.lower() in ARROW_SUFFIXES)
+    return [path for path in files if not path.name.startswith(("cache-", "."))]
+
+
+def brat_files(path: Path) -> list[Path]:
+    """List the `.ann` files of a folder, or the one beside a `.txt` file."""
+    if path.is_dir():
+        found = sorted(file for file in path.glob("*.ann") if not is_litter(file))
+    else:
+        found = [path.with_suffix(".ann")] if path.suffix in (".txt", ".ann") else []
+    return [file for file in found if file.is_file()]
+
+
+def ontonotes_files(folder: Path) -> list[Path]:
+    """List the OntoNotes documents below a folder: only the English ones, if it has others too."""
+    files = sorted(file for file in folder.rglob("*") if _ONTONOTES.fullmatch(file.name))
+    files = [file for file in files if "english" in file.relative_to(folder).parts] or files
+    return [file for file in files if "gold_conll" in file.name.lower()] or files
 
 
 def is_named_as_test(path: Path) -> bool:

@@ -3,36 +3,26 @@
 from collections.abc import Iterable, Iterator
 from itertools import chain
 from pathlib import Path
-from typing import Literal, NamedTuple
 
 from gemnet.core.errors import InputError
 from gemnet.data.columns import NO_COLUMNS, Columns
-from gemnet.data.conll import has_word_rows, is_conll, read_rows
-from gemnet.data.exports import MARKED_KEYS, read_json
 from gemnet.data.files import lines_in, require_file
-from gemnet.data.formats import Records, records_in
-from gemnet.data.ontonotes import read_documents, starts_as_ontonotes
+from gemnet.data.formats import Records, is_ontonotes, records_in
+from gemnet.data.formats.exports import read_json
+from gemnet.data.formats.fields import MARKED_KEYS, TOKEN_KEYS, content_of
+from gemnet.data.formats.layouts import has_word_rows
+from gemnet.data.formats.logs import has_text_column, open_texts, text_cells
+from gemnet.data.formats.word_rows import is_conll, read_rows
 from gemnet.data.parquet import parquet_columns
-from gemnet.data.queries import Words, has_text_column, open_texts, text_cells, words_of
-from gemnet.data.records import TEXT_KEYS, TOKEN_KEYS, RecordError, content_of
-from gemnet.data.source import Source
+from gemnet.data.queries import Words, words_of
+from gemnet.data.records import TEXT_KEYS, Line, errors_at
+from gemnet.data.source import Kind, Source
 from gemnet.data.splits import find_splits
 from gemnet.data.table import Table
 from gemnet.data.text import MAX_TEXT_CHARACTERS
 
-Kind = Literal["auto", "text", "conll", "jsonl", "corpus"]
-
 CHUNK_INPUTS = 16_384
 CHUNK_CHARACTERS = 2_000_000
-
-
-class Line(NamedTuple):
-    """One input to tag, with the number of its line and any id that its record has."""
-
-    content: str | tuple[str, ...]
-    """Raw text, or a sentence's words."""
-    line: int
-    id: str | int | None = None
 
 
 def read_inputs(
@@ -41,13 +31,12 @@ def read_inputs(
     """Yield chunks of inputs: one for each line, table row, sentence or record.
 
     A file's chunks are always the same. Those of a pipe also end where it pauses. Each but the
-    last holds whole blocks. A fault is raised once all the inputs before it were given.
+    last holds whole blocks. An error is raised only after all the inputs before it.
     """
     chunk: list[Line] = []
     size = 0
-    source = Source(path, encoding, columns, is_live=True, may_be_text=_may_be_text(kind, columns))
     try:
-        for item in _inputs(source, kind):
+        for item in _inputs(_source(path, encoding, kind, columns), kind):
             if item:
                 chunk.append(item)
                 content = item.content
@@ -66,12 +55,13 @@ def read_inputs(
 
 def is_plain_text(path: Path, encoding: str, kind: Kind, columns: Columns) -> bool:
     """Whether `read_inputs` finds texts without labels: lines, or one column of a table."""
-    source = Source(path, encoding, columns, is_live=True, may_be_text=_may_be_text(kind, columns))
+    source = _source(path, encoding, kind, columns)
     return kind == "text" or (kind == "auto" and _corpus(source, kind) is None)
 
 
-def _may_be_text(kind: Kind, columns: Columns) -> bool:
-    return kind == "auto" and columns == NO_COLUMNS
+def _source(path: Path | None, encoding: str, kind: Kind, columns: Columns) -> Source:
+    may_be_text = kind == "auto" and columns == NO_COLUMNS
+    return Source(path, encoding, columns, is_live=True, may_be_text=may_be_text)
 
 
 def texts_in(path: Path, encoding: str) -> Iterator[Words]:
@@ -95,8 +85,9 @@ def _inputs(source: Source, kind: Kind) -> Iterator[Line | None]:
         if kind != "text" and (corpus := _corpus(source, kind)):
             yield from corpus
             return
-        if table := _table_of_texts(source, kind):
-            yield from _column(*table)
+        column = source.columns.word
+        if column or (kind != "text" and (source.is_spreadsheet or has_text_column(source))):
+            yield from _column(*open_texts(source, column, "--columns text="))
             return
     except InputError as error:
         if kind != "auto" or "--encoding" in str(error) or source.is_arrow:
@@ -114,27 +105,14 @@ def _corpus(source: Source, kind: Kind) -> Iterator[Line | None] | None:
         names = set(map(str.lower, parquet_columns(source.path)))  # type: ignore[arg-type]
         if not given.word and names.isdisjoint([*TEXT_KEYS, *TOKEN_KEYS, *MARKED_KEYS]):
             return None
-    if kind != "conll" and (records := records_in(source)):
+    if (kind != "conll" or is_ontonotes(source)) and (records := records_in(source)):
         return _records(records, source.name)
-    if not source.is_arrow and starts_as_ontonotes(source.start):
-        sentences = read_documents(source.lines(), source.name)
-        return (Line(own.words, line) for line, own in sentences if own)
     is_named = source.is_arrow or source.suffix in (".conll", ".conllu") or any(given[:3])
     if given.has_texts and not given.tag:
         return None
-    if kind != "auto" or is_named or is_conll(source.start.split("\n")):
+    if kind != "auto" or is_named or is_conll(source):
         return (Line(rows.words, rows.line) if rows else None for rows in read_rows(source))
     return None
-
-
-def _table_of_texts(source: Source, kind: Kind) -> tuple[Table, int] | None:
-    """Open the input as a log's table, if an option, its name or a header says that it is one."""
-    column = source.columns.word
-    if not column and kind == "text":
-        return None
-    if not (column or source.is_spreadsheet or has_text_column(source)):
-        return None
-    return open_texts(source, column, "--columns text=")
 
 
 def _column(table: Table, at: int) -> Iterator[Line | None]:
@@ -171,9 +149,7 @@ def _records(records: Records, name: str) -> Iterator[Line | None]:
         if record is None:
             yield None
             continue
-        try:
+        with errors_at(name, record.place):
             content = content_of(record.fields)
-        except RecordError as error:
-            raise InputError(f"{name}, {record.place}: {error}.") from None
         id_ = record.fields.get("id")
         yield Line(content, record.line, id_ if isinstance(id_, str | int) else None)

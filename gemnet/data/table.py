@@ -7,8 +7,9 @@ Every caller follows one rule to give the columns their roles:
 3. otherwise the one layout that fits every row;
 4. otherwise a refusal that shows the first rows and the option to type.
 
-This file finds the header and the separator, yields the rows and words the refusal. The roles
-are the callers': see `layouts.py`, `sheets.py`, `queries.py` and `gazetteer/layouts.py`.
+This file finds the header and the separator, yields the rows and writes the refusal. The roles
+are the callers': see `layouts.py`, `sheets.py` and `logs.py` in `formats/`, and
+`gazetteer/layouts.py`.
 """
 
 import csv
@@ -24,7 +25,6 @@ from typing import Any, NamedTuple
 from gemnet.core.errors import InputError, excerpt
 from gemnet.data.columns import Column, ColumnUse, column_uses
 from gemnet.data.files import lines_in
-from gemnet.data.parquet import parquet_columns, read_cells
 from gemnet.data.source import Source
 
 SEPARATORS = "\t;|,"
@@ -154,27 +154,31 @@ class Table:
     def batches(self, wanted: Collection[int] | None = None) -> Iterator[tuple[int, Iterable[Row]]]:
         """Yield many rows at a time, after the first one's number. An empty list is a pause.
 
-        Of Parquet and Arrow only the `wanted` columns are read: others may hold pictures.
+        From Parquet and Arrow only the `wanted` columns are read: others may hold pictures.
         """
-        if not self.source.is_arrow:
-            yield from self._split(lines_in(self.source.pieces, self.source.name))
-            return
-        assert self.source.path
-        number = 1
-        for rows in read_cells(self.source.path, wanted):
-            yield number, rows
-            number += len(rows)
+        if self.source.is_arrow:
+            from gemnet.data.parquet import read_cells
+
+            assert self.source.path
+            return read_cells(self.source.path, wanted)
+        return self._split(self.lines())
+
+    def lines(self) -> Iterator[list[str]]:
+        """Yield the lines below the header, many at a time. An empty list is a pause."""
+        skipped = self.first_line - 1
+        for lines in lines_in(self.source.pieces, self.source.name):
+            if len(lines) > skipped or not lines:
+                yield lines[skipped:]
+            skipped = max(0, skipped - len(lines))
 
     def _split(self, batches: Iterator[list[str]]) -> Iterator[tuple[int, Iterable[Row]]]:
-        """Split lines into rows. A row of several lines is followed by empty ones, to count on."""
-        number, separator = 1, self.dialect.separator
+        """Split lines into rows. A row of several lines is followed by an empty row for each."""
+        number, separator = self.first_line, self.dialect.separator
         for lines in batches:
-            skipped = min(len(lines), max(0, self.first_line - number))
-            number, lines = number + skipped, lines[skipped:]
             rows: Iterable[Row] = map(str.split, lines, repeat(separator)) if lines else []
             if places := [*compress(count(), map(contains, lines, repeat('"')))]:
                 quoted = self._quoted_rows(lines, places, batches, number)
-                rows = chain.from_iterable(_runs(lines, separator, quoted))
+                rows = map(quoted.get, count(), rows)
             yield number, rows
             number += len(lines)
 
@@ -227,19 +231,8 @@ class Table:
         return cells, reader.line_num
 
 
-def _runs(lines: list[str], separator: str, quoted: dict[int, Row]) -> Iterator[Iterable[Row]]:
-    """Yield the rows of a batch in order: runs of plain lines, and the `quoted` rows between."""
-    start = 0
-    for at, row in quoted.items():
-        if start < at:
-            yield map(str.split, lines[start:at], repeat(separator))
-        yield [row]
-        start = at + 1
-    yield map(str.split, lines[start:], repeat(separator))
-
-
 def refusal(name: str, problem: str, rows: Iterable[Sequence[str]], remedy: str) -> InputError:
-    """Make the error for a file whose columns cannot be told: it shows the first rows."""
+    """Make the error for a file whose layout is unclear. It shows the first rows."""
     shown = "; ".join(excerpt(" | ".join(row)) for row in islice(rows, 3))
     return InputError(f"{name}: {problem}. Its first rows are {shown or 'empty'}. {remedy}.")
 
@@ -257,9 +250,12 @@ def open_table(
     A table with no header has one of the `separators`, or else one column.
     """
     if source.is_arrow:
+        from gemnet.data.parquet import parquet_columns
+
         assert source.path
-        sample = [[cell.strip() for cell in row] for row in next(read_cells(source.path), [])]
-        return Table(source, Dialect("\t"), parquet_columns(source.path), 1, sample)
+        named = Table(source, Dialect("\t"), parquet_columns(source.path))
+        _, rows = next(named.batches(), (1, []))
+        return replace(named, sample=[[cell.strip() for cell in row] for row in rows])
     if names := {column for column in given if isinstance(column, str)}:
 
         def known_names(row: Row, _: Sequence[Row]) -> int:
@@ -380,7 +376,7 @@ def _headerless(
     below = [row for n, row in body.items() if n >= first]
     is_set_apart = first - 1 not in body and len(body) - len(below) <= MAX_TITLE_ROWS
     if not (is_set_apart or needs_two_cells) and _PROSE.match(lines[first - 1]):
-        return None  # The lines above are texts like this one, and no titles.
+        return None  # The lines above are texts like this one, and not titles.
     is_split = _is_most(_filled(row) > 1 for row in (below if is_set_apart else body.values()))
     return Table(source, dialect, [], first, below) if is_split else None
 

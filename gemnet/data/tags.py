@@ -10,7 +10,7 @@ from gemnet.core.errors import excerpt
 from gemnet.data.sentence import UNTYPED, Span
 
 REMEMBERED = 2**17
-"""Rows, and runs of tags. Most of a corpus repeats one of either."""
+"""The size of the caches for rows and runs of tags, most of which recur in a corpus."""
 
 _TAG = re.compile(r"([BIESLU])-([^\t]+)", re.IGNORECASE)
 _RARER = (
@@ -110,7 +110,7 @@ def read_tags(tags: tuple[str, ...]) -> TagReading:
 @lru_cache(REMEMBERED)
 def _entities(run: tuple[str, ...]) -> list[tuple[str, int, int]]:
     """Ask seqeval for the entities between two O tags. Such runs repeat more than sentences do."""
-    # Takes a second, which a worker that only writes predictions need not pay.
+    # The import takes a second, which a worker that only writes predictions need not pay.
     from seqeval.metrics.sequence_labeling import get_entities
 
     return [(sys.intern(type_), first, last) for type_, first, last in get_entities(list(run))]

@@ -11,20 +11,19 @@ import numpy as np
 from gemnet.config.schema import TrialConfig
 from gemnet.core.errors import InputError
 from gemnet.data.columns import NO_COLUMNS, Columns
-from gemnet.data.corpus import (
-    Corpus,
-    Split,
+from gemnet.data.corpus import Corpus, Split
+from gemnet.data.faults import WORDING, Found, warnings_of
+from gemnet.data.files import Encodings
+from gemnet.data.formats import read_packed
+from gemnet.data.packed import Packed
+from gemnet.data.queries import QueryLog
+from gemnet.data.reading import (
     TooFewEntitiesError,
     check_domains_exist,
     check_types,
     read_corpus,
     without,
 )
-from gemnet.data.faults import WORDING, Found, warnings_of
-from gemnet.data.files import Encodings
-from gemnet.data.formats import read_packed
-from gemnet.data.packed import Packed
-from gemnet.data.queries import QueryLog
 from gemnet.data.sentence import UNTYPED
 from gemnet.evaluation.entities import Entities, count_empty
 from gemnet.evaluation.lookup import Finder, Lookup

@@ -14,7 +14,7 @@ from gemnet.core.files import save_arrays
 from gemnet.data.corpus import Split
 from gemnet.data.packed import Packed
 from gemnet.data.text import TextRule
-from gemnet.data.vectors import Vectors
+from gemnet.data.vectors import NO_VECTORS, Vectors
 from gemnet.gazetteer.matcher import Matched
 from gemnet.inputs.columns import PerWord, StoredColumn
 
@@ -82,7 +82,7 @@ class Padded(NamedTuple):
 class Resources:
     """The large files that inputs read: a sweep's, or a saved model's. Each opens on first use."""
 
-    vectors: Callable[[Collection[str]], Vectors] = lambda words: Vectors(0, {})
+    vectors: Callable[[Collection[str]], Vectors] = lambda words: NO_VECTORS
     """A function that returns word vectors, covering at least the given words."""
     tokenizer: Callable[[], tuple[Any, int]] = lambda: (None, 0)
     """A function that returns the tokenizer, and the most word pieces that the encoder reads."""

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from gemnet.data.vectors import PieceVectors, VectorRows
+from gemnet.data.vectors import PieceVectors
 from gemnet.data.wordpiece import WordPiece
 
 PIECE_DIM = 256
@@ -17,8 +17,7 @@ def read_piece_vectors(tokenizer: Path, weights: Path) -> PieceVectors:
     """Read a model's `tokenizer.json` and embeddings, and reduce these to PIECE_DIM dimensions."""
     wordpiece, id_of = _read_tokenizer(tokenizer)
     table = _reduced(_read_table(weights)[list(id_of.values())])
-    rows = VectorRows({piece: row for row, piece in enumerate(id_of)}, table)
-    return PieceVectors(table.shape[1], rows, wordpiece)
+    return PieceVectors({piece: row for row, piece in enumerate(id_of)}, table, wordpiece)
 
 
 def _read_tokenizer(path: Path) -> tuple[WordPiece, dict[str, int]]:

@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 from gemnet.data.corpus import Corpus
 from gemnet.data.packed import Packed
 from gemnet.data.text import TextRule
-from gemnet.data.vectors import Vectors
+from gemnet.data.vectors import NO_VECTORS, Vectors
 from gemnet.gazetteer.entries import Gazetteer
 from gemnet.gazetteer.matcher import Matched, Matcher
 from gemnet.gazetteer.partial import Partials, RoleCounts
@@ -56,7 +56,7 @@ class SharedFiles:
     def vectors(self, file: InputFile | None, rule: TextRule, words: Collection[str]) -> Vectors:
         """Return the file's vectors for the corpora's words and for `words`."""
         if file is None:
-            return Vectors(0, {})
+            return NO_VECTORS
         more, last = set(words) - self._vocabulary, self._vectors.get((file, rule))
         if last is None or not more <= last[0]:
             forms = {rule.form(word) for word in self._vocabulary | more}

@@ -15,7 +15,7 @@ from safetensors import SafetensorError
 from safetensors.torch import save_file
 from torch import Tensor
 
-from gemnet.data.vectors import VECTOR_WORDS, VECTORS, VectorRows, Vectors
+from gemnet.data.vectors import VECTOR_WORDS, VECTORS, Vectors
 
 LARGE_BYTES = 2**28
 
@@ -56,6 +56,5 @@ def cpu_copies(weights: dict[str, Tensor]) -> dict[str, Tensor]:
 
 def write_vectors(folder: Path, vectors: Vectors) -> None:
     """Write word vectors in the format that `read_saved_vectors` memory-maps."""
-    assert isinstance(vectors.of_word, VectorRows)
     (folder / VECTOR_WORDS).write_text(json.dumps(vectors.index()))
-    write_tensors(folder / VECTORS, {"vectors": torch.from_numpy(vectors.of_word.table)})
+    write_tensors(folder / VECTORS, {"vectors": torch.from_numpy(vectors.rows)})

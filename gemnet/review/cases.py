@@ -11,14 +11,16 @@ from typing import NamedTuple
 
 from gemnet.core.errors import InputError
 from gemnet.data.columns import Columns
-from gemnet.data.convert import NoLabelsError
-from gemnet.data.corpus import Corpus, read_corpus
+from gemnet.data.corpus import Corpus
 from gemnet.data.faults import Faults, warnings_of
 from gemnet.data.files import require_file
 from gemnet.data.formats import read_packed, stream_sentences
 from gemnet.data.packed import Packed
+from gemnet.data.reading import read_corpus
+from gemnet.data.records import NoLabelsError
 from gemnet.data.sentence import UNTYPED, Sentence, Span, entity_types, type_key
-from gemnet.data.stream import Kind, is_plain_text, read_inputs
+from gemnet.data.source import Kind
+from gemnet.data.stream import is_plain_text, read_inputs
 from gemnet.data.text import tokenise
 from gemnet.evaluation.labels import without_types
 from gemnet.evaluation.synthetic import warn_if_synthetic

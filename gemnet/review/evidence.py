@@ -16,10 +16,9 @@ from gemnet.data.clusters import normalised, normalised_texts
 from gemnet.data.columns import Columns
 from gemnet.data.corpus import name_of_corpus
 from gemnet.data.packed import Packed
-from gemnet.data.parquet import shards_in
 from gemnet.data.queries import QueryLog
 from gemnet.data.sentence import UNTYPED
-from gemnet.data.splits import PARTITIONS, is_named_as_test
+from gemnet.data.splits import PARTITIONS, is_named_as_test, shards_in
 from gemnet.evaluation.predictions import Predictions
 from gemnet.review.cases import Case, corpus_for, reader_for, require_labels, unmarked_by
 from gemnet.tagger.saved import SavedModel

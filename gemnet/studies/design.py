@@ -19,11 +19,12 @@ from gemnet.core.errors import InputError, unknown
 from gemnet.core.keys import digest, file_digest
 from gemnet.data import demo
 from gemnet.data.columns import NO_COLUMNS, Columns
-from gemnet.data.corpus import Corpus, check_domains_exist, name_of_corpus, read_corpus
+from gemnet.data.corpus import Corpus, name_of_corpus
 from gemnet.data.files import UTF8, Encodings, is_pipe, require_file
 from gemnet.data.formats import READER_VERSION, read_beside, read_packed
 from gemnet.data.packed import Packed
 from gemnet.data.published import locate_corpus, locate_gazetteer
+from gemnet.data.reading import check_domains_exist, read_corpus
 from gemnet.data.text import TextRule
 from gemnet.evaluation.labels import restricted, scored_on
 from gemnet.evaluation.racing import FEWEST_SEEDS, FIRST_SEEDS

@@ -13,8 +13,9 @@ from gemnet.config.arms import STUDY_ARMS
 from gemnet.core.cache import cached
 from gemnet.core.errors import InputError
 from gemnet.data import demo
-from gemnet.data.corpus import Corpus, read_target
+from gemnet.data.corpus import Corpus
 from gemnet.data.published import locate_corpus
+from gemnet.data.reading import read_target
 from gemnet.evaluation.scores import MEASURES
 from gemnet.report.record import SweepCommand
 from gemnet.report.study import PageSection, StudyReport, StudyView

@@ -16,7 +16,8 @@ import numpy as np
 from gemnet.core.errors import InputError, ServiceError, first_line
 from gemnet.data.columns import NO_COLUMNS, Columns
 from gemnet.data.files import name_of
-from gemnet.data.stream import Kind, read_inputs
+from gemnet.data.source import Kind
+from gemnet.data.stream import read_inputs
 from gemnet.gazetteer.entries import Gazetteer
 from gemnet.sweep.cluster import PROBE_SECONDS, Nodes, on_node
 from gemnet.sweep.plugins import install_plugins, packed_plugins

@@ -8,8 +8,8 @@ from itertools import repeat
 from typing import Any
 
 from gemnet.core.errors import InputError
+from gemnet.data.records import Line
 from gemnet.data.sentence import Span, to_tags
-from gemnet.data.stream import Line
 from gemnet.data.text import TextRule
 from gemnet.gazetteer.live import Candidate
 

@@ -5,8 +5,8 @@ import random
 import pytest
 
 from gemnet.core.errors import InputError
-from gemnet.data.corpus import check_domains_exist, read_corpus, read_target
 from gemnet.data.files import Encodings
+from gemnet.data.reading import check_domains_exist, read_corpus, read_target
 from gemnet.studies import design
 
 ONE = "ann B-PER\n\n"

@@ -57,10 +57,10 @@ def test_an_encoding_for_one_kind_wins_over_that_for_all():
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        (["ansi-ish"], "is no text encoding"),
-        (["base64"], "is no text encoding"),
-        (["idna"], "is no text encoding"),
-        (["data="], "is no text encoding"),
+        (["ansi-ish"], "is not a text encoding"),
+        (["base64"], "is not a text encoding"),
+        (["idna"], "is not a text encoding"),
+        (["data="], "is not a text encoding"),
         (["gazeteer=cp1252"], "Did you mean 'gazetteer'"),
         (["cp1252", "utf-16"], "both cp1252 and utf-16"),
     ],

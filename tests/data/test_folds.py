@@ -7,8 +7,8 @@ from collections import Counter
 import pytest
 
 from gemnet.data.clusters import normalised
-from gemnet.data.corpus import read_corpus
 from gemnet.data.folds import cross_validation, is_large, with_held_out_test
+from gemnet.data.reading import read_corpus
 
 
 def record(text, **more):

@@ -1,5 +1,6 @@
 import json
 import os
+import subprocess
 import sys
 import threading
 from itertools import chain
@@ -12,8 +13,8 @@ from corpus_forms import FORMS, OFFSETS, SENTENCES, SLOTTED, TAGS, TEXTS, WORDS,
 from gemnet.core.errors import InputError
 from gemnet.data import files
 from gemnet.data.columns import Columns
-from gemnet.data.corpus import read_corpus
-from gemnet.data.formats import read_packed
+from gemnet.data.formats import FORMATS, read_packed
+from gemnet.data.reading import read_corpus
 from gemnet.data.sentence import Sentence, Span
 from gemnet.data.stream import read_inputs
 from gemnet.data.text import LATEST
@@ -80,10 +81,10 @@ def test_a_bad_columns_option(option):
         ("a.tsv", "ask\t[A : b] c\n", "several columns.* --columns text=2"),
         ("a.iob", "a|O b|O c|O d|O e|O f|O g|O h|O i|O j|O\nk\n", "line 2: 'k' lacks a part"),
         ("a.yml", "stories: []", "has no list 'nlu'"),
-        ("a.yml", "nlu:\n- intent: a\n  examples: |\n    b\n", "intent 'a', example 1: .* no exam"),
+        ("a.yml", "nlu:\n- intent: a\n  examples: |\n    b\n", "intent 'a', example 1: .* an exam"),
         ("a.yml", "nlu: " + "[" * 1_000, "nesting passes the limit"),
-        ("a.json", '[{"tokenized_text": ["a"], "ner": [[0, 1, "X"]]}]', "no span of 1 words"),
-        ("a.json", '[["a", {"entities": []}], ["b"]]', "record 2: .* is no pair"),
+        ("a.json", '[{"tokenized_text": ["a"], "ner": [[0, 1, "X"]]}]', "not a span of 1 words"),
+        ("a.json", '[["a", {"entities": []}], ["b"]]', "record 2: .* is not a pair"),
         ("a.py", "DATA = [('a', print('run'))]", "not one list of plain values"),
         ("a.csv", "tokens,tags\n['a' 'b'],['O' 'O']\n", "line 2: .* lacks commas"),
         ("a.csv", 'text,x\n[A : b],1\n"c,2\n', "line 3: this row is not CSV"),
@@ -206,6 +207,22 @@ def test_brats_offsets_are_checked_and_its_annotations_reach_the_cache(write, tm
     write("a.ann", BRAT.format("8 16", "27 31"))
     with pytest.raises(InputError, match="line 1: the text file does not have 'New York'"):
         parse_once(tmp_path, "utf-8", Columns(), LATEST, path)
+
+
+def test_a_webanno_column_that_holds_no_layer_is_refused(write):
+    with pytest.raises(InputError, match="which layer holds the entities"):
+        read_packed(write("a.tsv", FORMS["webanno.tsv"]), columns=Columns.parse("tag=1"))
+
+
+def test_reading_conll_imports_no_other_reader(write):
+    code = (
+        "import sys, pathlib; from gemnet.data.reading import read_packed; "
+        "read_packed(pathlib.Path(sys.argv[1])); print(*sys.modules)"
+    )
+    path = write("a.txt", rows("{word}\tO"))
+    loaded = subprocess.check_output([sys.executable, "-c", code, path], text=True).split()
+    readers = {f"gemnet.data.formats.{name.partition('.')[0]}" for name, _ in FORMATS}
+    assert readers.isdisjoint(loaded)
 
 
 def test_webanno_with_stacked_labels_escapes_and_a_part_of_a_word(write):

@@ -3,7 +3,7 @@
 import pytest
 
 from gemnet.core.errors import InputError
-from gemnet.data.corpus import read_corpus, read_target
+from gemnet.data.reading import read_corpus, read_target
 from gemnet.data.sentence import Sentence, Span
 
 ROWS = [("Mira", "(PERSON*"), ("Tol", "*)"), ("saw", "*"), ("Velmar", "(GPE)"), ("#", "*")]

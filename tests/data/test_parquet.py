@@ -29,7 +29,7 @@ def data_set(feature):
 def test_numbers_come_as_their_names(tmp_path, name, feature):
     path = save(tmp_path / name, data_set(feature))
     assert parquet_columns(path) == ["tokens", "ner_tags"]
-    assert list(read_parquet(path, ["ner_tags"])) == [{"ner_tags": NAMES["names"]}]
+    assert [row["ner_tags"] for row in read_parquet(path)] == [NAMES["names"]]
 
 
 @pytest.mark.parametrize("name", ["a.parquet", "a.arrow"])

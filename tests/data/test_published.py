@@ -16,9 +16,9 @@ from urllib.parse import unquote, urlsplit
 import pytest
 
 from gemnet.core.errors import InputError, ServiceError
-from gemnet.data.corpus import read_corpus
 from gemnet.data.published import locate_corpus, locate_gazetteer
 from gemnet.data.published.catalogue import CORPORA
+from gemnet.data.reading import read_corpus
 from gemnet.gazetteer.entries import read_gazetteer
 
 GEMNET = "lowcontext-ner-gaz/"

@@ -6,7 +6,8 @@ import pytest
 from gemnet.core.errors import InputError
 from gemnet.data import stream
 from gemnet.data.columns import Columns
-from gemnet.data.stream import Line, read_inputs
+from gemnet.data.records import Line
+from gemnet.data.stream import read_inputs
 
 
 def contents(path, kind="auto"):

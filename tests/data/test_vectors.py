@@ -30,7 +30,7 @@ def test_a_broken_row(write, row):
 def test_every_word_can_be_kept_from_a_compressed_file_in_another_encoding(write):
     path = write("v.vec.bz2", bz2.compress("2 2\r\nCafé 1 2\r\n. . . 3 4\r\n".encode("cp1252")))
     vectors = read_vectors(path, None, lowercase=True, encoding="cp1252")
-    assert {word: [*row] for word, row in vectors.of_word.items()} == {
+    assert {word: [*row] for word, row in zip(vectors.row_of, vectors.rows, strict=True)} == {
         "café": [1, 2],
         ". . .": [3, 4],
     }
@@ -66,7 +66,7 @@ FILES = {
 @pytest.mark.parametrize("name", FILES)
 def test_every_form_gives_the_same_vectors(write, name):
     vectors = read_vectors(write(name, FILES[name]), None, lowercase=True)
-    read = {word: row.tolist() for word, row in vectors.of_word.items()}
+    read = {word: row.tolist() for word, row in zip(vectors.row_of, vectors.rows, strict=True)}
     assert (vectors.dim, read) == (2, {"the": ROWS["The"], "köln": ROWS["Köln"]})
 
 
@@ -79,7 +79,7 @@ def test_a_binary_file_of_many_blocks(write):
 
 def test_a_word_that_word2vec_cut_within_a_character_is_no_fault(write):
     path = write("v.bin", binary().replace("Köln".encode(), "Kö".encode()[:-1]))
-    assert [*read_vectors(path, None, lowercase=True).of_word] == ["the", "k\ufffd"]
+    assert [*read_vectors(path, None, lowercase=True).row_of] == ["the", "k\ufffd"]
 
 
 @pytest.mark.parametrize(
@@ -109,5 +109,5 @@ def test_the_only_outcomes_of_damage_are_vectors_and_an_input_error(write, name)
             content[at : at + rng.choice([0, 1, 1, len(part), 9, 999])] = part
         with suppress(InputError):
             vectors = read_vectors(write(name, bytes(content)), None, lowercase=True)
-            table = vectors.table([*vectors.of_word])
+            table = vectors.table([*vectors.row_of])
             assert table.size and np.isfinite(table).all(), seed

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from gemnet.core.errors import InputError
-from gemnet.data.corpus import read_corpus
+from gemnet.data.reading import read_corpus
 from gemnet.data.sentence import Sentence, Span
 from gemnet.data.text import TextRule
 from gemnet.gazetteer.codes import spelling

@@ -33,7 +33,7 @@ from gemnet import Tagger
 from gemnet.config.layers import load_settings
 from gemnet.data.conll import read_conll
 from gemnet.data.joining import Joining
-from gemnet.data.vectors import VectorRows, Vectors
+from gemnet.data.vectors import Vectors
 from gemnet.inputs.prepared import WEIGHTS
 from gemnet.inputs.shape import Embedded, Lexicon, Shape
 from gemnet.inputs.vector_sources import find_vectors, load_vectors
@@ -98,8 +98,8 @@ def saved(tiny_bert, tmp_path_factory):
             for part in (transformer.config, tokenizer):
                 part.save_pretrained(folder / ENCODER)
         if encoder == "vectors":
-            rows = VectorRows({w: at for at, w in enumerate(words)}, torch.randn(3, 4).numpy())
-            write_vectors(folder, Vectors(4, rows))
+            vectors = Vectors({w: at for at, w in enumerate(words)}, torch.randn(3, 4).numpy())
+            write_vectors(folder, vectors)
         if encoder == "pieces":
             write_vectors(folder, load_vectors(find_vectors(tiny_bert, "utf-8"), None, True))
         network = Network(config, shape, transformer)

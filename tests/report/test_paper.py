@@ -4,7 +4,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from gemnet.data.corpus import read_corpus
+from gemnet.data.reading import read_corpus
 from gemnet.evaluation.scores import Scores
 from gemnet.report.paper import paper_table
 from gemnet.report.record import Record

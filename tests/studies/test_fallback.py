@@ -5,7 +5,8 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from gemnet.data.corpus import Split, read_corpus
+from gemnet.data.corpus import Split
+from gemnet.data.reading import read_corpus
 from gemnet.studies.shipping.fallback import Rivals, keeps_aided
 
 RIVALS = Rivals.over_log("adapted", "plain")

@@ -10,7 +10,7 @@ import pytest
 from support import drop_scored_from_train, here, runs_of, sweep_options, table
 
 from gemnet.data.conll import read_conll, write_conll
-from gemnet.data.corpus import read_corpus
+from gemnet.data.reading import read_corpus
 from gemnet.data.sentence import Span
 from gemnet.report.answer import answers
 from gemnet.report.tables import read_record, rebuild

@@ -9,7 +9,7 @@ from trials import assert_same_weights, checkpoints_of, design_of, trained
 from gemnet import Tagger
 from gemnet.config.layers import load_settings
 from gemnet.core.errors import InputError
-from gemnet.data.corpus import read_corpus
+from gemnet.data.reading import read_corpus
 from gemnet.data.sentence import Span
 from gemnet.evaluation.scores import score
 from gemnet.inputs.batching import auto_batch_size

@@ -1,6 +1,6 @@
-"""A small synthetic corpus and a gazetteer, each drawn by itself from one pool of invented names.
+"""A small synthetic corpus and a gazetteer, drawn independently from one pool of invented names.
 
-So the gazetteer knows nothing of the corpus, as a real catalogue does not. Names of all types are
+Like a real catalogue, the gazetteer is made without seeing the corpus. Names of all types are
 spelt alike: only the context, which short queries lack, or the gazetteer can tell their types.
 """
 
@@ -18,7 +18,7 @@ NAME = "demo-synthetic"
 GAZETTEER = "demo-names.tsv"
 TARGET = "demo-coarse"
 SMALL = Path(__file__).with_name("small.yaml")
-"""A config."""
+"""A config for small networks, which train quickly on the demo."""
 
 POOL = 6_000
 COVERAGE = 0.85
@@ -39,7 +39,7 @@ Pool = dict[str, list[tuple[str, ...]]]
 
 
 def make_demo() -> tuple[dict[str, list[Sentence]], str]:
-    """The three splits, and the text of the gazetteer."""
+    """Return the three splits, and the text of the gazetteer."""
     source = yaml.safe_load(Path(__file__).with_name("source.yaml").read_text(encoding="utf-8"))
     pool = _pool(source, random.Random(0))
     return _corpus(source, pool, random.Random(1)), _gazetteer(source, pool, random.Random(2))
@@ -53,7 +53,7 @@ def write_demo(folder: Path) -> None:
 
 
 def write_target(demo: Path, folder: Path) -> None:
-    """For the transfer study: the demo's short test texts, with another set of labels."""
+    """Write the demo's short test texts with another set of labels, for the transfer study."""
     sentences = [
         Sentence(words, tuple(s._replace(type=_COARSE.get(s.type, "thing")) for s in spans), of)
         for words, spans, of in read_conll(demo / "test.txt")
@@ -76,7 +76,7 @@ def _pool(source: Source, rng: random.Random) -> Pool:
 
 
 def _corpus(source: Source, pool: Pool, rng: random.Random) -> dict[str, list[Sentence]]:
-    """No text occurs twice."""
+    """Draw the splits, in which no text occurs twice."""
     taken: set[tuple[str, ...]] = set()
 
     def name(wanted: str) -> tuple[str, tuple[str, ...]]:

@@ -9,12 +9,9 @@ from contextlib import suppress
 from pathlib import Path
 
 from filelock import FileLock, Timeout
-from rich import progress
-from rich.console import Console
-from rich.filesize import decimal
 
 from gemnet.core.errors import InputError, lack_of_disk
-from gemnet.core.files import filling
+from gemnet.core.files import filling, size_in_words
 
 log = logging.getLogger(__name__)
 
@@ -67,25 +64,14 @@ class _AlreadyThere(Exception):
 
 
 def save(chunks: Iterable[bytes], path: Path, size: int | None, name: str) -> None:
-    """Write a download to `path` and check its size. Progress is a bar, or lines in a log."""
-    console = Console(stderr=True)
-    columns = progress.BarColumn(), progress.DownloadColumn(), progress.TimeRemainingColumn()
-    bar = progress.Progress(*columns, console=console, transient=True)
-    log.info("Downloading %s%s.", name, "" if size is None else f" ({decimal(size)})")
-    task, logged = bar.add_task("", total=size), time.monotonic()
-    if console.is_terminal:
-        bar.start()
-    try:
-        with path.open("wb") as file:
-            for chunk in chunks:
-                bar.advance(task, file.write(chunk))
-                if not console.is_terminal and time.monotonic() > logged + LOG_SECONDS:
-                    log.info("%s so far.", decimal(file.tell()))
-                    logged = time.monotonic()
-            file.flush()
-            os.fsync(file.fileno())
-    finally:
-        if console.is_terminal:
-            bar.stop()
+    """Write a download to `path`, log its progress, and check its size."""
+    log.info("Downloading %s%s.", name, "" if size is None else f" ({size_in_words(size)})")
+    logged = time.monotonic()
+    with path.open("wb") as file:
+        for chunk in chunks:
+            file.write(chunk)
+            if time.monotonic() > logged + LOG_SECONDS:
+                log.info("%s so far.", size_in_words(file.tell()))
+                logged = time.monotonic()
     if size is not None and (got := path.stat().st_size) != size:
         raise DownloadError(f"{name} arrived with {got:,} bytes, not {size:,}")

@@ -14,6 +14,7 @@ from typing import IO
 from gemnet.core.errors import InputError, ServiceError, first_line
 from gemnet.data.published.cache import DownloadError, cache_folder, keep
 from gemnet.data.published.catalogue import ARCHIVE, Published, PublishedFile, candidates
+from gemnet.data.published.web import download_file, download_object, list_bucket
 from gemnet.data.splits import find_splits
 
 log = logging.getLogger(__name__)
@@ -25,9 +26,9 @@ def corpus_folder(published: Published) -> Path:
     folder = _fetched(published)
     splits = find_splits(folder)
     if missing := [name for name in ("train", "dev") if not splits[name]]:
-        raise InputError(f"{folder}: no {' or '.join(missing)} file. {_mend(published)}")
+        raise InputError(f"{folder}: no {' or '.join(missing)} file. {_remedy(published)}")
     if (have := len(splits["test"])) < (whole := len(published.files) - 2):
-        log.warning("%s has %d of %d test files. %s", folder, have, whole, _mend(published))
+        log.warning("%s has %d of %d test files. %s", folder, have, whole, _remedy(published))
     return folder
 
 
@@ -36,14 +37,12 @@ def gazetteer_file(published: Published) -> Path:
     found = candidates(published.files[0], _names_in(folder))
     if len(found) != 1:
         problem = "several files could be the gazetteer" if found else "no gazetteer"
-        raise InputError(f"{folder}: {problem}. {_mend(published)}")
+        raise InputError(f"{folder}: {problem}. {_remedy(published)}")
     return folder / found[0]
 
 
 def _fetched(published: Published) -> Path:
-    """Return the data's folder, downloading it only if it is empty, since its files may be the
-    user's.
-    """
+    """Return the data's folder. It is downloaded only if empty, as the user may have filled it."""
     folder = cache_folder() / published.name
     log.info("%s is by %s, under the licence %s.", *published[:3])
     try:
@@ -64,7 +63,7 @@ def _names_in(folder: Path) -> list[str]:
     return []
 
 
-def _mend(published: Published) -> str:
+def _remedy(published: Published) -> str:
     return (
         "Delete the folder to download it afresh, or make it hold these files "
         f"from {published.origin}:{_by_hand(published)}"
@@ -80,8 +79,6 @@ def _by_hand(published: Published) -> str:
 
 def _fill(published: Published, folder: Path) -> None:
     """Download into `folder` under our own file names, so that no remote name becomes a path."""
-    from gemnet.data.published.web import download_file, download_object, list_bucket
-
     source = published.source
     if not source.region:
         for file in published.files:

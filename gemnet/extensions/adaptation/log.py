@@ -8,7 +8,7 @@ import numpy as np
 
 from gemnet.core.files import save_arrays
 from gemnet.data.corpus import Split
-from gemnet.data.corpus_tokenizer import CorpusTokenizer
+from gemnet.data.joining import CorpusTokenizer
 from gemnet.data.packed import Packed
 from gemnet.data.sentence import MAX_SENTENCE_WORDS, Sentence
 from gemnet.extensions.adaptation.settings import AdaptSettings, RobustSettings

@@ -13,7 +13,7 @@ from gemnet.config.fields import AUTO
 from gemnet.core.errors import InputError
 from gemnet.core.files import save_arrays
 from gemnet.data.corpus import Split
-from gemnet.data.corpus_tokenizer import CorpusTokenizer
+from gemnet.data.joining import CorpusTokenizer
 from gemnet.data.packed import Packed
 from gemnet.data.queries import Words
 from gemnet.data.sentence import Sentence, Span

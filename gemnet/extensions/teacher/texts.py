@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from itertools import chain, islice
 
 from gemnet.data.clusters import normalised, normalised_texts
-from gemnet.data.corpus_tokenizer import CorpusTokenizer
+from gemnet.data.joining import CorpusTokenizer
 from gemnet.data.packed import Packed
 from gemnet.data.queries import Words
 from gemnet.data.sentence import MAX_SENTENCE_WORDS

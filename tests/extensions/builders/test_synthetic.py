@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 from support import SMALL, here, repeated
 
-from gemnet.data.corpus import read_corpus
+from gemnet.data.reading import read_corpus
 from gemnet.evaluation.synthetic import synthetic_sets
 
 NOTE = "Synthetic scores: dev, seen-templates, test."

@@ -10,8 +10,8 @@ import pytest
 from gemnet.core.errors import InputError
 from gemnet.data import queries
 from gemnet.data.conll import read_conll
-from gemnet.data.corpus import read_corpus
 from gemnet.data.queries import QueryLog
+from gemnet.data.reading import read_corpus
 from gemnet.extensions.builders.template_counts import counted, spill
 from gemnet.extensions.builders.template_file import read_templates, write_templates
 from gemnet.gazetteer.finder import Mention

@@ -4,7 +4,7 @@ import pytest
 from extensions.builders.dumps import page, redirect, wikipedia
 
 from gemnet.data.conll import read_conll
-from gemnet.data.corpus import read_corpus
+from gemnet.data.reading import read_corpus
 from gemnet.data.text import tokenise
 from gemnet.extensions.builders.shards import Found
 from gemnet.extensions.builders.wikipedia import SplitSizes, build_corpus

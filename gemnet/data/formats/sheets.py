@@ -8,9 +8,10 @@ from itertools import permutations
 
 from gemnet.core.errors import excerpt
 from gemnet.data.columns import NO_COLUMNS, Columns
-from gemnet.data.exports import MARKED_KEYS, columns_of, parse_python_list, standard_record
-from gemnet.data.markup import MARKUP, TOP_START
-from gemnet.data.records import TAG_KEYS, TEXT_KEYS, TOKEN_KEYS, Record, RecordError, errors_at
+from gemnet.data.formats.exports import columns_of, parse_python_list, standard_record
+from gemnet.data.formats.fields import MARKED_KEYS, TAG_KEYS, TOKEN_KEYS
+from gemnet.data.formats.markup import MARKUP, TOP_START
+from gemnet.data.records import TEXT_KEYS, Record, RecordError, errors_at
 from gemnet.data.source import Source
 from gemnet.data.table import Row, Table, open_table
 from gemnet.data.tags import parse_tag
@@ -21,15 +22,25 @@ _TEXT_COLUMNS = {*TEXT_KEYS, *TOKEN_KEYS, *MARKED_KEYS}
 _MAX_COLUMNS = 10
 
 
-def holds_sheet(source: Source) -> bool:
-    """Whether a file is such a table. Raise if it is one, but its columns cannot be told."""
-    table = _open(source)
+def read_sheet(source: Source) -> Iterator[Record | None] | None:
+    """Read a record from each row, if the file is such a table."""
+    table = open_table(source, _known_names, source.columns[:2])
+    return _records(table) if _holds_texts(table) else None
+
+
+def _known_names(row: Row, _: Sequence[Row]) -> int:
+    is_tagged = any(parse_tag(cell) or MARKUP.search(cell) for cell in row)
+    return 0 if is_tagged else sum(cell.lower() in _TEXT_COLUMNS for cell in row)
+
+
+def _holds_texts(table: Table) -> bool:
+    """Whether the rows hold labelled texts. Raise if they do, but in columns with no names."""
     if table.width == 1 and not table.header:
         return False
     if all(any(parse_tag(cell) for cell in row if " " not in cell) for row in table.sample):
         return False  # It has a word in each row.
     is_named = not _TEXT_COLUMNS.isdisjoint(map(str.lower, table.header))
-    if is_named or source.columns.word:
+    if is_named or table.source.columns.word:
         return _has_lists(table) or bool(_marked_columns(table))
     for row in table.sample:
         cells = [cell.split() for cell in row[:_MAX_COLUMNS]]
@@ -38,14 +49,6 @@ def holds_sheet(source: Source) -> bool:
                 option = f"--columns text={table.spelling(text_at)},tag={table.spelling(tags_at)}"
                 raise table.refusal("its rows hold a whole text and its tags", f"Give {option}")
     return all(TOP_START.match(row[-1]) for row in table.sample)
-
-
-def _open(source: Source) -> Table:
-    def known_names(row: Row, _: Sequence[Row]) -> int:
-        is_tagged = any(parse_tag(cell) or MARKUP.search(cell) for cell in row)
-        return 0 if is_tagged else sum(cell.lower() in _TEXT_COLUMNS for cell in row)
-
-    return open_table(source, known_names, source.columns[:2])
 
 
 def _has_lists(table: Table) -> bool:
@@ -69,47 +72,37 @@ def _marked_columns(table: Table) -> list[int]:
     ]
 
 
-def read_sheet(source: Source) -> Iterator[Record | None]:
-    """Yield a record for each row, and None when the input pauses."""
-    table = _open(source)
+def _records(table: Table) -> Iterator[Record | None]:
+    source, given = table.source, table.source.columns
     names = [name.lower() for name in table.header]
-    header = [str(at) if name in names[:at] else name for at, name in enumerate(names)]
+    keys = [str(at) if name in names[:at] else name for at, name in enumerate(names)]
+    keys = keys or [str(at + 1) for at in range(max(map(len, table.sample)))]
     marked = [] if _has_lists(table) else _marked_columns(table)
-    if source.columns.tag or not {*MARKED_KEYS}.isdisjoint(header):
-        marked_at = None
-    elif source.columns.word and table.index(source.columns.word, "--columns") in marked:
-        marked_at = table.index(source.columns.word, "--columns")
-    elif marked[1:]:
-        remedy = f"Say which to read, as in --columns text={table.spelling(marked[-1])}"
-        raise table.refusal("several columns have markup", remedy)
-    else:
-        marked_at = marked[0] if marked else None
-    if marked_at is not None:  # The marked column is the text, so no other is to be chosen.
-        source = replace(source, columns=NO_COLUMNS)
-    is_first = True
+    if marked and not given.tag and {*MARKED_KEYS}.isdisjoint(keys):
+        if given.word and (at := table.index(given.word, "--columns")) in marked:
+            marked = [at]
+        if marked[1:]:
+            remedy = f"Say which to read, as in --columns text={table.spelling(marked[-1])}"
+            raise table.refusal("several columns have markup", remedy)
+        keys[marked[0]] = MARKED_KEYS[0]
+        source = replace(source, columns=NO_COLUMNS)  # The marked column is the text.
     for first, rows in table.batches():
         for number, cells in enumerate(rows, first):
             if not any(map(str.strip, cells)) or [*map(str.strip, cells)] == table.header:
                 continue
-            keys = header or [str(at + 1) for at in range(len(cells))]
             with errors_at(source.name, place := f"line {number}"):
                 if number == table.unclosed_quote:
                     raise RecordError("this row is not CSV. Look for a stray quote")
                 if any(cells[len(keys) :]):
-                    raise RecordError(f"more cells than the header's {len(keys)}. Quote the text")
-                cells = [*cells, *[""] * len(keys)]
-                fields: dict[str, object] = dict(zip(keys, cells, strict=False))
+                    raise RecordError(f"more cells than the table's {len(keys)}. Quote the text")
+                fields: dict[str, object] = dict(zip(keys, cells + [""] * len(keys), strict=False))
                 if not marked:
-                    fields = {key: _parsed(key, str(fields[key]), source.columns) for key in fields}
+                    fields = {key: _parsed(key, str(fields[key]), given) for key in fields}
                     fields |= {"annotation_id": True} if fields.get("annotator") else {}
-                elif marked_at is not None:
-                    keys = [*keys[:marked_at], MARKED_KEYS[0], *keys[marked_at + 1 :]]
-                    fields = dict(zip(keys, cells, strict=False))
-            record = standard_record(source, fields, number, place)
-            if is_first:
+            yield standard_record(source, fields, number, place)
+            if not source.faults.columns:
                 roles = {use.number - 1: use.read_as for use in columns_of(fields, source.columns)}
-                record, is_first = record._replace(columns=table.uses(roles)), False
-            yield record
+                source.faults.columns = table.uses(roles)
         if not rows:
             yield None
 

@@ -5,56 +5,44 @@ import json
 import re
 import warnings
 from collections.abc import Iterable, Iterator
-from itertools import accumulate
+from itertools import chain
 from typing import Any
 
 from gemnet.core.errors import excerpt, unknown
 from gemnet.data.columns import Column, Columns, ColumnUse, column_uses
 from gemnet.data.files import whole
-from gemnet.data.markup import TOP_START, parse_markup, record_from_parts
-from gemnet.data.parquet import features_beside, read_parquet, shards_in, with_names
-from gemnet.data.records import (
+from gemnet.data.formats.fields import (
     CHARACTER_SPAN_KEYS,
-    JSON_SUFFIXES,
+    MARKED_KEYS,
     TAG_KEYS,
-    TEXT_KEYS,
     TOKEN_KEYS,
-    Record,
-    RecordError,
     as_word,
-    errors_at,
-    in_lower_case,
-    is_json,
-    read_records,
-    record_from_pair,
+    is_label_studio_spans,
+    marks_of,
+    record_from_parts,
+    record_from_words,
     tags_of,
     text_of,
 )
+from gemnet.data.formats.layouts import has_word_rows
+from gemnet.data.formats.markup import TOP_START, parse_markup
+from gemnet.data.parquet import features_beside, read_parquet, with_names
+from gemnet.data.records import (
+    TEXT_KEYS,
+    Fields,
+    Record,
+    RecordError,
+    errors_at,
+    in_lower_case,
+    read_records,
+    record_from_pair,
+)
 from gemnet.data.source import Source
-from gemnet.data.spans import exact_mark, is_label_studio_spans, marks_of
-from gemnet.data.splits import PARTITIONS
+from gemnet.data.splits import PARTITIONS, shards_in
 from gemnet.data.tags import parse_tag
 
 MAX_LITERAL_CHARACTERS = 1_000_000
-"""Python's parser takes a few hundred bytes for each."""
-
-MARKED_KEYS: tuple[str, ...] = (
-    "annot_utt",
-    "answer_annotation",
-    "answer_from_anno",
-    "sentence_annotation",
-)
-MARKED_KEYS += ("semantic_parse", "seqlogical")
-"""The fields that hold a text with markup: MASSIVE's, HWU64's two, SLURP's, and TOP's two."""
-_JSON_PAIRS = re.compile(r'\s*+(?:\[\s*+){1,2}"(?:[^"\\]|\\.)*+"\s*+,\s*+\{')
-_PYTHON_PAIRS = re.compile(r"""\s*+(?:\w++ *+= *+)?\[\s*+\(\s*+["']""")
-
-_Fields = dict[str, Any]
-
-
-def holds_json(source: Source) -> bool:
-    start = source.start
-    return source.suffix in JSON_SUFFIXES or is_json(start) or bool(_JSON_PAIRS.match(start))
+"""The limit for a Python file. Its parser takes a few hundred bytes for each character."""
 
 
 def read_json(source: Source) -> Iterator[Record | None]:
@@ -73,7 +61,7 @@ def read_json(source: Source) -> Iterator[Record | None]:
             yield standard_record(source, fields, record.line, f"{record.place}, example {number}")
 
 
-def _inner_records(fields: _Fields) -> list[_Fields] | None:
+def _inner_records(fields: Fields) -> list[Fields] | None:
     """Return the records in an object that is a whole data set. None if it is one record."""
     if isinstance(fields.get("text"), str) or "tokens" in fields:
         return None
@@ -94,7 +82,7 @@ def _inner_records(fields: _Fields) -> list[_Fields] | None:
     return None
 
 
-def _objects_under(fields: _Fields, *keys: str) -> list[_Fields]:
+def _objects_under(fields: Fields, *keys: str) -> list[Fields]:
     """Follow `keys` down, and list the objects there. Each key holds an object or a list."""
     found = [fields]
     for key in keys:
@@ -105,7 +93,7 @@ def _objects_under(fields: _Fields, *keys: str) -> list[_Fields]:
     return found
 
 
-def _from_spacy_2(sentence: _Fields) -> _Fields:
+def _from_spacy_2(sentence: Fields) -> Fields:
     tokens = _objects_under(sentence, "tokens")
     words, tags = ([token.get(key, "-") for token in tokens] for key in ("orth", "ner"))
     return {"tokens": words} | ({} if "-" in tags else {"tags": tags})
@@ -118,7 +106,7 @@ def _is_snips(utterance: object) -> bool:
     )
 
 
-def _is_gliner(fields: _Fields) -> bool:
+def _is_gliner(fields: Fields) -> bool:
     """Whether a record is GLiNER's. Its `label` lists the types to look for, and is no tags."""
     spans = fields.get("ner")
     has_spans = isinstance(spans, list) and all(isinstance(span, list) for span in spans)
@@ -126,26 +114,24 @@ def _is_gliner(fields: _Fields) -> bool:
     return "tokenized_text" in fields and "spans" not in fields and not is_tagged
 
 
-def _from_gliner(fields: _Fields) -> _Fields:
+def _from_gliner(fields: Fields) -> Fields:
     """Convert a record of GLiNER's, whose spans count words and include their last."""
     tokens, spans = fields["tokenized_text"], fields.get("ner")
     if not isinstance(tokens, list) or not isinstance(spans, list | None):
         raise RecordError("'tokenized_text' and 'ner' must be lists. Write them as GLiNER does")
-    words = list(map(as_word, tokens))
-    starts, marks = [0, *accumulate(len(word) + 1 for word in words)], []
     for span in spans or ():
         match span:
-            case [int(first), int(last), type_] if 0 <= first <= last < len(words):
-                marks.append(exact_mark(starts[first], starts[last + 1] - 1, type_))
-            case _:
-                raise RecordError(
-                    f"{excerpt(str(span))} is no span of {len(words):,} words. "
-                    'Write [FIRST, LAST, "TYPE"], and count words from 0'
-                )
-    return {"tokens": words, "text": " ".join(words), "spans": None if spans is None else marks}
+            case [int(first), int(last), _] if 0 <= first <= last < len(tokens):
+                continue
+        raise RecordError(
+            f"{excerpt(str(span))} is not a span of {len(tokens):,} words. "
+            'Write [FIRST, LAST, "TYPE"], and count words from 0'
+        )
+    record = record_from_words(list(map(as_word, tokens)), spans or ())
+    return record | {"spans": None} if spans is None else record
 
 
-def _from_ground_truth(fields: _Fields, jobs: list[str]) -> _Fields:
+def _from_ground_truth(fields: Fields, jobs: list[str]) -> Fields:
     """Convert a line of SageMaker Ground Truth's manifest. Of several jobs, the last is read::
 
     {"source": "to rome", "JOB": {"annotations": {"entities": [
@@ -159,14 +145,14 @@ def _from_ground_truth(fields: _Fields, jobs: list[str]) -> _Fields:
     }
 
 
-def _ground_truth_jobs(fields: _Fields) -> list[str]:
+def _ground_truth_jobs(fields: Fields) -> list[str]:
     if "source" not in fields and "source-ref" not in fields:
         return []
     jobs = {key: job.get("annotations") for key, job in fields.items() if isinstance(job, dict)}
     return [key for key, found in jobs.items() if isinstance(found, dict) and "entities" in found]
 
 
-def _from_dataturks(fields: _Fields) -> _Fields:
+def _from_dataturks(fields: Fields) -> Fields:
     """Convert a line of DataTurks's export, in which `end` is a span's last character::
 
     {"content": "to rome", "annotation": [
@@ -182,7 +168,7 @@ def _from_dataturks(fields: _Fields) -> _Fields:
     return {"text": fields["content"], "spans": None if fields["annotation"] is None else spans}
 
 
-def _from_marked_text(fields: _Fields, marked: str) -> _Fields:
+def _from_marked_text(fields: Fields, marked: str) -> Fields:
     """Convert a record whose text has markup. MASSIVE's split becomes its domain."""
     converted, text = parse_markup(marked), text_of(fields)
     if text and text != marked and TOP_START.match(marked):
@@ -196,7 +182,7 @@ def _from_marked_text(fields: _Fields, marked: str) -> _Fields:
     return converted | ({"domain": partition} if partition in PARTITIONS else {})
 
 
-def standard_record(source: Source, fields: _Fields, line: int, place: str) -> Record:
+def standard_record(source: Source, fields: Fields, line: int, place: str) -> Record:
     """Convert any tool's record to one with `text` and `spans`, or with `tokens` and `tags`."""
     with errors_at(source.name, place):
         fields = _with_chosen_fields(in_lower_case(fields), source.columns)
@@ -218,7 +204,7 @@ def standard_record(source: Source, fields: _Fields, line: int, place: str) -> R
     return Record(fields, line, place)
 
 
-def columns_of(fields: _Fields, given: Columns) -> list[ColumnUse]:
+def columns_of(fields: Fields, given: Columns) -> list[ColumnUse]:
     """Say what becomes of each cell of a table's row, given as a record's fields."""
     keys = list(fields := in_lower_case(fields))
 
@@ -240,7 +226,7 @@ def columns_of(fields: _Fields, given: Columns) -> list[ColumnUse]:
     return column_uses(keys, [[str(value)[:80] for value in fields.values()]], places)
 
 
-def _with_chosen_fields(fields: _Fields, columns: Columns) -> _Fields:
+def _with_chosen_fields(fields: Fields, columns: Columns) -> Fields:
     """Put the fields that `--columns` names in place of those that are usually read."""
     if columns.word is None and columns.tag is None:
         return fields
@@ -271,12 +257,8 @@ def _with_chosen_fields(fields: _Fields, columns: Columns) -> _Fields:
     return chosen
 
 
-def _without(fields: _Fields, keys: Iterable[str]) -> _Fields:
+def _without(fields: Fields, keys: Iterable[str]) -> Fields:
     return {key: fields[key] for key in fields if key not in keys}
-
-
-def holds_python(source: Source) -> bool:
-    return source.suffix == ".py" or bool(_PYTHON_PAIRS.match(source.start))
 
 
 def read_python(source: Source) -> Iterator[Record]:
@@ -301,11 +283,15 @@ def parse_python_list(text: str) -> list[Any]:
     raise RecordError(f"{excerpt(text)} is not one list of plain values. Write it as JSON")
 
 
-def read_arrow(source: Source) -> Iterator[Record]:
+def read_arrow(source: Source) -> Iterator[Record] | None:
+    """Read a Parquet or Arrow file, unless it has a word in each row."""
+    return None if has_word_rows(source) else read_shards(source)
+
+
+def read_shards(source: Source) -> Iterator[Record]:
     """Yield the records of Parquet or Arrow, or of a split's folder that `save_to_disk` wrote."""
     assert source.path
-    files = shards_in(source.path) if source.path.is_dir() else [source.path]
-    rows = (row for file in files for row in read_parquet(file))
-    for number, row in enumerate(rows, start=1):
-        record = standard_record(source, row, number, f"row {number}")
-        yield record._replace(columns=columns_of(row, source.columns)) if number == 1 else record
+    files = shards_in(source.path) if source.folder else [source.path]
+    for number, row in enumerate(chain.from_iterable(map(read_parquet, files)), start=1):
+        yield standard_record(source, row, number, f"row {number}")
+        source.faults.columns = source.faults.columns or columns_of(row, source.columns)

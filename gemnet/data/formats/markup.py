@@ -2,20 +2,17 @@
 
 import json
 import re
-from collections.abc import Iterable, Iterator
-from typing import Any
+from collections.abc import Iterator
 
 from gemnet.core.bounded_yaml import parse_yaml
 from gemnet.core.errors import InputError, excerpt
-from gemnet.data.conll import fits_columns
 from gemnet.data.files import whole
-from gemnet.data.records import Record, RecordError, errors_at
+from gemnet.data.formats.fields import record_from_parts
+from gemnet.data.formats.word_rows import has_tagged_rows
+from gemnet.data.records import Fields, Record, RecordError, errors_at
 from gemnet.data.source import Source
-from gemnet.data.spans import exact_mark
 from gemnet.data.table import Dialect, refusal
 from gemnet.data.tags import parse_any_tag
-
-_Fields = dict[str, Any]
 
 MARKUP = re.compile(
     r"\[(?P<text>[^\[\]]++)\](?:\((?P<type>[^\s():][^():]*+)(?::(?!//)[^()]*+)?\)"
@@ -31,7 +28,7 @@ _ITEM = re.compile(r"\s*[-*+] +")
 _TAGGED_WORD = re.compile(r".+[|/](?:O|[BIESLUM]-[^|]+|(?P<bare>[A-Z][A-Z_]+))")
 
 
-def parse_top(parse: str) -> _Fields:
+def parse_top(parse: str) -> Fields:
     """Read a flat TOP parse, whose slots are the entities. Its intent is not read::
 
     [IN:GET_FLIGHT flights to [SL:LOC new york ] ]
@@ -44,16 +41,13 @@ def parse_top(parse: str) -> _Fields:
             "Only flat parses are read: remove the others"
         )
     parts: list[tuple[str, object]] = []
-    for at in range(0, len(pieces), 3):  # The words before a slot, its type, and its words.
-        for text, type_ in [
-            (pieces[at], None),
-            *zip(pieces[at + 2 : at + 3], pieces[at + 1 :], strict=False),
-        ]:
-            parts += [(" ", None), (text.strip(), type_)] if text.strip() else []
+    for at, text in enumerate(pieces):  # In turn: the words before a slot, its type, and its words.
+        if at % 3 != 1 and text.strip():
+            parts += [(" ", None), (text.strip(), pieces[at - 1] if at % 3 else None)]
     return record_from_parts(parts[1:])
 
 
-def parse_markup(marked: str) -> _Fields:
+def parse_markup(marked: str) -> Fields:
     """Take the markup out of a text, and return the plain text and its spans."""
     if TOP_START.match(marked):
         return parse_top(marked)
@@ -86,27 +80,18 @@ def _entity(annotation: str) -> object:
     raise RecordError(f'{excerpt(annotation)} gives no type. Write [name]{{"entity": "TYPE"}}')
 
 
-def record_from_parts(parts: Iterable[tuple[str, object]]) -> _Fields:
-    """Build a record from the pieces of a text, each with its type or None."""
-    texts, marks, at = [], [], 0
-    for text, type_ in parts:
-        if type_ is not None:
-            marks.append(exact_mark(at, at + len(text), type_))
-        texts.append(text)
-        at += len(text)
-    return {"text": "".join(texts), "spans": marks}
+def read_marked_lines(source: Source) -> Iterator[Record] | None:
+    """Read a marked text on each line, or those under `## intent:NAME` in Rasa's Markdown.
 
-
-def has_markup(source: Source) -> bool:
-    """Whether lines have markup. Among texts to tag, a third of them must have it."""
+    Among texts to tag, a third of the lines must have markup.
+    """
     lines = source.first_lines
     marked = sum(bool(MARKUP.search(line)) for line in lines)
     is_enough = 3 * marked >= len(lines) or not source.may_be_text
-    return marked > 0 and is_enough and not fits_columns(lines)
+    return _marked_lines(source) if marked and is_enough and not has_tagged_rows(source) else None
 
 
-def read_marked_lines(source: Source) -> Iterator[Record]:
-    """Read a marked text on each line, or those under `## intent:NAME` in Rasa's Markdown."""
+def _marked_lines(source: Source) -> Iterator[Record]:
     lines = source.first_lines
     marks = ",;\t" if source.suffix in (".csv", ".tsv") else "\t"
     if mark := next((m for m in marks if all(m in line.strip() for line in lines)), ""):
@@ -130,7 +115,9 @@ def read_rasa(source: Source) -> Iterator[Record]:
     document = parse_yaml(whole(source.pieces, source.name), source.name, as_text=True)
     blocks = document.get("nlu") if isinstance(document, dict) else None
     if not isinstance(blocks, list):
-        raise InputError(f"{source.name}: has no list 'nlu'. Of YAML, Rasa's NLU data is read.")
+        raise InputError(
+            f"{source.name}: has no list 'nlu'. The only YAML corpus that is read is Rasa's."
+        )
     count = 0
     for block in blocks:
         if not (isinstance(block, dict) and "intent" in block):
@@ -144,24 +131,25 @@ def read_rasa(source: Source) -> Iterator[Record]:
             text = example.get("text") if isinstance(example, dict) else example
             with errors_at(source.name, place):
                 if not isinstance(text, str):
-                    raise RecordError(f"{excerpt(str(example))} is no example. Start each with '-'")
+                    raise RecordError(
+                        f"{excerpt(str(example))} is not an example. Start it with '-'"
+                    )
                 yield Record(parse_markup(text.strip()), count := count + 1, place)
 
 
-def has_tagged_words(source: Source) -> bool:
-    """Whether the first lines are sentences of words such as `Rome|B-LOC`."""
+def read_tagged_words(source: Source) -> Iterator[Record] | None:
+    """Read a sentence on each line, as spaCy's `Rome|NNP|B-LOC` or Stanford's `Rome/LOCATION`."""
     lines = [line.split() for line in source.first_lines[:5]]
     words = [word for line in lines for word in line]
     tagged = [
         found for word in words if len(word) < 1_000 and (found := _TAGGED_WORD.fullmatch(word))
     ]
     is_plain = all(found["bare"] for found in tagged)  # Such as `AC/DC`.
-    return len(words) > len(lines) and 10 * len(tagged) > 9 * len(words) and not is_plain
+    fits = len(words) > len(lines) and 10 * len(tagged) > 9 * len(words) and not is_plain
+    return _tagged_words(source, words) if fits else None
 
 
-def read_tagged_words(source: Source) -> Iterator[Record]:
-    """Read a sentence on each line, as spaCy's `Rome|NNP|B-LOC` or Stanford's `Rome/LOCATION`."""
-    first = [word for line in source.first_lines[:5] for word in line.split()]
+def _tagged_words(source: Source, first: list[str]) -> Iterator[Record]:
     mark = max("|/", key=lambda mark: sum(mark in word for word in first))
     cuts = min(word.count(mark) for word in first if mark in word)
     for number, line in source.lines():

@@ -2,33 +2,21 @@
 
 import re
 from collections.abc import Iterator
-from itertools import accumulate, groupby
+from itertools import groupby
 from pathlib import Path
 
 from gemnet.core.errors import InputError, excerpt
-from gemnet.data.files import is_litter, read_lines, read_whole
-from gemnet.data.records import Record, RecordError, as_word, errors_at
+from gemnet.data.files import read_lines, read_whole
+from gemnet.data.formats.fields import Mark, as_word, exact_mark, record_from_words
+from gemnet.data.records import Record, RecordError, errors_at
 from gemnet.data.source import Source
-from gemnet.data.spans import Mark, exact_mark
+from gemnet.data.splits import brat_files
 
 _BRAT_ENTITY = re.compile(r"T\S*\t(\S+) (\d{1,9} \d{1,9}(?:;\d{1,9} \d{1,9})*)\t(.*)")
 _WEBANNO_LAYER = re.compile(r"#T_(SP|CH|RL)=(.*)")
 _WEBANNO_TOKEN = re.compile(r"(\d+)-\d+(\.\d+)?\t")
 _WEBANNO_VALUE = re.compile(r"((?:\\.|[^\\|\[])+)(\[\d+\])?")
 _WEBANNO_FIRST_FEATURE = 3
-
-
-def brat_files(path: Path) -> list[Path]:
-    """List the `.ann` files of a folder, or the one beside a `.txt` file."""
-    if path.is_dir():
-        found = sorted(file for file in path.glob("*.ann") if not is_litter(file))
-    else:
-        found = [path.with_suffix(".ann")] if path.suffix in (".txt", ".ann") else []
-    return [file for file in found if file.is_file()]
-
-
-def holds_brat(source: Source) -> bool:
-    return source.path is not None and not source.may_be_text and bool(brat_files(source.path))
 
 
 def read_brat(source: Source) -> Iterator[Record]:
@@ -64,7 +52,7 @@ def _brat_marks(path: Path, encoding: str, text: str) -> Iterator[Mark]:
         with errors_at(str(path), f"line {number}"):
             if not (found := _BRAT_ENTITY.fullmatch(line)):
                 raise RecordError(
-                    f"{excerpt(line)} is no entity. Write T1<TAB>TYPE START END<TAB>TEXT"
+                    f"{excerpt(line)} is not an entity. Write T1<TAB>TYPE START END<TAB>TEXT"
                 )
             parts = [[*map(int, part.split())] for part in found[2].split(";")]
             for counted in (text, with_crlf):
@@ -92,10 +80,6 @@ def _joined_at_spaces(parts: list[list[int]], text: str) -> list[list[int]]:
     return joined
 
 
-def holds_webanno(source: Source) -> bool:
-    return source.start.lstrip().startswith("#FORMAT=WebAnno TSV 3")
-
-
 def read_webanno(source: Source) -> Iterator[Record]:
     """Read WebAnno TSV 3. An entity of several words has the same `[N]` on each::
 
@@ -116,7 +100,7 @@ def read_webanno(source: Source) -> Iterator[Record]:
             cells, token = line.split("\t"), _WEBANNO_TOKEN.match(line)
             if not token or len(cells) <= column or (token[2] and not words):
                 raise InputError(
-                    f"{source.name}, line {number}: {excerpt(line)} is no row of WebAnno TSV "
+                    f"{source.name}, line {number}: {excerpt(line)} is not a row of WebAnno TSV "
                     f"with {column + 1} columns or more. Export the file again."
                 )
             if not token[2]:  # A row such as `1-2.1` labels a part of the word above it.
@@ -124,13 +108,9 @@ def read_webanno(source: Source) -> Iterator[Record]:
             for value, id_ in _WEBANNO_VALUE.findall(cells[column]):
                 if value not in ("_", "*"):
                     entities.setdefault((value, id_ or number), []).append(len(words) - 1)
-        starts = [0, *accumulate(len(word) + 1 for word in words)]
+        spans = ((own[0], own[-1], _unescaped(value)) for (value, _), own in entities.items())
         with errors_at(source.name, place := f"line {number}"):
-            marks = [
-                exact_mark(starts[places[0]], starts[places[-1] + 1] - 1, _unescaped(value))
-                for (value, _), places in entities.items()
-            ]
-        yield Record({"tokens": words, "text": " ".join(words), "spans": marks}, number, place)
+            yield Record(record_from_words(words, spans), number, place)
 
 
 def _unescaped(text: str) -> str:
@@ -145,7 +125,7 @@ def _webanno_column(source: Source) -> int:
         layer, *features = found[2].strip().lower().split("|")
         names += [f"{layer.rpartition('.')[2]}.{feature}" for feature in features or [""]]
         spans = names[:] if found[1] == "SP" else spans
-    if isinstance(wanted := source.columns.tag, int):
+    if isinstance(wanted := source.columns.tag, int) and wanted > _WEBANNO_FIRST_FEATURE:
         return wanted - 1
     chosen = [name for name in spans if (wanted or "namedentity.value") in (name, *name.split("."))]
     if len(chosen := chosen or ([] if wanted else spans)) != 1:

@@ -8,9 +8,9 @@ from typing import Any
 
 from gemnet.core.errors import InputError, first_line
 from gemnet.data.files import open_bytes
+from gemnet.data.formats.fields import exact_mark
 from gemnet.data.records import Record
 from gemnet.data.source import Source
-from gemnet.data.spans import exact_mark
 
 MAX_DOCBIN_BYTES = 2**30
 
@@ -30,7 +30,7 @@ def read_docbin(source: Source) -> Iterator[Record]:
         for number, doc in enumerate(DocBin().from_bytes(packed).get_docs(Vocab()), start=1):
             for fields in _sentences(doc):
                 yield Record(fields, number, f"document {number}")
-    except Exception as error:  # What spaCy raises for a damaged file is anything.
+    except Exception as error:  # spaCy raises many kinds of error for a damaged file.
         raise InputError(
             f"{source.name}: cannot be read as a spaCy DocBin ({first_line(error)}). "
             "Write it with DocBin.to_disk."

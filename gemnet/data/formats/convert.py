@@ -8,52 +8,41 @@ from typing import Any
 from gemnet.core.errors import InputError
 from gemnet.data.clusters import normalised
 from gemnet.data.faults import Faults
-from gemnet.data.records import Record, RecordError, content_of, tags_of, text_of, writable
+from gemnet.data.formats.fields import content_of, marks_of, tags_of, text_of
+from gemnet.data.formats.offsets import Aligner
+from gemnet.data.records import NoLabelsError, Record, RecordError, errors_at, writable
 from gemnet.data.sentence import MAX_SENTENCE_WORDS, Sentence, Span
-from gemnet.data.spans import Aligner, marks_of
+from gemnet.data.source import Source
 from gemnet.data.tags import Scheme, read_tags
 from gemnet.data.text import TextRule, Tokens
 
 _WRITE_TAGS = "Write O, B-TYPE or I-TYPE, or name the field of tags, as in --columns tag=ner"
 
 
-class NoLabelsError(InputError):
-    """A file's records have texts, but no labels."""
-
-
 def sentences_of(
-    records: Iterable[Record | None],
-    name: str,
-    faults: Faults,
-    rule: TextRule,
-    groups: dict[str, str] | None = None,
-) -> Iterator[Sentence | None]:
-    """Yield a sentence for each record that has words, or None if it has no labels.
-
-    `groups` is filled with the records' `group`, by their normalised text.
-    """
-    aligner, scheme, is_empty, bare_at = Aligner(faults), Scheme(), True, ""
+    records: Iterable[Record | None], source: Source, rule: TextRule
+) -> Iterator[Sentence]:
+    """Yield a sentence for each record that has words and labels."""
+    name, faults = source.name, source.faults
+    aligner, scheme, count, bare_at = Aligner(faults), Scheme(), 0, ""
     for record in filter(None, records):
-        faults.columns += record.columns
-        try:
+        with errors_at(name, record.place):
             content = content_of(record.fields)
             tokens = rule.tokenise(content) if isinstance(content, str) else _spaced(content)
             if not tokens.words:
                 continue
             spans = _spans(record, content, tokens, aligner, scheme, faults)
-        except RecordError as error:
-            raise InputError(f"{name}, {record.place}: {error}.") from None
         bare_at = bare_at or (record.place if scheme.bare_types else "")
         if spans is None:
             faults.add("unlabelled_records", record.place)
-            yield None
+            faults.unlabelled.add(count + len(faults.unlabelled))
             continue
-        domain, is_empty = record.fields.get("domain"), False
+        domain, count = record.fields.get("domain"), count + 1
         domain = sys.intern(" ".join(writable(domain).split())) if isinstance(domain, str) else ""
-        if groups is not None and isinstance(group := record.fields.get("group"), str | int):
-            groups.setdefault(normalised(tokens.words), str(group).strip())
+        if isinstance(group := record.fields.get("group"), str | int):
+            faults.groups.setdefault(normalised(tokens.words), str(group).strip())
         yield Sentence(tokens.words, spans, domain)
-    if is_empty:
+    if not count:
         raise NoLabelsError(
             f"{name}: holds no labelled record. Give each one 'tokens' and 'tags', or 'text' and "
             "'spans', or name the fields, as in --columns text=body,tag=marks."
@@ -82,11 +71,11 @@ def _spans(
             f"the record passes the limit of {MAX_SENTENCE_WORDS:,} words. Split it into sentences"
         )
     if isinstance(content, tuple) and (tags := tags_of(fields)):
-        reading = read_tags(_parsed(tags, len(content), scheme))
-        faults.marks_beginnings |= reading.marks_beginnings
-        if reading.strays:
-            faults.add("ill_formed_tags", record.place, len(reading.strays))
-        return reading.spans
+        spans, strays, marks_beginnings = read_tags(_parsed(tags, len(content), scheme))
+        faults.marks_beginnings |= marks_beginnings
+        if strays:
+            faults.add("ill_formed_tags", record.place, len(strays))
+        return spans
     if not (marks := marks_of(fields)):
         return None if marks is None else ()
     if text_of(fields) is None:
@@ -107,7 +96,7 @@ def _parsed(tags: list[Any], length: int, scheme: Scheme) -> tuple[str, ...]:
     if (tag := str(tags[parsed.index("")])).lstrip("-").isdecimal():
         raise RecordError(
             f"the tag {tag} is a number, and the file does not say what it stands for. Write "
-            "names such as O and B-PER. Of a Hugging Face data set, give its Parquet or Arrow "
+            "names such as O and B-PER. For a Hugging Face data set, give its Parquet or Arrow "
             "files, or put its dataset_info.json beside this one"
         )
     raise RecordError(f"{scheme.problem(tag)}. {_WRITE_TAGS}")
