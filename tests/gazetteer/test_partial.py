@@ -1,6 +1,7 @@
 """Partial matches, against counting through a list of names."""
 
 import math
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -8,6 +9,7 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 from support import needs
 
+from gemnet.core.errors import InputError
 from gemnet.data.corpus import Split
 from gemnet.data.packed import Packed
 from gemnet.data.sentence import Sentence, Span
@@ -16,8 +18,9 @@ from gemnet.gazetteer.index import NameIndex
 from gemnet.gazetteer.live import LiveNames
 from gemnet.gazetteer.matcher import Matched, Matcher
 from gemnet.gazetteer.partial import Partials, RoleCounts
-from gemnet.inputs.base import Sentences
+from gemnet.inputs.base import Resources, Sentences
 from gemnet.inputs.matches import Matches
+from gemnet.inputs.shape import Shape
 from gemnet.inputs.shared import ListedNames, SharedFiles
 
 TYPES = ["A", "B"]
@@ -98,3 +101,12 @@ def test_a_hidden_name_looks_as_if_the_gazetteer_lacked_it(others, entry):
         encoded = Matches(TYPES, "longest").encode(given) | PartialMatches().encode(given)
         arrays.append([encoded[name].tolist() for name in ("bits", "values")])
     assert arrays[0] == arrays[1]
+
+
+@needs("adaptation")
+def test_too_many_types_are_refused():
+    from gemnet.extensions.adaptation.inputs import MAX_TYPES, for_fusion
+
+    shape = Shape(labels=["A"], gazetteer_types=[f"T{n}" for n in range(MAX_TYPES + 1)])
+    with pytest.raises(InputError, match=r"201 types.*robust\.partial=false"):
+        for_fusion(SimpleNamespace(has_partials=True), shape, Resources())
