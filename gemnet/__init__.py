@@ -47,7 +47,7 @@ _HOMES = {
 
 
 def __getattr__(name: str) -> object:
-    """These load MLflow or torch, which no `--help` should wait for."""
+    """Import a public name on first use, so that `--help` does not wait for MLflow or torch."""
     if name not in _HOMES:
         raise AttributeError(f"module 'gemnet' has no attribute {name!r}")
     return getattr(import_module(f"gemnet.{_HOMES[name]}"), name)

@@ -21,7 +21,7 @@ _Sets = dict[str, dict[str, Any]]
 
 def check(
     path: Annotated[
-        Path, Argument(help="A labelled file, a folder of splits, or a published name.")
+        Path, Argument(help="A labelled file, a folder of splits, or a published corpus's name.")
     ],
     gazetteer: options.Gazetteers = None,
     unlabelled: Annotated[
@@ -36,7 +36,7 @@ def check(
     assignments: options.Assignments = None,
     as_json: options.AsJson = False,
 ) -> None:
-    """Describe a corpus and its gazetteer, and warn of what would mislead."""
+    """Describe a corpus and a gazetteer, and warn of problems."""
     from gemnet.config.layers import load_settings
     from gemnet.evaluation.check import check as findings_of
 
@@ -114,7 +114,11 @@ def _print_log(log: dict[str, Any]) -> None:
     results.print(f"The log has {log['queries']:,} queries.\n")
     if separation := log["separation"]:
         rows = {"percent": [f"{value:.0f}" for value in separation.values()]}
-        _print("Told apart from the log: 50 is chance, and 90 another kind", separation, rows)
+        _print(
+            "How well a classifier tells each set from the log (50 is chance, 90 is very unlike)",
+            separation,
+            rows,
+        )
 
 
 def _print_matches(sets: _Sets, gazetteer: dict[str, Any]) -> None:
@@ -134,23 +138,30 @@ def _print_matches(sets: _Sets, gazetteer: dict[str, Any]) -> None:
         rows[f"  {type_}"] = [
             coverage(set_["coverage_by_type"].get(type_)) for set_ in sets.values()
         ]
-    _print("Coverage: percent of the entities that it holds with their type (with any)", sets, rows)
+    _print(
+        "Coverage: percent of entities that are listed with their type (with any type)", sets, rows
+    )
     if gazetteer["types"] and (unpaired := _keys(sets, "unpaired_types")):
         results.print(
-            f"No type of the gazetteer is called {', '.join(unpaired)}. A model learns the pairs; "
-            f"for this table, give them as in --set 'coverage.labels=[TYPE={unpaired[0]}]'.\n"
+            f"No type of the gazetteer is called {', '.join(unpaired)}. A model learns which type "
+            "goes with which label. For this table, pair them as in "
+            f"--set 'coverage.labels=[TYPE={unpaired[0]}]'.\n"
         )
     rows = {"all": list(map(false, sets.values()))}
     for type_ in _keys(sets, "matches_by_type"):
         rows[f"  {type_}"] = [false(set_["matches_by_type"].get(type_)) for set_ in sets.values()]
-    _print("False matches: those that are no entity (their share of the matches)", sets, rows)
+    _print(
+        "False matches: matches that are not an entity (and their share of all matches)", sets, rows
+    )
     name, first = next(iter(sets.items()))
     if commonest := first["commonest_false_matches"]:
         shown = ", ".join(f"{match!r} {count:,}" for match, count in commonest.items())
         results.print(f"The commonest in {name}: {shown}.")
     for name, set_ in sets.items():
         if set_["looked_up"] < set_["sentences"]:
-            results.print(f"Of {name}, a sample of {set_['looked_up']:,} sentences was matched.")
+            results.print(
+                f"For {name}, matches were counted in a sample of {set_['looked_up']:,} sentences."
+            )
 
 
 def _keys(sets: _Sets, field: str) -> list[str]:

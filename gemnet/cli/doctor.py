@@ -21,7 +21,7 @@ def doctor(
     out: options.Out = options.DEFAULT_OUT,
     tracking_uri: options.TrackingUri = None,
     checks_only: Annotated[
-        bool, Option("--checks-only", help="Do not train on a GPU, which takes minutes.")
+        bool, Option("--checks-only", help="Skip the GPU benchmark, which takes minutes.")
     ] = False,
     as_json: options.AsJson = False,
 ) -> None:
@@ -43,7 +43,10 @@ def doctor(
         print(json.dumps({"faults": faults, "machines": [m.as_json() for m in machines]}, indent=1))
     else:
         for machine in machines:
-            _show_training(machine, machine.findings[shown[machine.name] :])
+            if (later := machine.findings[shown[machine.name] :]) or machine.measurement:
+                _show(machine.name, later)
+            if machine.measurement:
+                machine.measurement.show(results)
         results.print(f"{faults or 'No'} fault{'' if faults == 1 else 's'}.")
     raise Exit(1 if faults else 0)
 
@@ -54,10 +57,3 @@ def _show(name: str, findings: Sequence["Finding"]) -> None:
         mark, style = MARKS[finding.status]
         results.print(f"  {mark:8}", style=style, end="")
         show(f"{finding.subject:10} {finding.text}")
-
-
-def _show_training(machine: "Examined", later: Sequence["Finding"]) -> None:
-    if later or machine.measurement:
-        _show(machine.name, later)
-    if machine.measurement:
-        machine.measurement.show(results)

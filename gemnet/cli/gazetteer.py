@@ -12,7 +12,7 @@ from typer import Argument
 from gemnet.cli import options
 from gemnet.cli.output import results
 
-app = typer.Typer(help="Build or count a gazetteer.", no_args_is_help=True)
+app = typer.Typer(help="Build a gazetteer, or count its entries.", no_args_is_help=True)
 
 
 @app.command()

@@ -23,7 +23,10 @@ if TYPE_CHECKING:
 
 Save = Annotated[Path, Option(metavar="MODEL", help="A new folder for the model.")]
 InputSchema = Annotated[
-    bool, Option("--input-schema", help="Give the MLflow signature an input column, text.")
+    bool,
+    Option(
+        "--input-schema", help="Declare an input column, text, in the model's MLflow signature."
+    ),
 ]
 
 
@@ -31,7 +34,8 @@ def train(
     context: typer.Context,
     save: Save,
     data: Annotated[
-        str | None, Option(metavar="DIR", help="Train, dev and test files. [default: the demo]")
+        str | None,
+        Option(metavar="DIR", help="A folder of train, dev and test files. [default: the demo]"),
     ] = None,
     gazetteer: options.Gazetteers = None,
     encoder: Annotated[
@@ -41,10 +45,10 @@ def train(
         str | None,
         Option(
             metavar="NAME",
-            help=f"{', '.join(ARMS)}. "
-            "[default: moe-2stage, given a gazetteer"
+            help=f"The way to use the gazetteer: {', '.join(ARMS)}. "
+            "[default: moe-2stage with a gazetteer"
             + "".join(
-                f"; {arm}, given a log too, unless clearly worse on dev" for arm in LOG_ARMS[-1:]
+                f"; {arm} with --unlabelled, unless clearly worse on dev" for arm in LOG_ARMS[-1:]
             )
             + "]",
         ),
@@ -54,7 +58,10 @@ def train(
     unlabelled: options.Unlabelled = None,
     teacher: Annotated[
         Path | None,
-        Option(metavar="MODEL", help="A saved model that labels --unlabelled for this one."),
+        Option(
+            metavar="MODEL",
+            help="A stronger saved model, whose labels for --unlabelled this one learns from.",
+        ),
     ] = None,
     plugin: options.Plugins = None,
     seeds: Annotated[
@@ -104,23 +111,19 @@ def export(
     arm: Annotated[
         str | None, Option(metavar="NAME", help="Choose among the runs of this arm.")
     ] = None,
-    run: Annotated[str | None, Option(metavar="ID", help="Take this MLflow run.")] = None,
+    run: Annotated[str | None, Option(metavar="ID", help="Export the run with this id.")] = None,
     choose_on: options.ChooseOn = None,
-    gazetteer: Annotated[
-        list[str] | None, Option(metavar="FILE", help="The run's gazetteer, if it has moved.")
-    ] = None,
-    vectors: Annotated[
-        Path | None, Option(metavar="FILE", help="The run's vectors, if they have moved.")
-    ] = None,
-    embedding: Annotated[
-        list[str] | None,
-        Option(metavar="KIND=PLACE", help="One of the run's embeddings, if it has moved."),
-    ] = None,
+    gazetteer: options.MovedGazetteers = None,
+    vectors: options.MovedVectors = None,
+    embedding: options.MovedEmbeddings = None,
     encoding: options.Encoding = None,
     gazetteer_columns: options.GazetteerColumns = None,
     input_schema: InputSchema = False,
 ) -> None:
-    """Save a sweep's best model on dev. An oracle run is never chosen."""
+    """Save the model of a sweep that did best on dev.
+
+    A run whose gazetteer was given gold entities (an oracle) is never chosen.
+    """
     require_new_folder(save)
     from gemnet.report.tables import read_record
     from gemnet.studies.kinds import REPORTS
@@ -157,15 +160,18 @@ def package(
     save: Annotated[Path, Option(metavar="DIR", help="A new folder for the wheel.")],
     version: Annotated[str, Option(metavar="VERSION", help="The wheel's version.")] = "1.0",
     int8: Annotated[
-        bool, Option("--int8", help="A smaller and faster transformer. It needs --data.")
+        bool, Option("--int8", help="Quantize a transformer, for size and speed. Needs --data.")
     ] = False,
     data: Annotated[
-        str | None, Option(metavar="DIR", help="The corpus on whose dev the package is scored.")
+        str | None, Option(metavar="DIR", help="Score the package on the dev set of this corpus.")
     ] = None,
     encoding: options.Encoding = None,
     columns: options.ColumnsOption = None,
 ) -> None:
-    """Write a wheel that tags without torch, and a Dockerfile that serves it."""
+    """Package a model as a Python wheel, with a Dockerfile.
+
+    The wheel tags without torch, and the Dockerfile serves it over HTTP.
+    """
     require_new_folder(save)
     from gemnet.packager.wheel import Release
     from gemnet.review.cases import corpus_for, reader_for
@@ -176,7 +182,9 @@ def package(
 
     require_packageable(model, saved, int8)
     if int8 and not data:
-        raise InputError("--int8 changes some tags, so it is scored. Give the corpus as --data.")
+        raise InputError(
+            "--int8 changes some tags, so it must be scored. Give the corpus as --data."
+        )
     if data:
         read = reader_for(saved, Encodings.parse(encoding).data, Columns.parse(columns))
         dev = corpus_for(saved, locate_corpus(data), read).dev

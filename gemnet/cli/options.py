@@ -15,14 +15,17 @@ from gemnet.data.source import Kind
 
 Out = Annotated[
     Path,
-    Option(metavar="DIR", envvar="GEMNET_OUT", help="The folder for runs, tables and the cache."),
+    Option(
+        metavar="DIR", envvar="GEMNET_OUT", help="The output folder, for runs, tables and cache."
+    ),
 ]
 TrackingUri = Annotated[
     str | None,
     Option(
         metavar="URI",
         envvar="GEMNET_TRACKING_URI",
-        help="An MLflow server, or sqlite:///FILE. [default: OUT/mlflow.db]",
+        help="Where runs are recorded: an MLflow server, or sqlite:///FILE. "
+        "[default: OUT/mlflow.db]",
     ),
 ]
 Address = Annotated[
@@ -30,7 +33,7 @@ Address = Annotated[
     Option(
         metavar="HOST:PORT",
         envvar="GEMNET_ADDRESS",
-        help="A Ray cluster, or auto on its head. [default: local]",
+        help="The Ray cluster to run on, or auto on its head node. [default: this machine]",
     ),
 ]
 StorageOption = Annotated[
@@ -38,7 +41,8 @@ StorageOption = Annotated[
     Option(
         metavar="PLACE",
         envvar="GEMNET_STORAGE",
-        help="A folder or s3:// URI that all nodes reach. [default: OUT]",
+        help="A folder or s3:// URI that all nodes can reach, for inputs and checkpoints. "
+        "[default: OUT]",
     ),
 ]
 Encoding = Annotated[
@@ -53,19 +57,20 @@ ColumnsOption = Annotated[
     str | None,
     Option(
         metavar="ROLE=COLUMN,...",
-        help="Where a corpus has its word (or text), tag and sentence id, by number or name, as "
-        "in word=2,tag=ner. [default: found from the file]",
+        help="The corpus's columns for word (or text), tag and sentence (an id), by number or "
+        "name, as in word=2,tag=ner. [default: detected]",
     ),
 ]
 GazetteerColumns = Annotated[
     list[str] | None,
     Option(
         metavar="[FILE:]ROLE=COLUMN,...",
-        help="Where a table of names has its name, type, id and aliases, as in name=title,type=3, "
-        "or the names of each TYPE, as in BRAND=vendor. Repeatable. [default: from its header]",
+        help="The gazetteer's columns for name, type, id and aliases, as in name=title,type=3. If "
+        "each type has its own column, write TYPE=COLUMN, as in BRAND=vendor. Repeatable. "
+        "[default: from its header]",
     ),
 ]
-_LOG_COLUMN = "The log's column of queries, by number or name, or 'line' for whole lines."
+_LOG_COLUMN = "The query log's column of queries, by number or name, or 'line' for whole lines."
 LogColumn = Annotated[str | None, Option(metavar="COLUMN", help=_LOG_COLUMN)]
 QueryColumn = Annotated[
     str | None, Option("--column", "--log-column", metavar="COLUMN", help=_LOG_COLUMN)
@@ -74,15 +79,17 @@ EmbeddingOption = Annotated[
     list[str] | None,
     Option(
         metavar="KIND=PLACE",
-        help="A frozen input of the BiLSTM: vectors, fasttext or flair=FILE, elmo=DIR, or a "
-        "Hugging Face model as frozen=NAME, or as tuned=NAME to fine-tune it first. Repeatable.",
+        help="A pretrained embedding to add to the BiLSTM's input: vectors=FILE, fasttext=FILE, "
+        "flair=FILE, elmo=DIR, or a Hugging Face model as frozen=NAME, or as tuned=NAME to "
+        "fine-tune it first. Repeatable.",
     ),
 ]
 Unlabelled = Annotated[
     list[Path] | None,
     Option(
         metavar="FILE",
-        help=f"A log of queries, one on each line, for {' and '.join(LOG_ARMS)}. Repeatable.",
+        help="A log of unlabelled queries, one on each line, for the arms "
+        f"{' and '.join(LOG_ARMS)} to learn from. Repeatable.",
     ),
 ]
 Plugins = Annotated[
@@ -90,46 +97,64 @@ Plugins = Annotated[
     Option(
         metavar="FILE.py",
         envvar="GEMNET_PLUGIN",
-        help="A Python file to run, which calls gemnet.register_arm. Repeatable.",
+        help="A Python file that adds your own arm with gemnet.register_arm. Repeatable.",
     ),
 ]
 ChooseOn = Annotated[
     str | None,
-    Option(metavar="NAME", help="The dev file or domain on which to choose. [default: all]"),
+    Option(
+        metavar="NAME",
+        help="Choose the best model on this dev file or domain only. [default: all of dev]",
+    ),
 ]
 Baseline = Annotated[
     str | None,
     Option(
         metavar="ARM",
         parser=str.lower,
-        help="Measure every other arm from this one, in contrasts.csv and the LaTeX tables. "
+        help="Compare every other arm with this one, in contrasts.csv and the LaTeX tables. "
         "[default: the paper's pairs of arms]",
     ),
 ]
 AsJson = Annotated[bool, Option("--json", help="Print one JSON object.")]
 Gazetteers = Annotated[
     list[Path] | None,
-    Option(metavar="PATH", help="A file or folder of names and their types. Repeatable."),
+    Option(
+        metavar="PATH", help="The gazetteer: a file or folder of names and their types. Repeatable."
+    ),
 ]
 OtherGazetteers = Annotated[
     list[Path] | None,
-    Option(metavar="PATH", help="Names to use in place of the model's. Repeatable."),
+    Option(metavar="PATH", help="A gazetteer to use instead of the model's own. Repeatable."),
 ]
 Vectors = Annotated[
     Path | None,
     Option(
         metavar="FILE|NAME|none",
-        help="A file of word vectors; a Hugging Face model or its folder, whose word pieces give "
-        "them; or none, to learn them with no download. [default: GEMNET_VECTORS, or else "
-        "all-MiniLM-L6-v2; the demo and ace: none]",
+        help="The BiLSTM's word vectors: a file, a Hugging Face model or folder to take them from, "
+        "or none to learn them from scratch. [default: $GEMNET_VECTORS, or else "
+        "all-MiniLM-L6-v2; none in the demo and in sweep ace]",
     ),
 ]
-Preset = Annotated[str, Option(metavar="NAME", help="The default settings: quick or paper.")]
+MovedGazetteers = Annotated[
+    list[Path] | None, Option(metavar="PATH", help="The run's gazetteers, if they have moved.")
+]
+MovedVectors = Annotated[
+    Path | None, Option(metavar="FILE", help="The run's word vectors, if they have moved.")
+]
+MovedEmbeddings = Annotated[
+    list[str] | None, Option(metavar="KIND=PLACE", help="The run's embeddings, if they have moved.")
+]
+Preset = Annotated[
+    str, Option(metavar="NAME", help="The default settings: quick (for a CPU) or paper.")
+]
 ConfigFile = Annotated[
     Path | None, Option(metavar="FILE", help="Settings in YAML, which override the preset.")
 ]
-ModelFolder = Annotated[Path, Argument(help="A model's folder, as train or export saved it.")]
-InputKind = Annotated[Kind, Option("--input", case_sensitive=False, help="What FILE holds.")]
+ModelFolder = Annotated[Path, Argument(help="A model folder, saved by train or export.")]
+InputKind = Annotated[
+    Kind, Option("--input", case_sensitive=False, help="The kind of input that FILE holds.")
+]
 SampleSeed = Annotated[int, Option(metavar="N", help="The seed for random sampling.")]
 DEFAULT_OUT = Path("runs")
 
@@ -147,7 +172,8 @@ Assignments = Annotated[
         "--set",
         metavar="SECTION.KEY=VALUE",
         callback=_each_key_once,
-        help="One setting, over the preset and --config. Repeatable, with each key once.",
+        help="Change one setting, as in train.epochs=10. It overrides the preset and --config. "
+        "Repeatable.",
     ),
 ]
 
@@ -160,8 +186,9 @@ class SweepOptions:
         list[Path] | None,
         Option(
             metavar="PATH",
-            help="A folder of train, dev and test files, one labelled file, a published name or "
-            "an s3:// URI. Repeatable. [default: the demo]",
+            help="The corpus: a folder of train, dev and test files, one labelled file, the name "
+            "of a published corpus such as wnut17, or an s3:// URI. Repeatable. "
+            "[default: the demo]",
         ),
     ] = None
     gazetteer: Gazetteers = None
@@ -174,7 +201,8 @@ class SweepOptions:
         ),
     ] = None
     arm: Annotated[
-        list[str] | None, Option(metavar="NAME", help=f"{', '.join(ARMS)}. Repeatable.")
+        list[str] | None,
+        Option(metavar="NAME", help=f"A way to use the gazetteer: {', '.join(ARMS)}. Repeatable."),
     ] = None
     plugin: Plugins = None
     vectors: Vectors = None
@@ -188,15 +216,15 @@ class SweepOptions:
         str | None,
         Option(
             metavar="N|auto",
-            help="Seeds 1 to N, or as many as dev needs to settle the answer. "
-            "[default: 3; most demos: 1]",
+            help="Train with seeds 1 to N. auto adds seeds until the dev scores give a clear "
+            "answer. [default: 3, and fewer in the demo]",
         ),
     ] = None
     choose_on: ChooseOn = None
     baseline: Baseline = None
     budget: Annotated[
         str | None,
-        Option(metavar="TIME", help="Stop by then, as in 30m, with tables of what has finished."),
+        Option(metavar="TIME", help="A time limit, such as 30m. Then report what has finished."),
     ] = None
     preset: Preset = "quick"
     config: ConfigFile = None
@@ -210,19 +238,19 @@ class SweepOptions:
     ] = None
     out: Out = DEFAULT_OUT
     dry_run: Annotated[
-        bool, Option("--dry-run", help="List the trials, with their time if known, and stop.")
+        bool, Option("--dry-run", help="List the trials and any time estimate, and stop.")
     ] = False
     tracking_uri: TrackingUri = None
     address: Address = None
     storage: StorageOption = None
     cpus_per_trial: Annotated[
-        int, Option(metavar="N", min=1, help="The threads of each trial.")
+        int, Option(metavar="N", min=1, help="The CPU cores for each trial.")
     ] = 1
     gpus_per_trial: Annotated[
         float | None,
         Option(
             metavar="SHARE",
-            help="From 0 to 1. A fraction packs trials on a GPU, and 0 keeps to the CPU. "
+            help="From 0 to 1. A fraction lets trials share a GPU, and 0 uses only the CPU. "
             "[default: chosen from the model's memory and the node's cores]",
         ),
     ] = None

@@ -3,16 +3,18 @@
 import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from operator import attrgetter
 from pathlib import Path
 
 import psutil
+from rich.box import SIMPLE_HEAD
+from rich.table import Table
 
 from gemnet.cli.options import SweepOptions
-from gemnet.cli.output import results
+from gemnet.cli.output import results, show
 from gemnet.config.plugins import load_plugins
 from gemnet.core.errors import InputError
 from gemnet.evaluation.racing import SEED_CAP
-from gemnet.report.terminal import print_table
 from gemnet.studies.design import Design
 from gemnet.studies.grid import without_repeats
 from gemnet.studies.options import Options
@@ -90,22 +92,21 @@ def list_trials(design: Design, options: SweepOptions) -> None:
         done, earlier = finished_evaluations(store), read_results(store)[0]
     entries = [trial.entry for trial in with_parents(design.trials())]
     axes = list(dict.fromkeys(name for entry in entries for name in entry.axes))
-    rows = [
-        {
-            "key": entry.trial_key,
-            **entry.model_dump(include={"data", "encoder", "arm", "config", "seed"}),
-            **{name: entry.axes.get(name) for name in axes},
-            "state": "done" if entry.evaluation_key in done else "to run",
-        }
-        for entry in entries
-    ]
-    print_table(rows, results)
+    labels = ("data", "encoder", "arm", "config", "seed")
+    table = Table("key", *labels, *axes, "state", box=SIMPLE_HEAD, pad_edge=False, show_edge=False)
+    for entry in entries:
+        cells = [*attrgetter(*labels)(entry), *(entry.axes.get(name, "") for name in axes)]
+        state = "done" if entry.evaluation_key in done else "to run"
+        table.add_row(entry.trial_key, *map(str, cells), state)
+    # At its full width, because a narrow terminal would cut the keys short.
+    table.width = results.measure(table, options=results.options.update_width(10_000)).maximum
+    results.print(table, "", crop=False)
     if design.has_controls:
-        results.print("If an arm beats none on dev, its control is trained after these.")
+        show("Then the best arm on dev, if it beats none, is trained with no names as a control.")
     missing = [entry for entry in entries if entry.evaluation_key not in done]
-    results.print(f"{len(rows)} trials, {len(missing)} to run.")
+    results.print(f"{len(entries)} trials, {len(missing)} to run.")
     cores = 0 if options.address else psutil.cpu_count() or 1  # A cluster's are not known.
     if estimate := time_needed(missing, earlier, cores // options.cpus_per_trial):
-        results.print(estimate, soft_wrap=True)
+        show(estimate)
     if design.races:
         results.print(f"These are the first round. Later ones go up to {SEED_CAP} seeds.")

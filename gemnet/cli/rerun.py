@@ -16,37 +16,31 @@ if TYPE_CHECKING:
 
 def rerun(
     context: typer.Context,
-    run_id: Annotated[str, Argument(help="A trial's MLflow run, as in tables/scores.csv.")],
+    run_id: Annotated[str, Argument(help="A run_id from OUT/tables/scores.csv.")],
     out: options.Out = options.DEFAULT_OUT,
     tracking_uri: options.TrackingUri = None,
     plugin: options.Plugins = None,
     data: Annotated[
         Path | None, Option(metavar="PATH", help="The run's corpus, if it has moved.")
     ] = None,
-    gazetteer: Annotated[
-        list[Path] | None, Option(metavar="PATH", help="The run's gazetteers, if they have moved.")
-    ] = None,
-    vectors: Annotated[
-        Path | None, Option(metavar="FILE", help="The run's vectors, if they have moved.")
-    ] = None,
+    gazetteer: options.MovedGazetteers = None,
+    vectors: options.MovedVectors = None,
+    embedding: options.MovedEmbeddings = None,
     unlabelled: Annotated[
-        list[Path] | None, Option(metavar="FILE", help="The run's logs, if they have moved.")
+        list[Path] | None, Option(metavar="FILE", help="The run's query logs, if they have moved.")
     ] = None,
     encoder: Annotated[
         str | None, Option(metavar="DIR", help="The run's encoder, if its folder has moved.")
-    ] = None,
-    embedding: Annotated[
-        list[str] | None,
-        Option(metavar="KIND=PLACE", help="All of the run's embeddings, if any has moved."),
     ] = None,
     encoding: options.Encoding = None,
     columns: options.ColumnsOption = None,
     gazetteer_columns: options.GazetteerColumns = None,
     log_column: options.LogColumn = None,
 ) -> None:
-    """Train a stored run again, and say whether its scores are the same. The store is only read.
+    """Train a stored run again, and check that its scores match.
 
-    If they are not, say what differs in code, data or machine, and exit with status 1.
+    If they do not, say what has changed in the code, data or machine, and exit with status 1.
+    Nothing is written to OUT.
     """
     from gemnet.tracking.store import Store
 
@@ -82,8 +76,8 @@ def _print(found: "Rerun") -> None:
         verdict = "The scores differ, and so does this:"
     else:
         verdict = (
-            "The scores differ, but the code, the data and what is recorded of the machine do not. "
-            "That leaves the kind of processor, libraries other than torch, what a plugin imports, "
-            "and on a GPU, training without train.deterministic."
+            "The scores differ, but the code, the data and the recorded hardware are the same. "
+            "Possible causes are another kind of processor, libraries other than torch, a module "
+            "that a plugin imports, or training on a GPU without train.deterministic."
         )
     show(verdict, *(f"- {text}" for text in found.differences))

@@ -32,7 +32,7 @@ def diff(
     file: Annotated[Path, Argument(help="A text on each line, or a labelled corpus file.")],
     gazetteer: options.OtherGazetteers = None,
     against: Annotated[
-        Path | None, Option(metavar="MODEL", help="The model that would replace it.")
+        Path | None, Option(metavar="MODEL", help="Another model to compare with.")
     ] = None,
     add: Annotated[Path | None, Option(metavar="FILE", help="Names to add to the model's.")] = None,
     remove: Annotated[
@@ -43,15 +43,18 @@ def diff(
         Option(
             metavar="POINTS",
             min=0,
-            help="The largest fall in F1 that passes. [default: 0, if no limit is given]",
+            help="Fail if F1 falls by more than this. [default: 0, if no limit is given]",
         ),
     ] = None,
     max_broken: Annotated[
-        int | None, Option(metavar="N", min=0, help="How many right texts may become wrong.")
+        int | None,
+        Option(metavar="N", min=0, help="Fail if more than N correctly tagged texts become wrong."),
     ] = None,
     max_changed: Annotated[
         float | None,
-        Option(metavar="PERCENT", min=0, max=100, help="The share of texts that may change."),
+        Option(
+            metavar="PERCENT", min=0, max=100, help="Fail if more than this share of texts changes."
+        ),
     ] = None,
     as_json: options.AsJson = False,
     kind: options.InputKind = "auto",
@@ -60,7 +63,10 @@ def diff(
     gazetteer_columns: options.GazetteerColumns = None,
     plugin: options.Plugins = None,
 ) -> None:
-    """Show what new names or another model change. Past a limit, the exit status is 1."""
+    """Show which tags change with other names or another model.
+
+    The exit status is 1 if the changes pass one of the --max limits.
+    """
     if not (gazetteer or against or add or remove):
         raise InputError("there is nothing to compare. Give --gazetteer FILE or --against MODEL.")
     from gemnet.gazetteer.entries import split_columns
@@ -160,8 +166,8 @@ def advise(
         str | None,
         Option(
             metavar="PATH",
-            help="A corpus, whose dev is read, or a labelled file. [default: the dev of the "
-            "model's run in OUT]",
+            help="A corpus, whose dev set is used, or a labelled file. [default: the dev set of "
+            "the model's run in OUT]",
         ),
     ] = None,
     unlabelled: Annotated[
@@ -169,7 +175,10 @@ def advise(
         Option(metavar="FILE", help="A log of queries, to find new names in. Repeatable."),
     ] = None,
     min_count: Annotated[
-        int, Option(metavar="N", min=1, help="How many lines of the log a new name must be on.")
+        int,
+        Option(
+            metavar="N", min=1, help="Only suggest names that are on at least N lines of the log."
+        ),
     ] = 2,
     save: Annotated[
         Path | None, Option(metavar="DIR", help="A new folder for the advice, as files.")
@@ -181,7 +190,10 @@ def advise(
     log_column: options.LogColumn = None,
     plugin: options.Plugins = None,
 ) -> None:
-    """Find names to remove from a model's list and names to add, from dev and never from test."""
+    """Suggest names to add to or remove from a model's gazetteer.
+
+    The advice comes from dev errors and any query log, never from test.
+    """
     from gemnet.review.advice import Adviser
     from gemnet.review.evidence import dev_from_files, dev_from_store, queries_in
     from gemnet.tagger.saved import open_model
@@ -210,24 +222,21 @@ def advise(
     harmful, lacking = adviser.to_remove(), adviser.to_add(log, min_count)
     _print_advice("to remove, the most harmful first", harmful, has_log=False)
     _print_advice("to add, the most frequent first", lacking, has_log=bool(log))
-    lines = []
     if advice := [*harmful, *lacking]:
         before, after = adviser.follow(advice)
-        lines += [
-            f"Following it all takes dev's F1 from {before:.1f} to {after:.1f}. The advice came "
-            "from those texts, so expect far less on others."
-        ]
+        show(
+            f"Following all this advice takes dev F1 from {before:.1f} to {after:.1f}. The advice "
+            "came from those same texts, so expect a far smaller gain on others."
+        )
     if save:
         _save_advice(advice, save)
         words = ["--add", save / "add.json", "--remove", save / "remove.json"]
-        lines += [
-            f"All of it is in {save / 'advice.csv'}. Check it on other labelled texts:",
+        show(
+            f"All the advice is in {save / 'advice.csv'}. Check it on other labelled texts:",
             f"gemnet diff {shlex.quote(str(model))} FILE {shlex.join(map(str, words))}",
-        ]
+        )
     elif advice:
-        lines += ["To have all of it as files, add --save DIR."]
-    for line in lines:
-        show(line)
+        show("To save all the advice as files, add --save DIR.")
 
 
 def _print_advice(title: str, advice: "list[Advice]", has_log: bool) -> None:
@@ -238,7 +247,7 @@ def _print_advice(title: str, advice: "list[Advice]", has_log: bool) -> None:
         {
             "name": CONTROLS.sub(" ", row.name),
             "type": row.type,
-            "dev errors mended": row.dev_errors_mended,
+            "dev errors fixed": row.dev_errors_mended,
             "matches in dev" if row.action == "remove" else "missed in dev": row.dev_count,
             **({"in the log": row.log_count} if has_log else {}),
         }

@@ -15,8 +15,10 @@ from gemnet.data.files import STANDARD_INPUT, Encodings
 
 
 def score(
-    gold: Annotated[Path, Argument(help="A corpus file with the right entities.")],
-    predicted: Annotated[Path, Argument(help="The same sentences, with predicted ones, or -.")],
+    gold: Annotated[Path, Argument(help="A labelled file with the correct entities.")],
+    predicted: Annotated[
+        Path, Argument(help="The same sentences with predicted entities, or - for standard input.")
+    ],
     as_json: options.AsJson = False,
     encoding: options.Encoding = None,
     columns: options.ColumnsOption = None,
@@ -27,8 +29,8 @@ def score(
         list[str] | None,
         Option(
             metavar="TYPE",
-            help="Where gold's spans have no type: a predicted type that it need not mark. "
-            "Repeatable.",
+            help="If GOLD's spans have no type: a predicted type that GOLD does not mark, and so "
+            "is ignored. Repeatable.",
         ),
     ] = None,
 ) -> None:

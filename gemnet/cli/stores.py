@@ -24,7 +24,7 @@ def tables(
     tracking_uri: options.TrackingUri = None,
     baseline: options.Baseline = None,
 ) -> None:
-    """Rebuild OUT/tables and OUT/figures from MLflow alone."""
+    """Rebuild OUT/tables and OUT/figures from the recorded runs."""
     from gemnet.report.tables import print_rebuilt, rebuild
     from gemnet.studies.kinds import REPORTS
 
@@ -38,7 +38,7 @@ def report(
     choose_on: options.ChooseOn = None,
     baseline: options.Baseline = None,
 ) -> None:
-    """Write OUT/report.html from MLflow alone: the answer, then every table and figure."""
+    """Write OUT/report.html: the answer, tables and figures."""
     from gemnet.report.answer.terminal import print_answers
     from gemnet.report.page import write_page
     from gemnet.report.tables import rebuild
@@ -57,7 +57,7 @@ def ui(
         int, Option(min=1, max=65_535, metavar="N", help="The port, on 127.0.0.1.")
     ] = 5000,
 ) -> None:
-    """Serve the MLflow UI for a store, on this machine only."""
+    """Serve the MLflow UI for your runs, on this machine only."""
     store = _open(out, tracking_uri)
     if store.file is None:
         raise InputError(f"--tracking-uri {store.name}: a server has its own UI. Open it there.")
@@ -70,8 +70,8 @@ def ui(
     say(
         f"In about ten seconds, open http://{LOOPBACK}:{port}/#/experiments/{store.experiment_id}"
         "/runs?workflowType=machine_learning\n"
-        "If a page is about traces, press 'Model training' at its top left. Your browser keeps "
-        "that choice.\nCtrl-C stops the server."
+        "If MLflow shows traces instead of runs, press 'Model training' at its top left. Your "
+        "browser remembers that.\nCtrl-C stops the server."
     )
     # Several workers and the job runner take 3 GB, and serve nothing that one user needs.
     flags = ["--host", LOOPBACK, "--port", str(port), "--workers", "1", "--no-serve-artifacts"]

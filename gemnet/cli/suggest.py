@@ -23,12 +23,14 @@ def suggest(
         Option(
             "--for",
             case_sensitive=False,
-            help="dev: a random sample. train: those that the model is least sure of.",
+            help="dev: a random sample. train: the queries that the model is least sure of.",
         ),
     ] = "dev",
     tool: Annotated[
         Literal["doccano", "label-studio"],
-        Option("--format", case_sensitive=False, help="The tool that imports the output."),
+        Option(
+            "--format", case_sensitive=False, help="The labelling tool to write the output for."
+        ),
     ] = "doccano",
     exclude: Annotated[
         list[Path] | None,
@@ -43,7 +45,7 @@ def suggest(
     encoding: options.Encoding = None,
     plugin: options.Plugins = None,
 ) -> None:
-    """Print queries to label, with the model's entities to correct."""
+    """Pick queries to label, pre-labelled by a model."""
     from gemnet.data.queries import QueryLog
     from gemnet.data.stream import texts_in
     from gemnet.tagger.saved import open_model

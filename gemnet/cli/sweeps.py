@@ -1,4 +1,4 @@
-"""`gemnet sweep ...`"""
+"""The subcommands of `gemnet sweep`, one for each study."""
 
 from functools import partial
 from pathlib import Path
@@ -10,13 +10,23 @@ from typer import Option
 from gemnet.cli.options import SweepOptions, with_sweep_options
 from gemnet.core.errors import InputError
 
-app = typer.Typer(help="Run a study as parallel trials.", no_args_is_help=True)
+app = typer.Typer(
+    help="Train and compare models in parallel. Start with ablation.", no_args_is_help=True
+)
 
 
 SpaceFile = Annotated[
-    str | None, Option(metavar="FILE", help="Ranges in YAML, or paper or quick. [default: paper]")
+    str | None,
+    Option(
+        metavar="FILE", help="The ranges to search: paper, quick or a YAML file. [default: paper]"
+    ),
 ]
-Top = Annotated[int, Option(metavar="K", min=1, help="Searched configs to confirm over the seeds.")]
+Top = Annotated[
+    int,
+    Option(
+        metavar="K", min=1, help="How many of the search's best configs to retrain with every seed."
+    ),
+]
 
 
 @app.command()
@@ -24,17 +34,18 @@ Top = Annotated[int, Option(metavar="K", min=1, help="Searched configs to confir
 def ablation(
     options: SweepOptions,
     tune: Annotated[
-        int, Option(metavar="N", min=0, help="First search N trials for each encoder and arm.")
+        int, Option(metavar="N", min=0, help="First tune each encoder and arm with N trials.")
     ] = 0,
     space: SpaceFile = None,
     top: Top = 1,
 ) -> None:
-    """Compare ways to use a gazetteer: encoders by arms (the paper's by default) by seeds.
+    """Test whether a gazetteer helps, and how best to use it.
 
-    The best arm on dev is then trained with no names, as a control. A corpus with no test file is
-    cross-validated, or if it is large, gives a part of itself as one.
+    One model is trained for each encoder, arm and seed. An arm is one way to use the gazetteer, and
+    the default is all of the paper's arms. The best arm on dev is then trained with no names, as a
+    control. A corpus with no test file is cross-validated, or if it is large, a part is held out.
 
-    With no options, run the demo. Running a command again runs only what is missing.
+    With no options, this runs a demo. Repeating a command trains only what is missing.
     """
     if space and not tune:
         raise InputError("--space is for a search. Add --tune N, or leave it out.")
@@ -60,9 +71,10 @@ def search(
     space: SpaceFile = None,
     top: Top = 3,
 ) -> None:
-    """Search on dev for the best settings of each encoder and arm (moe-2stage by default).
+    """Search for the best hyperparameters on dev.
 
-    The best few are confirmed over the seeds, beside the settings that you gave.
+    Each encoder and arm (moe-2stage by default) gets its own search. The best few configs, and the
+    one that you started from, are then trained with every seed.
     """
     from gemnet.cli.searching import run_tuned
     from gemnet.studies.search.study import SEARCH, design_search
@@ -79,13 +91,14 @@ def lists(
         Option(
             "--list",
             metavar="[NAME=]PATH",
-            help="A list to compare. Repeatable. Files with the same NAME make one list.",
+            help="A gazetteer to compare. Repeatable. Files with the same NAME form one gazetteer.",
         ),
     ] = None,
 ) -> None:
-    """Compare lists of names with each other and with none (in moe-2stage by default).
+    """Compare gazetteers with each other, and with having none.
 
-    Several --gazetteer files are sources: they are tried together, and without each one.
+    Give each as --list. Or give several --gazetteer files, which are tried together and then with
+    each one left out. The default arm is moe-2stage.
     """
     from gemnet.cli.planning import run_sweep
     from gemnet.studies.lists import design_lists
@@ -99,15 +112,25 @@ def coverage(
     options: SweepOptions,
     train_coverage: Annotated[
         list[float] | None,
-        Option(metavar="PERCENT", help="Repeatable. [default: 5, 10, 20, 30, 50, 75, 90, 95]"),
+        Option(
+            metavar="PERCENT",
+            help="A coverage to train at. Repeatable. [default: 5, 10, 20, 30, 50, 75, 90, 95]",
+        ),
     ] = None,
     dynamic: Annotated[
-        bool, Option("--dynamic", help="Hide matches anew in each batch, not names once for all.")
+        bool,
+        Option(
+            "--dynamic",
+            help="Reach the coverage by hiding random matches in each batch, not by removing "
+            "names.",
+        ),
     ] = False,
 ) -> None:
-    """Train and test with oracle gazetteers of each coverage (moe-2stage by default).
+    """Test how F1 depends on the gazetteer's coverage.
 
-    Each training is scored at all the coverages, and with your own gazetteer.
+    Coverage is the share of gold entities that a gazetteer holds. Gold names are added or removed
+    to reach it, so the scores are an upper bound. Each model (moe-2stage by default) is trained at
+    one coverage, and scored at all of them and with your own gazetteer.
     """
     from gemnet.cli.planning import run_sweep
     from gemnet.studies.coverage.study import coverage_grid
@@ -122,11 +145,15 @@ def low_resource(
     train_percent: Annotated[
         list[float] | None,
         Option(
-            metavar="PERCENT", help="The share to train on. Repeatable. [default: 5, 10, 20, 100]"
+            metavar="PERCENT",
+            help="The share of the training set to use. Repeatable. [default: 5, 10, 20, 100]",
         ),
     ] = None,
 ) -> None:
-    """Train on nested subsets of the training sentences (none and moe-2stage by default)."""
+    """Test how much the gazetteer helps with less training data.
+
+    The arms (none and moe-2stage by default) train on nested subsets of the training sentences.
+    """
     from gemnet.cli.planning import run_sweep
     from gemnet.studies.low_resource import low_resource
 
@@ -136,9 +163,10 @@ def low_resource(
 @app.command()
 @with_sweep_options
 def benchmarks(options: SweepOptions) -> None:
-    """Compare none with moe-2stage on uncased WNUT17, CoNLL03 or OntoNotes, given as --data.
+    """Test the gazetteer on WNUT17, CoNLL03 or OntoNotes.
 
-    The default encoder is the preset's transformer alone.
+    Give the corpus as --data. It is lower-cased, as in the paper. The defaults are the arms none
+    and moe-2stage, and the preset's transformer.
     """
     from gemnet.cli.planning import run_sweep
     from gemnet.studies.ablation import benchmarks
@@ -155,8 +183,9 @@ def transfer(
         Option(metavar="PATH", help="A corpus folder or a labelled file to score on. Repeatable."),
     ] = None,
 ) -> None:
-    """Train on --data, and score mention detection on each --target, whatever its labels.
+    """Train on one corpus, and test on others.
 
+    Each --target is scored on mention detection, which ignores types, so its labels may differ.
     The defaults are the preset's transformer, with none and, given a gazetteer, moe-2stage.
     """
     from gemnet.cli.planning import run_sweep

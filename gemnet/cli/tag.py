@@ -26,7 +26,11 @@ def tag(
     gazetteer: options.OtherGazetteers = None,
     pins: Annotated[
         list[Path] | None,
-        Option(metavar="FILE", help="Names that must have their type, or as O none. Repeatable."),
+        Option(
+            metavar="FILE",
+            help="Names that always get the type listed here, whatever the model predicts. With "
+            "the type O, they are never entities. Repeatable.",
+        ),
     ] = None,
     format_: Annotated[
         Literal["jsonl", "conll"],
@@ -37,12 +41,12 @@ def tag(
     ] = 0,
     candidates: Annotated[
         bool,
-        Option("--candidates", help="Add the catalogue's entries that each entity may mean."),
+        Option("--candidates", help="Add the gazetteer entries that each entity may refer to."),
     ] = False,
     kind: options.InputKind = "auto",
     document: Annotated[
         bool,
-        Option("--document", help="The inputs are one text's sentences: read each in its context."),
+        Option("--document", help="Read the inputs as consecutive sentences of one document."),
     ] = False,
     encoding: options.Encoding = None,
     columns: options.ColumnsOption = None,
@@ -51,8 +55,8 @@ def tag(
         Literal["auto", "fp32"] | None,
         Option(
             case_sensitive=False,
-            help="auto takes bf16 if it is faster, so a close call may depend on the batch. "
-            "[default: fp32]",
+            help="auto uses bf16 where that is faster, and a few tags may then depend on the "
+            "batch. [default: fp32]",
         ),
     ] = None,
     address: Annotated[

@@ -103,7 +103,7 @@ class Settings:
 
     def all_sections(self, encoder_kind: str, arm: str) -> dict[str, Section]:
         """Return every section by name, validated, as it is for this encoder kind and arm."""
-        applies = ("", encoder_kind, arm, *self.roles)
+        applies = self._conditions_for(encoder_kind, arm)
         chosen = {(a.section, a.key): a for a in self.defaults if a.when in applies}
         overrides = {(a.section, a.key): a for a in self.overrides if a.when in applies}
         # An explicit number of epochs is exact, so it turns off the preset's min_updates.
@@ -134,6 +134,10 @@ class Settings:
                     f"{problem['msg'].removeprefix('Value error, ')}."
                 ) from None
         return sections
+
+    def _conditions_for(self, encoder_kind: str, arm: str) -> tuple[str, ...]:
+        # An arm and the one that it starts from share a network, and so each other's settings.
+        return "", encoder_kind, arm, ARMS[arm].starts_from, *self.roles
 
     @property
     def scoring(self) -> ScoringSettings:
@@ -175,7 +179,7 @@ class Settings:
         actual = self.resolve(encoder_kind, arm).model_dump(mode="json")
         sections: dict[str, dict[str, Any]] = {}
         for item in sorted(self.overrides, key=lambda item: item.name):
-            if actual.get(item.section) and item.when in ("", encoder_kind, arm, *self.roles):
+            if actual.get(item.section) and item.when in self._conditions_for(encoder_kind, arm):
                 sections.setdefault(item.section, {})[item.key] = actual[item.section][item.key]
         return sections
 
@@ -244,15 +248,18 @@ def _parse_option(option: str) -> Assignment:
     name, equals, value = option.partition("=")
     if not equals or "." not in name:
         raise InputError(f"{source}: write it as section.key=value, such as train.epochs=3.")
+    problem = f"{excerpt(value)} is not a YAML value, such as 3, 1e-4, true or [a,b]."
+    return Assignment.of(name.strip(), parse_value(value, source, problem), source)
+
+
+def parse_value(text: str, source: str, problem: str) -> object:
+    """Parse an option's value as YAML. Raise with `problem` if it is not valid."""
     try:
-        parsed = parse_yaml(value, source)
+        return parse_yaml(text, source)
     except YamlLimitError:
         raise
     except InputError:
-        raise InputError(
-            f"{source}: {excerpt(value)} is not a YAML value, such as 3, 1e-4, true or [a,b]."
-        ) from None
-    return Assignment.of(name.strip(), parsed, source)
+        raise InputError(f"{source}: {problem}") from None
 
 
 def read_assignments(path: Path, *, only_known: bool = False) -> list[Assignment]:

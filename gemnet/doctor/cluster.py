@@ -27,7 +27,8 @@ def judge_cluster(nodes: list[Node], storage: Storage | None) -> list[Finding]:
     findings = [Finding("cluster", text)]
     if capacity.has_several_nodes and not storage:
         text = (
-            "the nodes share none. Give --storage s3://BUCKET/PREFIX, or a folder that all mount."
+            "the nodes share no storage. Give --storage s3://BUCKET/PREFIX, or a folder that "
+            "every node mounts."
         )
         findings.append(Finding("storage", text, "fault"))
     for failure in launch_failures(with_lost_nodes=True).values():
@@ -59,7 +60,9 @@ def measure_nodes(nodes: list[tuple[Node, Examined]], run: Callable[..., Measure
     started = []
     for node, found in nodes:
         if not (gpus := node["Resources"].get("GPU")):
-            text = "Ray counts none here, so trials will not use it. Give `ray start` --num-gpus."
+            text = (
+                "Ray counts no GPU here, so trials will not use one. Give `ray start` --num-gpus."
+            )
             found.findings.append(Finding("gpu", text, "fault"))
         elif is_busy:
             text = "not tried, since GPUs are in use. Run this again when no sweep is running."

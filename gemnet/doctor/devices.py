@@ -1,6 +1,4 @@
-"""Checking a machine's processor and GPUs, by comparing what the system has with what torch can
-use.
-"""
+"""Checking a machine's processor, and which of its GPUs torch can use."""
 
 import os
 import platform

@@ -98,4 +98,4 @@ def _add_devices(found: Examined, advertised: float) -> None:
     gpus = find_gpus()
     found.findings += [processor(), *judge_gpus(gpus, advertised)]
     found.findings.append(check_folder("temporary", Path(tempfile.gettempdir()), "TMPDIR"))
-    found.can_train = bool(gpus.usable) and not gpus.torch_fault  # Else it may get a bad one.
+    found.can_train = bool(gpus.usable) and not gpus.torch_fault  # Or it might get a faulty GPU.

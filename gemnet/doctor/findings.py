@@ -21,6 +21,8 @@ class Measurement(Protocol):
 
 @dataclass(frozen=True)
 class Finding:
+    """The result of one check."""
+
     subject: str
     text: str
     """What was found. For a warning or a fault, it ends with the remedy."""
@@ -29,6 +31,8 @@ class Finding:
 
 @dataclass
 class Examined:
+    """One machine, with its findings and any measurement of its GPU."""
+
     name: str
     findings: list[Finding]
     can_train: bool = False

@@ -66,8 +66,7 @@ def check_store(out: Path, uri: str | None) -> Finding:
             return folder
     try:
         store = Store(out, uri, create=False)
-        with store.explaining():
-            sweeps = len(store.runs("sweep"))
+        sweeps = len(store.runs("sweep"))
     except NoRunsError:
         return Finding("store", f"{file or without_credentials(str(uri))}, no sweep yet")
     except (InputError, ServiceError, OSError) as error:

@@ -85,10 +85,8 @@ class Cell:
     @cached_property
     def config(self) -> TrialConfig:
         """The resolved config of its trials. Raises if the arm cannot use these inputs."""
-        # An arm and the one that it starts from share a network, and so each other's settings.
-        settings = self.settings.in_role(ARMS[self.arm].starts_from)
         added = [section for part in self.parts for section in part.sections]
-        config = settings.resolve(self.encoder.kind, self.arm, added)
+        config = self.settings.resolve(self.encoder.kind, self.arm, added)
         if ARMS[self.arm].needs_log and not self.unlabelled:
             raise InputError(f"{self.arm} learns from a log of queries. Give --unlabelled FILE.")
         for section, reason in ARMS[self.arm].refuses.items():
@@ -111,10 +109,8 @@ class Cell:
 
     def trial(self, seed: int) -> Trial:
         """Return its trial for one seed, with the trials that this builds on."""
-        config, needed = (
-            self.config,
-            self.added_parents | ({START: self.start} if self.start else {}),
-        )
+        config = self.config
+        needed = self.added_parents | ({START: self.start} if self.start else {})
         parents = {name: cell.trial(seed) for name, cell in needed.items()}
         gazetteers = tuple(replace(file, types_only=self.is_control) for file in self.gazetteers)
         folds = tuple(replace(cell.trial(seed), dataset=None) for cell in self._folds)

@@ -94,7 +94,7 @@ class Study:
         if not self._variants:
             raise InputError(f"the study {self._name} has no variant. Call add() before run().")
         if self._options.races and all(arm != BASELINE for arm, _, _ in self._variants):
-            raise InputError('seeds="auto" settles a gain over none. Call add("none") too.')
+            raise InputError('seeds="auto" compares arms with none. Call add("none") too.')
         placement = Placement(
             Path(out), tracking_uri, address, storage, cpus_per_trial, gpus_per_trial
         )

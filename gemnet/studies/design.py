@@ -76,7 +76,9 @@ class Design:
         """Warn of each input file or setting that no cell uses."""
         cells = self.cells
         if cells[0].vectors and not any(cell.trial(1).spec.vectors for cell in cells):
-            log.warning("--vectors is not used: only bilstm and the subtagger arm read them.")
+            log.warning(
+                "--vectors is not used: only the encoder bilstm and the arm subtagger read it."
+            )
         if cells[0].unlabelled and not any(cell.trial(1).spec.unlabelled for cell in cells):
             log.warning(
                 "--unlabelled is not used: only %s read it.", " and ".join(LOG_ARMS) or "other arms"
@@ -138,7 +140,7 @@ def make_design(options: Options, out: Path, default_arms: Sequence[str]) -> Des
     if options.races:
         arms = list(dict.fromkeys([BASELINE, *arms]))
         if len(arms) == 1:
-            raise InputError("--seeds auto settles a gain over none. Add another --arm.")
+            raise InputError("--seeds auto compares arms with none. Add another --arm.")
     for arm in arms:
         if arm not in ARMS:
             raise InputError(f"--arm: {unknown('arm', arm, ARMS)}")

@@ -11,9 +11,8 @@ from itertools import product
 from math import prod
 from typing import NamedTuple
 
-from gemnet.config.layers import Assignment, Settings, as_typed, source_of
+from gemnet.config.layers import Assignment, Settings, as_typed, parse_value, source_of
 from gemnet.config.schema import READ_WITH
-from gemnet.core.bounded_yaml import YamlLimitError, parse_yaml
 from gemnet.core.errors import InputError, excerpt
 from gemnet.inputs.encoders import BILSTM
 from gemnet.studies.cell import Cell
@@ -61,14 +60,10 @@ def _parse(option: str) -> list[Assignment]:
     name, _, text = option.partition("=")
     if "." not in name or not text.strip():
         raise InputError(f"{source}: write it as section.key=A,B, such as cgr.hidden=32,128.")
-    try:
-        values = parse_yaml(f"[{text}]", source)
-    except YamlLimitError:
-        raise
-    except InputError:
-        values = None
+    problem = f"{excerpt(text)} is not a list of values, such as 32,128."
+    values = parse_value(f"[{text}]", source, problem)
     if not (values and isinstance(values, list)):
-        raise InputError(f"{source}: {excerpt(text)} is not a list of values, such as 32,128.")
+        raise InputError(f"{source}: {problem}")
     return [Assignment.of(name.strip(), value, source) for value in values]
 
 

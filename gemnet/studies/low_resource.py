@@ -55,10 +55,8 @@ def _curves(curves: Sequence[Series], title: str) -> "Figure":
     for axes, name in zip(panels, sets, strict=True):
         for curve, arm in zip(curves, arms, strict=True):
             scores = {p: at.score(name, "ner_f1") for p, at in curve.points.items() if at.finished}
-            means, stds = (
-                [mean for mean, _ in scores.values()],
-                [s or 0 for _, s in scores.values()],
-            )
+            means = [mean for mean, _ in scores.values()]
+            stds = [std or 0 for _, std in scores.values()]
             told_apart = f"{arm}, {curve.labels['gazetteer']} {curve.labels['config']}"
             label = arm if arms.count(arm) == 1 else told_apart
             axes.errorbar(list(scores), means, stds, marker="o", markersize=4, label=label)

@@ -91,10 +91,11 @@ class Options:
         races = str(seeds).strip().lower() == AUTO
         if given.get("choose_on") and not races:
             raise InputError(
-                "--choose-on is for --seeds auto, 'gemnet report' and 'gemnet export'."
+                "--choose-on is for --seeds auto, 'gemnet report' and 'gemnet export'. "
+                "Add --seeds auto, or leave it out."
             )
         if not (seeds is None or races or (str(seeds).strip().isdecimal() and int(seeds))):
-            raise InputError(f"seeds={seeds!r}: give the number of seeds, 1 or more, or {AUTO}.")
+            raise InputError(f"--seeds {seeds}: give the number of seeds, 1 or more, or {AUTO}.")
 
         def several(name: str, kind: type) -> list[Any]:
             if (value := given.get(name)) is None:

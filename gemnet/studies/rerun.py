@@ -30,7 +30,7 @@ from gemnet.sweep.progress import Display
 from gemnet.sweep.trial import Trial, with_parents
 from gemnet.tracking.manifest import Entry
 from gemnet.tracking.provenance import code_tags
-from gemnet.tracking.results import Result, expected_entries
+from gemnet.tracking.results import Result, expected_results
 from gemnet.tracking.store import KEY, KIND, STATE, TRAINED, Store, evaluated_tag
 from gemnet.training.cost import phase_costs
 from gemnet.training.outcome import MODEL, TRAINING, Evaluation, Training, scores_file
@@ -79,8 +79,7 @@ def train_again(store: Store, run_id: str, given: Mapping[str, Any], display: Di
 
     `given` has the options that replace the run's record: moved files, and how to read them.
     """
-    with store.explaining():
-        result = _find(store, run_id)
+    result = _find(store, run_id)
     assert result.run and result.training
     _require_rebuildable(result)
     if result.training.hardware["device"] == "cpu":
@@ -106,7 +105,8 @@ def train_again(store: Store, run_id: str, given: Mapping[str, Any], display: Di
 def _find(store: Store, run_id: str) -> Result:
     """Find a finished run, and the entry that names its input files.
 
-    No sweep lists a fold, or a run that another only starts from. They get that other's entry.
+    No sweep lists a fold, or a run that another only starts from. They get the entry of the run
+    that needs them.
     """
     runs = (run for kind in ("trial", "scoring", "sweep") for run in store.runs(kind))
     run = next((run for run in runs if run.info.run_id == run_id.strip().lower()), None)
@@ -128,7 +128,7 @@ def _find(store: Store, run_id: str) -> Result:
         labels = ("data", "gazetteer", "encoder", "arm", "config", "seed")
         return all(str(getattr(entry, name)) == params[name] for name in labels)
 
-    entries = [entry for entry in reversed(expected_entries(store)) if not entry.is_foreign]
+    entries = [r.entry for r in reversed(expected_results(store)) if not r.entry.is_foreign]
     own = [
         e for e in entries if e.trial_key == tags[KEY] and evaluated_tag(e.evaluation_key) in tags
     ]
@@ -205,7 +205,7 @@ def _options(store: Store, result: Result, given: Mapping[str, Any]) -> Options:
     options = Options.of({**stored, **given, **inputs})
     scoring = {name: labels for name, labels in reading.items() if name.startswith("scoring.")}
     settings = _assignments(result, scoring)
-    if "digest.embeddings" not in result.settings:  # A fine-tuning has the entry of its user.
+    if "digest.embeddings" not in result.settings:  # A fine-tuning shares its BiLSTM's entry.
         return replace(options, settings=settings, embeddings=())
     return replace(options, settings=[*settings, *_fine_tuning(store, result)])
 
@@ -222,9 +222,7 @@ def _assignments(result: Result, scoring: Mapping[str, object]) -> list[Assignme
 def _fine_tuning(store: Store, result: Result) -> Iterator[Assignment]:
     """Yield the settings with which the run's embeddings were fine-tuned, if any were."""
     for key in result.entry.parents:
-        with store.explaining():
-            run = store.find("trial", key)
-        if run is None:
+        if not (run := store.find("trial", key)):
             raise _not_rebuilt(result, "builds on a run that was deleted")
         if run.data.params["encoder"] != BILSTM:
             settings = _assignments(replace(result, run=run), {})
@@ -263,8 +261,7 @@ def _stored_scores(store: Store, result: Result, trial: Trial) -> tuple[Evaluati
     scored = {tag.removeprefix(prefix): tags[tag] for tag in tags if tag.startswith(prefix)}
     wanted = (trial.entry.evaluation_key, result.entry.evaluation_key, *scored)
     key = next(key for key in wanted if key in scored)
-    with store.explaining():
-        return store.read(result.run, scores_file(key), Evaluation), scored[key]
+    return store.read(result.run, scores_file(key), Evaluation), scored[key]
 
 
 def _code_differences(result: Result) -> Iterator[str]:

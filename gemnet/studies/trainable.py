@@ -86,7 +86,7 @@ class _Trainer:
     """A copy below `out` of the hub model that gives the word vectors, so workers need no hub."""
 
     def trial(self, config: Config) -> tuple[Trial, Preparer, str]:
-        """Turn a Tune config into a trial with no test data, its preparer, and its card's note."""
+        """Return a Tune config's trial, with no test data, its preparer, and any oracle warning."""
         config = _settings_once(config)
         arm, seed = str(config.pop("arm", self.options.arms[0])), config.pop("seed", 1)
         encoder = str(config.pop("encoder", next(iter(self.options.encoders), BILSTM)))

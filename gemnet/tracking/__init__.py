@@ -1,1 +1,1 @@
-"""Writing and reading runs: MLflow, no Ray."""
+"""Writing runs to MLflow and reading them back. Nothing here imports Ray."""

@@ -16,6 +16,8 @@ Axis = bool | int | float | str
 
 
 class Entry(BaseModel, frozen=True):
+    """One expected trial: its labels in the tables, its keys, and the inputs that it reads."""
+
     data: str
     gazetteer: str
     oracle: bool
@@ -29,10 +31,10 @@ class Entry(BaseModel, frozen=True):
     evaluation_key: str
     test_digest: str
     inputs: dict[str, str]
-    """Each input's place, and the version of it that was there."""
+    """The digest of each input, under its kind and location, as in `gazetteer /data/names.tsv`."""
     note: str = ""
     axes: dict[str, Axis] = {}
-    """Its place in its study. Each is a column of the tables."""
+    """The values that its study varies. Each is a column of the tables."""
     profile: str = ""
     """The key of its corpus's and gazetteer's profile."""
     parents: list[str] = []
@@ -68,7 +70,7 @@ class Entry(BaseModel, frozen=True):
 
     @property
     def is_foreign(self) -> bool:
-        """It is scored on a corpus that it was not trained on, whose labels may differ."""
+        """Whether it is scored on a corpus that it was not trained on, whose labels may differ."""
         return TARGET in self.axes
 
     @property
@@ -92,14 +94,14 @@ class Entry(BaseModel, frozen=True):
 
     @property
     def model_name(self) -> str:
-        """Its name, less what tells it from the other seeds."""
+        """The name that it shares with the same model's other seeds."""
         axes = [f"{name}={value}" for name, value in self.axes.items()]
         arm = f"{self.arm} of {self.control_of}" if self.control_of else self.arm
         return " ".join([arm, *(["oracle"] if self.oracle else []), self.short_encoder, *axes])
 
     @property
     def name(self) -> str:
-        """Short and readable, but the key is what tells two trials apart."""
+        """A short name for messages. Unlike the key, it need not be unique."""
         return f"{self.model_name} seed {self.seed} {self.note}".rstrip()
 
 
@@ -108,10 +110,12 @@ class BudgetStop(BaseModel, frozen=True):
 
     trials_left: int
     seconds_needed: float | None
-    """To finish the trials that were left. None where their pace was not known yet."""
+    """The time needed for the remaining trials. None if there was no estimate yet."""
 
 
 class Manifest(Versioned, frozen=True):
+    """The list of trials that is stored with a sweep's run."""
+
     study: str
     entries: list[Entry]
     stop: BudgetStop | None = None

@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from pathlib import Path
 from statistics import fmean, stdev
 from string import ascii_lowercase
 
@@ -12,7 +11,7 @@ from gemnet.tracking.manifest import Entry, Manifest
 from gemnet.training.outcome import Evaluation, Training, evaluation_folder
 
 SUMMARY, TABLE = "summary.txt", "table.md"
-"""At the top of a run's artifacts, since Compare looks into no folder."""
+"""Files at the top of a run's artifacts, because MLflow's Compare page opens no folder."""
 MAX_DESCRIPTION = 5_000
 """The number of characters that every MLflow server takes in a tag."""
 
@@ -40,13 +39,11 @@ def run_name(entry: Entry, sweep: Sequence[Entry]) -> str:
 
 def data_sets(entry: Entry) -> Iterator[tuple[str, str, str, str]]:
     """Yield the name, digest, source and use of a trial's corpus and of each gazetteer file."""
-    read = [(*place.partition(" ")[::2], version) for place, version in entry.inputs.items()]
-    if splits := [(place, version) for kind, place, version in read if kind in ("train", "dev")]:
+    if splits := [*entry.files("train").items(), *entry.files("dev").items()]:
         version = digest([version for _, version in splits])
-        yield entry.data[:250], version, json.dumps({"uri": splits[0][0]}), "training"
-    for kind, place, version in read:
-        if kind == "gazetteer":
-            yield Path(place).name, version, json.dumps({"uri": place}), kind
+        yield entry.data[:250], version, json.dumps({"uri": str(splits[0][0])}), "training"
+    for path, version in entry.files("gazetteer").items():
+        yield path.name, version, json.dumps({"uri": str(path)}), "gazetteer"
 
 
 def trial_summary(entry: Entry, training: Training, evaluation: Evaluation) -> str:

@@ -1,4 +1,4 @@
-"""What a corpus and its gazetteer are like. It is stored so that tables need neither file."""
+"""Statistics of a corpus and its gazetteer, stored so that the tables need neither file."""
 
 import numpy as np
 from pydantic import BaseModel, Field
@@ -31,7 +31,7 @@ class Profile(Versioned, frozen=True):
     """The settings that the figures depend on, where they are not the usual ones."""
     oracle: bool = False
     suspicion: str = ""
-    """Why the gazetteer looks like an oracle, although the user says that it is none."""
+    """Why the gazetteer looks like an oracle, although the user says that it is not one."""
     train: Statistics
     sets: dict[str, Statistics]
     """`dev`, then each test set."""
@@ -48,13 +48,13 @@ class Profile(Versioned, frozen=True):
     train_coverage: Coverage | None = None
     coverage: dict[str, Coverage] = Field(default_factory=dict)
     is_typed: bool = True
-    """False when no type of the gazetteer stands for a label."""
+    """False if none of the gazetteer's types corresponds to a label of the corpus."""
     listed: list[str] = Field(default_factory=list)
     """The `spelling` of each of the gazetteer's names that occurs in the `looked_up` sentences."""
 
     @property
     def doubt(self) -> str:
-        """The suspicion, as the report and a model's card state it."""
+        """The suspicion, as the report and a model card state it."""
         vouched = " The scores stand only if it was not, as gazetteer.oracle=false declared."
         return self.suspicion and f"T{self.suspicion[1:]}{vouched}"
 

@@ -14,7 +14,10 @@ from gemnet.core.keys import digest, file_digest
 
 @cache
 def code_tags() -> dict[str, str]:
-    """The digest covers what a commit misses: edits, and installs that have no repository."""
+    """Return a run's tags for gemnet's version, source and command line.
+
+    The source's digest covers what a commit id misses: local edits, and installs without git.
+    """
     package = Path(gemnet.__file__).parent
     sources = sorted(path for path in package.rglob("*") if path.suffix in (".py", ".yaml"))
     words = [Path(sys.argv[0]).name, *map(without_credentials, sys.argv[1:])]

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -25,7 +25,7 @@ from gemnet.tracking.store import (
     attachment_tag,
     evaluated_tag,
 )
-from gemnet.training.events import Episode, Epoch
+from gemnet.training.events import Epoch
 from gemnet.training.outcome import (
     MODEL,
     TRAINING,
@@ -72,7 +72,7 @@ class Recorder:
         self._log(self.parent, tags={STARTED: time.time_ns(), "command": code_tags()["command"]})
 
     def set_option(self, name: str, value: str) -> None:
-        """Record an option as it was given, where the trials so far do not tell it."""
+        """Record an option that cannot be worked out from the trials, such as `--seeds auto`."""
         self._options[name] = value
 
     def has(self, name: str) -> bool:
@@ -82,11 +82,10 @@ class Recorder:
         """Read the trials that the sweep last expected. A new sweep has none."""
         if not (file := self._attached.get(attachment_tag(MANIFEST))):
             return []
-        with self._store.explaining():
-            return self._store.read(self.parent, file, Manifest).entries
+        return self._store.read(self.parent, file, Manifest).entries
 
     def attach(self, name: str, document: Versioned) -> None:
-        """Attach a document to the sweep's run. Its tag names the new file once that is whole."""
+        """Attach a document to the sweep's run. A tag names the new file once it is written."""
         if isinstance(document, Manifest):
             self._manifest = document
         file = f"{name}-{digest(document.model_dump_json())}.json"
@@ -131,10 +130,10 @@ class Recorder:
         training = Training.read(folder / TRAINING)
         evaluation = Evaluation.read(folder / scores_file(entry.evaluation_key))
         run = self._trial_run(entry, params, training.epochs)
-        parts = [evaluation_folder(entry.evaluation_key)]
-        for part in parts if TRAINED in run.data.tags else [MODEL, *parts]:
-            self._store.artifacts(run).log_artifacts(str(folder / part), part)
+        artifacts, predictions = self._store.artifacts(run), evaluation_folder(entry.evaluation_key)
+        artifacts.log_artifacts(str(folder / predictions), predictions)
         if TRAINED not in run.data.tags:
+            artifacts.log_artifacts(str(folder / MODEL), MODEL)
             summary = overview.trial_summary(entry, training, evaluation)
             self._store.write_text(run, overview.SUMMARY, summary)
         # A run shows the scores of one set of test data, so that no column mixes two.
@@ -232,16 +231,9 @@ class Recorder:
         if not run.data.params:
             self._log_data_sets(run, [entry])
             self._log(run, params=params)
-        points = [
-            (f"curve/{name}", getattr(epoch, name), epoch.number)
-            for epoch in (epochs or ())[_logged_epochs(run) :]
-            for name in ("dev_f1", "train_loss", "stage", "updates")
-        ]
-        for epoch in (epochs or ())[_logged_epochs(run) :]:
-            points += _episode_points(epoch.episode) if epoch.episode else []
-        if epochs and points:
-            points.append(("epochs", len(epochs), len(epochs)))
-            self._log(run, metrics=points)
+        if epochs and (new := epochs[_logged_epochs(run) :]):
+            points = [point for epoch in new for point in _curve_points(epoch)]
+            self._log(run, metrics=[*points, ("epochs", len(epochs), len(epochs))])
         return run
 
     def _name(self, entry: Entry) -> str:
@@ -294,11 +286,14 @@ class Recorder:
         )
 
 
-def _episode_points(episode: Episode) -> list[Point]:
-    values = {"score": episode.score}
-    for kind, by_name in (("mask", episode.mask), ("probability", episode.probabilities)):
-        values |= {f"{kind}/{_metric_name(name)}": float(by_name[name]) for name in by_name}
-    return [(f"episode/{name}", value, episode.number) for name, value in values.items()]
+def _curve_points(epoch: Epoch) -> Iterator[Point]:
+    for name in ("dev_f1", "train_loss", "stage", "updates"):
+        yield f"curve/{name}", getattr(epoch, name), epoch.number
+    if episode := epoch.episode:
+        yield "episode/score", episode.score, episode.number
+        for kind, values in (("mask", episode.mask), ("probability", episode.probabilities)):
+            for name, value in values.items():
+                yield f"episode/{kind}/{_metric_name(name)}", float(value), episode.number
 
 
 def _is_ours(tags: Mapping[str, str]) -> bool:

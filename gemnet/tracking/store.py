@@ -8,6 +8,7 @@ import sqlite3
 import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 from urllib.parse import quote
@@ -54,7 +55,7 @@ def attachment_tag(name: str) -> str:
 
 
 def quiet_mlflow() -> None:
-    """Before MLflow is imported. By default it calls out, and retries for minutes."""
+    """Turn off MLflow's telemetry, output and long retries. Call this before importing it."""
     for name, value in _QUIET.items():
         os.environ.setdefault(name, value)
 
@@ -87,7 +88,7 @@ def _with_quoted_login(uri: str) -> str:
 
 
 def surely_lacks_any(out: Path, uri: str | None, evaluation_keys: Iterable[str]) -> bool:
-    """Asked of a local store, without the seconds that loading MLflow takes."""
+    """Say if a local store lacks any of these scores, without waiting for MLflow to load."""
     if (file := store_file(out, uri)) is None:
         return False
     wanted = set(map(evaluated_tag, evaluation_keys))
@@ -104,13 +105,15 @@ class NoRunsError(InputError):
 
 
 class Store:
+    """A client for gemnet's experiment in a SQLite file or on an MLflow server."""
+
     def __init__(self, out: Path, uri: str | None, *, create: bool) -> None:
         self.file = store_file(out, uri)
         self.uri = _sqlite_uri(self.file, create) if self.file else _with_quoted_login(str(uri))
-        """A server's may hold a password. Whatever is shown or stored takes `name`."""
+        """The URI, which may hold a server's password. Show or store `name` instead."""
         self.name = str(self.file or without_credentials(self.uri))
         self.copy: Path | None = None
-        """What is read in place of a file whose schema is older than the installed MLflow's."""
+        """An upgraded copy to read, if the file's schema is older than the installed MLflow's."""
         quiet_mlflow()
         from mlflow import MlflowClient
 
@@ -122,6 +125,7 @@ class Store:
 
     @contextmanager
     def explaining(self) -> Iterator[None]:
+        """Turn a failure of MLflow, its database or the network into a `ServiceError`."""
         from mlflow.exceptions import MlflowException
         from requests import RequestException
         from sqlalchemy.exc import SQLAlchemyError
@@ -144,17 +148,20 @@ class Store:
             ) from (None if login else error)
 
     def runs(self, kind: str, condition: str = "") -> list[Run]:
-        """Oldest first."""
-        found: list[Run] = []
+        """List the runs of one kind that meet an MLflow filter, the oldest first."""
         query = " and ".join(filter(None, [f"tags.`{KIND}` = '{kind}'", condition]))
-        token, order = None, ["attributes.start_time ASC"]
-        while True:
-            page = self.client.search_runs(
-                [self.experiment_id], query, max_results=PAGE_SIZE, order_by=order, page_token=token
-            )
-            found += page
-            if not (token := page.token):
-                return found
+        search = partial(
+            self.client.search_runs,
+            [self.experiment_id],
+            query,
+            max_results=PAGE_SIZE,
+            order_by=["attributes.start_time ASC"],
+        )
+        with self.explaining():
+            found = list(page := search())
+            while page.token:
+                found += (page := search(page_token=page.token))
+        return found
 
     def find(self, kind: str, key: str) -> Run | None:
         return next(reversed(self.runs(kind, f"tags.`{KEY}` = '{key}'")), None)
@@ -166,13 +173,21 @@ class Store:
 
     @contextmanager
     def fetched(self, run: Run, path: str) -> Iterator[Path]:
+        """Give a local path to one of a run's artifacts, until the block ends."""
         with tempfile.TemporaryDirectory() as folder:
-            # A local store gives the stored file itself when no folder is named.
-            target = None if self.file else folder
-            yield Path(self.artifacts(run).download_artifacts(path, target))
+            with self.explaining():
+                # A local store gives the stored file itself when no folder is named.
+                file = self.artifacts(run).download_artifacts(path, None if self.file else folder)
+            yield Path(file)
+
+    def holds(self, run: Run, path: str) -> bool:
+        """Return whether a run has this artifact. A user may have deleted it."""
+        with self.explaining():
+            files = self.artifacts(run).list_artifacts(path.rpartition("/")[0])
+        return any(file.path == path for file in files)
 
     def read(self, run: Run, path: str, kind: type[Document]) -> Document:
-        with self.fetched(run, path) as file:
+        with self.fetched(run, path) as file, self.explaining():
             return kind.read(file)
 
     def write_text(self, run: Run, path: str, text: str) -> None:
@@ -216,7 +231,7 @@ class Store:
 
 
 def _root(error: BaseException) -> BaseException:
-    """Each layer of the client wraps the reason in a longer message."""
+    """Return the innermost cause. Each layer of the client wraps it in a longer message."""
     inner = error.__cause__ or error.__context__
     return _root(inner) if isinstance(inner, Exception) else error
 
@@ -230,7 +245,7 @@ def _sqlite_uri(file: Path, create: bool) -> str:
 
 
 def _follow_move(file: Path, experiment_id: str, old: str, new: str) -> None:
-    """MLflow keeps absolute paths and has no call to change them, but users move their runs."""
+    """Update the artifact paths of a store that was moved. MLflow has no call for this."""
     if old == new:
         return
     with closing(sqlite3.connect(file)) as database, database:

@@ -204,7 +204,7 @@ def test_a_dev_that_is_unlike_the_log(write, folder, check, run):
     assert "unlike the log's" in warning and "a median of 5 words against 2" in warning
     write("shop/dev-queries.txt", sentences(range(200, 260)))
     assert "dev's set 'dev-queries' is like the log" in warnings()[-1]
-    assert "Told apart from the log" in run("check", folder, "--unlabelled", log)[1]
+    assert "tells each set from the log" in run("check", folder, "--unlabelled", log)[1]
 
 
 def test_real_queries_are_like_a_real_log_and_sentences_are_not(real_data, check, tmp_path):

@@ -31,9 +31,9 @@ def finding(write):
 @pytest.mark.parametrize(
     ("right", "is_kept", "verdict"),
     [
-        (180, True, "Kept adapted, as the log paid"),
-        (150, True, "dev does not show that the log paid"),
-        (149, True, "dev does not show that the log paid"),
+        (180, True, "Kept adapted, as the log helped"),
+        (150, True, "dev does not show that the log helped"),
+        (149, True, "dev does not show that the log helped"),
         (120, False, "Kept plain, as the log made the model clearly worse"),
     ],
 )

@@ -26,9 +26,6 @@ when:
     adapt: {rate: 0.4}
   transformer:
     robust: {queries: 15000, blackout: 0.15, word_loss: 0}
-  moe-robust:
-    cgr: {hidden: 128}
-    train: {min_epochs: 0}
-  moe-adapt:
+  moe-robust:  # And moe-adapt, which starts from it.
     cgr: {hidden: 128}
     train: {min_epochs: 0}

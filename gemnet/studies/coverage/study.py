@@ -42,8 +42,8 @@ _SECTION = PageSection(
     "Coverage",
     "What if the gazetteer held more, or fewer, of the entities (the paper's Figure "
     "2)? These gazetteers were given gold entities, so every score here is an "
-    "oracle's. They flatter a real list of the same coverage, as they never hold an "
-    "entity under a wrong type alone. The first table gives the training coverage "
+    "upper bound. A real gazetteer with the same coverage scores lower, because it "
+    "holds some entities only under a wrong type. The first table gives the training coverage "
     "that did best on dev: with your real gazetteer, on average over any coverage, "
     "and at each coverage.",
     figures="coverage",

@@ -177,7 +177,7 @@ def run_search(plan: SearchPlan, engine: Engine) -> tuple[list[Cell], list[Trial
                 searcher.save(sweep, candidates=ranked[key], effort=effort)
             else:
                 log.info(
-                    "%s: the search's tables and best.yaml stay those of a larger one, with %d "
+                    "%s: the tables and best.yaml still show an earlier, larger search, with %d "
                     "trials, %d seed(s) and --top %d.",
                     *(targets[key], *searcher.search.effort),
                 )

@@ -14,7 +14,7 @@ from gemnet.tracking.results import Result
 
 log = logging.getLogger(__name__)
 
-_ORACLE = "its gazetteer was given gold entities, so its scores choose nothing"
+_ORACLE = "its gazetteer was given gold entities, so its scores are too high to choose by"
 
 
 @dataclass(frozen=True)
@@ -30,7 +30,7 @@ class RunFilter:
 def choose(
     record: Record, wanted: RunFilter, choose_on: str | None = None
 ) -> tuple[Result, list[str]]:
-    """Return the run to export, and the notes for its card. `choose_on` is the dev set to use."""
+    """Return the run to export, and notes for its model card. `choose_on` is the dev set to use."""
     if wanted.run and choose_on:
         raise InputError("--run leaves nothing for --choose-on to choose. Give one of them.")
     if wanted.run:

@@ -1,7 +1,7 @@
 """Exporting a stored run as a saved model, from its weights in MLflow and its input files."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from collections.abc import Sequence
+from contextlib import AbstractContextManager, nullcontext, suppress
 from functools import partial
 from pathlib import Path
 
@@ -57,43 +57,32 @@ def export_model(
     return origin
 
 
-@contextmanager
-def _dev_predictions(store: Store, result: Result) -> Iterator[Path | None]:
+def _dev_predictions(store: Store, result: Result) -> AbstractContextManager[Path | None]:
     """Fetch a run's predictions for dev. Give None if they have been deleted."""
-    assert result.run
-    folder = evaluation_folder(result.entry.evaluation_key)
-    with ExitStack() as stack:
-        with store.explaining():
-            stored = {file.path for file in store.artifacts(result.run).list_artifacts(folder)}
-            path = f"{folder}/dev.txt"
-            file = stack.enter_context(store.fetched(result.run, path)) if path in stored else None
-        yield file
+    path = f"{evaluation_folder(result.entry.evaluation_key)}/dev.txt"
+    return store.fetched(result.run, path) if store.holds(result.run, path) else nullcontext()
 
 
-@contextmanager
-def _weights(store: Store, key: str) -> Iterator[Path]:
-    with ExitStack() as stack:
-        with store.explaining():
-            if not (run := store.find("trial", key)) or TRAINED not in run.data.tags:
-                raise InputError(
-                    f"{store.name}: the run with the key {key} was deleted, and this model needs "
-                    "its weights. Restore it with 'mlflow runs restore'."
-                )
-            folder = stack.enter_context(store.fetched(run, MODEL))
-        yield folder
+def _weights(store: Store, key: str) -> AbstractContextManager[Path]:
+    if not (run := store.find("trial", key)) or TRAINED not in run.data.tags:
+        raise InputError(
+            f"{store.name}: the run with the key {key} was deleted, and this model needs "
+            "its weights. Restore it with 'mlflow runs restore'."
+        )
+    return store.fetched(run, MODEL)
 
 
 def _changed(entry: Entry, kind: str, paths: Sequence[Path]) -> InputError:
-    later = " Other names go in afterwards, as with 'gemnet tag --gazetteer'."
+    later = " To use new names, export first, and then give them to 'gemnet tag --gazetteer'."
     return InputError(
-        f"{', '.join(map(str, paths))}: missing, or not as {entry.name} read it. Give that "
-        f"version as --{kind}, with the sweep's --encoding, or run the sweep again."
+        f"{', '.join(map(str, paths))}: missing, or changed since {entry.name} read it. Give "
+        f"the original as --{kind}, with the sweep's --encoding, or run the sweep again."
         + (later if kind == "gazetteer" else "")
     )
 
 
 def _same_names(entry: Entry, moved: Options, types: Sequence[str]) -> Gazetteer:
-    """Read the very names that the run was trained with. Only they give its stored scores."""
+    """Read exactly the names that the run was trained with, so that its scores still hold."""
     if not (stored := entry.files("gazetteer")):
         return {}
     paths = list(map(locate_gazetteer, moved.gazetteers)) or list(stored)
@@ -146,6 +135,7 @@ def _same_encoder(entry: Entry, given: str = "") -> Encoder:
     folder = given if given and Path(given).is_dir() else entry.encoder
     if not Path(folder).is_dir() or (encoder := find_encoder(folder)).revision != revision:
         raise InputError(
-            f"{folder}: missing, or not as {entry.name} read it. Give that version as --encoder."
+            f"{folder}: missing, or changed since {entry.name} read it. "
+            "Give the original as --encoder."
         )
     return encoder

@@ -13,7 +13,7 @@ from gemnet.evaluation.significance import difference, grouped
 
 
 class Rivals(NamedTuple):
-    """The words for a model that had some aid, and for the one that did not."""
+    """How messages name a model that had a log or a teacher, and the one that did not."""
 
     aided: str
     plain: str
@@ -35,7 +35,7 @@ def keeps_aided(
     corpus: Corpus,
     dev_set: str | None,
 ) -> tuple[bool, str]:
-    """Return whether to keep the aided model, and a note that says whether the aid paid.
+    """Return whether to keep the aided model, and a note that says whether the aid helped.
 
     `aided` and `plain` are each seed's predictions for dev. The aid needs no gain, as a dev set of
     sentences cannot show one on queries. It is dropped only if the whole interval is below zero.
@@ -60,6 +60,6 @@ def keeps_aided(
         why = f"{rivals.aid} made the model clearly worse"
         return False, f"Kept {rivals.plain}, as {why}: {scores}. {rivals.remedy}"
     if interval.low > 0:
-        return True, f"Kept {rivals.aided}, as {rivals.aid} paid: {scores}."
-    why = f"it is not clearly worse, though dev does not show that {rivals.aid} paid"
+        return True, f"Kept {rivals.aided}, as {rivals.aid} helped: {scores}."
+    why = f"it is not clearly worse, though dev does not show that {rivals.aid} helped"
     return True, f"Kept {rivals.aided}, as {why}: {scores}."
