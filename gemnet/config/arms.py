@@ -10,13 +10,15 @@ _CGR, _GATED = (*MATCHES, "cgr"), (*MATCHES, "cgr", "gate")
 PAPER_ARMS = {
     "none": Arm("none", (), "No gazetteer: the baseline"),
     "subtagger": Arm(
-        "none", ("gazetteer", "subtagger", "words"), "A second network learns the names"
+        "none", ("gazetteer", "subtagger", "words"), "A second network learns to type the names"
     ),
-    "binary": Arm("binary", MATCHES, "Flags the words that match a name"),
-    "concat": Arm("concat", _CGR, "Adds the matches, read in context"),
-    "concat-2stage": Arm("concat", (*_CGR, "stage1"), "concat, its new part trained first"),
-    "moe": Arm("moe", _GATED, "Weighs each word against its matches"),
-    "moe-2stage": Arm("moe", (*_GATED, "stage1"), "moe, its new part trained first: GEMNET"),
+    "binary": Arm("binary", MATCHES, "Flags the words that match a gazetteer name"),
+    "concat": Arm("concat", _CGR, "Appends a BiLSTM's encoding of the matches"),
+    "concat-2stage": Arm(
+        "concat", (*_CGR, "stage1"), "concat, first trained with a frozen encoder"
+    ),
+    "moe": Arm("moe", _GATED, "A gate weighs each word against its matches"),
+    "moe-2stage": Arm("moe", (*_GATED, "stage1"), "GEMNET: moe, first with a frozen encoder"),
 }
 """The rows of the paper's Table 5."""
 BASELINE, GEMNET = "none", "moe-2stage"

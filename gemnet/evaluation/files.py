@@ -71,9 +71,9 @@ def score_files(
     gold_types, predicted_types = entity_types(gold), entity_types(predicted)
     if not gold_types:
         log.warning("%s: has no entity, so F1 is 0 whatever is predicted.", gold_path)
-    # Beside other predicted types, it is one of the model's own.
+    # If UNTYPED is predicted among other types, it is an ordinary label of the model.
     if gold_types == [UNTYPED] and (UNTYPED not in predicted_types or len(predicted_types) == 1):
-        log.info("%s: its spans have no type, so it is scored on their places alone.", gold_path)
+        log.info("%s: its spans have no type, so only their boundaries are scored.", gold_path)
         keys, pairs = set(map(type_key, unmarked)), zip(gold, predicted, strict=True)
         for key in sorted(keys - set(map(type_key, predicted_types))):
             log.warning("--unmarked %s: %s has no such type.", key, predicted_path)

@@ -41,10 +41,7 @@ class Scores:
 
 
 def score(sentences: Iterable[Sentence], predicted: Iterable[Sequence[Span]]) -> Scores:
-    """Score predictions.
-
-    For NER the span and type must agree; for mention detection, only the span.
-    """
+    """Score predictions. NER needs the right span and type, and mention detection the span."""
     gold, guessed, right, mentioned = (Counter[str]() for _ in range(4))
     gold_forms, guessed_forms, right_forms = (set[tuple[object, str]]() for _ in range(3))
     empty = alarms = 0
@@ -113,8 +110,8 @@ def shared_note(shared: int, sentences: Mapping[str, int]) -> str:
             "score shows only what the model remembers."
         )
     return "".join(
-        f"{shared:,} of the {count:,} test texts are also in train, so the test score leaves them "
-        f"out. The set '{name}' counts them."
+        f"Of the {count:,} test texts, {shared:,} are also in train, so the test score leaves them "
+        f"out. The set '{name}' includes them."
         for name, count in sentences.items()
         if name.endswith(WITH_SHARED)
     )
@@ -123,5 +120,5 @@ def shared_note(shared: int, sentences: Mapping[str, int]) -> str:
 def dev_shared_note(shared: int) -> str:
     """Say how many dev texts are also in train. Empty if none."""
     return (
-        f"{shared:,} dev texts are also in train, which flatters the dev score." if shared else ""
+        f"{shared:,} dev texts are also in train, which inflates the dev score." if shared else ""
     )

@@ -15,7 +15,7 @@ from gemnet.evaluation.entities import Entities, count_empty
 from gemnet.evaluation.lookup import Finder, Lookup
 from gemnet.gazetteer.codes import spelling
 
-SURVEY_VERSION = 3
+SURVEY_VERSION = 4
 """Raise this when the warnings change, since sweeps keep them in their cache."""
 
 MIN_GAP = 10
@@ -26,8 +26,8 @@ NEARLY_ALL = 0.95
 MIN_NEW_NAMES = 10
 MIN_ODDS_RATIO = 5
 SAY_WHETHER_ORACLE = (
-    "If any of its names came from those labels, add --set gazetteer.oracle=true, and its scores "
-    "are labelled as an oracle's. If none did, add --set gazetteer.oracle=false."
+    "If any of its names came from those labels, add --set gazetteer.oracle=true, which marks its "
+    "scores as an upper bound. If none did, add --set gazetteer.oracle=false."
 )
 NO_TEST_ENTITY = (
     "the test set has no entity, so its F1 will be 0 whatever the model does. Check that its "
@@ -122,7 +122,7 @@ class Survey:
             if count
         ]
         if pairs:
-            aside = " The test score leaves out those that train holds."
+            aside = " The test score leaves out those that are in train."
             yield (
                 f"sentences are shared between splits: {', '.join(pairs)}."
                 + (aside if 0 < self.shared["test"]["train"] < sizes["test"] else "")
@@ -163,7 +163,7 @@ class Survey:
             others = ", ".join(shown[:5]) + more
             yield (
                 f"there is a gap in the gazetteer's coverage: {train.value:.0%} of the entities in "
-                f"train, but {others}. A model learns to rely on it as much as in train. "
+                f"train, but {others}. A model trusts the gazetteer as far as it could in train. "
                 "`gemnet sweep coverage` shows what the gap costs."
             )
 
@@ -186,7 +186,7 @@ class Survey:
                 return (
                     f"the gazetteer looks made from the {'dev' if name == 'dev' else 'test'} "
                     f"labels: it holds {tested.value:.0%} of the {tested.whole:,} names in {name} "
-                    f"that train lacks, and {trained.value:.0%} of train's own."
+                    f"that are not in train, and {trained.value:.0%} of those only in train."
                 )
         return ""
 

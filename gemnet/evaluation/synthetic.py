@@ -1,4 +1,4 @@
-"""Recognising texts that were made by filling templates with names, whose scores flatter a model.
+"""Recognising texts that were made by filling templates with names, which give inflated scores.
 
 `gemnet corpus templates` gives each sentence one of the domains below, so the mark stays with the
 text when its file is moved, renamed or joined to others.
@@ -30,9 +30,9 @@ def synthetic_note(sets: Sequence[str]) -> str:
     if not sets:
         return ""
     return (
-        f"Synthetic scores: {', '.join(sets)}. They count templates that were filled with names, "
+        f"Synthetic scores: {', '.join(sets)}. Their texts are templates filled with names, "
         "and real queries may score far lower. For a real score, label the queries that "
-        "'gemnet suggest MODEL LOG' draws, and add them as a test file."
+        "'gemnet suggest MODEL LOG' picks, and add them as a test file."
     )
 
 

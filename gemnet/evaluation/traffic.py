@@ -37,7 +37,7 @@ class Traffic:
         dev, test = _texts(corpus.dev), _texts(corpus.test)
         survey, own = log.survey(), {*dev, *test}
         held = set(map(normalised, own)).intersection(map(normalised, log.queries(survey.lines)))
-        # Or a log of the dev texts alone would be compared with nothing.
+        # If the log holds only dev's own texts, compare with those.
         others = [words for words in survey.sample if words not in own] or survey.sample
         sets = {name: [dev[i] for i in at.tolist()] for name, at in corpus.dev.sets.items()}
         distinct = {name: sorted(set(texts)) for name, texts in ({"dev": dev} | sets).items()}
@@ -65,7 +65,7 @@ class Traffic:
             if count
         ]
         if shares:
-            yield (f"the log holds {' and '.join(shares)}. Every arm leaves them out of the log.")
+            yield f"the log holds {' and '.join(shares)}. No arm will learn from those log lines."
 
     def _of_dev(self) -> Iterator[str]:
         if alike := set_like_log(self.separation):
@@ -76,10 +76,10 @@ class Traffic:
         elif self.separation.get("dev", 0) >= UNLIKE:
             dev, log = self.median_words["dev"], self.median_words["log"]
             yield (
-                f"dev's texts are unlike the log's: their lengths (a median of {dev:g} words "
-                f"against {log:g}) and common words tell {self.separation['dev']:.0f}% of pairs "
-                "apart, so the best on dev need not be the best on that traffic. "
-                "'gemnet suggest MODEL LOG' draws queries to label as dev."
+                f"dev's texts are unlike the log's: a classifier tells them apart (AUC "
+                f"{self.separation['dev']:.0f}%) by their common words and lengths (a median of "
+                f"{dev:g} words against {log:g}). The best model on dev may not be the best on "
+                "that traffic. 'gemnet suggest MODEL LOG' picks queries to label as dev."
             )
 
 
@@ -101,7 +101,7 @@ def separation(texts: Sequence[Words], others: Sequence[Words]) -> float:
 
     sides = [random.Random(0).sample(side, min(len(side), MAX_TEXTS)) for side in (texts, others)]
     counts = [Counter(chain.from_iterable(map(dict.fromkeys, side))) for side in sides]
-    # Of both sides together: those of one side would be chosen for what is then tested.
+    # Count both sides together, or the choice of words would itself leak the side.
     common = [word for word, _ in (counts[0] + counts[1]).most_common(COMMON_WORDS)]
     features = [
         [*(word in words for word in common), *(len(words) > n for n in range(1, LONGEST))]

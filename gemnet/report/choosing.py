@@ -34,19 +34,19 @@ class Chooser:
                 return cls(record, found)
             problem = "it has no entity, so every model's F1 there is 0. Name another set."
         elif dev_set_called(name, {s for m in models for s in m.test_sets} - {"dev"}):
-            problem = "that is a test set, which chooses nothing. Make a part of it a dev file."
+            problem = "that is a test set, and test never chooses. Move some of it to a dev file."
         elif known:
             problem = unknown("dev set", name, known)
         else:
             problem = (
-                "these runs know dev as one set, so leave this out. If it has several files or "
-                "domains, run their sweep again, which records them with no training."
+                "these runs recorded dev as a single set, so leave this option out. If dev has "
+                "several files or domains, run the sweep again. It records them without training."
             )
         raise InputError(f"--choose-on {name}: {problem}")
 
     @property
     def place(self) -> str:
-        return f"dev's set {self.dev_set}" if self.dev_set else "dev"
+        return f"the dev set {self.dev_set}" if self.dev_set else "dev"
 
     def f1(self, model: Summary) -> float:
         """Return the model's F1 on the choosing set, averaged over its seeds."""

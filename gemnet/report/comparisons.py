@@ -18,8 +18,8 @@ from gemnet.report.summary import Summary, run_ids
 from gemnet.report.tallies import counts_of
 
 ONE_SEED = (
-    "One seed gives no verdict. It cannot show how much training varies from seed to seed, so its "
-    "interval may be too narrow."
+    "A model with one seed gets no verdict. One training run cannot show how much F1 varies from "
+    "seed to seed, so its interval may be too narrow."
 )
 NO_VERDICT = "no verdict"
 

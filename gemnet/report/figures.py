@@ -95,7 +95,7 @@ def _tag_map(vectors: dict[str, list[float]], title: str) -> Figure:
     tsne = TSNE(perplexity=min(3, len(vectors) - 2), method="exact", init="random", random_state=0)
     points = tsne.fit_transform(np.array(list(vectors.values())))
     types = list(dict.fromkeys(tag[2:] for tag in vectors))
-    figure = titled_figure(f"t-SNE of the mean CGR of each gazetteer tag: {title}", (6.5, 4.6))
+    figure = titled_figure(f"t-SNE of each gazetteer tag's learned vector: {title}", (6.5, 4.6))
     axes = figure.subplots()
     for tag, point in zip(vectors, points, strict=True):
         colour = "grey" if tag == "O" else f"C{types.index(tag[2:]) % 10}"

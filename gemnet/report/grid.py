@@ -83,7 +83,7 @@ def _figure(curves: dict[str, Curve], key: str, title: str) -> Figure:
     sets = [name for name in models[0].test_sets if all(name in m.test_sets for m in models)]
     values = sorted({value for curve in curves.values() for value in curve if value is not None})
     is_foreign = models[0].entry.is_foreign  # Another corpus has other labels.
-    metric, measure = ("md_f1", "MD F1") if is_foreign else ("ner_f1", "NER F1")
+    metric, measure = ("md_f1", "mention F1") if is_foreign else ("ner_f1", "NER F1")
     figure, panels = panels_of(title, sets, (3.6, 2.7))
     for axes, name in zip(panels, sets, strict=True):
         for number, (label, curve) in enumerate(curves.items()):

@@ -136,7 +136,6 @@ def _typeset(table: pd.DataFrame, name: str, label: str, context: Context) -> It
         dividers = [cells[key] for key in _SECTIONS if key in cells]
         sections = [str([texts[at] for texts in dividers]) for at in range(len(table))]
         notes = _mark_scores(columns, table, sections, seeds, context)
-        columns = _with_test_beside_dev(columns)
     elif gains is not None:
         notes = _mark_gains(columns, table, gains, seeds)
     else:
@@ -145,15 +144,6 @@ def _typeset(table: pd.DataFrame, name: str, label: str, context: Context) -> It
     title = name.removeprefix("study_").replace("_", " ").capitalize()
     caption = _escaped(f"{title} ({setup})." if setup else f"{title}.")
     yield from _floats(list(columns.values()), sections, " ".join([caption, *notes]), label)
-
-
-def _with_test_beside_dev(columns: dict[str, _Column]) -> dict[str, _Column]:
-    """Move the whole test set before its parts, so that it is never left to a continuation."""
-    keys, dev, test = list(columns), f"dev{_F1}", f"test{_F1}"
-    if dev in keys and test in keys:
-        keys.remove(test)
-        keys.insert(keys.index(dev) + 1, test)
-    return {key: columns[key] for key in keys}
 
 
 def _in_order(column: pd.Series) -> pd.Series:

@@ -26,6 +26,23 @@ _ONLY_FOR_SOME_ROWS = ("gazetteer", "vectors")
 _IN_TENTHS = re.compile(
     r"(f1|precision|recall|false_alarms|^gain\w*|typed_coverage|seconds|^value)(_mean)?$"
 )
+_HEADERS = {
+    "test_set": "set",
+    "gain_low": "95% CI low",
+    "gain_high": "95% CI high",
+    "comparisons": "number of comparisons",
+    "covers": "interval covers",
+    "baseline_differs": "settings of the baseline only",
+    "more_seeds": "more seeds needed",
+    "empty_texts": "texts with no entity",
+    "such_sentences": "number of such sentences",
+    "times_baseline": "train time relative to none",
+    "tagged_per_second": "sentences per second",
+    "typed_coverage": "coverage with the right type",
+    "untyped_coverage": "coverage with any type",
+    "vectors": "word vectors",
+}
+"""Headers for the columns whose names in a CSV file would not explain themselves."""
 _METRIC = re.compile(r"(?:(.*)_)?(ner|md|macro)_(f1|precision|recall)")
 _METRIC_NAMES = {"ner": "NER", "md": "MD", "macro": "macro", "f1": "F1"}
 
@@ -66,9 +83,17 @@ def lists_configs(table: pd.DataFrame) -> bool:
 
 
 def without_details(table: pd.DataFrame) -> pd.DataFrame:
-    """Keep only the labels and NER F1 of a table that lists configs. Leave any other as it is."""
-    hidden = table.filter(regex=_DETAILS).columns if lists_configs(table) else []
-    return table.drop(columns=hidden)
+    """Keep only the labels and NER F1 of a table that lists configs. Leave any other as it is.
+
+    The whole test set moves next to dev, so that it stays in the first part of a split table.
+    """
+    if not lists_configs(table):
+        return table
+    table = table.drop(columns=table.filter(regex=_DETAILS).columns)
+    if "test_ner_f1_mean" in table:
+        test = table.pop("test_ner_f1_mean")
+        table.insert(list(table).index("dev_ner_f1_mean") + 1, "test_ner_f1_mean", test)
+    return table
 
 
 def fitted(items: Iterable[T], size_of: Callable[[T], float], room: float) -> list[list[T]]:
@@ -202,6 +227,8 @@ def _text(column: str, value: object) -> str:
 
 
 def header_of(column: str) -> str:
+    if column in _HEADERS:
+        return _HEADERS[column]
     column = column.removesuffix("_mean")
     if found := _METRIC.fullmatch(column):
         test_set, *words = found.groups()

@@ -190,8 +190,8 @@ def print_rebuilt(
     print_contrasts(pairs, rebuilt.baseline, console)
     if rebuilt.record.outdated:
         print_line(
-            f"\n{rebuilt.record.outdated} trial(s) on other versions of these files are left out "
-            "of the tables. Their runs stay in MLflow.",
+            f"\n{rebuilt.record.outdated} trial(s) used other versions of the input files, and are "
+            "left out of the tables. Their runs stay in MLflow.",
             console,
         )
     names = ", ".join(rebuilt.tables)

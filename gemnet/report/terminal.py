@@ -18,6 +18,12 @@ from gemnet.report.presentation import Column, blocks_of, fitted, note_letter, s
 from gemnet.report.study import StudyView
 from gemnet.report.summary import Summary, summarise
 
+_ARMS = "An arm is one way of giving the gazetteer to a model. The arm none uses no gazetteer."
+_VERDICTS = (
+    "The baseline is the arm none, or if it is better, the control: the best arm with an empty "
+    "gazetteer. A verdict is unclear if its interval includes zero."
+)
+
 
 def print_configs(view: StudyView, console: Console) -> None:
     for data, group in groupby(summarise(view.results), lambda summary: summary.entry.data):
@@ -71,20 +77,23 @@ def print_blocks(title: str, table: pd.DataFrame, console: Console) -> None:
 
 def print_gains(comparisons: Sequence[Comparison], console: Console) -> None:
     if not (table := significance_table(comparisons)).empty:
-        _print_pooled("Gain over the baseline, with its 95% interval", table, console)
+        _print_pooled("the baseline", table, console)
+        print_line(_VERDICTS, console)
         if (table["seeds"] == 1).any():
             print_line(ONE_SEED, console)
 
 
 def print_contrasts(contrasts: Sequence[Contrast], baseline: str | None, console: Console) -> None:
     if not (table := contrasts_table(contrasts)).empty:
-        title = f"Gain over {baseline or 'another arm'}, with its 95% interval"
-        _print_pooled(title, table.drop(columns="contrast"), console)
+        _print_pooled(baseline or "another arm", table.drop(columns="contrast"), console)
     elif baseline:
-        print_line(f"\nNo finished model differs from one of {baseline} only in its arm.", console)
+        print_line(
+            f"\nNo other finished arm has the same data and settings as {baseline}.", console
+        )
 
 
-def _print_pooled(title: str, gains: pd.DataFrame, console: Console) -> None:
+def _print_pooled(over: str, gains: pd.DataFrame, console: Console) -> None:
+    title = f"Gain in F1 over {over}, with its 95% confidence interval (CI)"
     hidden = ["gazetteer", "vectors", "baseline_f1", "ner_f1", "covers", "more_seeds"]
     print_blocks(title, pooled_rows(gains).drop(columns=hidden), console)
 
@@ -100,11 +109,14 @@ def _print_ablation(title: str, summaries: Sequence[Summary], console: Console) 
     # Nothing wraps the lines of a file or a pipe, so there the table stays whole.
     room = console.width - sum(map(_width, [*labels, notes])) + 2
     is_split = console.is_terminal and all(_width(column) <= room for column in scores)
-    print_line(f"\n{title}: {units_of(summaries)}\n", console, "bold")
+    print_line(f"\n{title}: {units_of(summaries)}", console, "bold")
+    print_line(f"{_ARMS}\n", console)
     for part in fitted(scores, _width, room) if is_split and scores else [scores]:
         _print_columns([*labels, *part, notes], console)
     for note, mark in footnotes.items():
         print_line(f"[{note_letter(mark)}] {note}", console)
+    if scores and scores[-1].header.endswith("false alarms"):
+        print_line("False alarms: the share of texts with no entity that were given one.", console)
 
 
 def _labels(summaries: Sequence[Summary]) -> list[Column]:
@@ -144,7 +156,7 @@ def _axis(value: object) -> str:
 
 def units_of(summaries: Sequence[Summary]) -> str:
     has_spread = any(len(summary.trainings) > 1 for summary in summaries)
-    return "NER F1 in percent" + (", mean ± standard deviation" if has_spread else "")
+    return "NER F1 in percent" + (", mean ± standard deviation over seeds" if has_spread else "")
 
 
 def score_cells(summary: Summary, sets: Sequence[str]) -> dict[str, str]:
@@ -169,19 +181,19 @@ def _notes(summary: Summary) -> list[str]:
         oracle = " (oracle: it was given gold entities)" if entry.oracle else ""
         notes.append(f"Gazetteer: {entry.gazetteer}{oracle}")
     if entry.reads_word_vectors:
-        notes.append(f"Vectors: {entry.vectors or 'learned'}")
+        notes.append(f"Word vectors: {entry.vectors or 'learned from scratch'}")
     if entry.synthetic:
         notes.append(synthetic_note(entry.synthetic))
     if summary.shared_note:
         notes.append(summary.shared_note)
     if summary.is_dropped:
-        notes.append("Dropped: on dev it was unlikely to be clearly best, so it got no more seeds.")
+        notes.append("Dropped: it got no more seeds, as it was unlikely to be clearly best on dev.")
     if entry.control_of:
-        notes.append(f"Control: {entry.control_of}, trained and scored with no names.")
+        notes.append(f"Control: {entry.control_of}, trained and scored with an empty gazetteer.")
     if entry.test_source == "folds":
-        notes.append("Cross-validated: test is every text, each scored by a fold that lacked it.")
+        notes.append("Cross-validated: each text was scored by a model that had not trained on it.")
     if summary.is_cut_short:
-        notes.append("Cut short: it was still gaining on dev when its training ended.")
+        notes.append("Cut short: it was still improving on dev when its training ended.")
     if left_out := max((training.entities_left_out for training in trainings), default=0):
         notes.append(f"{left_out} training entities were longer than subtagger.max_span.")
     failures = [result.error for result in summary.results if result.status == "failed"]

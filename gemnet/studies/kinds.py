@@ -9,16 +9,16 @@ from gemnet.studies.coverage import study as coverage
 from gemnet.studies.search import study as search
 
 _ABLATION = PageSection(
-    "Ablation",
-    "Each way to use the gazetteer (the paper's Table 5). NER scores entities with "
-    "their types, and MD (mention detection) without. Scores are in percent: the mean "
-    "over seeds, ± their standard deviation. The control is the best arm on dev, trained again "
-    "with no names.",
+    "Ablation: the scores of every arm",
+    "NER F1 in percent, as the mean ± the standard deviation over seeds (the paper's Table 5). A "
+    "dropped arm got no more seeds because it was unlikely to be clearly best on dev. The CSV file "
+    "also has macro F1 and mention detection (MD), which ignores types. A config is a "
+    "preset of settings, such as quick, followed by any that were changed.",
     tables={"ablation": None},
 )
 _BENCHMARKS = PageSection(
     "Benchmarks",
-    "The baseline and GEMNET on standard corpora (the paper's Table 6).",
+    "NER F1 with and without the gazetteer on standard corpora (the paper's Table 6).",
     tables={"benchmarks": None},
 )
 

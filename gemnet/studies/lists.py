@@ -147,9 +147,9 @@ def _show(view: StudyView, console: Console) -> None:
 
 
 _SECTION = PageSection(
-    "Lists",
-    "Each list of names against its baseline, which is none or the control, and against each list "
-    "before it. The intervals allow for all these comparisons.",
+    "Comparing gazetteers",
+    "Each gazetteer's gain over the baseline, and over each gazetteer that you named before it. "
+    "The intervals are widened for all these comparisons.",
     tables={"lists": None, "list_scores": "Each list's scores"},
 )
 

@@ -75,8 +75,8 @@ def _curves(curves: Sequence[Series], title: str) -> "Figure":
 
 
 _SECTION = PageSection(
-    "Low resource",
-    "The same arms on nested subsets of the training sentences (the paper's Table 9).",
+    "With less training data",
+    "The same arms, trained on nested subsets of the training sentences (the paper's Table 9).",
     figures="low-resource",
     tables={"low_resource": None},
 )

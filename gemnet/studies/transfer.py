@@ -79,10 +79,9 @@ def _show(view: StudyView, console: Console) -> None:
 
 
 _SECTION = PageSection(
-    "Transfer",
-    "Mention detection on corpora that the model was not trained on (the paper's "
-    "Table 4). Types are ignored, but corpora also differ in what they count as an "
-    "entity.",
+    "Transfer to other corpora",
+    "Mention detection (MD), which scores spans and ignores types, on corpora that the model was "
+    "not trained on (the paper's Table 4). Corpora also differ in what they count as an entity.",
     tables={"transfer": None},
 )
 

@@ -29,8 +29,8 @@ SAVE = "gemnet export OUT --save my-model"
     ("dev", "test", "headline", "command"),
     [
         ([70, 71, 72], None, "Yes: it adds 20.0 points of F1", SAVE),
-        ([70], None, "Not yet: one seed cannot tell", AGAIN),
-        ([30], None, "Not yet: one seed cannot tell", AGAIN),
+        ([70], None, "Not yet: one seed is not enough to tell", AGAIN),
+        ([30], None, "Not yet: one seed is not enough to tell", AGAIN),
         ([30, 31, 32], None, "No: it costs 20.0 points of F1", SAVE),
         ([40, 41, 42], [70, 71, 72], "Not yet: test shows a gain, but dev does not", SAVE),
         (
@@ -67,6 +67,7 @@ def test_an_arm_dropped_after_one_seed_is_not_chosen_and_only_widens_the_interva
     lab.add("binary", [71.5], control=None, dropped=True)
     assert lab.answer.chosen.entry.arm == "moe"
     assert [(c.model.entry.arm, c.family) for c in compare(lab.record)] == [("moe", 2)]
+    assert gain_plot(lab.answer).dropped == ["binary"]
 
 
 def test_a_gain_that_is_surely_under_a_point_is_a_no(lab):
@@ -79,7 +80,8 @@ def test_an_arm_that_gains_on_test_forbids_a_no(lab):
     lab.add("none", [50, 51, 52])
     lab.add("moe", [70, 71, 72], [30, 31, 32])
     lab.add("binary", [60, 61, 62], [70, 71, 72])
-    assert lab.answer.headline == "Not yet: another arm gains on test, but not the best on dev"
+    reason = "the best arm on dev has no gain on test, but another has"
+    assert lab.answer.headline == f"Not yet: {reason}"
 
 
 def test_an_answer_from_filled_templates_says_so(lab):
@@ -93,7 +95,8 @@ def test_an_oracle_answers_as_an_upper_bound_until_a_real_list_does(lab):
     lab.add("none", [50, 51, 52])
     lab.add("moe", [90, 91, 92], oracle=True, command=f"{COMMAND} --set gazetteer.oracle=true")
     assert lab.answer.headline == "Yes: it adds 40.0 points of F1 (an upper bound)"
-    assert lab.answer.use == "With such a list, use moe with bilstm" and gain_plot(lab.answer)
+    assert lab.answer.use == "With such a gazetteer, use moe with bilstm"
+    assert gain_plot(lab.answer)
     real = "gemnet sweep ablation --data 'my corpus' OUT --gazetteer NAMES --seeds auto"
     assert lab.commands() == [real]
     lab.add("binary", [60, 61, 62])
@@ -139,7 +142,9 @@ def test_a_gain_that_the_control_has_too_is_not_the_lists(lab):
     lab.add("none", [50, 51, 52])
     lab.add("moe", [70.5, 71, 72], control=(70, 71, 72))
     assert lab.answer.verdict != "yes"
-    assert "from the control (moe with no names); none scores 51.0" in lab.answer.finding
+    assert (
+        "The baseline is the control (moe with an empty gazetteer), and the arm none scores 51.0"
+    ) in lab.answer.finding
 
 
 def test_the_gain_is_measured_from_the_better_on_dev_of_none_and_the_control(lab):
@@ -166,7 +171,7 @@ def test_a_study_with_no_control_gives_no_yes_and_is_sent_to_the_ablation(lab):
     study = {"study": "low-resource", "command": "low_resource.py --data d --train-percent 100"}
     lab.add("none", [50, 51, 52], **study)
     lab.add("moe", [70, 71, 72], control=None, **study)
-    assert lab.answer.headline == "Not yet: the control is missing"
+    assert lab.answer.headline == "Not yet: the control has not been trained"
     assert lab.commands() == ["gemnet sweep ablation --data d OUT --arm moe --arm none --seeds 3"]
 
 
@@ -228,8 +233,8 @@ def test_a_stop_at_the_budget_is_told_of_first_with_what_more_time_would_settle(
     lab.add("none", [50, 51])
     lab.leave_undone(lab.add("moe", [70], control=None), seed=2)
     assert lab.answer.warning == (
-        "The sweep stopped at its budget with 1 trial left, of moe. About 4 min more would finish "
-        "them. A verdict needs two seeds of none, an arm and its control."
+        "The sweep stopped at its time budget with 1 trial left (moe). About 4 min more would "
+        "finish them. A verdict needs two seeds each of the arm none, another arm and its control."
     )
     assert lab.commands()[0].endswith("--seeds=3 --budget 5m OUT")
 
@@ -271,8 +276,9 @@ def tied(lab):
 def test_the_cheapest_is_by_work_among_the_tied_models_that_are_as_good(tied):
     assert tied.answer.reasons == [
         "Of 6 models it shares first place with moe-2stage, with F1 71.0 on dev (71.0 on test).",
-        "Tied with it on dev, within chance: moe-2stage at 71.0, concat at 70.5 and binary at "
-        "68.0. The cheapest that is as good is concat, which trains with 50% of the work.",
+        "Tied with it, as their difference on dev may be noise: moe-2stage at 71.0, "
+        "concat at 70.5 and binary at 68.0. The cheapest that is as good is concat, which needs "
+        "50% of the compute to train.",
     ]
     assert tied.commands() == [SAVE, "gemnet export OUT --arm concat --save my-model"]
 
@@ -330,7 +336,10 @@ def test_each_encoder_is_measured_against_its_own_baseline(lab):
     lab.add("none", [50, 51, 52])
     lab.add("moe", [70, 71, 72])
     lab.add("none", [85, 86, 87], encoder="a/bert")
-    assert lab.answer.verdict == "yes" and "from 51.0 to 71.0" in lab.answer.finding
+    assert lab.answer.verdict == "yes"
+    assert (
+        "71.0 with the gazetteer (the arm moe with bilstm) and 51.0 without" in lab.answer.finding
+    )
     assert "none with bert, with F1 86.0 against 51.0" in lab.answer.caveats[0]
     assert lab.answer.use == "Use no gazetteer, with bert"
 
@@ -376,7 +385,7 @@ def test_a_gain_with_a_weaker_encoder_is_told_of_and_disputes_nothing(lab):
     lab.add("none", [85, 85, 85], encoder="a/bert")
     lab.add("moe", [85, 85, 85], encoder="a/bert", control=None)
     assert lab.answer.headline == "No: it adds less than 1 point of F1"
-    assert "moe with bilstm, does gain on its own baseline: +20.0, to 70.0" in lab.answer.finding
+    assert "moe with bilstm, does gain over its own baseline: +20.0" in lab.answer.finding
 
 
 def test_a_search_leaves_a_settled_answer_as_it_was(lab):
@@ -396,7 +405,7 @@ def test_a_search_leaves_a_settled_answer_as_it_was(lab):
     assert after.evidence.gain == before.evidence.gain
     assert after.chosen.entry == finalists[0][-1].entry
     assert after.use == "Use moe with bilstm (search 1)"
-    assert after.reasons[0].startswith("A search found its config.")
+    assert after.reasons[0].startswith("A hyperparameter search found its settings.")
     assert [row.badges[:1] for row in gain_plot(after).rows] == [[], ["tied"], ["chosen"]]
 
 

@@ -159,7 +159,7 @@ def test_every_command_that_opens_the_store_names_it(screen):
 
 def test_the_commands_for_advice_work_when_pasted(home, screen):
     with chdir(home):
-        for words in commands_on(screen.locator(".section", has_text="Advice on the list")):
+        for words in commands_on(screen.locator(".section", has_text="Names to add or remove")):
             here(*words)
     assert (home / "advice/advice.csv").exists()
 

@@ -206,7 +206,7 @@ def test_the_report_finds_suspects_in_devs_predictions_alone(lab, run):
     assert (rows.query("action == 'remove'")["dev_errors"] > 1).all()
     assert added and added <= gold - listed
     assert run("report", "--out", lab.out)[0] == 0
-    page = (lab.out / "report.html").read_text().partition("Advice on the list")[2]
+    page = (lab.out / "report.html").read_text().partition("Names to add or remove")[2]
     assert HARMFUL[0] in page.partition("</details>")[0]
 
 

@@ -65,7 +65,7 @@ def test_the_test_score_leaves_out_the_texts_that_train_holds(shared):
 
 @pytest.mark.parametrize("place", ["terminal", "report", "card"])
 def test_the_count_of_shared_texts_and_a_suspected_oracle_are_stated(shared, place):
-    assert "30 of the 60 test texts are also in train" in shared[3][place]
+    assert "Of the 60 test texts, 30 are also in train" in shared[3][place]
     assert "looks made from the test labels" in shared[3][place]
 
 

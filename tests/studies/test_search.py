@@ -189,4 +189,5 @@ def test_tune_gives_every_arm_the_same_budget(brief_demo, space, run, tmp_path):
     assert list(table(tmp_path, "ablation")["config_key"]) == list(winners["config_key"])
     assert run("report", "--out", tmp_path)[0] == 0
     page = (tmp_path / "report.html").read_text()
-    assert page.count('<img alt="Search: ') == 4 and 'id="table-search_confirmed"' in page
+    assert page.count('<img alt="Hyperparameter search: ') == 4
+    assert 'id="table-search_confirmed"' in page

@@ -68,7 +68,7 @@ def test_a_budget_leaves_whole_pairs_and_the_same_command_goes_on(demo, tmp_path
     assert rows["seeds"].to_dict() == {"none": 1, "moe": 1}
     assert rows["status"].to_dict() == {"none": "interrupted", "moe": "missing"}
     assert set(table(tmp_path, "significance")["seeds"]) == {1}
-    assert "on toy?\nThe sweep stopped at its budget with " in printed
+    assert "on toy?\nThe sweep stopped at its time budget with " in printed
     assert "By earlier runs, they take about" in here(*words, "--dry-run").stdout
     again = here(*words, "--budget", "1h")
     assert "none bilstm seed 2: goes on after epoch 1." in again.stderr
@@ -144,7 +144,7 @@ def test_auto_seeds_drop_what_is_behind_but_not_an_arm_for_a_log(demo, tmp_path,
     assert set(rows["status"]) == {"finished"}
     assert set(table(tmp_path, "significance")["arm"]) == {"concat", "moe-robust"}
     again = here(*words).stdout
-    assert "Dropped: on dev it was unlikely" in again
+    assert "Dropped: it got no more seeds" in again
     assert (len(runs_of(tmp_path)), len(runs_of(tmp_path, "sweep"))) == (13, 1)
     assert runs_of(tmp_path, "sweep")[0].data.params["sweep.seeds"] == "auto"
 

@@ -296,7 +296,8 @@ def test_the_report_in_a_browser(lab, browser):
     gains = table(lab.out, "significance").query("~config.str.contains('fraction')")
     gain, text = gains.set_index("test_set").loc["test"], answer.inner_text()
     assert answer.locator("h2").inner_text().startswith("Yes") == (gain["verdict"] == "better")
-    assert f"{gain['gain']:+z.1f}, with a 95% interval of {gain['gain_low']:+z.1f} to" in text
+    interval = f"a 95% confidence interval of {gain['gain_low']:+z.1f} to"
+    assert f"{gain['gain']:+z.1f}, with {interval}" in text
     assert "use moe-2stage with bilstm" in text.lower() and "test: all sets pooled" in text
     drawn = answer.locator(".chosen .value").all_inner_texts()
     assert sorted(drawn) == sorted(f"{g:+z.1f}" for g in gains.query("test_set != 'dev'")["gain"])

@@ -105,9 +105,9 @@ def test_the_named_dev_set_chooses(lab, exported):
         here("report", "--out", lab.out, "--choose-on", "dev-natural")
     page = (lab.out / "report.html").read_text().replace("&#39;", "'")
     page = re.sub("<.*?>", "", page)
-    assert f"F1 {best['ner_f1_mean']:.1f} on dev's set dev-natural" in page
+    assert f"F1 {best['ner_f1_mean']:.1f} on the dev set dev-natural" in page
     assert set(table(lab.out, "errors")["run_id"]) == {exported.origin["run_id"]}
-    assert "test texts with no entity, moe with bilstm gives one to" in page
+    assert "test texts with no entity, moe with bilstm predicts one in" in page
 
 
 def test_a_sweep_leaves_the_errors_of_a_huge_test_set_to_the_report(lab, monkeypatch):

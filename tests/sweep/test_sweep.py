@@ -167,7 +167,7 @@ def test_edited_inputs_get_new_results_and_a_failure_stops_no_other_trial(lab, w
         "moe-2stage": "finished",
     }
     assert "Failed: the loss became" in done.stdout
-    assert "15 trial(s) on other versions of these files are left out" in done.stdout
+    assert "15 trial(s) used other versions of the input files" in done.stdout
     new = table(lab.out, "scores")
     run_ids = [scores.groupby("arm")["run_id"].first() for scores in (old, new)]
     assert run_ids[0]["moe-2stage"] != run_ids[1]["moe-2stage"]

@@ -169,10 +169,10 @@ def _show(view: StudyView, console: Console) -> None:
 _SECTIONS = [
     PageSection(
         "Concatenated embeddings",
-        "The MultiCoNER system built on ACE. First the fine-tuned encoder that is best on "
-        "dev against the selected concatenation (that paper's Table 1), with each seed's "
-        "selection, then the concatenation's scores by type (its Table 2). A set marked "
-        "alone was read without document context, as a saved model reads single texts.",
+        "ACE searches for the best set of embeddings to concatenate. The first table compares its "
+        "selection with the fine-tuned encoder that is best on dev (Table 1 of the MultiCoNER "
+        "system's paper), and the second gives its scores by type (Table 2). A set marked alone "
+        "was scored without neighbouring sentences, which is how a saved model reads a text.",
         tables={
             "ace_encoders": None,
             "ace_types": None,
@@ -181,17 +181,17 @@ _SECTIONS = [
         },
     ),
     PageSection(
-        "What the concatenation owes its score to",
-        "The same search without context or augmentation, with neighbours drawn at "
-        "random, and with all embeddings or random masks for as many episodes. The gain "
-        "is over the full system, on test.",
+        "Ablation of the concatenation",
+        "Each variant changes one part of the full system: no document context, no augmentation, "
+        "random neighbours as context, all embeddings, or a random search. The gain is over the "
+        "full system, on test.",
         tables={"ace_ablation": None},
     ),
     PageSection(
         "The concatenation with a gazetteer",
-        "GEMNET with the concatenation as its word expert, against the same expert with no "
-        "gazetteer. The variant joined has the selected embeddings. The variant brief has all, "
-        "from encoders fine-tuned for one epoch. A gap is how far a set scores below dev.",
+        "F1 with and without the gazetteer, when the concatenation is the encoder. The variant "
+        "joined has the selected embeddings. The variant brief has all of them, from encoders "
+        "fine-tuned for one epoch. A gap is how far a set scores below dev.",
         tables={"ace_gazetteer": None},
     ),
 ]

@@ -65,7 +65,7 @@ ROBUST, ADAPT = "moe-robust", "moe-adapt"
 _ROBUST = Arm(
     "moe",
     (*MATCHES, "cgr", "gate", "robust"),
-    "moe, also trained on made-up queries",
+    "moe, also trained on synthetic queries",
     is_for_log=True,
     refuses={
         "coverage": "trains with your real gazetteer, so it takes no coverage.percent. "
@@ -76,7 +76,7 @@ ARMS = {
     ROBUST: _ROBUST,
     ADAPT: _ROBUST._replace(
         sections=(*_ROBUST.sections, "adapt"),
-        summary=f"{ROBUST}, then trained on your log",
+        summary=f"{ROBUST}, then trained on your query log",
         starts_from=ROBUST,
         needs_log=True,
         refuses={"ace": f"takes no ace.search. Use --arm {ROBUST}.", **_ROBUST.refuses},

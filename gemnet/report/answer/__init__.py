@@ -24,8 +24,8 @@ _LACKING = {
     "test": "there is no test set",
     "new texts": "the test texts are also in train",
     "texts": "there are too few test texts",
-    "seeds": "one seed cannot tell",
-    "control": "the control is missing",
+    "seeds": "one seed is not enough to tell",
+    "control": "the control has not been trained",
 }
 _PLACES = {
     "files": "On test",
@@ -82,8 +82,8 @@ class Answer:
             limit = "train.patience" if settings.get("train.epochs") == "auto" else "train.epochs"
             said.append(
                 f"Training was cut short by {limit}={settings.get(limit)}: "
-                f"{listed([model.entry.arm for model in short])} had not finished learning, so "
-                "the gain may be wrong."
+                f"{listed([model.entry.arm for model in short])} had not stopped improving on dev, "
+                "so the gain may be wrong."
             )
         return " ".join(said)
 
@@ -98,7 +98,7 @@ class Answer:
             said = f"Yes: it adds {interval.gain:.1f} points of F1"
         elif self.verdict == NOT_YET:
             reason = _LACKING.get(evidence.lacks) or evidence.dispute
-            said = f"Not yet: {reason or 'the difference may be chance'}"
+            said = f"Not yet: {reason or 'the difference may be noise'}"
         elif interval.high < 0:
             said = f"No: it costs {-interval.gain:.1f} points of F1"
         else:
@@ -114,33 +114,35 @@ class Answer:
         """The gain, how sure it is, and what would settle it."""
         if not (evidence := self.evidence):
             return (
-                f"It takes the arm {BASELINE}, which has no gazetteer, and an arm that has one, "
-                "with the same encoder and data."
+                f"An answer needs two models with the same encoder and data: the arm {BASELINE}, "
+                "which uses no gazetteer, and an arm that uses it."
             )
         leading, gain, name = evidence.leading, evidence.gain, evidence.test_set
         place = _PLACES[leading.model.entry.test_source] if name == "test" else "On dev"
-        tried = f", widened as {leading.family} models with a gazetteer were tried"
         sentences = [
-            f"{place}, the arm {self._label(leading.model)} takes F1 from "
-            f"{gain.baseline_f1:.1f} to {gain.ner_f1:.1f}: "
-            f"{gain.interval.gain:+z.1f}, with a 95% interval of {span(gain.interval)} "
-            f"({counted(leading.seeds, 'seed')}{tried if leading.family > 1 else ''})."
+            f"{place}, F1 is {gain.ner_f1:.1f} with the gazetteer (the arm "
+            f"{self._label(leading.model)}) and {gain.baseline_f1:.1f} without it.",
+            f"The gain is {gain.interval.gain:+z.1f}, with a 95% confidence interval of "
+            f"{span(gain.interval)} ({counted(leading.seeds, 'seed')}).",
         ]
+        if leading.family > 1:
+            sentences.append(f"It is widened because {leading.family} models were compared.")
         if control := leading.control:
-            described = f"the control ({control.entry.control_of} with no names)"
-            start, other = (described, BASELINE), leading.plain
+            plain = f"the arm {BASELINE}"
+            described = f"the control ({control.entry.control_of} with an empty gazetteer)"
+            start, other = (described, plain), leading.plain
             if leading.baseline is leading.plain:
-                start, other = (BASELINE, described), control
+                start, other = (plain, described), control
             score = other.score(name, "ner_f1")[0]
-            sentences.append(f"That is measured from {start[0]}; {start[1]} scores {score:.1f}.")
+            sentences.append(f"The baseline is {start[0]}, and {start[1]} scores {score:.1f}.")
         if note := leading.model.shared_note:
             sentences.append(note)
         elsewhere = [c for c in evidence.gaining if c.plain.key != leading.plain.key]
         if elsewhere and self.verdict != YES:
             weaker = elsewhere[0]
             sentences.append(
-                f"A weaker model, {self._label(weaker.model)}, does gain on its own baseline: "
-                f"{weaker.gains[name].interval.gain:+.1f}, to {weaker.gains[name].ner_f1:.1f}."
+                f"A weaker model, {self._label(weaker.model)}, does gain over its own baseline: "
+                f"{weaker.gains[name].interval.gain:+.1f}, to F1 {weaker.gains[name].ner_f1:.1f}."
             )
         if self.verdict == NOT_YET and not self._stop:
             sentences.append(outlook_of(evidence).text)
@@ -167,17 +169,14 @@ class Answer:
         if marks := names.marks_of(best, self.choice.ranked):
             name += f" ({marks})"
         if self.choice.is_upper_bound:
-            return f"With such a list, use {name}"
+            return f"With such a gazetteer, use {name}"
         if self.verdict == NO and best.entry.arm != BASELINE:
-            return f"Dev prefers {name}"
+            return f"The best on dev is {name}"
         return f"For now, use {name}" if self.verdict == NOT_YET else f"Use {name}"
 
     @cached_property
     def ties(self) -> list[Tie]:
-        """The models that are tied with the chosen one.
-
-        After a "yes", the baseline is not considered.
-        """
+        """The models that are tied with the chosen one. After a "yes", `none` is not one."""
         rivals = self.choice.ranked
         if self.verdict == YES and self.evidence:
             rivals = [model for model in rivals if model.key != self.evidence.leading.plain.key]
@@ -196,31 +195,27 @@ class Answer:
         if "test" in best.test_sets:
             place = "cross-validated" if best.entry.test_source == "folds" else "on test"
             scores += f" ({best.f1_alone('test'):.1f} {place})"
-        scores += ", each sentence read alone" if best.has_context else ""
+        scores += ", without document context" if best.has_context else ""
         shared = [best.shared_note] if best.shared_note and not self.evidence else []
         if len(ranked) == 1:
             return [f"It is the only model, with {scores}.", *shared]
         equals = [self._label(m) for m in ranked[1:] if chooser.f1(m) == chooser.f1(best)]
-        place = f"shares first place with {listed(equals)}" if equals else "is first"
-        source = "A search found its config. " if self._is_tuned else ""
+        place = f"shares first place with {listed(equals)}" if equals else "ranks first"
+        is_tuned = best.entry.config_key in self.choice.record.found_by_search
+        source = "A hyperparameter search found its settings. " if is_tuned else ""
         first = f"{source}Of {len(ranked)} models it {place}, with {scores}."
-        ties = [first, self._of_ties] if self.ties else [f"{first} No other is tied with it."]
-        return ties + shared
-
-    @property
-    def _is_tuned(self) -> bool:
-        return self.chosen.entry.config_key in self.choice.record.found_by_search
+        return [first, self._of_ties if self.ties else "No other model is tied with it.", *shared]
 
     @property
     def _of_ties(self) -> str:
         f1 = self.choice.chooser.f1
         labels = listed([f"{self._label(tie.model)} at {f1(tie.model):.1f}" for tie in self.ties])
-        text = f"Tied with it on dev, within chance: {labels}."
+        text = f"Tied with it, as their difference on dev may be noise: {labels}."
         if not (tie := self.cheaper):
             return text
         return (
-            f"{text} The cheapest that is as good is {self._label(tie.model)}, which trains with "
-            f"{tie.work:.0%} of the work."
+            f"{text} The cheapest that is as good is {self._label(tie.model)}, which needs "
+            f"{tie.work:.0%} of the compute to train."
         )
 
     @property
@@ -231,7 +226,9 @@ class Answer:
         if self._stop and self.verdict == NOT_YET:
             return self._stop.steps
         if choice.is_upper_bound or not self._listed:
-            return [Step("Next, measure your real list", commands.sweep_with_names(choice, model))]
+            return [
+                Step("Next, measure your real gazetteer", commands.sweep_with_names(choice, model))
+            ]
         if not evidence:
             return [Step("Next, train the baseline", commands.sweep_again(choice, model))]
         if evidence.leading.cut_short and (longer := commands.without_epoch_limit(choice, model)):
@@ -244,11 +241,11 @@ class Answer:
             return [
                 Step("Next, save the model with no gazetteer", commands.export(choice, baseline))
             ]
-        steps = [Step("Next, save it", commands.export(choice, self.chosen))]
+        steps = [Step("Next, save the model", commands.export(choice, self.chosen))]
         if tie := self.cheaper:
-            steps.append(Step("Or the cheapest", commands.export(choice, tie.model)))
+            steps.append(Step("Or save the cheapest", commands.export(choice, tie.model)))
         if self._stop:
-            steps.append(Step("Or go on with the sweep", self._stop.steps[0].command))
+            steps.append(Step("Or resume the sweep", self._stop.steps[0].command))
         return steps
 
     @property
@@ -257,8 +254,8 @@ class Answer:
         if ahead := [tie for tie in self.ties if tie.on_test and tie.on_test.low > 0]:
             found.append(
                 f"Tied on dev, but ahead on test: {listed([self._label(t.model) for t in ahead])}. "
-                "Test chooses nothing. If it is more like your traffic than dev is, make a part "
-                "of it a dev file, sweep again, and choose on that file: "
+                "Models are never chosen on test. If your test texts are more like your real input "
+                "than dev is, move some to a dev file, run the sweep again, and choose on that: "
                 + commands.report_on(self.choice, "FILE")
             )
         return found + caveats.of_choice(self.choice)
@@ -269,9 +266,9 @@ class Answer:
         facts = caveats.coverage(record, model) if model else []
         facts += caveats.false_alarms(record, self.chosen)
         entry = self.chosen.entry
-        facts.append(f"The config of {name_of(self.chosen)}: {entry.config}.")
+        facts.append(f"The preset and other settings of {name_of(self.chosen)}: {entry.config}.")
         if entry.reads_word_vectors:
-            facts.append(f"Its word vectors: {entry.vectors or 'learned'}.")
+            facts.append(f"Its word vectors: {entry.vectors or 'learned from scratch'}.")
         return facts
 
     @property

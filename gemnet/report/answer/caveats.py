@@ -16,8 +16,8 @@ def of_gain(evidence: Evidence) -> list[str]:
     comparison, limits = evidence.leading, []
     if differences := comparison.differences:
         limits.append(
-            f"The baseline has other settings ({differences}), so not all of the difference need "
-            "be the gazetteer's. Run --arm none with the same ones."
+            f"The baseline has other settings ({differences}), so part of the gain may come from "
+            "those and not from the gazetteer. Run --arm none with the same settings."
         )
     f1, ranked = evidence.choice.chooser.f1, evidence.choice.ranked
     strongest = next(model for model in ranked if model.entry.arm == BASELINE)
@@ -28,7 +28,7 @@ def of_gain(evidence: Evidence) -> list[str]:
             f"{f1(comparison.baseline):.1f}."
         )
     if comparison.model.has_context:
-        limits.append("The gains are with document context, which a single text does not have.")
+        limits.append("The gains were measured with neighbouring sentences, which a query lacks.")
     return limits
 
 
@@ -37,7 +37,7 @@ def of_choice(choice: Choice) -> list[str]:
     record, chooser, best, caveats = choice.record, choice.chooser, choice.best, []
     if "test" not in best.test_sets:
         caveats.append(
-            "There is no test set. Epochs and arms were chosen on dev, so its score is too high."
+            "There is no test set. Epochs and arms were chosen on dev, so dev's F1 is optimistic."
         )
     profile, scored = record.profile_of(best), best.evaluations[0].sets["dev"].gold_entities
     if profile and any(n and t not in scored for t, n in profile.sets["dev"].by_type.items()):
@@ -45,19 +45,19 @@ def of_choice(choice: Choice) -> list[str]:
     if note := dev_shared_note(best.entry.dev_shared):
         caveats.append(note)
     if best.is_cut_short:
-        caveats.append("The chosen model was still gaining on dev when its training ended.")
+        caveats.append("The chosen model was still improving on dev when its training ended.")
     if len(best.finished) == 1 < max(len(model.finished) for model in choice.ranked):
         caveats.append("The chosen model has one seed, and others have more: its lead may be luck.")
     results = [r for m in record.models if m.entry.data == best.entry.data for r in m.results]
-    stopped = len(left_by_budget(results))  # The note on the budget covers those.
+    stopped = len(left_by_budget(results))  # The note on the time budget covers those.
     if lacking := sum(result.status != "finished" for result in results) - stopped:
         caveats.append(
-            f"{lacking} of {len(results)} trials failed or did not finish, and were not considered."
+            f"{lacking} of {len(results)} training runs failed or did not finish, and are left out."
         )
     if not alarms_of(record, best):
         caveats.append(
-            "Every dev and test text has an entity, so no score shows what a model does with a "
-            "text that has none."
+            "Every dev and test text has an entity, so no score shows how often a model predicts "
+            "one in a text that has none."
         )
     if chooser.dev_set:
         caveats.append(f"Each model's epoch was chosen on all of dev, not on {chooser.place}.")
@@ -70,8 +70,8 @@ def of_choice(choice: Choice) -> list[str]:
         if min(map(by_set.rank, choice.ranked))[:2] < by_set.rank(best)[:2]
     ]:
         caveats.append(
-            f"Another model is the best on these sets of dev: {', '.join(others)}. If one is like "
-            f"your traffic, let it choose: {commands.report_on(choice, others[0])}"
+            f"Another model is the best on these parts of dev: {', '.join(others)}. If one of "
+            f"them resembles your real input, choose on it: {commands.report_on(choice, others[0])}"
         )
     return caveats
 
@@ -82,8 +82,8 @@ def false_alarms(record: Record, model: Summary) -> list[str]:
         return []
     theirs = alarms_of(record, baseline).get(name) if baseline else None
     return [
-        f"Of the {ours.empty_texts:,} {name} texts with no entity, {name_of(model)} gives one to "
-        f"{ours.mean:.0f}%" + (f", and the baseline to {theirs.mean:.0f}%." if theirs else ".")
+        f"Of the {ours.empty_texts:,} {name} texts with no entity, {name_of(model)} predicts one "
+        f"in {ours.mean:.0f}%" + (f", and the baseline in {theirs.mean:.0f}%." if theirs else ".")
     ]
 
 
@@ -93,6 +93,6 @@ def coverage(record: Record, model: Summary) -> list[str]:
     name, train = main_set(model.test_sets), profile.train_coverage
     return [
         f"{profile.gazetteer} holds {profile.real_coverage(name):.0f}% of the {name} mentions and "
-        f"{train.typed if profile.is_typed else train.untyped:.0f}% of the training ones, "
+        f"{train.typed if profile.is_typed else train.untyped:.0f}% of the training mentions, "
         f"{'with the right type' if profile.is_typed else 'under any type'}."
     ]

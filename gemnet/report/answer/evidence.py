@@ -19,7 +19,7 @@ YES, NO, NOT_YET = "yes", "no", "not yet"
 class Evidence:
     choice: Choice
     comparisons: Sequence[Comparison]
-    """The comparisons that were considered, the best on dev first."""
+    """The comparisons that were considered, with the best on dev first."""
     leading: Comparison
     """The comparison that gives the verdict."""
 
@@ -56,7 +56,7 @@ class Evidence:
             is_behind = f1(leading.model) <= max(f1(leading.baseline), f1(leading.plain))
             return "test shows a gain, but dev does not" if is_behind else ""
         is_other_better = any(other.plain.key == leading.plain.key for other in self.gaining)
-        return "another arm gains on test, but not the best on dev" if is_other_better else ""
+        return "the best arm on dev has no gain on test, but another has" if is_other_better else ""
 
     @property
     def verdict(self) -> str:

@@ -8,7 +8,7 @@ from gemnet.report.summary import Summary
 
 def meaning_of(model: Summary) -> str:
     if arm := model.entry.control_of:
-        return f"{arm} with no names: the baseline"
+        return f"The baseline: {arm} with an empty gazetteer"
     built_in = BUILT_IN_ARMS.get(model.entry.arm)
     return built_in.summary if built_in else "Your own arm"
 

@@ -27,15 +27,15 @@ def outlook_of(evidence: Evidence) -> Outlook:
     """Say what to do next when a sweep has ended and the answer is still "not yet"."""
     choice, model, lacks = evidence.choice, evidence.leading.model, evidence.lacks
     label_more = [
-        Step("Next, save it", commands.export(choice, choice.best)),
-        Step("Then draw more texts to label", "gemnet suggest my-model QUERIES"),
+        Step("Next, save the model", commands.export(choice, choice.best)),
+        Step("Then pick more texts to label", "gemnet suggest my-model QUERIES"),
     ]
     if lacks == "test" and model.study == ABLATION and model.entry.presets > 1:
         return Outlook("There are too few texts to cross-validate. Label more.", label_more)
     if lacks == "test":
         text = (
-            "Dev chose the epoch and the arm, so it cannot judge them. The ablation makes a test "
-            "set of its own where there is no test file."
+            "The epoch and the arm were chosen on dev, so dev cannot judge them fairly. The "
+            "ablation sweep makes its own test set when there is no test file."
         )
         step = Step("Next, run the ablation", commands.ablation(choice, model))
         return Outlook(text, [step])
@@ -48,21 +48,19 @@ def outlook_of(evidence: Evidence) -> Outlook:
         return Outlook("A verdict needs two seeds or more.", [step])
     if lacks == "control":
         text = (
-            "The gain may be that of the arm's extra layers or training. A control, which is the "
-            "same arm with no names, would tell."
+            "The gain may come from the arm's extra layers or longer training. The control, which "
+            "is the same arm with an empty gazetteer, would show whether it does."
         )
         step = Step("Next, train the control", commands.ablation(choice, model))
         return Outlook(text, [step])
     if evidence.dispute:
-        return Outlook(
-            "Dev and test disagree, which more labelled texts would resolve.", label_more
-        )
+        return Outlook("Dev and test disagree. More labelled texts would resolve it.", label_more)
     if (needed := evidence.gain.seeds_needed) is None:
-        text = f"Even {MOST_SEEDS} seeds would not settle it: only more labelled texts can."
+        text = f"Even {MOST_SEEDS} seeds would not decide it: only more labelled texts can."
         return Outlook(text, label_more)
     more = counted(needed - evidence.leading.seeds, "more seed")
     step = Step("Next, add those seeds", commands.sweep_again(choice, model, needed))
-    return Outlook(f"If the gain holds, about {more} would settle it.", [step])
+    return Outlook(f"If the gain holds, about {more} would give a clear yes or no.", [step])
 
 
 def left_by_budget(results: Sequence[Result]) -> list[Result]:
@@ -76,12 +74,13 @@ def after_stop(record: Record, evidence: Evidence | None, left: Sequence[Result]
     assert stop
     seconds, count = stop.seconds_needed, stop.trials_left
     arms = listed(list(dict.fromkeys(result.entry.arm for result in left)))
-    text = f"The sweep stopped at its budget with {counted(count, 'trial')} left, of {arms}. "
+    text = f"The sweep stopped at its time budget with {counted(count, 'trial')} left ({arms}). "
     text += f"About {roughly(seconds)} more would finish them. " if seconds else ""
-    step = Step("Next, go on with the sweep", commands.same_sweep(record, left[-1]))
+    step = Step("Next, resume the sweep", commands.same_sweep(record, left[-1]))
     if evidence and evidence.verdict != NOT_YET:
         return Outlook(f"{text}That may change the size of the gain and the choice of arm.", [step])
     if not evidence or evidence.lacks in ("seeds", "control"):
-        return Outlook(f"{text}A verdict needs two seeds of none, an arm and its control.", [step])
+        needs = "A verdict needs two seeds each of the arm none, another arm and its control."
+        return Outlook(text + needs, [step])
     later = outlook_of(evidence)
     return Outlook(f"{text}That may change the choice of arm. {later.text}", [step])

@@ -118,7 +118,7 @@ def _plan(rebuilt: Rebuilt) -> list[PageSection]:
         *(section for report in reports if report.leads for section in report.sections),
         *(PageSection(**section) for section in stored["after_leading_studies"]),
         *(section for report in reports if not report.leads for section in report.sections),
-        PageSection("Your studies", "Those that were made with gemnet.Study.", users),
+        PageSection("Your studies", "Experiments that you ran with gemnet.Study in Python.", users),
         *(PageSection(**section) for section in stored["after_all_studies"]),
     ]
 
@@ -163,7 +163,7 @@ def steps_by_table(rebuilt: Rebuilt) -> dict[str, list[Step]]:
     choose = commands.on_store(rebuilt.record, "report", "--choose-on", "SET")
     return {
         "advice": list(_advice(rebuilt.choices)),
-        "dev_sets": [Step("Choose on one set", choose)],
+        "dev_sets": [Step("To choose on one of them", choose)],
     }
 
 
@@ -175,4 +175,4 @@ def _advice(choices: Sequence[Choice]) -> Iterator[Step]:
         folder = f"advised-model{suffix}"
         yield Step(f"Save the model{corpus}", commands.export(choice, model, folder))
         words = ["advise", folder, "--save", f"advice{suffix}"]
-        yield Step("Then try each name", commands.on_store(choice.record, *words))
+        yield Step("Then test each name", commands.on_store(choice.record, *words))

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from itertools import chain
 
 from gemnet.report.answer import Answer
-from gemnet.report.answer.names import counted, gazetteer_digest, marks_of, meaning_of
+from gemnet.report.answer.names import counted, gazetteer_digest, label_of, marks_of, meaning_of
 from gemnet.report.comparisons import Comparison, Gain
 from gemnet.report.record import BASELINE
 from gemnet.report.summary import Summary, in_order
@@ -38,6 +38,8 @@ class GainPlot:
     high: float
     is_clipped: bool
     """Whether an interval runs off the scale."""
+    dropped: list[str]
+    """The arms that have no row, because they were dropped after one seed."""
 
     def place(self, gain: float) -> str:
         share = (gain - self.low) / (self.high - self.low)
@@ -69,7 +71,9 @@ def gain_plot(answer: Answer) -> GainPlot | None:
     margin = max(0.04 * (high - low), 0.1)
     bands = [sets[first : first + across] for first in range(0, len(sets), across)]
     low, high = low - margin, high + margin
-    return GainPlot(rows, bands, low, high, any(i.low < low or i.high > high for i in shown))
+    is_clipped, ranked = any(i.low < low or i.high > high for i in shown), answer.choice.ranked
+    dropped = [label_of(model, ranked) for model in ranked if model.is_dropped_early]
+    return GainPlot(rows, bands, low, high, is_clipped, dropped)
 
 
 def _rows(answer: Answer, comparisons: list[Comparison]) -> Iterator[Row]:

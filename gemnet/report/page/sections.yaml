@@ -2,74 +2,87 @@
 after_leading_studies:
 - title: Varied settings
   text: >-
-    F1 at each value that --vary gave a setting: the mean over seeds, and their standard deviation.
+    F1 at each value that --vary gave a setting, as the mean and standard deviation over seeds.
     An arm that does not use the setting is a dashed line. Choose a value on dev, not on test.
   figures: grid
-- title: Advice on the list
+- title: Names to add or remove
   text: >-
-    From dev alone, for the best model that matches names. To remove: listed names that it took for
-    entities more than once where the baseline did not, and that are no entity in train or dev. To
-    add: unlisted names that it missed. These are suspects: a good name may only have lain within
-    a longer one. To try each on the model, and get them all as files, run these commands.
+    Suggested changes to the gazetteer, from the dev errors of the best model that uses it. A name
+    to add is a gold entity that the model missed and the gazetteer lacks. A name to remove is in
+    the gazetteer and is never an entity in train or dev, yet the model tagged it more than once
+    where the arm none did not. Check each one: a good name may just have been part of a longer
+    entity. The commands below test each change on the model, and save the results as files.
   tables: {advice: }
-- title: Is a difference real?
+- title: Each arm's gain over the baseline
   text: >-
-    Each arm against its baseline: the better on dev of the arm none and the control, with the same
-    encoder and training sentences. The 95% interval, from gain low to gain high, covers the choice
-    of test texts and the seeds. It is widened for the number of comparisons in the arm's study. Dev
-    chose the models, so it gives no verdict.
+    The gain is the arm's F1 minus that of its baseline, which has the same encoder and training
+    sentences. Its 95% confidence interval (CI) covers the sampling of the test texts and the
+    variation between seeds, and has a Bonferroni correction for the number of comparisons. The
+    verdict is better or worse if the interval excludes zero, and otherwise unclear. Dev gets no
+    verdict, because the models were chosen on it. "More seeds needed" estimates how many more would
+    show either a gain, or that it is under 1 point.
   tables: {significance: }
 - title: One arm against another
   text: >-
-    Gains between models that differ only in their arm, on all test sets together. By default these
-    are the paper's questions, and each arm of your own against the built-in one that is best on
-    dev. To measure every arm from one, run gemnet report --baseline ARM. The 95% interval is
-    widened for the number of these comparisons.
+    Gains between models that differ only in their arm, on all test sets together. Here the baseline
+    is the other arm. By default the pairs test the paper's claims: that the contextual gazetteer
+    representation (CGR, the output of a BiLSTM over the gazetteer's matches) beats binary features,
+    that a gate beats concatenation, and that two training stages beat one. An arm of your own is
+    compared with the built-in one that is best on dev. To measure every arm from one, run gemnet
+    report --baseline ARM. The intervals are widened for the number of these comparisons.
   tables: {contrasts: }
   pooled: true
 - title: Texts with no entity
   text: >-
-    False alarms are the percent of the texts with no entity that a model gives one. F1 counts them
-    only as often as the set has such texts, and your traffic may have more.
+    False alarms are the percentage of texts with no entity in which a model predicted one. If such
+    texts are more common in your real input than in these sets, F1 understates the problem.
   tables: {false_alarms: }
-- title: Dev's sets
+- title: Scores on each part of dev
   text: >-
-    Each of dev's files and domains. To let the one that is like your traffic choose, name it as
-    --choose-on in gemnet report and gemnet export.
+    F1 on each of dev's files and domains. If one of them resembles your real input, choose the
+    model on that one: give its name as --choose-on to gemnet report and gemnet export.
   tables: {dev_sets: }
-- title: Beside the paper
+- title: Comparison with the paper
   text: >-
     The paper's figures (Meng et al. 2021) are for its own gazetteer, BERT base or a BiLSTM with
-    ELMo, and up to 50 epochs. Ours are for the encoder, gazetteer and config named here. Where the
-    paper's test set is not in the corpus, our dev score stands beside it.
+    ELMo, and up to 50 epochs. Ours are for the encoder, gazetteer and config named here. If your
+    corpus lacks the paper's test set, our score is on dev.
   tables: {paper: }
 after_all_studies:
-- title: Where the gain is
+- title: Where the gain comes from
   text: >-
-    Scores by type (the paper's Tables 7 and 16), and by whether an entity's name is among the
-    training entities or in the gazetteer, under any type. A predicted entity counts under its own
-    name. The gain is over the arm's baseline.
-  tables: {per_name: By kind of name, per_type: By type}
-- title: Fixed and broken
+    Each arm's scores and its gain over the baseline, broken down in two ways. The first is by
+    whether an entity's text was seen as an entity in training, and whether it is in the gazetteer
+    under any type. For precision, the predicted text is the one that is looked up. The second is
+    by entity type, as in the paper's Tables 7 and 16.
+  tables: {per_name: "By seen or unseen names, in the gazetteer or not", per_type: By entity type}
+- title: Sentences that the gazetteer fixed or broke
   text: >-
-    Sentences that only one of the baseline and the best arm on dev tags wholly right (the paper's
-    Table 8). They are drawn at random, from one seed.
+    A random sample from one seed, as in the paper's Table 8. A sentence is fixed if the best arm on
+    dev tags all of it correctly and the baseline does not, and broken if it is the other way round.
+    The last columns give the gold entities, the baseline's, and those that the arm predicted.
   tables: {examples: }
 - title: Inside the model
   text: >-
-    The mean gazetteer representation of each tag (the paper's Figure 3), in which only closeness
-    means something. Then the gate on random sentences: the more orange a word, the more weight goes to
-    the gazetteer and the less to the word expert. Gold entities are underlined.
+    The plot maps the mean vector that the model learned for each gazetteer tag, as in the paper's
+    Figure 3. Tags that lie close together have similar vectors, and the axes have no meaning. The
+    moe arms also have a gate, which weighs the gazetteer against the encoder at each word. In their
+    random sample of sentences, the more orange a word is, the more weight went to the gazetteer.
+    Gold entities are underlined.
   figures: tag-vectors
   gates: true
-- title: Cost
+- title: Training and tagging cost
   text: >-
-    Work is counted from the network's size and the epochs that it ran, in about seconds of one
-    core. Train seconds are the wall time of one trial, which depends on what else the machine ran. Of arms that share a frozen
-    encoder's vectors, the first pays for them. Tagging is in sentences, and leaves out matching.
+    Updates are optimizer steps. Work estimates the compute for one training from the network's size
+    and its epochs, in seconds of one CPU core. Train seconds are the measured wall time, which
+    depends on what else the machine was running. If several arms share a frozen encoder's vectors,
+    the first one's time includes computing them. Sentences per second is the tagging speed, without
+    the time to match names.
   tables: {cost: }
-- title: Data
+- title: The corpus and the gazetteer
   text: >-
-    The corpora (the paper's Table 2), in which entities are distinct strings; the gazetteers (Table
-    13); and the percentage of gold mentions that they hold, with the right type and with any.
+    First comes the size of each set, as in the paper's Table 2. Mentions are all the gold
+    spans, entities are their distinct strings, and length is in words. Then comes the number
+    of names of each type in the gazetteer (the paper's Table 13). Last is its coverage,
+    which is the percentage of gold mentions that it contains.
   tables: {corpus: , gazetteer: , gazetteer_coverage: }

@@ -39,13 +39,12 @@ def coverage_grid(
 
 
 _SECTION = PageSection(
-    "Coverage",
-    "What if the gazetteer held more, or fewer, of the entities (the paper's Figure "
-    "2)? These gazetteers were given gold entities, so every score here is an "
-    "upper bound. A real gazetteer with the same coverage scores lower, because it "
-    "holds some entities only under a wrong type. The first table gives the training coverage "
-    "that did best on dev: with your real gazetteer, on average over any coverage, "
-    "and at each coverage.",
+    "Scores by the gazetteer's coverage",
+    "Coverage is the percentage of gold mentions in the gazetteer. Here it was set artificially, "
+    "for training and for scoring (the paper's Figure 2). These gazetteers are oracles, built from "
+    "gold entities, so expect less from a real one with the same coverage. The first table gives "
+    "the training coverage that did best on dev: with your real gazetteer, on average over all "
+    "coverages, and at each one.",
     figures="coverage",
     tables={
         "coverage_choice": None,

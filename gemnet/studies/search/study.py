@@ -306,8 +306,9 @@ def design_search(options: Options, out: Path) -> Design:
 
 
 _SECTION = PageSection(
-    "Search",
-    "The ranges searched on dev, the best values, and the configs confirmed over seeds.",
+    "Hyperparameter search",
+    "First each setting's range, its starting and best values, its fANOVA importance, and whether "
+    "the best is at an edge of the range. Then the best configs on dev, trained with more seeds.",
     figures="search",
     tables={"search": None, "search_confirmed": None, "search_trials": "Every trial"},
     caveats=search_doubts,
