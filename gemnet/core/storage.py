@@ -188,7 +188,7 @@ def unpack_flat(packed: IO[bytes], folder: Path) -> None:
     with tarfile.open(fileobj=packed) as archive:
         for member in archive:
             if not member.isfile() or "/" in member.name or member.name in ("", ".", ".."):
-                raise tarfile.TarError(f"{excerpt(member.name)} is no file of a flat folder")
+                raise tarfile.TarError(f"{excerpt(member.name)} is not a file of a flat folder")
             with (folder / member.name).open("wb") as file:
                 content = archive.extractfile(member)
                 assert content

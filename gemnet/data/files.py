@@ -111,15 +111,9 @@ def is_litter(path: Path) -> bool:
     )
 
 
-def is_note(path: Path) -> bool:
-    """Whether a file is a README or a licence, and not data."""
-    return _NOTES.match(path.name) is not None
-
-
-def read_yaml(
-    path: Path, encoding: str = UTF8, as_text: bool = False, limit: int = MAX_YAML_CHARACTERS
-) -> Any:
-    return parse_yaml(read_whole(path, encoding, limit), str(path), as_text)
+def read_yaml(path: Path, as_text: bool = False) -> Any:
+    """Read a file of settings. With `as_text`, values such as `no` stay text."""
+    return parse_yaml(read_whole(path, UTF8, MAX_YAML_CHARACTERS), str(path), as_text)
 
 
 def read_whole(path: Path, encoding: str = UTF8, limit: int = MAX_LINE_CHARACTERS) -> str:
@@ -252,7 +246,7 @@ def _only_file(archive: zipfile.ZipFile) -> zipfile.ZipInfo:
         for member in archive.infolist()
         if not member.filename.endswith("/") and not is_litter(Path(member.filename))
     ]
-    files = [member for member in files if not is_note(Path(member.filename))] or files
+    files = [member for member in files if not _NOTES.match(Path(member.filename).name)] or files
     if len(files) != 1:
         names = excerpt(", ".join(member.filename for member in files))
         raise InputError(

@@ -18,7 +18,7 @@ from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from itertools import chain, compress, count, islice, repeat, takewhile
+from itertools import compress, count, islice, repeat, takewhile
 from operator import contains
 from typing import Any, NamedTuple
 
@@ -146,10 +146,6 @@ class Table:
     def place(self, number: int) -> str:
         """Name the file and one of its rows, for a message."""
         return f"{self.source.name}, {'row' if self.source.is_arrow else 'line'} {number}"
-
-    def rows(self, wanted: Collection[int] | None = None) -> Iterator[tuple[int, Row]]:
-        """Yield each row below the header with its line's number. Blank rows are yielded too."""
-        return chain.from_iterable(enumerate(rows, first) for first, rows in self.batches(wanted))
 
     def batches(self, wanted: Collection[int] | None = None) -> Iterator[tuple[int, Iterable[Row]]]:
         """Yield many rows at a time, after the first one's number. An empty list is a pause.

@@ -24,6 +24,6 @@ def test_a_folder_is_unpacked_without_the_filter_that_python_3_11_2_lacks(tmp_pa
 @pytest.mark.parametrize("member", [("../a",), ("b/a",), ("..",), ("a", tarfile.SYMTYPE)])
 def test_nothing_but_a_plain_file_is_written(tmp_path, member):
     (folder := tmp_path / "in").mkdir()
-    with pytest.raises(tarfile.TarError, match="no file of a flat folder"):
+    with pytest.raises(tarfile.TarError, match="not a file of a flat folder"):
         unpack_flat(packed(*member), folder)
     assert list(tmp_path.rglob("*")) == [folder]

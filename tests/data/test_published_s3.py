@@ -77,6 +77,21 @@ def test_a_folder_is_fetched_again_only_when_its_objects_change(s3, caplog):
     assert "dev.txt" not in contents(locate_corpus("s3://own/my data/v1"))
 
 
+@pytest.mark.parametrize(
+    "names",
+    [
+        "train.txt val.txt",
+        "train.jsonl dataset_info.json",
+        "train/data-0.arrow train/dataset_info.json test/0.parquet",
+        "train/a.txt train/a.ann",
+    ],
+)
+def test_every_file_that_a_local_corpus_would_read_is_copied(s3, tmp_path, names):
+    others = ["train/cache-1.arrow", "train/notes.txt", "evaluation.bin"]
+    put(s3, {f"{tmp_path.name}/{name}": "a" for name in [*names.split(), *others]})
+    assert sorted(contents(locate_corpus(f"s3://own/{tmp_path.name}"))) == sorted(names.split())
+
+
 def test_one_object_is_a_file_and_a_gazetteer_may_be_a_folder(s3):
     put(s3, {"lists/names.tsv": "name\ttype\n"})
     for locate in (locate_gazetteer, locate_corpus):

@@ -107,7 +107,7 @@ def _is_snips(utterance: object) -> bool:
 
 
 def _is_gliner(fields: Fields) -> bool:
-    """Whether a record is GLiNER's. Its `label` lists the types to look for, and is no tags."""
+    """Whether a record is GLiNER's, whose `label` holds the types to look for and not tags."""
     spans = fields.get("ner")
     has_spans = isinstance(spans, list) and all(isinstance(span, list) for span in spans)
     is_tagged = tags_of(fields) and not has_spans

@@ -7,7 +7,6 @@ else what all of a column's cells show.
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import replace
 from functools import cache
 from itertools import chain, groupby, islice, pairwise
 
@@ -15,14 +14,15 @@ from gemnet.core.errors import excerpt
 from gemnet.data.columns import NO_COLUMNS, Column, Columns, column_uses
 from gemnet.data.formats.rows import (
     COMMENT,
+    DIGIT,
     LANGUAGE,
     METADATA,
     NO_WORD_NUMBER,
     Block,
     Layout,
     Splitter,
+    best_split,
     is_break,
-    start_of_label,
 )
 from gemnet.data.sentence import Span
 from gemnet.data.source import Source
@@ -46,8 +46,7 @@ _SENTENCE_NAMES = (r"(sent|sentence|query|doc|document)[ _]?(id|idx|no|number|#)
 _HAS_TAG = re.compile(r'[\s,;|]"?(B-|O"?([\s,;|]|$))')
 _DOCUMENT = re.compile("doc", re.IGNORECASE)
 _MISC_KEY = "name|ner?|entity|namedentity|(ner?_?)?tag"
-_LINK = re.compile(r"[_:]|^(Q\d+|--.*|/.*)$")
-_DIGIT, _LETTER = re.compile(r"\d"), re.compile(r"[^\W\d_]")
+_LETTER = re.compile(r"[^\W\d_]")
 _PHRASES = {"NP", "NC"}  # The chunks in CoNLL's English and German files.
 _OTHER_PHRASES = {"VP", "PP", "ADVP", "ADJP", "SBAR", "PRT", "INTJ", "VC", "PC"}
 _MAX_COLUMNS = 50
@@ -116,7 +115,7 @@ class _Cells:
 
     def __init__(self, blocks: list[Block], table: Table) -> None:
         self.sentences, header = [block.lines for block in blocks if block.lines], table.header
-        self.split, rows = _best_split(dict.fromkeys(chain(*self.sentences)), table.dialect)
+        self.split, rows = best_split(dict.fromkeys(chain(*self.sentences)), table.dialect)
         self.width = len(header) or _usual_width(rows.values())
         ranges = list(filter(NO_WORD_NUMBER.match, rows)) if self.width > 2 else []
         self.is_numbered = self.width > 2 and len(ranges) < len(rows)
@@ -159,7 +158,7 @@ class _Cells:
 
     def has_ids(self, at: int) -> bool:
         """Whether every cell has a digit, or the column changes only between sentences."""
-        if all(map(_DIGIT.search, filter(None, self.values[at]))):
+        if all(map(DIGIT.search, filter(None, self.values[at]))):
             return True
         is_one_block = len(self.sentences) == 1
         if not is_one_block and any(len(set(own)) > 1 for own in self.by_sentence(at)):
@@ -268,7 +267,7 @@ class LayoutFinder:
             self._notes.append(
                 "every word starts with a language code such as en:, which is dropped"
             )
-        has_digits = not given.word and all(map(_DIGIT.search, cells.values[word]))
+        has_digits = not given.word and all(map(DIGIT.search, cells.values[word]))
         if has_digits and (cells.first_number(word) or cells.has_sentence_ids(word)):
             self._doubt = (
                 f"column {word + 1} would give the words, but it holds only ids",
@@ -383,34 +382,6 @@ class LayoutFinder:
         others = set(tags) - {tag, "O", ""}
         is_unlike = bool(others) and all(map(str.isupper, others)) and not tag.isupper()
         return tags[tag] == 1 and is_unlike and not parse_tag(tag)
-
-
-def _best_split(lines: Iterable[str], dialect: Dialect) -> tuple[Splitter, dict[str, Row]]:
-    """Split the lines that are not comments, in the way that gives the fewest different widths."""
-    split = Splitter(dialect)
-    rows = {line: split(line) for line in lines}
-    for line in [line for line in rows if line[0] in '#"<' and COMMENT.match(line)]:
-        if not any(map(parse_tag, rows[line])):
-            del rows[line]
-    # As in `new NN<TAB>B-LOC`, but not `Sentence: 1<TAB>new<TAB>B-LOC`.
-    is_mixed = all("\t" in line and row and " " in row[0] for line, row in rows.items())
-    if is_mixed and len(rows) > 1 and not all(_DIGIT.search(row[0]) for row in rows.values()):
-        split = replace(split, always_at_spaces=True)
-        rows = {line: split(line) for line in rows}
-    if len(set(map(len, rows.values()))) < 2 and any("O" in row for row in rows.values()):
-        return split, rows
-    first = split
-    if any("" in row for row in rows.values()):
-        ways = [split, replace(split, keeps_empty=False)]
-        split = min(ways, key=lambda way: len({len(way(line)) for line in rows}))
-    spaced = [row for line, row in rows.items() if split.is_at_spaces(line)]
-    tails = [row[at:] for row in spaced if 0 < (at := start_of_label(row)) < len(row) - 1]
-    are_links = all(any(map(_LINK.search, tail[1:])) for tail in tails)
-    # Where no row ends at its tag, the rest could also be a column, such as parts of speech.
-    is_clear = len(tails) < len(spaced) or all(tail[-1].istitle() for tail in tails)
-    if is_clear and not are_links and not any(tail[0] in "Oo" for tail in tails):
-        split = replace(split, labels_have_spaces=True)
-    return split, rows if split == first else {line: split(line) for line in rows}
 
 
 def _usual_width(rows: Iterable[Row]) -> int:

@@ -3,7 +3,7 @@
 import re
 import sys
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from gemnet.data.table import Dialect, Row
 from gemnet.data.tags import REMEMBERED, parse_any_tag, parse_tag
@@ -18,6 +18,8 @@ _DOMAIN = re.compile(r"\bdomain ?= ?([^\t]*?)(?:\t|$| [\w.-]+ ?=)", re.IGNORECAS
 _NOT_SURELY_A_ROW = {"", *'-,;|"', *filter(str.isspace, map(chr, range(0x3001)))}
 """The first characters of the lines that may end a sentence."""
 LANGUAGE = re.compile(r"(?:[a-z]{2,3}(?:-[a-z]+)*|simple):(?=.)")
+_LINK = re.compile(r"[_:]|^(Q\d+|--.*|/.*)$")
+DIGIT = re.compile(r"\d")
 
 
 @dataclass(slots=True)
@@ -100,7 +102,7 @@ class Splitter:
         if self.is_at_spaces(line):
             cells = line.replace("\t", " ").split(" ")  # A no-break space is part of its word.
             cells = list(filter(None, cells)) if "" in cells else cells
-            if self.labels_have_spaces and (at := start_of_label(cells)):
+            if self.labels_have_spaces and (at := _start_of_label(cells)):
                 cells[at:] = [" ".join(cells[at:])]
             return cells
         cells = self.dialect.split(line)
@@ -110,9 +112,37 @@ class Splitter:
         return cells if self.keeps_empty else list(filter(None, cells))
 
 
-def start_of_label(cells: Row) -> int:
+def _start_of_label(cells: Row) -> int:
     """Find the last tag in a row, such as the first half of `B-Product Name`. 0 for none."""
     return next((at for at in range(len(cells) - 1, 0, -1) if parse_tag(cells[at])), 0)
+
+
+def best_split(lines: Iterable[str], dialect: Dialect) -> tuple[Splitter, dict[str, Row]]:
+    """Split the lines that are not comments, in the way that gives the fewest different widths."""
+    split = Splitter(dialect)
+    rows = {line: split(line) for line in lines}
+    for line in [line for line in rows if line[0] in '#"<' and COMMENT.match(line)]:
+        if not any(map(parse_tag, rows[line])):
+            del rows[line]
+    # As in `new NN<TAB>B-LOC`, but not `Sentence: 1<TAB>new<TAB>B-LOC`.
+    is_mixed = all("\t" in line and row and " " in row[0] for line, row in rows.items())
+    if is_mixed and len(rows) > 1 and not all(DIGIT.search(row[0]) for row in rows.values()):
+        split = replace(split, always_at_spaces=True)
+        rows = {line: split(line) for line in rows}
+    if len(set(map(len, rows.values()))) < 2 and any("O" in row for row in rows.values()):
+        return split, rows
+    first = split
+    if any("" in row for row in rows.values()):
+        ways = [split, replace(split, keeps_empty=False)]
+        split = min(ways, key=lambda way: len({len(way(line)) for line in rows}))
+    spaced = [row for line, row in rows.items() if split.is_at_spaces(line)]
+    tails = [row[at:] for row in spaced if 0 < (at := _start_of_label(row)) < len(row) - 1]
+    are_links = all(any(map(_LINK.search, tail[1:])) for tail in tails)
+    # Where no row ends at its tag, the rest could also be a column, such as parts of speech.
+    is_clear = len(tails) < len(spaced) or all(tail[-1].istitle() for tail in tails)
+    if is_clear and not are_links and not any(tail[0] in "Oo" for tail in tails):
+        split = replace(split, labels_have_spaces=True)
+    return split, rows if split == first else {line: split(line) for line in rows}
 
 
 @dataclass

@@ -29,6 +29,7 @@ def read_sheet(source: Source) -> Iterator[Record | None] | None:
 
 
 def _known_names(row: Row, _: Sequence[Row]) -> int:
+    """Count the cells of a possible header that name a column of texts."""
     is_tagged = any(parse_tag(cell) or MARKUP.search(cell) for cell in row)
     return 0 if is_tagged else sum(cell.lower() in _TEXT_COLUMNS for cell in row)
 

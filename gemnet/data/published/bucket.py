@@ -25,7 +25,11 @@ log = logging.getLogger(__name__)
 FORMAT = 1
 """The version of a copy's layout. It is part of the cache key."""
 
-_SPLIT = re.compile("train|dev|valid|test", re.IGNORECASE)
+_SPLIT = re.compile(r"train|dev|valid|(?<![a-z])val|test|^dataset_info\.json$", re.IGNORECASE)
+_IN_A_SPLIT = re.compile(
+    r"gold_conll[^/]*$|^/(?!cache-)[^/]+\.(parquet|pq|arrow|ann)$|^/dataset_info\.json$"
+)
+"""The files to copy from a split's folder: OntoNotes's, Hugging Face's and brat's."""
 _STAMP = "objects.json"
 
 
@@ -113,11 +117,10 @@ def _files_in(s3: Any, place: str, is_corpus: bool) -> list[str]:
             continue
         if entry.is_file:
             paths.append(entry.path)
-        elif is_corpus:  # OntoNotes has a tree of files for each split.
-            below = list_folder(s3, entry.path, recursive=True)
-            paths += [
-                file.path for file in below if file.is_file and "gold_conll" in file.base_name
-            ]
+        elif is_corpus:
+            below = {own.path for own in list_folder(s3, entry.path, recursive=True) if own.is_file}
+            found = {path for path in below if _IN_A_SPLIT.search(path.removeprefix(entry.path))}
+            paths += [path for path in below if {path, re.sub("txt$", "ann", path)} & found]
     if not (paths := list(filter(_is_plain, paths))):
         named = " with train, dev or test in its name" if is_corpus else ""
         raise InputError(f"s3://{place}: no file{named} is directly in it. Give another folder.")
