@@ -1,14 +1,16 @@
 """The word experts, a BiLSTM and a transformer, which give each word a contextual vector."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
 from gemnet.config.schema import BiLstmSettings, TransformerSettings, WordSettings
-from gemnet.inputs.base import Input
+from gemnet.inputs.base import Sentences
 from gemnet.inputs.examples import Examples
 from gemnet.inputs.prepared import Prepared
 from gemnet.inputs.shape import Shape
@@ -19,6 +21,9 @@ from gemnet.model.embedder import WordEmbedder
 from gemnet.model.hardware import Hardware, keep_norms_in_fp32
 from gemnet.model.inference import OnProgress
 from gemnet.model.layers import BiLstm
+
+Embed = Callable[[Sentences], np.ndarray]
+"""A function that returns a frozen embedding's vectors for every word of a split."""
 
 
 class WordExpert(nn.Module, ABC):
@@ -56,7 +61,7 @@ class WordExpert(nn.Module, ABC):
         """Add the vectors of the embeddings in use to a trial's splits."""
         return splits
 
-    def saved_inputs(self, folder: Path, hardware: Hardware) -> dict[int, Input]:
+    def saved_embeddings(self, folder: Path, hardware: Hardware) -> dict[int, Embed]:
         """Open the embeddings in use from a saved model's folder."""
         return {}
 

@@ -5,14 +5,13 @@ from pathlib import Path
 from typing import Any, BinaryIO
 
 import numpy as np
-from onnx import StringStringEntryProto, TensorProto, helper, numpy_helper
+from onnx import TensorProto, helper, numpy_helper
 
 FUSED = "com.microsoft"
 """The domain of ONNX Runtime's own operations."""
 OPSET, IR_VERSION = 17, 8
 PAGE = 2**16
-"""Larger constants go in a separate file, at multiples of this, so that they can be memory-mapped.
-"""
+"""Larger constants go in a separate file, at multiples of this, to be memory-mapped."""
 
 Value = str
 """The name of an input, a constant or an operation's output."""
@@ -20,6 +19,8 @@ Operand = Value | np.ndarray | list[int] | int
 
 
 class Graph:
+    """An ONNX graph under construction."""
+
     def __init__(self, constants: BinaryIO) -> None:
         """Start an empty graph whose large constants are written to the file `constants`."""
         self._file, self._names = constants, map("v{}".format, count())
@@ -67,18 +68,11 @@ class Graph:
         self._file.write(bytes(-self._file.tell() % PAGE))
         place = {"location": Path(self._file.name).name, "offset": self._file.tell()}
         place["length"] = self._file.write(np.ascontiguousarray(array).data)
-        self._constants.append(
-            TensorProto(
-                name=name,
-                data_type=_type_of(array.dtype),
-                dims=array.shape,
-                data_location=TensorProto.EXTERNAL,
-                external_data=[
-                    StringStringEntryProto(key=key, value=str(value))
-                    for key, value in place.items()
-                ],
-            )
-        )
+        tensor = TensorProto(name=name, data_type=_type_of(array.dtype), dims=array.shape)
+        tensor.data_location = TensorProto.EXTERNAL
+        for key, value in place.items():
+            tensor.external_data.add(key=key, value=str(value))
+        self._constants.append(tensor)
         return name
 
 

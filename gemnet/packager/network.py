@@ -18,7 +18,7 @@ from gemnet.extensions import offered
 from gemnet.inputs.shape import PADDING, Lexicon
 from gemnet.packager.bert import bert_states
 from gemnet.packager.graph import Graph, Value, Weights
-from gemnet.tagger.onnx_engine import CONSTANTS, EMISSIONS, NETWORK, TRANSITIONS
+from gemnet.tagger.onnx_predictor import CONSTANTS, EMISSIONS, NETWORK, TRANSITIONS
 from gemnet.tagger.saved import SavedModel
 
 ACTIVATIONS = {"tanh": "Tanh", "relu": "Relu"}
@@ -59,7 +59,7 @@ def _bilstm_expert(graph: Graph, weights: Weights, lexicon: Lexicon, lengths: Va
         parts.append(graph.add("Gather", learned, graph.input("words.ids", np.int64, "U")))
     spelling = _spelling(graph, weights.under("embedder"))
     distinct = graph.add("Concat", *parts, spelling, axis=1)
-    # What a search did not select reads as zeros, and so does every embedding.
+    # Inputs that a search did not select are zeros. A packaged model selects no embedding.
     selected = weights["selected"][:2] if "selected" in weights else np.ones(2)
     read = np.repeat(selected, [width, len(weights["embedder.filters.bias"])])
     inputs = _by_word(graph, distinct, "words.which")

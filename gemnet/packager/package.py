@@ -24,9 +24,9 @@ from gemnet.packager import bert
 from gemnet.packager.network import write_network
 from gemnet.packager.wheel import Release, write_wheel
 from gemnet.tagger.finishing import describe, finish
-from gemnet.tagger.names import FoundNames, open_names
+from gemnet.tagger.names import open_names
 from gemnet.tagger.piece_tokenizer import write_tokenizer
-from gemnet.tagger.predictor import Predictor
+from gemnet.tagger.predictor import FoundNames, Predictor, open_predictor
 from gemnet.tagger.saved import ENCODER, PINS, DevCheck, Packaging, SavedModel
 from gemnet.tagger.tagger import Tagger
 
@@ -34,7 +34,7 @@ from gemnet.tagger.tagger import Tagger
 def require_packageable(folder: Path, model: SavedModel, int8: bool) -> None:
     """Refuse a model that cannot be packaged, and say which part of it is the reason."""
     if model.packaging:
-        raise InputError(f"{folder}: is packaged already. Give the model that it was made from.")
+        raise InputError(f"{folder}: is already a package. Give the model that it was made from.")
     if part := _unsupported_part(folder, model):
         raise InputError(
             f"{folder}: a package does not support {part}. It takes gemnet's other arms, with the "
@@ -52,11 +52,9 @@ def _unsupported_part(folder: Path, model: SavedModel) -> str:
         return f"the plugin's arm {name}"
     if embeddings := [model.shape.embeddings[at] for at in model.embeddings]:
         return f"the embedding {', '.join(f'{e.name} ({e.kind})' for e in embeddings)}"
-    return (
-        bert.unsupported_part(transformer_config(str(folder / ENCODER)))
-        if model.config.transformer
-        else ""
-    )
+    if model.config.transformer:
+        return bert.unsupported_part(transformer_config(str(folder / ENCODER)))
+    return ""
 
 
 def write_package(
@@ -68,14 +66,14 @@ def write_package(
     encoder = transformer_config(str(source / ENCODER)) if model.config.transformer else None
     with new_folder(target) as outer:
         (folder := outer / "model").mkdir()
-        saved, names = Predictor(source, model, "fp32"), open_names(source, model)
+        saved, names = open_predictor(source, model, "fp32"), open_names(source, model)
         for name in model.files.keys() & {PINS, VECTORS, VECTOR_WORDS}:
             shutil.copyfile(source / name, folder / name)
         if encoder:
             write_tokenizer(folder, *saved.tokenizer)
         write_network(folder, source / WEIGHTS, model, encoder, int8=False)
         live = LiveNames(names, model.config.rule)
-        require_agreement(source, saved, Predictor(folder, packaged, "fp32"), live)
+        require_agreement(source, saved, open_predictor(folder, packaged, "fp32"), live)
         del saved
         if int8:
             write_network(folder, source / WEIGHTS, model, encoder, int8=True)
@@ -90,6 +88,8 @@ def write_package(
 
 
 def _on_dev(saved: Tagger, packaged: Tagger, dev: Packed) -> DevCheck:
+    """Compare the package with the model that it was made from, on the sentences of dev."""
+
     def spans_of(tagger: Tagger) -> list[list[Span]]:
         tagged = tagger.tag_many(sentence.words for sentence in dev)
         return [[Span(e.start_word, e.end_word, e.type) for e in found] for found in tagged]
@@ -102,7 +102,7 @@ def _on_dev(saved: Tagger, packaged: Tagger, dev: Packed) -> DevCheck:
     return DevCheck(sentences=len(dev), changed=changed, f1=f1(after), torch_f1=f1(before))
 
 
-# Letter case, marks, other scripts, and what a tokenizer might take for its own.
+# These cover letter case, punctuation, other scripts, and words that look like special tokens.
 WORDS = "the New York price of 12 AT&T beyoncé spider-man in ? 東京 [SEP] </s> <pad> \u200b zqxjv"
 LENGTHS = (1, 2, 3, 5, 8, 13, 40)
 TOLERANCE = 1e-3

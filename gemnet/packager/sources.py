@@ -15,7 +15,7 @@ INSIDE = "_gemnet"
 ENTRY = "gemnet.tagger.server"
 OFFERED = ("settings", "inputs")
 """The modules of extensions that tagging asks for."""
-LEFT_OUT = ("gemnet.tagger.checkpoints", "gemnet.tagger.mlflow_files", "gemnet.tagger.torch_engine")
+LEFT_OUT = [f"gemnet.tagger.{name}" for name in ("checkpoints", "mlflow_files", "torch_predictor")]
 """Modules that are imported only for a model that is not packaged. Each is replaced by an error."""
 
 _REFUSAL = """from gemnet.core.errors import InputError
@@ -59,7 +59,5 @@ def _path_of(module: str) -> Path | None:
 
 
 def _is_file(path: Path) -> bool:
-    """Check that a file exists in this letter case, so the class `Tagger` is not taken for a
-    module.
-    """
+    """Check that a file exists in this letter case, so that `Tagger` is not taken for a module."""
     return path.is_file() and path in path.parent.iterdir()

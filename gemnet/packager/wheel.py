@@ -1,9 +1,7 @@
 """The wheel of a packaged model, and the Dockerfile that serves it."""
 
 import base64
-import csv
 import hashlib
-import io
 import keyword
 import re
 import sys
@@ -38,7 +36,7 @@ LIBRARIES = {
 floor, since it may not exist for an older Python."""
 SUMMARY = "An entity tagger that gemnet packaged"
 
-_INIT = '''"""An entity tagger that gemnet packaged. model/README.md is its card."""
+_INIT = '''"""An entity tagger that gemnet packaged. Its model card is model/README.md."""
 
 from pathlib import Path
 
@@ -57,7 +55,7 @@ def load(
     encoding: str = "utf-8",
     gazetteer_columns: str | list[str] | tuple[str, ...] = (),
 ) -> Tagger:
-    """`gazetteer` takes the place of the packaged names."""
+    """Load the tagger. If `gazetteer` is given, it replaces the packaged names."""
     folder = Path(__file__).parent / "model"
     return Tagger.load(folder, gazetteer, encoding=encoding, gazetteer_columns=gazetteer_columns)
 '''
@@ -74,7 +72,7 @@ COPY {wheel} /wheel/
 RUN pip install --no-cache-dir --no-index /wheel/{wheel}
 USER nobody
 EXPOSE 8000
-# Every address of the container. Which of the host's reach it is for -p to say.
+# This listens on every address of the container. Use -p to choose the host's address.
 CMD ["python", "-m", "{name}", "serve", "--host", "0.0.0.0"]
 """
 
@@ -88,9 +86,10 @@ class Release:
 
     @classmethod
     def checked(cls, name: str, given_version: str) -> "Release":
+        """Validate `--name` and `--version`, and return them with the version normalised."""
         if not re.fullmatch(r"[a-z][a-z0-9]*(_[a-z0-9]+)*", name) or len(name) > 64:
             raise InputError(
-                f"--name {excerpt(name)}: it is what Python imports, so use up to 64 lower-case "
+                f"--name {excerpt(name)}: Python imports this name, so use up to 64 lower-case "
                 "letters and digits, with _ between words, as in shop_tagger."
             )
         if keyword.iskeyword(name) or name in sys.stdlib_module_names or _is_a_library(name):
@@ -161,11 +160,8 @@ def _range(library: str, tested: str) -> str:
 
 
 def _write_archive(path: Path, files: Mapping[str, str | Path], record: str) -> None:
-    """Write the wheel's zip file with no dates in it, so that one model always gives the same
-    bytes.
-    """
-    rows = io.StringIO()
-    table = csv.writer(rows, lineterminator="\n")
+    """Write the wheel's zip file. It has no dates, so a model always gives the same bytes."""
+    rows = []
     with zipfile.ZipFile(path, "w") as archive:
 
         def add(name: str, content: bytes) -> None:
@@ -177,9 +173,8 @@ def _write_archive(path: Path, files: Mapping[str, str | Path], record: str) -> 
             content = source.encode() if isinstance(source, str) else source.read_bytes()
             add(name, content)
             digest = base64.urlsafe_b64encode(hashlib.sha256(content).digest()).rstrip(b"=")
-            table.writerow([name, f"sha256={digest.decode()}", len(content)])
-        table.writerow([record, "", ""])
-        add(record, rows.getvalue().encode())
+            rows.append(f"{name},sha256={digest.decode()},{len(content)}\n")
+        add(record, "".join([*rows, f"{record},,\n"]).encode())
 
 
 def _is_a_library(name: str) -> bool:

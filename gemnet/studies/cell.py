@@ -34,13 +34,13 @@ class CellPart(ABC):
         """The inputs that are added to each of the cell's trainings."""
 
     @property
-    @abstractmethod
     def reads_context(self) -> bool:
         """Whether it reads a sentence among its neighbours, where the settings ask for that."""
+        return False
 
-    @abstractmethod
     def parents(self, cell: "Cell") -> dict[str, "Cell"]:
         """Return the cells whose weights `cell` needs, named as in `TrainingSpec.parents`."""
+        return {}
 
     @abstractmethod
     def label(self) -> str:

@@ -7,6 +7,8 @@ the log-odds of an entity's probability to whether its span and type are right.
 from pathlib import Path
 
 import numpy as np
+from scipy.optimize import minimize
+from scipy.special import expit
 
 from gemnet.config.plugins import PLUGINS, plugin_name
 from gemnet.data.sentence import UNTYPED
@@ -33,27 +35,23 @@ def calibrate(folder: Path, model: SavedModel, dev: Path) -> None:
     places = np.linspace(0, len(gold), min(len(gold), MAX_SENTENCES), endpoint=False, dtype=int)
     sentences = list(gold.pick(places))
     tagged = Tagger(folder, model, None, "fp32").tag_many(own.words for own in sentences)
-    chances, are_right = [], []
+    probabilities, are_right = [], []
     for sentence, entities in zip(sentences, tagged, strict=True):
         for entity in entities:
             if entity.type in gold.types or UNTYPED in gold.types:  # Others are not scored.
                 spans = {(entity.start_word, entity.end_word, t) for t in (entity.type, UNTYPED)}
-                chances.append(entity.confidence)
+                probabilities.append(entity.confidence)
                 are_right.append(not spans.isdisjoint(sentence.spans))
-    if len(chances) >= MIN_ENTITIES:
+    if len(probabilities) >= MIN_ENTITIES:
         wanted = sum(len(sentence.spans) for sentence in sentences)
-        calibration = fit(chances, np.array(are_right), wanted)
+        calibration = fit(probabilities, np.array(are_right), wanted)
         describe(folder, model.model_copy(update={"calibration": calibration}))
 
 
-def fit(chances: list[float], are_right: np.ndarray, gold_entities: int) -> Calibration:
+def fit(probabilities: list[float], are_right: np.ndarray, gold_entities: int) -> Calibration:
     """Fit a calibration to the decoder's probabilities, and score its thresholds."""
-    odds, ones = np.array(list(map(log_odds, chances))), np.ones(len(chances))
-    change, intercept = _regress(np.column_stack([odds, ones]), odds, are_right)
-    if (slope := 1 + change) < MIN_SLOPE:
-        slope, (intercept,) = MIN_SLOPE, _regress(ones[:, None], MIN_SLOPE * odds, are_right)
-    calibration = Calibration(slope=slope, intercept=intercept)
-    confidences = np.array(list(map(calibration.confidence, chances)))
+    calibration = _regress(np.array(list(map(log_odds, probabilities))), are_right)
+    confidences = np.array(list(map(calibration.confidence, probabilities)))
     rows = [
         AtThreshold(
             threshold=threshold,
@@ -67,22 +65,18 @@ def fit(chances: list[float], are_right: np.ndarray, gold_entities: int) -> Cali
     return calibration.model_copy(update={"dev": rows})
 
 
-def _regress(inputs: np.ndarray, offsets: np.ndarray, are_right: np.ndarray) -> np.ndarray:
-    """Fit a logistic regression by Newton's method, halving any step that overshoots.
+def _regress(odds: np.ndarray, are_right: np.ndarray) -> Calibration:
+    """Fit the slope and the intercept by logistic regression.
 
-    A standard normal prior on the weights keeps them finite where every entity is right.
+    A standard normal prior around no change keeps them finite where every entity is right.
     """
+    inputs, unchanged = np.column_stack([odds, np.ones(len(odds))]), np.array([1.0, 0.0])
 
-    def loss(weights: np.ndarray) -> float:
-        odds = offsets + inputs @ weights
-        return (np.logaddexp(0, odds) - are_right * odds).sum() + weights @ weights / 2
+    def loss_and_gradient(line: np.ndarray) -> tuple[float, np.ndarray]:
+        fitted, change = inputs @ line, line - unchanged
+        loss = (np.logaddexp(0, fitted) - are_right * fitted).sum() + change @ change / 2
+        return loss, inputs.T @ (expit(fitted) - are_right) + change
 
-    weights = np.zeros(inputs.shape[1])
-    for _ in range(30):
-        chances = np.exp(-np.logaddexp(0, -offsets - inputs @ weights))
-        curvature = (inputs.T * chances * (1 - chances)) @ inputs + np.eye(len(weights))
-        step = np.linalg.solve(curvature, inputs.T @ (chances - are_right) + weights)
-        while loss(weights - step) > loss(weights):
-            step /= 2
-        weights -= step
-    return weights
+    bounds = [(MIN_SLOPE, None), (None, None)]
+    slope, intercept = minimize(loss_and_gradient, unchanged, jac=True, bounds=bounds, tol=1e-12).x
+    return Calibration(slope=slope, intercept=intercept)

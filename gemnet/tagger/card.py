@@ -89,9 +89,10 @@ def _confidence(model: SavedModel) -> Iterator[str]:
     if not model.calibration:
         yield "It is not calibrated. It is the decoder's probability, which tends to be too high."
         return
+    dev = model.origin.marked("dev")
     yield (
-        f"It is the chance that an entity is right, calibrated on {model.origin.marked('dev')}. "
-        "Each row scores the entities that a `threshold` leaves there.\n"
+        f"An entity's confidence is the probability that it is right, calibrated on {dev}. "
+        "Each row scores the entities there that reach a `threshold`.\n"
     )
     yield from _table(
         ["Threshold", "Entities", "Precision", "Recall"],

@@ -79,8 +79,8 @@ def save_from_checkpoint(checkpoint: Any, home: Path) -> Path:
     is_path = not hasattr(checkpoint, "as_directory")
     if is_path and not isinstance(checkpoint, str | PathLike):
         raise InputError(
-            f"{excerpt(repr(checkpoint))} is no checkpoint. Give that of a trial that has ended an "
-            "epoch, as in results.get_best_result().checkpoint."
+            f"{excerpt(repr(checkpoint))} is not a checkpoint. Give that of a trial that has "
+            "finished an epoch, as in results.get_best_result().checkpoint."
         )
     (trained := home / "trained").mkdir()
     with nullcontext(checkpoint) if is_path else checkpoint.as_directory() as folder:
@@ -144,4 +144,4 @@ def _unpack(folder: Path, trained: Path) -> tuple[TrialSnapshot, Origin]:
 
 
 def _changed(path: Path) -> InputError:
-    return InputError(f"{path}: missing, or not as the trial read it. Put that version back.")
+    return InputError(f"{path}: missing, or not as the trial read it. Restore that version.")

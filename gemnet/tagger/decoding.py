@@ -9,6 +9,8 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from gemnet.data.sentence import Span
+
 VALUES_AT_ONCE = 2**22
 """The most values in one step of Viterbi, which has B * T * T. Larger batches are split."""
 RESCALE_EVERY = 4
@@ -16,6 +18,16 @@ RESCALE_EVERY = 4
 
 Decoded = tuple[list[int], list[float]]
 """A sentence's tags and factors. The product of an entity's factors is its probability."""
+
+
+def spans_of(tags: list[int], labels: Sequence[str]) -> Iterator[Span]:
+    """Yield the entities of a sentence's tags, which must be legal IOB2."""
+    for start, tag in enumerate(tags):
+        if tag % 2:
+            end = start + 1
+            while end < len(tags) and tags[end] == tag + 1:
+                end += 1
+            yield Span(start, end, labels[tag // 2])
 
 
 class Chain:

@@ -1,37 +1,12 @@
-"""A saved model's gazetteer: building its index, and passing its matches to the network."""
+"""A saved model's gazetteer: building and opening its index, and pairing its types with labels."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 
 from gemnet.core import migrations
-from gemnet.data.packed import Packed
 from gemnet.data.sentence import type_key
 from gemnet.gazetteer.index import NameIndex
-from gemnet.gazetteer.matcher import Matched
 from gemnet.gazetteer.names import Gazetteer, NameList
-from gemnet.gazetteer.partial import Partials
-from gemnet.inputs.base import Names
 from gemnet.tagger.saved import NAMES, SavedModel
-
-
-@dataclass(frozen=True)
-class FoundNames(Names):
-    """Matches that the tagger has already found, as the source of names for the network."""
-
-    matched: Sequence[Matched]
-    counts: Partials | None
-
-    @property
-    def key(self) -> object:
-        raise NotImplementedError("a tagger's names change, so its inputs are not cached")
-
-    def find(self, sentences: Packed) -> Iterable[Matched]:
-        return self.matched
-
-    def partials(self) -> Partials:
-        assert self.counts
-        return self.counts
 
 
 def index_for(model: SavedModel, gazetteer: Gazetteer) -> NameIndex:

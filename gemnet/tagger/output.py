@@ -3,8 +3,6 @@
 import json
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import partial
-from itertools import repeat
 from typing import Any
 
 from gemnet.core.errors import InputError
@@ -44,7 +42,7 @@ class Entity(_WithLookup):
     end_word: int
     """The span in words is `start_word` up to `end_word`. Raw text is split by `tokenise`."""
     confidence: float
-    """The probability that this span and type are right. The card says if it is calibrated."""
+    """The probability that the span and type are right. The model card says if it is calibrated."""
     in_gazetteer: bool
     """Whether the gazetteer holds the whole span, under any type."""
     ids: tuple[str, ...] = ()
@@ -87,14 +85,12 @@ def record(text: Text, entities: Sequence[Entity], candidates: bool = False) -> 
     return given | {"entities": found}
 
 
-def _as_json(
-    given: Line, entities: Sequence[Entity], rule: TextRule, candidates: bool = False
-) -> str:
+def _as_json(given: Line, entities: Sequence[Entity], candidates: bool) -> str:
     own_id = {} if given.id is None else {"id": given.id}
     line = json.dumps(own_id | record(given.content, entities, candidates), ensure_ascii=False)
     # Escape these characters, because some readers treat them as line ends.
-    for mark in "\x85\u2028\u2029":
-        line = line.replace(mark, f"\\u{ord(mark):04x}")
+    for character in "\x85\u2028\u2029":
+        line = line.replace(character, f"\\u{ord(character):04x}")
     return f"{line}\n"
 
 
@@ -105,19 +101,17 @@ def _as_conll(given: Line, entities: Sequence[Entity], rule: TextRule) -> str:
     return "".join(f"{word}\t{tag}\n" for word, tag in zip(words, tags, strict=True)) + "\n"
 
 
-FORMATS: dict[str, Callable[[Line, Sequence[Entity], TextRule], str]] = {
-    "jsonl": _as_json,
-    "candidates": partial(_as_json, candidates=True),
-    "conll": _as_conll,
-}
-
-
 def printed(
     inputs: Sequence[Line], tagged: Sequence[Sequence[Entity]], format_: str, rule: TextRule
 ) -> bytes:
     """Format tagged texts as UTF-8. A lone surrogate, which JSON input can hold, stays escaped.
 
+    `format_` is `jsonl`, `candidates` (the same, with each entity's candidates) or `conll`.
     `rule` splits raw text for CoNLL output.
     """
-    lines = map(FORMATS[format_], inputs, tagged, repeat(rule))
+    pairs = zip(inputs, tagged, strict=True)
+    if format_ == "conll":
+        lines = [_as_conll(given, entities, rule) for given, entities in pairs]
+    else:
+        lines = [_as_json(given, entities, format_ == "candidates") for given, entities in pairs]
     return "".join(lines).encode(errors="backslashreplace")

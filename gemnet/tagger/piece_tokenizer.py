@@ -12,9 +12,12 @@ TOKENIZER, FACTS = "tokenizer.json", "pieces.json"
 class PieceTokenizer:
     """A stand-in for a transformers tokenizer, with only what the input `Pieces` calls."""
 
-    def __init__(self, path: Path, unknown: int | None, padding: int | None) -> None:
-        self.unk_token_id, self.pad_token_id = unknown, padding
-        self._tokenizer = Tokenizer.from_file(str(path))
+    def __init__(self, folder: Path) -> None:
+        """Load what `write_tokenizer` saved."""
+        facts = json.loads((folder / FACTS).read_bytes())
+        self.unk_token_id, self.pad_token_id = facts["unknown"], facts["padding"]
+        self.limit: int = facts["limit"]
+        self._tokenizer = Tokenizer.from_file(str(folder / TOKENIZER))
         self._tokenizer.no_padding()
         self._tokenizer.no_truncation()
         self._tokenizer.encode_special_tokens = True  # The word "[SEP]" is text.
@@ -39,9 +42,3 @@ def write_tokenizer(folder: Path, tokenizer: Any, limit: int) -> None:
     (folder / TOKENIZER).write_text(tokenizer.backend_tokenizer.to_str(), encoding="utf-8")
     facts = {"unknown": tokenizer.unk_token_id, "padding": tokenizer.pad_token_id, "limit": limit}
     (folder / FACTS).write_text(json.dumps(facts))
-
-
-def read_tokenizer(folder: Path) -> tuple[PieceTokenizer, int]:
-    """Load the tokenizer and the limit that `write_tokenizer` saved."""
-    facts = json.loads((folder / FACTS).read_bytes())
-    return PieceTokenizer(folder / TOKENIZER, facts["unknown"], facts["padding"]), facts["limit"]

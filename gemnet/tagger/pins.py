@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
-from itertools import pairwise
 from threading import Lock
 from typing import NamedTuple
 
@@ -14,7 +13,7 @@ from gemnet.data.text import TextRule
 from gemnet.gazetteer.keys import keys_of, trimmed, word_keys
 from gemnet.gazetteer.live import ByName, NamesByType, checked_names
 from gemnet.gazetteer.matcher import Matched, resolve
-from gemnet.tagger.decoding import Chain, Decoded
+from gemnet.tagger.decoding import Chain, Decoded, spans_of
 
 OUTSIDE = "O"
 """The label of no entity. A name that is pinned to it is blocked under every label."""
@@ -137,11 +136,9 @@ class Constraints(NamedTuple):
         """
         allowed, held = np.ones(emissions.shape, bool), list[Span]()
         while True:
-            entities = list(map(self.trim, self._entities(tags)))
+            entities = list(map(self.trim, spans_of(tags, self.labels)))
             broken = [span for span in entities if span in self.blocked]
-            due = self._pins_to_enforce(
-                held, [span for span in entities if span not in self.blocked]
-            )
+            due = self._pins_to_enforce(held, entities)
             if not broken and not due:
                 return tags, factors
             for start, end, _ in broken:
@@ -158,7 +155,8 @@ class Constraints(NamedTuple):
         A pin gives way to a longer pin, and to a longer gazetteer name that the model finds.
         """
         taken = {word for start, end, _ in held for word in range(start, end)}
-        around = {at: own for own in entities if own[:2] in self.listed for at in range(*own[:2])}
+        names = [span for span in entities if span[:2] in self.listed and span not in self.blocked]
+        around = {at: name for name in names for at in range(name.start, name.end)}
 
         def is_due(pin: Span) -> bool:
             other = around.get(pin.start)
@@ -179,7 +177,3 @@ class Constraints(NamedTuple):
     def _begin(self, label: str) -> int:
         """Return the number of the label's `B-` tag. Its `I-` tag has the next number."""
         return 2 * self.labels.index(label) + 1
-
-    def _entities(self, tags: list[int]) -> list[Span]:
-        borders = [*(at for at, tag in enumerate(tags) if tag == 0 or tag % 2), len(tags)]
-        return [Span(a, b, self.labels[tags[a] // 2]) for a, b in pairwise(borders) if tags[a]]

@@ -8,7 +8,6 @@ import signal
 from collections.abc import Sequence
 from queue import SimpleQueue
 from threading import Thread
-from typing import NamedTuple
 
 from gemnet.core.errors import InputError
 from gemnet.tagger.tagger import Tagger
@@ -16,18 +15,12 @@ from gemnet.tagger.tagger import Tagger
 log = logging.getLogger(__name__)
 
 
-class Reloads(NamedTuple):
-    """What has come of a server's reloads, as `GET /health` gives it."""
-
-    done: int = 0
-    last_failed: bool = False
-
-
 class Reloader:
     """Reads the files of a catalogue again, in a thread of its own, while requests are answered."""
 
     def __init__(self, paths: Sequence[str]) -> None:
-        self._paths, self.state = paths, Reloads()
+        self._paths, self.state = paths, {"done": 0, "last_failed": False}
+        """`state` is the outcome of the reloads so far, as `GET /health` gives it."""
         self._signals: SimpleQueue[int] = SimpleQueue()  # Safe to use in a signal's handler.
 
     def listen(self) -> None:
@@ -45,15 +38,15 @@ class Reloader:
             self.reload(tagger)
 
     def reload(self, tagger: Tagger) -> None:
-        """Replace the tagger's names. After any fault, it keeps those that it has."""
+        """Replace the tagger's names. After any error, the tagger keeps its old names."""
         try:
             if not self._paths:
                 raise InputError("there is no file to read. Serve with --gazetteer FILE.")
             tagger.set_gazetteer(self._paths)
         except Exception as error:
-            self.state = Reloads(self.state.done, last_failed=True)
+            self.state = self.state | {"last_failed": True}
             is_bug = not isinstance(error, InputError)
             log.error("Error: the old names stay in use: %s", error, exc_info=is_bug)
         else:
-            self.state = Reloads(self.state.done + 1)
+            self.state = {"done": self.state["done"] + 1, "last_failed": False}
             log.info("Reloaded the names from %s.", ", ".join(self._paths))

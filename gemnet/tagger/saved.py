@@ -32,7 +32,7 @@ def holds_names(file: str) -> bool:
 
 
 class Origin(BaseModel, frozen=True):
-    """The training that made a model. The first fields are as in `scores.csv`."""
+    """The training that made a model. The first fields are columns of `scores.csv`."""
 
     data: str
     gazetteer: str
@@ -98,19 +98,20 @@ class AtThreshold(BaseModel, frozen=True):
 
 
 class Calibration(BaseModel, frozen=True):
-    """A line from the log-odds of the decoder's probability to those of an entity's being right."""
+    """Platt scaling: a linear correction of the log-odds of the decoder's probability."""
 
     slope: float
     intercept: float
     dev: list[AtThreshold] = []
 
-    def confidence(self, chance: float) -> float:
-        return (1 + math.tanh((self.slope * log_odds(chance) + self.intercept) / 2)) / 2
+    def confidence(self, probability: float) -> float:
+        """Return the calibrated confidence for one of the decoder's probabilities."""
+        return (1 + math.tanh((self.slope * log_odds(probability) + self.intercept) / 2)) / 2
 
 
-def log_odds(chance: float) -> float:
+def log_odds(probability: float) -> float:
     """Return a probability's log-odds, which are kept finite at 0 and 1."""
-    return math.log((chance + 1e-6) / (1 - chance + 1e-6))
+    return math.log((probability + 1e-6) / (1 - probability + 1e-6))
 
 
 class SavedModel(Versioned, frozen=True):

@@ -22,11 +22,7 @@ from gemnet.model.pretrained import load_tokenizer
 from gemnet.tagger.calibration import calibrate
 from gemnet.tagger.finishing import finish
 from gemnet.tagger.names import index_for
-from gemnet.tagger.saved import (
-    ENCODER,
-    Origin,
-    SavedModel,
-)
+from gemnet.tagger.saved import ENCODER, Origin, SavedModel
 from gemnet.training.weights import TRAINED_DOCUMENT, TrainedModel
 
 
@@ -78,7 +74,7 @@ def save_model(
         for add_files in offered("saving", "add_files"):
             model = add_files(folder, model, stored, locations)
         model = finish(folder, model, index_for(model, gazetteer))
-        if dev and not origin.is_dev_tested:  # Then it holds texts that this model trained on.
+        if dev and not origin.is_dev_tested:  # Cross-validated dev texts are in its train.
             calibrate(folder, model, dev)
 
 

@@ -106,7 +106,7 @@ class _Handler(BaseHTTPRequestHandler):
 
     def do_GET(self) -> None:
         if self.path.partition("?")[0] == "/health":
-            reloads = self.server.reloader.state._asdict()
+            reloads = self.server.reloader.state
             self._send(HTTPStatus.OK, {"labels": self.server.tagger.labels, "reloads": reloads})
         else:
             self._refuse_path()
@@ -116,7 +116,7 @@ class _Handler(BaseHTTPRequestHandler):
         if not (answer := ANSWERS.get(self.path.partition("?")[0])):
             self._refuse_path()
         elif not (length.isdecimal() and len(length) < 20) or "Transfer-Encoding" in self.headers:
-            self._refuse(HTTPStatus.LENGTH_REQUIRED, "send the body whole, with a Content-Length.")
+            self._refuse(HTTPStatus.LENGTH_REQUIRED, "send a Content-Length, and no chunked body.")
         elif int(length) > limit:
             self._refuse(
                 HTTPStatus.REQUEST_ENTITY_TOO_LARGE,
@@ -166,7 +166,7 @@ class _Handler(BaseHTTPRequestHandler):
 
 
 def main(name: str, load: Callable[[list[str] | None], Tagger]) -> None:
-    """Run the command line of the package `name`."""
+    """Run the command line of the package `name`, whose `load` takes the gazetteer's files."""
     parser = argparse.ArgumentParser(prog=f"python -m {name}")
     serve = parser.add_subparsers(required=True, dest="command").add_parser(
         "serve", help="answer POST /tag, POST /lookup and GET /health"

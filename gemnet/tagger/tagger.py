@@ -25,13 +25,13 @@ from gemnet.gazetteer.live import (
     checked_names,
     require_types,
 )
-from gemnet.tagger.cutting import Cut, cut_in_groups, windows_of
-from gemnet.tagger.names import FoundNames, index_for, open_names, types_by_label
+from gemnet.tagger.names import index_for, open_names, types_by_label
 from gemnet.tagger.output import Entity, Text
 from gemnet.tagger.pins import AnyNames, Pins
-from gemnet.tagger.predictor import Predictor
+from gemnet.tagger.predictor import FoundNames, open_predictor
 from gemnet.tagger.saved import PINS, SavedModel, open_model, require_plugin
-from gemnet.tagger.stray_marks import StrayMarks, tokens_of
+from gemnet.tagger.stray_punctuation import StrayPunctuation, tokens_of
+from gemnet.tagger.tokenizing import Tokenized, tokenize_in_groups, windows_of
 
 log = logging.getLogger(__name__)
 
@@ -50,7 +50,8 @@ class Tagger:
         require_plugin(folder, model)
         self._folder, self._model, self._is_swapped = folder, model, gazetteer is not None
         try:
-            self._predictor = Predictor(folder, model, "auto" if precision == "auto" else "fp32")
+            wanted: Literal["auto", "fp32"] = "auto" if precision == "auto" else "fp32"
+            self._predictor = open_predictor(folder, model, wanted)
             index = open_names(folder, model) if gazetteer is None else index_for(model, gazetteer)
         except InputError:
             raise
@@ -61,7 +62,7 @@ class Tagger:
             ) from error
         self._names, self._types_of = LiveNames(index, model.config.rule), types_by_label(model)
         self._joiner = Joiner(model.joining, model.config.rule)
-        self._marks = StrayMarks(model.joining.punctuation)
+        self._punctuation = StrayPunctuation(model.joining.punctuation)
         self._pins = Pins(model.shape.labels, model.config.rule)
         if PINS in model.files:
             self._pins.restore(json.loads((folder / PINS).read_bytes()))
@@ -83,12 +84,9 @@ class Tagger:
         """
         if precision not in (None, "auto", "fp32"):
             raise InputError(unknown("precision", str(precision), ["auto", "fp32"]))
-        model = open_model(Path(folder))
-        names = (
-            None
-            if gazetteer is None
-            else gazetteer_for(model, gazetteer, encoding, gazetteer_columns)
-        )
+        model, names = open_model(Path(folder)), None
+        if gazetteer is not None:
+            names = gazetteer_for(model, gazetteer, encoding, gazetteer_columns)
         return cls(Path(folder).resolve(), model, names, precision)
 
     @classmethod
@@ -120,7 +118,8 @@ class Tagger:
     ) -> list[Entity]:
         """Find the entities of a string or a list of words.
 
-        `extra_names` last for this call. Entities with a confidence under `threshold` are left out.
+        `extra_names` count as gazetteer names during this call alone.
+        Entities with a confidence under `threshold` are left out.
         """
         return self.tag_many([text], extra_names, threshold=threshold)[0]
 
@@ -143,7 +142,7 @@ class Tagger:
         names, context = self._names, self._model.config.context
         extra = names.extra(_checked(self._model, extra_names)) if extra_names else None
         block = context.sentences if document and context else 1
-        groups = cut_in_groups(texts, self._joiner, self._predictor.words_at_once, block)
+        groups = tokenize_in_groups(texts, self._joiner, self._predictor.words_at_once, block)
         tagged = [found for group in groups for found in self._tag(group, names, extra, block)]
         if threshold:
             return [[e for e in found if e.confidence >= threshold] for found in tagged]
@@ -190,10 +189,8 @@ class Tagger:
         gazetteer_columns: str | Sequence[str] = (),
     ) -> None:
         """Replace all names, including added ones, with those in files or in a mapping by type."""
-        index = index_for(
-            self._model, gazetteer_for(self._model, gazetteer, encoding, gazetteer_columns)
-        )
-        names = LiveNames(index, self._model.config.rule)
+        given = gazetteer_for(self._model, gazetteer, encoding, gazetteer_columns)
+        names = LiveNames(index_for(self._model, given), self._model.config.rule)
         if self._names.near:  # So that look-ups in other threads need not wait for the new names.
             names.prepare_lookups()
         self._names, self._is_swapped = names, True
@@ -231,8 +228,10 @@ class Tagger:
         save_copy(Path(folder), self._folder, model, index, self._pins.document())
 
     def _tag(
-        self, texts: list[Cut], names: LiveNames, extra: Changes | None, block: int
+        self, texts: list[Tokenized], names: LiveNames, extra: Changes | None, block: int
     ) -> list[list[Entity]]:
+        """Tag a group of texts. Each run of `block` texts is read as one document."""
+
         def find(words: Sequence[str]) -> list[Span]:
             return [*names.match(words, extra).shown, *self._pins.find(words)]
 
@@ -241,8 +240,8 @@ class Tagger:
 
         types_of = self._types_of  # So that entities do not keep the network in memory.
         calibration = self._model.calibration
-        texts = [self._marks.hide(cut, find) for cut in texts]
-        parts = [(at, w) for at, cut in enumerate(texts) for w in windows_of(len(cut.words))]
+        texts = [self._punctuation.hide(text, find) for text in texts]
+        parts = [(at, w) for at, text in enumerate(texts) for w in windows_of(len(text.words))]
         sentences = [texts[at].words[window.start : window.end] for at, window in parts]
         matched = [names.match(words, extra) for words in sentences]
         blocks = [at // block for at, _ in parts] if block > 1 else None
@@ -250,25 +249,26 @@ class Tagger:
         scored = self._predictor.read(FoundNames(matched, names.partials), blocks, constraints)
         found: list[list[Entity]] = [[] for _ in texts]
         for part, (at, window) in enumerate(parts):
-            cut, entities, (words, _, shown) = texts[at], found[at], matched[part]
+            text, entities, (words, _, shown) = texts[at], found[at], matched[part]
             known = {match[:2] for match in shown}
             rules = constraints.get(part)
-            for span, chance in self._marks.trim(cut, scored[part], words, known, rules):
+            for span, probability in self._punctuation.trim(
+                text, scored[part], words, known, rules
+            ):
                 if rules and span in rules.pinned:
-                    chance = 1.0
+                    probability = 1.0
                 elif calibration:
-                    chance = calibration.confidence(chance)
-                first, last = tokens_of(cut, window.start + span.start, window.start + span.end)
+                    probability = calibration.confidence(probability)
+                first, last = tokens_of(text, window.start + span.start, window.start + span.end)
                 is_free = not entities or entities[-1].end_word <= first
                 if is_free and window.start + span.start in window.own:
-                    start, end = cut.tokens.characters(first, last)
+                    start, end = text.tokens.characters(first, last)
                     place = start, end, first, last
                     is_known = span[:2] in known or trimmed(span, words, names.key_of)[:2] in known
                     name, types = words[span.start : span.end], types_of[span.type]
                     entry = names.identify(name, types, extra) if is_known else ((), None)
-                    entity = Entity(
-                        cut.text[start:end], span.type, *place, chance, is_known, *entry
-                    )
+                    written = text.string[start:end]
+                    entity = Entity(written, span.type, *place, probability, is_known, *entry)
                     entities.append(entity._looking_up_with(lookup))
         return found
 
@@ -279,6 +279,7 @@ def is_table(given: object) -> bool:
 
 
 def require_threshold(threshold: Any) -> None:
+    """Raise unless a threshold of confidence is a number from 0 to 1."""
     is_number = isinstance(threshold, _NUMBERS) and not isinstance(threshold, bool)
     if not (is_number and 0 <= threshold <= 1):
         raise InputError(

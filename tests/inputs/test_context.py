@@ -78,12 +78,11 @@ TEXTS = st.lists(
 @settings(max_examples=40)
 @given(TEXTS, st.sampled_from([5, 12, 21, 510]))
 def test_a_sentence_is_centred_among_its_neighbours(bert, text, room):
-    from gemnet.extensions.embeddings.sources import STORED_AS, TransformerSource
+    from gemnet.extensions.embeddings.sources import TransformerSource
 
     sentences, blocks = zip(*text, strict=True)
-    table = np.zeros((sum(map(len, sentences)), 1, 16), STORED_AS)
     passages = unlabelled(sentences, context=Context(np.array(blocks), room))
-    TransformerSource(*bert).fill(table, passages, CPU)
+    table = TransformerSource(*bert).vectors(passages, CPU)
     expected = torch.cat([*one_at_a_time(*bert, sentences, blocks, min(room, 48 - 2))])
     np.testing.assert_allclose(table[:, 0], expected, atol=5e-3)
 

@@ -7,23 +7,20 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from support import RICHEST_ARM
-from trials import CPU, design_of
+from trials import design_of
 
 from gemnet.core.keys import digest
 from gemnet.data.corpus import Split
-from gemnet.extensions import EXTENSIONS
 from gemnet.gazetteer.coverage import Labels
 from gemnet.gazetteer.matcher import Matched
 from gemnet.inputs.assembly import every_input, inputs_of
 from gemnet.inputs.base import Context, Names
 from gemnet.inputs.examples import Examples
 from gemnet.inputs.recipes.oracles import CoveredMatches
-from gemnet.inputs.shape import Embedded
 from gemnet.inputs.tags import GoldTags
 from gemnet.training.prepare import Preparer
 
 NAMES = [*every_input(), "pieces in context", "tags", "covered matches"]
-NAMES += ["embedding"] * ("embeddings" in EXTENSIONS)
 
 
 class NoNames(Names):
@@ -48,12 +45,6 @@ def cases(demo, tiny_bert, tmp_path_factory):
     dev, labels = data.splits["dev"], Labels(shape.gazetteer_types, shape.labels, [])
     found["tags"] = GoldTags(shape.labels)
     found["covered matches"] = CoveredMatches(labels.types, "longest", labels)
-    if "embedding" in NAMES:
-        from gemnet.extensions.embeddings.sources import EmbeddingInput, TransformerSource
-
-        embedded = Embedded(name="bert", kind="frozen", revision="r", layers=1, width=16)
-        source = TransformerSource.of(spec.encoder, None)
-        found["embedding"] = EmbeddingInput(embedded, lambda: source, CPU)
     in_context = replace(dev, context=Context(np.arange(len(dev.packed)) // 3, 30, "thirds"))
     cases = {name: (input_, dev, data.cache) for name, input_ in found.items()}
     return cases | {"pieces in context": (found["pieces"], in_context, data.cache)}

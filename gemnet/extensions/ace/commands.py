@@ -19,8 +19,9 @@ def ace(
     """Fine-tune each --encoder, and search for the best concatenation of embeddings (ACE).
 
     The candidates are those encoders, each --embedding, word vectors and a character CNN.
-    Given a gazetteer, joined trains each --arm (moe-2stage by default) and none on the choice.
-    brief trains them on all candidates, after one epoch of fine-tuning, and needs no search.
+    Given a gazetteer, the variant joined trains the arm none and each --arm (moe-2stage by
+    default) on the selected candidates. The variant brief trains the same arms on all
+    candidates, after one epoch of fine-tuning, and needs no search.
     """
     from gemnet.cli.planning import run_sweep
     from gemnet.extensions.ace import study

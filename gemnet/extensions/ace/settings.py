@@ -46,11 +46,3 @@ VARIANTS: dict[str, dict[str, object]] = {
 WITH_ARMS = JOINED, BRIEF
 """The variants that train `none` and each arm, and have no search of their own."""
 CHOICES = [*VARIANTS, *WITH_ARMS]
-
-BRIEF_TAGGER: dict[str, object] = {"context.sentences": 1}
-BRIEF_TUNING = BRIEF_TAGGER | {"augment.times": 1, "train.epochs": 1, "train.min_updates": 0}
-"""The settings of the variant `brief`'s fine-tuning: one epoch, with no entity swaps.
-
-An encoder that has memorised the training sentences leaves the layers above it no errors from which
-to learn to use a gazetteer.
-"""

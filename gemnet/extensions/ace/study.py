@@ -16,8 +16,6 @@ from gemnet.extensions.ace.settings import (
     ACE_ROLE,
     BRIEF,
     BRIEF_ROLE,
-    BRIEF_TAGGER,
-    BRIEF_TUNING,
     CHOICES,
     EPISODES,
     FULL,
@@ -50,6 +48,14 @@ PAPER_TRANSFORMERS = [
     "FacebookAI/xlm-roberta-large",
 ]
 """The model families of the paper's English track. It gives the sizes of only the first two."""
+
+BRIEF_TAGGER: dict[str, object] = {"context.sentences": 1}
+BRIEF_TUNING = BRIEF_TAGGER | {"augment.times": 1, "train.epochs": 1, "train.min_updates": 0}
+"""The settings of the variant `brief`'s fine-tuning: one epoch, with no entity swaps.
+
+An encoder that has memorised the training sentences leaves the layers above it no errors from which
+to learn to use a gazetteer.
+"""
 
 
 def ace(options: Options, out: Path, variants: Sequence[str] = ()) -> Design:
@@ -149,11 +155,11 @@ def _with_test(corpus: Corpus) -> Corpus:
     dev, test = (Split(sentences.subset(np.flatnonzero(chosen))) for chosen in (~is_test, is_test))
     if not (dev.types and test.types):
         raise InputError(
-            f"{corpus.folder}: there is no test file, and a half of dev has no entity. "
+            f"{corpus.folder}: there is no test file, and one half of dev has no entity. "
             "Add a file with 'test' in its name."
         )
     log.info(
-        "%s has no test file, so dev's first half chooses and its second is the test set.",
+        "%s has no test file, so the first half of dev serves as dev, and the second as test.",
         corpus.name,
     )
     sets = {"test": np.arange(is_test.sum())}

@@ -17,7 +17,7 @@ from gemnet.training.events import Episode
 from gemnet.training.outcome import Training, episodes_of
 
 Row = dict[str, object]
-_Recipe = tuple[object, ...]
+_Identity = tuple[object, ...]
 
 
 def best_episode(training: Training) -> Episode | None:
@@ -96,13 +96,13 @@ def _ablation(record: Record, system: Summary, models: Sequence[Summary]) -> Ite
     A variant is identified by its settings, because one that two systems share has the label of
     only one.
     """
-    by_recipe = {_recipe(other, models, {}): other for other in models if _same_data(other, system)}
-    names: dict[_Recipe, str] = {}
+    known = {_identity(other, models, {}): other for other in models if _same_data(other, system)}
+    names: dict[_Identity, str] = {}
     for name, changes in VARIANTS.items():
-        if (recipe := _recipe(system, models, changes)) in by_recipe:
-            names.setdefault(recipe, name)
-    for recipe, name in names.items() if len(names) > 1 else ():
-        model, row = by_recipe[recipe], _labels(system) | {"variant": name}
+        if (identity := _identity(system, models, changes)) in known:
+            names.setdefault(identity, name)
+    for identity, name in names.items() if len(names) > 1 else ():
+        model, row = known[identity], _labels(system) | {"variant": name}
         for test_set in model.test_sets:
             row |= spread(f"{test_set}_ner_f1", model.values(test_set, "ner_f1"))
         if system.has_context:
@@ -113,7 +113,7 @@ def _ablation(record: Record, system: Summary, models: Sequence[Summary]) -> Ite
         yield row | model.trace | {"runs": run_ids([*model.results, *system.results])}
 
 
-def _recipe(model: Summary, models: Sequence[Summary], changes: dict[str, object]) -> _Recipe:
+def _identity(model: Summary, models: Sequence[Summary], changes: dict[str, object]) -> _Identity:
     """Identify a model by its inputs, its settings and its fine-tunings', after `changes`."""
 
     def varied(summary: Summary, changes: dict[str, object]) -> frozenset[tuple[str, object]]:

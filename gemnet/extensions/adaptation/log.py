@@ -38,12 +38,10 @@ def add_log(data: TrainSet) -> TrainSet:
             rounds, draws = data.rounds["rounds"], data.rounds["draws"]
         place = np.arange(len(rounds)) - np.searchsorted(rounds, rounds)  # Within its round.
         is_read = (rounds == 0) | ((rounds <= settings.epochs) & (place < settings.queries))
-        kept, cut = (
-            np.flatnonzero(is_read),
-            CorpusTokenizer(spec.corpus.train.sentences, data.config.rule),
-        )
-        queries = [words for query in dict.fromkeys(spec.queries) if (words := cut.query(query))]
-        queries = [words for words in queries if len(words) <= MAX_SENTENCE_WORDS]
+        kept = np.flatnonzero(is_read)
+        tokenizer = CorpusTokenizer(spec.corpus.train.sentences, config.rule)
+        tokenized = map(tokenizer.query, dict.fromkeys(spec.queries))
+        queries = [words for words in tokenized if 0 < len(words) <= MAX_SENTENCE_WORDS]
         Packed.of(chain(train.pick(kept), (Sentence(q, (), "log") for q in queries))).save(folder)
         label_of = Labels(types, labels, robust.labels).label_of
         matcher = data.shared.matcher(spec.gazetteers, data.config.rule.caseless, whole=True)
@@ -60,15 +58,8 @@ def add_log(data: TrainSet) -> TrainSet:
         )
 
     inputs = [spec.digests.get(name) for name in ("gazetteer", "unlabelled", "left_out")]
-    key = [
-        data.train.split.digest,
-        inputs,
-        settings.epochs,
-        settings.queries,
-        robust.labels,
-        spec.seed,
-    ]
-    folder = data.cache.folder("log", key, write)
+    used = settings.epochs, settings.queries, robust.labels
+    folder = data.cache.folder("log", [data.train.split.digest, inputs, *used, spec.seed], write)
     return replace(data.with_train(split=Split(Packed.load(folder))), rounds=Stored(folder))
 
 

@@ -2,7 +2,7 @@
 
 import random
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import chain
 from pathlib import Path
@@ -17,12 +17,8 @@ from gemnet.data.joining import CorpusTokenizer
 from gemnet.data.packed import Packed
 from gemnet.data.queries import Words
 from gemnet.data.sentence import Sentence, Span
-from gemnet.data.text import LATEST, TextRule
-from gemnet.extensions.adaptation.frames import (
-    WordCounts,
-    crop_frames,
-    mine_frames,
-)
+from gemnet.data.text import TextRule
+from gemnet.extensions.adaptation.frames import WordCounts, crop_frames, mine_frames
 from gemnet.extensions.adaptation.settings import RobustSettings
 from gemnet.gazetteer.coverage import Labels
 from gemnet.gazetteer.entries import Gazetteer
@@ -59,8 +55,8 @@ def add_slotted_queries(data: TrainSet) -> TrainSet:
     labels = Labels(types, data.shape.labels, settings.labels)
     if labels.without_type and types:
         shared.warn_once(
-            "%s: no type of the gazetteer stands for %s, so moe-robust slots only the training "
-            "set's names there. Pair them as in coverage.labels=[PER=%s].",
+            "%s: no type of the gazetteer stands for %s, so moe-robust's made-up queries use "
+            "only training names for that. Pair them as in coverage.labels=[PER=%s].",
             *(spec.corpus.name, ", ".join(labels.without_type), labels.without_type[0]),
         )
 
@@ -70,13 +66,15 @@ def add_slotted_queries(data: TrainSet) -> TrainSet:
         if spec.unlabelled and spec.is_control:
             slotter.mine_by_own_names(spec.queries, rule.caseless)
         elif spec.unlabelled:  # A log is read in lower case, whatever the model reads.
-            slotter.mine(spec.queries, shared.matcher(files, rule.caseless, whole=True))
+            matcher = shared.matcher(files, rule.caseless, whole=True)
+            slotter.mine(spec.queries, matcher, labels.label_of)
         if spec.unlabelled and not (slotter.mined or spec.is_control):
             but = f"less {len(spec.left_out):,} dev and test texts, " if spec.left_out else ""
             raise InputError(
                 f"{', '.join(str(file.path) for file in spec.unlabelled)}: {but}no query has a "
                 f"listed name of {', '.join(data.shape.labels)} among common words, so it gives "
-                "no frame. Give a larger log, set coverage.labels, or leave out --unlabelled."
+                "no frame (a query with a slot for a name). Give a larger log, set "
+                "coverage.labels, or leave out --unlabelled."
             )
         slotter.write(folder, settings, rounds, spec.seed)
 
@@ -90,29 +88,22 @@ def add_slotted_queries(data: TrainSet) -> TrainSet:
 class Slotter:
     """A generator of labelled queries, which puts names into frames."""
 
-    def __init__(
-        self, train: Packed, gazetteer: Gazetteer, labels: Labels, rule: TextRule = LATEST
-    ) -> None:
+    def __init__(self, train: Packed, gazetteer: Gazetteer, labels: Labels, rule: TextRule) -> None:
         self._train, self._gazetteer, self._label_of = train, gazetteer, labels.label_of
-        self._cut, self._uses = CorpusTokenizer(train, rule), WordCounts(train)
+        self._tokenizer, self._uses = CorpusTokenizer(train, rule), WordCounts(train)
         self.mined: defaultdict[str, list[Frame]] = defaultdict(list)
 
-    def mine(self, queries: Sequence[Words], matcher: Matcher) -> None:
-        """Add the frames of a log's queries to `mined`, cut into words as the corpus would be."""
-        self._add(mine_frames(queries, matcher, self._label_of, self._uses))
+    def mine(
+        self, queries: Sequence[Words], matcher: Matcher, label_of: Mapping[str, str | None]
+    ) -> None:
+        """Add the frames of a log's queries to `mined`, tokenized as the corpus is."""
+        for label, (before, after) in mine_frames(queries, matcher, label_of, self._uses):
+            self.mined[label].append((self._tokenizer.query(before), self._tokenizer.query(after)))
 
     def mine_by_own_names(self, queries: Sequence[Words], rule: TextRule) -> None:
         """Mine frames around the training set's names, since a control has no other names."""
         names = {label: list(map(" ".join, seen)) for label, seen in self._seen_names().items()}
-        self._add(
-            mine_frames(
-                queries, Matcher(names, rule), {label: label for label in names}, self._uses
-            )
-        )
-
-    def _add(self, frames: Iterable[tuple[str, Frame]]) -> None:
-        for label, (before, after) in frames:
-            self.mined[label].append((self._cut.query(before), self._cut.query(after)))
+        self.mine(queries, Matcher(names, rule), {label: label for label in names})
 
     def write(self, folder: Path, settings: RobustSettings, rounds: int, seed: int) -> None:
         """Save the training set and then each round's queries.
@@ -137,7 +128,7 @@ class Slotter:
         for _ in range(count):
             label, name = rng.choice(labels), Words()
             if listed[label] and rng.random() < settings.listed:
-                name = self._cut.text(rng.choice(listed[label]))
+                name = self._tokenizer.text(rng.choice(listed[label]))
             if not 0 < len(name) <= MAX_NAME_WORDS:
                 name = rng.choice(seen[label])
             choices, weights = zip(*pools[label], ([], settings.random), strict=True)

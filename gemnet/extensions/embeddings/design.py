@@ -20,7 +20,7 @@ class CellEmbeddings(CellPart):
     tuning: Settings
     """The settings of their fine-tuning, which a search or a study does not vary."""
     selection: Cell | None = None
-    """The ACE search whose selected inputs the cell uses."""
+    """The search over embeddings whose selected inputs the cell uses."""
 
     @classmethod
     def of(cls, cell: Cell) -> "CellEmbeddings":

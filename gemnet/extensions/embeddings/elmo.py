@@ -10,19 +10,13 @@ from typing import Any, Literal
 import numpy as np
 import torch
 from pydantic import BaseModel, Field, PositiveFloat, PositiveInt, ValidationError
+from safetensors.torch import load_file
 from torch import Tensor
 from torch.nn.utils.rnn import pack_padded_sequence
 
 from gemnet.core.errors import InputError, first_line
 from gemnet.data.files import is_litter
-from gemnet.extensions.embeddings.base import (
-    WordModel,
-    distinct_words,
-    read_document,
-    read_tensors,
-    write_document,
-    write_embedding_tensors,
-)
+from gemnet.extensions.embeddings.base import TENSORS, WordModel, distinct_words, write_converted
 
 SENTENCE_START, SENTENCE_END, WORD_START, WORD_END, PADDING = range(256, 261)
 # These bound memory. At the published sizes, a word takes 0.2 MB and a row of gates 0.13 MB.
@@ -74,15 +68,14 @@ class Elmo(WordModel):
                 f"{weights_path}: cannot be read as the ELMo that {options_path.name} describes "
                 f"({first_line(error)}). Check that it is whole, and that the two belong together."
             ) from error
-        write_document(folder, options=options.model_dump())
-        write_embedding_tensors(folder, tensors)
+        write_converted(folder, tensors, options=options.model_dump())
 
     def __init__(self, folder: Path) -> None:
         super().__init__(folder)
-        options = _Options(**read_document(folder)["options"])
+        options = _Options(**self._facts["options"])
         self._cnn, self._lstm = options.char_cnn, options.lstm
         self.layers, self.width = 1 + self._lstm.n_layers, 2 * self._lstm.projection_dim
-        for name, tensor in read_tensors(folder).items():
+        for name, tensor in load_file(folder / TENSORS).items():
             self.register_buffer(name, tensor)
 
     def forward(self, sentences: Sequence[Sequence[str]]) -> Tensor:
@@ -91,12 +84,12 @@ class Elmo(WordModel):
         blocks = range(0, len(spellings), WORDS_AT_ONCE)
         table = torch.cat([self._words(spellings[at : at + WORDS_AT_ONCE]) for at in blocks])
 
-        # Each direction reads its own mark, then the words. No word's state sees the other mark.
+        # Each direction reads its own boundary token and then the words, but not the other token.
         count, longest = which.shape
         lengths = torch.tensor([len(sentence) for sentence in sentences])
         mirror = (lengths[:, None] - 1 - torch.arange(longest)).clamp(min=0)  # [B, L]
-        marks = torch.arange(2)[:, None, None].expand(2, count, 1)
-        read = torch.cat([marks, 2 + torch.stack([which, which.gather(1, mirror)])], dim=2)
+        boundaries = torch.arange(2)[:, None, None].expand(2, count, 1)
+        read = torch.cat([boundaries, 2 + torch.stack([which, which.gather(1, mirror)])], dim=2)
         # Packed, so that no work is spent on padding: N rows, one step after another.
         places = torch.arange(count * (longest + 1)).view(count, longest + 1)
         packed = pack_padded_sequence(places, lengths + 1, batch_first=True, enforce_sorted=False)
@@ -177,7 +170,7 @@ def elmo_files(path: Path) -> tuple[Path, Path]:
     elif path.suffix.lower() in (".hdf5", ".h5"):
         weights = path
     else:
-        raise InputError(f"{path}: this is no HDF5 file. {_GIVE}")
+        raise InputError(f"{path}: this is not an HDF5 file. {_GIVE}")
     twin = weights.with_name(f"{weights.stem.replace('weights', 'options')}.json")
     if twin.is_file():
         return twin, weights

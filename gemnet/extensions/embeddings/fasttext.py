@@ -1,27 +1,20 @@
 """fastText (Bojanowski et al. 2017) from a `.bin`: the mean of a word's row and its n-grams'."""
 
 import hashlib
-import lzma
 import struct
-import zlib
 from collections.abc import Iterator, Sequence
 from itertools import islice
 from pathlib import Path
-from typing import IO, Any
+from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from gemnet.core.errors import InputError, first_line
+from gemnet.core.errors import InputError
 from gemnet.core.files import load_array, save_arrays
-from gemnet.data.files import open_compressed, require_file
-from gemnet.extensions.embeddings.base import (
-    WordModel,
-    distinct_words,
-    read_document,
-    write_document,
-)
+from gemnet.data.files import open_bytes
+from gemnet.extensions.embeddings.base import WordModel, distinct_words, write_converted
 
 MAGIC, VERSIONS, SUPERVISED = 793712314, (11, 12), 3
 END_OF_LINE = "</s>"
@@ -29,7 +22,6 @@ BLOCK_BYTES, ROWS_AT_ONCE = 2**22, 4096
 _FNV_START, _FNV_PRIME = 2166136261, 16777619
 # fastText widens each byte as a signed char, so its hash is not quite FNV-1a beyond ASCII.
 _WIDENED = [byte if byte < 128 else byte | 0xFFFFFF00 for byte in range(256)]
-_WHOLE = "Check that the file is whole and readable."
 
 
 class FastText(WordModel):
@@ -37,20 +29,14 @@ class FastText(WordModel):
 
     @staticmethod
     def convert(path: Path, folder: Path, lowercase: bool, encoding: str) -> None:
-        try:
-            file = open_compressed(require_file(path))
-        except OSError as error:
-            raise InputError(f"{path}: cannot be read ({first_line(error)}). {_WHOLE}") from error
-        with file:
-            _convert(_Source(path, file), folder)
+        _convert(_Reader(path), folder)
 
     def __init__(self, folder: Path) -> None:
         super().__init__(folder)
-        facts = read_document(folder)
-        self._shortest, self._longest = facts["shortest"], facts["longest"]
+        self._shortest, self._longest = self._facts["shortest"], self._facts["longest"]
         self._keys, self._rows = load_array(folder, "keys"), load_array(folder, "rows")
         self._table = load_array(folder, "table")  # The words' rows, then the n-grams' buckets.
-        self.layers, self.width = 1, self._table.shape[1]
+        self.width = self._table.shape[1]
 
     def forward(self, sentences: Sequence[Sequence[str]]) -> Tensor:
         words, which = distinct_words(sentences)
@@ -89,20 +75,21 @@ def _key(word: bytes) -> bytes:
     return hashlib.blake2b(word, digest_size=8).digest()
 
 
-class _Source:
-    """A forward-only, buffered reader of a `.bin` file.
+def _blocks_of(path: Path) -> Iterator[bytes]:
+    """Yield a file's bytes. As a generator, it never blames the file for its caller's errors."""
+    with open_bytes(path) as file:
+        while block := file.read(BLOCK_BYTES):
+            yield block
 
-    It handles read errors itself, so that a failure to write is never blamed on this file.
-    """
 
-    def __init__(self, path: Path, file: IO[bytes]) -> None:
-        self.path, self._file, self._buffer, self._at = path, file, b"", 0
+class _Reader:
+    """A forward-only, buffered reader of a `.bin` file."""
+
+    def __init__(self, path: Path) -> None:
+        self.path, self._blocks, self._buffer, self._at = path, _blocks_of(path), b"", 0
 
     def refill(self) -> bool:
-        try:
-            block = self._file.read(BLOCK_BYTES)
-        except (OSError, EOFError, zlib.error, lzma.LZMAError) as error:
-            raise self.damaged(first_line(error)) from error
+        block = next(self._blocks, b"")
         self._buffer, self._at = self._buffer[self._at :] + block, 0
         return bool(block)
 
@@ -131,57 +118,60 @@ class _Source:
             yield self.take(min(BLOCK_BYTES, 4 * count - done))
 
     def damaged(self, problem: str) -> InputError:
-        return InputError(f"{self.path}: cannot be read as a fastText model ({problem}). {_WHOLE}")
-
-
-def _convert(source: _Source, folder: Path) -> None:
-    if not source.starts_with(struct.pack("<i", MAGIC)):
-        raise InputError(
-            f"{source.path}: this is no fastText model. Give a .bin that fastText saved, such as "
-            "cc.en.300.bin. Other vectors, a word2vec binary among them, are the kind vectors."
+        return InputError(
+            f"{self.path}: cannot be read as a fastText model ({problem}). "
+            "Check that the file is whole and readable."
         )
-    _, version = source.numbers("2i")
+
+
+def _convert(reader: _Reader, folder: Path) -> None:
+    if not reader.starts_with(struct.pack("<i", MAGIC)):
+        raise InputError(
+            f"{reader.path}: this is not a fastText model. Give a .bin that fastText saved, such "
+            "as cc.en.300.bin. Give other vectors, such as a word2vec binary, as vectors=FILE."
+        )
+    _, version = reader.numbers("2i")
     if version not in VERSIONS:
         raise InputError(
-            f"{source.path}: has version {version} of fastText's format, and only 11 and 12 are "
+            f"{reader.path}: has version {version} of fastText's format, and only 11 and 12 are "
             "read. Give its vectors in text form (.vec)."
         )
-    dim, *_, kind, buckets, shortest, longest, _, _ = source.numbers("12id")
+    dim, *_, kind, buckets, shortest, longest, _, _ = reader.numbers("12id")
     if version == 11 and kind == SUPERVISED:  # These state n-grams, and were trained without.
         longest = 0
-    entries, words, _, _, pruned = source.numbers("3i2q")
+    entries, words, _, _, pruned = reader.numbers("3i2q")
     if dim < 1 or min(buckets, longest, words, entries - words) < 0:
-        raise source.damaged("its sizes are impossible")
+        raise reader.damaged("its sizes are impossible")
 
     found = bytearray()
     for at in range(entries):  # A classifier's labels follow the words.
-        word = source.word()
-        source.take(9)  # Its count and its kind.
+        word = reader.word()
+        reader.take(9)  # Its count and its kind.
         if at < words:
             found += _key(word)
-    if pruned >= 0 or source.numbers("?")[0]:  # Only quantising prunes.
+    if pruned >= 0 or reader.numbers("?")[0]:  # Only quantising prunes.
         raise InputError(
-            f"{source.path}: this model is quantised (.ftz), which is not supported. "
+            f"{reader.path}: this model is quantised (.ftz), which is not supported. "
             "Give the .bin that it was made from."
         )
     shape = words + buckets, dim
-    if source.numbers("2q") != shape:
-        raise source.damaged("its table does not fit its words")
+    if reader.numbers("2q") != shape:
+        raise reader.damaged("its table does not fit its words")
     with (folder / "table.npy").open("wb") as table:
         header = {"descr": "<f4", "fortran_order": False, "shape": shape}
         np.lib.format.write_array_header_1_0(table, header)
-        for block in source.floats(shape[0] * dim):
+        for block in reader.floats(shape[0] * dim):
             if not np.isfinite(np.frombuffer(block, "<f4")).all():
-                raise source.damaged("it holds values that are not finite")
+                raise reader.damaged("it holds values that are not finite")
             table.write(block)
 
     # The output layer is not needed, but a compressed file's checksum is tested only at its end.
-    _, rows, columns = source.numbers("?2q")
-    for _ in source.floats(rows * columns):
+    _, rows, columns = reader.numbers("?2q")
+    for _ in reader.floats(rows * columns):
         pass
-    source.refill()
+    reader.refill()
 
     keys = np.frombuffer(found, "<u8")
     order = keys.argsort()
     save_arrays(folder, keys=keys[order], rows=order.astype(np.int32))
-    write_document(folder, shortest=shortest, longest=longest)
+    write_converted(folder, {}, shortest=shortest, longest=longest)

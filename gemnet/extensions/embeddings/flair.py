@@ -8,17 +8,12 @@ from typing import Any
 
 import numpy as np
 import torch
+from safetensors.torch import load_file
 from torch import Tensor, nn
 
 from gemnet.core.errors import InputError, first_line
 from gemnet.data.files import require_file
-from gemnet.extensions.embeddings.base import (
-    WordModel,
-    read_document,
-    read_tensors,
-    write_document,
-    write_embedding_tensors,
-)
+from gemnet.extensions.embeddings.base import TENSORS, WordModel, write_converted
 from gemnet.extensions.embeddings.pickles import load_weights_only
 
 CHARACTERS_AT_ONCE = 4096
@@ -51,16 +46,15 @@ class Flair(WordModel):
                 f"{path}: cannot be read as a Flair language model ({_problem(error)}). "
                 "Give one whole file such as news-forward-0.4.1.pt, not a trained tagger."
             ) from error
-        write_document(folder, **facts)
-        write_embedding_tensors(folder, tensors)
+        write_converted(folder, tensors, **facts)
 
     def __init__(self, folder: Path) -> None:
         super().__init__(folder)
-        facts = read_document(folder)
+        facts = self._facts
         self._is_forward, self._start = facts["is_forward"], facts["start"]
         self._id_of: dict[str, int] = facts["characters"]
-        self.parts = _parts(facts, read_tensors(folder))
-        self.layers, self.width = 1, facts["projected"] or facts["hidden"]
+        self.parts = _parts(facts, load_file(folder / TENSORS))
+        self.width = facts["projected"] or facts["hidden"]
 
     def forward(self, sentences: Sequence[Sequence[str]]) -> Tensor:
         coded = [self._code(words) for words in sentences]

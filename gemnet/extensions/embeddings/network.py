@@ -1,6 +1,7 @@
 """A BiLSTM that also reads frozen embeddings, each of which can be switched off."""
 
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 
 import torch
@@ -10,13 +11,12 @@ from torch import Tensor, nn
 from gemnet.config.schema import WordSettings
 from gemnet.extensions.embeddings.cache import with_embeddings
 from gemnet.extensions.embeddings.options import SELECTION, embedding_folder
-from gemnet.extensions.embeddings.sources import EmbeddingInput, load_source
-from gemnet.inputs.base import Input
+from gemnet.extensions.embeddings.sources import load_source
 from gemnet.inputs.examples import Examples
 from gemnet.inputs.prepared import WEIGHTS, Prepared
 from gemnet.inputs.shape import Shape
 from gemnet.model.batch import Batch
-from gemnet.model.experts import BiLstmExpert
+from gemnet.model.experts import BiLstmExpert, Embed
 from gemnet.model.hardware import Hardware
 from gemnet.model.inference import OnProgress
 
@@ -75,12 +75,10 @@ class ConcatenatingExpert(BiLstmExpert):
     ) -> dict[str, Examples]:
         return with_embeddings(trial, splits, self.in_use(), hardware, on_progress)
 
-    def saved_inputs(self, folder: Path, hardware: Hardware) -> dict[int, Input]:
-        def opened(at: int) -> Input:
-            source = load_source(self._embeddings[at].kind, folder / embedding_folder(at))
-            return EmbeddingInput(self._embeddings[at], lambda: source, hardware)
-
-        return {at: opened(at) for at in self.in_use()}
+    def saved_embeddings(self, folder: Path, hardware: Hardware) -> dict[int, Embed]:
+        kinds = {at: self._embeddings[at].kind for at in self.in_use()}
+        sources = {at: load_source(kinds[at], folder / embedding_folder(at)) for at in kinds}
+        return {at: partial(source.vectors, hardware=hardware) for at, source in sources.items()}
 
 
 def selection_in(trained: Path) -> Tensor:

@@ -15,7 +15,7 @@ from gemnet.inputs.spec import Addition, TrainingSpec
 
 KINDS = ("vectors", "fasttext", "elmo", "flair", *TRANSFORMER_KINDS)
 MAX_EMBEDDINGS = 18
-"""A limit for ACE, which lists every mask over the embeddings, word vectors and characters."""
+"""The limit exists because a search over the embeddings enumerates all their subsets."""
 SELECTION = "selection"
 """The name, among a training's parents, of the search whose selected inputs it uses."""
 

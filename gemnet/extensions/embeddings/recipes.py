@@ -1,14 +1,15 @@
 """Checking a trial's embeddings before any training, and converting published files once."""
 
 import json
-from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from gemnet.core.cache import cached
 from gemnet.extensions.embeddings.options import SELECTION, Embedding, embeddings_of
+from gemnet.extensions.embeddings.space import announce as announce
+from gemnet.extensions.embeddings.space import require_room
 from gemnet.inputs.columns import Stored
-from gemnet.inputs.prepared import Prepared, SourceFiles, placeholder_for
+from gemnet.inputs.prepared import SourceFiles, placeholder_for
 from gemnet.inputs.recipes.base import TrainSet
 from gemnet.inputs.shape import TUNED, Embedded
 from gemnet.model.pretrained import Sizes, sizes_of
@@ -20,10 +21,8 @@ def with_sources(data: TrainSet) -> TrainSet:
     for at, given in enumerate(embeddings_of(spec)):
         key = spec.parents[given.tuning_name].key if given.kind == TUNED else ""
         if given.encoder:
-            sizes, stored = (
-                sizes_of(given.encoder, data),
-                Stored(placeholder_for(key)) if key else None,
-            )
+            sizes = sizes_of(given.encoder, data)
+            stored = Stored(placeholder_for(key)) if key else None
         else:
             stored, sizes = _converted(given, data)
         names = {"name": given.name, "kind": given.kind, "revision": given.revision}
@@ -34,29 +33,11 @@ def with_sources(data: TrainSet) -> TrainSet:
     return replace(data, sources=sources)
 
 
-def announce(trials: Sequence[Prepared], say: Callable[[str], None], elsewhere: bool) -> None:
-    """Say how much disk space the trials' embeddings will take, if they have any."""
-    if any(trial.sources for trial in trials):
-        from gemnet.extensions.embeddings.cache import announce_size  # Loads torch.
-
-        announce_size(trials, say, elsewhere)
-
-
-def convert(embedding: Embedding, lowercase: bool, folder: Path) -> None:
-    """Convert an embedding's published files into `folder`."""
-    from gemnet.extensions.embeddings.sources import WORD_MODELS  # Loads torch.
-
-    WORD_MODELS[embedding.kind].convert(
-        Path(embedding.place), folder, lowercase, embedding.encoding
-    )
-
-
 def _converted(embedding: Embedding, data: TrainSet) -> tuple[Stored, Sizes]:
     def write(folder: Path) -> None:
-        from gemnet.extensions.embeddings.cache import require_room
-        from gemnet.extensions.embeddings.sources import WORD_MODELS
+        from gemnet.extensions.embeddings.sources import WORD_MODELS, convert  # Loads torch.
 
-        if embedding.kind == "fasttext":  # The one kind that takes gigabytes, and as much again.
+        if embedding.kind == "fasttext":  # Only this kind is gigabytes in size.
             require_room(Path(embedding.place).stat().st_size, folder.parent)
         convert(embedding, data.config.data.lowercase, folder)
         model = WORD_MODELS[embedding.kind](folder)

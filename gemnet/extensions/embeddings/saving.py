@@ -9,8 +9,7 @@ from gemnet.core.errors import InputError, first_line
 from gemnet.core.keys import file_digest
 from gemnet.extensions.embeddings.network import OWN_INPUTS, selection_in
 from gemnet.extensions.embeddings.options import Embedding, embedding_folder, find_embedding
-from gemnet.extensions.embeddings.recipes import convert
-from gemnet.extensions.embeddings.sources import TransformerSource
+from gemnet.extensions.embeddings.sources import TransformerSource, convert
 from gemnet.inputs.encoders import Encoder
 from gemnet.inputs.prepared import WEIGHTS
 from gemnet.tagger.saved import SavedModel

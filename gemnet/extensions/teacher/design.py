@@ -23,6 +23,10 @@ OTHER_DATA = (
     "these scores are too high."
 )
 ORACLE = "Its teacher was trained with an oracle gazetteer, so its scores count as an oracle's."
+OTHER_NAMES = (
+    "Its teacher's names were changed after training. If any were taken from dev or test, "
+    "these scores are too high."
+)
 SYNTHETIC = "Its teacher was trained on synthetic text: templates that were filled with names."
 
 
@@ -37,13 +41,6 @@ class Taught(CellPart):
     def addition(self) -> Teacher:
         return self.teacher
 
-    @property
-    def reads_context(self) -> bool:
-        return False
-
-    def parents(self, cell: Cell) -> dict[str, Cell]:
-        return {}
-
     def label(self) -> str:
         return f" teacher={self.teacher.folder.name}"
 
@@ -56,11 +53,16 @@ class Taught(CellPart):
         )
 
     def marked(self, origin: Origin) -> Origin:
-        """Pass the teacher's marks on to its student, and so to that one's students too."""
+        """Pass the teacher's caveats on to its student, and so to the student's own students."""
         taught_by = self.teacher.model.origin
         is_foreign = taught_by.train_digest != origin.train_digest
-        marks = {OTHER_DATA: is_foreign, ORACLE: taught_by.oracle, SYNTHETIC: taught_by.synthetic}
-        notes = [note for note, applies in marks.items() if applies or note in taught_by.notes]
+        caveats = {
+            OTHER_DATA: is_foreign,
+            OTHER_NAMES: self.teacher.model.names_changed,
+            ORACLE: taught_by.oracle,
+            SYNTHETIC: taught_by.synthetic,
+        }
+        notes = [note for note, applies in caveats.items() if applies or note in taught_by.notes]
         changes = {
             "oracle": origin.oracle or taught_by.oracle,
             "notes": [*origin.notes, *notes],

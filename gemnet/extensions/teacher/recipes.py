@@ -25,9 +25,10 @@ from gemnet.gazetteer.live import LiveNames
 from gemnet.inputs.columns import PerWord, Stored
 from gemnet.inputs.examples import Examples, Text
 from gemnet.inputs.recipes.base import TrainSet
+from gemnet.inputs.spec import in_one_order
 from gemnet.inputs.tags import GoldTags
-from gemnet.tagger.names import FoundNames, open_names
-from gemnet.tagger.predictor import Predictor
+from gemnet.tagger.names import open_names
+from gemnet.tagger.predictor import FoundNames, open_predictor
 
 log = logging.getLogger(__name__)
 
@@ -77,7 +78,7 @@ def _labelled(data: TrainSet) -> Stored:
     teacher = next(added for added in spec.additions if isinstance(added, Teacher))
 
     def write(folder: Path) -> None:
-        gazetteer = data.shared.gazetteer(spec.gazetteers) if spec.gazetteers else {}
+        gazetteer = data.shared.gazetteer(in_one_order(spec.gazetteers)) if spec.gazetteers else {}
         _write_scores(teacher, texts_to_label(spec, gazetteer), precision, folder)
 
     names = "teacher", "train", "dev", "gazetteer", "unlabelled"
@@ -86,7 +87,7 @@ def _labelled(data: TrainSet) -> Stored:
 
 
 def _write_scores(teacher: Teacher, texts: list[Words], precision: Precision, folder: Path) -> None:
-    predictor = Predictor(teacher.folder, teacher.model, precision)
+    predictor = open_predictor(teacher.folder, teacher.model, precision)
     names = LiveNames(open_names(teacher.folder, teacher.model), teacher.model.config.rule)
     assert predictor.chain
     start, moves, end = (np.maximum(part, RULED_OUT) for part in predictor.chain.scores)

@@ -4,6 +4,7 @@ import random
 from collections.abc import Iterator, Sequence
 from itertools import chain, islice
 
+from gemnet.core.errors import InputError
 from gemnet.data.clusters import normalised, normalised_texts
 from gemnet.data.joining import CorpusTokenizer
 from gemnet.data.packed import Packed
@@ -16,22 +17,27 @@ from gemnet.inputs.spec import TrainingSpec
 LISTED_NAMES = 100_000
 """The most gazetteer names that variants draw from."""
 FROM_TRAIN, FROM_LIST, DELETED = 0.6, 0.25, 0.15
-"""How often an entity gives way to another training entity, to a listed name, and to nothing."""
+"""How often an entity is replaced by a training entity, by a gazetteer name, or by nothing."""
 
 
 def texts_to_label(spec: TrainingSpec, gazetteer: Gazetteer) -> list[Words]:
     """Return distinct texts, none of which is in train, dev or test. Every seed gets the same."""
     corpus, rng = spec.corpus, random.Random(0)
     train = corpus.train.sentences
-    cut = CorpusTokenizer(train, spec.config.rule)
+    tokenizer = CorpusTokenizer(train, spec.config.rule)
     names = list(chain.from_iterable(gazetteer.values()))
-    listed = [cut.text(name) for name in rng.sample(names, min(len(names), LISTED_NAMES))]
+    listed = [tokenizer.text(name) for name in rng.sample(names, min(len(names), LISTED_NAMES))]
     count = spec.config.section(TeacherSettings).variants
-    drawn = chain(map(cut.query, spec.queries), islice(variants(train, listed, rng), count))
+    drawn = [*map(tokenizer.query, spec.queries), *islice(variants(train, listed, rng), count)]
     texts = {normalised(words): words for words in drawn if 0 < len(words) <= MAX_SENTENCE_WORDS}
     for split in (corpus.train, corpus.dev, corpus.test, *corpus.withheld):
         for known in normalised_texts(split.sentences):
             texts.pop(known, None)
+    if not texts:
+        raise InputError(
+            "--teacher: the teacher has no text to label, because every query of the log is in "
+            "train, dev or test. Give another log, or raise teacher.variants."
+        )
     return list(texts.values())
 
 

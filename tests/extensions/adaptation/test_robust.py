@@ -51,8 +51,9 @@ def robust(*assignments):
 
 
 def slotter():
-    own = Slotter(TRAIN, NAMES, Labels(list(NAMES), TRAIN.types, robust().labels))
-    own.mine([tuple(query.split()) for query in LOG], Matcher(NAMES, TextRule()))
+    labels = Labels(list(NAMES), TRAIN.types, robust().labels)
+    own = Slotter(TRAIN, NAMES, labels, TextRule())
+    own.mine([tuple(query.split()) for query in LOG], Matcher(NAMES, TextRule()), labels.label_of)
     return own
 
 

@@ -13,7 +13,7 @@ from torchcrf import CRF
 from gemnet import Tagger
 from gemnet.data.conll import write_conll
 from gemnet.data.sentence import Sentence, Span
-from gemnet.extensions.teacher.design import ORACLE, OTHER_DATA, SYNTHETIC
+from gemnet.extensions.teacher.design import ORACLE, OTHER_DATA, OTHER_NAMES, SYNTHETIC
 from gemnet.extensions.teacher.recipes import TARGETS, TEXTS
 from gemnet.extensions.teacher.stages import cross_entropy
 from gemnet.studies.design import make_design
@@ -46,10 +46,10 @@ def taught(home, *settings, teacher="teacher", data="data"):
     return ["train", *options_of(home, *FEW, *settings, data=data), *logged]
 
 
-def design_with(home, teacher, *settings):
+def design_with(home, teacher, *settings, lists=("names.tsv",)):
     options = Options(
         [home / "data"],
-        [home / "names.tsv"],
+        [home / name for name in lists],
         ["bilstm"],
         seeds=2,
         assignments=[*SMALL, *FEW, *settings],
@@ -127,6 +127,25 @@ def test_seeds_share_the_teachers_labels(prepared):
     assert len([path for path in prepared[0].cache.glob("teacher-*") if path.is_dir()]) == 1
 
 
+def test_the_order_of_the_gazetteers_changes_no_text(home, tmp_path):
+    (home / "more.tsv").write_text("".join(f"{name}x\tX\n" for name in NAMES))
+    texts = []
+    for lists in (["names.tsv", "more.tsv"], ["more.tsv", "names.tsv"]):
+        design = design_with(home, home / "teacher", lists=lists)
+        trial = Preparer(tmp_path / lists[0], design.corpora).prepare(design.cells[0].trial(1).spec)
+        texts.append(list(trial.splits[TEXTS].text.sentences()))
+    assert texts[0] == texts[1]
+
+
+def test_a_teacher_with_nothing_to_label_is_refused(home, run, write):
+    known = write("known.txt", "".join(f"play {name}\n" for name in NAMES[:150]))
+    options = options_of(home, "teacher.variants=0")
+    _, _, err = run(
+        "train", *options, "--unlabelled", known, "--teacher", home / "teacher", "--save", "model"
+    )
+    assert "the teacher has no text to label" in " ".join(err.split())
+
+
 def test_epochs_take_turns_at_the_teachers_texts_and_all_read_the_gold(prepared):
     targets, gold = prepared[0].splits[TARGETS], set(range(len(prepared[0].train)))
     first, second = (set(targets.of_epoch(epoch).tolist()) for epoch in (1, 2))
@@ -192,6 +211,14 @@ def test_the_teachers_marks_pass_to_the_student(home, student, tmp_path, origin,
     assert marked.notes == [*unmarked.notes, note]
     assert marked.oracle == (note == ORACLE)
     assert bool(marked.train_digest) == (note != OTHER_DATA)
+
+
+def test_a_teacher_whose_names_were_changed_gives_a_caveat(home, student, tmp_path):
+    teacher = Tagger.load(home / "teacher")
+    teacher.add_names({"X": NAMES[100:150]})
+    teacher.save(tmp_path / "changed")
+    part = design_with(home, tmp_path / "changed").cells[0].parts[-1]
+    assert OTHER_NAMES in part.marked(open_model(student).origin).notes
 
 
 @pytest.mark.parametrize(

@@ -13,10 +13,10 @@ from gemnet.tagger.output import Text
 OWN_WORDS, MARGIN_WORDS = 192, 32
 
 
-class Cut(NamedTuple):
+class Tokenized(NamedTuple):
     """A text and the words that it was split into."""
 
-    text: str
+    string: str
     tokens: Tokens
     """The words that the caller gave, or the result of `tokenise` for raw text."""
     words: Sequence[str]
@@ -37,9 +37,9 @@ class Window(NamedTuple):
     """The words that this window is responsible for. It reports the entities that start there."""
 
 
-def cut_in_groups(
+def tokenize_in_groups(
     texts: Iterable[Text], joiner: Joiner, most_words: int, block: int
-) -> Iterator[list[Cut]]:
+) -> Iterator[list[Tokenized]]:
     """Split the texts into words, and yield them in groups of about `most_words` words.
 
     Each group but the last holds a multiple of `block` texts, so that texts which are read together
@@ -47,7 +47,7 @@ def cut_in_groups(
     """
     group, words = [], 0
     for number, text in enumerate(texts, start=1):
-        group.append(_cut(text, number, joiner))
+        group.append(_tokenize(text, number, joiner))
         if (words := words + len(group[-1].words)) >= most_words and not number % block:
             yield group
             group, words = [], 0
@@ -66,13 +66,13 @@ def windows_of(length: int) -> Iterator[Window]:
         yield Window(max(0, first - MARGIN_WORDS), end, range(first, first + step))
 
 
-def _cut(text: Text, number: int, joiner: Joiner) -> Cut:
+def _tokenize(text: Text, number: int, joiner: Joiner) -> Tokenized:
     if isinstance(text, str):
         tokens = joiner.tokens(_within_limit(text, number))
         if len(borders := joiner.borders(tokens)) > len(tokens.words):
-            return Cut(text, tokens, tokens.words, borders[:-1], borders[1:])
+            return Tokenized(text, tokens, tokens.words, borders[:-1], borders[1:])
         joined = ["".join(tokens.words[a:b]) for a, b in pairwise(borders)]
-        return Cut(text, tokens, joined, borders[:-1], borders[1:])
+        return Tokenized(text, tokens, joined, borders[:-1], borders[1:])
     words = tuple(text) if isinstance(text, Iterable) else (text,)
     if isinstance(text, Mapping) or not all(isinstance(word, str) and word for word in words):
         raise InputError(
@@ -81,7 +81,7 @@ def _cut(text: Text, number: int, joiner: Joiner) -> Cut:
         )
     tokens = Tokens(words, tuple(accumulate((len(word) + 1 for word in words), initial=0)))
     whole, count = _within_limit(" ".join(words), number), len(words)
-    return Cut(whole, tokens, words, range(count), range(1, count + 1), is_raw=False)
+    return Tokenized(whole, tokens, words, range(count), range(1, count + 1), is_raw=False)
 
 
 def _within_limit(text: str, number: int) -> str:
