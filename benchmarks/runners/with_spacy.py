@@ -11,6 +11,7 @@ from spacy.cli.init_config import init_config
 from spacy.tokens import Doc
 from spacy.training import Example
 from spacy.vectors import Vectors
+from thinc.api import NumpyOps, set_current_ops
 
 from gemnet.data.sentence import Sentence, Span, to_tags
 from gemnet.evaluation.scores import score
@@ -26,6 +27,7 @@ def trained(
     train: Sequence[Sentence], dev: Sequence[Sentence], vectors: dict[str, np.ndarray], seed: int
 ) -> tuple[Any, int]:
     """Train until dev stops improving. Return the pipeline at its best epoch, and that epoch."""
+    set_current_ops(NumpyOps(use_blis=False))  # BLIS is slow on a processor that it does not know.
     spacy.util.fix_random_seed(seed)
     config = init_config(lang="en", pipeline=["ner"], optimize="efficiency", silent=True)
     config["components"]["tok2vec"]["model"]["embed"]["include_static_vectors"] = True
