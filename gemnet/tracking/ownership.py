@@ -3,8 +3,7 @@
 import os
 import socket
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, suppress
 from pathlib import Path
 
 from filelock import FileLock, Timeout
@@ -21,24 +20,22 @@ def owner_of(out: Path) -> str:
     return digest(socket.gethostname(), str(out.resolve()))
 
 
-@contextmanager
-def holding(out: Path) -> Iterator[None]:
-    """Lock the output folder. The system frees the lock however its holder dies."""
-    lock = FileLock(out / "sweep.lock", timeout=3)
+def holding(out: Path) -> AbstractContextManager[object]:
+    """Lock the output folder for one sweep."""
+    busy = f"--out {out}: another sweep is running there. Wait for it, or use another folder."
+    return locked(out / "sweep.lock", busy, timeout=3)
+
+
+def locked(file: Path, if_busy: str, timeout: float = 0) -> AbstractContextManager[object]:
+    """Take a lock below OUT, or raise with `if_busy`. The system frees it if its holder dies."""
     try:
-        lock.acquire()
+        return FileLock(file, timeout=timeout).acquire()
     except Timeout:
-        raise InputError(
-            f"--out {out}: another sweep is running there. Wait for it, or use another folder."
-        ) from None
+        raise InputError(if_busy) from None
     except OSError as error:
         raise InputError(
-            f"--out {out}: cannot be written ({error.strerror}). Give another folder."
+            f"{file.parent}: cannot be written ({error.strerror}). Give another --out."
         ) from None
-    try:
-        yield
-    finally:
-        lock.release()
 
 
 def close_dead_runs(store: Store, out: Path) -> None:

@@ -5,7 +5,6 @@ from contextlib import ExitStack, nullcontext
 from pathlib import Path
 
 import torch
-from filelock import FileLock, Timeout
 
 from gemnet.core.errors import InputError, TrainingError
 from gemnet.core.storage import FolderStorage
@@ -22,6 +21,7 @@ from gemnet.sweep.progress import Display, Monitor
 from gemnet.sweep.trial import Trial, input_warnings, with_parents
 from gemnet.tagger.saved import Origin
 from gemnet.tagger.saving import InputLocations, save_model
+from gemnet.tracking.ownership import locked
 from gemnet.training.cost import phase_costs
 from gemnet.training.outcome import (
     MODEL,
@@ -54,7 +54,8 @@ def train_model(
     folders = {trial.key: work / trial.place for trial in trials}
     with ExitStack() as stack:
         for folder in folders.values():
-            _lock_folder(folder, stack)
+            busy = f"{folder}: the same model is being trained there. Wait for it."
+            stack.enter_context(locked(folder / "lock", busy))
         display.say("Preparing the inputs.")
         for trial in trials:
             display.add(trial.key, trial.entry.name, phase_costs(preparer.prepare(trial.spec)))
@@ -98,19 +99,6 @@ def _cell_to_keep(design: Design, work: Path, cache: Path) -> tuple[Cell, list[s
     dev_set = set_like_log(aided.dataset.separation(cache))
     is_kept, why = keeps_aided(rivals, of_aided, of_plain, aided.corpus, dev_set)
     return aided if is_kept else plain, [why]
-
-
-def _lock_folder(folder: Path, stack: ExitStack) -> None:
-    """Lock a trial's folder until `stack` closes. Raise if another process holds it."""
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-        stack.enter_context(FileLock(folder / "lock", timeout=0))
-    except Timeout:
-        raise InputError(f"{folder}: the same model is being trained there. Wait for it.") from None
-    except OSError as error:
-        raise InputError(
-            f"{folder}: cannot be written ({error.strerror}). Give another --out."
-        ) from None
 
 
 class FailFast(Monitor):
