@@ -80,7 +80,7 @@ def _end_demo(rebuilt: Rebuilt, options: SweepOptions) -> None:
     from gemnet.report.page import write_page
 
     show(
-        f"The page: {write_page(rebuilt, options.out).resolve()}",
+        f"The demo's report: {write_page(rebuilt, options.out).resolve()}",
         "On your own files: gemnet sweep ablation --data my-corpus/ --gazetteer names.tsv "
         "--seeds auto --out my-runs",
     )

@@ -88,6 +88,7 @@ class Options:
         `source` says in messages where the keyword `settings` was given.
         """
         seeds, log_column = given.get("seeds"), given.get("log_column")
+        settings = given.get("settings") or {}
         races = str(seeds).strip().lower() == AUTO
         if given.get("choose_on") and not races:
             raise InputError(
@@ -115,9 +116,7 @@ class Options:
             preset=given.get("preset", "quick"),
             config=path("config"),
             assignments=several("assignments", str),
-            settings=[
-                Assignment.of(*item, source) for item in (given.get("settings") or {}).items()
-            ],
+            settings=[Assignment.of(name, value, source) for name, value in settings.items()],
             vary=several("vary", str),
             encodings=Encodings.parse(several("encoding", str)),
             embeddings=several("embedding", str),

@@ -29,7 +29,8 @@ def test_it_ends_with_an_answer_its_page_and_a_model_that_uses_names(run, tmp_pa
     status, out, err = run("sweep", "ablation", *options, "--gpus-per-trial", 0)
     assert status == 0 and "Warning" not in err and "oracle" not in out
     *_, page, own = out.splitlines()
-    assert page == f"The page: {tmp_path / 'runs/report.html'}" and "--data my-corpus/" in own
+    assert page == f"The demo's report: {tmp_path / 'runs/report.html'}"
+    assert "--data my-corpus/" in own
     assert "--seeds auto" in own
     assert "on demo-synthetic?\nTraining was cut short by train.epochs=2" in out
     assert "\nYes: it adds" in out and "Use binary with bilstm." in out
