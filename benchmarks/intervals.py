@@ -13,11 +13,10 @@ import numpy as np
 import typer
 from scipy.special import expit, logit
 
-from gemnet.config.arms import CONTROL
+from gemnet.config.arms import BASELINE, CONTROL
 from gemnet.evaluation.racing import (
     FEWEST_SEEDS,
     FIRST_SEEDS,
-    NONE,
     SEED_CAP,
     Standing,
     next_round,
@@ -54,7 +53,7 @@ class World:
 def drawn(rng: np.random.Generator, world: World) -> tuple[Counts, Counts]:
     """Dev's counts and test's, around 80 F1 with about 14 entities in each text."""
     edges = {str(arm): world.of_network + world.gain for arm in range(world.arms)}
-    edges |= {NONE: 0, CONTROL: world.of_network}
+    edges |= {BASELINE: 0, CONTROL: world.of_network}
     spreads = {arm: world.of_seeds * (world.erratic if arm == "0" else 1) for arm in edges}
     skills = {arm: rng.normal(edges[arm], spreads[arm], (SEED_CAP, 1)) for arm in edges}
     repeats = np.maximum(1, world.most_repeats // np.arange(1, world.texts + 1))
@@ -67,7 +66,9 @@ def drawn(rng: np.random.Generator, world: World) -> tuple[Counts, Counts]:
             chance = (ease + skill + rng.normal(0, world.of_texts, world.texts)) / 100
             right = rng.binomial(gold, chance.clip(0, 1))[: world.seeds]
             rows = np.stack(np.broadcast_arrays(right, gold, gold), -1)
-            groups = grouped(np.hstack(rows[:, text_of]), text_of)  # All the seeds in one call.
+            groups = grouped(
+                np.hstack(list(rows[:, text_of])), text_of
+            )  # All the seeds in one call.
             found[arm] = np.array(np.hsplit(groups, len(rows)))
         return found
 
@@ -80,15 +81,17 @@ def race(dev: Counts) -> tuple[dict[str, int], Standing, int]:
     The race ends early if `dev` runs out of seeds. If `dev` has a control, that stands for each
     arm's, so a new leader trains its seeds again.
     """
-    arms = [name for name in dev if name not in (NONE, CONTROL)]
-    seeds, of_control = {NONE: FEWEST_SEEDS} | dict.fromkeys(arms, FIRST_SEEDS), Counter[str]()
+    arms = [name for name in dev if name not in (BASELINE, CONTROL)]
+    seeds, of_control = {BASELINE: FEWEST_SEEDS} | dict.fromkeys(arms, FIRST_SEEDS), Counter[str]()
     while True:
         ran = {name: dev[name][:count] for name, count in seeds.items()}
         controls = {arm: dev[CONTROL][:count] for arm, count in of_control.items()}
-        standing = standing_of(ran.pop(NONE), ran, len(arms), controls if CONTROL in dev else None)
+        standing = standing_of(
+            ran.pop(BASELINE), ran, len(arms), controls if CONTROL in dev else None
+        )
         with_control = seeds | {CONTROL: of_control[standing.leader]}
         more = next_round(standing, with_control)
-        if not more or max(more.values()) > len(dev[NONE]):
+        if not more or max(more.values()) > len(dev[BASELINE]):
             return with_control, standing, sum(seeds.values()) + of_control.total()
         if CONTROL in more:
             of_control[standing.leader] = more.pop(CONTROL)
@@ -111,14 +114,14 @@ def sweep(rng: np.random.Generator, world: World) -> Outcome:
         return float(f1_of(dev[arm][: seeds[arm]].sum(axis=1)).mean())
 
     if world.seeds:
-        seeds = dict.fromkeys([NONE, *arms], world.seeds)
+        seeds = dict.fromkeys([BASELINE, *arms], world.seeds)
         chosen = max(arms, key=dev_f1)
-        seeds[CONTROL] = world.seeds if dev_f1(chosen) > dev_f1(NONE) else 0
+        seeds[CONTROL] = world.seeds if dev_f1(chosen) > dev_f1(BASELINE) else 0
         trials = sum(seeds.values())
     else:
         seeds, standing, trials = race(dev)
         chosen = standing.leader
-    baseline = max(NONE, CONTROL, key=dev_f1) if seeds[CONTROL] else NONE
+    baseline = max(BASELINE, CONTROL, key=dev_f1) if seeds[CONTROL] else BASELINE
     ran = {arm: test[arm][:count] for arm, count in seeds.items()}
     noise, judged = SeedNoise.of(ran.values()), [arm for arm in arms if seeds[arm] > 1]
     intervals = {a: difference(ran[a], ran[baseline], noise).interval(len(arms)) for a in judged}

@@ -9,7 +9,7 @@ import numpy as np
 import typer
 
 from benchmarks.intervals import Counts, race
-from gemnet.evaluation.racing import NONE
+from gemnet.config.arms import BASELINE
 from gemnet.evaluation.significance import f1_of
 from gemnet.report.tables import read_record
 from gemnet.report.tallies import tally
@@ -37,7 +37,7 @@ def main(out: Path, orders: int = 200) -> None:
     for order in map(np.random.default_rng(0).permutation, [size] * orders):
         seeds, standing, _ = race({arm: counts[order] for arm, counts in dev.items()})
         shares.append(sum(seconds[a] * seeds[a] for a in dev) / size / sum(seconds.values()))
-        arm = chosen({a: dev[a][order[: seeds[a]]] for a in (NONE, standing.leader)})
+        arm = chosen({a: dev[a][order[: seeds[a]]] for a in (BASELINE, standing.leader)})
         losses.append(test_f1[chosen(dev)] - test_f1[arm])
         verdicts.append(standing.verdict)
     print(

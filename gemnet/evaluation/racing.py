@@ -13,10 +13,9 @@ from typing import Literal
 import numpy as np
 from scipy.special import stdtrit
 
-from gemnet.config.arms import CONTROL
+from gemnet.config.arms import BASELINE, CONTROL
 from gemnet.evaluation.significance import NEGLIGIBLE, Difference, SeedNoise, difference, f1_of
 
-NONE = "none"
 FIRST_SEEDS, FEWEST_SEEDS, SEED_CAP = 1, 3, 10
 MARGIN = 0.5
 """An arm gets no more seeds to show that it passes the leader by fewer points of dev F1."""
@@ -40,7 +39,7 @@ class Standing:
     behind: list[str]
     """The other arms that have fewer seeds than the leader."""
     baseline: str
-    """What the leader's gain is measured from: NONE or CONTROL."""
+    """What the leader's gain is measured from: BASELINE or CONTROL."""
     verdict: Verdict
 
 
@@ -62,11 +61,11 @@ def standing_of(
     leader = max(arms, key=lambda name: (seeds[name], scores[name].mean()))
     others = [name for name in arms if name != leader]
     if min(len(none), seeds[leader]) < FEWEST_SEEDS:
-        return Standing(leader, others, [], NONE, "needs seeds")
+        return Standing(leader, others, [], BASELINE, "needs seeds")
     noise, best = SeedNoise.of([none, *arms.values()]), max(none, arms[leader], key=_mean)
     rivals = [name for name in others if _reach(scores[name], _scores(best), noise) > MARGIN]
     behind = [name for name in others if name not in rivals and seeds[name] < seeds[leader]]
-    baselines = {NONE: none}
+    baselines = {BASELINE: none}
     if controls is not None and (leader in controls or best is not none):
         if len(controls.get(leader, ())) < FEWEST_SEEDS:
             return Standing(leader, rivals, behind, CONTROL, "needs seeds")
@@ -129,13 +128,13 @@ def next_round(
     def is_odd() -> bool:
         return (sum(planned.values()) - sum(seeds.values())) % 2 == 1
 
-    bring([NONE, leader], FEWEST_SEEDS)  # Their seeds show how much one seed varies.
+    bring([BASELINE, leader], FEWEST_SEEDS)  # Their seeds show how much one seed varies.
     bring(kept, planned[leader])
     if planned == seeds and rivals:
         for name in trailing or [leader, *rivals]:
             add_one(name)
         if is_odd():
-            add_one(*[name for name in trailing if planned[name] < seeds[leader]] or [NONE])
+            add_one(*[name for name in trailing if planned[name] < seeds[leader]] or [BASELINE])
     elif planned == seeds and standing.verdict == "needs seeds":
         add_one(baseline, leader)
         bring([baseline], FEWEST_SEEDS)

@@ -104,7 +104,7 @@ class _Race:
             if (self._corpus.name, cell.trial(1).entry.config_key) in controlled:
                 self._use_control_of(name, keys)
         self._clusters = numbered(cluster_names(self._corpus.dev.sentences, self._corpus.groups))
-        self._dropped: set[str] = set()
+        self._dropped = {entry.trial_key for entry in begun if entry.dropped}
         self._counts: dict[str, np.ndarray] = {}
         self.conclusion = ""
 

@@ -75,7 +75,7 @@ class NodeWait:
             reason = "; ".join(self._failures.values()) or "the autoscaler gives no reason"
             raise ServiceError(
                 f"no node that can run a trial came in {WAIT_MINUTES:g} minutes: {reason}. "
-                f"{_WHERE} Finished work is kept, and the same command goes on."
+                f"{_WHERE} Finished work is kept, and the same command resumes the sweep."
             )
 
 

@@ -46,11 +46,11 @@ class Engine:
         corpora: Sequence[Corpus],
         console: Console,
         stack: ExitStack,
-        budget: Budget | None = None,
-        expected: Sequence[Trial] = (),
+        budget: Budget,
+        expected: Sequence[Trial],
     ) -> None:
         """Lock and open the folder. Ray starts meanwhile if an `expected` trial is missing."""
-        self.placement, self.console, self.budget = placement, console, budget or Budget(None, 0)
+        self.placement, self.console, self.budget = placement, console, budget
         self.storage = open_storage(placement.storage or str(placement.out))
         self.storage.check()
         stack.enter_context(holding(placement.out))

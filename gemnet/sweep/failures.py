@@ -12,7 +12,7 @@ _NO_MEMORY = ("can't allocate", "CUDA error: out of memory", "_STATUS_ALLOC_FAIL
 
 @dataclass(frozen=True)
 class Failure:
-    """Why a trial failed."""
+    """The message and the cause of a failed trial."""
 
     message: str
     cause: Literal["config", "input", "memory", "disk", "transient", "code"]

@@ -172,13 +172,13 @@ class Monitor:
         if isinstance(event, History):
             if trial.key not in self.histories and event.epochs:
                 episodes = len(episodes_of(event.epochs))
-                text = f"goes on after epoch {len(event.epochs)}"
+                text = f"resumes after epoch {len(event.epochs)}"
                 text += f" and episode {episodes}" if episodes else ""
                 self.display.say(f"{trial.entry.name}: {text}.")
             self.histories[trial.key] = event
 
     def on_retry(self, trial: Trial, reason: str) -> None:
-        self.display.say(f"{trial.entry.name}: {reason}. It goes on from its checkpoint.")
+        self.display.say(f"{trial.entry.name}: {reason}. It resumes from its checkpoint.")
 
     def on_finished(self, trial: Trial) -> None:
         self._end(trial, "finished")

@@ -10,11 +10,11 @@ import subprocess
 import sys
 import tempfile
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import psutil
 
@@ -32,6 +32,12 @@ NO_NEEDLESS_WORK = {
     # With no dashboard, nobody would read the statistics.
     "RAY_enable_metrics_collection": "0",
     "REPORTER_UPDATE_INTERVAL_MS": "3600000",
+    "RAY_event_stats": "0",
+    "RAY_task_events_report_interval_ms": "0",
+    # One node fetches no objects from another, and spills few, so these timers can be slow.
+    "RAY_object_manager_timer_freq_ms": "1000",
+    "RAY_local_fs_monitor_interval_ms": "5000",
+    "RAY_raylet_check_gc_period_milliseconds": "5000",
     # Tune takes only workers that were started for it.
     "RAY_enable_worker_prestart": "0",
     "RAY_prestart_worker_first_driver": "0",
@@ -73,7 +79,7 @@ def using_ray(address: str | None) -> Iterator[None]:
         else:
             stand_in = stack.enter_context(tempfile.TemporaryDirectory(prefix="gemnet-home-"))
             stack.callback(ray.shutdown)
-            with _in_own_sessions():
+            with _with_adjusted_launch():
                 _start(Path(stand_in))
             # Ray ends with its driver, but its two agents take a minute to notice.
             family = psutil.Process().children(recursive=True)
@@ -101,6 +107,19 @@ def if_killed(*command: str, variables: dict[str, str] | None = None) -> Iterato
         watcher.communicate(b"\n")
 
 
+@contextmanager
+def with_variables(values: Mapping[str, str]) -> Iterator[None]:
+    """Set environment variables for the block only."""
+    before = {name: os.environ[name] for name in values if name in os.environ}
+    os.environ.update(values)
+    try:
+        yield
+    finally:
+        for name in values:
+            os.environ.pop(name, None)
+        os.environ.update(before)
+
+
 def _start(home: Path) -> None:
     """Start Ray with a bootstrap file in `home`, or it would ask cloud metadata addresses."""
     import ray
@@ -110,41 +129,45 @@ def _start(home: Path) -> None:
     os.environ.setdefault("RAY_AUTH_TOKEN", secrets.token_hex(32))
     # Ray lowers its workers' priority so far that any other busy program stalls a sweep.
     os.environ.setdefault("RAY_worker_niceness", "0")
-    real_home, os.environ["HOME"] = str(Path.home()), str(home)
-    added = {name: value for name, value in NO_NEEDLESS_WORK.items() if name not in os.environ}
-    os.environ.update(added)
+    unset = {name: value for name, value in NO_NEEDLESS_WORK.items() if name not in os.environ}
     try:
-        ray.init(
-            address="local",
-            job_config=_job_config(),
-            include_dashboard=False,
-            object_store_memory=200 * 2**20,  # Arrays travel as files.
-            logging_level=logging.ERROR,
-            log_to_driver=False,
-        )
+        with with_variables(unset | {"HOME": str(home)}):
+            ray.init(
+                address="local",
+                job_config=_job_config(),
+                include_dashboard=False,
+                object_store_memory=200 * 2**20,  # Arrays travel as files.
+                logging_level=logging.ERROR,
+                log_to_driver=False,
+            )
     except Exception as error:  # Its time-out is a plain Exception.
         raise ServiceError(
             f"Ray did not start ({first_line(error)}). If the machine is busy, try again later."
         ) from error
-    finally:
-        os.environ["HOME"] = real_home
-        for name in added:
-            del os.environ[name]
 
 
 @contextmanager
-def _in_own_sessions() -> Iterator[None]:
-    """Start Ray's processes outside this process group, for which Ray has no option.
+def _with_adjusted_launch() -> Iterator[None]:
+    """Make two changes for which `ray.init` has no option. A Ray that lacks these names runs as is.
 
-    A SIGTERM to the group would end Ray first, and the driver would hang on it. On Linux they
-    still end with the driver. Elsewhere Ray needs the group for that.
+    It does not start the autoscaler's monitor, the dashboard's server and the log forwarder, which
+    a local sweep never uses. And its processes start outside this process group: a SIGTERM to the
+    group would end Ray first, and the driver would hang on it. On Linux they still end with the
+    driver. Elsewhere Ray needs the group for that.
     """
-    from ray._private import services
+    from ray._private import node, services
 
     with ExitStack() as stack:
-        if sys.platform == "linux" and (popen := getattr(services, "ConsolePopen", None)):
-            stack.callback(setattr, services, "ConsolePopen", popen)
-            services.ConsolePopen = partial(popen, start_new_session=True)
+
+        def swap(owner: object, name: str, wrap: Callable[[Any], object]) -> None:
+            if original := getattr(owner, name, None):
+                stack.callback(setattr, owner, name, original)
+                setattr(owner, name, wrap(original))
+
+        for name in ("start_monitor", "start_api_server", "start_log_monitor"):
+            swap(node.Node, name, lambda _: lambda *_, **__: None)
+        if sys.platform == "linux":
+            swap(services, "ConsolePopen", lambda popen: partial(popen, start_new_session=True))
         yield
 
 

@@ -5,7 +5,6 @@ import threading
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from functools import partial
 from itertools import accumulate
 from pathlib import Path
 
@@ -90,8 +89,7 @@ class Searcher:
             self._path.parent.mkdir(exist_ok=True)
             with replacing(self._path) as aside:
                 search.write(aside)
-            name = ATTACHMENT_PREFIX + search.key
-            sweep.runs.writer.write(name, partial(sweep.recorder.attach, name, search))
+            sweep.attach(ATTACHMENT_PREFIX + search.key, search)
 
     def _trial(self, number: int, values: dict[str, Value]) -> Trial:
         return replace(self._make_trial(values), note=f"search {number}")

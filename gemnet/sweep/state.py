@@ -4,9 +4,10 @@ import shutil
 from collections.abc import Sequence
 from pathlib import Path
 
-from gemnet.core.cache import cached, scratch_folder
+from gemnet.core.cache import cached
 from gemnet.core.keys import digest
 from gemnet.core.storage import Storage
+from gemnet.inputs.prepared import Prepared
 from gemnet.sweep.failures import Failure
 from gemnet.sweep.trial import Trial
 from gemnet.tracking.recorder import Recorder
@@ -74,26 +75,22 @@ class RunState:
         """Say whether it is trained, or left its weights in the storage when scoring stopped."""
         return self.is_trained(trial) or self._storage.has(_model(trial))
 
-    def lend_weights(self, trial: Trial) -> None:
-        """Put a trained model back in the storage, so that new test data retrains nothing."""
-        if not self.is_trained(trial) or self._storage.has(_model(trial)):
-            return
-        run = self._runs[trial.key]
-        with scratch_folder(self._scratch) as folder:
-            with self._store.explaining():
-                model = self._store.artifacts(run).download_artifacts(MODEL, str(folder))
-            self._storage.put(Path(model), _model(trial))
+    def with_stored_results(self, trial: Trial, prepared: Prepared) -> Prepared:
+        """Fetch from MLflow what a trial builds on: its parents' weights, its folds' predictions.
 
-    def copy_weights(self, trial: Trial) -> Path:
-        """Copy a recorded trial's weights into the cache, for the trials that build on them."""
-        return self._copy(trial, MODEL, f"trained-{trial.key}")
-
-    def copy_evaluation(self, trial: Trial) -> Path:
-        """Copy a recorded fold's predictions into the cache, for the trial that pools them."""
-        key = trial.entry.evaluation_key
-        return self._copy(trial, evaluation_folder(key), f"evaluated-{key}")
+        If it is trained already, its own weights go back into the storage, so that it only scores.
+        """
+        if self.is_trained(trial) and not self._storage.has(_model(trial)):
+            with self._store.explaining(), self._store.fetched(self._runs[trial.key], MODEL) as at:
+                self._storage.put(at, _model(trial))
+        earlier = {p.key: self._copy(p, MODEL, f"trained-{p.key}") for p in trial.parents}
+        for fold in trial.folds:
+            key = fold.entry.evaluation_key
+            earlier[key] = self._copy(fold, evaluation_folder(key), f"evaluated-{key}")
+        return prepared.with_earlier_results(earlier)
 
     def _copy(self, trial: Trial, artifact: str, name: str) -> Path:
+        """Copy an artifact of the trial's run into the cache."""
         run = self._runs[trial.key]
 
         def fetch(folder: Path) -> None:

@@ -6,6 +6,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Protocol
 
+from gemnet.core.documents import Versioned
 from gemnet.core.errors import ServiceError
 from gemnet.core.formatting import roughly
 from gemnet.core.keys import digest
@@ -103,18 +104,19 @@ class Sweep:
         self.is_cut_short = False
         """Whether the budget left trials undone."""
         self.expected: list[Trial] = []
-        self._manifest: Manifest | None = None
+        self._study = ""
         self._left: list[Trial] = []
         self._asked: set[str] = set()
 
-    def expect(self, study: str, trials: Iterable[Trial]) -> None:
-        """State all that the sweep's tables should hold."""
-        self.expected = list(trials)
-        self._attach(Manifest(study=study, entries=[trial.entry for trial in self.expected]))
+    def expect(self, study: str, trials: Iterable[Trial], stop: BudgetStop | None = None) -> None:
+        """Store the list of all the trials that the sweep's tables should hold."""
+        self._study, self.expected = study, list(trials)
+        entries = [trial.entry for trial in self.expected]
+        self.attach(MANIFEST, Manifest(study=study, entries=entries, stop=stop))
 
-    def _attach(self, manifest: Manifest) -> None:
-        self._manifest = manifest
-        self.runs.writer.write(MANIFEST, partial(self.recorder.attach, MANIFEST, manifest))
+    def attach(self, name: str, document: Versioned) -> None:
+        """Attach a document to the sweep's run, in the background."""
+        self.runs.writer.write(name, partial(self.recorder.attach, name, document))
 
     def prepare(self, trials: Sequence[Trial]) -> None:
         """Read every input and start Ray, so that what cannot work leaves no row in a table."""
@@ -128,8 +130,7 @@ class Sweep:
             engine.preparer.announce(specs, self._display.say, elsewhere=elsewhere)
         for dataset in {t.dataset.key: t.dataset for t in trials if t.dataset}.values():
             if not self.recorder.has(name := PROFILE_PREFIX + dataset.key):
-                profile = dataset.profile(self._cache, lambda: engine.preparer)
-                self.runs.writer.write(name, partial(self.recorder.attach, name, profile))
+                self.attach(name, dataset.profile(self._cache, lambda: engine.preparer))
         for warning in input_warnings(trials, self._cache, lambda: engine.preparer):
             if warning not in engine.warned:
                 engine.warned.add(warning)
@@ -171,14 +172,20 @@ class Sweep:
 
     def record_stop(self) -> list[str]:
         """If the budget left trials undone, note that for the report, and return a message."""
-        if self._left and self._manifest:
-            needed = self._display.seconds_for(trial.key for trial in self._left)
-            self._attach(
-                self._manifest.model_copy(
-                    update={"stop": BudgetStop(trials_left=len(self._left), seconds_needed=needed)}
-                )
-            )
-        return [self._what_is_left(self._left, len(self._asked))] if self._left else []
+        if not (left := self._left):
+            return []
+        of_all = self._display.seconds_for(trial.key for trial in left)
+        if self._study:
+            stop = BudgetStop(trials_left=len(left), seconds_needed=of_all)
+            self.expect(self._study, self.expected, stop)
+        text = f"The budget is used up, with {len(left)} of {len(self._asked)} trials left."
+        seed = min(trial.spec.seed for trial in left)
+        of_seed = self._display.seconds_for(t.key for t in left if t.spec.seed == seed)
+        if of_seed and of_all:
+            text += f" About {roughly(of_all)} more of training would finish them"
+            is_last = all(trial.spec.seed == seed for trial in left)
+            text += "." if is_last else f", and {roughly(of_seed)} those of seed {seed}."
+        return [f"{text} Run the same command to resume from the checkpoints."]
 
     def has_failed(self, trial: Trial) -> bool:
         """Say whether the trial has failed in this sweep."""
@@ -198,10 +205,11 @@ class Sweep:
                 self.monitor.on_failed(trial, Failure(reason, "input"))
             else:
                 able.append(trial)
-        self._execute((t, self._with_stored(t, added[t.key])) for t in self._in_order(able))
+        self._execute((trial, added[trial.key]) for trial in self._in_order(able))
 
     def _execute(self, trials: Trials) -> None:
-        self._engine.executor.run(trials, self.monitor, lambda: self._engine.budget.is_spent)
+        fetched = ((t, self.runs.with_stored_results(t, prepared)) for t, prepared in trials)
+        self._engine.executor.run(fetched, self.monitor, lambda: self._engine.budget.is_spent)
         self.monitor.record_interruptions()
         self.runs.reread()
 
@@ -216,17 +224,6 @@ class Sweep:
         trials = sorted(trials, key=lambda t: (bool(t.spec.gazetteers), cost_of(t.key)))
         contests = [*dict.fromkeys(trial.contest for trial in trials)]
         return sorted(trials, key=lambda trial: (trial.spec.seed, contests.index(trial.contest)))
-
-    def _what_is_left(self, missing: Sequence[Trial], whole: int) -> str:
-        text = f"The budget is used up, with {len(missing)} of {whole} trials left."
-        seed = min(trial.spec.seed for trial in missing)
-        of_seed = self._display.seconds_for(t.key for t in missing if t.spec.seed == seed)
-        of_all = self._display.seconds_for(trial.key for trial in missing)
-        if of_seed and of_all:
-            text += f" About {roughly(of_all)} more of training would finish them"
-            is_last = all(trial.spec.seed == seed for trial in missing)
-            text += "." if is_last else f", and {roughly(of_seed)} those of seed {seed}."
-        return f"{text} The same command goes on from the checkpoints."
 
     def run_parents(self, trials: Sequence[Trial]) -> list[bool]:
         """Run what these trials build on, before a search of them. Return which can be searched."""
@@ -248,7 +245,7 @@ class Sweep:
                     pruner.on_end(trial, "finished", History(self.runs.epochs_of(trial), 0))
                 else:
                     self.monitor.pruners[trial.key] = pruner
-                    yield trial, self._with_stored(trial, self._add(trial))
+                    yield trial, self._add(trial)
             self._display.expect(0)
 
         if not self._engine.budget.is_spent:
@@ -287,13 +284,6 @@ class Sweep:
             costs = {"scoring": costs["scoring"]}
         self._display.add(trial.key, trial.entry.name, costs)
         return prepared
-
-    def _with_stored(self, trial: Trial, prepared: Prepared) -> Prepared:
-        """Fetch from MLflow the weights and predictions that a trial builds on."""
-        self.runs.lend_weights(trial)
-        models = {parent.key: self.runs.copy_weights(parent) for parent in trial.parents}
-        models |= {f.entry.evaluation_key: self.runs.copy_evaluation(f) for f in trial.folds}
-        return prepared.with_earlier_results(models)
 
 
 @contextmanager

@@ -64,6 +64,8 @@ class TuneExecutor(Executor):
         self, tuner: "SweepTuner", trials: Trials, monitor: Monitor, must_stop: Callable[[], bool]
     ) -> None:
         """Submit each trial when there is room, and watch the nodes until the last has ended."""
+        from gemnet.sweep.tuner import Submission
+
         allotment, say = tuner.allotment, monitor.display.say
         allotment.recount()
         allotment.packing.expect(monitor.display.remaining, allotment.capacity)
@@ -74,9 +76,9 @@ class TuneExecutor(Executor):
                 is_drawing = False
                 with tuner.deferring_errors():
                     if not tuner.error and (drawn := next(trials, None)):
-                        trial, prepared = drawn
+                        _, prepared = drawn
                         request = allotment.request(prepared, say)
-                        tuner.submit(trial, prepared, self._upload(prepared), request, monitor)
+                        tuner.submit(Submission(*drawn, self._upload(prepared), request, monitor))
                         is_drawing = True
                 continue
             tuner.wait()

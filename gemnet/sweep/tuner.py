@@ -6,7 +6,6 @@ its resources and a warm worker. The callback passes their events to the sweep's
 """
 
 import logging
-import os
 import threading
 import time
 import uuid
@@ -27,6 +26,7 @@ from gemnet.inputs.prepared import Prepared
 from gemnet.sweep.failures import Failure
 from gemnet.sweep.packing import Allotment, Request
 from gemnet.sweep.progress import Monitor
+from gemnet.sweep.ray_start import with_variables
 from gemnet.sweep.trial import Trial
 from gemnet.sweep.worker import ENDED, EVENT, Config, Mailbox, Metrics, metrics_of
 from gemnet.training.events import History
@@ -49,18 +49,19 @@ _TUNE_SETTINGS = {
 
 
 @dataclass(eq=False)
-class _Submission:
+class Submission:
     """A trial that has not ended. Each attempt at it is a new trial to Tune."""
 
     trial: Trial
     prepared: Prepared
     inputs: dict[Path, str]
+    """Its input folders' names in the storage, if the worker must fetch them."""
     request: Request
     monitor: Monitor
     has_worker: bool = False
     epochs: int = 0
     failures: int = 0
-    """The transient ones since its last new epoch."""
+    """The transient failures since its last new epoch."""
 
 
 class SweepTuner:
@@ -71,14 +72,14 @@ class SweepTuner:
     ) -> None:
         """Start the Tuner. Its own files go into a new folder in `out`."""
         self.mailbox, self.allotment = mailbox, allotment
-        self.queue: SimpleQueue[_Submission | None] = SimpleQueue()
-        self.attempts: dict[str, _Submission] = {}
+        self.queue: SimpleQueue[Submission | None] = SimpleQueue()
+        self.attempts: dict[str, Submission] = {}
         """The suggested trials that have not ended, by Tune's trial id."""
         self.pruned: set[str] = set()
         self.is_closing = False
         self.error: Exception | None = None
         """An error of the driver's own. The running trials are paid for, so they may finish."""
-        self._unended: set[_Submission] = set()
+        self._unended: set[Submission] = set()
         self._changed = threading.Event()
         self._thread = threading.Thread(target=self._fit, args=(trainable, out), daemon=True)
         self._thread.start()
@@ -96,16 +97,8 @@ class SweepTuner:
     def has_waiting_trials(self) -> bool:
         return not all(submission.has_worker for submission in self._unended.copy())
 
-    def submit(
-        self,
-        trial: Trial,
-        prepared: Prepared,
-        inputs: dict[Path, str],
-        request: Request,
-        monitor: Monitor,
-    ) -> None:
-        """Queue a trial. `inputs` has its folders' names in the storage, if it must fetch them."""
-        self._unended.add(submission := _Submission(trial, prepared, inputs, request, monitor))
+    def submit(self, submission: Submission) -> None:
+        self._unended.add(submission)
         self.queue.put(submission)
 
     def wait(self) -> None:
@@ -155,10 +148,10 @@ class SweepTuner:
         self._unended.remove(submission)
         self._changed.set()
 
-    def _retry(self, submission: _Submission, reason: str) -> None:
+    def _retry(self, submission: Submission, reason: str) -> None:
         submission.monitor.on_retry(submission.trial, reason)
         submission.has_worker = False
-        self.queue.put(submission)
+        self.submit(submission)
 
     def _fit(self, trainable: Callable[[Config], None], out: Path) -> None:
         with self.deferring_errors(), _tune_settings():
@@ -199,7 +192,9 @@ class _Searcher(tune.search.Searcher):
             return None
         if submission is None:
             return self.FINISHED
-        tuner.mailbox.put(trial_id, submission.prepared, submission.trial.place, submission.inputs)
+        tuner.mailbox.put(
+            trial_id, (submission.prepared, submission.trial.place, submission.inputs)
+        )
         tuner.attempts[trial_id] = submission
         return submission.trial.tune_config
 
@@ -301,14 +296,11 @@ class _Callback(JsonLoggerCallback):
 @contextmanager
 def _tune_settings() -> Iterator[None]:
     """Configure and silence Tune for the block only, since the user's own Tuners may follow."""
-    logger, before = logging.getLogger("ray"), {name: os.getenv(name) for name in _TUNE_SETTINGS}
+    logger = logging.getLogger("ray")
     level = logger.level
-    os.environ.update(_TUNE_SETTINGS)
     logger.setLevel(logging.CRITICAL)
     try:
-        yield
+        with with_variables(_TUNE_SETTINGS):
+            yield
     finally:
         logger.setLevel(level)
-        for name in _TUNE_SETTINGS:
-            os.environ.pop(name, None)
-        os.environ.update({name: value for name, value in before.items() if value is not None})

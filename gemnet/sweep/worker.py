@@ -27,6 +27,8 @@ from gemnet.training.outcome import CheckpointPolicy, best_of
 Config = dict[str, Any]
 """A Tune config: `arm`, `seed`, `encoder`, and settings by dotted key."""
 Metrics = dict[str, Any]
+Letter = tuple[Prepared, str, dict[Path, str]]
+"""A trial's inputs, its folder in the storage, and the names there of the inputs to fetch."""
 
 EVENT, ENDED = "event", "ended"
 """The keys of a sweep's reports. The last report has ENDED, with a `Failure` or None."""
@@ -35,11 +37,12 @@ PROGRESS_SECONDS = 2.0
 
 
 def make_trainable(
-    train: Callable[[Config], None], on_end: Callable[[Exception | None], None] | None = None
+    train: Callable[[Config], None], *, with_all_plugins: bool = True
 ) -> Callable[[Config], None]:
     """Wrap `train` for Tune: set up the device, the threads and the arms registered by now.
 
-    `on_end` gets a trial's exception, or None if it has finished. Without it, Tune gets that.
+    A user's own Tuner needs all plugins, since it resolves its settings on the worker. A sweep's
+    trial needs only that of its own arm.
     """
     plugins = packed_plugins()
 
@@ -49,32 +52,21 @@ def make_trainable(
         gc.set_threshold(100_000)
         # For a stopped trial to clean up. After Tune's 2 s, the next one in this process is lost.
         os.environ.setdefault("TUNE_FUNCTION_THREAD_TIMEOUT_S", "120")
+        claim_device()
+        import torch
+        from ray import tune
+
+        from gemnet.model.memory import release_memory
+
+        torch.set_num_threads(max(1, int(tune.get_context().get_trial_resources().head_cpus)))
+        install_plugins(plugins[n] for n in plugins if with_all_plugins or config["arm"] == n)
+        gc.collect()
+        gc.freeze()  # The collection after each trial then skips the libraries' objects.
         try:
-            claim_device()
-            import torch
-            from ray import tune
-
-            from gemnet.model.memory import release_memory
-
-            torch.set_num_threads(max(1, int(tune.get_context().get_trial_resources().head_cpus)))
-            # A user's own Tuner resolves its settings here, and those may name any plugin's.
-            install_plugins(
-                plugins[name] for name in plugins if not on_end or config["arm"] == name
-            )
-            gc.collect()
-            gc.freeze()  # The collection after each trial then skips the libraries' objects.
-            try:
-                train(config)
-            finally:  # For the next trial in this process, and for those that share its GPU.
-                release_memory()
-                torch.cuda.empty_cache()
-        except Exception as error:
-            if on_end is None:
-                raise
-            on_end(error)
-        else:
-            if on_end:
-                on_end(None)
+            train(config)
+        finally:  # For the next trial in this process, and for those that share its GPU.
+            release_memory()
+            torch.cuda.empty_cache()
 
     return gemnet
 
@@ -132,13 +124,13 @@ class Mailbox:
         letters: Any = ray.remote(Letters)
         self._actor = letters.options(name=self.name, num_cpus=0, label_selector=here).remote()
 
-    def put(self, trial_id: str, prepared: Prepared, place: str, inputs: dict[Path, str]) -> None:
+    def put(self, trial_id: str, letter: Letter) -> None:
         import ray
 
-        ray.get(self._actor.put.remote(trial_id, pickle.dumps((prepared, place, inputs))))
+        ray.get(self._actor.put.remote(trial_id, pickle.dumps(letter)))
 
     @staticmethod
-    def take(name: str, trial_id: str) -> tuple[Prepared, str, dict[Path, str]]:
+    def take(name: str, trial_id: str) -> Letter:
         """Return what was `put` for this trial into the mailbox of this name."""
         import ray
 
@@ -174,13 +166,19 @@ def sweep_trainable(mailbox: str, storage: Storage, cluster: Cluster) -> Callabl
         finally:
             logger.removeHandler(reporter)
 
-    def on_end(error: Exception | None) -> None:
-        failure = failure_of(error) if error else None
-        tune.report({ENDED: failure})
-        if error and failure and failure.cause == "transient":
-            raise error  # So that the retry gets a new process.
+    trainable = make_trainable(train, with_all_plugins=False)
 
-    return make_trainable(train, on_end)
+    def gemnet(config: Config) -> None:
+        try:
+            trainable(config)
+        except Exception as error:
+            tune.report({ENDED: (failure := failure_of(error))})
+            if failure.cause == "transient":
+                raise  # So that the retry gets a new process.
+        else:
+            tune.report({ENDED: None})
+
+    return gemnet
 
 
 class _Reporter(logging.Handler):

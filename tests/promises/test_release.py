@@ -217,7 +217,7 @@ def test_the_changelogs_settings_give_the_stored_runs_keys(release, home):
 @each_release
 def test_a_half_done_checkpoint_goes_on_to_the_same_model(release, home):
     words = [*release.models[HALF_DONE], *upgrade_options(release, home), "--save", "resumed"]
-    assert "goes on after epoch 3." in here(*words).stderr
+    assert "resumes after epoch 3." in here(*words).stderr
     then, now = origin_of(home / "models" / HALF_DONE), origin_of(home / "resumed")
     assert now["trial_key"] == then["trial_key"]
     assert now["scores"]["dev"]["ner_f1"] == pytest.approx(

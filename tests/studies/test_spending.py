@@ -71,7 +71,7 @@ def test_a_budget_leaves_whole_pairs_and_the_same_command_goes_on(demo, tmp_path
     assert "on toy?\nThe sweep stopped at its time budget with " in printed
     assert "By earlier runs, they take about" in here(*words, "--dry-run").stdout
     again = here(*words, "--budget", "1h")
-    assert "none bilstm seed 2: goes on after epoch 1." in again.stderr
+    assert "none bilstm seed 2: resumes after epoch 1." in again.stderr
     assert "used up" not in again.stdout
     assert set(table(tmp_path, "ablation")["status"]) == {"finished"}
 

@@ -134,7 +134,7 @@ def test_ctrl_c_leaves_interrupted_runs_and_their_table(rough):
 def test_a_killed_driver_leaves_no_running_run_and_the_next_goes_on(rough):
     assert "RUNNING" not in rough.after_kill
     assert FROZEN + 2 < rough.reached < EPOCHS
-    assert f"goes on after epoch {rough.reached}." in rough.last.stderr
+    assert f"resumes after epoch {rough.reached}." in rough.last.stderr
     assert "Traceback" not in rough.log.read_text()
 
 

@@ -10,6 +10,7 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
+import psutil
 import pytest
 import ray
 import yaml
@@ -63,6 +64,12 @@ def test_workers_import_the_drivers_gemnet_and_not_one_in_its_folder(home):
 def test_a_signal_to_the_drivers_group_reaches_no_worker_and_not_the_raylet(home):
     groups = ray.remote(num_cpus=0)(lambda: [os.getpgrp(), os.getpgid(os.getppid())])
     assert os.getpgrp() not in ray.get(groups.remote())
+
+
+def test_a_local_ray_starts_no_monitor_or_dashboard(home):
+    words = [word for child in psutil.Process().children() for word in child.cmdline()]
+    assert any(word.endswith("gcs_server") for word in words)
+    assert [word for word in words if word.endswith(("monitor.py", "dashboard.py"))] == []
 
 
 @pytest.fixture(scope="module", params=["in process", "Tune"])
