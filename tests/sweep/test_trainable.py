@@ -306,6 +306,6 @@ def test_bad_input_is_refused_before_any_trial(home):
     ]:
         with pytest.raises(gemnet.InputError, match=message):
             gemnet.trainable(**options)
-    for checkpoint, message in [(None, "is no checkpoint"), (home, "not a whole checkpoint")]:
+    for checkpoint, message in [(None, "is not a checkpoint"), (home, "not a whole checkpoint")]:
         with pytest.raises(gemnet.InputError, match=message):
             gemnet.Tagger.from_checkpoint(checkpoint)
