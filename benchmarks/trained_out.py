@@ -2,8 +2,8 @@
 
 python -m benchmarks.trained_out CORPUS GAZETTEER [--vectors FILE] [--encoder NAME] [--seeds N]
 
-Each arm and seed is trained under the rule, then with four times the epochs that the rule used,
-and then for the few epochs of a short fixed schedule. It prints a row of CSV for each training.
+Each arm and seed is trained under the rule, then with four times the epochs that the rule used.
+It prints a row of CSV for each training.
 """
 
 import tempfile
@@ -22,12 +22,6 @@ from gemnet.training.prepare import Preparer
 from gemnet.training.stage import WHOLE
 from gemnet.training.trial import train
 from gemnet.training.weights import new_network
-
-SHORT = {
-    "bilstm": "epochs=5 min_updates=250 lr=3e-3 crf_lr=2e-2 batch_size=32",
-    "transformer": "epochs=3 min_updates=250",
-}
-"""The `train` defaults of commit 4a96c93, whose cost the rule is measured against."""
 
 
 def main(
@@ -58,11 +52,9 @@ def main(
         print(f"{row},{scores},{time.process_time() - started:.1f}", flush=True)
         return epochs
 
-    short = SHORT["bilstm" if encoder == "bilstm" else "transformer"]
     print("data,encoder,arm,seed,schedule,epochs,dev_f1,late_rise,processor_seconds")
     for seed, name in product(range(1, seeds + 1), arm or ["none", "moe", "moe-2stage"]):
         epochs = run(name, seed, "auto", [])
-        run(name, seed, "short", [f"train.{setting}" for setting in short.split()])
         if times:
             run(name, seed, f"{times} times", [f"train.epochs={times * epochs}"])
 

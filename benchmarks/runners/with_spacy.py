@@ -1,6 +1,7 @@
 """spaCy's default recogniser with word vectors, and its entity ruler."""
 
 import random
+import warnings
 from collections.abc import Sequence
 from itertools import count, product
 from typing import Any
@@ -57,6 +58,8 @@ def add_best_ruler(
 
     Whichever of the ruler and the recogniser comes first wins an overlap.
     """
+
+    warnings.filterwarnings("ignore", r"\[W036\]")  # A list may have no name that is long enough.
 
     def f1_with(choice: tuple[str, int]) -> float:
         place, shortest = choice
