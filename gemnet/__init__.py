@@ -32,7 +32,7 @@ __all__ = [
     "run_command",
     "trainable",
 ]
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 _HOMES = {
     "Study": "studies.custom",

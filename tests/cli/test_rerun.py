@@ -6,6 +6,7 @@ import shutil
 import pytest
 from support import client_of, here, needs, runs_of, sweep_options
 
+import gemnet
 from gemnet.core.keys import file_digest
 from gemnet.data.conll import read_conll, write_conll
 
@@ -62,7 +63,7 @@ def test_it_names_a_change_of_code_and_of_machine(out, tmp_path):
     record.write_text(record.read_text().replace('"torch": "', '"torch": "before '))
     verdict, code, machine = here("rerun", run_id, "--out", copy).stdout.splitlines()[-3:]
     assert verdict == "The scores are the same, despite this:"
-    assert code.startswith("- Code: gemnet was 0.1.0 (source earlier")
+    assert code.startswith(f"- Code: gemnet was {gemnet.__version__} (source earlier")
     assert machine.startswith("- Machine: torch was before ")
 
 
