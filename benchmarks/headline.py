@@ -9,7 +9,7 @@ alternatives' scores. The same command continues after an interruption.
 import argparse
 import subprocess
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import pandas as pd
@@ -23,20 +23,22 @@ from gemnet.studies.kinds import REPORTS
 from gemnet.tracking.store import Store
 
 SEEDS = 3
+ALL_ARMS = ("--seeds=auto",)
+DEFAULT_ARM = ("--arm=none", "--arm=moe-2stage", f"--seeds={SEEDS}")
 CORPORA = {
-    "queryner": ("queryner-catalogue.tsv.gz", "auto"),
-    "musicreconer": ("music-catalogue.tsv.gz", "auto"),
-    "snips": ("snips-catalogue.csv.gz", "auto"),
-    "multiconer-en": ("gazetteer-en.tsv.gz", str(SEEDS)),
+    "queryner": ("queryner-catalogue.tsv.gz", ALL_ARMS),
+    "musicreconer": ("music-catalogue.tsv.gz", ALL_ARMS),
+    "snips": ("snips-catalogue.csv.gz", ALL_ARMS),
+    "multiconer-en": ("gazetteer-en.tsv.gz", DEFAULT_ARM),
 }
-"""Each corpus's gazetteer and `--seeds`. MultiCoNER judges every arm, so none is dropped there."""
+"""Each corpus's gazetteer and options. MultiCoNER has fewer arms, as its trials are long."""
 
 Row = dict[str, object]
 
 
-def gemnet_rows(data: Path, gazetteer: Path, seeds: str, out: Path) -> Iterator[Row]:
+def gemnet_rows(data: Path, gazetteer: Path, arms: Sequence[str], out: Path) -> Iterator[Row]:
     """Run the ablation, and yield the scores of `none`, the control and the chosen arm."""
-    words = [f"--data={data}", f"--gazetteer={gazetteer}", f"--seeds={seeds}", f"--out={out}"]
+    words = [f"--data={data}", f"--gazetteer={gazetteer}", f"--out={out}", *arms]
     words += [f"--set=data.exclude_domains=[{name}]" for name in excluded_domains(data)]
     command = [sys.executable, "-m", "gemnet", "sweep", "ablation", "--encoder=bilstm", *words]
     subprocess.run(command, stdout=sys.stderr, check=True)
@@ -87,9 +89,9 @@ def main() -> None:
     options = parser.parse_args()
     rows = []
     for name in dict.fromkeys(options.only or CORPORA):
-        names, seeds = CORPORA[name]
+        names, arms = CORPORA[name]
         files = options.data / name, options.data / names
-        found = [*gemnet_rows(*files, seeds, options.out / name)]
+        found = [*gemnet_rows(*files, arms, options.out / name)]
         found += alternative_rows(*files, options.out / f"{name}-alternatives.csv")
         rows += [{"data": name, **row} for row in found]
     pd.DataFrame(rows).round(2).to_csv(sys.stdout, index=False)
