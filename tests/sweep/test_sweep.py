@@ -113,7 +113,7 @@ def test_export_takes_the_best_on_dev_and_tags_as_the_sweep_scored(lab, run, wri
 
     other = write("other.tsv", "name\ttype\nann\tPER\n")
     for words, message in [
-        (["--arm", "moe-2stage", "--gazetteer", other], "not as moe-2stage"),
+        (["--arm", "moe-2stage", "--gazetteer", other], "changed since moe-2stage"),
         (["--arm", "concat"], "among the finished runs, unknown arm 'concat'"),
         (["--run", "f00"], "is not a trial"),
     ]:

@@ -62,7 +62,7 @@ def _best_run(record: Record, wanted: RunFilter, choose_on: str | None) -> tuple
             "'gemnet train' saves one, labelled as such."
         )
     if len(fair) < len(finished):
-        log.info("Left out: %d config(s) with an oracle gazetteer.", len(finished) - len(fair))
+        log.info("Left out: %d model(s) with an oracle gazetteer.", len(finished) - len(fair))
     _require_one_dev_set(fair := comparable(fair))
     rivals = [model for model in rivals if model.entry.data == fair[0].entry.data]
     unfinished = _unfinished(rivals)
@@ -70,7 +70,7 @@ def _best_run(record: Record, wanted: RunFilter, choose_on: str | None) -> tuple
         _require_no_other_arm(record, rivals)
     chooser = Chooser.among(record, fair, choose_on)
     f1 = chooser.f1(best := min(fair, key=chooser.rank))
-    log.info("Of %d config(s), the best on %s has a mean F1 of %.1f.", len(fair), chooser.place, f1)
+    log.info("Of %d model(s), the best on %s has a mean F1 of %.1f.", len(fair), chooser.place, f1)
     notes = [f"These arms had not finished when it was chosen: {unfinished}."] if unfinished else []
     return chooser.best_seed(best), notes
 
