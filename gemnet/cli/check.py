@@ -113,7 +113,7 @@ def _print_sizes(sets: _Sets) -> None:
 def _print_log(log: dict[str, Any]) -> None:
     results.print(f"The log has {log['queries']:,} queries.\n")
     if separation := log["separation"]:
-        rows = {"percent": [f"{value:.0f}" for value in separation.values()]}
+        rows = {"separation, in percent": [f"{value:.0f}" for value in separation.values()]}
         _print(
             "How well a classifier tells each set from the log (50 is chance, 90 is very unlike)",
             separation,

@@ -35,7 +35,10 @@ def train(
     save: Save,
     data: Annotated[
         str | None,
-        Option(metavar="DIR", help="A folder of train, dev and test files. [default: the demo]"),
+        Option(
+            metavar="PATH",
+            help="A folder of train, dev and test files, or one labelled file. [default: the demo]",
+        ),
     ] = None,
     gazetteer: options.Gazetteers = None,
     encoder: Annotated[

@@ -197,7 +197,7 @@ class SweepOptions:
         Option(
             metavar="NAME",
             help="bilstm, a Hugging Face model or its folder. Repeatable. "
-            "[default: bilstm and the preset's transformer]",
+            "[default: bilstm and the preset's transformer, unless the study names its own above]",
         ),
     ] = None
     arm: Annotated[

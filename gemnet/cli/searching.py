@@ -33,6 +33,6 @@ def _list_searches(plan: SearchPlan) -> None:
         ranges = target.space.items()
         print_table([{"setting": name, "range": describe(r)} for name, r in ranges], results)
     show(
-        f"For each of these {len(plan.targets)}: {plan.budget} trials, then the best {plan.top} "
-        f"and the starting config with {len(plan.seeds)} seed(s)."
+        f"Each search above has {plan.budget} trials. Its best {plan.top} configs and the starting "
+        f"one are then trained with {len(plan.seeds)} seed(s)."
     )

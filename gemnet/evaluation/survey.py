@@ -131,7 +131,7 @@ class Survey:
     def _of_empty_texts(self) -> Iterator[str]:
         if not any(count_empty(s.sentences, whole(s)) for s in (self.corpus.dev, self.corpus.test)):
             yield (
-                "every dev and test text has an entity, so no score shows how often a model "
+                "every text that is scored has an entity, so no score shows how often a model "
                 "invents one. If your traffic has texts with none, add some."
             )
 

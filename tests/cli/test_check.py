@@ -125,7 +125,7 @@ def test_a_corpus_with_no_empty_text_cannot_show_false_alarms(write, folder, che
     assert found["warnings"] == []
     write("shop/dev.txt", sentences(range(200, 210)))
     (warning,) = check(folder)["warnings"]
-    assert "every dev and test text has an entity" in warning
+    assert "every text that is scored has an entity" in warning
 
 
 def test_a_log_that_holds_dev_and_test_texts(write, folder, check, run, tmp_path):

@@ -22,12 +22,12 @@ log = logging.getLogger(__name__)
 COLUMNS = ("name", "type", "id", "title", "popularity")
 OUTCOMES = (
     "kept",
-    "below no listed class",
+    "in none of the wanted classes",
     "excluded",
     "a class, not a name",
     "no name in the language",
     "no article",
-    "not items",
+    "properties and other non-items",
     "damaged",
 )
 _COMPRESSORS: dict[str, Any] = {
@@ -55,7 +55,7 @@ def build_gazetteer(
             for number, instance_of, parents, title, own_names, sites in work.found("rows"):
                 type_ = closure.type_of(instance_of + parents)
                 if type_ is None:
-                    counts["below no listed class"] += 1
+                    counts["in none of the wanted classes"] += 1
                 elif type_ == EXCLUDED:
                     counts["excluded"] += 1
                 elif parents and type_ not in classes.with_subclasses:

@@ -118,7 +118,7 @@ class WikidataReader:
 
     def _add(self, entity: Any, found: Found) -> None:
         if not entity.id.startswith(("Q", "q")):
-            found.counts["not items"] += 1
+            found.counts["properties and other non-items"] += 1
             return
         number = item_number(entity.id)
         classes = _values(getattr(entity.claims, "instance_of", None))

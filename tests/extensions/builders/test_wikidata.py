@@ -72,9 +72,9 @@ def test_entities_take_the_nearest_listed_class_wherever_it_stands(built):
         "kept": 5,
         "excluded": 1,
         "a class, not a name": 1,
-        "below no listed class": 1,
+        "in none of the wanted classes": 1,
         "no name in the language": 5,
-        "not items": 1,
+        "properties and other non-items": 1,
     }
 
 
