@@ -104,6 +104,8 @@ def list_trials(design: Design, options: SweepOptions) -> None:
     if design.has_controls:
         show("Then the best arm on dev, if it beats none, is trained with no names as a control.")
     missing = [entry for entry in entries if entry.evaluation_key not in done]
+    if (trainings := len({entry.trial_key for entry in entries})) < len(entries):
+        show(f"Trials with the same key share one training, so there are {trainings} in all.")
     results.print(f"{len(entries)} trials, {len(missing)} to run.")
     cores = 0 if options.address else psutil.cpu_count() or 1  # A cluster's are not known.
     if estimate := time_needed(missing, earlier, cores // options.cpus_per_trial):

@@ -74,8 +74,8 @@ def is_named_as_test(path: Path) -> bool:
 
 
 def unused_in(folder: Path, used: Iterable[Path]) -> list[Path]:
-    """List what a folder holds besides the files of its splits."""
-    used = set(used)
+    """List what a folder holds besides its splits and the notes that `gemnet corpus` writes."""
+    used = {*used, folder / "templates.txt", folder / "counts.json"}
     return [] if folder in used else sorted(set(_entries(folder)) - used)
 
 

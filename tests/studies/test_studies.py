@@ -377,6 +377,11 @@ def test_each_study_defaults_to_the_demo(study, trials, capsys):
     assert f"{trials} trials, {trials} to run." in capsys.readouterr().out
 
 
+def test_a_dry_run_counts_the_trainings_that_transfer_shares_with_its_targets():
+    listed = here("sweep", "transfer", "--encoder", "bilstm", "--dry-run").stdout
+    assert "share one training, so there are 2 in all." in listed
+
+
 def test_a_study_of_ones_own_refuses_bad_names():
     with pytest.raises(package.InputError, match="cannot be called 'ablation'"):
         package.Study("ablation")

@@ -41,6 +41,10 @@ def test_the_file_of_templates_spells_types_as_the_gazetteer_does(home):
     assert "songs like <WoA>" in (home / "corpus/templates.txt").read_text()
 
 
+def test_the_file_of_templates_is_not_reported_as_unused(home):
+    assert read_corpus(home / "corpus").unused == []
+
+
 def test_a_real_test_file_is_not_marked_but_the_pooled_set_is(home, tmp_path):
     folder = shutil.copytree(home / "corpus", tmp_path / "corpus")
     (folder / "test-real.txt").write_text("hear O\nabba B-Artist\n")
