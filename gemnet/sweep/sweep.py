@@ -272,8 +272,9 @@ class Sweep:
         for key, name in called_real.items():
             if self.runs.was_called_oracle(key):
                 self._display.say(
-                    f"Warning: {name} was called an oracle in an earlier sweep, but the tables "
-                    "now call it real. If it was given gold entities, set gazetteer.oracle=true."
+                    f"Warning: {name} was called an oracle in an earlier sweep, but this one calls "
+                    "it real. If it was given this corpus's gold entities, "
+                    "set gazetteer.oracle=true."
                 )
 
     def _add(self, trial: Trial) -> Prepared:

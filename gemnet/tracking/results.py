@@ -134,14 +134,30 @@ def _sweeps(store: Store) -> list[Run]:
 
 
 def _latest_inputs(results: Sequence[Result]) -> dict[str, str]:
-    return {place: seen for result in results for place, seen in result.entry.inputs.items()}
+    return {place: seen for result in results for place, seen in _inputs_of(result.entry).items()}
+
+
+def _inputs_of(entry: Entry) -> dict[str, str]:
+    """Return an entry's inputs, with the declaration of an oracle tied to its corpus.
+
+    A gazetteer may hold the gold entities of one corpus and be a real list for another. The corpus
+    is known by its name, and also by its training texts in case it was copied or renamed.
+    """
+    inputs = {}
+    for place, seen in entry.inputs.items():
+        if place.startswith("oracle "):
+            inputs[f"{place} for {entry.data}"] = seen
+            inputs[f"{place} for {entry.train_digest or entry.data}"] = seen
+        else:
+            inputs[place] = seen
+    return inputs
 
 
 def _up_to_date_test(expected: Sequence[Result]) -> Callable[[Entry], bool]:
     """Make a test of whether an entry's inputs are those that were last seen in their places."""
     latest = _latest_inputs(expected)
     is_kept = migrations.was_not_retrained([result.entry for result in expected])
-    return lambda entry: entry.inputs.items() <= latest.items() and is_kept(entry)
+    return lambda entry: _inputs_of(entry).items() <= latest.items() and is_kept(entry)
 
 
 def _with_run(store: Store, result: Result, run: Run | None) -> Result:

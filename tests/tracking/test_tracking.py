@@ -74,6 +74,22 @@ def test_a_trial_under_a_later_text_rule_replaces_the_stored_one(store, recorder
     assert ([result.entry for result in results], outdated) == ([kept, later], 1)
 
 
+@pytest.mark.parametrize(
+    ("data", "train_digest", "kept"),
+    [("d", "same", ["oracle1"]), ("copy", "same", ["oracle1"]), ("e", "new", ["real1", "oracle1"])],
+    ids=["the same corpus", "a copy of it", "another corpus"],
+)
+def test_declaring_an_oracle_replaces_only_its_corpus_results(
+    store, recorder, data, train_digest, kept
+):
+    before = {"inputs": {"oracle names": "False"}, "train_digest": "same"}
+    after = {"inputs": {"oracle names": "True"}, "train_digest": train_digest, "data": data}
+    real = entry(1, "real").model_copy(update=before)
+    oracle = entry(1, "oracle").model_copy(update=after)
+    recorder.attach(MANIFEST, Manifest(study="ablation", entries=[real, oracle]))
+    assert [result.entry.trial_key for result in read_results(store)[0]] == kept
+
+
 def test_a_run_of_earlier_presets_stays_beside_a_later_one(store, recorder):
     later = entry(1, "d").model_copy(update={"text_rule": 2, "presets": 3})
     recorder.attach(MANIFEST, Manifest(study="ablation", entries=[entry(1), later]))
